@@ -1,0 +1,1 @@
+//! `nodewell-agent run`: enrols, then streams checks to the aggregator.

@@ -1,0 +1,1 @@
+//! Nodes: enrolment, presence, history and alerts.

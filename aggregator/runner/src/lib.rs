@@ -1,0 +1,1 @@
+//! One attempt at one run: workflow file, checkout and executors.

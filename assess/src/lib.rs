@@ -1,0 +1,3 @@
+//! Grades facts into checks, with no I/O and no clock.
+
+pub mod outliers;

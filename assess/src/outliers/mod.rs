@@ -1,0 +1,1 @@
+//! Compares nodes that have the same hardware.

@@ -1,0 +1,1 @@
+//! The wire schema: facts, checks and the gRPC service.
