@@ -1,0 +1,1 @@
+//! Helpers for the messages between an agent and the aggregator.
