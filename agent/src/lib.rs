@@ -1,3 +1,8 @@
 //! Collects and grades a host's hardware, then prints or streams the checks.
 
 pub mod daemon;
+pub mod monitor;
+pub mod toml_file;
+
+/// The release and the commit that it was built from.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (", env!("NODEWELL_COMMIT"), ")");

@@ -1,0 +1,167 @@
+//! Reads a TOML file that a person wrote, and says where it is wrong.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+pub const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("{} is larger than the limit of {} KiB", path.display(), MAX_BYTES / 1024)]
+    TooLarge { path: PathBuf },
+    /// It never quotes the line, which may hold a credential.
+    #[error("{}, line {line}: {message}", path.display())]
+    Invalid { path: PathBuf, line: usize, message: String },
+}
+
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    parse(path, &read_text(path)?)
+}
+
+/// The file's text: UTF-8, or UTF-16 with a byte order mark, as PowerShell writes it.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|source| Error::Read { path: path.to_owned(), source })?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(Error::TooLarge { path: path.to_owned() });
+    }
+    decode(&bytes).map_err(|line| Error::Invalid {
+        path: path.to_owned(),
+        line,
+        message: "this is not UTF-8; save the file as UTF-8".to_owned(),
+    })
+}
+
+/// `path` only names the text in errors.
+pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
+    toml::from_str(text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        Error::Invalid {
+            path: path.to_owned(),
+            line: line_at(text.as_bytes(), offset),
+            message: with_suggestion(error.message()),
+        }
+    })
+}
+
+/// The choice that `wrong` was most likely meant to be, if any is close.
+pub fn nearest<'a>(wrong: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wrong = wrong.to_lowercase();
+    let likeness = |choice: &str| {
+        let is_part = wrong.len() > 2 && (choice.contains(&wrong) || wrong.contains(choice));
+        strsim::normalized_damerau_levenshtein(&wrong, choice) + if is_part { 0.5 } else { 0.0 }
+    };
+    choices
+        .into_iter()
+        .map(|choice| (likeness(choice), choice))
+        .filter(|(likeness, _)| *likeness >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, choice)| choice)
+}
+
+/// Fails with the line of the first bad byte.
+fn decode(bytes: &[u8]) -> Result<String, usize> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => str::from_utf8(bytes).map_err(|error| line_at(bytes, error.valid_up_to()))?.to_owned(),
+    };
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|byte| **byte == b'\n').count()
+}
+
+/// Rewords serde's "unknown field `x`, expected one of `a`, `b`", which has no structured form.
+fn with_suggestion(message: &str) -> String {
+    let message: String = message.trim().replace(char::is_control, " ");
+    let unknown = [("unknown field ", "key"), ("unknown variant ", "value")]
+        .into_iter()
+        .find_map(|(prefix, noun)| Some((message.strip_prefix(prefix)?, noun)));
+    let Some((rest, noun)) = unknown else {
+        return message.replace("missing field", "missing key");
+    };
+    let mut quoted = rest.split('`').skip(1).step_by(2);
+    let wrong = quoted.next().unwrap_or_default();
+    let choices: Vec<&str> = quoted.collect();
+    match nearest(wrong, choices.iter().copied()) {
+        Some(right) => format!("unknown {noun} `{wrong}`; did you mean `{right}`?"),
+        None if choices.is_empty() => format!("unknown {noun} `{wrong}`"),
+        None => format!("unknown {noun} `{wrong}`; use one of `{}`", choices.join("`, `")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+
+    use super::*;
+
+    #[derive(Debug, Deserialize, PartialEq)]
+    #[serde(deny_unknown_fields)]
+    struct Disk {
+        count: u32,
+        kind: Kind,
+    }
+
+    #[derive(Debug, Deserialize, PartialEq)]
+    #[serde(rename_all = "lowercase")]
+    enum Kind {
+        Nvme,
+        Hdd,
+    }
+
+    fn read_bytes(bytes: &[u8]) -> Result<Disk, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        let name = file.path().display().to_string();
+        read(file.path()).map_err(|error| error.to_string().replace(&name, "FILE"))
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let text = "\u{feff}count = 2\r\nkind = 'nvme'\r\n";
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.as_bytes(), &utf16] {
+            assert_eq!(read_bytes(bytes), Ok(Disk { count: 2, kind: Kind::Nvme }));
+        }
+    }
+
+    #[test]
+    fn a_mistake_gets_its_line_and_the_nearest_right_word() {
+        let error = |text: &[u8]| read_bytes(text).unwrap_err();
+        assert_eq!(
+            error(b"\ncuont = 2"),
+            "FILE, line 2: unknown key `cuont`; did you mean `count`?"
+        );
+        assert_eq!(
+            error(b"count = 2\n\nkind = 'NVMe'"),
+            "FILE, line 3: unknown value `NVMe`; did you mean `nvme`?"
+        );
+        assert_eq!(
+            error(b"kind = 'tape'"),
+            "FILE, line 1: unknown value `tape`; use one of `nvme`, `hdd`"
+        );
+        assert!(error(b"count = 2\n# caf\xe9").starts_with("FILE, line 2: this is not UTF-8"));
+    }
+
+    #[test]
+    fn a_huge_or_deeply_nested_file_is_refused() {
+        let huge = vec![b'#'; MAX_BYTES as usize + 1];
+        assert_eq!(read_bytes(&huge).unwrap_err(), "FILE is larger than the limit of 1024 KiB");
+        let deep = format!("count = {}", "[".repeat(100_000));
+        assert!(read_bytes(deep.as_bytes()).unwrap_err().starts_with("FILE, line 1: "));
+    }
+}
