@@ -1,0 +1,178 @@
+//! Turns samples into messages: everything once on each stream, and then what changed.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use nodewell_proto::fleet::{MOST_EVENTS_IN_A_MESSAGE, pause_after};
+use nodewell_proto::{AgentMessage, Memory, Patch, ServerMessage, Snapshot};
+use prost::Message;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::Source;
+use super::link::News;
+use super::spool::Spool;
+use crate::monitor::Sample;
+
+/// A baseline may move with every sample, so without news they are saved only this often.
+const MEMORY_PERIOD: Duration = Duration::from_secs(60);
+const GOODBYE_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Reporter<S> {
+    source: S,
+    spool: Spool,
+    interval: Duration,
+    /// The encoded snapshot that is to be sent next, if it is newer than `sent`.
+    unsent: Option<Vec<u8>>,
+    sent: Option<Vec<u8>>,
+    stream: Option<Stream>,
+    memory_due: Instant,
+    is_leaving: bool,
+}
+
+struct Stream {
+    outgoing: mpsc::Sender<AgentMessage>,
+    has_news: bool,
+    last_message: Instant,
+}
+
+impl<S: Source> Reporter<S> {
+    pub fn new(source: S, spool: Spool, interval: Duration) -> Self {
+        let mut reporter = Self {
+            source,
+            spool,
+            interval,
+            unsent: None,
+            sent: None,
+            stream: None,
+            memory_due: Instant::now(),
+            is_leaving: false,
+        };
+        reporter.restore_memory();
+        reporter.source.set_acknowledgements(reporter.spool.acknowledgements().to_vec());
+        reporter
+    }
+
+    pub async fn run(mut self, mut news: mpsc::Receiver<News>, stop: impl Future<Output = ()>) {
+        let mut stop = pin!(stop);
+        loop {
+            tokio::select! {
+                () = &mut stop => break,
+                () = self.step(&mut news) => {}
+            }
+        }
+        self.is_leaving = true;
+        if self.unsent.is_some() || self.sent.is_some() {
+            self.spool.set_memory(self.source.memory().encode_to_vec());
+        }
+        self.spool.save();
+        self.note_news();
+        let _ = timeout(GOODBYE_TIMEOUT, async {
+            while self.stream.is_some() {
+                self.step(&mut news).await;
+            }
+        })
+        .await;
+    }
+
+    async fn step(&mut self, news: &mut mpsc::Receiver<News>) {
+        // Without its inventory, an agent would pass a host whose GPU has vanished.
+        let may_sample = self.spool.memory().is_some() && !self.is_leaving;
+        let send_at = self.next_message_at();
+        tokio::select! {
+            sample = self.source.next(), if may_sample => self.take_sample(sample),
+            Some(news) = news.recv() => self.take_news(news),
+            () = sleep_until(send_at.unwrap_or_else(Instant::now)), if send_at.is_some() => self.send(),
+        }
+    }
+
+    fn take_sample(&mut self, Sample { facts, checks }: Sample) {
+        if self.spool.record(&checks) || Instant::now() >= self.memory_due {
+            self.spool.set_memory(self.source.memory().encode_to_vec());
+            self.memory_due = Instant::now() + MEMORY_PERIOD;
+        }
+        self.spool.save();
+        let memory = self.spool.memory().unwrap_or_default().to_vec();
+        self.unsent = Some(Snapshot { facts: Some(facts), checks, memory }.encode_to_vec());
+        self.note_news();
+    }
+
+    fn take_news(&mut self, news: News) {
+        match news {
+            News::Opened(outgoing) => {
+                self.unsent = self.unsent.take().or(self.sent.take());
+                let has_news = self.unsent.is_some() || self.spool.len() > 0;
+                self.stream = Some(Stream { outgoing, has_news, last_message: Instant::now() });
+            }
+            News::Heard(message) => self.take_message(message),
+            News::Closed => self.stream = None,
+        }
+    }
+
+    fn take_message(&mut self, message: ServerMessage) {
+        if let Some(welcome) = message.welcome
+            && self.spool.memory().is_none()
+        {
+            let last = Snapshot::decode(welcome.last_snapshot.as_slice()).unwrap_or_default();
+            self.spool.resume_from(last);
+            self.restore_memory();
+        }
+        if let Some(acknowledgements) = message.acknowledgements
+            && acknowledgements.all != self.spool.acknowledgements()
+        {
+            self.spool.set_acknowledgements(acknowledgements.all.clone());
+            self.source.set_acknowledgements(acknowledgements.all);
+        }
+        if let Some(id) = message.stored_through {
+            self.spool.confirm_through(id);
+            if self.spool.len() > 0 {
+                self.note_news();
+            }
+        }
+        self.spool.save();
+    }
+
+    fn restore_memory(&mut self) {
+        match self.spool.memory().filter(|memory| !memory.is_empty()).map(Memory::decode) {
+            Some(Ok(memory)) => self.source.restore(memory),
+            Some(Err(error)) => tracing::warn!("starting without earlier baselines: {error}"),
+            None => {}
+        }
+    }
+
+    fn note_news(&mut self) {
+        if let Some(stream) = &mut self.stream {
+            stream.has_news = true;
+        }
+    }
+
+    /// News goes as soon as the rate limit allows. A late sample is covered by a keepalive.
+    fn next_message_at(&self) -> Option<Instant> {
+        let stream = self.stream.as_ref()?;
+        let size = self.unsent.as_ref().or(self.sent.as_ref()).map_or(0, Vec::len);
+        let pause = pause_after(size);
+        let wait = if stream.has_news { pause } else { pause.max(self.interval * 5 / 4) };
+        Some(stream.last_message + wait)
+    }
+
+    fn send(&mut self) {
+        let Some(stream) = &mut self.stream else { return };
+        stream.last_message = Instant::now();
+        // While the stream is backed up, newer samples replace the unsent one.
+        let Ok(permit) = stream.outgoing.try_reserve() else { return };
+        let mut message = AgentMessage {
+            events: self.spool.oldest(),
+            goodbye: self.is_leaving && self.spool.len() <= MOST_EVENTS_IN_A_MESSAGE,
+            ..AgentMessage::default()
+        };
+        if let Some(snapshot) = self.unsent.take() {
+            match &self.sent {
+                Some(sent) => message.patch = Some(Patch::between(sent, &snapshot)),
+                None => message.snapshot = Some(snapshot.clone()),
+            }
+            self.sent = Some(snapshot);
+        }
+        permit.send(message);
+        stream.has_news = false;
+    }
+}

@@ -1,0 +1,197 @@
+//! Publishes each node's grade and hardware on its Kubernetes Node. `plan` decides, and this applies.
+
+mod plan;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use k8s_openapi::api::core::v1::{Event, Node};
+use kube::api::{Patch, PatchParams, PostParams};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::runtime::watcher;
+use kube::{Api, Client, Config, ResourceExt};
+use serde::Deserialize;
+use serde::de::Error as _;
+use serde_json::json;
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+
+use self::plan::{Change, ClusterNode, Condition};
+use crate::error::root_cause;
+use crate::{Error, Fleet, Result, event};
+
+const UNREACHABLE_ALARM: &str = "fleet.kubernetes";
+const TAINT_LIMIT_ALARM: &str = "fleet.taint_limit";
+pub const ALARMS: [&str; 2] = [UNREACHABLE_ALARM, TAINT_LIMIT_ALARM];
+
+const PERIOD: Duration = Duration::from_secs(2);
+const RETRY_AFTER: Duration = Duration::from_secs(10);
+/// An API server's restart is no alarm.
+const FAILURES_BEFORE_ALARM: u32 = 3;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+/// The watch goes unread while changes are made, so a round is kept short.
+const MOST_CHANGES_IN_A_ROUND: usize = 100;
+
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
+
+/// `[fleet.kubernetes]` in the config file. Its presence switches publishing on.
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct KubernetesSettings {
+    /// With none, the pod's service account. It is never the kubeconfig that runs use.
+    kubeconfig: Option<PathBuf>,
+    context: Option<String>,
+    taint: bool,
+    #[serde(deserialize_with = "percent")]
+    max_tainted_percent: usize,
+}
+
+impl Default for KubernetesSettings {
+    fn default() -> Self {
+        Self { kubeconfig: None, context: None, taint: false, max_tainted_percent: 20 }
+    }
+}
+
+fn percent<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let percent = Some(usize::deserialize(deserializer)?).filter(|&percent| percent <= 100);
+    percent.ok_or_else(|| D::Error::custom("expected 0 to 100"))
+}
+
+pub struct Publisher {
+    settings: KubernetesSettings,
+    failures: u32,
+}
+
+impl Publisher {
+    pub fn new(settings: KubernetesSettings) -> Result<Self> {
+        match &settings.kubeconfig {
+            Some(path) => drop(Kubeconfig::read_from(path).map_err(Error::in_file(path))?),
+            None if Config::incluster().is_ok() => {}
+            None => {
+                let message = "[fleet.kubernetes] needs a `kubeconfig` when it is not in a pod";
+                return Err(Error::Invalid(message.into()));
+            }
+        }
+        Ok(Self { settings, failures: 0 })
+    }
+
+    /// Each new try reads the credential again.
+    pub async fn publish(mut self, fleet: Fleet) {
+        loop {
+            if let Err(error) = self.follow(&fleet).await {
+                let cause = match error.downcast_ref() {
+                    Some(kube::Error::Api(status)) => status.message.clone(),
+                    _ => root_cause(&*error),
+                };
+                let trouble = format!("cannot publish node health to Kubernetes: {cause}");
+                self.failures += 1;
+                if self.failures == 1 {
+                    tracing::warn!("{trouble}");
+                } else if self.failures >= FAILURES_BEFORE_ALARM {
+                    fleet.set_alarm(UNREACHABLE_ALARM, Some(&trouble));
+                }
+            }
+            sleep(RETRY_AFTER).await;
+        }
+    }
+
+    async fn follow(&mut self, fleet: &Fleet) -> Result<(), AnyError> {
+        let client = Client::try_from(self.config().await?)?;
+        let mut watch =
+            Box::pin(watcher(Api::<Node>::all(client.clone()), watcher::Config::default()));
+        let (mut cluster, mut is_whole) = (BTreeMap::new(), false);
+        let mut rounds = interval(PERIOD);
+        rounds.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                biased;
+                seen = watch.try_next() => match seen?.ok_or("the watch ended")? {
+                    watcher::Event::Init => (cluster, is_whole) = (BTreeMap::new(), false),
+                    watcher::Event::InitDone => is_whole = true,
+                    watcher::Event::InitApply(node) | watcher::Event::Apply(node) => {
+                        remember(&mut cluster, node);
+                    }
+                    watcher::Event::Delete(node) => drop(cluster.remove(&node.name_any())),
+                },
+                _ = rounds.tick(), if is_whole => {
+                    self.reconcile(fleet, &client, &mut cluster).await?;
+                    self.failures = 0;
+                    fleet.set_alarm(UNREACHABLE_ALARM, None);
+                }
+            }
+        }
+    }
+
+    async fn config(&self) -> Result<Config, AnyError> {
+        let Some(path) = &self.settings.kubeconfig else { return Ok(Config::incluster()?) };
+        let options =
+            KubeConfigOptions { context: self.settings.context.clone(), ..Default::default() };
+        Ok(Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?)
+    }
+
+    async fn reconcile(
+        &self,
+        fleet: &Fleet,
+        client: &Client,
+        cluster: &mut BTreeMap<String, ClusterNode>,
+    ) -> Result<(), AnyError> {
+        let taint_percent = self.settings.taint.then_some(self.settings.max_tainted_percent);
+        let plan = plan::plan(&fleet.nodes(), cluster, taint_percent);
+        let spared = (plan.spared > 0).then(|| {
+            format!(
+                "{} failing nodes are not tainted, to stay within max_tainted_percent",
+                plan.spared
+            )
+        });
+        fleet.set_alarm(TAINT_LIMIT_ALARM, spared.as_deref());
+
+        for (name, change) in plan.changes.into_iter().take(MOST_CHANGES_IN_A_ROUND) {
+            match timeout(REQUEST_TIMEOUT, apply(client, &name, change)).await? {
+                Ok(node) => remember(cluster, node),
+                // Someone changed or deleted it meanwhile. The watch will tell how.
+                Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn remember(cluster: &mut BTreeMap<String, ClusterNode>, node: Node) {
+    cluster.insert(node.name_any(), ClusterNode::from(node));
+}
+
+async fn apply(client: &Client, name: &str, change: Change) -> kube::Result<Node> {
+    let nodes = Api::<Node>::all(client.clone());
+    let params = PatchParams { field_manager: Some("nodewell".into()), ..PatchParams::default() };
+    let (condition, is_transition) = match change {
+        Change::Marks(patch) => return nodes.patch(name, &params, &Patch::Merge(patch)).await,
+        Change::Condition { condition, is_transition } => (condition, is_transition),
+    };
+    let now = format!("{:.0}", event::now());
+    let Condition { status, reason, message } = &condition;
+    let mut written = json!({
+        "type": plan::CONDITION, "status": status, "reason": reason, "message": message,
+        "lastHeartbeatTime": now,
+    });
+    if is_transition {
+        written["lastTransitionTime"] = json!(now);
+    }
+    let patch = Patch::Strategic(json!({ "status": { "conditions": [written] } }));
+    let node = nodes.patch_status(name, &params, &patch).await?;
+
+    let event = json!({
+        "metadata": { "generateName": "nodewell-" },
+        "involvedObject": { "apiVersion": "v1", "kind": "Node", "name": name, "uid": node.uid() },
+        "type": if condition.is_good() { "Normal" } else { "Warning" },
+        "reason": reason, "message": message, "source": { "component": "nodewell" },
+        "firstTimestamp": now, "lastTimestamp": now, "count": 1,
+    });
+    let event: Event = serde_json::from_value(event).map_err(kube::Error::SerdeError)?;
+    // Events about what has no namespace belong in `default`.
+    Api::namespaced(client.clone(), "default").create(&PostParams::default(), &event).await?;
+    Ok(node)
+}

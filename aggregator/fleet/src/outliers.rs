@@ -1,0 +1,116 @@
+//! Compares the online nodes from time to time, and keeps each one's `fleet.*` checks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use nodewell_assess::outliers::{self, Profile};
+use nodewell_proto::Check;
+use tokio::time::{Instant, sleep};
+
+use crate::report::Report;
+use crate::roster::Roster;
+use crate::upkeep::off_thread;
+use crate::{Event, Fleet, State};
+
+const SHORTEST_PERIOD: Duration = Duration::from_secs(2);
+/// A larger fleet is compared less often, so that the cost stays level.
+const PERIOD_FOR_A_NODE: Duration = Duration::from_millis(20);
+
+/// Since when each finding has differed from what is shown, by node, check and identity.
+type Doubts = HashMap<[String; 3], Instant>;
+
+pub async fn watch(fleet: Fleet) {
+    let (mut profiles, mut doubts) = (HashMap::new(), Doubts::new());
+    let mut period = SHORTEST_PERIOD;
+    loop {
+        sleep(period).await;
+        let reports = fleet.roster().reports_to_compare();
+        let elapsed = period;
+        period = SHORTEST_PERIOD.max(PERIOD_FOR_A_NODE * reports.len() as u32);
+        let mut findings;
+        (profiles, findings) = off_thread(move || compare(reports, profiles, elapsed)).await;
+
+        let mut roster = fleet.roster();
+        if !roster.settings.outliers {
+            findings = roster.nodes.keys().map(|name| (name.clone(), Vec::new())).collect();
+        }
+        let earlier = std::mem::take(&mut doubts);
+        for (name, found) in findings {
+            roster.settle_outliers(&name, found, &earlier, &mut doubts);
+        }
+    }
+}
+
+type Findings = Vec<(String, Vec<Check>)>;
+
+fn compare(
+    reports: Vec<(String, Arc<Report>)>,
+    mut earlier: HashMap<String, Profile>,
+    elapsed: Duration,
+) -> (HashMap<String, Profile>, Findings) {
+    let profile = |(name, report): (String, Arc<Report>)| {
+        let facts = report.decode().facts.unwrap_or_default();
+        let profile = Profile::new(&facts, earlier.remove(&name).as_ref(), elapsed);
+        (name, profile)
+    };
+    let (names, profiles): (Vec<_>, Vec<_>) = reports.into_iter().map(profile).unzip();
+    let findings = names.iter().cloned().zip(outliers::find(&profiles)).collect();
+    (names.into_iter().zip(profiles).collect(), findings)
+}
+
+impl Roster {
+    fn reports_to_compare(&self) -> Vec<(String, Arc<Report>)> {
+        let nodes = self.nodes.iter().filter(|(_, node)| {
+            self.settings.outliers && node.is_listed() && node.presence.state == State::Online
+        });
+        nodes.filter_map(|(name, node)| Some((name.clone(), node.report.clone()?))).collect()
+    }
+
+    /// Shows a finding, or drops one, once the change has lasted.
+    fn settle_outliers(
+        &mut self,
+        name: &str,
+        found: Vec<Check>,
+        earlier: &Doubts,
+        doubts: &mut Doubts,
+    ) {
+        let Some(node) = self.nodes.get_mut(name) else { return };
+        let (settings, now) = (&self.settings, Instant::now());
+        let mut has_lasted = |check: &Check| {
+            let key = [name, &check.id, &check.identity].map(str::to_owned);
+            let since = earlier.get(&key).copied().unwrap_or(now);
+            doubts.insert(key, since);
+            !settings.outliers || now - since >= settings.outlier_delay
+        };
+        let is_acknowledged = |check: &Check| {
+            node.record.acknowledged.iter().any(|known| outliers::is_within(check, &known.fault))
+        };
+
+        let (mut shown, mut events) = (Vec::new(), Vec::new());
+        for old in &node.record.outliers {
+            match found.iter().find(|new| new.key() == old.key()) {
+                Some(new) if is_acknowledged(new) => {
+                    events.push(Event::gone(name, old, "acknowledged"))
+                }
+                Some(new) => shown.push(new.clone()),
+                None if has_lasted(old) => {
+                    events.push(Event::gone(name, old, "no longer stands out"))
+                }
+                None => shown.push(old.clone()),
+            }
+        }
+        for new in found {
+            let is_shown = node.record.outliers.iter().any(|old| old.key() == new.key());
+            if !is_shown && !is_acknowledged(&new) && has_lasted(&new) {
+                events.push(Event::grade(name, &new, None));
+                shown.push(new);
+            }
+        }
+        node.record.outliers = shown;
+        for event in events {
+            self.unsaved.records.insert(name.to_owned());
+            self.record(event);
+        }
+    }
+}

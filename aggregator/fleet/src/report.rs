@@ -1,0 +1,101 @@
+//! A node's latest snapshot, as it is held in memory.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use nodewell_proto::{Check, DiskKind, Facts, GpuRole, Snapshot, Verdict};
+use prost::Message;
+use serde::{Deserialize, Serialize};
+
+/// The snapshot stays encoded, which takes a tenth of the memory. What lists need is kept beside it.
+#[derive(Default)]
+pub struct Report {
+    pub encoded: Vec<u8>,
+    pub verdict: Verdict,
+    /// The checks that warn or fail.
+    pub problems: Vec<Check>,
+    pub hardware: Hardware,
+    /// Differs when a grade or the agent's memory does, and the snapshot must be saved at once.
+    pub essence: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hardware {
+    pub cpu_model: String,
+    pub cpu_threads: Option<u32>,
+    pub memory_bytes: Option<u64>,
+    pub kernel: String,
+    /// Those that can render or compute.
+    pub gpus: Vec<GpuSummary>,
+    pub disks: Vec<DiskSummary>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GpuSummary {
+    pub model: String,
+    pub driver: String,
+    pub render: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DiskSummary {
+    pub model: String,
+    /// `nvme`, `ssd` or `hdd`, where it is known.
+    pub kind: Option<String>,
+    pub size_bytes: Option<u64>,
+}
+
+impl Report {
+    pub fn new(encoded: Vec<u8>, snapshot: &Snapshot) -> Self {
+        let mut essence = DefaultHasher::new();
+        snapshot.memory.hash(&mut essence);
+        for check in &snapshot.checks {
+            (check.key(), check.grade).hash(&mut essence);
+        }
+        let problems = snapshot.checks.iter().filter(|check| check.grade().is_alarm());
+        Self {
+            encoded,
+            verdict: Verdict::of(&snapshot.checks),
+            problems: problems.cloned().collect(),
+            hardware: snapshot.facts.as_ref().map(Hardware::of).unwrap_or_default(),
+            essence: essence.finish(),
+        }
+    }
+
+    pub fn restore(encoded: Vec<u8>) -> Option<Self> {
+        let snapshot = Snapshot::decode(encoded.as_slice()).ok()?;
+        Some(Self::new(encoded, &snapshot))
+    }
+
+    pub fn decode(&self) -> Snapshot {
+        Snapshot::decode(self.encoded.as_slice()).expect("it was decoded when it arrived")
+    }
+}
+
+impl Hardware {
+    fn of(facts: &Facts) -> Self {
+        let gpus = facts.gpus.iter().filter(|gpu| gpu.role() == GpuRole::Accelerator);
+        let gpus = gpus.map(|gpu| GpuSummary {
+            model: gpu.model.clone(),
+            driver: gpu.driver.clone(),
+            render: gpu.render_node.as_ref().is_some_and(|node| node.exists != Some(false)),
+        });
+        let disks = facts.disks.iter().map(|disk| DiskSummary {
+            model: disk.model.clone(),
+            kind: match disk.kind() {
+                DiskKind::Nvme => Some("nvme".into()),
+                DiskKind::Ssd => Some("ssd".into()),
+                DiskKind::Hdd => Some("hdd".into()),
+                DiskKind::Unspecified => None,
+            },
+            size_bytes: disk.size_bytes,
+        });
+        Self {
+            cpu_model: facts.cpu.as_ref().map(|cpu| cpu.model.clone()).unwrap_or_default(),
+            cpu_threads: facts.cpu.as_ref().and_then(|cpu| cpu.threads),
+            memory_bytes: facts.ram.as_ref().and_then(|ram| ram.total_bytes),
+            kernel: facts.host.as_ref().map(|host| host.kernel.clone()).unwrap_or_default(),
+            gpus: gpus.collect(),
+            disks: disks.collect(),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The `events` table, which is also every webhook's outbox.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Result, Row, params};
+
+use super::Json;
+use crate::{Event, StoredEvent};
+
+const KEPT_SECONDS: i64 = 400 * 86_400;
+const KEPT_FOR_A_NODE: u32 = 10_000;
+const MOST_IN_A_POST: u32 = 100;
+
+pub struct NewEvent {
+    pub event: Event,
+    pub origin: Option<u64>,
+}
+
+pub struct EventQuery {
+    pub node: Option<String>,
+    /// An event's id.
+    pub before: Option<i64>,
+    pub limit: usize,
+}
+
+pub fn insert(db: &Connection, NewEvent { event, origin }: &NewEvent) -> Result<()> {
+    let node = event.node.as_deref().unwrap_or_default();
+    let is_alert = event.is_alert() && !event.silenced;
+    db.prepare_cached(
+        "INSERT INTO events (node, origin, at, is_alert, event) VALUES (?, ?, ?, ?, ?)
+         ON CONFLICT (node, origin) DO NOTHING",
+    )?
+    .execute(params![
+        node,
+        origin.map(u64::cast_signed),
+        event.at.as_second(),
+        is_alert,
+        Json(event)
+    ])
+    .map(drop)
+}
+
+pub fn last_id(db: &Connection) -> Result<i64> {
+    db.prepare_cached("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'")?
+        .query_row([], |row| row.get(0))
+}
+
+pub fn select(db: &Connection, query: &EventQuery) -> Result<Vec<StoredEvent>> {
+    let of_node = if query.node.is_some() { "node = ?1" } else { "?1 IS NULL" };
+    db.prepare_cached(&format!(
+        "SELECT id, event FROM events WHERE {of_node} AND id < ?2 ORDER BY id DESC LIMIT ?3"
+    ))?
+    .query_map(params![query.node, query.before.unwrap_or(i64::MAX), query.limit as i64], stored)?
+    .collect()
+}
+
+pub fn alerts_after(db: &Connection, id: i64, since: Timestamp) -> Result<Vec<(i64, StoredEvent)>> {
+    db.prepare_cached(
+        "SELECT id, event FROM events WHERE id > ? AND is_alert AND at >= ? ORDER BY id LIMIT ?",
+    )?
+    .query_map(params![id, since.as_second(), MOST_IN_A_POST], |row| {
+        Ok((row.get(0)?, stored(row)?))
+    })?
+    .collect()
+}
+
+pub fn prune(db: &Connection, node: &str, now: Timestamp) -> Result<()> {
+    // Ids rise with time, near enough, so the search for the first one to keep ends early.
+    db.prepare_cached(
+        "DELETE FROM events WHERE node = ?1 AND id < max(
+             coalesce((SELECT id FROM events WHERE node = ?1 AND at >= ?2 ORDER BY id LIMIT 1), ?4),
+             coalesce((SELECT id FROM events WHERE node = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3), 0))",
+    )?
+    .execute(params![node, now.as_second() - KEPT_SECONDS, KEPT_FOR_A_NODE - 1, i64::MAX])
+    .map(drop)
+}
+
+fn stored(row: &Row) -> Result<StoredEvent> {
+    let (id, Json(event)): (i64, _) = row.try_into()?;
+    Ok(StoredEvent { id: id.to_string(), event })
+}

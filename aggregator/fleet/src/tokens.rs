@@ -1,0 +1,124 @@
+//! Join tokens. Only a hash of each secret is kept.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use nodewell_proto::fleet::JoinToken;
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+
+use crate::roster::Roster;
+use crate::{Error, Fleet, Result, event, keys, settings};
+
+const MOST_TOKENS: usize = 10_000;
+/// For this long, an expired token is refused as expired and not as unknown.
+const REMEMBERED_FOR: Duration = Duration::from_hours(24 * 7);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Token {
+    pub id: String,
+    secret_sha256: String,
+    note: String,
+    created: Timestamp,
+    expires: Timestamp,
+    pub rejoin: bool,
+    revoked: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TokenSummary {
+    pub id: String,
+    pub note: String,
+    pub created: Timestamp,
+    pub expires: Timestamp,
+    /// It may take over the name of a node that is not online.
+    pub rejoin: bool,
+    pub revoked: bool,
+    /// How many of today's nodes enrolled with it.
+    pub nodes: usize,
+}
+
+impl Fleet {
+    pub async fn create_token(
+        &self,
+        lifetime: Duration,
+        rejoin: bool,
+        note: &str,
+    ) -> Result<(JoinToken, TokenSummary)> {
+        let join = JoinToken {
+            id: keys::random_hex(6),
+            secret: keys::random_hex(16),
+            pin: self.0.authority.pin().to_owned(),
+        };
+        let token = Token {
+            id: join.id.clone(),
+            secret_sha256: keys::sha256_hex(&join.secret),
+            note: event::clipped(note),
+            created: event::now(),
+            expires: settings::end_of(lifetime)?,
+            rejoin,
+            revoked: false,
+        };
+        let summary = token.summary(0);
+        let add = |roster: &mut Roster| {
+            let tokens = &mut roster.edit_ledger().tokens;
+            tokens.retain(|old| old.expires + REMEMBERED_FOR > token.created);
+            if tokens.len() >= MOST_TOKENS {
+                let message = format!("there are {MOST_TOKENS} tokens; one can serve many nodes");
+                return Err(Error::Conflict(message));
+            }
+            tokens.push(token);
+            Ok((join, summary))
+        };
+        self.commit(add).await
+    }
+
+    /// Oldest first.
+    pub fn tokens(&self) -> Vec<TokenSummary> {
+        let roster = self.roster();
+        let mut uses = std::collections::HashMap::new();
+        for id in roster.nodes.values().filter_map(|node| node.record.token.as_ref()) {
+            *uses.entry(id).or_default() += 1;
+        }
+        let summary = |token: &Token| token.summary(uses.get(&token.id).copied().unwrap_or(0));
+        roster.ledger.tokens.iter().map(summary).collect()
+    }
+
+    /// Nodes that have enrolled with it stay.
+    pub async fn revoke_token(&self, id: &str) -> Result<()> {
+        self.commit(|roster| {
+            let token = roster.edit_ledger().tokens.iter_mut().find(|token| token.id == id);
+            // The id is not repeated, since it may be a whole token pasted by mistake.
+            let missing = "there is no token with that id; `nodewell token list` shows them";
+            token.ok_or_else(|| Error::NotFound(missing.into()))?.revoked = true;
+            Ok(())
+        })
+        .await
+    }
+}
+
+impl Roster {
+    pub fn accept_token(&self, text: &str) -> Result<Token> {
+        let token = JoinToken::parse(text).and_then(|given| {
+            let token = self.ledger.tokens.iter().find(|token| token.id == given.id)?;
+            let hash = keys::sha256_hex(&given.secret);
+            bool::from(hash.as_bytes().ct_eq(token.secret_sha256.as_bytes())).then_some(token)
+        });
+        let fault = match token {
+            None => "is not one of this aggregator's".into(),
+            Some(token) if token.revoked => "was revoked".into(),
+            Some(token) if token.expires <= event::now() => {
+                format!("expired at {:.0}", token.expires)
+            }
+            Some(token) => return Ok(token.clone()),
+        };
+        Err(Error::Distrusted(format!("the token {fault}; `nodewell token create` makes another")))
+    }
+}
+
+impl Token {
+    fn summary(&self, nodes: usize) -> TokenSummary {
+        let Self { id, note, created, expires, rejoin, revoked, .. } = self.clone();
+        TokenSummary { id, note, created, expires, rejoin, revoked, nodes }
+    }
+}
