@@ -1,1 +1,59 @@
-fn main() {}
+//! The aggregator and the operator's CLI: configuration, wiring, HTTP API and dashboard.
+
+mod api;
+mod cli;
+mod client;
+mod config;
+mod dashboard;
+mod fleet;
+mod http;
+mod output;
+mod serve;
+mod state_dir;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+/// The exit code of a command that could not do its work at all.
+const COULD_NOT_RUN: u8 = 3;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(code) => code,
+        Err(error) => {
+            match error.downcast::<clap::Error>() {
+                Ok(help) if !help.use_stderr() => help.exit(),
+                Ok(usage) => drop(usage.print()),
+                Err(error) if output::is_closed_pipe(&error) => return ExitCode::SUCCESS,
+                Err(error) => eprintln!("nodewell: {error:#}"),
+            }
+            ExitCode::from(COULD_NOT_RUN)
+        }
+    }
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    let invocation = cli::parse()?;
+    start_logging(invocation.cli.log_level);
+    install_tls_provider();
+    tokio::runtime::Runtime::new()?.block_on(invocation.execute())
+}
+
+fn start_logging(level: tracing::Level) {
+    use tracing_subscriber::filter::{LevelFilter, Targets};
+    use tracing_subscriber::prelude::*;
+
+    // Libraries log what they also return as errors, and at debug level what they send.
+    let ours = Targets::new().with_target("nodewell", level).with_default(LevelFilter::OFF);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let journald_adds_the_time =
+        std::env::var_os("JOURNAL_STREAM").is_some() && !std::io::stderr().is_terminal();
+    let lines = if journald_adds_the_time { lines.without_time().boxed() } else { lines.boxed() };
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}
+
+#[expect(deprecated, reason = "ring is the one provider that builds with only a C compiler")]
+fn install_tls_provider() {
+    // An error only means that it is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}

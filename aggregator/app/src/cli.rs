@@ -1,0 +1,92 @@
+//! The command line. A setting comes from its flag, else `NODEWELL_<FLAG>`, else the config file.
+
+use std::process::ExitCode;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::config::{self, ConfigFile, Tables};
+use crate::{fleet, serve};
+
+/// A CI runner fleet that knows its hardware
+#[derive(Parser)]
+#[command(name = "nodewell", bin_name = "nodewell", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// How much to log: error, warn, info or debug
+    #[arg(long, global = true, default_value = "info", value_name = "LEVEL", display_order = 900)]
+    pub log_level: tracing::Level,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the aggregator: watch nodes and repositories, and serve the dashboard
+    Serve(Box<serve::Flags>),
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    /// Work with the config file
+    #[command(subcommand)]
+    Config(config::Command),
+}
+
+/// A command with every layer of settings applied.
+pub struct Invocation {
+    pub cli: Cli,
+    pub tables: Tables,
+}
+
+impl Invocation {
+    pub async fn execute(self) -> anyhow::Result<ExitCode> {
+        match self.cli.command {
+            Command::Serve(flags) => serve::serve(*flags, self.tables).await,
+            Command::Fleet(command) => command.execute().await,
+            Command::Config(command) => command.execute(),
+        }
+    }
+}
+
+/// Reads this process's arguments, its environment and the config file that they name.
+pub fn parse() -> anyhow::Result<Invocation> {
+    let mut command = with_environment(Cli::command());
+    let mut matches = command.clone().try_get_matches()?;
+    let mut tables = Tables::default();
+    if let Some((name, given)) = matches.subcommand()
+        && let Some(path) = config::path_in(given)
+    {
+        let file = ConfigFile::read(&path)?;
+        command = command.mut_subcommand(name, |subcommand| file.set_defaults(subcommand));
+        matches = command.try_get_matches()?;
+        tables = file.tables;
+    }
+    Ok(Invocation { cli: Cli::from_arg_matches(&matches)?, tables })
+}
+
+fn with_environment(command: clap::Command) -> clap::Command {
+    command.mut_args(with_variable).mut_subcommands(with_environment)
+}
+
+fn with_variable(arg: Arg) -> Arg {
+    let Some(flag) = arg.get_long() else { return arg };
+    let variable = format!("NODEWELL_{}", flag.to_uppercase().replace('-', "_"));
+    // `NAME=` in an environment file means "not set".
+    if std::env::var_os(&variable).is_some_and(|value| value.is_empty()) {
+        return arg;
+    }
+    let arg = arg.env(variable).hide_env(true);
+    match arg.get_action() {
+        ArgAction::SetTrue => arg.value_parser(BoolishValueParser::new()),
+        _ => arg,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_command_line_is_consistent() {
+        with_environment(Cli::command()).debug_assert();
+    }
+}

@@ -1,0 +1,95 @@
+//! The config file: each flag of `serve` as a key, and tables for what has no flag.
+
+mod flags;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow};
+use serde::Deserialize;
+use toml::Spanned;
+
+use self::flags::FlagValue;
+use crate::fleet;
+
+#[derive(clap::Args, Clone)]
+pub struct ConfigFlag {
+    /// A TOML file of settings [default under systemd: /etc/nodewell/nodewell.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check a config file, and exit 1 if it is wrong
+    Check { file: PathBuf },
+}
+
+impl Command {
+    pub fn execute(self) -> anyhow::Result<ExitCode> {
+        let Self::Check { file } = self;
+        if let Err(error) = ConfigFile::read(&file) {
+            eprintln!("{error:#}");
+            return Ok(ExitCode::FAILURE);
+        }
+        crate::output::line(format_args!("{} is valid", file.display()))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The config file of a command that takes one.
+pub fn path_in(matches: &clap::ArgMatches) -> Option<PathBuf> {
+    let given = matches.try_get_one::<PathBuf>("config").ok()?.cloned();
+    given.or_else(|| {
+        let directory = std::env::var_os("CONFIGURATION_DIRECTORY")?;
+        Some(Path::new(&directory).join("nodewell.toml")).filter(|path| path.exists())
+    })
+}
+
+/// The settings that have no flag.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Tables {
+    pub fleet: fleet::FleetTable,
+    pub alerts: fleet::AlertsTable,
+}
+
+impl Tables {
+    const KEYS: &[&str] = &["fleet", "alerts"];
+}
+
+pub struct ConfigFile {
+    pub tables: Tables,
+    flags: Vec<FlagValue>,
+}
+
+impl ConfigFile {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let keys: BTreeMap<Spanned<String>, toml::Value> = toml::from_str(&text)?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let flags = keys
+            .iter()
+            .filter(|(key, _)| !Tables::KEYS.contains(&key.get_ref().as_str()))
+            .map(|(key, value)| {
+                FlagValue::new(key.get_ref(), value, folder, Tables::KEYS).map_err(|mistake| {
+                    let line = text[..key.span().start].matches('\n').count() + 1;
+                    anyhow!("{}:{line}: {mistake}", path.display())
+                })
+            })
+            .collect::<anyhow::Result<_>>()?;
+        Ok(Self { tables: toml::from_str(&text)?, flags })
+    }
+
+    /// Makes the file's values the command's defaults, so that flags and variables win.
+    pub fn set_defaults(&self, command: clap::Command) -> clap::Command {
+        command.mut_args(|arg| {
+            match self.flags.iter().find(|flag| arg.get_long() == Some(flag.long.as_str())) {
+                Some(flag) => arg.default_values(flag.values.clone()),
+                None => arg,
+            }
+        })
+    }
+}

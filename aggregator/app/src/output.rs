@@ -1,0 +1,88 @@
+//! What commands print: JSON, or aligned tables that are safe for a terminal.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::Style;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct FormatFlag {
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+/// Unlike `println!`, this gives an error and no panic when the reader has gone.
+pub fn line(text: impl Display) -> io::Result<()> {
+    writeln!(anstream::stdout(), "{text}")
+}
+
+pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(line(serde_json::to_string_pretty(value)?)?)
+}
+
+/// Whether the error only says that the reader of stdout, such as `head`, has had enough.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Text from a stranger, without the characters that would steer a terminal.
+pub fn printable(text: &str) -> String {
+    let reorders_text = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().filter(|&c| !c.is_control() && !reorders_text(c)).collect()
+}
+
+pub struct Cell {
+    text: String,
+    style: Style,
+}
+
+impl Cell {
+    pub fn styled(text: impl Display, style: Style) -> Self {
+        Self { text: printable(&text.to_string()), style }
+    }
+
+    pub fn plain(text: impl Display) -> Self {
+        Self::styled(text, Style::new())
+    }
+}
+
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [Cell; N]>,
+) -> io::Result<()> {
+    let headings = headings.map(|heading| Cell::styled(heading, Style::new().bold()));
+    let rows: Vec<_> = std::iter::once(headings).chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].text.chars().count()).max().unwrap_or(0)
+    });
+    let mut out = anstream::stdout().lock();
+    for row in &rows {
+        let mut gap = 0;
+        for (Cell { text, style }, width) in row.iter().zip(widths) {
+            if !text.is_empty() {
+                write!(out, "{:gap$}{style}{text}{style:#}", "")?;
+                gap = 0;
+            }
+            gap += width - text.chars().count() + 2;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+/// How long ago, in its largest unit: "3m ago".
+pub fn ago(time: jiff::Timestamp) -> String {
+    match jiff::Timestamp::now().duration_since(time).as_secs().max(0) {
+        seconds @ ..60 => format!("{seconds}s ago"),
+        seconds @ ..3600 => format!("{}m ago", seconds / 60),
+        seconds @ ..172_800 => format!("{}h ago", seconds / 3600),
+        seconds => format!("{}d ago", seconds / 86_400),
+    }
+}
