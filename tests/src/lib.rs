@@ -1,1 +1,11 @@
-//! End-to-end tests of the built binaries, the labs and the benchmarks.
+//! What the end-to-end tests, the labs and the benchmarks share.
+
+pub mod fleet;
+
+mod process;
+mod server;
+mod wait;
+
+pub use process::{Daemon, Finished, agent, binary, finish, nodewell};
+pub use server::Server;
+pub use wait::{PATIENCE, wait_for, wait_until, wait_within};

@@ -1,0 +1,4 @@
+//! The built binaries, used as their users use them, with nothing but git installed.
+
+mod fleet;
+mod runs;

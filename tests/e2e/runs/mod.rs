@@ -1,0 +1,1 @@
+//! Repositories and their runs, on the shell executor.

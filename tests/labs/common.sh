@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# What each lab's script shares. Source it.
+
+LABS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+# Programs and kernels that were fetched, kept from run to run.
+LAB_CACHE=${LAB_CACHE:-/var/cache/nodewell-labs}
+export LABS LAB_CACHE PATH=$PATH:/usr/sbin:/sbin
+mkdir -p "$LAB_CACHE"
+
+# need_packages DEBIAN-PACKAGE...
+need_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=300 "${missing[@]}"
+}
+
+# need_conda NAME PROGRAM CONDA-FORGE-PACKAGE...: installs into $LAB_CACHE/NAME unless it has PROGRAM.
+need_conda() {
+  [[ ! -x $LAB_CACHE/$1/bin/$2 ]] || return 0
+  command -v micromamba >/dev/null || { echo "lab: install micromamba, which fetches $1" >&2; return 1; }
+  micromamba create -y -q -p "$LAB_CACHE/$1" -c conda-forge "${@:3}"
+}
+
+# make_busybox_root DIR: the files of the one image that the labs run.
+make_busybox_root() {
+  local applet
+  mkdir -p "$1"/{bin,etc,tmp}
+  chmod -R 755 "$1"
+  chmod 1777 "$1/tmp"
+  cp "$(command -v busybox)" "$1/bin/busybox"
+  for applet in $(busybox --list); do
+    [[ $applet == busybox ]] || ln -s busybox "$1/bin/$applet"
+  done
+}
+
+# with_cluster NODES CMD...: runs CMD inside a new cluster's network, with KUBECONFIG set to its admin's.
+with_cluster() {
+  # Docker's own packages may already supply these two, and conflict with Debian's.
+  command -v containerd >/dev/null || need_packages containerd
+  command -v runc >/dev/null || need_packages runc
+  need_packages containernetworking-plugins iproute2 iptables busybox-static openssl
+  need_conda kubernetes kubelet kubernetes-{server,node,client}=1.34 etcd
+  LAB_DIR=$(mktemp -d /var/tmp/nodewell-cluster.XXXXXX)
+  export LAB_DIR LAB_NAME=nodewell-${LAB_DIR##*.} LAB_BIN=$LAB_CACHE/kubernetes/bin
+  trap '"$LABS/cluster.sh" down' EXIT
+  "$LABS/cluster.sh" up "$1"
+  "$LABS/cluster.sh" exec "${@:2}" || { echo "lab: the cluster's logs are in $LAB_DIR/logs" >&2; return 1; }
+  "$LABS/cluster.sh" down
+  rm -rf "$LAB_DIR"
+}

@@ -1,0 +1,1 @@
+//! Agents, and the hosts that they read.
