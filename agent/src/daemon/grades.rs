@@ -32,6 +32,14 @@ pub fn update(known: &mut Vec<Check>, checks: &[Check]) -> Vec<GradeChange> {
     changes
 }
 
+pub fn describe(change: &GradeChange) -> String {
+    let Check { id, subject, summary, .. } = change.check.clone().unwrap_or_default();
+    let from = change.previous.map_or("new", |_| change.previous().name());
+    let to =
+        change.check.as_ref().filter(|_| !change.gone).map_or("gone", |check| check.grade().name());
+    format!("{id} {subject}: {from} to {to}: {summary}").trim_end_matches([':', ' ']).to_owned()
+}
+
 pub fn grade_of(check: &Check) -> Check {
     Check {
         id: check.id.clone(),
@@ -57,13 +65,7 @@ mod tests {
         let mut known = before.to_vec();
         let changes = update(&mut known, after);
         assert_eq!(update(&mut known, after), []);
-        let told = |change: &GradeChange| {
-            let check = change.check.as_ref().unwrap();
-            let from = change.previous.map_or("new", |_| change.previous().name());
-            let to = if change.gone { "gone" } else { check.grade().name() };
-            format!("{}: {from} to {to}", check.identity)
-        };
-        changes.iter().map(told).collect()
+        changes.iter().map(describe).collect()
     }
 
     #[test]
@@ -72,14 +74,14 @@ mod tests {
         assert_eq!(changes(&before, &[disk("sda", "B", Warn), disk("sdb", "A", Pass)]), [""; 0]);
         assert_eq!(
             changes(&before, &[disk("sda", "B", Fail), disk("sdb", "A", Pass)]),
-            ["B: warn to fail"]
+            ["disk.smart sda: warn to fail"]
         );
     }
 
     #[test]
     fn only_problems_are_news_when_they_come_and_go() {
         let disks = [disk("sda", "A", Pass), disk("sdb", "B", Fail)];
-        assert_eq!(changes(&[], &disks), ["B: new to fail"]);
-        assert_eq!(changes(&disks, &[]), ["B: fail to gone"]);
+        assert_eq!(changes(&[], &disks), ["disk.smart sdb: new to fail"]);
+        assert_eq!(changes(&disks, &[]), ["disk.smart sdb: fail to gone"]);
     }
 }

@@ -119,6 +119,7 @@ impl Spool {
         let changes = grades::update(&mut self.contents.grades, checks);
         let is_news = count_changed || !changes.is_empty();
         for change in changes {
+            tracing::info!("{}", grades::describe(&change));
             self.push(SpooledEvent { change: Some(change), ..SpooledEvent::default() });
         }
         is_news

@@ -89,11 +89,8 @@ pub fn routes(metrics: Registry) -> Router {
 async fn encode_metrics(State(metrics): State<Arc<Registry>>) -> ApiResult<impl IntoResponse> {
     let encoding = tokio::task::spawn_blocking(move || {
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &metrics).map(|()| text)
+        prometheus_client::encoding::prometheus_text::encode(&mut text, &metrics).map(|()| text)
     });
     let text = encoding.await.map_err(ApiError::internal)?.map_err(ApiError::internal)?;
-    Ok((
-        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        text,
-    ))
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
 }

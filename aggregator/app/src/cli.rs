@@ -25,7 +25,7 @@ pub enum Command {
     /// Run the aggregator: watch nodes and repositories, and serve the dashboard
     Serve(Box<serve::Flags>),
     #[command(flatten)]
-    Fleet(fleet::Command),
+    Fleet(Box<fleet::Command>),
     /// Work with the config file
     #[command(subcommand)]
     Config(config::Command),

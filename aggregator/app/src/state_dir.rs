@@ -14,6 +14,10 @@ pub struct StateDirFlag {
 }
 
 impl StateDirFlag {
+    pub fn is_given(&self) -> bool {
+        self.state_dir.is_some()
+    }
+
     pub fn path(&self) -> anyhow::Result<PathBuf> {
         let variable = |name| {
             let value = std::env::var_os(name)?;

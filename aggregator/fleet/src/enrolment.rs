@@ -82,7 +82,9 @@ impl Fleet {
                 [claim] => claim.clone(),
                 [] => return Err(Error::NotFound(format!("no such key asks for {name}"))),
                 _ => {
-                    return Err(Error::Conflict(format!("several keys ask for {name}; pass --key")));
+                    return Err(Error::Conflict(format!(
+                        "several keys ask for {name}; pass --key"
+                    )));
                 }
             };
             if node.is_present() {

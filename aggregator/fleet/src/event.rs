@@ -122,7 +122,8 @@ impl Happening {
     }
 }
 
-pub(crate) fn check_title(id: &str, subject: &str) -> String {
+/// How a check is named to a person: `disk.smart nvme0`.
+pub fn check_title(id: &str, subject: &str) -> String {
     format!("{id} {subject}").trim_end().to_owned()
 }
 

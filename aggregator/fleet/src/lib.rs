@@ -39,7 +39,7 @@ use self::authority::Authority;
 pub use self::backup::back_up;
 pub use self::enrolment::{Claim, Enrolment};
 pub use self::error::{Error, Result};
-pub use self::event::{Event, Happening, StoredEvent};
+pub use self::event::{Event, Happening, StoredEvent, check_title};
 pub use self::node::{NodeDetail, NodeSummary};
 pub use self::presence::State;
 pub use self::report::{DiskSummary, GpuSummary, Hardware};

@@ -148,6 +148,13 @@ impl Node {
     }
 }
 
+impl NodeSummary {
+    /// Higher for a node that needs attention sooner.
+    pub fn urgency(&self) -> u8 {
+        if self.state == State::Lost { u8::MAX } else { self.grade.urgency() }
+    }
+}
+
 impl Fleet {
     /// Every node, by name.
     pub fn nodes(&self) -> Vec<NodeSummary> {

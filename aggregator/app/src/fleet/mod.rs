@@ -1,67 +1,99 @@
 //! The fleet's side of the aggregator: its settings, routes, commands and part of the first page.
 
+mod api;
+mod commands;
+mod metrics;
+mod overview;
+mod own_host;
+
+use std::net::SocketAddr;
 use std::path::Path;
-use std::process::ExitCode;
 
+use anyhow::Context;
 use axum::Router;
-use maud::{Markup, html};
+use maud::Markup;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nodewell_fleet::Fleet;
+pub use nodewell_fleet::{AlertSettings as AlertsTable, Settings as FleetTable};
 use prometheus_client::registry::Registry;
-use serde::Deserialize;
+use tokio::net::{TcpListener, TcpSocket};
 
+pub use self::commands::Command;
+use self::own_host::OwnHost;
 use crate::config::Tables;
+
+/// A descriptor for each of the most nodes, and some to spare.
+const DESCRIPTORS: u64 = 65_536;
+/// After a restart, a whole fleet connects within seconds.
+const BACKLOG: u32 = 4_096;
 
 #[derive(clap::Args)]
 #[group(id = "fleet")]
-pub struct Flags {}
-
-/// `[fleet]` in the config file.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct FleetTable {}
-
-/// `[alerts]` in the config file.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AlertsTable {}
-
-#[derive(clap::Subcommand)]
-pub enum Command {}
-
-impl Command {
-    pub async fn execute(self) -> anyhow::Result<ExitCode> {
-        match self {}
-    }
+pub struct Flags {
+    /// The address that agents connect to
+    #[arg(long, default_value = "127.0.0.1:7701", value_name = "ADDRESS")]
+    grpc_listen: SocketAddr,
+    #[command(flatten)]
+    own_host: own_host::Flags,
 }
 
-pub struct Service {}
+pub struct Service {
+    fleet: Fleet,
+    grpc_address: SocketAddr,
+    own_host: Option<OwnHost>,
+}
 
 impl Service {
-    pub async fn start(
-        _state_dir: &Path,
-        _flags: &Flags,
-        _tables: &Tables,
-    ) -> anyhow::Result<Self> {
-        Ok(Self {})
+    pub async fn start(state_dir: &Path, flags: &Flags, tables: &Tables) -> anyhow::Result<Self> {
+        // systemd and most shells start a process with room for only 1,024.
+        let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+        setrlimit(Resource::RLIMIT_NOFILE, soft.max(DESCRIPTORS).min(hard), hard)?;
+
+        let socket = listen(flags.grpc_listen).with_context(|| {
+            format!("cannot listen on {}; pass another --grpc-listen", flags.grpc_listen)
+        })?;
+        let grpc_address = socket.local_addr()?;
+        let fleet = Fleet::open(state_dir, &tables.fleet, &tables.alerts)?;
+        let own_host = OwnHost::start(&fleet, state_dir, &flags.own_host).await?;
+        fleet.serve_agents(socket).await;
+        tracing::info!("agents connect to {grpc_address}");
+        Ok(Self { fleet, grpc_address, own_host })
     }
 
     pub fn routes(&self) -> Router {
-        Router::new()
+        api::routes(self.fleet.clone(), self.grpc_address)
     }
 
-    pub fn register_metrics(&self, _registry: &mut Registry) {}
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        registry.register_collector(Box::new(metrics::Metrics(self.fleet.clone())));
+    }
 
     /// The nodes' section of the first page.
     pub fn overview(&self) -> Markup {
-        html! {}
+        overview::render(&self.fleet)
     }
 
-    /// Takes new settings, or fails and changes nothing.
-    pub fn reload(&self, _flags: &Flags, _tables: &Tables) -> anyhow::Result<()> {
-        Ok(())
+    /// Takes new settings, or fails and changes nothing. Flags take effect at the next start.
+    pub fn reload(&self, _flags: &Flags, tables: &Tables) -> anyhow::Result<()> {
+        Ok(self.fleet.configure(&tables.fleet, &tables.alerts)?)
     }
 
     /// Raises an alert about the aggregator itself, or resolves it with `None`. Repeats are dropped.
-    pub fn set_alarm(&self, _name: &str, _summary: Option<&str>) {}
+    pub fn set_alarm(&self, name: &str, summary: Option<&str>) {
+        self.fleet.set_alarm(name, summary);
+    }
 
-    pub async fn shut_down(&self) {}
+    pub async fn shut_down(&self) {
+        if let Some(own_host) = &self.own_host {
+            own_host.stop().await;
+        }
+        self.fleet.shut_down().await;
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }

@@ -1,0 +1,136 @@
+//! The operator's commands for the fleet.
+
+mod history;
+mod nodes;
+mod silences;
+mod tokens;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+use reqwest::Method;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::client::{Client, ClientFlags};
+use crate::output::{self, Cell, Format};
+use crate::state_dir::StateDirFlag;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the nodes, or show, approve or remove one
+    Nodes(nodes::Args),
+    /// Make, list and revoke the tokens that agents join with
+    Token(tokens::Args),
+    /// List grade changes and other events, newest first
+    Events(history::EventsArgs),
+    /// Show a node's key numbers over time
+    Series(history::SeriesArgs),
+    /// Hold back the alerts of a node or a check for a time
+    Silence(silences::Args),
+    /// Copy the databases and keys to a tar file, even while the aggregator runs
+    Backup {
+        file: PathBuf,
+        #[command(flatten)]
+        state_dir: StateDirFlag,
+    },
+}
+
+impl Command {
+    pub async fn execute(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Nodes(args) => args.execute().await?,
+            Self::Token(args) => args.execute().await?,
+            Self::Events(args) => args.execute().await?,
+            Self::Series(args) => args.execute().await?,
+            Self::Silence(args) => args.execute().await?,
+            Self::Backup { file, state_dir } => {
+                let names = nodewell_fleet::back_up(&state_dir.path()?, &file)?.join(", ");
+                output::line(format_args!("{} holds {names}", file.display()))?;
+                eprintln!(
+                    "Keep it secret. To restore it, unpack it into an empty state directory."
+                );
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A client, and the format that its answers are printed in.
+struct Console {
+    client: Client,
+    format: Format,
+}
+
+impl Console {
+    fn new(flags: &ClientFlags) -> anyhow::Result<Self> {
+        Ok(Self { client: Client::new(flags)?, format: flags.output.format })
+    }
+
+    async fn get(&self, path: &[&str], query: &impl Serialize) -> anyhow::Result<Value> {
+        let request = self.client.request(Method::GET, path).query(query);
+        Ok(self.client.send(request).await?.json().await?)
+    }
+
+    async fn post(&self, path: &[&str], body: &impl Serialize) -> anyhow::Result<Value> {
+        let request = self.client.request(Method::POST, path).json(body);
+        Ok(self.client.send(request).await?.json().await?)
+    }
+
+    /// Every page of a list, as one answer.
+    async fn get_all(&self, list: &str) -> anyhow::Result<Value> {
+        let (mut all, mut cursor) = (Vec::new(), Value::Null);
+        loop {
+            let mut page = self.get(&[list], &json!({ "limit": 1_000, "cursor": cursor })).await?;
+            all.extend(serde_json::from_value::<Vec<Value>>(page[list].take())?);
+            cursor = page["next_cursor"].take();
+            if cursor.is_null() {
+                return Ok(json!({ list: all }));
+            }
+        }
+    }
+
+    /// Makes a change that has no answer, and says what was done.
+    async fn change(
+        &self,
+        method: Method,
+        path: &[&str],
+        query: &impl Serialize,
+        done: &str,
+    ) -> anyhow::Result<()> {
+        self.client.send(self.client.request(method, path).query(query)).await?;
+        self.print(json!({ "done": done }), "", |_: Value| output::line(output::printable(done)))
+    }
+
+    /// Prints the answer as it came, or has `as_text` print the part of it at a JSON pointer.
+    fn print<T: DeserializeOwned>(
+        &self,
+        mut answer: Value,
+        pointer: &str,
+        as_text: impl FnOnce(T) -> std::io::Result<()>,
+    ) -> anyhow::Result<()> {
+        if self.format == Format::Json {
+            return output::json(&answer);
+        }
+        let part = answer.pointer_mut(pointer).map(Value::take).unwrap_or_default();
+        Ok(as_text(serde_json::from_value(part)?)?)
+    }
+}
+
+/// Text in the colour of the grade or state that it starts with.
+fn coloured(text: impl ToString) -> Cell {
+    let text = text.to_string();
+    let colour = match text.split([',', ' ']).next() {
+        Some("pass" | "online") => Some(AnsiColor::Green),
+        Some("warn") => Some(AnsiColor::Yellow),
+        Some("fail" | "lost") => Some(AnsiColor::Red),
+        _ => None,
+    };
+    Cell::styled(text, Style::new().fg_color(colour.map(Into::into)))
+}
+
+fn time(time: jiff::Timestamp) -> Cell {
+    Cell::plain(format_args!("{time:.0}"))
+}
