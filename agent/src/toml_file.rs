@@ -67,7 +67,7 @@ pub fn nearest<'a>(wrong: &str, choices: impl IntoIterator<Item = &'a str>) -> O
 }
 
 /// Fails with the line of the first bad byte.
-fn decode(bytes: &[u8]) -> Result<String, usize> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<String, usize> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16_lossy(&units)

@@ -1,1 +1,50 @@
-//! Reads a host's hardware into facts.
+//! Reads a host's hardware into facts. It does all the hardware I/O, and never judges.
+//!
+//! Each file in `sources` describes what it reads as a tree of probes. The `probe` module runs
+//! them, each at its own pace and under a deadline. Every read goes through [`Root`].
+
+mod assemble;
+mod events;
+mod probe;
+mod root;
+mod smart;
+mod snapshot;
+mod sources;
+mod sys;
+mod unread;
+
+use std::time::Duration;
+
+use nodewell_proto::Facts;
+
+pub use events::{Event, Events, StallTrigger};
+pub use root::Root;
+pub use smart::dump::{DUMP_DIRECTORY, Dumped, dump_smart};
+pub use snapshot::{Entry, Snapshot};
+pub use sources::host::host_name;
+
+use crate::probe::Schedule;
+
+/// How long one collection waits. What has not answered by then is reported as unread.
+pub const DEADLINE: Duration = Duration::from_secs(3);
+
+pub struct Collector {
+    schedule: Schedule,
+}
+
+impl Collector {
+    /// `interval` is how often the caller means to collect. It sets the pace of slower sources.
+    pub fn new(root: Root, interval: Duration) -> Self {
+        Self { schedule: Schedule::new(root, interval, sources::all()) }
+    }
+
+    /// Reads what is due, and gives it with the latest readings of the rest.
+    pub fn collect(&mut self) -> Facts {
+        assemble::assemble(self.schedule.run(DEADLINE))
+    }
+
+    /// Makes the next collection look at every device afresh.
+    pub fn rescan(&mut self) {
+        self.schedule.rescan();
+    }
+}

@@ -1,0 +1,50 @@
+//! `nodewell-agent explain`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use nodewell_assess::CheckId;
+use nodewell_assess::policy::Policy;
+
+use crate::output::{terminal_width, wrap};
+use crate::toml_file;
+
+const WIDTH: usize = 100;
+
+#[derive(clap::Args)]
+pub(super) struct ExplainArgs {
+    /// A check's id, such as disk.smart. With none, every id is listed
+    id: Option<String>,
+    /// Tell the thresholds of this policy, not the defaults
+    #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_POLICY")]
+    policy: Option<PathBuf>,
+}
+
+pub(super) fn explain(args: &ExplainArgs) -> anyhow::Result<String> {
+    let policy = args.policy.as_deref().map(toml_file::read).transpose().context("--policy")?;
+    let policy: Policy = policy.unwrap_or_default();
+    let Some(name) = &args.id else {
+        let line = |id: &CheckId| format!("{:18}{}\n", id.name(), id.describe(&policy).title);
+        return Ok(CheckId::ALL.iter().map(line).collect());
+    };
+    let Some(id) = CheckId::from_name(name) else {
+        match toml_file::nearest(name, CheckId::NAMES.iter().copied()) {
+            Some(nearest) => bail!("there is no check {name:?}; did you mean `{nearest}`?"),
+            None => bail!("there is no check {name:?}; `nodewell-agent explain` lists them"),
+        }
+    };
+    let description = id.describe(&policy);
+    let width = terminal_width().unwrap_or(WIDTH).clamp(40, WIDTH);
+    let mut text = format!("{name}: {}\n", description.title);
+    for (heading, body) in [("It reads", description.reads), ("It judges", &description.judges)] {
+        text += &format!("\n{heading}\n");
+        text.extend(
+            body.lines().flat_map(|line| wrap(line, width - 2)).map(|line| format!("  {line}\n")),
+        );
+    }
+    if let Some(section) = Policy::section_as_toml(description.section) {
+        text += "\nIts keys in a --policy file, with their defaults\n";
+        text.extend(section.lines().skip(1).map(|line| format!("  {line}\n")));
+    }
+    Ok(text)
+}

@@ -1,0 +1,107 @@
+//! The loop that `report --for`, `run` and the aggregator's own agent share: collect, then assess.
+
+mod sampler;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use anyhow::Context;
+use nodewell_assess::Assessor;
+use nodewell_collector::Root;
+use nodewell_proto::{Acknowledgement, Check, Facts, Memory};
+
+use self::sampler::Sampler;
+use crate::toml_file;
+
+/// What to read, and how to judge it.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct MonitorArgs {
+    /// Read /proc, /sys and /dev under this directory, and never the live host's
+    #[arg(long, value_name = "DIR", env = "NODEWELL_AGENT_ROOT")]
+    pub root: Option<PathBuf>,
+    /// Thresholds and switched-off checks; `nodewell-agent policy` prints the defaults
+    #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_POLICY")]
+    pub policy: Option<PathBuf>,
+    /// The hardware that this host must have; `nodewell-agent profile` prints such a file
+    #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_EXPECT")]
+    pub expect: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Sample {
+    pub facts: Facts,
+    pub checks: Vec<Check>,
+}
+
+pub struct Monitor {
+    sampler: Sampler,
+    assessor: Assessor,
+    /// Time is counted on from the start, so that setting the clock makes no counter old or new.
+    started: (Instant, f64),
+}
+
+impl MonitorArgs {
+    pub(crate) fn assessor(&self) -> anyhow::Result<Assessor> {
+        let policy = self.policy.as_deref().map(toml_file::read).transpose().context("--policy")?;
+        let expect = self.expect.as_deref().map(toml_file::read).transpose().context("--expect")?;
+        Ok(Assessor::new(policy.unwrap_or_default(), expect.unwrap_or_default()))
+    }
+}
+
+impl Monitor {
+    pub fn start(args: &MonitorArgs, interval: Duration) -> anyhow::Result<Self> {
+        Self::with(open_root(args.root.as_deref())?, args.assessor()?, interval)
+    }
+
+    pub(crate) fn with(root: Root, assessor: Assessor, interval: Duration) -> anyhow::Result<Self> {
+        let started = (Instant::now(), unix_seconds(&root));
+        let sampler =
+            Sampler::start(root, interval, assessor.policy()).context("cannot start sampling")?;
+        Ok(Self { sampler, assessor, started })
+    }
+
+    /// The first sample comes at once, the rest at the interval or on a kernel event. Cancel-safe.
+    pub async fn next(&mut self) -> Sample {
+        let facts = self.sampler.next().await;
+        let now = self.started.1 + self.started.0.elapsed().as_secs_f64();
+        Sample { checks: self.assessor.assess(&facts, now), facts }
+    }
+
+    /// Brings the next sample forward, and has it look at every device afresh.
+    pub fn refresh(&mut self) {
+        self.sampler.refresh();
+    }
+
+    /// What must be kept over a restart.
+    pub fn memory(&self) -> Memory {
+        self.assessor.memory()
+    }
+
+    /// Adds what an earlier process knew to what this one has seen. It shows in the next sample.
+    pub fn restore(&mut self, memory: Memory) {
+        self.assessor.restore(memory);
+        self.refresh();
+    }
+
+    /// Replaces the acknowledgements. A change brings the next sample forward.
+    pub fn set_acknowledgements(&mut self, acknowledgements: Vec<Acknowledgement>) {
+        if acknowledgements != self.assessor.acknowledgements() {
+            self.assessor.set_acknowledgements(acknowledgements);
+            self.refresh();
+        }
+    }
+}
+
+/// The name of the host under `root`, or of the live host.
+pub fn host_name(root: Option<&Path>) -> Option<String> {
+    nodewell_collector::host_name(&Root::open(root).ok()?)
+}
+
+pub(crate) fn open_root(root: Option<&Path>) -> anyhow::Result<Root> {
+    let shown = root.unwrap_or(Path::new("/")).display();
+    Root::open(root).with_context(|| format!("cannot use {shown} as --root"))
+}
+
+pub(crate) fn unix_seconds(root: &Root) -> f64 {
+    root.now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}

@@ -1,0 +1,107 @@
+//! A thread that collects facts at an interval, and sooner when the kernel has news.
+
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::AsFd;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use nodewell_assess::policy::Policy;
+use nodewell_collector::{Collector, Event, Events, Root, StallTrigger};
+use nodewell_proto::{Facts, Resource};
+use tokio::sync::Notify;
+
+/// A device's removal is many events. This lets them end, and sysfs settle.
+const SETTLING_TIME: Duration = Duration::from_millis(200);
+/// However many events come, samples are at least this far apart.
+const LEAST_GAP: Duration = Duration::from_millis(500);
+
+pub(super) struct Sampler {
+    latest: Arc<Latest>,
+    /// A byte asks for a fresh sample. Closing it ends the thread.
+    requests: PipeWriter,
+}
+
+/// A new sample replaces one that nobody has taken.
+#[derive(Default)]
+struct Latest {
+    facts: Mutex<Option<Facts>>,
+    has_arrived: Notify,
+}
+
+impl Sampler {
+    pub fn start(root: Root, interval: Duration, policy: &Policy) -> io::Result<Self> {
+        let (requested, requests) = io::pipe()?;
+        let latest = Arc::<Latest>::default();
+        let events = Events::listen(&root, &stall_triggers(policy));
+        let (collector, shared) = (Collector::new(root, interval), Arc::clone(&latest));
+        std::thread::Builder::new()
+            .name("sampler".into())
+            .spawn(move || sample(collector, events, requested, interval, &shared))?;
+        Ok(Self { latest, requests })
+    }
+
+    pub async fn next(&self) -> Facts {
+        loop {
+            if let Some(facts) = self.latest.facts().take() {
+                return facts;
+            }
+            self.latest.has_arrived.notified().await;
+        }
+    }
+
+    pub fn refresh(&mut self) {
+        if let Err(error) = self.requests.write_all(&[0]) {
+            tracing::warn!(%error, "cannot ask for a fresh sample");
+        }
+    }
+}
+
+impl Latest {
+    fn facts(&self) -> MutexGuard<'_, Option<Facts>> {
+        self.facts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A minute's average can pass a limit only while the last seconds are above it. So with these,
+/// every crossing is sampled within one of the kernel's windows.
+fn stall_triggers(policy: &Policy) -> Vec<StallTrigger> {
+    let limits = &policy.pressure;
+    let triggers = [
+        (Resource::Cpu, false, limits.cpu_some_warn.0),
+        (Resource::Memory, true, limits.memory_full_warn.0.or(limits.memory_full_fail.0)),
+        (Resource::Io, true, limits.io_full_warn.0.or(limits.io_full_fail.0)),
+    ];
+    let trigger = |(resource, full, percent): (_, _, Option<f64>)| {
+        Some(StallTrigger { resource, full, percent: percent? })
+    };
+    triggers.into_iter().filter_map(trigger).collect()
+}
+
+fn sample(
+    mut collector: Collector,
+    mut events: Events,
+    mut requested: PipeReader,
+    interval: Duration,
+    latest: &Latest,
+) {
+    loop {
+        let started = Instant::now();
+        let facts = collector.collect();
+        *latest.facts() = Some(facts);
+        latest.has_arrived.notify_one();
+
+        let mut due = started + interval;
+        while let Some(event) = events.wait(requested.as_fd(), due) {
+            let soonest = match event {
+                Event::Caller if !matches!(requested.read(&mut [0; 64]), Ok(1..)) => return,
+                Event::Caller => Instant::now(),
+                Event::Hardware => (started + LEAST_GAP).max(Instant::now() + SETTLING_TIME),
+                Event::Stall => started + LEAST_GAP,
+            };
+            if event != Event::Stall {
+                collector.rescan();
+            }
+            due = due.min(soonest);
+        }
+    }
+}

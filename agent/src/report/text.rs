@@ -1,0 +1,261 @@
+//! The report as a table for a person: the worst first, with advice under each problem.
+
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use nodewell_assess::burn_in::{CounterGrowth, Peak};
+use nodewell_assess::words::{binary_size, count};
+use nodewell_proto::{Check, Facts, Grade};
+
+use super::{Report, Watch, watch};
+use crate::output::wrap;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GRADE_WIDTH: usize = "UNKNOWN".len() + 2;
+/// A longer subject pushes its own summary aside, and not everyone's.
+const MAX_SUBJECT_WIDTH: usize = 28;
+/// With less room than this beside the subject, a summary goes under it.
+const LEAST_SUMMARY_WIDTH: usize = 36;
+/// More passing checks of one id than this become one line.
+const MAX_LISTED: usize = 4;
+
+/// `width` is that of the terminal. With none, no line is broken.
+pub(super) fn render(report: &Report, show_all: bool, width: Option<usize>) -> String {
+    let of_grade = |grade| report.checks.iter().filter(move |check| check.grade() == grade);
+    let problems = [Grade::Fail, Grade::Warn, Grade::Unknown].into_iter().flat_map(of_grade);
+    let problems: Vec<_> = problems.map(Row::of).collect();
+    let passing: Vec<_> = of_grade(Grade::Pass).collect();
+    let mut others =
+        if show_all { passing.into_iter().map(Row::of).collect() } else { folded(&passing) };
+    others.extend(
+        of_grade(Grade::Skip)
+            .filter(|check| show_all || !check.subject.is_empty() && is_about_a_device(check))
+            .map(Row::of),
+    );
+
+    let mut page = Page::new(width, problems.iter().chain(&others));
+    page.heading(report);
+    for (position, row) in problems.iter().enumerate() {
+        if position == 0 || problems[position - 1].advice != row.advice {
+            page.text.push('\n');
+        }
+        page.row(row);
+        // Rows with the same advice get it once, under the last.
+        if problems.get(position + 1).is_none_or(|next| next.advice != row.advice) {
+            page.indented("→ ", row.advice, Style::new());
+        }
+    }
+    page.text.push('\n');
+    others.iter().for_each(|row| page.row(row));
+    if let Some(watch) = &report.watch {
+        page.peaks(watch);
+    }
+    if let Some(growth) = &report.growth {
+        page.growth(growth);
+    }
+    if !show_all {
+        page.footer(report, problems.first());
+    }
+    page.text
+}
+
+/// A person looks for each GPU and disk, even one that has nothing to judge.
+fn is_about_a_device(check: &Check) -> bool {
+    ["gpu.driver", "gpu.render", "disk.smart"].contains(&&*check.id)
+}
+
+struct Row<'a> {
+    grade: Grade,
+    id: &'a str,
+    subject: String,
+    summary: String,
+    advice: &'a str,
+}
+
+impl<'a> Row<'a> {
+    fn of(check: &'a Check) -> Self {
+        let mut summary = check.summary.clone();
+        // Whoever replaces a drive needs to know which one it is.
+        if let (true, Some(model), Some(serial)) =
+            (check.grade().is_alarm(), check.text("model"), check.text("serial"))
+        {
+            summary += &format!(" [{model}, serial {serial}]");
+        }
+        let subject = check.subject.replace(char::is_control, " ");
+        Self { grade: check.grade(), id: &check.id, subject, summary, advice: &check.advice }
+    }
+}
+
+fn folded<'a>(passing: &[&'a Check]) -> Vec<Row<'a>> {
+    let mut ids: Vec<&str> = Vec::new();
+    for check in passing {
+        if !ids.contains(&&*check.id) {
+            ids.push(&check.id);
+        }
+    }
+    let rows_of = |id: &'a str| {
+        let checks: Vec<_> = passing.iter().copied().filter(|check| check.id == id).collect();
+        if checks.len() <= MAX_LISTED || is_about_a_device(checks[0]) || id.starts_with("expect.") {
+            return checks.into_iter().map(Row::of).collect();
+        }
+        let celsius = |check: &&Check| {
+            check.number("temperature_celsius").map(|celsius| celsius.round() as i64)
+        };
+        let summary = match checks
+            .iter()
+            .copied()
+            .max_by_key(celsius)
+            .and_then(|it| Some((it, celsius(&it)?)))
+        {
+            Some((hottest, celsius)) => {
+                format!("the hottest is {} at {celsius} °C", hottest.subject)
+            }
+            None => "no fault".to_owned(),
+        };
+        let which = format!("{} of them", checks.len());
+        vec![Row { grade: Grade::Pass, id, subject: which, summary, advice: "" }]
+    };
+    ids.into_iter().flat_map(rows_of).collect()
+}
+
+struct Page {
+    text: String,
+    width: usize,
+    id_width: usize,
+    subject_width: usize,
+}
+
+impl Page {
+    fn new<'a>(width: Option<usize>, rows: impl Iterator<Item = &'a Row<'a>> + Clone) -> Self {
+        let subjects = rows.clone().map(|row| row.subject.chars().count());
+        Self {
+            text: String::new(),
+            width: width.map_or(usize::MAX, |width| width.max(GRADE_WIDTH + LEAST_SUMMARY_WIDTH)),
+            id_width: rows.map(|row| row.id.len()).max().unwrap_or(0) + 2,
+            subject_width: subjects.filter(|width| *width <= MAX_SUBJECT_WIDTH).max().unwrap_or(0)
+                + 2,
+        }
+    }
+
+    fn heading(&mut self, report: &Report) {
+        let (style, verdict) = (style(report.verdict.grade), report.verdict);
+        self.text += &format!("{BOLD}{}{BOLD:#}: {style}{verdict}{style:#}\n", report.node);
+        self.paragraph(&hardware(&report.facts), DIM);
+    }
+
+    fn row(&mut self, row: &Row) {
+        let (style, grade) = (style(row.grade), row.grade.name().to_uppercase());
+        let (id_width, subject_width) = (self.id_width, self.subject_width);
+        let start = format!("{:id_width$}{:subject_width$}", row.id, format!("{}  ", row.subject));
+        let indent = GRADE_WIDTH + start.chars().count();
+        self.text += &format!("{style}{grade:GRADE_WIDTH$}{style:#}");
+        let room = self.width.saturating_sub(indent);
+        if room < LEAST_SUMMARY_WIDTH.min(row.summary.chars().count()) {
+            self.text.extend([start.trim_end(), "\n"]);
+            return self.indented("", &row.summary, Style::new());
+        }
+        let lines = wrap(&row.summary.replace(char::is_control, " "), room);
+        self.text += &format!("{start}{}\n", lines.join(&format!("\n{:indent$}", "")));
+    }
+
+    fn indented(&mut self, marker: &str, text: &str, style: Style) {
+        let hanging = GRADE_WIDTH + marker.chars().count();
+        let lines = wrap(&text.replace(char::is_control, " "), self.width - hanging);
+        let lines = lines.join(&format!("\n{:hanging$}", ""));
+        self.text += &format!("{:GRADE_WIDTH$}{style}{marker}{lines}{style:#}\n", "");
+    }
+
+    fn paragraph(&mut self, text: &str, style: Style) {
+        if !text.is_empty() {
+            self.text += &format!("{style}{}{style:#}\n", wrap(text, self.width).join("\n"));
+        }
+    }
+
+    /// Each line is an id, a subject, a key and a value.
+    fn table(&mut self, heading: &str, lines: Vec<[String; 4]>) {
+        self.text += &format!("\n{BOLD}{heading}{BOLD:#}\n");
+        let width = |column: usize| {
+            lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
+        };
+        let (ids, subjects, keys) = (width(0), width(1), width(2));
+        for [id, subject, key, value] in &lines {
+            let line = format!("  {id:ids$}  {subject:subjects$}  {key:keys$}  {value}");
+            self.text.extend([&line.replace(char::is_control, " "), "\n"]);
+        }
+    }
+
+    fn peaks(&mut self, watch: &Watch) {
+        let line = |peak: &Peak| {
+            let value = match peak.value.as_number() {
+                Some(bytes) if peak.key.contains("_bytes") => binary_size(bytes as u64),
+                _ => peak.value.to_string(),
+            };
+            [peak.id.clone(), peak.subject.clone(), peak.key.clone(), value]
+        };
+        let time = watch::clock(Duration::from_secs(watch.seconds));
+        let ending = if watch.interrupted { ", then interrupted" } else { "" };
+        let heading = format!("Peaks over {time} and {}{ending}", count(watch.samples, "sample"));
+        self.table(&heading, watch.peaks.iter().map(line).collect());
+    }
+
+    fn growth(&mut self, growth: &[CounterGrowth]) {
+        let line = |it: &CounterGrowth| {
+            [
+                it.id.clone(),
+                it.subject.clone(),
+                it.key.clone(),
+                format!("+{} ({} to {})", it.growth, it.from, it.to),
+            ]
+        };
+        let grown: Vec<_> =
+            growth.iter().filter(|it| it.growth.as_number() > Some(0.0)).map(line).collect();
+        self.table(
+            &format!("{} of {} grew", grown.len(), count(growth.len() as u64, "counter")),
+            grown,
+        );
+    }
+
+    fn footer(&mut self, report: &Report, worst: Option<&Row>) {
+        let is_absent = |check: &&Check| check.grade() == Grade::Skip && check.subject.is_empty();
+        let absent: Vec<_> =
+            report.checks.iter().filter(is_absent).map(|check| &*check.id).collect();
+        self.text.push('\n');
+        if !absent.is_empty() {
+            self.paragraph(&format!("Skipped: {}.", absent.join(", ")), DIM);
+        }
+        let explain = worst
+            .map(|row| format!(" `nodewell-agent explain {}` says how that check judges.", row.id));
+        self.paragraph(
+            &format!(
+                "--all lists all {} checks.{}",
+                report.checks.len(),
+                explain.unwrap_or_default()
+            ),
+            DIM,
+        );
+    }
+}
+
+fn style(grade: Grade) -> Style {
+    match grade {
+        Grade::Fail => AnsiColor::Red.on_default().bold(),
+        Grade::Warn => AnsiColor::Yellow.on_default().bold(),
+        Grade::Unknown => AnsiColor::Cyan.on_default(),
+        Grade::Pass => AnsiColor::Green.on_default(),
+        Grade::Skip => DIM,
+    }
+}
+
+fn hardware(facts: &Facts) -> String {
+    let (host, cpu) =
+        (facts.host.clone().unwrap_or_default(), facts.cpu.clone().unwrap_or_default());
+    let parts = [
+        Some(format!("{} {}", host.vendor, host.product).trim().to_owned()),
+        Some(cpu.model),
+        cpu.threads.map(|threads| count(threads.into(), "thread")),
+        facts.ram.as_ref().and_then(|ram| ram.total_bytes).map(binary_size),
+        (!host.kernel.is_empty()).then(|| format!("Linux {}", host.kernel)),
+    ];
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+}

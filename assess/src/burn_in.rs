@@ -1,0 +1,141 @@
+//! Sums up many samples: the worst of each check, the peaks, and every counter's growth.
+
+use std::collections::BTreeMap;
+
+use nodewell_proto::{Check, GaugeKind, Value, Verdict};
+use serde::Serialize;
+
+use crate::baseline::{Baseline, is_counter};
+
+/// A check's id and identity, and a key of its evidence.
+type Key = (String, String, String);
+
+#[derive(Default)]
+pub struct BurnIn {
+    worst: Vec<Check>,
+    latest: Vec<Check>,
+    measures: BTreeMap<Key, Measure>,
+}
+
+struct Measure {
+    subject: String,
+    kind: GaugeKind,
+    first: f64,
+    last: f64,
+    /// For a level its worst value, and for a counter the sum of its steps forward.
+    outcome: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Peak {
+    pub id: String,
+    pub subject: String,
+    pub key: String,
+    /// The highest value, or for a reserve such as available memory, the lowest.
+    pub value: Value,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CounterGrowth {
+    pub id: String,
+    pub subject: String,
+    pub key: String,
+    pub from: Value,
+    pub to: Value,
+    pub growth: Value,
+}
+
+impl BurnIn {
+    /// Counters are measured from the baseline. After a reboot the kernel's began at zero.
+    pub fn since(baseline: &Baseline, has_rebooted: bool) -> Self {
+        let mut burn_in = Self::default();
+        burn_in.measure(&baseline.checks);
+        burn_in.measures.retain(|_, measure| is_counter(measure.kind));
+        for measure in burn_in.measures.values_mut() {
+            if has_rebooted && measure.kind == GaugeKind::BootCounter {
+                (measure.first, measure.last) = (0.0, 0.0);
+            }
+        }
+        burn_in
+    }
+
+    pub fn add(&mut self, checks: Vec<Check>) {
+        self.measure(&checks);
+        for check in checks.iter().filter(|check| check.grade().is_alarm()) {
+            match self.worst.iter_mut().find(|worst| worst.key() == check.key()) {
+                Some(worst) if worst.grade() <= check.grade() => *worst = check.clone(),
+                Some(_) => {}
+                None => self.worst.push(check.clone()),
+            }
+        }
+        self.latest = checks;
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of(self.latest.iter().chain(&self.worst))
+    }
+
+    /// The latest checks, but each that was worse before as it was then.
+    pub fn checks(&self) -> Vec<Check> {
+        let mut checks = self.latest.clone();
+        for worst in &self.worst {
+            let earlier = Check {
+                summary: format!("{} (earlier in the watch)", worst.summary),
+                ..worst.clone()
+            };
+            match checks.iter_mut().find(|check| check.key() == worst.key()) {
+                Some(check) if check.grade() < worst.grade() => *check = earlier,
+                Some(_) => {}
+                None => checks.push(earlier),
+            }
+        }
+        checks
+    }
+
+    pub fn peaks(&self) -> Vec<Peak> {
+        let peak = |((id, _, key), measure): (&Key, &Measure)| Peak {
+            id: id.clone(),
+            subject: measure.subject.clone(),
+            key: key.clone(),
+            value: measure.outcome.into(),
+        };
+        self.measures.iter().filter(|(_, measure)| !is_counter(measure.kind)).map(peak).collect()
+    }
+
+    pub fn growth(&self) -> Vec<CounterGrowth> {
+        let growth = |((id, _, key), measure): (&Key, &Measure)| CounterGrowth {
+            id: id.clone(),
+            subject: measure.subject.clone(),
+            key: key.clone(),
+            from: measure.first.into(),
+            to: measure.last.into(),
+            growth: measure.outcome.into(),
+        };
+        self.measures.iter().filter(|(_, measure)| is_counter(measure.kind)).map(growth).collect()
+    }
+
+    fn measure(&mut self, checks: &[Check]) {
+        for check in checks {
+            for gauge in &check.gauges {
+                let Some(value) = check.number(&gauge.key) else { continue };
+                let kind = gauge.kind();
+                let outcome = if is_counter(kind) { 0.0 } else { value };
+                let first =
+                    Measure { subject: String::new(), kind, first: value, last: value, outcome };
+                let measure = self
+                    .measures
+                    .entry((check.id.clone(), check.identity.clone(), gauge.key.clone()))
+                    .or_insert(first);
+                measure.outcome = match kind {
+                    GaugeKind::Level => measure.outcome.max(value),
+                    GaugeKind::Reserve => measure.outcome.min(value),
+                    GaugeKind::Counter | GaugeKind::BootCounter => {
+                        measure.outcome + (value - measure.last).max(0.0)
+                    }
+                };
+                measure.last = value;
+                measure.subject.clone_from(&check.subject);
+            }
+        }
+    }
+}

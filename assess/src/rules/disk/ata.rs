@@ -1,0 +1,88 @@
+//! ATA attributes. A drive can say that it passes with hundreds of unreadable sectors.
+
+use nodewell_proto::{AtaAttribute, Grade, Smart};
+
+use super::{REPLACE_NOW, sectors};
+use crate::draft::Draft;
+use crate::limits::Limits;
+use crate::words::count;
+
+pub(super) fn grade(draft: &mut Draft, smart: &Smart) {
+    let Some(ata) = &smart.ata else { return };
+    let policy = &draft.policy().disk;
+    let failing: Vec<_> = ata.attributes.iter().filter(|it| is_failing(it)).map(name).collect();
+    if !failing.is_empty() {
+        let names = failing.join(", ");
+        draft.note("failing_attributes", &*names);
+        draft.fault(
+            Grade::Fail,
+            "failing_attributes",
+            format!("at the maker's failure threshold: {names}"),
+            REPLACE_NOW,
+        );
+    }
+    sectors::reallocated(
+        draft,
+        "reallocated_sectors",
+        "reallocated sector",
+        ata.reallocated_sectors,
+    );
+    // This count also falls, and some SSDs flick it on and off as they work.
+    let limits = Limits::new(policy.pending_warn, policy.pending_fail).lasting();
+    if let Some(pending) = ata.pending_sectors
+        && let Some(grade) = draft.level("pending_sectors", pending as f64, limits)
+    {
+        draft.fault(
+            grade,
+            "pending_sectors",
+            count(pending, "pending sector"),
+            sectors::advice(grade),
+        );
+    }
+    sectors::uncorrectable(
+        draft,
+        "offline_uncorrectable",
+        "uncorrectable sector",
+        ata.offline_uncorrectable,
+    );
+    sectors::uncorrectable(
+        draft,
+        "reported_uncorrectable",
+        "uncorrectable read",
+        ata.reported_uncorrectable,
+    );
+    if let Some(errors) = ata.crc_errors {
+        let new = draft.counter("crc_errors", errors, Limits::NONE, policy.growth_window).seen;
+        if let Some(grade) = Limits::warn(policy.crc_growth_warn).reached_by(new) {
+            let advice =
+                "Reseat or replace its cable or backplane. The drive itself is likely sound.";
+            draft.fault(
+                grade,
+                "crc_errors",
+                format!("{} on its cable", count(new, "new CRC error")),
+                advice,
+            );
+        }
+    }
+}
+
+/// Values and thresholds of 0, 254 and 255 are markers, not measures.
+fn is_failing(attribute: &AtaAttribute) -> bool {
+    attribute.prefail
+        && (1..=attribute.threshold()).contains(&attribute.value)
+        && attribute.threshold() < 254
+}
+
+/// Only these ids mean the same on nearly every drive.
+fn name(attribute: &AtaAttribute) -> String {
+    let meaning = match attribute.id {
+        1 => "read error rate",
+        3 => "spin-up time",
+        5 => "reallocated sectors",
+        7 => "seek error rate",
+        10 => "spin retries",
+        184 => "end-to-end errors",
+        id => return format!("attribute {id}"),
+    };
+    format!("attribute {} ({meaning})", attribute.id)
+}

@@ -1,0 +1,61 @@
+//! thermal.fan
+
+use nodewell_proto::{Facts, Fan, Grade, Obstacle, Sensor, SensorKind};
+
+use super::{is_obstacle, thermal};
+use crate::CheckId;
+use crate::draft::{Draft, Sheet};
+use crate::limits::Limits;
+
+const ADVICE: &str = "Check that the fan is plugged in and turns freely. If not, replace it.";
+/// What a tachometer with no signal can work out to.
+const IMPOSSIBLE_RPM: u64 = 60_000;
+
+pub(super) fn grade(sheet: &mut Sheet) {
+    let facts = sheet.facts;
+    for fan in &facts.fans {
+        grade_fan(sheet.draft(CheckId::ThermalFan, &fan.name, &fan.identity), facts, fan);
+    }
+}
+
+fn grade_fan(mut draft: Draft, facts: &Facts, fan: &Fan) {
+    if is_obstacle(fan.unread.as_ref(), Obstacle::Asleep) {
+        return draft.skip("its device is asleep");
+    }
+    draft.unread(fan.unread.as_ref());
+    let rpm = fan.rpm.filter(|rpm| *rpm < IMPOSSIBLE_RPM);
+    match (rpm, fan.rpm) {
+        (Some(rpm), _) => _ = draft.level("speed_rpm", rpm as f64, Limits::NONE),
+        (None, Some(rpm)) => draft.doubt(format!("a speed of {rpm} rpm is not plausible"), ADVICE),
+        (None, None) => {}
+    }
+    let has_turned = draft.has_held("turning", rpm > Some(0));
+    // Some chips raise the alarm of an empty header although no minimum is set.
+    let is_empty_header = !has_turned && fan.min_rpm == Some(0);
+    if draft.lasts("alarm", fan.fault || (fan.alarm && !is_empty_header)) {
+        let speed = rpm.map(|rpm| format!(", at {rpm} rpm")).unwrap_or_default();
+        draft.fault(Grade::Fail, "alarm", format!("its alarm is set{speed}"), ADVICE);
+    }
+    let Some(rpm) = rpm else { return draft.unknown(None) };
+
+    let policy = &draft.policy().thermal;
+    let mut sensors = facts.sensors.iter().filter(|sensor| rpm == 0 && sensor.device == fan.device);
+    let is_on_gpu = sensors.clone().any(|sensor| sensor.kind() == SensorKind::Gpu);
+    let if_hot = |sensor: &Sensor| {
+        let hot = thermal::limits(facts, sensor, policy).0.warn? - policy.fan_margin.0?;
+        thermal::reading(sensor).filter(|celsius| *celsius >= hot && !sensor.asleep)
+    };
+    // Beside fans that turn, one that never has is an empty header.
+    let is_alone =
+        || !facts.fans.iter().any(|other| other.device == fan.device && other.rpm > Some(0));
+    let heat = sensors.find_map(if_hot).filter(|_| has_turned || is_alone());
+    if draft.lasts("stopped", heat.is_some()) {
+        let heat = heat.map_or("was hot".to_owned(), |celsius| format!("is at {celsius:.0} °C"));
+        draft.fault(Grade::Fail, "stopped", format!("it stopped, and its device {heat}"), ADVICE);
+    }
+    match rpm {
+        0 if has_turned || is_on_gpu => draft.finish("at rest"),
+        0 => draft.skip("at rest, or an empty header"),
+        rpm => draft.finish(format!("{rpm} rpm")),
+    }
+}

@@ -1,0 +1,115 @@
+//! Puts what the probes found together, and gives every subject a name of its own.
+
+use std::collections::HashMap;
+
+use nodewell_proto::{
+    Clock, Cpu, Disk, Facts, Fan, Filesystem, FilesystemErrors, Gpu, Host, MemoryController,
+    NetLink, Paging, PciErrors, PciLink, Pressure, RaidArray, Ram, Sensor, Swap, Throttling,
+    Unlisted, Unread,
+};
+
+/// Declares `Fact`, with the field of `Facts` that each kind goes to.
+macro_rules! facts {
+    (one: $($one:ident => $slot:ident),*; many: $($many:ident => $list:ident),*) => {
+        #[derive(Clone, PartialEq)]
+        pub(crate) enum Fact {
+            $($one(Box<$one>),)*
+            $($many(Box<$many>),)*
+            Uptime(Option<u64>),
+            /// Read apart from the filesystem's space, and joined to it by the device's name.
+            ErrorsOf(String, FilesystemErrors),
+        }
+
+        $(impl From<$one> for Fact {
+            fn from(fact: $one) -> Self {
+                Self::$one(Box::new(fact))
+            }
+        })*
+        $(impl From<$many> for Fact {
+            fn from(fact: $many) -> Self {
+                Self::$many(Box::new(fact))
+            }
+        })*
+
+        impl Fact {
+            pub fn with_unread(mut self, why: Unread) -> Self {
+                match &mut self {
+                    $(Self::$one(fact) => fact.unread = Some(why),)*
+                    $(Self::$many(fact) => fact.unread = Some(why),)*
+                    Self::ErrorsOf(_, errors) => errors.unread = Some(why),
+                    Self::Uptime(_) => {}
+                }
+                self
+            }
+
+            fn add_to(self, facts: &mut Facts) {
+                match self {
+                    $(Self::$one(fact) => facts.$slot = Some(*fact),)*
+                    $(Self::$many(fact) => facts.$list.push(*fact),)*
+                    Self::Uptime(seconds) => facts.uptime_seconds = seconds,
+                    Self::ErrorsOf(source, errors) => join_errors(facts, source, errors),
+                }
+            }
+        }
+    };
+}
+
+facts! {
+    one: Host => host, Cpu => cpu, Ram => ram, Paging => paging, Swap => swap,
+        Throttling => throttling, Clock => clock;
+    many: Gpu => gpus, Disk => disks, Filesystem => filesystems, RaidArray => raid_arrays,
+        Sensor => sensors, Fan => fans, Pressure => pressures,
+        MemoryController => memory_controllers, PciLink => pci_links, PciErrors => pci_errors,
+        NetLink => net_links, Unlisted => unlisted
+}
+
+pub(crate) fn assemble(found: Vec<Fact>) -> Facts {
+    let mut facts = Facts::default();
+    for fact in found {
+        fact.add_to(&mut facts);
+    }
+    // A GPU is looked for both under DRM, which comes first, and on the PCI bus.
+    let mut seen = Vec::new();
+    facts.gpus.retain(|gpu| {
+        let is_new = !seen.contains(&gpu.identity);
+        seen.push(gpu.identity.clone());
+        is_new
+    });
+    make_unique(&mut facts.disks, |disk| (&mut disk.identity, &disk.location));
+    make_unique(&mut facts.sensors, |sensor| (&mut sensor.name, &sensor.device));
+    make_unique(&mut facts.sensors, |sensor| (&mut sensor.identity, &sensor.name));
+    make_unique(&mut facts.fans, |fan| (&mut fan.name, &fan.device));
+    make_unique(&mut facts.fans, |fan| (&mut fan.identity, &fan.name));
+    make_unique(&mut facts.net_links, |link| (&mut link.identity, &link.name));
+    make_unique(&mut facts.raid_arrays, |array| (&mut array.identity, &array.name));
+    facts
+}
+
+fn join_errors(facts: &mut Facts, source: String, errors: FilesystemErrors) {
+    match facts.filesystems.iter_mut().find(|filesystem| filesystem.source == source) {
+        Some(filesystem) => filesystem.errors = Some(errors),
+        None => facts.filesystems.push(Filesystem {
+            source,
+            errors: Some(errors),
+            ..Default::default()
+        }),
+    }
+}
+
+/// Appends a qualifier to each name that is not unique, and a number where that is not enough.
+fn make_unique<T>(items: &mut [T], parts: fn(&mut T) -> (&mut String, &String)) {
+    for by_number in [false, true] {
+        let mut positions = HashMap::<&str, Vec<usize>>::new();
+        for (position, item) in items.iter_mut().enumerate() {
+            positions.entry(parts(item).0).or_default().push(position);
+        }
+        let clashes: Vec<_> = positions.into_values().filter(|group| group.len() > 1).collect();
+        if clashes.is_empty() {
+            return;
+        }
+        for (rank, position) in clashes.into_iter().flat_map(|group| (1..).zip(group)) {
+            let (name, qualifier) = parts(&mut items[position]);
+            name.push_str(&if by_number { format!("#{rank}") } else { format!("@{qualifier}") });
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The one way to the host's files. Paths are written as the host sees them, such as `/sys/block`.
+
+mod dir;
+mod resolve;
+
+use std::fs::File;
+use std::io::{self, Read as _};
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use nix::fcntl::OFlag;
+use nix::sys::stat::Mode;
+use nix::sys::statfs::{FsType, PROC_SUPER_MAGIC, SYSFS_MAGIC, fstatfs};
+use nodewell_proto::Obstacle;
+
+pub(crate) use self::dir::{Dir, base_name, clean, parent};
+use crate::snapshot::{self, Recorder};
+use crate::unread::{Read, failed, garbled, unread};
+
+/// Larger than the mount table or the CPU list of any host.
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// The live host, or a directory that stands for a host.
+#[derive(Clone)]
+pub struct Root {
+    base: PathBuf,
+    handle: Arc<OwnedFd>,
+    has_kernel_proc: bool,
+    has_kernel_sys: bool,
+    /// When it was taken, if this is an unpacked snapshot.
+    taken_at: Option<SystemTime>,
+    recorder: Option<Arc<Recorder>>,
+}
+
+impl Root {
+    /// With no directory it is the live host.
+    pub fn open(directory: Option<&Path>) -> io::Result<Self> {
+        let base = directory.unwrap_or(Path::new("/")).canonicalize()?;
+        let flags = OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
+        let handle = Arc::new(nix::fcntl::open(&base, flags, Mode::empty())?);
+        let mut root = Self {
+            base,
+            handle,
+            has_kernel_proc: false,
+            has_kernel_sys: false,
+            taken_at: None,
+            recorder: None,
+        };
+        root.has_kernel_proc = root.is_on("/proc", PROC_SUPER_MAGIC);
+        root.has_kernel_sys = root.is_on("/sys", SYSFS_MAGIC);
+        root.taken_at = snapshot::taken_at(&root)?;
+        Ok(root)
+    }
+
+    pub(crate) fn recording(self, recorder: Arc<Recorder>) -> Self {
+        Self { recorder: Some(recorder), ..self }
+    }
+
+    pub(crate) fn recorder(&self) -> Option<&Recorder> {
+        self.recorder.as_deref()
+    }
+
+    pub(crate) fn base(&self) -> &Path {
+        &self.base
+    }
+
+    pub(crate) fn is_live(&self) -> bool {
+        self.base == Path::new("/")
+    }
+
+    /// Its /proc is the running kernel's, so that system calls speak of the same host.
+    pub(crate) fn has_kernel_proc(&self) -> bool {
+        self.has_kernel_proc
+    }
+
+    pub(crate) fn has_kernel_sys(&self) -> bool {
+        self.has_kernel_sys
+    }
+
+    pub(crate) fn is_snapshot(&self) -> bool {
+        self.taken_at.is_some()
+    }
+
+    /// In a snapshot, now is when it was taken.
+    pub fn now(&self) -> SystemTime {
+        self.taken_at.unwrap_or_else(SystemTime::now)
+    }
+
+    /// In seconds.
+    pub(crate) fn age_of(&self, time: SystemTime) -> u64 {
+        self.now().duration_since(time).map_or(0, |age| age.as_secs())
+    }
+
+    pub(crate) fn dir(&self, path: impl Into<String>) -> Dir<'_> {
+        Dir::new(self, path.into())
+    }
+
+    pub(crate) fn bytes(&self, path: &str) -> Read<Vec<u8>> {
+        self.head(path, MAX_FILE_BYTES)
+    }
+
+    /// At most the first `limit` bytes.
+    pub(crate) fn head(&self, path: &str, limit: u64) -> Read<Vec<u8>> {
+        let file = self.open_file(path, OFlag::O_RDONLY).map_err(|error| failed(path, error))?;
+        let mut bytes = Vec::with_capacity(limit.min(4096) as usize);
+        let result = (&file).take(limit).read_to_end(&mut bytes);
+        if let Some(recorder) = self.recorder() {
+            let modified = file.metadata().and_then(|metadata| metadata.modified()).ok();
+            recorder.file(self.canonical(path), bytes.clone(), modified);
+        }
+        result.map(|_| bytes).map_err(|error| failed(path, error))
+    }
+
+    pub(crate) fn text(&self, path: &str) -> Read<String> {
+        let text = String::from_utf8(self.bytes(path)?);
+        Ok(text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    }
+
+    pub(crate) fn modified(&self, path: &str) -> Read<SystemTime> {
+        let file = self.open_file(path, OFlag::O_PATH);
+        file.and_then(|file| file.metadata()?.modified()).map_err(|error| failed(path, error))
+    }
+
+    /// It never opens the file itself, so it cannot hang on it or wake its device.
+    pub(crate) fn exists(&self, path: &str) -> bool {
+        let Ok(file) = self.open_file(path, OFlag::O_PATH) else { return false };
+        if let Some(recorder) = self.recorder() {
+            let is_directory = file.metadata().is_ok_and(|metadata| metadata.is_dir());
+            recorder.presence(self.canonical(path), is_directory);
+        }
+        true
+    }
+
+    /// The names in a directory, with numbers in their natural order.
+    pub(crate) fn list(&self, path: &str) -> Read<Vec<String>> {
+        let file = self.open_file(path, OFlag::O_RDONLY | OFlag::O_DIRECTORY);
+        let file = file.map_err(|error| failed(path, error))?;
+        let mut directory =
+            nix::dir::Dir::from_fd(file.into()).map_err(|error| failed(path, error))?;
+        let mut names = Vec::new();
+        for entry in directory.iter() {
+            let entry = entry.map_err(|error| failed(path, error))?;
+            let name = entry.file_name().to_string_lossy();
+            if !name.starts_with('.') {
+                names.push(name.into_owned());
+            }
+        }
+        names.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        if self.recorder.is_some() {
+            self.exists(path);
+            for name in &names {
+                self.exists(&format!("{path}/{name}"));
+            }
+        }
+        Ok(names)
+    }
+
+    /// Asks the kernel or a daemon. A snapshot keeps the answer under `name`, and gives it back.
+    pub(crate) fn ask<T: prost::Message + Default>(
+        &self,
+        name: &str,
+        call: impl FnOnce() -> Read<T>,
+    ) -> Read<T> {
+        let path = || format!("{}/{name}", snapshot::ANSWERS);
+        if self.is_snapshot() {
+            let absent = |_| unread(Obstacle::Missing, "the snapshot holds no record of it");
+            return T::decode(&*self.bytes(&path()).map_err(absent)?).map_err(|_| garbled(path()));
+        }
+        let answer = call()?;
+        if let Some(recorder) = self.recorder() {
+            recorder.file(path(), answer.encode_to_vec(), None);
+        }
+        Ok(answer)
+    }
+
+    fn is_on(&self, path: &str, kind: FsType) -> bool {
+        let file = self.open_file(path, OFlag::O_PATH);
+        file.is_ok_and(|file: File| fstatfs(&file).is_ok_and(|fs| fs.filesystem_type() == kind))
+    }
+}

@@ -1,0 +1,136 @@
+//! The SCSI log pages of a SAS disk, and its list of grown defects.
+
+use nodewell_proto::{LARGEST_EXACT, ScsiHealth, SelfTest, Smart};
+use nom::combinator::{all_consuming, verify};
+use nom::multi::{length_data, many0};
+use nom::number::complete::{be_u16, u8};
+use nom::{IResult, Parser};
+
+use super::{Identity, Page, Pages, ascii, plausible_celsius};
+use crate::unread::{Read, ReadExt};
+
+const UNCORRECTED_TOTAL: u16 = 6;
+/// The additional sense code of "failure prediction threshold exceeded".
+const FAILURE_PREDICTED: u8 = 0x5d;
+/// With this qualifier the prediction is only a test of the reporting.
+const FALSE_PREDICTION: u8 = 0xff;
+
+type Parameters = Vec<(u16, Vec<u8>)>;
+
+pub(super) fn log_code(page: Page) -> Option<u8> {
+    Some(match page {
+        Page::ScsiWriteErrors => 0x02,
+        Page::ScsiReadErrors => 0x03,
+        Page::ScsiVerifyErrors => 0x05,
+        Page::ScsiTemperature => 0x0d,
+        Page::ScsiSelfTests => 0x10,
+        Page::ScsiSolidState => 0x11,
+        Page::ScsiBackgroundScan => 0x15,
+        Page::ScsiExceptions => 0x2f,
+        _ => return None,
+    })
+}
+
+pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
+    let identity = pages.want(Page::ScsiSerial, identity)?.unwrap_or_default();
+    let (code, qualifier, exception_celsius) = pages.need(Page::ScsiExceptions, |bytes| {
+        match *value(&parameters(Page::ScsiExceptions, bytes)?, 0)? {
+            [code, qualifier, ref rest @ ..] => Some((code, qualifier, rest.first().copied())),
+            _ => None,
+        }
+    })?;
+    let mut unread = None;
+    let mut log = |page| {
+        let parameters = pages.want(page, |bytes| parameters(page, bytes));
+        parameters.or_note(&mut unread).flatten().unwrap_or_default()
+    };
+    let byte = |log: &Parameters, code, offset| value(log, code)?.get(offset).copied();
+    let celsius = |byte: u8| plausible_celsius(byte.into()).filter(|celsius| *celsius != 0);
+
+    let temperatures = log(Page::ScsiTemperature);
+    let minutes =
+        value(&log(Page::ScsiBackgroundScan), 0).and_then(|status| Some(number(status.get(..4)?)));
+    let power_on_hours = minutes.map(|minutes| minutes / 60);
+    let uncorrected_errors = [Page::ScsiReadErrors, Page::ScsiWriteErrors, Page::ScsiVerifyErrors]
+        .into_iter()
+        .filter_map(|page| value(&log(page), UNCORRECTED_TOTAL).map(number))
+        .reduce(|a, b| (a + b).min(LARGEST_EXACT));
+    let percentage_used = byte(&log(Page::ScsiSolidState), 1, 3).map(Into::into);
+    let self_test =
+        log(Page::ScsiSelfTests).iter().find_map(|(_, entry)| self_test(entry, power_on_hours));
+    let grown_defects =
+        pages.want(Page::ScsiDefects, grown_defects).or_note(&mut unread).flatten().flatten();
+    let smart = Smart {
+        passed: Some(code != FAILURE_PREDICTED || qualifier == FALSE_PREDICTION),
+        temperature_celsius: byte(&temperatures, 0, 1).or(exception_celsius).and_then(celsius),
+        power_on_hours,
+        percentage_used,
+        self_test,
+        scsi: Some(ScsiHealth {
+            exception_code: code.into(),
+            exception_qualifier: qualifier.into(),
+            grown_defects,
+            uncorrected_errors,
+            trip_celsius: byte(&temperatures, 1, 1).and_then(celsius),
+        }),
+        unread,
+        ..Smart::default()
+    };
+    Ok((identity, smart))
+}
+
+/// The page of the unit's serial number.
+pub(super) fn identity(page: &[u8]) -> Option<Identity> {
+    let fields: IResult<_, _> =
+        (u8, verify(u8, |code| *code == 0x80), length_data(be_u16)).parse(page);
+    let (_, (_, _, serial)) = fields.ok()?;
+    Some(Identity { serial: ascii(serial)?, ..Identity::default() })
+}
+
+/// A log page is its code, a subpage, a length, and then parameters that each have a code.
+fn parameters(page: Page, bytes: &[u8]) -> Option<Parameters> {
+    let code = log_code(page)?;
+    let parameter =
+        (be_u16, u8, length_data(u8)).map(|(code, _, value): (_, _, &[u8])| (code, value.to_vec()));
+    let body = length_data(be_u16).and_then(all_consuming(many0(parameter)));
+    let parsed: IResult<_, _> = (verify(u8, |first| first & 0x3f == code), u8, body).parse(bytes);
+    Some(parsed.ok()?.1.2)
+}
+
+fn value(parameters: &Parameters, code: u16) -> Option<&[u8]> {
+    parameters.iter().find(|(own, _)| *own == code).map(|(_, value)| value.as_slice())
+}
+
+/// A counter is as wide as its drive likes.
+fn number(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0, |number, byte| (number << 8 | u64::from(*byte)).min(LARGEST_EXACT))
+}
+
+/// None for an entry that is unused, or whose test was aborted or still runs.
+fn self_test(entry: &[u8], hours_now: Option<u64>) -> Option<SelfTest> {
+    let fields: IResult<_, _> = (u8, u8, be_u16).parse(entry);
+    let (_, (status, _segment, hours)) = fields.ok()?;
+    let failure = match status & 0x0f {
+        0 if status != 0 || hours != 0 => "",
+        3 => "an unknown error",
+        4..=7 => "a failed segment",
+        _ => return None,
+    };
+    // The entry's hours stop at the largest number that they can hold.
+    let hours_ago =
+        hours_now.filter(|_| hours != u16::MAX).and_then(|now| now.checked_sub(hours.into()));
+    Some(SelfTest { passed: failure.is_empty(), failure: failure.to_owned(), hours_ago })
+}
+
+/// The header of READ DEFECT DATA (10). The inner none is for a list of the vendor's own format.
+fn grown_defects(header: &[u8]) -> Option<Option<u64>> {
+    let fields: IResult<_, _> = (u8, u8, be_u16).parse(header);
+    let (_, (_, flags, length)) = fields.ok()?;
+    let is_only_grown = flags & 0x18 == 0x08;
+    let entry_bytes = match flags & 0x07 {
+        0 => Some(4),
+        1..=5 => Some(8),
+        _ => None,
+    };
+    Some(entry_bytes.filter(|_| is_only_grown).map(|bytes| u64::from(length) / bytes))
+}

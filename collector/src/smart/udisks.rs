@@ -1,0 +1,241 @@
+//! SMART as udisks2 last read it. Asking needs no privilege and sends the drive no command.
+
+use std::collections::HashMap;
+use std::time::{Duration, UNIX_EPOCH};
+
+use nodewell_proto::{
+    AtaAttribute, Disk, DiskProtocol, LARGEST_EXACT, NvmeHealth, Obstacle, SelfTest, Smart,
+    SmartSource,
+};
+use zbus::{OwnedVariant, Variant};
+
+use super::dbus::{Bus, method};
+use super::{Identity, ata, nvme};
+use crate::Root;
+use crate::root::clean;
+use crate::unread::{Read, unread};
+
+const SERVICE: &str = "org.freedesktop.UDisks2";
+const BLOCK: &str = "org.freedesktop.UDisks2.Block";
+const ATA: &str = "org.freedesktop.UDisks2.Drive.Ata";
+const NVME: &str = "org.freedesktop.UDisks2.NVMe.Controller";
+/// The bits of the NVMe critical warning, from the lowest.
+const NVME_WARNINGS: [&str; 6] =
+    ["spare", "temperature", "degraded", "readonly", "volatile_mem", "pmr_readonly"];
+
+/// Id, name, flags, value, worst, threshold, the raw value as decoded, its unit, and extras.
+type Attribute = (u8, String, u16, i32, i32, i32, i64, i32, HashMap<String, OwnedVariant>);
+const UNIT_NONE: i32 = 1;
+const UNIT_SECTORS: i32 = 3;
+
+pub(crate) fn ask(root: &Root, disk: &Disk) -> Read<Smart> {
+    match ask_bus(root, disk) {
+        Ok(Some(smart)) => Ok(smart),
+        Ok(None) => Err(unread(Obstacle::Missing, "udisks2 has not read this drive")),
+        Err(error) => {
+            tracing::debug!(disk = disk.name, %error, "no SMART from udisks2");
+            Err(unread(Obstacle::Missing, "udisks2 does not answer for this drive"))
+        }
+    }
+}
+
+fn ask_bus(root: &Root, disk: &Disk) -> zbus::Result<Option<Smart>> {
+    let Some(block) = disk.block_devices.first() else { return Ok(None) };
+    let mut bus = Bus::connect(root)?;
+    let block = Properties::of(
+        &mut bus,
+        &format!("/org/freedesktop/UDisks2/block_devices/{block}"),
+        BLOCK,
+    )?;
+    let Some(Variant::ObjectPath(drive)) = block.get("Drive") else { return Ok(None) };
+    let interface = if disk.protocol() == DiskProtocol::Nvme { NVME } else { ATA };
+    let health = Properties::of(&mut bus, drive, interface)?;
+    let Some(updated @ 1..) = health.number("SmartUpdated") else { return Ok(None) };
+
+    let no_options = HashMap::<&str, Variant>::new();
+    let call = method(SERVICE, drive, interface, "SmartGetAttributes").build(&no_options)?;
+    let attributes = bus.call(&call)?.body();
+    let smart = match interface {
+        NVME => from_nvme(&health, &Properties(attributes.deserialize()?)),
+        _ => from_ata(disk, &health, attributes.deserialize()?),
+    };
+    Ok(Some(Smart {
+        source: SmartSource::Udisks2.into(),
+        age_seconds: root.age_of(UNIX_EPOCH + Duration::from_secs(updated)),
+        self_test: failed_self_test(&health),
+        ..smart
+    }))
+}
+
+fn from_ata(disk: &Disk, health: &Properties, attributes: Vec<Attribute>) -> Smart {
+    // Only counts come through whole. The rest is decoded into units, or left out.
+    let is_count = |attribute: &Attribute| [UNIT_NONE, UNIT_SECTORS].contains(&attribute.7);
+    let convert = |(id, _, flags, value, worst, threshold, raw, ..): &Attribute| AtaAttribute {
+        id: (*id).into(),
+        prefail: flags & 1 != 0,
+        value: (*value).try_into().unwrap_or(0),
+        worst: (*worst).try_into().unwrap_or(0),
+        threshold: (*threshold).try_into().ok(),
+        raw: (*raw).clamp(0, 0xffff_ffff_ffff).unsigned_abs(),
+    };
+    let identity = Identity {
+        model: disk.model.clone(),
+        firmware: disk.firmware.clone(),
+        serial: String::new(),
+    };
+    let mut smart =
+        ata::decode(&identity, attributes.iter().filter(|it| is_count(it)).map(convert).collect());
+    let others = attributes
+        .iter()
+        .filter(|it| !is_count(it))
+        .map(|it| AtaAttribute { raw: 0, ..convert(it) });
+    smart.ata.get_or_insert_default().attributes.extend(others);
+    Smart {
+        passed: match health.get("SmartFailing") {
+            Some(Variant::Bool(failing)) => Some(!failing),
+            _ => None,
+        },
+        temperature_celsius: celsius(health),
+        power_on_hours: health
+            .number("SmartPowerOnSeconds")
+            .filter(|it| *it > 0)
+            .map(|it| it / 3600),
+        ..smart
+    }
+}
+
+fn from_nvme(health: &Properties, attributes: &Properties) -> Smart {
+    let warnings = match health.get("SmartCriticalWarning") {
+        Some(Variant::Array(warnings)) => warnings.inner(),
+        _ => &[],
+    };
+    let is_set =
+        |name: &str| warnings.iter().any(|it| matches!(it, Variant::Str(it) if *it == name));
+    let percent = |key| attributes.number(key).and_then(|number| number.try_into().ok());
+    Smart {
+        temperature_celsius: celsius(health),
+        power_on_hours: health.number("SmartPowerOnHours"),
+        power_cycles: attributes.number("power_cycles"),
+        percentage_used: percent("percent_used"),
+        nvme: Some(NvmeHealth {
+            critical_warning: (0..)
+                .zip(NVME_WARNINGS)
+                .map(|(bit, name)| u32::from(is_set(name)) << bit)
+                .sum(),
+            available_spare_percent: percent("avail_spare"),
+            spare_threshold_percent: percent("spare_thresh"),
+            media_errors: attributes.number("media_errors"),
+            error_log_entries: attributes.number("num_err_log_entries"),
+            unsafe_shutdowns: attributes.number("unsafe_shutdowns"),
+            written_bytes: attributes.number("total_data_written"),
+        }),
+        ..Smart::default()
+    }
+}
+
+fn celsius(health: &Properties) -> Option<i32> {
+    nvme::celsius(health.number("SmartTemperature")?.try_into().ok()?)
+}
+
+/// Only a failure is known: `success` also means that no test ever ran.
+fn failed_self_test(health: &Properties) -> Option<SelfTest> {
+    let Some(Variant::Str(status)) = health.get("SmartSelftestStatus") else { return None };
+    let has_failed = ["fatal", "error_", "unknown_seg_fail", "known_seg_fail"]
+        .iter()
+        .any(|it| status.starts_with(it));
+    has_failed.then(|| SelfTest {
+        passed: false,
+        failure: clean(&status.replace('_', " ")),
+        hours_ago: None,
+    })
+}
+
+struct Properties(HashMap<String, OwnedVariant>);
+
+impl Properties {
+    fn of(bus: &mut Bus, path: &str, interface: &str) -> zbus::Result<Self> {
+        let call =
+            method(SERVICE, path, "org.freedesktop.DBus.Properties", "GetAll").build(&interface)?;
+        Ok(Self(bus.call(&call)?.body().deserialize()?))
+    }
+
+    fn get(&self, key: &str) -> Option<&Variant<'_>> {
+        self.0.get(key).map(|value| &**value)
+    }
+
+    fn number(&self, key: &str) -> Option<u64> {
+        Some(match self.get(key)? {
+            Variant::U8(number) => (*number).into(),
+            Variant::U16(number) => (*number).into(),
+            Variant::U32(number) => (*number).into(),
+            Variant::U64(number) => LARGEST_EXACT.min(*number),
+            Variant::F64(number) => LARGEST_EXACT.min(number.round() as u64),
+            _ => return None,
+        })
+    }
+}
+
+/// The daemon that the lab can run is too old to know NVMe, so a stand-in answers here.
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::os::unix::net::UnixListener;
+
+    use zbus::ObjectPath;
+    use zbus::message::{Flags, Message};
+
+    use super::super::dbus::{SOCKET, receive};
+    use super::*;
+
+    fn serve_one_client(listener: &UnixListener) {
+        let mut client = BufReader::new(listener.accept().unwrap().0);
+        client.read_line(&mut String::new()).unwrap();
+        client.get_mut().write_all(b"OK 0123456789abcdef0123456789abcdef\r\n").unwrap();
+        client.read_line(&mut String::new()).unwrap();
+        while let Ok(call) = receive(&mut client) {
+            let header = call.header();
+            assert!(header.primary().flags().contains(Flags::NO_AUTO_START));
+            let interface: String = call.body().deserialize().unwrap_or_default();
+            let fields: Vec<(&str, Variant)> =
+                match (header.member().unwrap().as_str(), &*interface) {
+                    ("GetAll", BLOCK) => {
+                        vec![("Drive", ObjectPath::try_from("/drives/one").unwrap().into())]
+                    }
+                    ("GetAll", NVME) => vec![
+                        ("SmartUpdated", 1u64.into()),
+                        ("SmartCriticalWarning", vec!["spare", "readonly"].into()),
+                        ("SmartTemperature", 314u16.into()),
+                        ("SmartPowerOnHours", 1200u64.into()),
+                        ("SmartSelftestStatus", "known_seg_fail".into()),
+                    ],
+                    ("SmartGetAttributes", _) => {
+                        vec![("percent_used", 7u8.into()), ("media_errors", 2u64.into())]
+                    }
+                    _ => Vec::new(),
+                };
+            let reply = Message::method_return(&header).build(&HashMap::<_, _>::from_iter(fields));
+            client.get_mut().write_all(reply.unwrap().data().bytes()).unwrap();
+        }
+    }
+
+    #[test]
+    fn an_nvme_drive_is_read_through_the_bus_under_the_root() {
+        let base = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(base.path().join("run/dbus")).unwrap();
+        let listener = UnixListener::bind(base.path().join(&SOCKET[1..])).unwrap();
+        let daemon = std::thread::spawn(move || serve_one_client(&listener));
+
+        let disk = Disk {
+            protocol: DiskProtocol::Nvme.into(),
+            block_devices: vec!["nvme0n1".into()],
+            ..Disk::default()
+        };
+        let smart = ask(&Root::open(Some(base.path())).unwrap(), &disk).unwrap();
+        daemon.join().unwrap();
+        assert_eq!(smart.temperature_celsius, Some(41));
+        assert_eq!((smart.power_on_hours, smart.percentage_used), (Some(1200), Some(7)));
+        assert!(!smart.self_test.unwrap().passed);
+        let nvme = smart.nvme.unwrap();
+        assert_eq!((nvme.critical_warning, nvme.media_errors), (0b1001, Some(2)));
+    }
+}

@@ -1,0 +1,100 @@
+//! Who the host is: its names, its CPUs and its clock.
+
+use nodewell_proto::{Clock, Cpu, Host, Obstacle};
+use procfs::{CpuInfo, FromRead, Uptime};
+use sysinfo::System;
+
+use crate::assemble::Fact;
+use crate::probe::{Pace, Probe};
+use crate::root::clean;
+use crate::unread::{Read, ReadExt, failed, garbled, unread};
+use crate::{Root, sys};
+
+/// The kernel's error bound stops here when nothing disciplines the clock.
+const UNDISCIPLINED_SECONDS: f64 = 16.0;
+
+pub(super) fn probes() -> Vec<Probe> {
+    vec![
+        Probe::new("host", Pace::Inventory, Host::default(), host),
+        Probe::new("cpu", Pace::Rare, Cpu::default(), cpu),
+        Probe::new("uptime", Pace::Slow, Fact::Uptime(None), |root| Fact::Uptime(uptime(root))),
+        Probe::new("clock", Pace::Steady, Clock::default(), |root| {
+            let clock = root.ask("clock", || clock(root));
+            clock.unwrap_or_else(|why| Clock { unread: Some(why), ..Clock::default() })
+        }),
+    ]
+}
+
+pub fn host_name(root: &Root) -> Option<String> {
+    let in_file =
+        |path| root.text(path).ok().map(|name| clean(&name)).filter(|name| !name.is_empty());
+    // Through a mounted /proc, a container would see its own name.
+    let from_etc =
+        || (root.has_kernel_proc() && !root.is_live()).then(|| in_file("/etc/hostname"))?;
+    from_etc()
+        .or_else(|| in_file("/proc/sys/kernel/hostname"))
+        .or_else(|| root.is_live().then(|| System::host_name().ok())?)
+        .or_else(|| in_file("/etc/hostname"))
+}
+
+fn host(root: &Root) -> Host {
+    let kernel = root.dir("/proc/sys/kernel");
+    let dmi = root.dir("/sys/class/dmi/id");
+    let os = root.ask("os", || match root.is_live() {
+        true => Ok(System::long_os_version().unwrap_or_default()),
+        false => Ok(String::new()),
+    });
+    let mut product = dmi.label("product_name");
+    if product.is_empty() {
+        product = root.dir("/sys/firmware/devicetree/base").label("model");
+    }
+    Host {
+        name: host_name(root).unwrap_or_default(),
+        kernel: kernel.label("osrelease"),
+        os: clean(&os.unwrap_or_default()),
+        vendor: dmi.label("sys_vendor"),
+        product,
+        firmware: dmi.label("bios_version"),
+        boot_id: kernel.label("random/boot_id"),
+        unread: None,
+    }
+}
+
+fn cpu(root: &Root) -> Cpu {
+    const PATH: &str = "/proc/cpuinfo";
+    let mut cpu = Cpu::default();
+    let text = root.text(PATH).or_note(&mut cpu.unread).unwrap_or_default();
+    // Parsing all of it would cost megabytes on a large host.
+    let first = text.split("\n\n").next().unwrap_or_default();
+    if let Ok(info) = CpuInfo::from_read(first.as_bytes()) {
+        cpu.model = clean(info.model_name(0).unwrap_or_default());
+        cpu.hypervisor = info.flags(0).is_some_and(|flags| flags.contains(&"hypervisor"));
+    }
+    let threads = text.lines().filter(|line| line.starts_with("processor")).count();
+    cpu.threads = u32::try_from(threads).ok().filter(|threads| *threads > 0);
+    if cpu.threads.is_none() {
+        cpu.unread.get_or_insert_with(|| garbled(PATH));
+    }
+    cpu
+}
+
+fn uptime(root: &Root) -> Option<u64> {
+    let uptime = Uptime::from_read(&*root.bytes("/proc/uptime").ok()?).ok()?.uptime;
+    (uptime >= 0.0).then_some(uptime as u64)
+}
+
+fn clock(root: &Root) -> Read<Clock> {
+    if !root.is_live() && !root.has_kernel_proc() {
+        return Err(unread(Obstacle::Missing, "this root is not a running host"));
+    }
+    let state = sys::clock_state().map_err(|error| failed("adjtimex", error))?;
+    let max_error_seconds = state.maxerror as f64 / 1e6;
+    // chrony sets the error bound always, and clears the flag only if told to.
+    let synchronized =
+        state.status & nix::libc::STA_UNSYNC == 0 || max_error_seconds < UNDISCIPLINED_SECONDS;
+    Ok(Clock {
+        synchronized: Some(synchronized),
+        max_error_seconds: Some(max_error_seconds),
+        unread: None,
+    })
+}

@@ -1,0 +1,158 @@
+//! PCI Express links and their error counters.
+
+use nodewell_proto::{DeviceClass, PciErrors, PciLink};
+
+use super::{gpu, is_numbered, number_after};
+use crate::Root;
+use crate::probe::{Pace, Probe};
+use crate::root::{Dir, base_name, clean, parent};
+use crate::unread::{Read, ReadExt, asleep, garbled};
+
+const DEVICES: &str = "/sys/bus/pci/devices";
+const BRIDGE_CLASS: u32 = 0x0604;
+pub(super) const AMD: u32 = 0x1002;
+
+pub(super) fn probes() -> Vec<Probe> {
+    vec![Probe::each_in(DEVICES, DeviceClass::Pci, |_| true, describe)]
+}
+
+/// Whether `name` is such as `0000:01:00.0`.
+pub(super) fn is_address(name: &str) -> bool {
+    let lengths: Vec<usize> = name.split([':', '.']).map(str::len).collect();
+    matches!(lengths[..], [4..=8, 2, 2, 1])
+        && name.chars().all(|char| char.is_ascii_hexdigit() || ":.".contains(char))
+}
+
+/// The address of the nearest PCI device on a path under /sys/devices.
+pub(super) fn address_on(path: &str) -> Option<&str> {
+    path.rsplit('/').find(|part| is_address(part))
+}
+
+/// Where a device sits, in words that outlast a reboot: its PCI address and what follows that.
+/// Numbers that the kernel gives out in the order of probing are left out.
+pub(super) fn place_of(path: &str) -> Option<String> {
+    let below = match address_on(path) {
+        Some(address) => &path[path.rfind(address)?..],
+        None => path.strip_prefix("/sys/devices/")?.trim_start_matches("platform/"),
+    };
+    let is_counted = |part: &str| {
+        ["host", "nvme", "virtio", "hwmon"].iter().any(|kind| is_numbered(part, kind))
+            || ["nvme", "hwmon"].contains(&part)
+            || part.starts_with("target")
+    };
+    let stable = below.split('/').filter(|part| !is_counted(part)).map(|part| {
+        // A SCSI address starts with the number of its host.
+        if part.matches(':').count() == 3 {
+            part.split_once(':').map_or(part, |it| it.1)
+        } else {
+            part
+        }
+    });
+    Some(clean(&stable.collect::<Vec<_>>().join("/")))
+}
+
+fn describe(root: &Root, address: &str) -> Read<Vec<Probe>> {
+    let device = root.dir(DEVICES).dir(address).canonical();
+    let Some(class) = device.hex("class").optional()?.map(|class| class >> 8).or_else(|| {
+        // Without a class it is still worth its link and counters, if it is there at all.
+        device.exists().then_some(0)
+    }) else {
+        return Ok(Vec::new());
+    };
+    let has_link = has_own_link(&device, address, class);
+    let has_counters = device.has("aer_dev_correctable") || device.has("aer_dev_fatal");
+    let driver = if has_link || has_counters { device.driver() } else { String::new() };
+
+    let mut probes = Vec::from_iter(gpu::on_bus(&device, class));
+    if has_link {
+        let subject =
+            PciLink { address: clean(address), driver: driver.clone(), ..Default::default() };
+        let path = device.path.clone();
+        probes.push(Probe::new("link", Pace::Slow, subject.clone(), move |root| {
+            link(&root.dir(&*path), class, subject.clone())
+        }));
+    }
+    if has_counters {
+        let subject = PciErrors { address: clean(address), driver, ..PciErrors::default() };
+        let path = device.path;
+        probes.push(Probe::new("errors", Pace::Steady, subject.clone(), move |root| {
+            errors(&root.dir(&*path), subject.clone())
+        }));
+    }
+    Ok(probes)
+}
+
+/// The functions of a card share one link, and a port's link is its device's.
+fn has_own_link(device: &Dir, address: &str, class: u32) -> bool {
+    // Down from the root, ports that face down and devices that face up take turns.
+    let depth = device.path.rsplit('/').take_while(|part| is_address(part)).count();
+    address.ends_with(".0")
+        && (class != BRIDGE_CLASS || depth % 2 == 0)
+        && device.has("current_link_width")
+        && !device.has("physfn")
+}
+
+fn link(device: &Dir, class: u32, mut link: PciLink) -> Option<PciLink> {
+    // The kernel wakes a device to read its link.
+    if device.is_asleep() {
+        return Some(PciLink { unread: Some(asleep()), ..link });
+    }
+    link.width = device.number("current_link_width").or_note(&mut link.unread);
+    link.max_width = device.number("max_link_width").or_note(&mut link.unread);
+    // What is built into the chipset has the files and no link: it shows 0, 63 or 255.
+    let is_width = |lanes: &u32| (1..=32).contains(lanes);
+    if [link.width, link.max_width].iter().flatten().any(|lanes| !is_width(lanes)) {
+        return None;
+    }
+    let port = parent(&device.path);
+    if is_address(base_name(port)) {
+        link.port_max_width = device.root.dir(port).number("max_link_width").ok().filter(is_width);
+    }
+    // `16.0 GT/s PCIe`
+    let speed = |file| {
+        device.label(file).split(' ').next()?.parse::<f64>().ok().filter(|it| it.is_finite())
+    };
+    (link.gigatransfers, link.max_gigatransfers) =
+        (speed("current_link_speed"), speed("max_link_speed"));
+    link.scales_width = link.width < link.max_width && scales_width(device, class);
+    Some(link)
+}
+
+/// amdgpu lists its link levels, such as `0: 2.5GT/s, x1`. On newer cards the link to the slot
+/// belongs to a switch on the card.
+fn scales_width(device: &Dir, class: u32) -> bool {
+    if class == BRIDGE_CLASS {
+        return device.hex("vendor") == Ok(AMD);
+    }
+    let levels = device.text("pp_dpm_pcie").unwrap_or_default();
+    let mut widths = levels.split_whitespace().filter(|word| is_numbered(word, "x"));
+    widths.next().is_some_and(|first| widths.any(|width| width != first))
+}
+
+fn errors(device: &Dir, mut errors: PciErrors) -> Option<PciErrors> {
+    let mut total = |file, key| {
+        let total =
+            |text: String| number_after(&text, key).ok_or_else(|| garbled(device.join(file)));
+        device.text(file).and_then(total).or_note(&mut errors.unread)
+    };
+    errors.corrected = total("aer_dev_correctable", "TOTAL_ERR_COR");
+    errors.nonfatal = total("aer_dev_nonfatal", "TOTAL_ERR_NONFATAL");
+    errors.fatal = total("aer_dev_fatal", "TOTAL_ERR_FATAL");
+    (errors.unread.is_none() || device.exists()).then_some(errors)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_place_does_not_depend_on_the_order_of_probing() {
+        let place = |below: &str| place_of(&format!("/sys/devices/{below}")).unwrap();
+        assert_eq!(place("pci0000:00/0000:00:03.0/0000:01:00.0/nvme/nvme7"), "0000:01:00.0");
+        assert_eq!(
+            place("pci0000:00/0000:00:1f.2/ata1/host6/target6:0:0/6:0:0:0"),
+            "0000:00:1f.2/ata1/0:0:0"
+        );
+        assert_eq!(place("platform/coretemp.1"), "coretemp.1");
+    }
+}

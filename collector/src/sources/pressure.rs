@@ -1,0 +1,57 @@
+//! Pressure stall information.
+
+use nodewell_proto::{Pressure, Resource, Stall};
+
+use crate::Root;
+use crate::probe::{Pace, Probe};
+use crate::unread::{Read, garbled};
+
+pub(super) fn probes() -> Vec<Probe> {
+    let probe = |resource: Resource| {
+        let subject = Pressure { resource: resource.into(), ..Pressure::default() };
+        Probe::new(path(resource), Pace::Live, subject.clone(), move |root| {
+            let mut pressure = subject.clone();
+            pressure.unread = read(root, &mut pressure).err();
+            pressure
+        })
+    };
+    [Resource::Cpu, Resource::Memory, Resource::Io].map(probe).into()
+}
+
+pub(crate) fn path(resource: Resource) -> &'static str {
+    match resource {
+        Resource::Cpu | Resource::Unspecified => "/proc/pressure/cpu",
+        Resource::Memory => "/proc/pressure/memory",
+        Resource::Io => "/proc/pressure/io",
+    }
+}
+
+/// ```text
+/// some avg10=0.10 avg60=2.00 avg300=3.85 total=15
+/// full avg10=0.00 avg60=0.00 avg300=0.00 total=0
+/// ```
+fn read(root: &Root, pressure: &mut Pressure) -> Read<()> {
+    let path = path(pressure.resource());
+    for line in root.text(path)?.lines().filter(|line| !line.trim().is_empty()) {
+        let slot = match line.get(..5) {
+            Some("some ") => &mut pressure.some,
+            Some("full ") => &mut pressure.full,
+            _ => return Err(garbled(path)),
+        };
+        *slot = Some(stall(line).ok_or_else(|| garbled(path))?);
+    }
+    pressure.some.map(drop).ok_or_else(|| garbled(path))
+}
+
+fn stall(line: &str) -> Option<Stall> {
+    let record = procfs::parse_pressure_record(line).ok()?;
+    // The kernel prints two decimals, which a single-precision number only comes close to.
+    let percent = |value: f32| {
+        (0.0..=100.0).contains(&value).then(|| (f64::from(value) * 100.0).round() / 100.0)
+    };
+    Some(Stall {
+        avg10: percent(record.avg10)?,
+        avg60: percent(record.avg60)?,
+        avg300: percent(record.avg300)?,
+    })
+}
