@@ -53,6 +53,8 @@ pub struct Spool {
     opened_at_ms: u64,
     is_saved: bool,
     saving_fails: bool,
+    /// How many of the oldest events are in the file.
+    events_in_file: usize,
 }
 
 impl Spool {
@@ -76,6 +78,7 @@ impl Spool {
         let mut spool = Self {
             opened: Instant::now(),
             opened_at_ms: contents.saved_at_ms.saturating_add(stopped_for_ms.unwrap_or(0)),
+            events_in_file: contents.entries.len(),
             state_dir,
             contents,
             is_saved: true,
@@ -145,6 +148,12 @@ impl Spool {
             entries.drain(..=last);
             entries.shrink_to_fit();
             self.is_saved = false;
+            // The aggregator now knows more than the file, which could not be written. With no
+            // file, the next start asks the aggregator, and neither repeats nor misses a change.
+            if self.saving_fails && self.events_in_file <= last {
+                let _ = std::fs::remove_file(self.state_dir.path_of(FILE));
+            }
+            self.events_in_file = self.events_in_file.saturating_sub(last + 1);
         }
     }
 
@@ -160,6 +169,9 @@ impl Spool {
             (Err(error), false) => tracing::warn!("events wait in memory only: {error:#}"),
             (Ok(()), true) => tracing::info!("the spool is on disk again"),
             _ => {}
+        }
+        if saved.is_ok() {
+            self.events_in_file = self.len();
         }
         (self.is_saved, self.saving_fails) = (saved.is_ok(), saved.is_err());
     }

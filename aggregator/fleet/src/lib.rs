@@ -4,6 +4,7 @@
 //! and one task writes those notes to SQLite (`store`). Whoever must not answer before a change is
 //! on disk waits for that task. Only history is read back from the database.
 
+mod acknowledgements;
 mod alerts;
 mod authority;
 mod backup;
@@ -34,6 +35,7 @@ use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::acknowledgements::AcknowledgedFault;
 pub use self::alerts::{Alarm, AlertSettings};
 use self::authority::Authority;
 pub use self::backup::back_up;
@@ -47,7 +49,7 @@ use self::roster::Roster;
 pub use self::roster::Tallies;
 pub use self::series::{Point, Series, SeriesName, SeriesQuery};
 pub use self::settings::Settings;
-pub use self::silences::{AcknowledgedFault, CheckFilter, Silence};
+pub use self::silences::{CheckFilter, Silence};
 pub use self::store::EventQuery;
 use self::store::Store;
 pub use self::tokens::TokenSummary;

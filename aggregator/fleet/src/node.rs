@@ -1,7 +1,8 @@
 //! One node: what is stored of it, what is only in memory, and how it is shown.
 
+use std::cmp::Reverse;
+use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_proto::{Check, Facts, Grade};
@@ -12,6 +13,7 @@ use crate::budget::Budget;
 use crate::presence::Presence;
 use crate::report::Report;
 use crate::series::Accumulator;
+use crate::session::limits::{CONNECT_BURST, EVENT_BURST};
 use crate::session::{Link, Order};
 use crate::{AcknowledgedFault, Claim, Error, Fleet, Hardware, Result, Silence, State};
 
@@ -76,6 +78,7 @@ pub struct NodeDetail {
     pub summary: NodeSummary,
     /// The checks and facts are from `last_seen`, and may no longer hold.
     pub stale: bool,
+    /// Worst first.
     pub checks: Vec<Check>,
     pub facts: Facts,
     pub acknowledged: Vec<AcknowledgedFault>,
@@ -92,8 +95,8 @@ impl Node {
             claims: Vec::new(),
             series: Accumulator::default(),
             snapshot_saved: Instant::now(),
-            connect_budget: Budget::new(Duration::from_secs(30)),
-            event_budget: Budget::new(Duration::from_secs(500)),
+            connect_budget: Budget::new(CONNECT_BURST),
+            event_budget: Budget::new(EVENT_BURST),
         }
     }
 
@@ -125,7 +128,7 @@ impl Node {
         let verdict = self.report.as_ref().map(|report| report.verdict).unwrap_or_default();
         let last_grade = self.problems().map(Check::grade).fold(verdict.grade, Grade::max);
         let mut problems: Vec<_> = self.problems().cloned().collect();
-        problems.sort_by_key(|check| std::cmp::Reverse(check.grade()));
+        problems.sort_by_key(|check| Reverse(check.grade()));
         let state = self.presence.state;
         NodeSummary {
             name: name.to_owned(),
@@ -162,8 +165,6 @@ impl Fleet {
     }
 
     pub fn nodes_after(&self, name: &str, limit: usize) -> Vec<NodeSummary> {
-        use std::ops::Bound::{Excluded, Unbounded};
-
         let roster = self.roster();
         let nodes = roster.nodes.range::<str, _>((Excluded(name), Unbounded));
         let listed = nodes.filter(|(_, node)| node.is_listed()).take(limit);
@@ -176,6 +177,7 @@ impl Fleet {
         let node = node.ok_or_else(|| no_such_node(name))?;
         let mut snapshot = node.report.as_ref().map(|report| report.decode()).unwrap_or_default();
         snapshot.checks.extend(node.record.outliers.iter().cloned());
+        snapshot.checks.sort_by_key(|check| Reverse(check.grade().urgency()));
         let silences = &roster.ledger.silences;
         Ok(NodeDetail {
             summary: node.summary(name, silences),

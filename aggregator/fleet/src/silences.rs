@@ -1,16 +1,14 @@
-//! An operator's two ways to quiet a fault. A silence holds alerts back for a time, and changes no
-//! grade. An acknowledgement changes the grade, until the fault grows.
+//! Silences: they hold alerts back for a time, and change no grade.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_proto::{Acknowledgement, Check};
+use nodewell_proto::Check;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{self, check_title};
 use crate::node::Node;
 use crate::roster::Roster;
-use crate::session::Order;
 use crate::{Error, Event, Fleet, Happening, Result, State, keys, settings};
 
 const MOST_SILENCES: usize = 1_000;
@@ -36,15 +34,6 @@ pub struct Silence {
     pub until: Timestamp,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct AcknowledgedFault {
-    #[serde(flatten)]
-    pub fault: Acknowledgement,
-    pub subject: String,
-    pub reason: String,
-    pub at: Timestamp,
-}
-
 impl CheckFilter {
     pub fn matches(&self, id: &str, subject: &str, identity: &str) -> bool {
         let family = id.split('.').next().unwrap_or(id);
@@ -52,7 +41,7 @@ impl CheckFilter {
             && self.subject.as_deref().is_none_or(|wanted| [subject, identity].contains(&wanted))
     }
 
-    fn picks(&self, check: &Check) -> bool {
+    pub(crate) fn picks(&self, check: &Check) -> bool {
         self.matches(&check.id, &check.subject, &check.identity)
     }
 
@@ -117,66 +106,6 @@ impl Fleet {
         self.commit(|roster| match roster.end_silences(|silence| silence.id == id) {
             0 => Err(Error::NotFound(format!("there is no silence {id:?}"))),
             _ => Ok(()),
-        })
-        .await
-    }
-
-    /// Accepts the faults that the picked checks show now.
-    pub async fn acknowledge(
-        &self,
-        name: &str,
-        filter: &CheckFilter,
-        reason: &str,
-    ) -> Result<Vec<AcknowledgedFault>> {
-        let reason = required(reason)?;
-        self.commit(|roster| {
-            let node = roster.edit_node(name)?;
-            let known = |check: &Check| AcknowledgedFault {
-                fault: Acknowledgement::of(check),
-                subject: check.subject.clone(),
-                reason: reason.clone(),
-                at: event::now(),
-            };
-            let new: Vec<_> =
-                node.problems().filter(|check| filter.picks(check)).map(known).collect();
-            if new.is_empty() {
-                let message = format!("no such check of {name} warns or fails");
-                return Err(Error::NotFound(message));
-            }
-            let acknowledged = &mut node.record.acknowledged;
-            acknowledged.retain(|old| new.iter().all(|new| new.key() != old.key()));
-            acknowledged.extend(new.iter().cloned());
-            node.send_acknowledgements();
-            for known in &new {
-                roster.record(Event::note(
-                    name,
-                    &format!("acknowledged {}: {reason}", known.title()),
-                ));
-            }
-            Ok(new)
-        })
-        .await
-    }
-
-    /// Lets the picked checks alarm as before.
-    pub async fn unacknowledge(&self, name: &str, filter: &CheckFilter) -> Result<()> {
-        self.commit(|roster| {
-            let node = roster.edit_node(name)?;
-            let is_picked = |known: &mut AcknowledgedFault| {
-                filter.matches(&known.fault.check_id, &known.subject, &known.fault.identity)
-            };
-            let dropped: Vec<_> = node.record.acknowledged.extract_if(.., is_picked).collect();
-            if dropped.is_empty() {
-                return Err(Error::NotFound(format!("no such check of {name} is acknowledged")));
-            }
-            node.send_acknowledgements();
-            for known in dropped {
-                roster.record(Event::note(
-                    name,
-                    &format!("no longer acknowledged: {}", known.title()),
-                ));
-            }
-            Ok(())
         })
         .await
     }
@@ -255,25 +184,7 @@ impl Roster {
     }
 }
 
-impl Node {
-    fn send_acknowledgements(&self) {
-        if let Some(link) = &self.link {
-            link.order(Order::SendAcknowledgements);
-        }
-    }
-}
-
-impl AcknowledgedFault {
-    pub fn title(&self) -> String {
-        check_title(&self.fault.check_id, &self.subject)
-    }
-
-    fn key(&self) -> (&str, &str) {
-        (&self.fault.check_id, &self.fault.identity)
-    }
-}
-
-fn required(reason: &str) -> Result<String> {
+pub fn required(reason: &str) -> Result<String> {
     match reason.trim() {
         "" => Err(Error::Invalid("give a reason".into())),
         reason => Ok(event::clipped(reason)),

@@ -1,1 +1,9 @@
 //! Agents and the aggregator.
+
+mod access;
+mod alerts;
+mod enrolment;
+mod history;
+mod presence;
+mod protocol;
+mod stream;

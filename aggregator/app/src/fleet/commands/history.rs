@@ -3,7 +3,6 @@
 use std::io;
 
 use nodewell_fleet::{Point, Series, StoredEvent, check_title};
-use serde_json::json;
 
 use super::{Console, time};
 use crate::client::ClientFlags;
@@ -44,7 +43,7 @@ pub struct SeriesArgs {
 impl EventsArgs {
     pub async fn execute(self) -> anyhow::Result<()> {
         let console = Console::new(&self.client)?;
-        let query = json!({ "node": self.node, "limit": self.limit });
+        let query = (("node", self.node), ("limit", self.limit));
         console.print(console.get(&["events"], &query).await?, "/events", list_events)
     }
 }

@@ -81,12 +81,12 @@ impl Console {
 
     /// Every page of a list, as one answer.
     async fn get_all(&self, list: &str) -> anyhow::Result<Value> {
-        let (mut all, mut cursor) = (Vec::new(), Value::Null);
+        let (mut all, mut cursor) = (Vec::new(), None::<String>);
         loop {
-            let mut page = self.get(&[list], &json!({ "limit": 1_000, "cursor": cursor })).await?;
+            let mut page = self.get(&[list], &(("limit", 1_000), ("cursor", cursor))).await?;
             all.extend(serde_json::from_value::<Vec<Value>>(page[list].take())?);
-            cursor = page["next_cursor"].take();
-            if cursor.is_null() {
+            cursor = page["next_cursor"].as_str().map(str::to_owned);
+            if cursor.is_none() {
                 return Ok(json!({ list: all }));
             }
         }

@@ -149,16 +149,13 @@ fn list(mut nodes: Vec<NodeSummary>) -> io::Result<()> {
     output::table(["NODE", "GRADE", "STATE", "SEEN", "NEEDS ATTENTION"], nodes.iter().map(row))
 }
 
-fn show(
-    Shown { summary: node, mut checks, acknowledged: known, silences }: Shown,
-) -> io::Result<()> {
+fn show(Shown { summary: node, checks, acknowledged: known, silences }: Shown) -> io::Result<()> {
     let (state, seen) = (node.state.name(), ago(node.last_seen));
     output::line(printable(&format!("{}: {}; {state}, seen {seen}", node.name, grade(&node))))?;
     if node.state != State::Online {
         output::line("These checks are from when it was last seen.")?;
     }
     output::line("")?;
-    checks.sort_by_key(|check| Reverse(check.grade().urgency()));
     let rows = checks.iter().flat_map(|check| {
         let row = [coloured(check.grade()), Cell::plain(title(check)), Cell::plain(&check.summary)];
         let advice =

@@ -1,0 +1,58 @@
+//! How much, and how often, one node may send.
+
+use std::time::Duration;
+
+use nodewell_proto::fleet::{LARGEST_MESSAGE, MOST_CHECKS, MOST_EVENTS_IN_A_MESSAGE, pause_after};
+use nodewell_proto::{Patch, Snapshot, SpooledEvent};
+use tokio::time::Instant;
+use tonic::Status;
+
+use super::Session;
+
+pub const CONNECT_COST: Duration = Duration::from_secs(1);
+pub const CONNECT_BURST: Duration = Duration::from_secs(30);
+pub const EVENT_COST: Duration = Duration::from_millis(100);
+/// Room for more than two full spools.
+pub const EVENT_BURST: Duration = Duration::from_secs(500);
+/// The network can hold messages back until the agent's ping fails, and then deliver them at once.
+pub const MESSAGE_BURST: Duration = Duration::from_secs(30);
+
+impl Session {
+    /// Holds the message to the limits, and gives the new snapshot if it has one.
+    pub(super) fn admit(
+        &mut self,
+        size: usize,
+        events: &[SpooledEvent],
+        snapshot: Option<Vec<u8>>,
+        patch: Option<Patch>,
+    ) -> Result<Option<Vec<u8>>, Status> {
+        let base = self.report.as_ref().map(|report| report.encoded.as_slice());
+        let encoded = match patch {
+            None => snapshot,
+            Some(patch) => Some(base.and_then(|base| patch.apply(base)).ok_or_else(|| {
+                Status::invalid_argument("the patch does not fit this stream's last snapshot")
+            })?),
+        };
+        let work = size.max(encoded.as_ref().map_or(0, Vec::len));
+        if work > LARGEST_MESSAGE {
+            return Err(too_large());
+        }
+        if !self.budget.spend(pause_after(work), Instant::now()) {
+            return Err(Status::resource_exhausted(
+                "too many messages: at most 20 a second, and fewer if the snapshot is over 64 KiB",
+            ));
+        }
+        let checks = encoded.as_deref().map_or(0, Snapshot::count_checks);
+        if checks > MOST_CHECKS || events.len() > MOST_EVENTS_IN_A_MESSAGE {
+            return Err(Status::resource_exhausted(format!(
+                "too much: at most {MOST_CHECKS} checks and {MOST_EVENTS_IN_A_MESSAGE} events a message"
+            )));
+        }
+        Ok(encoded)
+    }
+}
+
+pub fn too_large() -> Status {
+    let mebibytes = LARGEST_MESSAGE >> 20;
+    Status::resource_exhausted(format!("too large: at most {mebibytes} MiB a message or snapshot"))
+}

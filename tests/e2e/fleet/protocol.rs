@@ -1,0 +1,158 @@
+//! Messages that our own agent would not send: an older or newer one's, and wrong ones.
+
+use std::fs;
+use std::path::Path;
+
+use nodewell_agent::daemon::{Dial, DialError, Incoming, Remote, StateDir};
+use nodewell_proto::fleet::SERVER_NAME;
+use nodewell_proto::reporting_client::ReportingClient;
+use nodewell_proto::{
+    AgentMessage, Check, Grade, GradeChange, Hello, Patch, Snapshot, SpooledEvent,
+};
+use nodewell_tests::fleet::{Aggregator, RUNTIME, Simulated, sensor};
+use prost::Message;
+use tempfile::TempDir;
+use tokio::sync::mpsc::Sender;
+use tokio_stream::StreamExt;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
+use tonic::{Code, Status};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_client::HealthClient;
+
+/// The least that any agent says.
+fn hello(node: &str) -> Hello {
+    Hello { node: node.into(), interval_ms: 60_000, ..Hello::default() }
+}
+
+fn dial(
+    aggregator: &Aggregator,
+    dir: &Path,
+    hello: &Hello,
+) -> Result<(Sender<AgentMessage>, Incoming), String> {
+    let (address, token) = (aggregator.address.clone(), Some(aggregator.token_file.clone()));
+    let mut remote = Remote::new(address, token, StateDir::claim(dir.into()).unwrap()).unwrap();
+    let dialled = RUNTIME.block_on(remote.dial(hello));
+    dialled.map_err(|(DialError::Passing(error) | DialError::Hopeless(error))| format!("{error:#}"))
+}
+
+fn snapshot(bytes: Vec<u8>) -> AgentMessage {
+    AgentMessage { snapshot: Some(bytes), ..AgentMessage::default() }
+}
+
+/// A stock gRPC client, with the certificate in an agent's state directory or with none.
+fn stock_client(aggregator: &Aggregator, agent_dir: Option<&Path>) -> Channel {
+    let ca = Certificate::from_pem(fs::read(aggregator.state_dir.join("keys/ca.pem")).unwrap());
+    let mut tls = ClientTlsConfig::new().ca_certificate(ca).domain_name(SERVER_NAME);
+    if let Some(dir) = agent_dir {
+        let [chain, key] = ["node.crt", "node.key"].map(|name| fs::read(dir.join(name)).unwrap());
+        tls = tls.identity(Identity::from_pem(chain, key));
+    }
+    let endpoint = Endpoint::from_shared(format!("https://{}", aggregator.address)).unwrap();
+    RUNTIME.block_on(endpoint.tls_config(tls).unwrap().connect()).unwrap()
+}
+
+#[test]
+fn the_health_service_answers_with_and_without_tls() {
+    let aggregator = Aggregator::start();
+    let plain = Endpoint::from_shared(format!("http://{}", aggregator.address)).unwrap();
+    let plain = RUNTIME.block_on(plain.connect()).unwrap();
+    for channel in [plain.clone(), stock_client(&aggregator, None)] {
+        let answer =
+            RUNTIME.block_on(HealthClient::new(channel).check(HealthCheckRequest::default()));
+        assert_eq!(answer.unwrap().into_inner().status(), ServingStatus::Serving);
+    }
+    assert_eq!(refusal_of_hello(plain, "node").code(), Code::Unimplemented);
+}
+
+fn refusal_of_hello(channel: Channel, node: &str) -> Status {
+    let first = AgentMessage { hello: Some(hello(node)), ..AgentMessage::default() };
+    RUNTIME.block_on(ReportingClient::new(channel).report(tokio_stream::once(first))).unwrap_err()
+}
+
+#[test]
+fn a_stream_needs_this_aggregators_certificate_for_that_very_node() {
+    let (aggregator, another) = (Aggregator::start(), Aggregator::start());
+    let _victim = Simulated::join(&aggregator, "victim");
+    let (ours, theirs) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let _stream = dial(&aggregator, ours.path(), &hello("other")).unwrap();
+    dial(&another, theirs.path(), &hello("victim")).map(drop).unwrap();
+
+    for (dir, reason) in [
+        (None, "no client certificate"),
+        (Some(theirs.path()), "not one that this aggregator gave"),
+        (Some(ours.path()), "speaks only for other"),
+    ] {
+        let refusal = refusal_of_hello(stock_client(&aggregator, dir), "victim");
+        assert_eq!(refusal.code(), Code::Unauthenticated);
+        assert!(refusal.message().contains(reason), "{refusal}");
+    }
+    assert_eq!(aggregator.node("victim")["connected"], true);
+
+    let copy = dial(&aggregator, ours.path(), &Hello { instance: 2, ..hello("other") });
+    assert!(copy.err().unwrap().contains("was its state directory copied?"));
+}
+
+#[test]
+fn a_message_past_a_limit_ends_its_own_stream_with_the_reason() {
+    let aggregator = Aggregator::start();
+    let neighbour = Simulated::join(&aggregator, "neighbour");
+    let dir = TempDir::new().unwrap();
+    let many_checks = Snapshot { checks: vec![Check::default(); 5_001], ..Snapshot::default() };
+    let many_events =
+        AgentMessage { events: vec![SpooledEvent::default(); 101], ..AgentMessage::default() };
+    let stray_patch = AgentMessage { patch: Some(Patch::default()), ..AgentMessage::default() };
+    for (messages, reason) in [
+        (vec![snapshot(vec![0; 3 << 20])], "too large: at most 2 MiB"),
+        (vec![snapshot(many_checks.encode_to_vec())], "at most 5000 checks"),
+        (vec![many_events], "100 events a message"),
+        (vec![snapshot(vec![0xff; 9])], "cannot read the snapshot"),
+        (vec![stray_patch], "the patch does not fit"),
+        (vec![AgentMessage::default(); 20_000], "too many messages"),
+    ] {
+        let (outgoing, mut incoming) = dial(&aggregator, dir.path(), &hello("rude")).unwrap();
+        let refusal = RUNTIME.block_on(async {
+            for message in messages {
+                let _ = outgoing.send(message).await;
+            }
+            incoming.next().await.unwrap().expect("the welcome");
+            incoming.next().await.unwrap().unwrap_err()
+        });
+        assert!(refusal.message().contains(reason), "{refusal}");
+    }
+    neighbour.grade(Grade::Warn, "warm");
+    aggregator.wait_for_node("neighbour", "grade", "warn");
+    assert!(aggregator.events("neighbour", "state").is_empty());
+}
+
+#[test]
+fn a_newer_agents_checks_are_shown_and_its_state_comes_back_whole() {
+    let (aggregator, dir) = (Aggregator::start(), TempDir::new().unwrap());
+    let new_kind = Check { id: "npu.health".into(), ..sensor("npu0", Grade::Warn, 1.0) };
+    let new_grade = Check { grade: 99, ..sensor("cpu", Grade::Pass, 1.0) };
+    let mut bytes = Snapshot { checks: vec![new_kind.clone(), new_grade], ..Snapshot::default() }
+        .encode_to_vec();
+    // Field 100, which this release does not have.
+    bytes.extend([0xa0, 0x06, 0x07]);
+
+    let change = GradeChange { check: Some(new_kind), ..GradeChange::default() };
+    let events = vec![
+        SpooledEvent { id: 1, change: Some(change), age_ms: u64::MAX, ..SpooledEvent::default() },
+        SpooledEvent { id: 2, ..SpooledEvent::default() },
+    ];
+    let started = jiff::Timestamp::now() - std::time::Duration::from_secs(1);
+    let (outgoing, mut incoming) = dial(&aggregator, dir.path(), &hello("node")).unwrap();
+    outgoing.blocking_send(AgentMessage { events, ..snapshot(bytes.clone()) }).unwrap();
+    RUNTIME.block_on(incoming.next());
+    assert_eq!(RUNTIME.block_on(incoming.next()).unwrap().unwrap().stored_through, Some(2));
+
+    let node = aggregator.wait_for_node("node", "grade", "warn");
+    assert_eq!([&node["checks"][0]["id"], &node["checks"][1]["grade"]], ["npu.health", "unknown"]);
+    let [event] = &aggregator.events("node", "grade")[..] else { panic!() };
+    assert!(event["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() > started);
+
+    let asking = Hello { wants_state: true, ..hello("node") };
+    let (_outgoing, mut incoming) = dial(&aggregator, dir.path(), &asking).unwrap();
+    let welcome = RUNTIME.block_on(incoming.next()).unwrap().unwrap().welcome.unwrap();
+    assert_eq!(welcome.last_snapshot, bytes);
+}
