@@ -3,6 +3,7 @@
 use nodewell_proto::{Check, Facts, GaugeKind, Grade, Memory, Trail, TrailStep};
 
 use crate::policy::Policy;
+use crate::rules::may_be_unlisted;
 use crate::{CheckId, MEMORY_VERSION, trails};
 
 /// The checks that have one subject for each device.
@@ -49,13 +50,12 @@ impl Baseline {
     /// Adds a check for the reboot, and a failure for each device that has vanished.
     pub fn compare(&self, facts: &Facts, policy: &Policy, checks: &mut Vec<Check>) {
         for id in DEVICE_CHECKS {
-            let is_hidden =
-                facts.unlisted.iter().any(|it| crate::rules::unlisted_hides(it.class(), id.name()));
             for earlier in self
                 .checks
                 .iter()
                 .filter(|check| check.id == id.name() && is_a_fitted_device(check))
             {
+                let is_hidden = may_be_unlisted(facts, id, &earlier.subject, &earlier.identity);
                 if !is_hidden && !checks.iter().any(|check| check.key() == earlier.key()) {
                     checks.retain(|check| check.key() != (id.name(), ""));
                     checks.push(unless_ignored(vanished(earlier), id, policy));

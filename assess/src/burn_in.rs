@@ -31,8 +31,9 @@ pub struct Peak {
     pub id: String,
     pub subject: String,
     pub key: String,
-    /// The highest value, or for a reserve such as available memory, the lowest.
     pub value: Value,
+    /// It is the lowest value and not the highest, as for available memory.
+    pub lowest: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -98,6 +99,7 @@ impl BurnIn {
             subject: measure.subject.clone(),
             key: key.clone(),
             value: measure.outcome.into(),
+            lowest: measure.kind == GaugeKind::Reserve,
         };
         self.measures.iter().filter(|(_, measure)| !is_counter(measure.kind)).map(peak).collect()
     }

@@ -208,10 +208,11 @@ impl CheckId {
                 gpu.uncorrected_fail, gpu.corrected_warn, gpu.window, gpu.retired_pages_warn
             ),
             Self::DiskSmart => format!(
-                "Any disk fails on its own verdict, when it is offline or gone, and for {} after a failed self-test. It warns from {}% of rated endurance, and when the wear seen so far leads to 100% within {}. \
-                 NVMe fails with spare below its threshold, with the read-only, reliability or backup bit, and with media errors growing. It warns from {} media error, with the temperature bit, and when the reliability bit stands only for used-up endurance. \
-                 ATA fails with a pre-fail attribute at its threshold, from {} reallocated sectors and from {} pending. It warns from {} reallocated or when they grow, from {} pending, from {} uncorrectable, and from {} new CRC errors. \
-                 SCSI is judged likewise by its grown defects and uncorrected errors. Growing means within {}. A reading older than {} is stale: its faults count, and without any it is unknown.",
+                "Any disk fails on its own verdict, when it is offline or gone, and for {} after a failed self-test. It warns from {}% of rated endurance, and when the wear seen so far leads to 100% within {}.\n\
+                 NVMe fails with spare below its threshold, with the read-only, reliability or backup bit, and with media errors growing. It warns from {} media error, with the temperature bit, and when the reliability bit stands only for used-up endurance.\n\
+                 ATA fails with a pre-fail attribute at its threshold, from {} reallocated sectors and from {} pending. It warns from {} reallocated or when they grow, from {} pending, from {} uncorrectable, and from {} new CRC errors.\n\
+                 SCSI is judged likewise by its grown defects and uncorrected errors.\n\
+                 Growing means within {}. A reading older than {} is stale: its faults count, and without any it is unknown.",
                 disk.self_test_fails_for, disk.endurance_warn, disk.endurance_warn_within, disk.media_errors_warn, disk.reallocated_fail, disk.pending_fail,
                 disk.reallocated_warn, disk.pending_warn, disk.uncorrectable_warn, disk.crc_growth_warn, disk.growth_window, disk.stale_after
             ),

@@ -178,7 +178,7 @@ impl<'a> Draft<'_, 'a> {
                 "A read that hangs points to a wedged device or driver. Look at the kernel log."
             }
             Obstacle::Failed | Obstacle::Garbled | Obstacle::Unsupported => {
-                "Look at the kernel log for its driver. If it is always so, switch this check off in the policy."
+                "Look at the kernel log. If it is always so, switch this check off in the policy."
             }
         };
         self.doubt(format!("not read: {}", why.detail), advice);

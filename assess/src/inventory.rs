@@ -16,7 +16,7 @@ impl Inventory {
         &mut self,
         id: CheckId,
         present: Vec<KnownDevice>,
-        may_be_unlisted: bool,
+        may_be_unlisted: impl Fn(&KnownDevice) -> bool,
         now: i64,
     ) -> Vec<KnownDevice> {
         let is_of_check = |device: &KnownDevice| device.check_id == id.name();
@@ -34,7 +34,7 @@ impl Inventory {
                 missing.remove(replaced);
             }
         }
-        for device in missing.iter_mut().filter(|_| !may_be_unlisted) {
+        for device in missing.iter_mut().filter(|device| !may_be_unlisted(device)) {
             device.gone_since_unix.get_or_insert(now);
         }
         self.devices.extend(present.into_iter().chain(missing.iter().cloned()));

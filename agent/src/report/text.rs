@@ -109,12 +109,15 @@ fn folded<'a>(passing: &[&'a Check]) -> Vec<Row<'a>> {
             .and_then(|it| Some((it, celsius(&it)?)))
         {
             Some((hottest, celsius)) => {
-                format!("the hottest is {} at {celsius} °C", hottest.subject)
+                format!(
+                    "{} sensors; the hottest is {} at {celsius} °C",
+                    checks.len(),
+                    hottest.subject
+                )
             }
-            None => "no fault".to_owned(),
+            None => format!("{} with no fault", count(checks.len() as u64, "subject")),
         };
-        let which = format!("{} of them", checks.len());
-        vec![Row { grade: Grade::Pass, id, subject: which, summary, advice: "" }]
+        vec![Row { grade: Grade::Pass, id, subject: "…".to_owned(), summary, advice: "" }]
     };
     ids.into_iter().flat_map(rows_of).collect()
 }
@@ -191,6 +194,7 @@ impl Page {
                 Some(bytes) if peak.key.contains("_bytes") => binary_size(bytes as u64),
                 _ => peak.value.to_string(),
             };
+            let value = if peak.lowest { value + " at the lowest" } else { value };
             [peak.id.clone(), peak.subject.clone(), peak.key.clone(), value]
         };
         let time = watch::clock(Duration::from_secs(watch.seconds));

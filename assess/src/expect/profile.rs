@@ -75,7 +75,8 @@ fn gpu_table(facts: &Facts, gpu: &Gpu) -> Table {
                 .map(|bytes| with_room(bytes, MEMORY_SHARE, 1024))
                 .unwrap_or_default(),
         )
-        .value("min_pcie_width", width_of(facts, &gpu.pci_address))
+        // A GPU that sleeps has no link to measure.
+        .value("# min_pcie_width", width_of(facts, &gpu.pci_address))
         .optional("model", &gpu.model)
         .optional("firmware", &gpu.firmware)
 }

@@ -8,10 +8,12 @@ use crate::limits::Limits;
 use crate::words::{binary_size, count};
 
 pub(super) fn grade(sheet: &mut Sheet) {
+    let knows_uptime = sheet.facts.uptime_seconds.is_some();
     for controller in &sheet.facts.memory_controllers {
         grade_controller(
             sheet.draft(CheckId::MemoryEcc, &controller.name, &controller.name),
             controller,
+            knows_uptime,
         );
     }
     if let Some(bytes @ 1..) = sheet.facts.ram.as_ref().and_then(|ram| ram.corrupted_bytes) {
@@ -29,7 +31,7 @@ pub(super) fn grade(sheet: &mut Sheet) {
     }
 }
 
-fn grade_controller(mut draft: Draft, controller: &MemoryController) {
+fn grade_controller(mut draft: Draft, controller: &MemoryController, knows_uptime: bool) {
     let policy = &draft.policy().ecc;
     draft.unread(controller.unread.as_ref());
     draft.note("module", &*controller.worst_module);
@@ -53,8 +55,9 @@ fn grade_controller(mut draft: Draft, controller: &MemoryController) {
         let growth = draft.boot_counter("corrected_errors", corrected, policy.window);
         // The controller's own clock is surer than the uptime, since its counts can be reset.
         // Errors of no known age are taken to be recent.
-        let is_all_recent =
-            controller.counting_seconds.map_or(growth.before.is_none(), |it| it <= policy.window.0);
+        let is_all_recent = controller
+            .counting_seconds
+            .map_or(!knows_uptime && growth.before.is_none(), |it| it <= policy.window.0);
         let recent = if is_all_recent { corrected } else { growth.recent() };
         if let Some(grade) = Limits::warn(policy.corrected_warn).reached_by(recent) {
             let summary = format!("{} in {}", count(recent, "corrected error"), policy.window);

@@ -94,8 +94,14 @@ fn soundness(mut draft: Draft, filesystem: &Filesystem, now: i64) {
         draft.fault(Grade::Fail, "halted", "the kernel has stopped its writes", REPAIR);
     }
     let Some(errors) = &filesystem.errors else {
+        if filesystem.r#type == "ext4" {
+            draft.doubt(
+                "its count of errors is not in /sys/fs/ext4",
+                "Check that the host's /sys is mounted under the agent's root.",
+            );
+        }
         return draft
-            .finish(format!("{} is mounted; it keeps no count of errors", filesystem.r#type));
+            .finish(format!("{} is mounted, and keeps no count of errors", filesystem.r#type));
     };
     draft.unread(errors.unread.as_ref());
     if let Some(total) = errors.count {
@@ -125,5 +131,5 @@ fn soundness(mut draft: Draft, filesystem: &Filesystem, now: i64) {
             );
         }
     }
-    draft.finish(format!("no {} errors", filesystem.r#type).replace("  ", " "));
+    draft.finish("no recorded errors");
 }

@@ -13,7 +13,7 @@ mod pressure;
 mod raid;
 mod thermal;
 
-use nodewell_proto::{DeviceClass, Grade, KnownDevice, Unread};
+use nodewell_proto::{DeviceClass, Facts, Grade, KnownDevice, Obstacle, Unlisted, Unread};
 
 use crate::CheckId;
 use crate::draft::Sheet;
@@ -95,10 +95,19 @@ pub(crate) fn unlisted_hides(class: DeviceClass, id: &str) -> bool {
     checks_of(class).iter().chain(also).any(|hidden| hidden.name() == id)
 }
 
+/// Whether a device could be there unseen, since its entry or its whole list could not be read.
+pub(crate) fn may_be_unlisted(facts: &Facts, id: CheckId, subject: &str, identity: &str) -> bool {
+    let hides = |it: &Unlisted| {
+        unlisted_hides(it.class(), id.name()) && ["", subject, identity].contains(&&*it.name)
+    };
+    facts.unlisted.iter().any(hides)
+}
+
 /// Fails each device that was there in an earlier sample and is not among `present`.
 fn grade_gone(sheet: &mut Sheet, id: CheckId, present: Vec<KnownDevice>, advice: &str) {
+    let facts = sheet.facts;
     let may_be_unlisted =
-        sheet.facts.unlisted.iter().any(|it| unlisted_hides(it.class(), id.name()));
+        |device: &KnownDevice| may_be_unlisted(facts, id, &device.subject, &device.identity);
     for device in sheet.past.inventory.update(id, present, may_be_unlisted, sheet.now as i64) {
         // It is there still, but is no longer a kind that is missed.
         if sheet.checks.iter().any(|check| check.key() == (id.name(), &device.identity)) {
@@ -114,7 +123,7 @@ fn grade_gone(sheet: &mut Sheet, id: CheckId, present: Vec<KnownDevice>, advice:
     }
 }
 
-fn is_obstacle(why: Option<&Unread>, obstacle: nodewell_proto::Obstacle) -> bool {
+fn is_obstacle(why: Option<&Unread>, obstacle: Obstacle) -> bool {
     why.is_some_and(|why| why.obstacle() == obstacle)
 }
 

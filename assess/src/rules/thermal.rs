@@ -10,6 +10,7 @@ use crate::words::{count, percent, span};
 
 /// Limits that a driver shows whatever the hardware can take.
 const PLACEHOLDER_MAXIMA: [(&str, f64); 2] = [("k10temp", 70.0), ("spd5118", 55.0)];
+const IDLE_DISK_SECONDS: u64 = 1800;
 
 pub(super) fn grade(sheet: &mut Sheet) {
     let facts = sheet.facts;
@@ -96,7 +97,9 @@ fn grade_sensor(mut draft: Draft, facts: &Facts, sensor: &Sensor) {
     };
     draft.note_some("max_celsius", sensor.max_celsius.and_then(plausible_limit));
     draft.note_some("critical_celsius", sensor.critical_celsius.and_then(plausible_limit));
-    if let Some(age) = sensor.age_seconds {
+    // A sleeping GPU has cooled since. An idle disk may well spin on, as hot as it was.
+    let is_current = |age: &u64| sensor.kind() == SensorKind::Disk && *age < IDLE_DISK_SECONDS;
+    if let Some(age) = sensor.age_seconds.filter(|age| !is_current(age)) {
         draft.note("temperature_celsius", celsius);
         draft.note("age_seconds", age / 60 * 60);
         return draft.finish(format!(

@@ -26,6 +26,7 @@ const TEMPERATURE: u32 = 194;
 const PENDING: u32 = 197;
 const OFFLINE_UNCORRECTABLE: u32 = 198;
 const CRC_ERRORS: u32 = 199;
+const MICRON_LIFE_LEFT: u32 = 202;
 
 pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
     let identity = pages.need(Page::AtaIdentify, identity)?;
@@ -78,12 +79,14 @@ pub(super) fn decode(identity: &Identity, attributes: Vec<AtaAttribute>) -> Smar
         1 => attribute.raw & 0xff_ffff,
         units => (attribute.raw & 0xffff_ffff) / units,
     };
-    let life_left = quirks.life_left.and_then(find).map(|attribute| attribute.value);
+    // Only Micron's attribute counts down to zero. In the others, zero is never having been filled.
+    let life_left =
+        quirks.life_left.and_then(find).filter(|it| it.value > 0 || it.id == MICRON_LIFE_LEFT);
     Smart {
         temperature_celsius: celsius(TEMPERATURE).or_else(|| celsius(AIRFLOW_TEMPERATURE)),
         power_on_hours: find(POWER_ON_TIME).map(hours).filter(|hours| *hours <= MAX_HOURS),
         power_cycles: find(POWER_CYCLES).map(|attribute| attribute.raw & 0xffff_ffff),
-        percentage_used: life_left.and_then(|left| 100u32.checked_sub(left)),
+        percentage_used: life_left.and_then(|left| 100u32.checked_sub(left.value)),
         ata: Some(AtaHealth {
             reallocated_sectors: sectors(REALLOCATED),
             pending_sectors: sectors(PENDING),

@@ -63,7 +63,7 @@ fn describe(root: &Root, entry: &str) -> Read<Vec<Probe>> {
             .then(|| pci::place_of(&device.path))
             .flatten()
             .unwrap_or(name.clone()),
-        can_sleep: device.has("power/runtime_status") || device.has("block"),
+        can_sleep: matches!(kind, SensorKind::Gpu | SensorKind::Nvme | SensorKind::Disk),
         path: dir.path,
         name,
     };

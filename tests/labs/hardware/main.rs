@@ -1,1 +1,5 @@
-//! The hardware lab.
+//! The agent on a real kernel with emulated hardware. Each module is one boot, which its tests share.
+
+mod faults;
+mod smart;
+mod vm;

@@ -167,7 +167,12 @@ pub(super) fn block_device(root: &Root, name: &str) -> Option<Drive> {
 fn describe_scsi(device: &Dir, disk: &mut Disk) {
     let (vendor, model) = (device.label("vendor"), device.label("model"));
     let wrapped = device.bytes("vpd_pg89").unwrap_or_default();
-    let identity = wrapped.get(IDENTIFY_IN_VPD..).and_then(ata::identity);
+    // Whatever translates for an ATA disk must give that as the vendor. Some SCSI targets have the
+    // page too, with made-up contents.
+    let identity = wrapped
+        .get(IDENTIFY_IN_VPD..)
+        .and_then(ata::identity)
+        .filter(|_| ["ATA", ""].contains(&&*vendor));
     let is_ata = vendor == "ATA" || identity.is_some();
     disk.set_protocol(if is_ata { DiskProtocol::Ata } else { DiskProtocol::Scsi });
     let page = device.bytes("vpd_pg80").unwrap_or_default();

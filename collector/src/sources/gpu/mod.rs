@@ -88,6 +88,7 @@ fn describe(device: &Dir, nodes: &[String]) -> Gpu {
         ..Gpu::default()
     };
     gpu.set_role(role::role(&bus_device, &gpu));
+    state::find_nodes(root, &mut gpu);
     if gpu.role() == GpuRole::Software {
         gpu.driver = clean(device.name());
     }

@@ -34,12 +34,11 @@ impl GpuState {
         let gpu = &mut self.gpu;
         if gpu.model.is_empty() {
             gpu.model = model::from_id(root, &gpu.pci_id);
+            // The driver knows this without asking the device.
+            gpu.vram_total_bytes = device.number("mem_info_vram_total").ok();
         }
-        if let Some(node) = &mut gpu.render_node {
-            node.exists = node_exists(root, &node.path);
-        }
+        find_nodes(root, gpu);
         if gpu.role() == GpuRole::Accelerator {
-            gpu.compute_node = compute_node(root, &gpu.driver);
             gpu.asleep = device.is_asleep();
             if !gpu.asleep {
                 self.read_awake(&device);
@@ -57,7 +56,6 @@ impl GpuState {
         let gpu = &mut self.gpu;
         if !std::mem::replace(&mut self.has_asked_driver, true) {
             model::ask_driver(device, gpu);
-            gpu.vram_total_bytes = device.number("mem_info_vram_total").ok();
         }
         if gpu.driver == "amdgpu" {
             gpu.vram_used_bytes = device.number("mem_info_vram_used").ok();
@@ -70,6 +68,14 @@ impl GpuState {
             gpu.unresponsive = is_unresponsive(device);
         }
     }
+}
+
+/// Looks for its nodes under /dev.
+pub(super) fn find_nodes(root: &Root, gpu: &mut Gpu) {
+    if let Some(node) = &mut gpu.render_node {
+        node.exists = node_exists(root, &node.path);
+    }
+    gpu.compute_node = compute_node(root, &gpu.driver);
 }
 
 fn node_exists(root: &Root, path: &str) -> Option<bool> {

@@ -1,0 +1,154 @@
+use nodewell_proto::Grade::{Fail, Pass, Skip, Unknown, Warn};
+
+use crate::host::{DAY, HOUR, Host};
+
+fn stall(host: &Host, resource: &str, some: f64, full: f64) {
+    let line = |kind, avg60| format!("{kind} avg10=99.00 avg60={avg60:.2} avg300=0.10 total=1\n");
+    host.write(format!("proc/pressure/{resource}"), line("some", some) + &line("full", full));
+}
+
+#[test]
+fn pressure_is_graded_by_the_last_minute() {
+    let cases = [
+        ("cpu", 79.0, 0.0, Pass),
+        ("cpu", 100.0, 100.0, Warn),
+        ("memory", 50.0, 9.9, Pass),
+        ("memory", 50.0, 10.0, Warn),
+        ("memory", 50.0, 40.0, Fail),
+        ("io", 90.0, 29.0, Pass),
+        ("io", 99.0, 99.0, Warn),
+    ];
+    for (resource, some, full, grade) in cases {
+        let host = Host::bare();
+        stall(&host, resource, some, full);
+        let graded = host.grade();
+        assert_eq!(
+            graded.is(&format!("pressure.{resource}"), "", grade, "").number("full_avg300"),
+            Some(0.1)
+        );
+    }
+}
+
+#[test]
+fn what_a_kernel_lacks_of_psi_is_skipped_and_the_rest_is_given() {
+    let host = Host::bare();
+    for resource in ["cpu", "memory"] {
+        host.write(
+            format!("proc/pressure/{resource}"),
+            "some avg10=0.10 avg60=2.00 avg300=3.85 total=15\n",
+        );
+    }
+    let graded = host.grade();
+    let cpu = graded.is("pressure.cpu", "", Pass, "");
+    assert_eq!((cpu.number("some_avg300"), cpu.number("full_avg10")), (Some(3.85), None));
+    assert_eq!(graded.is("pressure.memory", "", Skip, "").number("some_avg60"), Some(2.0));
+    graded.is("pressure.io", "", Skip, "PSI off");
+}
+
+#[test]
+fn full_swap_alarms_only_while_memory_is_short() {
+    let host = Host::bare();
+    host.grade().is("memory.swap", "", Skip, "no swap");
+    host.set_memory(32, 8, 8);
+    host.write(
+        "proc/swaps",
+        "Filename Type Size Used Priority\n/dev/zram0 partition 8388608 8388608 100\n",
+    );
+    host.write("sys/block/zram0/mm_stat", " 8000 2000 2100 0 0 0 0\n");
+    let graded = host.grade();
+    assert_eq!(
+        graded
+            .is("memory.swap", "", Pass, "8 GiB of 8 GiB used, with zram")
+            .number("zram_resident_bytes"),
+        Some(2100.0)
+    );
+    stall(&host, "memory", 25.0, 0.0);
+    host.grade().is("memory.swap", "", Warn, "while memory is short");
+    stall(&host, "memory", 0.0, 0.0);
+    host.set_memory(5, 8, 8);
+    host.grade().is("memory.swap", "", Warn, "while memory is short");
+}
+
+#[test]
+fn swapping_in_has_a_rate_unless_the_counter_stepped_back() {
+    let host = Host::bare();
+    let mut watch = host.watch();
+    let mut sample = |available, pages: u64| {
+        host.set_memory(available, 8, 1);
+        host.write("proc/vmstat", format!("pswpin {pages}\n"));
+        watch.sample().checks.into_iter().find(|check| check.id == "memory.swap").unwrap()
+    };
+    let rate = "swap_in_bytes_per_second";
+    assert_eq!(sample(32, 0).number(rate), None);
+    for step in 1..=3 {
+        assert_eq!(sample(32, step * 100_000).grade(), Pass);
+    }
+    let checks = [4, 5, 6].map(|step| sample(5, step * 100_000));
+    assert_eq!(checks[2].grade(), Warn);
+    assert!(checks[2].number(rate) >= Some(40e6));
+    assert_eq!(sample(5, 7).number(rate), None);
+}
+
+#[test]
+fn the_zfs_cache_counts_as_available() {
+    let host = Host::bare();
+    host.set_memory(0, 0, 0);
+    host.grade().is("memory.available", "", Fail, "only 0 B of 64 GiB");
+    host.set_memory(2, 0, 0);
+    host.grade().is("memory.available", "", Warn, "only 2 GiB");
+    host.write("proc/spl/kstat/zfs/arcstats", "c_min   4   1073741824\nsize    4   33285996544\n");
+    host.grade().is("memory.available", "", Pass, "32 GiB");
+}
+
+#[test]
+fn only_a_recent_oom_kill_of_the_hosts_own_warns() {
+    let host = Host::bare();
+    let kills = |all: u32, at_limits: u32| {
+        host.write("proc/vmstat", format!("oom_kill {all}\n"));
+        host.write(
+            "sys/fs/cgroup/kubepods.slice/memory.events",
+            format!("oom {at_limits}\noom_kill {all}\n"),
+        );
+    };
+    kills(3, 0);
+    let mut watch = host.watch();
+    watch.sample().is("memory.oom", "", Pass, "3 OOM kills since boot");
+    kills(8, 1);
+    watch.sample().is("memory.oom", "", Pass, "");
+    kills(9, 1);
+    watch.after(600.0).is("memory.oom", "", Warn, "1 OOM kill in 1 hour");
+    watch.after(HOUR).is("memory.oom", "", Pass, "");
+}
+
+#[test]
+fn ecc_errors_count_by_the_day() {
+    let host = Host::bare();
+    let controller = "sys/devices/system/edac/mc/mc0";
+    let errors = |corrected| {
+        host.fill(
+            controller,
+            &[("ce_count", corrected), ("ue_count", "0"), ("dimm3/dimm_ce_count", corrected)],
+        )
+    };
+    host.fill(controller, &[("dimm3/dimm_label", "DIMM_B2")]);
+    errors("50");
+    let mut watch = host.watch();
+    watch.sample().is("memory.ecc", "mc0", Pass, "50 corrected errors since boot");
+    errors("60");
+    assert!(
+        watch
+            .sample()
+            .is("memory.ecc", "mc0", Warn, "10 corrected errors in 24 hours")
+            .advice
+            .contains("DIMM_B2")
+    );
+    watch.after(DAY).is("memory.ecc", "mc0", Pass, "");
+
+    host.write("proc/uptime", "600.00 1.00\n");
+    host.grade().is("memory.ecc", "mc0", Warn, "60 corrected errors");
+    host.fill(controller, &[("ue_count", "1")]);
+    host.grade().is("memory.ecc", "mc0", Fail, "1 uncorrected error");
+    errors("0");
+    host.break_reads(&format!("{controller}/ue_count"));
+    host.grade().is("memory.ecc", "mc0", Unknown, "ue_count");
+}
