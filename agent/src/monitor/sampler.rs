@@ -62,14 +62,15 @@ impl Latest {
     }
 }
 
-/// A minute's average can pass a limit only while the last seconds are above it. So with these,
-/// every crossing is sampled within one of the kernel's windows.
+/// One for each level at which a grade changes.
 fn stall_triggers(policy: &Policy) -> Vec<StallTrigger> {
     let limits = &policy.pressure;
     let triggers = [
         (Resource::Cpu, false, limits.cpu_some_warn.0),
-        (Resource::Memory, true, limits.memory_full_warn.0.or(limits.memory_full_fail.0)),
-        (Resource::Io, true, limits.io_full_warn.0.or(limits.io_full_fail.0)),
+        (Resource::Memory, true, limits.memory_full_warn.0),
+        (Resource::Memory, true, limits.memory_full_fail.0),
+        (Resource::Io, true, limits.io_full_warn.0),
+        (Resource::Io, true, limits.io_full_fail.0),
     ];
     let trigger = |(resource, full, percent): (_, _, Option<f64>)| {
         Some(StallTrigger { resource, full, percent: percent? })

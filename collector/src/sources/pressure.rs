@@ -9,11 +9,7 @@ use crate::unread::{Read, garbled};
 pub(super) fn probes() -> Vec<Probe> {
     let probe = |resource: Resource| {
         let subject = Pressure { resource: resource.into(), ..Pressure::default() };
-        Probe::new(path(resource), Pace::Live, subject.clone(), move |root| {
-            let mut pressure = subject.clone();
-            pressure.unread = read(root, &mut pressure).err();
-            pressure
-        })
+        Probe::new(path(resource), Pace::Live, subject, move |root| read(root, resource))
     };
     [Resource::Cpu, Resource::Memory, Resource::Io].map(probe).into()
 }
@@ -26,11 +22,17 @@ pub(crate) fn path(resource: Resource) -> &'static str {
     }
 }
 
+pub(crate) fn read(root: &Root, resource: Resource) -> Pressure {
+    let mut pressure = Pressure { resource: resource.into(), ..Pressure::default() };
+    pressure.unread = fill(root, &mut pressure).err();
+    pressure
+}
+
 /// ```text
 /// some avg10=0.10 avg60=2.00 avg300=3.85 total=15
 /// full avg10=0.00 avg60=0.00 avg300=0.00 total=0
 /// ```
-fn read(root: &Root, pressure: &mut Pressure) -> Read<()> {
+fn fill(root: &Root, pressure: &mut Pressure) -> Read<()> {
     let path = path(pressure.resource());
     for line in root.text(path)?.lines().filter(|line| !line.trim().is_empty()) {
         let slot = match line.get(..5) {

@@ -1,0 +1,102 @@
+//! PSI triggers.
+//!
+//! A minute's average can reach a level only while the last seconds are above it, which is when a
+//! trigger at that level fires. On a busy host it fires all day, so it is followed with a cheap
+//! look at the average, and only the start of a stall or a crossing is news.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::{Duration, Instant};
+
+use nix::fcntl::OFlag;
+use nix::poll::PollFlags;
+use nodewell_proto::Resource;
+
+use crate::Root;
+use crate::sources::pressure;
+
+/// The shortest that the kernel grants without privileges.
+const WINDOW: Duration = Duration::from_secs(2);
+/// The averages move at a beat of their own, so they are watched for a while after a firing.
+const FOLLOW_FOR: Duration = Duration::from_secs(3);
+const FOLLOW_EVERY: Duration = Duration::from_millis(500);
+/// A firing after this much quiet starts a new stall.
+const QUIET: Duration = Duration::from_secs(30);
+
+/// A share of time spent stalled that the listener wants to hear of.
+#[derive(Clone, Copy, Debug)]
+pub struct StallTrigger {
+    pub resource: Resource,
+    /// Counts the time in which all tasks were stalled, rather than some.
+    pub full: bool,
+    pub percent: f64,
+}
+
+pub(super) struct Stalls {
+    root: Root,
+    armed: Vec<Armed>,
+}
+
+struct Armed {
+    trigger: StallTrigger,
+    file: File,
+    fired_at: Option<Instant>,
+    is_reached: bool,
+}
+
+impl Stalls {
+    pub fn listen(root: &Root, triggers: &[StallTrigger]) -> Self {
+        // Writing to a plain file that stands for /proc would damage it.
+        let triggers = triggers.iter().filter(|_| root.has_kernel_proc());
+        let armed = triggers.map(|trigger| arm(root, *trigger)).collect::<io::Result<_>>();
+        let refused = |error: &_| tracing::info!(%error, "no PSI triggers; pressure is polled");
+        Self { root: root.clone(), armed: armed.inspect_err(refused).unwrap_or_default() }
+    }
+
+    pub fn fds(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.armed.iter().map(|armed| armed.file.as_fd())
+    }
+
+    pub fn longest_wait(&self) -> Duration {
+        let is_following = self.armed.iter().any(|armed| armed.fired_within(FOLLOW_FOR));
+        if is_following { FOLLOW_EVERY } else { Duration::MAX }
+    }
+
+    /// `ready` is what a poll said of each of `fds`.
+    pub fn has_news(&mut self, ready: &[PollFlags]) -> bool {
+        if ready.iter().any(|flags| flags.contains(PollFlags::POLLERR)) {
+            self.armed.clear();
+        }
+        let mut has_news = false;
+        for (armed, flags) in self.armed.iter_mut().zip(ready) {
+            if !flags.is_empty() {
+                has_news |= !armed.fired_within(QUIET);
+                armed.fired_at = Some(Instant::now());
+            }
+            if armed.fired_within(FOLLOW_FOR) {
+                let pressure = pressure::read(&self.root, armed.trigger.resource);
+                let stall = if armed.trigger.full { pressure.full } else { pressure.some };
+                let is_reached = stall.is_some_and(|stall| stall.avg60 >= armed.trigger.percent);
+                has_news |= is_reached && !armed.is_reached;
+                armed.is_reached = is_reached;
+            }
+        }
+        has_news
+    }
+}
+
+impl Armed {
+    fn fired_within(&self, time: Duration) -> bool {
+        self.fired_at.is_some_and(|at| at.elapsed() < time)
+    }
+}
+
+fn arm(root: &Root, trigger: StallTrigger) -> io::Result<Armed> {
+    let mut file = root.open_file(pressure::path(trigger.resource), OFlag::O_RDWR)?;
+    let stall = WINDOW.mul_f64(trigger.percent.clamp(1.0, 99.0) / 100.0);
+    let kind = if trigger.full { "full" } else { "some" };
+    // The kernel drops the last byte, so the NUL must be there.
+    file.write_all(format!("{kind} {} {}\0", stall.as_micros(), WINDOW.as_micros()).as_bytes())?;
+    Ok(Armed { trigger, file, fired_at: None, is_reached: false })
+}
