@@ -177,7 +177,8 @@ impl Dial for Remote {
 
 fn load_or_make_key(state_dir: &StateDir) -> anyhow::Result<KeyPair> {
     let Some(pem) = state_dir.read(KEY_FILE)? else {
-        let key = KeyPair::generate()?;
+        // The default, P-384, costs the aggregator many times as much at each handshake.
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         state_dir.replace(KEY_FILE, key.serialize_pem().as_bytes())?;
         return Ok(key);
     };

@@ -56,7 +56,9 @@ pub fn is_foreign(error: &std::io::Error) -> bool {
 
 #[expect(deprecated, reason = "ring is the one provider that builds with only a C compiler")]
 fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
+    // The default list starts with P-384, which is slow.
+    let kx_groups = vec![rustls::crypto::ring::kx_group::X25519];
+    CryptoProvider { kx_groups, ..rustls::crypto::ring::default_provider() }
 }
 
 #[derive(Debug)]

@@ -64,7 +64,7 @@ impl Authority {
             WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build()?;
 
         // The server's key lives only in this process.
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let mut params = leaf(SERVER_NAME, ExtendedKeyUsagePurpose::ServerAuth);
         params.subject_alt_names = vec![rcgen::SanType::DnsName(SERVER_NAME.try_into()?)];
         let chain = vec![params.signed_by(&key, &issuer)?.der().clone(), certificate.clone()];
@@ -140,8 +140,13 @@ impl NodeKey {
     }
 }
 
+/// rcgen's default, P-384, is so much slower that a large fleet would take minutes to reconnect.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 fn make_ca() -> Result<String> {
-    let key = KeyPair::generate()?;
+    let key = new_key()?;
     let mut params = named(&format!("nodewell CA {}", keys::random_hex(4)));
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
@@ -232,7 +237,7 @@ mod tests {
         params.subject_alt_names = vec![rcgen::SanType::DnsName(SERVER_NAME.try_into().unwrap())];
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.use_authority_key_identifier_extension = false;
-        let request = params.serialize_request(&KeyPair::generate().unwrap()).unwrap();
+        let request = params.serialize_request(&new_key().unwrap()).unwrap();
         let key = NodeKey::requested_in(request.der()).unwrap();
         let chain = authority.issue("rack3-07", &key, HOUR).unwrap().certificate_chain;
         CertificateDer::from_pem_slice(chain.as_bytes()).unwrap()

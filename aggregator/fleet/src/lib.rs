@@ -91,6 +91,8 @@ impl Fleet {
         fleet.configure(settings, alerts)?;
         fleet.spawn(&fleet.0.stop, upkeep::watch_deadlines(fleet.clone()));
         fleet.spawn(&fleet.0.stop, outliers::watch(fleet.clone()));
+        fleet
+            .spawn(&fleet.0.stop, alerts::resolve_leftovers(fleet.clone(), alerts::LEFTOVER_GRACE));
         fleet.0.tasks.spawn(upkeep::keep_saving(fleet.clone()));
         Ok(fleet)
     }

@@ -135,7 +135,7 @@ impl Roster {
         if from == to {
             return;
         }
-        tracing::info!("node {name} is {}: {why}", to.name());
+        tracing::info!("node {name} went from {} to {}: {why}", from.name(), to.name());
         self.unsaved.records.insert(name.to_owned());
         let mut event = Event::new(Some(name), Happening::State { from, to }, why);
         if to == State::Lost {

@@ -1,5 +1,6 @@
 //! `[fleet]` in the config file.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::de::Error;
@@ -37,6 +38,15 @@ impl Default for Settings {
             outliers: true,
             outlier_delay: Duration::from_mins(15),
             kubernetes: None,
+        }
+    }
+}
+
+impl Settings {
+    /// Takes relative paths from the config file's folder.
+    pub fn resolve_paths(&mut self, folder: &Path) {
+        if let Some(path) = self.kubernetes.as_mut().and_then(|table| table.kubeconfig.as_mut()) {
+            *path = folder.join(&path);
         }
     }
 }

@@ -8,6 +8,7 @@ use tonic::Status;
 
 use crate::presence::{Overdue, Presence};
 use crate::roster::Roster;
+use crate::store::Store;
 use crate::{Fleet, State, event};
 
 const TICK: Duration = Duration::from_millis(500);
@@ -51,13 +52,14 @@ pub async fn keep_saving(fleet: Fleet) {
         roster.unsaved.records.extend(roster.nodes.keys().cloned());
     }
     save(&fleet).await;
+    fleet.with_store(Store::checkpoint).await;
 }
 
 async fn save(fleet: &Fleet) {
     let (batch, waiters) = fleet.roster().take_batch();
     let (batch, written) = fleet
         .with_store(move |store| {
-            let written = store.write(&batch).inspect_err(|_| store.recycle_log());
+            let written = store.write(&batch).inspect_err(|_| store.checkpoint());
             (batch, written.map_err(|error| format!("cannot write fleet.sqlite: {error}")))
         })
         .await;

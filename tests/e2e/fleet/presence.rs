@@ -52,7 +52,7 @@ fn a_node_that_left_is_lost_after_the_grace_but_an_ephemeral_one_expires() {
     }
     assert_eq!(aggregator.wait_for_events("server", "state", 2, "to"), ["left", "lost"]);
     wait_until("the ephemeral node to expire", || aggregator.node("spot").is_null());
-    assert!(!aggregator.daemon.output().contains("spot is lost"));
+    assert_eq!(aggregator.daemon.output().matches(" to lost: ").count(), 1);
 
     let _agent = spot.start_agent(&aggregator);
     aggregator.wait_for_node("spot", "state", "online");

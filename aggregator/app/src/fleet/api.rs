@@ -1,5 +1,6 @@
 //! The fleet's routes, and the bodies that the commands share with them.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -78,6 +79,14 @@ struct KeyChoice {
     key: String,
 }
 
+#[derive(Serialize)]
+struct Listing<T> {
+    /// One entry, whose key is the list's name.
+    #[serde(flatten)]
+    items: BTreeMap<&'static str, Vec<T>>,
+    next_cursor: Option<String>,
+}
+
 type Body<T> = Result<Json<T>, JsonRejection>;
 type Name = Path<String>;
 
@@ -100,7 +109,10 @@ pub fn routes(fleet: Fleet, grpc_listen: SocketAddr) -> Router {
         .with_state(fleet)
 }
 
-async fn nodes(State(fleet): State<Fleet>, Query(page): Query<Page>) -> ApiResult<Json<Value>> {
+async fn nodes(
+    State(fleet): State<Fleet>,
+    Query(page): Query<Page>,
+) -> ApiResult<Json<impl Serialize>> {
     let nodes = fleet.nodes_after(page.cursor.as_deref().unwrap_or(""), page.limit()? + 1);
     paged("nodes", nodes, &page, |node| &node.name)
 }
@@ -113,7 +125,7 @@ async fn events(
     State(fleet): State<Fleet>,
     Query(page): Query<Page>,
     Query(EventFilter { node }): Query<EventFilter>,
-) -> ApiResult<Json<Value>> {
+) -> ApiResult<Json<impl Serialize>> {
     let before = page.cursor.as_deref().map(str::parse).transpose().map_err(|_| bad_cursor())?;
     let events = fleet.events(EventQuery { node, before, limit: page.limit()? + 1 }).await?;
     paged("events", events, &page, |event| &event.id)
@@ -131,7 +143,7 @@ async fn series(
     };
     let query = SeriesQuery { check: CheckFilter { check, subject }, key, since };
     // Not through `json!`, which would widen each number and so print 41.3 as 41.29999923706055.
-    Ok(Json(std::collections::BTreeMap::from([("series", fleet.series(&name, query).await?)])))
+    Ok(Json(BTreeMap::from([("series", fleet.series(&name, query).await?)])))
 }
 
 async fn alarms(State(fleet): State<Fleet>) -> Json<Value> {
@@ -141,7 +153,7 @@ async fn alarms(State(fleet): State<Fleet>) -> Json<Value> {
 async fn enrolments(
     State(fleet): State<Fleet>,
     Query(page): Query<Page>,
-) -> ApiResult<Json<Value>> {
+) -> ApiResult<Json<impl Serialize>> {
     page_of("enrolments", fleet.enrolments(), &page, |enrolment| &enrolment.node)
 }
 
@@ -183,7 +195,10 @@ async fn unacknowledge(
     done(fleet.unacknowledge(&name, &filter).await)
 }
 
-async fn tokens(State(fleet): State<Fleet>, Query(page): Query<Page>) -> ApiResult<Json<Value>> {
+async fn tokens(
+    State(fleet): State<Fleet>,
+    Query(page): Query<Page>,
+) -> ApiResult<Json<impl Serialize>> {
     page_of("tokens", fleet.tokens(), &page, |token| &token.id)
 }
 
@@ -203,7 +218,10 @@ async fn revoke_token(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<S
     done(fleet.revoke_token(&id).await)
 }
 
-async fn silences(State(fleet): State<Fleet>, Query(page): Query<Page>) -> ApiResult<Json<Value>> {
+async fn silences(
+    State(fleet): State<Fleet>,
+    Query(page): Query<Page>,
+) -> ApiResult<Json<impl Serialize>> {
     page_of("silences", fleet.silences(), &page, |silence| &silence.id)
 }
 
@@ -218,12 +236,12 @@ async fn end_silence(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<St
 }
 
 /// One page of a whole list.
-fn page_of<T: Serialize>(
-    name: &str,
+fn page_of<T>(
+    name: &'static str,
     mut all: Vec<T>,
     page: &Page,
     cursor_of: fn(&T) -> &String,
-) -> ApiResult<Json<Value>> {
+) -> ApiResult<Json<Listing<T>>> {
     if let Some(cursor) = &page.cursor {
         let last = all.iter().position(|item| cursor_of(item) == cursor).ok_or_else(bad_cursor)?;
         all.drain(..=last);
@@ -232,15 +250,16 @@ fn page_of<T: Serialize>(
 }
 
 /// `items` start at the page, and reach past its end if another page follows.
-fn paged<T: Serialize>(
-    name: &str,
-    items: Vec<T>,
+fn paged<T>(
+    name: &'static str,
+    mut items: Vec<T>,
     page: &Page,
     cursor_of: fn(&T) -> &String,
-) -> ApiResult<Json<Value>> {
-    let (shown, more) = items.split_at(page.limit()?.min(items.len()));
-    let next_cursor = shown.last().filter(|_| !more.is_empty()).map(cursor_of);
-    Ok(Json(json!({ name: shown, "next_cursor": next_cursor })))
+) -> ApiResult<Json<Listing<T>>> {
+    let has_more = items.len() > page.limit()?;
+    items.truncate(page.limit()?);
+    let next_cursor = items.last().filter(|_| has_more).map(cursor_of).cloned();
+    Ok(Json(Listing { items: [(name, items)].into(), next_cursor }))
 }
 
 fn bad_cursor() -> ApiError {

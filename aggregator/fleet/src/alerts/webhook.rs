@@ -53,6 +53,16 @@ struct Told {
     everything_at: Option<Instant>,
 }
 
+impl WebhookSettings {
+    pub fn resolve_paths(&mut self, folder: &Path) {
+        for path in
+            [&mut self.url_file, &mut self.token_file, &mut self.ca_file].into_iter().flatten()
+        {
+            *path = folder.join(&path);
+        }
+    }
+}
+
 impl Webhook {
     pub fn new(settings: &WebhookSettings) -> Result<Self> {
         let invalid = |mistake: &str| Error::Invalid(format!("[[alerts.webhook]]: {mistake}"));

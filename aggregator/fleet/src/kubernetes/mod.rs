@@ -42,7 +42,7 @@ type AnyError = Box<dyn std::error::Error + Send + Sync>;
 #[serde(default, deny_unknown_fields)]
 pub struct KubernetesSettings {
     /// With none, the pod's service account. It is never the kubeconfig that runs use.
-    kubeconfig: Option<PathBuf>,
+    pub kubeconfig: Option<PathBuf>,
     context: Option<String>,
     taint: bool,
     #[serde(deserialize_with = "percent")]

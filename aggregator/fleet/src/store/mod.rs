@@ -108,8 +108,8 @@ impl Store {
         db.commit()
     }
 
-    /// Lets the next write reuse the log's room on disk, and not ask for more.
-    pub fn recycle_log(&self) {
+    /// Moves the log into the database. The next write can then reuse the log's room on disk.
+    pub fn checkpoint(&self) {
         let _ = lock(&self.writer).execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
     }
 }
