@@ -1,8 +1,11 @@
 //! Turns samples into messages: everything once on each stream, and then what changed.
 
+use std::io::Read;
 use std::pin::pin;
 use std::time::Duration;
 
+use flate2::Compression;
+use flate2::bufread::GzEncoder;
 use nodewell_proto::fleet::{MOST_EVENTS_IN_A_MESSAGE, pause_after};
 use nodewell_proto::{AgentMessage, Memory, Patch, ServerMessage, Snapshot};
 use prost::Message;
@@ -168,11 +171,19 @@ impl<S: Source> Reporter<S> {
         if let Some(snapshot) = self.unsent.take() {
             match &self.sent {
                 Some(sent) => message.patch = Some(Patch::between(sent, &snapshot)),
-                None => message.snapshot = Some(snapshot.clone()),
+                None => (message.snapshot, message.gzipped) = (Some(gzip(&snapshot)), true),
             }
             self.sent = Some(snapshot);
         }
         permit.send(message);
         stream.has_news = false;
     }
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut zipped = Vec::new();
+    GzEncoder::new(bytes, Compression::fast())
+        .read_to_end(&mut zipped)
+        .expect("memory is readable");
+    zipped
 }

@@ -37,6 +37,8 @@ impl State {
 pub struct Presence {
     pub state: State,
     deadline: Instant,
+    /// The aggregator was away, and has not heard from the node since.
+    pub is_excused: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -50,20 +52,24 @@ pub enum Overdue {
 impl Presence {
     /// A node that has enrolled or lost its stream, and should report at once.
     pub fn expected(now: Instant) -> Self {
-        Self { state: State::Online, deadline: now + RECONNECT_GRACE }
+        Self { state: State::Online, deadline: now + RECONNECT_GRACE, is_excused: false }
     }
 
     pub fn heard(interval: Duration, now: Instant) -> Self {
-        Self { state: State::Online, deadline: now + SILENT_INTERVALS * interval }
+        Self {
+            state: State::Online,
+            deadline: now + SILENT_INTERVALS * interval,
+            is_excused: false,
+        }
     }
 
     pub fn left(ephemeral: bool, settings: &Settings, now: Instant) -> Self {
         let grace = if ephemeral { settings.ephemeral_expiry } else { settings.left_grace };
-        Self { state: State::Left, deadline: now + grace }
+        Self { state: State::Left, deadline: now + grace, is_excused: false }
     }
 
     pub fn lost(now: Instant) -> Self {
-        Self { state: State::Lost, deadline: now }
+        Self { state: State::Lost, deadline: now, is_excused: false }
     }
 
     /// A node as an aggregator finds it at its start, last seen `absent` ago.
@@ -78,7 +84,11 @@ impl Presence {
             State::Left => Self::left(ephemeral, settings, now).deadline - now,
             State::Online | State::Lost => Duration::ZERO,
         };
-        Self { state, deadline: now + grace_left.saturating_sub(absent).max(RESTART_GRACE) }
+        Self {
+            state,
+            deadline: now + grace_left.saturating_sub(absent).max(RESTART_GRACE),
+            is_excused: true,
+        }
     }
 
     pub fn stream_broke(&mut self, now: Instant) {
@@ -90,6 +100,14 @@ impl Presence {
     /// It was the aggregator that did not listen.
     pub fn excuse(&mut self, now: Instant) {
         self.deadline = self.deadline.max(now + RESTART_GRACE);
+        self.is_excused = true;
+    }
+
+    /// Others are still coming back from the same absence, so this node may be in the queue.
+    pub fn wait_for_the_rest(&mut self, now: Instant) {
+        if self.is_excused {
+            self.deadline = self.deadline.max(now + RECONNECT_GRACE);
+        }
     }
 
     pub fn overdue(&self, ephemeral: bool, now: Instant) -> Option<Overdue> {
@@ -149,5 +167,16 @@ mod tests {
         assert_eq!(restored(State::Left, 86_400), Some((60, Overdue::Lost)));
         assert_eq!(restored(State::Left, 100), Some((800, Overdue::Lost)));
         assert_eq!(restored(State::Lost, 100), None);
+    }
+
+    #[test]
+    fn a_node_is_waited_for_while_others_still_return() {
+        let (now, settings) = (Instant::now(), Settings::default());
+        let awaited = Presence::restored(State::Online, Duration::ZERO, false, &settings, now);
+        let fates = [awaited, Presence::heard(INTERVAL, now)].map(|mut presence| {
+            presence.wait_for_the_rest(now + Duration::from_secs(59));
+            fate(presence, false, now)
+        });
+        assert_eq!(fates, [Some((74, Overdue::Lost)), Some((30, Overdue::Lost))]);
     }
 }

@@ -19,13 +19,17 @@ const THINNING_PERIOD: Duration = Duration::from_secs(5);
 const THINNING_ROUNDS: usize = 180;
 
 pub async fn watch_deadlines(fleet: Fleet) {
-    let mut last_tick = Instant::now();
+    let (mut last_tick, mut excused) = (Instant::now(), 0);
     loop {
         sleep(TICK).await;
         let mut roster = fleet.roster();
         let now = Instant::now();
         if now - std::mem::replace(&mut last_tick, now) > STALL {
             roster.nodes.values_mut().for_each(|node| node.presence.excuse(now));
+        }
+        let still_excused = roster.nodes.values().filter(|node| node.presence.is_excused).count();
+        if still_excused < std::mem::replace(&mut excused, still_excused) {
+            roster.nodes.values_mut().for_each(|node| node.presence.wait_for_the_rest(now));
         }
         roster.judge_absences(now);
         roster.end_silences(|silence| silence.until <= event::now());

@@ -1,8 +1,11 @@
 //! Messages that our own agent would not send: an older or newer one's, and wrong ones.
 
 use std::fs;
+use std::io::{self, Read};
 use std::path::Path;
 
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use nodewell_agent::daemon::{Dial, DialError, Incoming, Remote, StateDir};
 use nodewell_proto::fleet::SERVER_NAME;
 use nodewell_proto::reporting_client::ReportingClient;
@@ -101,10 +104,19 @@ fn a_message_past_a_limit_ends_its_own_stream_with_the_reason() {
     let many_checks = Snapshot { checks: vec![Check::default(); 5_001], ..Snapshot::default() };
     let many_events =
         AgentMessage { events: vec![SpooledEvent::default(); 101], ..AgentMessage::default() };
+    let mut zipped_zeros = Vec::new();
+    GzEncoder::new(io::repeat(0).take(3 << 20), Compression::fast())
+        .read_to_end(&mut zipped_zeros)
+        .unwrap();
     let stray_patch = AgentMessage { patch: Some(Patch::default()), ..AgentMessage::default() };
     for (messages, reason) in [
         (vec![snapshot(vec![0; 3 << 20])], "too large: at most 2 MiB"),
         (vec![snapshot(many_checks.encode_to_vec())], "at most 5000 checks"),
+        (
+            vec![AgentMessage { gzipped: true, ..snapshot(zipped_zeros) }],
+            "too large: at most 2 MiB",
+        ),
+        (vec![AgentMessage { gzipped: true, ..snapshot(vec![1; 20]) }], "cannot unzip"),
         (vec![many_events], "100 events a message"),
         (vec![snapshot(vec![0xff; 9])], "cannot read the snapshot"),
         (vec![stray_patch], "the patch does not fit"),

@@ -54,7 +54,7 @@ fn after_the_first_snapshot_only_what_changed_is_sent() {
         });
         sent() - before
     };
-    assert!(bytes_for(41.5) > 5_000);
+    assert!(bytes_for(41.5) > 400);
     assert!(bytes_for(42.5) < 40);
     assert_eq!(aggregator.node("node")["unknown"], 1);
 }

@@ -1,9 +1,12 @@
 //! How much, and how often, one node may send.
 
+use std::io::Read;
 use std::time::Duration;
 
+use flate2::bufread::GzDecoder;
 use nodewell_proto::fleet::{LARGEST_MESSAGE, MOST_CHECKS, MOST_EVENTS_IN_A_MESSAGE, pause_after};
-use nodewell_proto::{Patch, Snapshot, SpooledEvent};
+use nodewell_proto::{AgentMessage, Snapshot};
+use prost::Message;
 use tokio::time::Instant;
 use tonic::Status;
 
@@ -19,19 +22,17 @@ pub const MESSAGE_BURST: Duration = Duration::from_secs(30);
 
 impl Session {
     /// Holds the message to the limits, and gives the new snapshot if it has one.
-    pub(super) fn admit(
-        &mut self,
-        size: usize,
-        events: &[SpooledEvent],
-        snapshot: Option<Vec<u8>>,
-        patch: Option<Patch>,
-    ) -> Result<Option<Vec<u8>>, Status> {
+    pub(super) fn admit(&mut self, message: &mut AgentMessage) -> Result<Option<Vec<u8>>, Status> {
+        let size = message.encoded_len();
         let base = self.report.as_ref().map(|report| report.encoded.as_slice());
-        let encoded = match patch {
-            None => snapshot,
-            Some(patch) => Some(base.and_then(|base| patch.apply(base)).ok_or_else(|| {
-                Status::invalid_argument("the patch does not fit this stream's last snapshot")
-            })?),
+        let encoded = match (message.snapshot.take(), &message.patch) {
+            (Some(zipped), _) if message.gzipped => Some(gunzip(&zipped)?),
+            (None, Some(patch)) => {
+                Some(base.and_then(|base| patch.apply(base)).ok_or_else(|| {
+                    Status::invalid_argument("the patch does not fit this stream's last snapshot")
+                })?)
+            }
+            (whole, _) => whole,
         };
         let work = size.max(encoded.as_ref().map_or(0, Vec::len));
         if work > LARGEST_MESSAGE {
@@ -43,7 +44,7 @@ impl Session {
             ));
         }
         let checks = encoded.as_deref().map_or(0, Snapshot::count_checks);
-        if checks > MOST_CHECKS || events.len() > MOST_EVENTS_IN_A_MESSAGE {
+        if checks > MOST_CHECKS || message.events.len() > MOST_EVENTS_IN_A_MESSAGE {
             return Err(Status::resource_exhausted(format!(
                 "too much: at most {MOST_CHECKS} checks and {MOST_EVENTS_IN_A_MESSAGE} events a message"
             )));
@@ -55,4 +56,13 @@ impl Session {
 pub fn too_large() -> Status {
     let mebibytes = LARGEST_MESSAGE >> 20;
     Status::resource_exhausted(format!("too large: at most {mebibytes} MiB a message or snapshot"))
+}
+
+/// Stops just past the limit, however much more there is.
+fn gunzip(zipped: &[u8]) -> Result<Vec<u8>, Status> {
+    let mut bytes = Vec::new();
+    let read = GzDecoder::new(zipped).take(LARGEST_MESSAGE as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|error| Status::invalid_argument(format!("cannot unzip the snapshot: {error}")))?;
+    bytes.shrink_to_fit();
+    Ok(bytes)
 }

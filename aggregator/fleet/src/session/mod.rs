@@ -102,11 +102,10 @@ impl Session {
         }
     }
 
-    async fn take(&mut self, message: AgentMessage) -> Result<ServerMessage, Status> {
+    async fn take(&mut self, mut message: AgentMessage) -> Result<ServerMessage, Status> {
         let size = message.encoded_len();
-        let AgentMessage { events, snapshot, patch, goodbye, .. } = message;
-        let encoded =
-            self.admit(size, &events, snapshot, patch).map_err(|status| self.refuse(status))?;
+        let encoded = self.admit(&mut message).map_err(|status| self.refuse(status))?;
+        let AgentMessage { events, goodbye, .. } = message;
         // Events go first, so that whoever sees a new grade also finds its event.
         let stored_through = self.store(&events).await;
 
