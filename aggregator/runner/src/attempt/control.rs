@@ -1,0 +1,78 @@
+//! A second shell beside the steps': the heartbeat, the way to kill a step, and a dead man's switch.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::Mutex;
+
+use super::Stopped;
+use super::session::StepProcesses;
+use super::shell::Shell;
+use crate::executor::Sandbox;
+
+const HEARTBEAT: Duration = Duration::from_secs(3);
+/// After this long without an answer, the sandbox is asked whether it is lost.
+pub const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(20);
+/// A container that is only starved of CPU or memory gets this long.
+const LONGEST_SILENCE: Duration = Duration::from_secs(180);
+
+pub struct Control(Mutex<Shell>);
+
+impl Control {
+    /// When its stream closes, as when the runner is killed, the sandbox ends itself.
+    pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
+        let control = Self(Mutex::new(Shell::open(sandbox).await?));
+        let end_sandbox = match sandbox.place().is_container {
+            true => "kill -s USR1 1",
+            false => {
+                "[ -z \"$_session\" ] || { kill_step $_session $_tag; kill -s KILL $_session; }"
+            }
+        };
+        control.ask(&format!("trap '{end_sandbox}' EXIT; trap exit HUP PIPE; answer")).await?;
+        Ok(control)
+    }
+
+    pub async fn ask(&self, script: &str) -> Result<String, Stopped> {
+        self.0.lock().await.ask(script, &mut |_| Ok(())).await
+    }
+
+    /// Says what the dead man's switch ends where there is no container to end.
+    pub async fn guard(&self, processes: &StepProcesses) -> Result<(), Stopped> {
+        let StepProcesses { session_pid, tag } = processes;
+        self.ask(&format!("_session={session_pid} _tag={tag}; answer")).await.map(drop)
+    }
+
+    pub async fn terminate(&self, processes: &StepProcesses) -> Result<(), Stopped> {
+        let StepProcesses { session_pid, tag } = processes;
+        self.ask(&format!("signal_step {session_pid} {tag} TERM; answer")).await.map(drop)
+    }
+
+    pub async fn kill(&self, processes: &StepProcesses) -> Result<(), Stopped> {
+        let StepProcesses { session_pid, tag } = processes;
+        self.ask(&format!("kill_step {session_pid} {tag}; answer")).await.map(drop)
+    }
+
+    /// Returns only when the sandbox no longer answers. This is what tells dead from quiet.
+    pub async fn keep_watch(&self, sandbox: &dyn Sandbox) -> Stopped {
+        loop {
+            tokio::time::sleep(HEARTBEAT).await;
+            let answer = tokio::select! {
+                answer = self.ask("answer") => answer,
+                stopped = give_up(sandbox) => Err(stopped),
+            };
+            if let Err(stopped) = answer {
+                return stopped;
+            }
+        }
+    }
+}
+
+async fn give_up(sandbox: &dyn Sandbox) -> Stopped {
+    let asked = Instant::now();
+    while asked.elapsed() < LONGEST_SILENCE {
+        tokio::time::sleep(SUSPICIOUS_SILENCE).await;
+        if let Some(fault) = sandbox.explain_silence().await {
+            return fault.into();
+        }
+    }
+    Stopped::Broken
+}

@@ -1,0 +1,217 @@
+//! One attempt: make a sandbox, put the checkout in, run the steps, take the artifacts, clean up.
+
+mod control;
+mod session;
+mod shell;
+mod steps;
+mod transfer;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use bytesize::ByteSize;
+use tokio::sync::watch;
+
+use self::control::Control;
+use self::session::Session;
+use self::steps::Steps;
+use crate::executor::{Executor, Sandbox, SandboxId, SandboxPlan};
+use crate::git::{self, Mirror, Remote, Sha};
+use crate::units::show_duration;
+use crate::workflow::{Event, Workflow};
+use crate::{Fault, FaultKind, Log};
+
+const STOP_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
+/// For the checkout going in, and again for the artifacts coming out.
+const TRANSFER_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+
+/// What is tested.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub repo: String,
+    pub event: Event,
+    pub full_ref: String,
+    pub sha: Sha,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub start_timeout: Duration,
+    pub log: ByteSize,
+    pub artifacts: ByteSize,
+}
+
+pub struct Attempt<'a> {
+    pub executor: &'a dyn Executor,
+    pub sandbox_id: SandboxId,
+    pub subject: &'a Subject,
+    pub workflow: &'a Workflow,
+    pub default_image: Option<&'a str>,
+    pub mirror: &'a Mirror,
+    pub submodules: &'a [Remote],
+    /// A folder of this attempt's own, which it makes and removes.
+    pub work: PathBuf,
+    /// The artifact archive of each workflow in `after`, by its name.
+    pub inputs: Vec<(String, PathBuf)>,
+    /// Where its own artifact archive goes.
+    pub artifacts: PathBuf,
+    pub limits: &'a Limits,
+    pub log: &'a Log,
+    pub observer: &'a dyn Observer,
+    pub interrupts: watch::Receiver<Option<Interrupt>>,
+}
+
+/// Hears how an attempt is getting on.
+pub trait Observer: Sync {
+    /// The sandbox is not there yet, for this reason.
+    fn waiting(&self, reason: &str);
+    fn placed(&self, node: Option<&str>);
+    /// A step that must not run twice is about to start. It does not if this fails.
+    fn irreversible(&self, step: &str) -> Result<(), Fault>;
+}
+
+/// A request to end early, the weakest first.
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+pub enum Interrupt {
+    /// Ignored once a `finish` step has begun.
+    Superseded(String),
+    /// Ends the step. `stop` still runs.
+    Cancelled(String),
+    /// Ends everything at once.
+    Aborted(String),
+}
+
+impl Interrupt {
+    pub fn reason(&self) -> &str {
+        let (Self::Superseded(reason) | Self::Cancelled(reason) | Self::Aborted(reason)) = self;
+        reason
+    }
+}
+
+impl Attempt<'_> {
+    /// When it returns, the sandbox is gone, or the log says why it is not.
+    pub async fn run(self) -> Result<(), Fault> {
+        let started = Instant::now();
+        let result = tokio::select! {
+            result = self.run_in_sandbox() => result,
+            fault = self.interrupted(|interrupt| matches!(interrupt, Interrupt::Aborted(_))) => Err(fault),
+        };
+        if let Err(fault) = self.executor.remove(&self.sandbox_id).await {
+            self.log.note(format_args!("{} is not removed yet: {fault}", self.sandbox_id));
+        }
+        let work = self.work.clone();
+        let _ = tokio::task::spawn_blocking(move || crate::remove_tree(&work)).await;
+        let time = show_duration(started.elapsed());
+        self.log.note(match &result {
+            Ok(()) => format!("success after {time}"),
+            Err(fault) => format!("{} after {time}: {fault}", fault.kind.status()),
+        });
+        result
+    }
+
+    async fn run_in_sandbox(&self) -> Result<(), Fault> {
+        let checkout = self.work.join("checkout");
+        let commit = (self.subject.full_ref.as_str(), &self.subject.sha);
+        let plan = self.plan();
+        let prepare = async {
+            let checking_out =
+                git::check_out(self.mirror, commit, self.submodules, &checkout, self.log);
+            tokio::try_join!(self.executor.open(&plan), checking_out)
+        };
+        let (sandbox, ()) = tokio::select! {
+            prepared = prepare => prepared?,
+            fault = self.interrupted(|_| true) => return Err(fault),
+        };
+        self.observer.placed(sandbox.place().node.as_deref());
+
+        let mut steps = Steps::new(self);
+        let stopped = tokio::select! {
+            result = self.use_sandbox(&*sandbox, &mut steps) => result,
+            fault = sandbox.lost() => Err(Stopped::Fault(fault)),
+        };
+        let late_fault = match stopped {
+            Ok(()) => None,
+            Err(Stopped::Fault(fault)) => Some(fault),
+            Err(Stopped::Broken) => Some(sandbox.explain_break().await),
+        };
+        steps.conclude(late_fault)
+    }
+
+    async fn use_sandbox(
+        &self,
+        sandbox: &dyn Sandbox,
+        steps: &mut Steps<'_>,
+    ) -> Result<(), Stopped> {
+        let connect = async { tokio::try_join!(Control::open(sandbox), Session::open(sandbox)) };
+        let connected = tokio::time::timeout(control::SUSPICIOUS_SILENCE, connect).await;
+        let (control, mut session) = connected.map_err(|_| Stopped::Broken)??;
+        let upload = within_transfer_limit("copying the checkout", transfer::upload(self, sandbox));
+        let work = async {
+            tokio::select! {
+                uploaded = upload => uploaded?,
+                fault = self.interrupted(|_| true) => return Err(fault.into()),
+            }
+            steps.run_all(sandbox.place(), &mut session, &control).await?;
+            within_transfer_limit(
+                "keeping the artifacts",
+                transfer::download(self, sandbox, &control),
+            )
+            .await
+        };
+        tokio::select! {
+            result = work => result,
+            silence = control.keep_watch(sandbox) => Err(silence),
+        }
+    }
+
+    fn plan(&self) -> SandboxPlan<'_> {
+        SandboxPlan {
+            id: &self.sandbox_id,
+            subject: self.subject,
+            workflow: self.workflow,
+            default_image: self.default_image,
+            start_timeout: self.limits.start_timeout,
+            lifetime: self.limits.start_timeout
+                + self.workflow.timeout
+                + STOP_TIME_LIMIT
+                + 2 * TRANSFER_TIME_LIMIT,
+            log: self.log,
+            observer: self.observer,
+        }
+    }
+
+    /// Waits for an interrupt that `counts`.
+    async fn interrupted(&self, counts: impl Fn(&Interrupt) -> bool) -> Fault {
+        let mut interrupts = self.interrupts.clone();
+        let interrupt = interrupts.wait_for(|now| now.as_ref().is_some_and(&counts)).await;
+        match interrupt.ok().and_then(|interrupt| interrupt.clone()) {
+            Some(Interrupt::Aborted(reason)) => Fault::infrastructure(reason),
+            Some(Interrupt::Superseded(reason) | Interrupt::Cancelled(reason)) => {
+                Fault::new(FaultKind::Cancelled, reason)
+            }
+            None => std::future::pending().await,
+        }
+    }
+}
+
+/// Why work in a sandbox cannot go on.
+enum Stopped {
+    /// A stream ended with no exit status in it. Only the sandbox may know why.
+    Broken,
+    Fault(Fault),
+}
+
+impl From<Fault> for Stopped {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+async fn within_transfer_limit(
+    what: &str,
+    transfer: impl Future<Output = Result<(), Stopped>>,
+) -> Result<(), Stopped> {
+    let limit = show_duration(TRANSFER_TIME_LIMIT);
+    let result = tokio::time::timeout(TRANSFER_TIME_LIMIT, transfer).await;
+    result.map_err(|_| Fault::infrastructure(format!("{what} took more than {limit}")))?
+}

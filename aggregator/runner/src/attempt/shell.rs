@@ -1,0 +1,161 @@
+//! Talking to an `sh` in the sandbox.
+//!
+//! Kubernetes reports a broken exec as a success, so no transport's word is taken. Each script
+//! ends by printing a trailer: a random marker, then its answer. No trailer means no result.
+
+use std::io;
+
+use bytes::{Buf, BytesMut};
+use memchr::memmem;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use super::Stopped;
+use crate::Fault;
+use crate::executor::{Input, Output, Sandbox};
+
+const READ_SIZE: usize = 64 << 10;
+const LONGEST_ANSWER: usize = 256;
+
+/// The text as one word of `sh`, whatever it holds.
+pub fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+pub struct Shell {
+    input: Input,
+    replies: Replies<Output>,
+}
+
+/// Takes what a script prints.
+pub type Sink<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), Fault> + Send);
+
+impl Shell {
+    /// Its scripts can call `answer WORDS` and the functions of `functions.sh`.
+    pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
+        let (mut input, output) =
+            sandbox.shell().await.map_err(|fault| fault.map_or(Stopped::Broken, Stopped::Fault))?;
+        let marker = crate::random_id(24);
+        let prelude = format!(
+            "exec 2>&1\nanswer() {{ printf '\\036%s%s\\n' {marker} \"$*\"; }}\n{}",
+            include_str!("functions.sh")
+        );
+        input.write_all(prelude.as_bytes()).await.map_err(broken)?;
+        Ok(Self { input, replies: Replies::new(output, &marker) })
+    }
+
+    /// Runs a script that calls `answer` once, and returns that answer.
+    pub async fn ask(&mut self, script: &str, sink: Sink<'_>) -> Result<String, Stopped> {
+        // One group, so that the shell has read it all before any of it can read stdin.
+        let group = format!("{{\n{script}\n}}\n");
+        let send = async {
+            self.input
+                .write_all(group.as_bytes())
+                .await
+                .and(self.input.flush().await)
+                .map_err(broken)
+        };
+        Ok(tokio::try_join!(send, self.replies.next_answer(sink))?.1)
+    }
+
+    /// Sends all of `data` to a script that is reading stdin, and returns its next answer.
+    pub async fn feed(
+        mut self,
+        mut data: impl AsyncRead + Unpin,
+        sink: Sink<'_>,
+    ) -> Result<String, Stopped> {
+        let send = async {
+            // A script that gave up stops reading, and its answer says why.
+            let _ = tokio::io::copy(&mut data, &mut self.input).await;
+            let _ = self.input.shutdown().await;
+            // A pipe ends only when it is dropped.
+            drop(self.input);
+            std::future::pending().await
+        };
+        tokio::select! {
+            answer = self.replies.next_answer(sink) => answer,
+            never = send => never,
+        }
+    }
+}
+
+fn broken(_: io::Error) -> Stopped {
+    Stopped::Broken
+}
+
+struct Replies<R> {
+    output: R,
+    marker: Vec<u8>,
+    buffer: BytesMut,
+}
+
+impl<R: AsyncRead + Unpin> Replies<R> {
+    fn new(output: R, marker: &str) -> Self {
+        Self { output, marker: format!("\x1e{marker}").into_bytes(), buffer: BytesMut::new() }
+    }
+
+    async fn next_answer(&mut self, sink: Sink<'_>) -> Result<String, Stopped> {
+        loop {
+            let trailer = memmem::find(&self.buffer, &self.marker);
+            let printed = trailer.unwrap_or_else(|| self.start_of_cut_marker());
+            if printed > 0 {
+                sink(&self.buffer[..printed])?;
+                self.buffer.advance(printed);
+            }
+            if trailer.is_some() {
+                let rest = &self.buffer[self.marker.len()..];
+                if let Some(end) = memchr::memchr(b'\n', rest) {
+                    let answer = String::from_utf8_lossy(&rest[..end]).into_owned();
+                    self.buffer.advance(self.marker.len() + end + 1);
+                    return Ok(answer);
+                } else if rest.len() > LONGEST_ANSWER {
+                    return Err(Stopped::Broken);
+                }
+            }
+            self.buffer.reserve(READ_SIZE);
+            if self.output.read_buf(&mut self.buffer).await.map_err(broken)? == 0 {
+                return Err(Stopped::Broken);
+            }
+        }
+    }
+
+    /// Only what may be the start of the marker is held back, so that output shows at once.
+    fn start_of_cut_marker(&self) -> usize {
+        let length = self.buffer.len();
+        (length.saturating_sub(self.marker.len())..length)
+            .find(|&start| self.marker.starts_with(&self.buffer[start..]))
+            .unwrap_or(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn read(first: &[u8], second: &[u8]) -> (Vec<u8>, Option<String>) {
+        let mut printed = Vec::new();
+        let mut sink = |bytes: &[u8]| {
+            printed.extend(bytes);
+            Ok(())
+        };
+        let answer =
+            Replies::new(AsyncReadExt::chain(first, second), "mark").next_answer(&mut sink).await;
+        (printed, answer.ok())
+    }
+
+    #[tokio::test]
+    async fn the_answer_is_found_wherever_the_stream_is_cut() {
+        let stream = b"a\xff\x1emar\x1e\x1emark7 0\nlater";
+        for cut in 0..stream.len() {
+            let expected = (b"a\xff\x1emar\x1e".to_vec(), Some("7 0".to_owned()));
+            assert_eq!(read(&stream[..cut], &stream[cut..]).await, expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_stream_that_ends_early_has_no_answer() {
+        let stream = b"out\x1emark0 0\n";
+        for end in 0..stream.len() {
+            assert_eq!(read(&stream[..end], b"").await.1, None);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What the Kubernetes and Docker executors have in common.
+
+use std::collections::BTreeMap;
+
+use super::{Place, SandboxPlan};
+use crate::Fault;
+use crate::workflow::Dialect;
+
+pub const INSTANCE_LABEL: &str = "nodewell/instance";
+pub const SANDBOX_LABEL: &str = "nodewell/sandbox";
+
+/// The container's first process. It waits on a stdin that nobody writes to, which needs no
+/// `sleep`, and reaps orphans meanwhile. USR1 comes from the dead man's switch.
+pub const HOLD_OPEN: [&str; 3] = [
+    "sh",
+    "-c",
+    "trap 'exit 143' TERM; trap 'exit 75' USR1; exec 3<&0; \
+     while :; do read -r _ <&3 & wait $!; [ $? -gt 128 ] || exit 76; done",
+];
+
+/// The exit code of [`HOLD_OPEN`] when the runner's stream closed.
+pub const ABANDONED: i32 = 75;
+
+/// Generated ids only. Names that users chose go in [`descriptions`].
+pub fn labels(instance: &str, plan: &SandboxPlan<'_>) -> BTreeMap<String, String> {
+    let managed_by = ("app.kubernetes.io/managed-by", "nodewell");
+    owned([managed_by, (INSTANCE_LABEL, instance), (SANDBOX_LABEL, plan.id.as_str())])
+}
+
+pub fn descriptions(plan: &SandboxPlan<'_>) -> BTreeMap<String, String> {
+    owned([
+        ("nodewell/repo", &plan.subject.repo),
+        ("nodewell/workflow", &plan.workflow.name),
+        ("nodewell/ref", &plan.subject.full_ref),
+        ("nodewell/sha", plan.subject.sha.as_str()),
+    ])
+}
+
+pub fn owned<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {
+    pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+pub fn place(plan: &SandboxPlan<'_>, node: Option<String>) -> Place {
+    let workspace_name = match plan.workflow.dialect {
+        Dialect::Nodewell => "workspace",
+        Dialect::Knotless => "work",
+    };
+    Place { root: String::new(), workspace_name, is_container: true, node }
+}
+
+/// A pull that waiting will not mend. Only the runtime's wording tells the cases apart.
+pub fn pull_fault(image: &str, message: &str) -> Option<Fault> {
+    let words = message.replace(image, "").to_lowercase();
+    let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
+    if says(&["unauthorized", "forbidden", "denied", "basic auth", "authorization failed"]) {
+        Some(Fault::infrastructure(format!("the pull of the image {image} was denied: {message}")))
+    } else if says(&[
+        "not found",
+        "notfound",
+        "manifest unknown",
+        "name unknown",
+        "invalid reference",
+    ]) {
+        Some(Fault::code(format!("the image {image} does not exist: {message}")))
+    } else {
+        None
+    }
+}
+
+pub fn start_fault(plan: &SandboxPlan<'_>, message: &str) -> Fault {
+    if message.contains("executable file not found") || message.contains("executable file `sh`") {
+        plan.missing_program(true, "sh")
+    } else {
+        Fault::infrastructure(format!("the container did not start: {message}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FaultKind;
+
+    #[test]
+    fn an_images_own_name_does_not_decide_whose_fault_it_is() {
+        let kind = |message| pull_fault("acme/denied:1", message).map(|fault| fault.kind);
+        assert_eq!(kind("acme/denied:1: not found"), Some(FaultKind::Code));
+        assert_eq!(kind("acme/denied:1: 401 Unauthorized"), Some(FaultKind::Infrastructure));
+        assert_eq!(kind("acme/denied:1: connection refused"), None);
+    }
+}

@@ -1,0 +1,205 @@
+//! Reaching the API server with a credential that may be replaced at any time.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use jiff::Timestamp;
+use k8s_openapi::NamespaceResourceScope;
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::{Api, Client, Config, Resource};
+use secrecy::ExposeSecret;
+use tokio::sync::Mutex;
+
+use crate::fault::root_cause;
+use crate::{Fault, FaultKind};
+
+const CALL_TIME_LIMIT: Duration = Duration::from_secs(20);
+
+/// What the operator said. Whatever is missing comes from the usual places.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterChoice {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub namespace: Option<String>,
+}
+
+pub struct Cluster {
+    /// Empty for the service account of the pod that we run in.
+    files: Vec<PathBuf>,
+    context: Option<String>,
+    namespace: String,
+    connection: Mutex<Connection>,
+}
+
+#[derive(Clone)]
+struct Connection {
+    /// The content of the files that it was made from.
+    source: Vec<Vec<u8>>,
+    config: Config,
+    client: Client,
+}
+
+impl Cluster {
+    /// `Ok(None)` when there is no kubeconfig anywhere. It sends no request.
+    pub async fn find(choice: &ClusterChoice) -> Result<Option<Self>, Fault> {
+        let listed = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
+        let files: Vec<PathBuf> = match (&choice.kubeconfig, listed) {
+            (Some(file), _) => vec![file.clone()],
+            (None, Some(paths)) => {
+                // As for kubectl, a missing one is passed over, but all missing is a mistake.
+                let (there, missing): (Vec<_>, _) =
+                    std::env::split_paths(&paths).partition(|it| it.exists());
+                if there.is_empty() { missing } else { there }
+            }
+            (None, None) => {
+                let default = std::env::home_dir().map(|home| home.join(".kube/config"));
+                default.filter(|file| file.exists()).into_iter().collect()
+            }
+        };
+        if files.is_empty() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
+            return Ok(None);
+        }
+        let connection = connect(&files, choice.context.clone()).await?;
+        let namespace =
+            choice.namespace.as_ref().unwrap_or(&connection.config.default_namespace).clone();
+        Ok(Some(Self {
+            files,
+            context: choice.context.clone(),
+            namespace,
+            connection: Mutex::new(connection),
+        }))
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// Made anew if the files changed. One that is half written leaves the old one in use.
+    async fn connection(&self, was_refused: bool) -> Connection {
+        let mut connection = self.connection.lock().await;
+        if (was_refused || read_all(&self.files) != connection.source)
+            && let Ok(fresh) = connect(&self.files, self.context.clone()).await
+        {
+            *connection = fresh;
+        }
+        connection.clone()
+    }
+
+    pub(super) async fn config(&self) -> Config {
+        self.connection(false).await.config
+    }
+
+    pub(super) async fn api<K>(&self) -> Api<K>
+    where
+        K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>,
+    {
+        Api::namespaced(self.connection(false).await.client, &self.namespace)
+    }
+
+    /// Makes a request in our namespace. See [`Self::request`].
+    pub(super) async fn call<K, T, F>(
+        &self,
+        action: &str,
+        request: impl Fn(Api<K>) -> F,
+    ) -> Result<T, Fault>
+    where
+        K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>,
+        F: Future<Output = kube::Result<T>>,
+    {
+        self.request(action, move |client| request(Api::namespaced(client, &self.namespace))).await
+    }
+
+    /// Makes a request within a time limit, and once more with the credential read again on a 401.
+    pub(super) async fn request<T, F>(
+        &self,
+        action: &str,
+        request: impl Fn(Client) -> F,
+    ) -> Result<T, Fault>
+    where
+        F: Future<Output = kube::Result<T>>,
+    {
+        for was_refused in [false, true] {
+            let client = self.connection(was_refused).await.client;
+            let why = match tokio::time::timeout(CALL_TIME_LIMIT, request(client)).await {
+                Ok(Ok(answer)) => return Ok(answer),
+                Ok(Err(kube::Error::Api(status))) if status.code == 401 => continue,
+                Ok(Err(kube::Error::Api(status))) => status.message,
+                Ok(Err(error @ kube::Error::Auth(_))) => root_cause(&error),
+                Ok(Err(error)) => {
+                    format!("the API server cannot be reached: {}", root_cause(&error))
+                }
+                Err(_) => "the API server does not answer".to_owned(),
+            };
+            return Err(Fault::infrastructure(format!("cannot {action}: {why}")));
+        }
+        // The server says "expired" only in its own log.
+        let what = match self.token_expiry().await.filter(|&expiry| expiry <= Timestamp::now()) {
+            Some(expiry) => format!("the cluster token expired at {expiry}"),
+            None => "the cluster refuses the credential as expired or revoked".to_owned(),
+        };
+        Err(Fault::new(FaultKind::Credential, format!("{what}; run `nodewell kubeconfig refresh`")))
+    }
+
+    /// Only of a token that stands in a kubeconfig. Files and plugins renew theirs by themselves.
+    pub async fn token_expiry(&self) -> Option<Timestamp> {
+        let token = self.config().await.auth_info.token?;
+        Timestamp::from_second(claims(token.expose_secret())?["exp"].as_i64()?).ok()
+    }
+}
+
+/// What a JSON Web Token says of itself, unverified.
+fn claims(token: &str) -> Option<serde_json::Value> {
+    serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+}
+
+fn read_all(files: &[PathBuf]) -> Vec<Vec<u8>> {
+    files.iter().map(|file| std::fs::read(file).unwrap_or_default()).collect()
+}
+
+async fn connect(files: &[PathBuf], context: Option<String>) -> Result<Connection, Fault> {
+    let source = read_all(files);
+    let (config, origin) = match files {
+        [] => (
+            Config::incluster().map_err(|error| error.to_string()),
+            "the pod's service account".to_owned(),
+        ),
+        _ => {
+            let names: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
+            (
+                load(files, context).await.map_err(describe),
+                format!("the kubeconfig {}", names.join(":")),
+            )
+        }
+    };
+    let cannot_use = |why: String| Fault::infrastructure(format!("cannot use {origin}: {why}"));
+    let config = config.map_err(cannot_use)?;
+    let client =
+        Client::try_from(config.clone()).map_err(|error| cannot_use(root_cause(&error)))?;
+    Ok(Connection { source, config, client })
+}
+
+async fn load(files: &[PathBuf], context: Option<String>) -> Result<Config, KubeconfigError> {
+    let merged = files.iter().try_fold(Kubeconfig::default(), |merged, file| {
+        merged.merge(Kubeconfig::read_from(file)?)
+    })?;
+    Config::from_custom_kubeconfig(merged, &KubeConfigOptions { context, ..Default::default() })
+        .await
+}
+
+pub(super) fn describe(error: KubeconfigError) -> String {
+    match error {
+        // The parser's own message quotes the lines around the mistake, which may hold a token.
+        KubeconfigError::Parse(error) => match error.location() {
+            Some(place) => format!("it is not a valid kubeconfig at line {}", place.line()),
+            None => "it is not a valid kubeconfig".to_owned(),
+        },
+        KubeconfigError::ReadConfig(error, _) => error.to_string(),
+        KubeconfigError::LoadContext(name) => format!("it has no context {name:?}"),
+        KubeconfigError::CurrentContextNotSet => {
+            "it has no current context; pass --context".to_owned()
+        }
+        other => other.to_string(),
+    }
+}

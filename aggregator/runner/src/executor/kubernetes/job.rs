@@ -1,0 +1,167 @@
+//! The Job of one attempt, with the operator's overlay.
+
+use std::collections::BTreeMap;
+
+use bytesize::ByteSize;
+use k8s_openapi::api::batch::v1::Job;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::Fault;
+use crate::executor::container::{self, HOLD_OPEN};
+use crate::executor::sizes::Size;
+use crate::executor::{SCRATCH, SandboxPlan};
+use crate::workflow::Service;
+
+pub const STEPS_CONTAINER: &str = "steps";
+const SERVICE_PREFIX: &str = "service-";
+const SECONDS_KEPT_AFTER_END: u32 = 30;
+const NOBODY: u32 = 65534;
+
+/// `[pod]` in the config file. No workflow can set any of it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PodSettings {
+    restricted: bool,
+    user: Option<u32>,
+    groups: Vec<u32>,
+    node_selector: BTreeMap<String, String>,
+    tolerations: Vec<Toleration>,
+    runtime_class: Option<String>,
+    pull_secrets: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Toleration {
+    key: Option<String>,
+    operator: Option<Operator>,
+    value: Option<String>,
+    effect: Option<Effect>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+enum Operator {
+    Equal,
+    Exists,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+enum Effect {
+    NoSchedule,
+    PreferNoSchedule,
+    NoExecute,
+}
+
+pub fn manifest(
+    plan: &SandboxPlan<'_>,
+    labels: &BTreeMap<String, String>,
+    settings: &PodSettings,
+    size: Size,
+) -> Result<Job, Fault> {
+    let mut annotations = container::descriptions(plan);
+    annotations.extend(container::owned([
+        ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+        ("karpenter.sh/do-not-disrupt", "true"),
+    ]));
+    let steps = json!({
+        "name": STEPS_CONTAINER,
+        "image": plan.image()?,
+        "command": HOLD_OPEN.map(literal),
+        "stdin": true,
+        "workingDir": "/",
+        "resources": resources(size, 250, ByteSize::mib(512)),
+        "securityContext": settings.container_security(),
+        "volumeMounts": [
+            {"name": "workspace", "mountPath": container::place(plan, None).workspace()},
+            {"name": "scratch", "mountPath": format!("/{SCRATCH}")},
+        ],
+    });
+    let services = plan.workflow.services.iter().enumerate();
+    let user = settings.user.or(settings.restricted.then_some(NOBODY));
+    let pod = json!({
+        "restartPolicy": "Never",
+        "automountServiceAccountToken": false,
+        "enableServiceLinks": false,
+        "terminationGracePeriodSeconds": 2,
+        "securityContext": {
+            "seccompProfile": {"type": "RuntimeDefault"},
+            "runAsNonRoot": settings.restricted.then_some(true),
+            "runAsUser": user,
+            "runAsGroup": user,
+            "supplementalGroups": settings.groups,
+        },
+        "nodeSelector": settings.node_selector,
+        "tolerations": settings.tolerations,
+        "runtimeClassName": settings.runtime_class,
+        "imagePullSecrets": settings.pull_secrets.iter().map(|name| json!({"name": name})).collect::<Value>(),
+        "initContainers": services.map(|(index, it)| sidecar(index, it, settings)).collect::<Value>(),
+        "containers": [steps],
+        "volumes": [{"name": "workspace", "emptyDir": {}}, {"name": "scratch", "emptyDir": {}}],
+    });
+    serde_json::from_value(json!({
+        "metadata": {"name": plan.id.as_str(), "labels": labels, "annotations": annotations},
+        "spec": {
+            "backoffLimit": 0,
+            "podReplacementPolicy": "Failed",
+            "activeDeadlineSeconds": plan.lifetime.as_secs(),
+            "ttlSecondsAfterFinished": SECONDS_KEPT_AFTER_END,
+            "template": {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod},
+        },
+    }))
+    .map_err(Fault::cannot("describe the Job"))
+}
+
+/// A native sidecar, so that the pod ends when the steps' container does.
+fn sidecar(index: usize, service: &Service, settings: &PodSettings) -> Value {
+    let env =
+        service.env.iter().map(|(name, value)| json!({"name": name, "value": literal(value)}));
+    json!({
+        "name": format!("{SERVICE_PREFIX}{index}"),
+        "image": service.image,
+        "restartPolicy": "Always",
+        "env": env.collect::<Value>(),
+        "resources": resources(Size::default(), 50, ByteSize::mib(128)),
+        "securityContext": settings.container_security(),
+    })
+}
+
+/// The service that a container of the pod runs, if it is not the steps'.
+pub fn service_of<'a>(plan: &SandboxPlan<'a>, container: &str) -> Option<&'a Service> {
+    plan.workflow.services.get(container.strip_prefix(SERVICE_PREFIX)?.parse::<usize>().ok()?)
+}
+
+/// Kubernetes expands `$(NAME)` in commands and variables, and reads `$$` as `$`.
+fn literal(text: &str) -> String {
+    text.replace('$', "$$")
+}
+
+fn resources(size: Size, small_millicores: u32, small_memory: ByteSize) -> Value {
+    let cpu = size.cpu.map(|cpu| format!("{}m", cpu.0));
+    let mut resources = json!({
+        "requests": {
+            "cpu": cpu.clone().unwrap_or(format!("{small_millicores}m")),
+            "memory": quantity(size.memory.unwrap_or(small_memory)),
+            "ephemeral-storage": quantity(size.storage.unwrap_or(small_memory)),
+        },
+        "limits": {
+            "memory": quantity(size.memory_limit()),
+            "ephemeral-storage": quantity(size.storage_limit()),
+        },
+    });
+    if let Some(cpu) = cpu {
+        resources["limits"]["cpu"] = cpu.into();
+    }
+    resources
+}
+
+fn quantity(size: ByteSize) -> String {
+    format!("{}Ki", size.as_u64().div_ceil(1024))
+}
+
+impl PodSettings {
+    fn container_security(&self) -> Value {
+        let capabilities = self.restricted.then(|| json!({"drop": ["ALL"]}));
+        json!({"allowPrivilegeEscalation": false, "capabilities": capabilities})
+    }
+}

@@ -1,0 +1,212 @@
+//! A running pod: shells in it, and why it is gone when it is.
+
+use std::io;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::api::{Api, AttachParams, AttachedProcess};
+use kube::runtime::watcher::{self, Event};
+use tokio::io::{AsyncRead, ReadBuf};
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::cluster::Cluster;
+use super::job::STEPS_CONTAINER;
+use super::pod_state;
+use crate::executor::container::{self, SANDBOX_LABEL};
+use crate::executor::{Input, Output, Place, Sandbox, SandboxId};
+use crate::{Fault, FaultKind};
+
+const STREAM_BUFFER: usize = 256 << 10;
+/// A stream ends a moment before the kubelet reports why.
+const STATUS_PATIENCE: Duration = Duration::from_secs(10);
+const PROBE_TIME_LIMIT: Duration = Duration::from_secs(8);
+
+/// The last seen state of a sandbox's pod. One that is gone keeps it, with a deletion time.
+pub struct PodWatch {
+    latest: watch::Receiver<Option<Pod>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl PodWatch {
+    pub fn start(cluster: Arc<Cluster>, id: &SandboxId) -> Self {
+        let (sender, latest) = watch::channel(None);
+        let ours = watcher::Config::default().labels(&format!("{SANDBOX_LABEL}={id}"));
+        let task = tokio::spawn(async move {
+            loop {
+                follow(cluster.api().await, ours.clone(), &sender).await;
+                tokio::time::sleep(Duration::from_secs(2)).await;
+            }
+        });
+        Self { latest, _task: AbortOnDropHandle::new(task) }
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Option<Pod>> {
+        self.latest.clone()
+    }
+
+    async fn wait_for<T>(&self, sign: impl Fn(&Pod) -> Option<T>) -> T {
+        let mut changes = self.subscribe();
+        loop {
+            if let Some(found) = changes.borrow_and_update().as_ref().and_then(&sign) {
+                return found;
+            }
+            if changes.changed().await.is_err() {
+                std::future::pending::<()>().await;
+            }
+        }
+    }
+}
+
+/// Returns at the first error, so that the next watch gets the credential of that time.
+async fn follow(api: Api<Pod>, ours: watcher::Config, latest: &watch::Sender<Option<Pod>>) {
+    let mut events = pin!(watcher::watcher(api, ours));
+    let mut is_listed = false;
+    while let Some(Ok(event)) = events.next().await {
+        let (pod, is_gone) = match event {
+            Event::Init => continue,
+            Event::Apply(pod) | Event::InitApply(pod) => (Some(pod), false),
+            Event::Delete(pod) => (Some(pod), true),
+            Event::InitDone => (latest.borrow().clone(), !is_listed),
+        };
+        is_listed = true;
+        latest.send_replace(pod.map(|mut pod| {
+            if is_gone {
+                pod.metadata.deletion_timestamp.get_or_insert(Time(Default::default()));
+            }
+            pod
+        }));
+    }
+}
+
+pub async fn explain_deletion(cluster: &Cluster, id: &SandboxId) -> Fault {
+    let job =
+        cluster.call("read the Job", async |api: Api<Job>| api.get_opt(id.as_str()).await).await;
+    Fault::infrastructure(match job {
+        Ok(None) => format!("the Job {id} was deleted"),
+        Ok(Some(job)) if job.metadata.deletion_timestamp.is_some() => {
+            format!("the Job {id} was deleted")
+        }
+        _ => format!("the pod of the Job {id} was deleted"),
+    })
+}
+
+pub struct PodSandbox {
+    pub cluster: Arc<Cluster>,
+    pub job: SandboxId,
+    pub name: String,
+    pub place: Place,
+    pub watch: PodWatch,
+}
+
+impl PodSandbox {
+    async fn exec(&self) -> Result<AttachedProcess, Fault> {
+        let streams = &AttachParams::default()
+            .container(STEPS_CONTAINER)
+            .stdin(true)
+            .stderr(false)
+            .max_stdin_buf_size(STREAM_BUFFER)
+            .max_stdout_buf_size(STREAM_BUFFER);
+        let name = self.name.as_str();
+        self.cluster
+            .call("exec in the pod", async |api: Api<Pod>| api.exec(name, ["sh"], streams).await)
+            .await
+    }
+
+    fn node_lost(&self, sign: &str) -> Fault {
+        Fault::node(format!(
+            "node {} was lost: {sign}",
+            self.place.node.as_deref().unwrap_or_default()
+        ))
+    }
+}
+
+#[async_trait]
+impl Sandbox for PodSandbox {
+    fn place(&self) -> &Place {
+        &self.place
+    }
+
+    async fn shell(&self) -> Result<(Input, Output), Option<Fault>> {
+        let mut process = self.exec().await.map_err(|fault| {
+            Some(fault)
+                .filter(|it| it.kind == FaultKind::Credential || it.reason.contains("forbidden"))
+        })?;
+        let (input, output) = process.stdin().zip(process.stdout()).ok_or(None)?;
+        Ok((Box::pin(input), Box::pin(ExecOutput { output: Box::pin(output), _process: process })))
+    }
+
+    async fn explain_break(&self) -> Fault {
+        if let Ok(fault) = timeout(STATUS_PATIENCE, self.lost()).await {
+            return fault;
+        }
+        self.explain_silence().await.unwrap_or_else(|| {
+            Fault::infrastructure("the connection to the pod broke, or its shell was killed")
+        })
+    }
+
+    /// The API server answers for the pod by itself, but must reach the node for an exec.
+    async fn explain_silence(&self) -> Option<Fault> {
+        let name = self.name.as_str();
+        let read = self.cluster.call("read the pod", async |api: Api<Pod>| api.get_opt(name).await);
+        match timeout(PROBE_TIME_LIMIT, read).await {
+            Err(_) => return Some(Fault::infrastructure("the API server does not answer")),
+            Ok(Err(fault)) => return Some(fault),
+            Ok(Ok(_)) => {}
+        }
+        match timeout(PROBE_TIME_LIMIT, self.exec()).await {
+            Err(_) => Some(self.node_lost("it does not answer")),
+            Ok(Err(fault)) if fault.reason.contains("dial") => Some(self.node_lost(&fault.reason)),
+            Ok(_) => None,
+        }
+    }
+
+    async fn lost(&self) -> Fault {
+        let sign = |pod: &Pod| {
+            let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
+            match pod_state::end(pod) {
+                Some(fault) => Some(Some(fault)),
+                None if pod.metadata.deletion_timestamp.is_some() => Some(None),
+                None if matches!(phase, Some("Failed" | "Succeeded")) => {
+                    Some(Some(container_ended(pod_state::exit_code(pod)?)))
+                }
+                None => None,
+            }
+        };
+        match self.watch.wait_for(sign).await {
+            Some(fault) => fault,
+            None => explain_deletion(&self.cluster, &self.job).await,
+        }
+    }
+}
+
+fn container_ended(exit_code: i32) -> Fault {
+    Fault::infrastructure(match exit_code {
+        container::ABANDONED => "the connection to the pod broke".to_owned(),
+        code => format!("the pod's container ended with exit code {code}"),
+    })
+}
+
+/// Dropping the process closes its streams, so the output keeps it.
+struct ExecOutput {
+    output: Output,
+    _process: AttachedProcess,
+}
+
+impl AsyncRead for ExecOutput {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        self.output.as_mut().poll_read(cx, buf)
+    }
+}

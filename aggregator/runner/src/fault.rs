@@ -1,0 +1,73 @@
+//! Why an attempt did not pass.
+
+use std::error::Error;
+use std::fmt::Display;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// A step failed, or went over one of the run's limits.
+    StepFailed,
+    /// The run could not be done, because of what was committed.
+    Code,
+    Node,
+    Infrastructure,
+    /// The cluster refuses our credential, so no attempt can work until it is replaced.
+    Credential,
+    Cancelled,
+}
+
+impl FaultKind {
+    pub(crate) fn status(self) -> &'static str {
+        match self {
+            Self::StepFailed => "failure",
+            Self::Cancelled => "cancelled",
+            Self::Code | Self::Node | Self::Infrastructure | Self::Credential => "error",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// One sentence, on one line.
+    pub reason: String,
+}
+
+impl Fault {
+    const LONGEST_REASON: usize = 1000;
+
+    pub fn new(kind: FaultKind, reason: impl Display) -> Self {
+        let words = reason.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+        let reason = words.chars().filter(|c| !c.is_control()).take(Self::LONGEST_REASON).collect();
+        Self { kind, reason }
+    }
+
+    pub fn step_failed(reason: impl Display) -> Self {
+        Self::new(FaultKind::StepFailed, reason)
+    }
+
+    pub fn code(reason: impl Display) -> Self {
+        Self::new(FaultKind::Code, reason)
+    }
+
+    pub fn node(reason: impl Display) -> Self {
+        Self::new(FaultKind::Node, reason)
+    }
+
+    pub fn infrastructure(reason: impl Display) -> Self {
+        Self::new(FaultKind::Infrastructure, reason)
+    }
+
+    /// For `map_err`: an infrastructure fault that says what could not be done, and the root cause.
+    pub(crate) fn cannot<E: Error>(action: impl Display) -> impl FnOnce(E) -> Self {
+        move |error| Self::infrastructure(format!("cannot {action}: {}", root_cause(&error)))
+    }
+}
+
+pub(crate) fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}

@@ -1,0 +1,169 @@
+//! A repository's URL, which may hold a credential that must never be shown or stored.
+
+use std::fmt;
+use std::path::Path;
+
+/// `Display` and `Debug` leave the credential out.
+#[derive(Clone, PartialEq, Eq, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Remote(String);
+
+impl TryFrom<String> for Remote {
+    type Error = String;
+
+    /// Takes anything that `git clone` takes. A path is made absolute.
+    fn try_from(url: String) -> Result<Self, String> {
+        let url = url.trim();
+        if url.is_empty() || url.starts_with('-') || url.contains(char::is_control) {
+            return Err("expected a repository's URL or path".to_owned());
+        }
+        let is_path = url.split_once(':').is_none_or(|(before, _)| before.contains('/'));
+        if !is_path {
+            return Ok(Self(url.to_owned()));
+        }
+        let path = Path::new(url).canonicalize().or_else(|_| std::path::absolute(url));
+        path.map(|path| Self(path.to_string_lossy().into_owned()))
+            .map_err(|error| error.to_string())
+    }
+}
+
+impl Remote {
+    pub(super) fn url_with_credential(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_path(&self) -> bool {
+        self.0.starts_with('/')
+    }
+
+    /// The last two parts of its path: `owner/project`.
+    pub fn default_name(&self) -> String {
+        let shown = self.comparable();
+        let path = match shown.split_once("://") {
+            Some((_, rest)) => rest.split_once('/').map_or(rest, |(_, path)| path),
+            None if self.is_path() => &shown,
+            None => shown.rsplit(':').next().unwrap_or_default(),
+        };
+        let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+        parts[parts.len().saturating_sub(2)..].join("/")
+    }
+
+    pub fn is_same_repository(&self, other: &Self) -> bool {
+        self.comparable() == other.comparable()
+    }
+
+    /// Whether this is what a `.gitmodules` of `parent` means by `url`.
+    pub(super) fn is_submodule(&self, parent: &Self, mut url: &str) -> bool {
+        if !url.starts_with("./") && !url.starts_with("../") {
+            return self.is_same_repository(&Self(url.to_owned()));
+        }
+        let mut base = format!("{}/", parent.to_string().trim_end_matches('/'));
+        loop {
+            if let Some(rest) = url.strip_prefix("../") {
+                base.pop();
+                base.truncate(base.rfind(['/', ':']).map_or(0, |separator| separator + 1));
+                url = rest;
+            } else if let Some(rest) = url.strip_prefix("./") {
+                url = rest;
+            } else {
+                return self.is_same_repository(&Self(base + url));
+            }
+        }
+    }
+
+    pub(super) fn show(url: &str) -> String {
+        Self(url.to_owned()).to_string()
+    }
+
+    pub(super) fn redact(&self, text: &str) -> String {
+        let mut text = text.replace(&self.0, &self.to_string());
+        if let Some(credential) = self.credential() {
+            text = text.replace(&format!("{credential}@"), "");
+            let secret = credential.split_once(':').map_or(credential, |(_, password)| password);
+            // A short one, such as the `git` of ssh, is a user's name and a part of other words.
+            if secret.len() >= 6 {
+                text = text.replace(secret, "***");
+            }
+        }
+        text
+    }
+
+    fn credential(&self) -> Option<&str> {
+        let (_, rest) = self.0.split_once("://")?;
+        let authority = rest.split('/').next()?;
+        // A password may hold a `/` that was not escaped; a port is only digits.
+        let is_cut = !authority.contains(['@', '['])
+            && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+        let holder = if is_cut { rest } else { authority };
+        holder.rsplit_once('@').map(|(credential, _)| credential)
+    }
+
+    fn comparable(&self) -> String {
+        let shown = self.to_string();
+        shown.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').to_owned()
+    }
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let url = match self.credential() {
+            Some(credential) => self.0.replacen(&format!("{credential}@"), "", 1),
+            None => self.0.clone(),
+        };
+        let has_query = url.contains("://");
+        f.write_str(url.split_once('?').filter(|_| has_query).map_or(&url, |(before, _)| before))
+    }
+}
+
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn remote(url: &str) -> Remote {
+        Remote::try_from(url.to_owned()).unwrap()
+    }
+
+    #[test]
+    fn a_name_comes_from_any_kind_of_url() {
+        for url in [
+            "https://user:pw@example.com/group/acme/app.git/",
+            "git@example.com:acme/app.git",
+            "ssh://git@example.com:2222/acme/app",
+            "knotless://host/acme/app",
+            "/nonexistent/acme/app/.git",
+        ] {
+            assert_eq!(remote(url).default_name(), "acme/app", "{url}");
+        }
+    }
+
+    #[test]
+    fn a_credential_is_never_shown() {
+        for url in [
+            "https://bot:hunter22@example.com/a",
+            "https://hunter22@example.com/a",
+            "https://bot:hunter22/x@example.com/a",
+            "https://example.com/a?token=hunter22",
+        ] {
+            assert_eq!(
+                format!("{0} {0:?}", remote(url)),
+                "https://example.com/a https://example.com/a"
+            );
+            assert!(!remote(url).redact(&format!("cannot read {url}/info")).contains("hunter22"));
+        }
+    }
+
+    #[test]
+    fn a_relative_submodule_is_found_beside_its_parent() {
+        let parent = remote("https://bot:pw@example.com/acme/app.git");
+        let listed = remote("https://example.com/acme/lib");
+        assert!(listed.is_submodule(&parent, "../lib.git"));
+        assert!(!listed.is_submodule(&parent, "../../other/lib.git"));
+        assert!(remote("git@host:lib").is_submodule(&remote("git@host:app"), "../lib"));
+    }
+}

@@ -1,0 +1,73 @@
+//! Durations, sizes and CPU counts as people write them.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// A bare number is minutes.
+pub fn timeout(text: &str) -> Result<Duration, String> {
+    let duration = match text.trim().parse::<f64>() {
+        Ok(minutes) => Duration::try_from_secs_f64(minutes * 60.0).ok(),
+        Err(_) => humantime::parse_duration(text.trim()).ok(),
+    };
+    duration
+        .filter(|duration| (Duration::from_secs(1)..=LONGEST_TIMEOUT).contains(duration))
+        .ok_or_else(|| {
+            format!("{text:?} is not a time from 1s to 7d; write minutes (30), or `90s` or `2h`")
+        })
+}
+
+/// A unit is required, since `memory: 4` is never meant as four bytes.
+pub fn size(text: &str) -> Result<ByteSize, String> {
+    let size = text.trim().parse::<ByteSize>().ok().filter(|size| size.as_u64() > 0);
+    size.filter(|_| text.trim().ends_with(char::is_alphabetic))
+        .ok_or_else(|| format!("{text:?} is not a size; write it as `512MiB` or `4GiB`"))
+}
+
+/// Thousandths of a core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Millicores(pub u32);
+
+pub fn cpu(text: &str) -> Result<Millicores, String> {
+    let thousandths = match text.trim().strip_suffix('m') {
+        Some(number) => number.parse::<f64>(),
+        None => text.trim().parse::<f64>().map(|cores| cores * 1000.0),
+    };
+    let thousandths = thousandths.ok().filter(|number| (10.0..=4_096_000.0).contains(number));
+    thousandths.map(|number| Millicores(number.round() as u32)).ok_or_else(|| {
+        format!("{text:?} is not a CPU count from 0.01 to 4096; write it as `2`, `0.5` or `500m`")
+    })
+}
+
+/// To a tenth of a second under a minute, and to a second above.
+pub fn show_duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        ..60 => format!("{}s", (duration.as_secs_f64() * 10.0).round() / 10.0),
+        seconds => humantime::format_duration(Duration::from_secs(seconds)).to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_gives_its_value() {
+        assert_eq!(timeout("1.5"), Ok(Duration::from_secs(90)));
+        assert_eq!(timeout("1h 30m"), Ok(Duration::from_secs(5400)));
+        assert_eq!(size("4Gi"), Ok(ByteSize::gib(4)));
+        assert_eq!(size("64 GB"), Ok(ByteSize::gb(64)));
+        assert_eq!(cpu("0.5"), cpu("500m"));
+    }
+
+    #[test]
+    fn what_cannot_be_meant_is_refused() {
+        for text in ["0", "-1", "NaN", "1e30", "8d", ""] {
+            assert!(timeout(text).is_err(), "{text}");
+        }
+        assert!(size("4").is_err());
+        assert!(cpu("inf").is_err());
+    }
+}

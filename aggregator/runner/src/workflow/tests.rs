@@ -1,0 +1,139 @@
+use std::time::Duration;
+
+use super::parse::{STEP_KEYS, WORKFLOW_KEYS};
+use super::set::parse_all;
+use super::trigger::EVENT_KEYS;
+use super::*;
+
+fn read(files: &[(&str, &[u8])]) -> Vec<WorkflowFile> {
+    let sources = files.iter().map(|(name, text)| (name.to_string(), Ok(text.to_vec())));
+    parse_all(Dialect::Nodewell, sources.collect())
+}
+
+#[track_caller]
+fn valid(text: impl AsRef<[u8]>) -> Workflow {
+    let file = read(&[("ci.yml", text.as_ref())]).remove(0);
+    assert!(file.first_error().is_none(), "{:?}", file.mistakes);
+    file.workflow
+}
+
+fn mistakes(text: &str) -> Vec<String> {
+    let file = read(&[("ci.yml", text.as_bytes())]).remove(0);
+    file.mistakes.iter().map(|mistake| format!("{}: {}", mistake.line, mistake.message)).collect()
+}
+
+#[test]
+fn scalars_keep_their_source_text() {
+    let workflow =
+        valid("env:\n  A: 3.10\n  B: no\n  C: 0x1F\n  D: null\n  E:\n  F: ~\nsteps: [{run: true}]");
+    let values: Vec<_> = workflow.env.values().collect();
+    assert_eq!(values, ["3.10", "no", "0x1F", "null", "", "~"]);
+    assert_eq!(workflow.steps[0].run, "true");
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_like_a_clean_one() {
+    let text = "\u{feff}timeout: 90s\r\nsteps:\r\n  - run: |\r\n      a\r\n      b\r\n";
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for workflow in [valid(text), valid(utf16)] {
+        assert_eq!(workflow.steps[0].run, "a\nb\n");
+        assert_eq!(workflow.timeout, Duration::from_secs(90));
+    }
+}
+
+#[test]
+fn aliases_and_merges_work() {
+    let workflow = valid("env: &base {A: 1, B: 2}\nsteps:\n- run: x\n  env: {<<: *base, B: 3}");
+    assert_eq!(workflow.steps[0].env.values().collect::<Vec<_>>(), ["1", "3"]);
+}
+
+#[test]
+fn a_flood_of_aliases_or_nesting_is_refused() {
+    let mut bomb = "a0: &a0 [x, x]\n".to_owned();
+    bomb.extend((1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)));
+    assert!(mistakes(&bomb)[0].contains("aliases expanded"));
+    assert!(mistakes(&format!("a: {}{}", "[".repeat(99), "]".repeat(99)))[0].contains("nested"));
+    let mut chain = "steps:\n- &a0 {run: x}\n".to_owned();
+    chain.extend((1..5000).map(|n| format!("- &a{n} {{<<: *a{}}}\n", n - 1)));
+    assert!(mistakes(&chain)[0].contains("aliases expanded"));
+}
+
+#[test]
+fn every_mistake_is_reported_with_its_line() {
+    let text = "imgae: x\ntimeout: soon\non: {push: {refs: [main]}}\nsteps:\n  - rnu: x\n  - uses: y\n\
+                attach: z\nenv: {A-B: 1}\ntimeout: 1\nartifacts: [../x]\n";
+    assert_eq!(
+        mistakes(text),
+        [
+            "1: unknown key `imgae` in the workflow; did you mean `image`?",
+            "2: `timeout`: \"soon\" is not a time from 1s to 7d; write minutes (30), or `90s` or `2h`",
+            "3: `refs`: write the full name, such as `refs/heads/main`",
+            "5: unknown key `rnu` in a step; did you mean `run`?",
+            "5: a step needs `run`",
+            "6: `uses` is a knotless key that is not offered yet",
+            "7: `attach` is a knotless key that has no effect here",
+            "8: \"A-B\" is not a variable's name: use letters, digits and `_`, with no digit first",
+            "9: `timeout` is given twice",
+            "10: `artifacts`: \"../x\" is not in the workspace; copy it to $NODEWELL_RUN_OUTPUTS instead",
+        ]
+    );
+}
+
+#[test]
+fn a_negated_command_is_not_silently_taken_for_a_tag() {
+    assert!(mistakes("steps:\n- run: ! grep x y")[0].contains("in quotes"));
+}
+
+#[test]
+fn triggers_choose_refs() {
+    let runs = |on: &str, full_ref| {
+        valid(format!("{on}\nsteps: [{{run: x}}]")).on.find(Event::Push, full_ref).is_some()
+    };
+    assert!(runs("", "refs/heads/a/b"));
+    assert!(!runs("", "refs/tags/v1"));
+    assert!(!runs("on: {}", "refs/heads/main"));
+    assert!(!runs("on: [pull, asked]", "refs/heads/main"));
+    assert!(runs("on:\n  push:", "refs/heads/main"));
+    assert!(runs("on: {push: {refs: 'refs/heads/*'}}", "refs/heads/a/b"));
+    assert!(!runs("on: {push: {refs: ['refs/tags/v*']}}", "refs/heads/v1"));
+}
+
+#[test]
+fn paths_filter_only_a_known_diff() {
+    let workflow = valid("on: {push: {paths: ['src/**', '*.toml', docs/]}}\nsteps: [{run: x}]");
+    let trigger = workflow.on.find(Event::Push, "refs/heads/main").unwrap();
+    let wants = |path: &str| trigger.wants(Some(&[path.to_owned()]));
+    assert!(wants("src/a/b.rs") && wants("Cargo.toml") && wants("docs/a/b.md"));
+    assert!(!wants("a/Cargo.toml") && !wants("docs2/a.md"));
+    assert!(trigger.wants(None));
+}
+
+#[test]
+fn after_orders_workflows_and_refuses_circles_and_strangers() {
+    let files = read(&[
+        ("a.yml", b"after: b\nsteps: [{run: x}]"),
+        ("b.yml", b"steps: [{run: x}]"),
+        ("c.yml", b"after: c\nsteps: [{run: x}]"),
+        ("d.yml", b"after: bb\nsteps: [{run: x}]"),
+    ]);
+    let seen: Vec<_> =
+        files.iter().map(|file| (&*file.workflow.name, file.first_error().is_some())).collect();
+    assert_eq!(seen, [("b", false), ("a", false), ("d", true), ("c", true)]);
+}
+
+#[test]
+fn the_schema_has_the_keys_that_are_read() {
+    let schema: serde_json::Value = serde_json::from_str(JSON_SCHEMA).unwrap();
+    for (pointer, keys) in [
+        ("/properties", WORKFLOW_KEYS),
+        ("/$defs/step/properties", STEP_KEYS),
+        ("/$defs/events/properties", EVENT_KEYS),
+    ] {
+        let described = schema.pointer(pointer).unwrap().as_object().unwrap().keys();
+        let mut described: Vec<_> = described.filter(|key| *key != "attach").collect();
+        let mut read = keys.to_vec();
+        described.sort();
+        read.sort();
+        assert_eq!(described, read);
+    }
+}
