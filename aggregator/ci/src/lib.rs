@@ -1,1 +1,23 @@
-//! What runs and when: watching repositories, scheduling and retries.
+//! What runs and when: watching repositories, scheduling, retries and the record of runs.
+//!
+//! It knows nothing of nodes, HTTP or the command line.
+
+pub mod foreground;
+
+mod execute;
+mod plan;
+mod queue;
+mod requests;
+mod run;
+mod scheduler;
+mod service;
+mod settings;
+mod store;
+mod upkeep;
+mod watch;
+
+pub use requests::RequestError;
+pub use run::{AttemptRecord, Cause, Run, Status};
+pub use service::{Ci, Problems};
+pub use settings::{Repo, RunSettings, Settings};
+pub use store::{Filter, StoreError};

@@ -1,0 +1,115 @@
+//! Hands one attempt of a run to the runner, with its files.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use nodewell_runner::attempt::{Attempt, Interrupt, Observer};
+use nodewell_runner::executor::SandboxId;
+use nodewell_runner::git::Mirror;
+use nodewell_runner::{Fault, Log, workflow};
+use tokio::sync::watch;
+
+use crate::run::Run;
+use crate::settings::{Repo, RunSettings};
+
+pub struct Folders {
+    mirrors: PathBuf,
+    results: PathBuf,
+}
+
+impl Folders {
+    /// Mirrors are shared through the state directory. All else goes under `results`.
+    pub fn new(state_dir: &Path, results: &Path) -> Self {
+        Self { mirrors: state_dir.join("mirrors"), results: results.to_owned() }
+    }
+
+    pub fn mirror(&self, repo: &Repo) -> Mirror {
+        Mirror::new(&self.mirrors, repo.remote.clone())
+    }
+
+    pub fn log(&self, run: &Run) -> PathBuf {
+        self.results.join(format!("logs/{}.log", run.id))
+    }
+
+    pub fn artifacts(&self, run: &Run) -> PathBuf {
+        self.results.join(format!("artifacts/{}.tar", run.id))
+    }
+
+    pub fn checkouts(&self) -> PathBuf {
+        self.results.join("work/checkouts")
+    }
+
+    pub fn append_to_log(&self, run: &Run) -> io::Result<File> {
+        std::fs::create_dir_all(self.results.join("logs"))?;
+        File::options().create(true).append(true).open(self.log(run))
+    }
+}
+
+pub struct Execution<'a> {
+    pub run: &'a Run,
+    /// The runs of the same commit, among which are those of its `after`.
+    pub siblings: &'a [Run],
+    pub repo: &'a Repo,
+    pub settings: &'a RunSettings,
+    pub folders: &'a Folders,
+    pub sandbox_id: SandboxId,
+    pub log: &'a Log,
+    pub observer: &'a dyn Observer,
+    pub interrupts: watch::Receiver<Option<Interrupt>>,
+}
+
+impl Execution<'_> {
+    pub async fn run(self) -> Result<(), Fault> {
+        let Self { run, repo, settings, folders, log, .. } = self;
+        let Run { workflow: name, full_ref, sha, attempts, .. } = run;
+        log.note(format_args!(
+            "{name} of {} on {full_ref} at {}, attempt {attempts}",
+            repo.name,
+            sha.short()
+        ));
+        let mirror = folders.mirror(repo);
+        let workflow =
+            read_workflow(&mirror, run, log).await.inspect_err(|fault| log.note(fault))?;
+        let inputs =
+            self.siblings.iter().filter(|sibling| workflow.after.contains(&sibling.workflow));
+        // An earlier attempt's must not pass for this one's.
+        let _ = std::fs::remove_file(folders.artifacts(run));
+        let attempt = Attempt {
+            executor: &*settings.executor,
+            work: folders.checkouts().join(self.sandbox_id.as_str()),
+            sandbox_id: self.sandbox_id,
+            subject: &run.subject(),
+            workflow: &workflow,
+            default_image: settings.default_image.as_deref(),
+            mirror: &mirror,
+            submodules: &repo.submodules,
+            inputs: inputs
+                .map(|input| (input.workflow.clone(), folders.artifacts(input)))
+                .collect(),
+            artifacts: folders.artifacts(run),
+            limits: &settings.limits,
+            log,
+            observer: self.observer,
+            interrupts: self.interrupts,
+        };
+        attempt.run().await
+    }
+}
+
+async fn read_workflow(mirror: &Mirror, run: &Run, log: &Log) -> Result<workflow::Workflow, Fault> {
+    // Mirrors are in no backup, and the operator may delete them.
+    if mirror.resolve(run.sha.as_str()).await.is_none() {
+        mirror.update().await.map_err(Fault::infrastructure)?;
+    }
+    let files = workflow::read_commit(mirror, &run.sha).await;
+    let files = files
+        .map_err(|error| Fault::infrastructure(format!("cannot read {}: {error}", run.sha)))?;
+    let file = files.into_iter().find(|file| file.workflow.name == run.workflow);
+    let file = file.ok_or_else(|| Fault::code("the commit has no such workflow"))?;
+    file.mistakes.iter().for_each(|mistake| log.note(mistake));
+    match file.first_error() {
+        Some(mistake) => Err(Fault::code(mistake.as_reason())),
+        None => Ok(file.workflow),
+    }
+}

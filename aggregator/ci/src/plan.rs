@@ -1,0 +1,78 @@
+//! Which runs an event asks for. Pure.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use nodewell_runner::attempt::Subject;
+use nodewell_runner::git::{Refs, Sha};
+use nodewell_runner::workflow::WorkflowFile;
+
+use crate::run::{Cause, Run, Status};
+
+pub struct Push {
+    pub full_ref: String,
+    pub old: Option<Sha>,
+    pub new: Sha,
+}
+
+/// On first sight, when nothing is `known`, only the default branch counts as pushed.
+pub fn pushes(known: Option<&BTreeMap<String, Sha>>, refs: &Refs) -> Vec<Push> {
+    let push = |(full_ref, new): (&String, &Sha)| {
+        let old = known.and_then(|known| known.get(full_ref));
+        let counts = known.is_some() || refs.default_branch.as_ref() == Some(full_ref);
+        (counts && old != Some(new)).then(|| Push {
+            full_ref: full_ref.clone(),
+            old: old.cloned(),
+            new: new.clone(),
+        })
+    };
+    refs.commits.iter().filter_map(push).collect()
+}
+
+/// A run for each workflow that the event sets off. Some have ended already.
+pub fn runs<'a>(
+    files: impl IntoIterator<Item = &'a WorkflowFile>,
+    subject: &Subject,
+    runner: &str,
+    changed_paths: Option<&[String]>,
+    now: Timestamp,
+) -> Vec<Run> {
+    let run = |file: &WorkflowFile| {
+        let workflow = &file.workflow;
+        let trigger = workflow.on.find(subject.event, &subject.full_ref)?;
+        if !workflow.is_for_runner(runner) {
+            let (repo, name, runners) = (&subject.repo, &workflow.name, &workflow.runners);
+            tracing::info!(
+                "{repo}: {name:?} is for the runners {runners:?}, and our --name is {runner:?}"
+            );
+            return None;
+        }
+        let mut run = Run::new(subject, workflow, now);
+        if let Some(mistake) = file.first_error() {
+            run.end(Status::Error, Some(mistake.as_reason()), now);
+            run.cause = Some(Cause::Code);
+        } else if !trigger.wants(changed_paths) {
+            run.end(Status::Skipped, Some("no changed file matches its `paths`".to_owned()), now);
+        }
+        Some(run)
+    };
+    files.into_iter().filter_map(run).collect()
+}
+
+/// The named workflow, after all that it waits for. Empty if there is no such workflow.
+pub fn with_prerequisites<'a>(files: &'a [WorkflowFile], name: &str) -> Vec<&'a WorkflowFile> {
+    let mut wanted = vec![name];
+    let mut found = Vec::new();
+    for file in files.iter().rev() {
+        if wanted.contains(&file.workflow.name.as_str()) {
+            wanted.extend(file.workflow.after.iter().map(String::as_str));
+            found.insert(0, file);
+        }
+    }
+    found
+}
+
+pub fn no_such_workflow(files: &[WorkflowFile], name: &str) -> String {
+    let names: Vec<_> = files.iter().map(|file| &file.workflow.name).collect();
+    format!("there is no workflow {name:?}; the commit has {names:?}")
+}

@@ -1,0 +1,43 @@
+//! What the operator decides.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use nodewell_runner::attempt::Limits;
+use nodewell_runner::executor::Executor;
+use nodewell_runner::git::Remote;
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub name: String,
+    pub remote: Remote,
+    /// The only URLs that its submodules are fetched from.
+    pub submodules: Vec<Remote>,
+}
+
+/// What any attempt needs, in the foreground too.
+#[derive(Clone)]
+pub struct RunSettings {
+    /// What `runners` in a workflow refers to.
+    pub name: String,
+    /// The node of a run that is not on a cluster.
+    pub host: String,
+    pub executor: Arc<dyn Executor>,
+    pub default_image: Option<String>,
+    pub limits: Limits,
+}
+
+pub struct Settings {
+    pub runs: RunSettings,
+    pub repos: Vec<Repo>,
+    pub jobs: usize,
+    pub poll: Duration,
+    pub retries: u32,
+    pub keep: Duration,
+}
+
+impl Settings {
+    pub(crate) fn repo(&self, name: &str) -> Option<&Repo> {
+        self.repos.iter().find(|repo| repo.name == name)
+    }
+}
