@@ -6,11 +6,11 @@ use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{self, ConfigFile, Tables};
-use crate::{fleet, serve};
+use crate::{fleet, runs, serve};
 
 /// A CI runner fleet that knows its hardware
 #[derive(Parser)]
-#[command(name = "nodewell", bin_name = "nodewell", version)]
+#[command(name = "nodewell", bin_name = "nodewell", version = nodewell_agent::VERSION)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -24,6 +24,8 @@ pub struct Cli {
 pub enum Command {
     /// Run the aggregator: watch nodes and repositories, and serve the dashboard
     Serve(Box<serve::Flags>),
+    #[command(flatten)]
+    Runs(Box<runs::Command>),
     #[command(flatten)]
     Fleet(Box<fleet::Command>),
     /// Work with the config file
@@ -41,6 +43,7 @@ impl Invocation {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         match self.cli.command {
             Command::Serve(flags) => serve::serve(*flags, self.tables).await,
+            Command::Runs(command) => command.execute(self.tables).await,
             Command::Fleet(command) => command.execute().await,
             Command::Config(command) => command.execute(),
         }

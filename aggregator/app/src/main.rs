@@ -8,7 +8,9 @@ mod dashboard;
 mod fleet;
 mod http;
 mod output;
+mod runs;
 mod serve;
+mod signals;
 mod state_dir;
 
 use std::io::IsTerminal;

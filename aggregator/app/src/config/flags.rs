@@ -4,13 +4,14 @@ use std::any::TypeId;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgAction, Args};
+use clap::{Arg, Args};
+use nodewell_agent::toml_file;
 
 use crate::serve;
 
 pub struct FlagValue {
     pub long: String,
-    pub values: Vec<String>,
+    pub value: String,
 }
 
 impl FlagValue {
@@ -29,19 +30,14 @@ impl FlagValue {
             .collect();
         let Some((_, arg)) = flags.iter().find(|(name, _)| name == key) else {
             let known = flags.iter().map(|(name, _)| name.as_str()).chain(tables.iter().copied());
-            let nearest = known.min_by_key(|name| strsim::damerau_levenshtein(name, key));
-            return Err(format!("unknown key `{key}`; did you mean `{}`?", nearest.unwrap_or("")));
+            return Err(match toml_file::nearest(key, known) {
+                Some(meant) => format!("unknown key `{key}`; did you mean `{meant}`?"),
+                None => format!("unknown key `{key}`; `nodewell serve --help` lists the settings"),
+            });
         };
-        let values = match (value, arg.get_action()) {
-            (toml::Value::Array(values), ArgAction::Append) => values.as_slice(),
-            _ => std::slice::from_ref(value),
-        };
-        let values = values
-            .iter()
-            .map(|value| checked_text(arg, value, folder))
-            .collect::<Result<_, _>>()
-            .map_err(|mistake| format!("`{key}`: {mistake}"))?;
-        Ok(Self { long: key.replace('_', "-"), values })
+        let value =
+            checked_text(arg, value, folder).map_err(|mistake| format!("`{key}`: {mistake}"))?;
+        Ok(Self { long: key.replace('_', "-"), value })
     }
 }
 

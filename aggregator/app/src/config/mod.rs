@@ -7,11 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
+use nodewell_agent::toml_file;
+use nodewell_runner::executor::Sizes;
+use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
 use serde::Deserialize;
 use toml::Spanned;
 
 use self::flags::FlagValue;
-use crate::fleet;
+use crate::{fleet, runs};
 
 #[derive(clap::Args, Clone)]
 pub struct ConfigFlag {
@@ -51,12 +54,20 @@ pub fn path_in(matches: &clap::ArgMatches) -> Option<PathBuf> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Tables {
+    pub repo: Vec<runs::RepoTable>,
+    pub pod: PodSettings,
+    pub sizes: Sizes,
+    pub egress: Egress,
     pub fleet: fleet::FleetTable,
     pub alerts: fleet::AlertsTable,
 }
 
 impl Tables {
-    const KEYS: &[&str] = &["fleet", "alerts"];
+    const KEYS: &[&str] = &["repo", "pod", "sizes", "egress", "fleet", "alerts"];
+
+    fn resolve_paths(&mut self, folder: &Path) {
+        self.repo.iter_mut().for_each(|repo| repo.resolve_paths(folder));
+    }
 }
 
 pub struct ConfigFile {
@@ -66,9 +77,8 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let text = std::fs::read_to_string(path)
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        let keys: BTreeMap<Spanned<String>, toml::Value> = toml::from_str(&text)?;
+        let text = toml_file::read_text(path)?;
+        let keys: BTreeMap<Spanned<String>, toml::Value> = toml_file::parse(path, &text)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let flags = keys
             .iter()
@@ -76,18 +86,21 @@ impl ConfigFile {
             .map(|(key, value)| {
                 FlagValue::new(key.get_ref(), value, folder, Tables::KEYS).map_err(|mistake| {
                     let line = text[..key.span().start].matches('\n').count() + 1;
-                    anyhow!("{}:{line}: {mistake}", path.display())
+                    anyhow!("{}, line {line}: {mistake}", path.display())
                 })
             })
             .collect::<anyhow::Result<_>>()?;
-        Ok(Self { tables: toml::from_str(&text)?, flags })
+        let mut tables: Tables = toml_file::parse(path, &text)?;
+        tables.resolve_paths(folder);
+        runs::check_repos(&tables.repo).with_context(|| path.display().to_string())?;
+        Ok(Self { tables, flags })
     }
 
     /// Makes the file's values the command's defaults, so that flags and variables win.
     pub fn set_defaults(&self, command: clap::Command) -> clap::Command {
         command.mut_args(|arg| {
             match self.flags.iter().find(|flag| arg.get_long() == Some(flag.long.as_str())) {
-                Some(flag) => arg.default_values(flag.values.clone()),
+                Some(flag) => arg.default_value(flag.value.clone()),
                 None => arg,
             }
         })

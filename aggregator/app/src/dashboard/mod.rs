@@ -9,17 +9,19 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use maud::{DOCTYPE, Markup, html};
 
-use crate::fleet;
+use crate::{fleet, runs};
 
 const CONTENT_SECURITY_POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
 
-pub fn routes(fleet: Arc<fleet::Service>) -> Router {
+type Services = (Arc<fleet::Service>, Arc<runs::Service>);
+
+pub fn routes(fleet: Arc<fleet::Service>, runs: Arc<runs::Service>) -> Router {
     let style = ([(header::CONTENT_TYPE, "text/css")], include_str!("style.css"));
     Router::new()
         .route("/", get(first_page))
         .route("/style.css", get(async move || style))
-        .with_state(fleet)
+        .with_state((fleet, runs))
 }
 
 /// A grade, state or status as a coloured word.
@@ -27,7 +29,7 @@ pub fn badge(word: &str) -> Markup {
     html! { span class={ "badge " (word) } { (word) } }
 }
 
-async fn first_page(State(fleet): State<Arc<fleet::Service>>) -> impl IntoResponse {
+async fn first_page(State((fleet, runs)): State<Services>) -> impl IntoResponse {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -43,6 +45,7 @@ async fn first_page(State(fleet): State<Arc<fleet::Service>>) -> impl IntoRespon
                 header { h1 { "nodewell" } }
                 main {
                     section { (fleet.overview()) }
+                    section { (runs.overview()) }
                 }
             }
         }

@@ -1,0 +1,110 @@
+//! `nodewell run`.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Context;
+use nodewell_ci::foreground::{self, Finished, Request};
+use nodewell_runner::attempt::Interrupt;
+use tokio::sync::watch;
+
+use super::{exit_code, reason_cell, status_cell};
+use crate::config::{ConfigFlag, Tables};
+use crate::output::{self, Cell};
+use crate::runs::repos;
+use crate::runs::settings::ExecutorFlags;
+use crate::signals::StopSignals;
+use crate::state_dir::StateDirFlag;
+
+const RESULTS_KEPT: Duration = Duration::from_secs(8 * 86_400);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Anything that `git clone` takes, or a name from the config file
+    repo: String,
+    /// A branch, tag or commit [default: the repository's HEAD]
+    #[arg(long)]
+    rev: Option<String>,
+    /// Only this workflow, and those in its `after`
+    #[arg(long, value_name = "NAME")]
+    workflow: Option<String>,
+    #[command(flatten)]
+    config: ConfigFlag,
+    #[command(flatten)]
+    state_dir: StateDirFlag,
+    #[command(flatten)]
+    executor: ExecutorFlags,
+}
+
+impl Args {
+    pub async fn execute(self, tables: &Tables) -> anyhow::Result<ExitCode> {
+        let repo = repos::find_or_add(&mut repos::from_tables(&tables.repo)?, &self.repo)?;
+        let state_dir = self.state_dir.path()?;
+        // An id of its own, so that a server on the same directory does not sweep its Job.
+        let id = nodewell_runner::random_id(12);
+        let all_results = state_dir.join("foreground");
+        let results = all_results.join(&id);
+        let settings = self.executor.settings(tables, id, &results).await?;
+        remove_old(&all_results);
+        DirBuilder::new().recursive(true).mode(0o700).create(&results).with_context(|| {
+            format!("cannot write to {}; pass another --state-dir", state_dir.display())
+        })?;
+
+        let (interrupter, interrupts) = watch::channel(None);
+        let mut signals = StopSignals::listen()?;
+        let running = foreground::run(Request {
+            repo: &repo,
+            revision: self.rev.as_deref(),
+            workflow: self.workflow.as_deref(),
+            settings: &settings,
+            state_dir: &state_dir,
+            results: &results,
+            interrupts,
+        });
+        let interrupting = async {
+            for interrupt in [Interrupt::Cancelled, Interrupt::Aborted] {
+                signals.next().await;
+                interrupter.send_replace(Some(interrupt("it was interrupted".to_owned())));
+            }
+            signals.next().await;
+        };
+        let finished = tokio::select! {
+            finished = running => finished?,
+            () = interrupting => return Ok(ExitCode::from(2)),
+        };
+        // The exit code stands even if the reader has gone.
+        let _ = summarise(&finished);
+        Ok(finished.iter().map(|it| exit_code(it.run.status)).max().unwrap_or(0).into())
+    }
+}
+
+fn summarise(finished: &[Finished]) -> std::io::Result<()> {
+    let row = |Finished { run, .. }: &Finished| {
+        [Cell::plain(&run.workflow), status_cell(run.status), reason_cell(run)]
+    };
+    output::line("")?;
+    output::table(["WORKFLOW", "STATUS", "REASON"], finished.iter().map(row))?;
+    for Finished { run, artifacts } in finished {
+        if let Some(archive) = artifacts {
+            output::line(format_args!(
+                "artifacts of {}: {}",
+                output::printable(&run.workflow),
+                archive.display()
+            ))?;
+        }
+    }
+    Ok(())
+}
+
+fn remove_old(all_results: &Path) {
+    for entry in all_results.read_dir().into_iter().flatten().flatten() {
+        let age =
+            entry.metadata().and_then(|it| it.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age > Some(RESULTS_KEPT) {
+            let _ = nodewell_runner::remove_tree(&entry.path());
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! The commands that reach a running aggregator.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use bytesize::ByteSize;
+use nodewell_ci::Run;
+use reqwest::{Method, RequestBuilder};
+use serde::de::DeserializeOwned;
+
+use super::{exit_code, reason_cell, short_ref, status_cell};
+use crate::client::{Client, ClientFlags};
+use crate::output::{self, Cell, Format};
+use crate::runs::api::{ArtifactList, Asked, RunDetail, RunList};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the newest runs, or show one with its attempts
+    Runs {
+        run: Option<String>,
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        client: ClientFlags,
+    },
+    /// Print a run's log
+    Logs {
+        #[command(flatten)]
+        target: Target,
+        /// Go on until the run ends, then exit 0 for success, 1 for failure, 2 otherwise
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Queue a run that has ended again
+    Retry(Target),
+    /// End a queued or running run
+    Cancel(Target),
+    /// Start a workflow that has `on: asked`
+    Start {
+        /// A watched repository's name or URL
+        repo: String,
+        workflow: String,
+        /// A branch or tag [default: the default branch]
+        #[arg(long = "ref", value_name = "REF")]
+        ref_name: Option<String>,
+        #[command(flatten)]
+        client: ClientFlags,
+    },
+    /// List a run's artifacts, or write one to stdout
+    Artifacts {
+        #[command(flatten)]
+        target: Target,
+        /// The file to write to stdout
+        path: Option<String>,
+        /// Write all of them to stdout, as a tar archive
+        #[arg(long, conflicts_with = "path")]
+        tar: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// Its id, as `nodewell runs` shows it
+    run: String,
+    #[command(flatten)]
+    client: ClientFlags,
+}
+
+#[derive(clap::Args, serde::Serialize)]
+pub struct Filter {
+    /// Only this repository's, by name or URL
+    #[arg(long)]
+    repo: Option<String>,
+    /// Only this workflow's
+    #[arg(long, value_name = "NAME")]
+    workflow: Option<String>,
+    /// Only those of this full ref name
+    #[arg(long = "ref", value_name = "REF")]
+    #[serde(rename = "ref")]
+    full_ref: Option<String>,
+    /// Only those with this status
+    #[arg(long)]
+    status: Option<String>,
+    /// How many to list
+    #[arg(long, default_value = "100", value_name = "N")]
+    limit: u32,
+}
+
+impl Command {
+    pub async fn execute(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Runs { run: None, filter, client } => {
+                let list = |it: &Client| it.request(Method::GET, &["runs"]).query(&filter);
+                show(&client, list, |list: RunList| print_runs(&list.runs)).await?;
+            }
+            Self::Runs { run: Some(id), client, .. } => {
+                show(&client, |it| it.request(Method::GET, &["runs", &id]), print_detail).await?;
+            }
+            Self::Logs { target, follow } => return target.print_log(follow).await,
+            Self::Retry(target) => target.change("retry").await?,
+            Self::Cancel(target) => target.change("cancel").await?,
+            Self::Start { repo, workflow, ref_name, client } => {
+                // The server has another working directory.
+                let repo = std::fs::canonicalize(&repo)
+                    .ok()
+                    .filter(|_| repo.starts_with('.'))
+                    .map_or(repo, |path| path.to_string_lossy().into_owned());
+                let ask = |it: &Client| {
+                    it.request(Method::POST, &["runs"]).json(&Asked { repo, workflow, ref_name })
+                };
+                show(&client, ask, |run| print_runs(&[run])).await?;
+            }
+            Self::Artifacts { target, tar: true, .. } => {
+                target.copy_out(&["artifacts.tar"], false).await?
+            }
+            Self::Artifacts { target, path: Some(path), .. } => {
+                target.copy_out(&["artifacts", &path], false).await?
+            }
+            Self::Artifacts { target: Target { run, client }, .. } => {
+                show(
+                    &client,
+                    |it| it.request(Method::GET, &["runs", &run, "artifacts"]),
+                    print_artifacts,
+                )
+                .await?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Target {
+    async fn change(&self, action: &str) -> anyhow::Result<()> {
+        let post = |it: &Client| it.request(Method::POST, &["runs", &self.run, action]);
+        show(&self.client, post, |run| print_runs(&[run])).await
+    }
+
+    async fn print_log(&self, follow: bool) -> anyhow::Result<ExitCode> {
+        let client = Client::new(&self.client)?;
+        if self.client.output.format == Format::Json {
+            let request = client
+                .request(Method::GET, &["runs", &self.run, "log"])
+                .query(&[("follow", follow)]);
+            let log = client.send(request).await?.bytes().await?;
+            output::json(
+                &serde_json::json!({ "id": self.run, "log": String::from_utf8_lossy(&log) }),
+            )?;
+        } else {
+            self.copy_out(&["log"], follow).await?;
+        }
+        if !follow {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let run: Run =
+            client.send(client.request(Method::GET, &["runs", &self.run])).await?.json().await?;
+        Ok(exit_code(run.status).into())
+    }
+
+    async fn copy_out(&self, path: &[&str], follow: bool) -> anyhow::Result<()> {
+        let client = Client::new(&self.client)?;
+        let request = client.request(Method::GET, &[&["runs", &self.run], path].concat());
+        let mut response = client.send(request.query(&[("follow", follow)])).await?;
+        while let Some(chunk) = response.chunk().await.context("the aggregator went away")? {
+            std::io::stdout().write_all(&chunk).and_then(|()| std::io::stdout().flush())?;
+        }
+        Ok(())
+    }
+}
+
+/// Prints the answer as it came, or as text.
+async fn show<T: DeserializeOwned>(
+    flags: &ClientFlags,
+    request: impl FnOnce(&Client) -> RequestBuilder,
+    as_text: impl FnOnce(T) -> std::io::Result<()>,
+) -> anyhow::Result<()> {
+    let client = Client::new(flags)?;
+    let answer: serde_json::Value = client.send(request(&client)).await?.json().await?;
+    match flags.output.format {
+        Format::Json => output::json(&answer),
+        Format::Text => Ok(as_text(serde_json::from_value(answer)?)?),
+    }
+}
+
+fn print_runs(runs: &[Run]) -> std::io::Result<()> {
+    let row = |run: &Run| {
+        [
+            Cell::plain(&run.id),
+            Cell::plain(&run.repo),
+            Cell::plain(&run.workflow),
+            Cell::plain(format_args!("{} {}", short_ref(&run.full_ref), run.sha.short())),
+            status_cell(run.status),
+            Cell::plain(output::ago(run.started_at.unwrap_or(run.created_at))),
+            reason_cell(run),
+        ]
+    };
+    output::table(
+        ["RUN", "REPO", "WORKFLOW", "COMMIT", "STATUS", "WHEN", "REASON"],
+        runs.iter().map(row),
+    )
+}
+
+fn print_detail(detail: RunDetail) -> std::io::Result<()> {
+    print_runs(&[detail.run])?;
+    let rows = detail.attempt_history.into_iter().map(|attempt| {
+        [
+            Cell::plain(attempt.number),
+            status_cell(attempt.status),
+            Cell::plain(attempt.node.unwrap_or_default()),
+            Cell::plain(attempt.started_at.map(output::ago).unwrap_or_default()),
+            Cell::plain(attempt.reason.unwrap_or_default()),
+        ]
+    });
+    output::line("")?;
+    output::table(["ATTEMPT", "STATUS", "NODE", "WHEN", "REASON"], rows)
+}
+
+fn print_artifacts(list: ArtifactList) -> std::io::Result<()> {
+    let rows = list
+        .artifacts
+        .iter()
+        .map(|it| [Cell::plain(&it.path), Cell::plain(ByteSize(it.size_bytes))]);
+    output::table(["PATH", "SIZE"], rows)
+}

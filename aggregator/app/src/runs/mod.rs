@@ -1,0 +1,68 @@
+//! The runs' side of the aggregator: its settings, routes, commands and part of the first page.
+
+mod api;
+mod commands;
+mod metrics;
+mod overview;
+mod repos;
+mod settings;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use axum::Router;
+use maud::Markup;
+use nodewell_ci::{Ci, Problems, Settings};
+use prometheus_client::registry::Registry;
+
+pub use self::commands::Command;
+pub use self::repos::{RepoTable, from_tables as check_repos};
+pub use self::settings::Flags;
+use crate::fleet;
+
+pub struct Service(Arc<Ci>);
+
+impl Service {
+    pub fn start(state_dir: &Path, settings: Option<Settings>) -> anyhow::Result<Self> {
+        Ok(Self(Ci::start(state_dir, settings)?))
+    }
+
+    pub fn routes(&self) -> Router {
+        api::routes(self.0.clone())
+    }
+
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        registry.register_collector(Box::new(metrics::Metrics(self.0.clone())));
+    }
+
+    /// The runs' section of the first page.
+    pub fn overview(&self) -> Markup {
+        overview::render(&self.0)
+    }
+
+    /// From now on each problem is an alarm, and so a banner, a metric and an alert.
+    pub fn raise_alarms_in(&self, fleet: Arc<fleet::Service>) {
+        let mut changes = self.0.problems();
+        tokio::spawn(async move {
+            let mut raised = Problems::new();
+            loop {
+                let current = changes.borrow_and_update().clone();
+                for name in raised.keys().chain(current.keys()) {
+                    fleet.set_alarm(name, current.get(name).map(String::as_str));
+                }
+                raised = current;
+                if changes.changed().await.is_err() {
+                    return;
+                }
+            }
+        });
+    }
+
+    pub fn reload(&self, settings: Option<Settings>) {
+        self.0.reload(settings);
+    }
+
+    pub async fn drain(&self, give_up: impl Future<Output = ()>) {
+        self.0.drain(give_up).await;
+    }
+}
