@@ -22,10 +22,16 @@ pub(crate) fn terminal_width() -> Option<usize> {
     Some(size.0.0.into())
 }
 
-/// Breaks text at spaces into lines of at most `width` characters. A longer word stays whole.
+/// Breaks text at spaces into lines of at most `width` characters. A longer word stays whole,
+/// and so does a `quoted command`, so that it can be copied.
 pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut lines = vec![String::new()];
-    for word in text.split_whitespace() {
+    let mut is_quoted = false;
+    let is_break = |char: char| {
+        is_quoted ^= char == '`';
+        char.is_whitespace() && !is_quoted
+    };
+    for word in text.split(is_break).filter(|word| !word.is_empty()) {
         match lines.last_mut() {
             Some(line) if line.is_empty() => line.push_str(word),
             Some(line) if line.chars().count() + word.chars().count() < width => {
@@ -52,4 +58,15 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> anyhow::Result<()> 
         Ok(file.persist(path).map(drop)?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_command_is_never_broken() {
+        assert_eq!(
+            super::wrap("Run `swapoff -a` as root now.", 12),
+            ["Run", "`swapoff -a`", "as root now."]
+        );
+    }
 }

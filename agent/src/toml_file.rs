@@ -91,7 +91,13 @@ fn with_suggestion(message: &str) -> String {
         .into_iter()
         .find_map(|(prefix, noun)| Some((message.strip_prefix(prefix)?, noun)));
     let Some((rest, noun)) = unknown else {
-        return message.replace("missing field", "missing key");
+        let plain = ["u8", "u16", "u32", "u64", "usize"].into_iter().find_map(|kind| {
+            Some(format!(
+                "{}expected a whole number from 0 up",
+                message.strip_suffix(kind)?.strip_suffix("expected ")?
+            ))
+        });
+        return plain.unwrap_or(message).replace("missing field", "missing key");
     };
     let mut quoted = rest.split('`').skip(1).step_by(2);
     let wrong = quoted.next().unwrap_or_default();

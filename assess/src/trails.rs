@@ -8,6 +8,8 @@ use nodewell_proto::{Check, Facts, Trail, TrailStep};
 pub(crate) const STEPS_PER_WINDOW: i64 = 24;
 /// How many samples pass between searches for the trails of things that are no more.
 const SAMPLES_BETWEEN_SWEEPS: u64 = 360;
+const STARTING_SECONDS: u64 = 300;
+const SETTLED_SECONDS: u64 = 6 * 3600;
 
 #[derive(Default)]
 pub(crate) struct Trails {
@@ -27,8 +29,8 @@ pub(crate) struct Growth {
     pub before: Option<u64>,
     /// How much of the window was watched.
     pub watched_seconds: u64,
-    /// The first look came more than a window after boot.
-    is_past_boot: bool,
+    /// How long the counter had run at the first look, if that is known.
+    age_at_first_look: u64,
 }
 
 impl Growth {
@@ -37,9 +39,15 @@ impl Growth {
         self.seen.saturating_add(self.before.unwrap_or(0))
     }
 
-    /// As `recent`, for a counter that devices run up as they start.
-    pub fn recent_after_boot(self) -> u64 {
-        if self.is_past_boot { self.recent() } else { self.seen }
+    /// As `recent`, for a counter that a device runs up as it starts. For some hours after boot,
+    /// what came before the first look counts only if it is more than any start explains.
+    pub fn recent_beyond_start(self, start_explains: u64) -> u64 {
+        let counts = match self.age_at_first_look {
+            0..STARTING_SECONDS => false,
+            STARTING_SECONDS..SETTLED_SECONDS => self.before > Some(start_explains),
+            _ => true,
+        };
+        if counts { self.recent() } else { self.seen }
     }
 }
 
@@ -96,9 +104,9 @@ impl Trails {
                 None => (unwatched == 0).then_some(0),
             },
             watched_seconds: (window - unwatched).unsigned_abs(),
-            is_past_boot: trail
+            age_at_first_look: trail
                 .zero_at_unix
-                .is_some_and(|zero_at| first.at_unix.saturating_sub(zero_at) > window),
+                .map_or(0, |zero_at| first.at_unix.abs_diff(zero_at)),
         }
     }
 

@@ -68,13 +68,7 @@ pub(crate) fn assemble(found: Vec<Fact>) -> Facts {
     for fact in found {
         fact.add_to(&mut facts);
     }
-    // A GPU is looked for both under DRM, which comes first, and on the PCI bus.
-    let mut seen = Vec::new();
-    facts.gpus.retain(|gpu| {
-        let is_new = !seen.contains(&gpu.identity);
-        seen.push(gpu.identity.clone());
-        is_new
-    });
+    facts.gpus = each_once(std::mem::take(&mut facts.gpus));
     make_unique(&mut facts.disks, |disk| (&mut disk.identity, &disk.location));
     make_unique(&mut facts.sensors, |sensor| (&mut sensor.name, &sensor.device));
     make_unique(&mut facts.sensors, |sensor| (&mut sensor.identity, &sensor.name));
@@ -83,6 +77,18 @@ pub(crate) fn assemble(found: Vec<Fact>) -> Facts {
     make_unique(&mut facts.net_links, |link| (&mut link.identity, &link.name));
     make_unique(&mut facts.raid_arrays, |array| (&mut array.identity, &array.name));
     facts
+}
+
+/// A GPU can be found by its card, by its render node and on the PCI bus, in that order.
+fn each_once(found: Vec<Gpu>) -> Vec<Gpu> {
+    let mut gpus: Vec<Gpu> = Vec::new();
+    for gpu in found {
+        match gpus.iter_mut().find(|known| known.identity == gpu.identity) {
+            Some(known) => known.render_node = known.render_node.take().or(gpu.render_node),
+            None => gpus.push(gpu),
+        }
+    }
+    gpus
 }
 
 fn join_errors(facts: &mut Facts, source: String, errors: FilesystemErrors) {

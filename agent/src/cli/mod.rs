@@ -43,10 +43,12 @@ pub struct Cli {
 enum Command {
     /// Grade this host once, or watch it for a time
     #[command(
+        next_line_help = true,
         after_help = "Exits with 0 for pass, 1 for warn, 2 for fail, and 3 if it could not run."
     )]
     Report(report::ReportArgs),
     /// Stream this host's checks to an aggregator
+    #[command(next_line_help = true)]
     Run(daemon::RunArgs),
     /// Say what a check reads and how it judges
     Explain(explain::ExplainArgs),

@@ -5,9 +5,10 @@ mod sampler;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use nodewell_assess::Assessor;
-use nodewell_collector::Root;
+use nodewell_assess::expect::Expectations;
+use nodewell_collector::{Collector, Root};
 use nodewell_proto::{Acknowledgement, Check, Facts, Memory};
 
 use self::sampler::Sampler;
@@ -34,6 +35,7 @@ pub struct Sample {
 }
 
 pub struct Monitor {
+    root: Root,
     sampler: Sampler,
     assessor: Assessor,
     /// Time is counted on from the start, so that setting the clock makes no counter old or new.
@@ -43,7 +45,8 @@ pub struct Monitor {
 impl MonitorArgs {
     pub(crate) fn assessor(&self) -> anyhow::Result<Assessor> {
         let policy = self.policy.as_deref().map(toml_file::read).transpose().context("--policy")?;
-        let expect = self.expect.as_deref().map(toml_file::read).transpose().context("--expect")?;
+        let expect =
+            self.expect.as_deref().map(read_expectations).transpose().context("--expect")?;
         Ok(Assessor::new(policy.unwrap_or_default(), expect.unwrap_or_default()))
     }
 }
@@ -55,21 +58,25 @@ impl Monitor {
 
     pub(crate) fn with(root: Root, assessor: Assessor, interval: Duration) -> anyhow::Result<Self> {
         let started = (Instant::now(), unix_seconds(&root));
-        let sampler =
-            Sampler::start(root, interval, assessor.policy()).context("cannot start sampling")?;
-        Ok(Self { sampler, assessor, started })
+        let sampler = Sampler::start(root.clone(), interval, assessor.policy())
+            .context("cannot start sampling")?;
+        Ok(Self { root, sampler, assessor, started })
     }
 
     /// The first sample comes at once, the rest at the interval or on a kernel event. Cancel-safe.
     pub async fn next(&mut self) -> Sample {
         let facts = self.sampler.next().await;
-        let now = self.started.1 + self.started.0.elapsed().as_secs_f64();
-        Sample { checks: self.assessor.assess(&facts, now), facts }
+        self.assess(facts)
     }
 
-    /// Brings the next sample forward, and has it look at every device afresh.
-    pub fn refresh(&mut self) {
-        self.sampler.refresh();
+    /// A last sample, with even the sources that are read rarely up to date. It blocks.
+    pub(crate) fn finish(mut self) -> Sample {
+        self.assess(Collector::new(self.root.clone(), Duration::ZERO).collect())
+    }
+
+    fn assess(&mut self, facts: Facts) -> Sample {
+        let now = self.started.1 + self.started.0.elapsed().as_secs_f64();
+        Sample { checks: self.assessor.assess(&facts, now), facts }
     }
 
     /// What must be kept over a restart.
@@ -80,16 +87,27 @@ impl Monitor {
     /// Adds what an earlier process knew to what this one has seen. It shows in the next sample.
     pub fn restore(&mut self, memory: Memory) {
         self.assessor.restore(memory);
-        self.refresh();
+        self.sampler.refresh();
     }
 
     /// Replaces the acknowledgements. A change brings the next sample forward.
     pub fn set_acknowledgements(&mut self, acknowledgements: Vec<Acknowledgement>) {
         if acknowledgements != self.assessor.acknowledgements() {
             self.assessor.set_acknowledgements(acknowledgements);
-            self.refresh();
+            self.sampler.refresh();
         }
     }
+}
+
+/// A file that was cut to nothing must not open the gate.
+fn read_expectations(path: &Path) -> anyhow::Result<Expectations> {
+    let expectations: Expectations = toml_file::read(path)?;
+    ensure!(
+        !expectations.is_empty(),
+        "{} asks for nothing; `nodewell-agent profile` prints such a file",
+        path.display()
+    );
+    Ok(expectations)
 }
 
 /// The name of the host under `root`, or of the live host.

@@ -49,6 +49,7 @@ impl Sampler {
         }
     }
 
+    /// Brings the next sample forward, and has it look at every device afresh.
     pub fn refresh(&mut self) {
         if let Err(error) = self.requests.write_all(&[0]) {
             tracing::warn!(%error, "cannot ask for a fresh sample");

@@ -24,6 +24,7 @@ const SCHEMA: u32 = 1;
 
 #[derive(clap::Args)]
 pub(crate) struct ReportArgs {
+    /// A table, the checks with the facts, or metrics for node_exporter's textfile directory
     #[arg(long, value_enum, default_value_t, env = "NODEWELL_AGENT_FORMAT")]
     format: Format,
     /// The mildest result that makes the exit status other than 0

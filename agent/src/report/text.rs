@@ -15,8 +15,9 @@ const DIM: Style = Style::new().dimmed();
 const GRADE_WIDTH: usize = "UNKNOWN".len() + 2;
 /// A longer subject pushes its own summary aside, and not everyone's.
 const MAX_SUBJECT_WIDTH: usize = 28;
-/// With less room than this beside the subject, a summary goes under it.
-const LEAST_SUMMARY_WIDTH: usize = 36;
+/// On a narrow terminal, the subjects give way until the summaries have this much.
+const SUMMARY_WIDTH: usize = 42;
+const LEAST_WIDTH: usize = 60;
 /// More passing checks of one id than this become one line.
 const MAX_LISTED: usize = 4;
 
@@ -43,7 +44,7 @@ pub(super) fn render(report: &Report, show_all: bool, width: Option<usize>) -> S
         page.row(row);
         // Rows with the same advice get it once, under the last.
         if problems.get(position + 1).is_none_or(|next| next.advice != row.advice) {
-            page.indented("→ ", row.advice, Style::new());
+            page.advice(row.advice);
         }
     }
     page.text.push('\n');
@@ -115,7 +116,7 @@ fn folded<'a>(passing: &[&'a Check]) -> Vec<Row<'a>> {
                     hottest.subject
                 )
             }
-            None => format!("{} with no fault", count(checks.len() as u64, "subject")),
+            None => format!("{} of them, with no fault", checks.len()),
         };
         vec![Row { grade: Grade::Pass, id, subject: "…".to_owned(), summary, advice: "" }]
     };
@@ -131,13 +132,17 @@ struct Page {
 
 impl Page {
     fn new<'a>(width: Option<usize>, rows: impl Iterator<Item = &'a Row<'a>> + Clone) -> Self {
-        let subjects = rows.clone().map(|row| row.subject.chars().count());
+        let width = width.map_or(usize::MAX, |width| width.max(LEAST_WIDTH));
+        let id_width = rows.clone().map(|row| row.id.len()).max().unwrap_or(0) + 2;
+        let room =
+            width.saturating_sub(GRADE_WIDTH + id_width + 2 + SUMMARY_WIDTH).min(MAX_SUBJECT_WIDTH);
+        let subjects =
+            rows.map(|row| row.subject.chars().count()).filter(|subject| *subject <= room);
         Self {
             text: String::new(),
-            width: width.map_or(usize::MAX, |width| width.max(GRADE_WIDTH + LEAST_SUMMARY_WIDTH)),
-            id_width: rows.map(|row| row.id.len()).max().unwrap_or(0) + 2,
-            subject_width: subjects.filter(|width| *width <= MAX_SUBJECT_WIDTH).max().unwrap_or(0)
-                + 2,
+            width,
+            id_width,
+            subject_width: subjects.max().unwrap_or(0) + 2,
         }
     }
 
@@ -151,22 +156,21 @@ impl Page {
         let (style, grade) = (style(row.grade), row.grade.name().to_uppercase());
         let (id_width, subject_width) = (self.id_width, self.subject_width);
         let start = format!("{:id_width$}{:subject_width$}", row.id, format!("{}  ", row.subject));
-        let indent = GRADE_WIDTH + start.chars().count();
-        self.text += &format!("{style}{grade:GRADE_WIDTH$}{style:#}");
-        let room = self.width.saturating_sub(indent);
-        if room < LEAST_SUMMARY_WIDTH.min(row.summary.chars().count()) {
-            self.text.extend([start.trim_end(), "\n"]);
-            return self.indented("", &row.summary, Style::new());
-        }
-        let lines = wrap(&row.summary.replace(char::is_control, " "), room);
-        self.text += &format!("{start}{}\n", lines.join(&format!("\n{:indent$}", "")));
+        let summary = row.summary.replace(char::is_control, " ");
+        let indent = GRADE_WIDTH + id_width + subject_width;
+        let new_line = format!("\n{:indent$}", "");
+        let start_width = GRADE_WIDTH + start.chars().count();
+        let is_crowded = start_width > indent && start_width + summary.chars().count() > self.width;
+        let start = if is_crowded { [start.trim_end(), &new_line].concat() } else { start };
+        let summary = wrap(&summary, self.width.saturating_sub(indent)).join(&new_line);
+        self.text += &format!("{style}{grade:GRADE_WIDTH$}{style:#}{start}{summary}\n");
     }
 
-    fn indented(&mut self, marker: &str, text: &str, style: Style) {
-        let hanging = GRADE_WIDTH + marker.chars().count();
-        let lines = wrap(&text.replace(char::is_control, " "), self.width - hanging);
-        let lines = lines.join(&format!("\n{:hanging$}", ""));
-        self.text += &format!("{:GRADE_WIDTH$}{style}{marker}{lines}{style:#}\n", "");
+    fn advice(&mut self, advice: &str) {
+        let hanging = GRADE_WIDTH + 2;
+        let lines = wrap(&advice.replace(char::is_control, " "), self.width - hanging);
+        self.text +=
+            &format!("{:GRADE_WIDTH$}→ {}\n", "", lines.join(&format!("\n{:hanging$}", "")));
     }
 
     fn paragraph(&mut self, text: &str, style: Style) {

@@ -41,9 +41,7 @@ pub(super) fn watch(
             }
             samples += 1;
         };
-        // The counters that are read rarely must be up to date at the end.
-        monitor.refresh();
-        let (facts, _) = add(monitor.next().await)?;
+        let (facts, _) = add(monitor.finish())?;
         let seconds = progress.started.elapsed().as_secs();
         Ok((facts, Watch { seconds, samples: samples + 1, interrupted, peaks: Vec::new() }))
     })

@@ -119,7 +119,15 @@ fn one_flipped_bit_in_an_ata_page_is_not_believed() {
     let path = format!("{ATA_DUMP}/ata-smart-data.bin");
     let mut page = std::fs::read(host.path(&path)).unwrap();
     page[8] ^= 0x10;
-    host.write(&path, page);
+    host.write(&path, &page);
+    host.grade().is("disk.smart", "sda", Unknown, "garbled");
+
+    // With no checksum at all, only the table's shape tells.
+    (page[8], page[511]) = (0, 0);
+    host.write(&path, &page);
+    host.grade().is("disk.smart", "sda", Pass, "");
+    page[..500].iter_mut().zip(1..).for_each(|(byte, step)| *byte = (step * 7) as u8);
+    host.write(&path, &page);
     host.grade().is("disk.smart", "sda", Unknown, "garbled");
 }
 

@@ -71,6 +71,8 @@ fn each_unmet_line_fails_and_names_what_was_found() {
         .says("nvme0 is unknown")
         .says("smart-dump");
     expecting(&host, "[[disk]]\nmax_power_on_hours = 99999").exits(2).says("unknown without SMART");
+    expecting(&host, "").exits(3).says("asks for nothing");
+    expecting(&host, "cpu.min_threads = -1").exits(3).says("expected a whole number from 0 up");
     expecting(&host, "[[disk]]\nkind = 'nvm'")
         .exits(3)
         .says("line 2: unknown value `nvm`; did you mean `nvme`?");

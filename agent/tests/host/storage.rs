@@ -115,6 +115,14 @@ fn a_filesystem_that_the_kernel_made_read_only_fails_and_a_sandboxed_one_does_no
 }
 
 #[test]
+fn a_filesystem_whose_disk_is_gone_fails() {
+    let host = Host::qemu();
+    host.grade().is("disk.filesystem", "/mnt", Pass, "");
+    host.remove("sys/devices/pci0000:00/0000:00:03.0/0000:01:00.0");
+    host.grade().is("disk.filesystem", "/mnt", Fail, "/dev/nvme0n1 is gone");
+}
+
+#[test]
 fn each_state_of_an_array_has_its_grade() {
     let host = Host::bare();
     let mdstat = "\

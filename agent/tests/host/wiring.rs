@@ -55,6 +55,10 @@ fn pcie_errors_alarm_by_their_growth_unless_they_are_fatal() {
     watch.after(HOUR).is("pci.aer", ADDRESS, Pass, "");
     errors(9_000_000, 3, 0);
     host.grade().is("pci.aer", ADDRESS, Warn, "corrected errors in 1 hour");
+    host.write("proc/uptime", "900.00 1.00\n");
+    host.grade().is("pci.aer", ADDRESS, Warn, "9000000 corrected errors");
+    errors(300, 3, 0);
+    host.grade().is("pci.aer", ADDRESS, Pass, "");
     errors(0, 0, 1);
     host.grade().is("pci.aer", ADDRESS, Fail, "1 fatal error");
 }

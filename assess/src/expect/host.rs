@@ -71,5 +71,5 @@ fn judge(sheet: &mut Sheet, id: CheckId, terms: &Terms, advice: &str) {
     if !terms.are_met() {
         draft.fault(Grade::Fail, "found", format!("expected {wanted}; found {found}"), advice);
     }
-    draft.finish(found);
+    if found.is_empty() { draft.skip("nothing is asked") } else { draft.finish(found) }
 }

@@ -95,6 +95,17 @@ struct Net {
     min_speed: Option<Speed>,
 }
 
+impl Expectations {
+    pub fn is_empty(&self) -> bool {
+        let Self { version: _, require, host, cpu, memory, swap, gpu, disk, net } = self;
+        require.len() + gpu.len() + disk.len() + net.len() == 0
+            && host.is_none()
+            && cpu.is_none()
+            && memory.is_none()
+            && swap.is_none()
+    }
+}
+
 pub(crate) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
     for (position, id) in expectations.require.iter().enumerate() {
         if !expectations.require[..position].contains(id) {

@@ -27,13 +27,13 @@ fn space(mut draft: Draft, filesystem: &Filesystem) {
     if filesystem.read_only && !filesystem.halted {
         return draft.skip("read-only, so it cannot fill up");
     }
-    if filesystem.device_gone {
+    if filesystem.device_gone && filesystem.space.is_some() {
         return draft.skip("its disk is gone");
     }
     let Some(space) = filesystem.space else {
         if is_obstacle(filesystem.unread.as_ref(), Obstacle::Missing) {
             draft.doubt(
-                "it is not mounted where the agent can see it",
+                "not mounted where the agent can see it",
                 "Mount it, or a directory of it, under the agent's root.",
             );
         }
@@ -100,8 +100,7 @@ fn soundness(mut draft: Draft, filesystem: &Filesystem, now: i64) {
                 "Check that the host's /sys is mounted under the agent's root.",
             );
         }
-        return draft
-            .finish(format!("{} is mounted, and keeps no count of errors", filesystem.r#type));
+        return draft.finish(format!("mounted; {} keeps no error count", filesystem.r#type));
     };
     draft.unread(errors.unread.as_ref());
     if let Some(total) = errors.count {

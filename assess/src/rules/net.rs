@@ -9,6 +9,9 @@ use crate::limits::Limits;
 use crate::words::{count, link_speed};
 
 const ADVICE: &str = "Check the cable or transceiver, and the port on the switch.";
+/// The most that setting up a link, its bond and its MTU explains.
+const FLAPS_AT_START: u64 = 20;
+const ERRORS_AT_START: u64 = 1000;
 
 pub(super) fn grade(sheet: &mut Sheet) {
     for link in &sheet.facts.net_links {
@@ -55,12 +58,12 @@ fn grade_link(mut draft: Draft, link: &NetLink) {
     }
     let policy = &draft.policy().net;
     let counters = [
-        ("carrier_losses", link.carrier_losses, policy.carrier_losses_warn, "flap"),
-        ("errors", link.errors, policy.errors_warn, "bad frame"),
+        ("carrier_losses", link.carrier_losses, policy.carrier_losses_warn, "flap", FLAPS_AT_START),
+        ("errors", link.errors, policy.errors_warn, "bad frame", ERRORS_AT_START),
     ];
-    for (key, total, limit, noun) in counters {
+    for (key, total, limit, noun, at_start) in counters {
         let Some(total) = total else { continue };
-        let recent = draft.boot_counter(key, total, policy.window).recent_after_boot();
+        let recent = draft.boot_counter(key, total, policy.window).recent_beyond_start(at_start);
         if let Some(grade) = Limits::warn(limit).reached_by(recent) {
             draft.fault(
                 grade,

@@ -9,6 +9,8 @@ use crate::limits::Limits;
 use crate::words::count;
 
 const RESEAT: &str = "Reseat the card and any riser or cable, or try another slot.";
+/// The most corrected errors that bringing a link up explains.
+const LINK_TRAINING_ERRORS: u64 = 1000;
 
 pub(super) fn grade(sheet: &mut Sheet) {
     for link in &sheet.facts.pci_links {
@@ -82,8 +84,9 @@ fn grade_errors(mut draft: Draft, errors: &PciErrors) {
         }
     }
     if let Some(corrected) = errors.corrected {
-        let recent =
-            draft.boot_counter("corrected_errors", corrected, policy.window).recent_after_boot();
+        let recent = draft
+            .boot_counter("corrected_errors", corrected, policy.window)
+            .recent_beyond_start(LINK_TRAINING_ERRORS);
         if let Some(grade) = Limits::warn(policy.corrected_warn).reached_by(recent) {
             let advice =
                 format!("{RESEAT} If they come only when it is idle, try `pcie_aspm=off`.");

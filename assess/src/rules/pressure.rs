@@ -41,33 +41,33 @@ fn grade_resource(mut draft: Draft, pressure: &Pressure) {
         }
     }
     let policy = &draft.policy().pressure;
-    let (stall, key, limits, words, advice) = match pressure.resource() {
+    let (stall, key, limits, who, advice) = match pressure.resource() {
         Resource::Memory => (
             pressure.full,
             "full_avg60",
             Limits::new(policy.memory_full_warn, policy.memory_full_fail),
-            "all work waited for memory",
+            "all work",
             "Give this node fewer runs at a time, or more memory.",
         ),
         Resource::Io => (
             pressure.full,
             "full_avg60",
             Limits::new(policy.io_full_warn, policy.io_full_fail),
-            "all work waited for I/O",
+            "all work",
             "Find the busy disk with `iostat -x`. If it is slow under little load, check its health.",
         ),
         Resource::Cpu | Resource::Unspecified => (
             pressure.some,
             "some_avg60",
             Limits::warn(policy.cpu_some_warn),
-            "tasks waited for a CPU",
+            "some work",
             "Runs are slowed. Give this node fewer at a time.",
         ),
     };
     let Some(stall) = stall else {
         return draft.skip("this kernel does not tell when all tasks are stalled");
     };
-    let summary = format!("{words} {:.0}% of the last minute", stall.avg60);
+    let summary = format!("{who} stalled {:.0}% of the last minute", stall.avg60);
     let margin = limits.warn.or(limits.fail).unwrap_or(0.0) * (1.0 - CLEARING_SHARE);
     if let Some(grade) = draft.level(key, stall.avg60, limits.clearing_by(margin)) {
         draft.fault(grade, key, &*summary, advice);

@@ -11,6 +11,8 @@ use crate::words::{count, percent, span};
 /// Limits that a driver shows whatever the hardware can take.
 const PLACEHOLDER_MAXIMA: [(&str, f64); 2] = [("k10temp", 70.0), ("spd5118", 55.0)];
 const IDLE_DISK_SECONDS: u64 = 1800;
+/// In events or milliseconds: the most that the burst of work at boot explains.
+const THROTTLED_AT_START: u64 = 60_000;
 
 pub(super) fn grade(sheet: &mut Sheet) {
     let facts = sheet.facts;
@@ -134,10 +136,12 @@ fn grade_throttling(mut draft: Draft, throttling: &Throttling) {
     let policy = &draft.policy().throttle;
     draft.unread(throttling.unread.as_ref());
     let Some(events) = throttling.events else { return draft.unknown(None) };
-    let new_events = draft.boot_counter("events", events, policy.window).recent_after_boot();
+    let new_events =
+        draft.boot_counter("events", events, policy.window).recent_beyond_start(THROTTLED_AT_START);
     if let Some(milliseconds) = throttling.milliseconds {
         let growth = draft.boot_counter("throttled_milliseconds", milliseconds, policy.window);
-        let share = percent(growth.recent_after_boot(), policy.window.0 * 1000).min(100.0);
+        let share = percent(growth.recent_beyond_start(THROTTLED_AT_START), policy.window.0 * 1000)
+            .min(100.0);
         if let Some(grade) =
             draft.level("throttled_percent", share, Limits::warn(policy.time_warn).clearing_by(2.0))
         {

@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// How long the queue may stand still before another thread is added.
+/// How long the queue may stand still before threads are added.
 const PATIENCE: Duration = Duration::from_millis(20);
+/// A queue that moves and is still there after this long is full of slow jobs.
+const LONG_QUEUE: Duration = Duration::from_millis(500);
 /// Bounds what a host full of wedged devices can cost.
-const MAX_THREADS: usize = 128;
+const MAX_THREADS: usize = 512;
 const STACK_BYTES: usize = 512 << 10;
 
 pub(super) trait Job: Sized + Send + 'static {
@@ -55,11 +57,12 @@ impl<J: Job> Pool<J> {
         state.round += 1;
         state.running = 0;
         state.queue.extend(jobs);
-        let mut is_stuck = true;
+        let (began, mut is_stuck) = (Instant::now(), true);
         while state.has_jobs() && Instant::now() < deadline {
-            if is_stuck && !state.queue.is_empty() {
-                self.add_hands(&mut state);
-            }
+            // Doubling gets past any number of stuck jobs in a few steps.
+            let wanted =
+                if is_stuck { state.running.max(1) } else { (began.elapsed() > LONG_QUEUE).into() };
+            self.add_threads(wanted.min(state.queue.len()), &mut state);
             let started = state.started;
             let waited = self.0.is_done.wait_timeout(state, PATIENCE);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
@@ -67,10 +70,12 @@ impl<J: Job> Pool<J> {
         }
     }
 
-    fn add_hands(&self, state: &mut State<J>) {
-        if state.has_idle_thread {
+    fn add_threads(&self, mut wanted: usize, state: &mut State<J>) {
+        if wanted > 0 && state.has_idle_thread {
             self.0.has_work.notify_one();
-        } else if state.threads < MAX_THREADS {
+            wanted -= 1;
+        }
+        for _ in 0..wanted.min(MAX_THREADS - state.threads) {
             let shared = Arc::clone(&self.0);
             let thread = std::thread::Builder::new().name("probe".into()).stack_size(STACK_BYTES);
             match thread.spawn(move || shared.work()) {

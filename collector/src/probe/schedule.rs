@@ -195,6 +195,19 @@ mod tests {
     }
 
     #[test]
+    fn a_probe_behind_hundreds_of_stuck_ones_is_still_on_time() {
+        let gate = Arc::new(Mutex::new(()));
+        let _closed = lock(&gate);
+        let stuck = |_| {
+            let gate = Arc::clone(&gate);
+            counting(Pace::Live, &Arc::default(), move || drop(lock(&gate)))
+        };
+        let mut probes: Vec<_> = (0..200).map(stuck).collect();
+        probes.push(counting(Pace::Live, &Arc::default(), || {}));
+        assert_eq!(readings(schedule(probes).run(crate::DEADLINE)).pop(), Some(Some(1.0)));
+    }
+
+    #[test]
     fn a_costly_probe_is_run_rarely_and_on_a_rescan() {
         let mut schedule = schedule(vec![counting(Pace::Slow, &Arc::default(), || {})]);
         assert_eq!(readings(schedule.run(LONG)), [Some(1.0)]);

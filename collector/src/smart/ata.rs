@@ -136,11 +136,13 @@ fn verdict(file: &[u8]) -> Option<bool> {
     }
 }
 
-/// The bytes of a sound page add up to zero. Some drives leave the checksum out.
+/// The bytes of a sound page add up to zero. Some drives leave the checksum out, and then the
+/// third byte of each 12 in the table stands in: it holds flags that are all but never set.
 fn checked(page: &[u8]) -> Option<&[u8]> {
     let page = page.get(..PAGE_BYTES)?;
     let sum = page.iter().fold(0u8, |sum, byte| sum.wrapping_add(*byte));
-    (sum == 0 || page[PAGE_BYTES - 1] == 0).then_some(page)
+    let looks_sound = || page[2..].chunks(12).take(TABLE_ENTRIES).all(|entry| entry[2] == 0);
+    (sum == 0 || (page[PAGE_BYTES - 1] == 0 && looks_sound())).then_some(page)
 }
 
 fn attributes(page: &[u8]) -> Option<Vec<AtaAttribute>> {

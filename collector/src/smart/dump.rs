@@ -180,10 +180,15 @@ pub(crate) fn load(root: &Root, disk: &Disk) -> Read<Reading> {
         ));
     }
     reading.smart.age_seconds = age_seconds;
-    reading.asleep = failure.is_some_and(|why| why.obstacle() == Obstacle::Asleep)
-        && root
-            .modified(&dir.join(STATUS_FILE))
-            .is_ok_and(|at| root.age_of(at) < ASLEEP_NOTE_SECONDS);
+    match failure {
+        Some(why) if why.obstacle() == Obstacle::Asleep => {
+            let noted_at = root.modified(&dir.join(STATUS_FILE));
+            reading.asleep = noted_at.is_ok_and(|at| root.age_of(at) < ASLEEP_NOTE_SECONDS);
+        }
+        // The pages are from before the drive stopped answering.
+        Some(why) => reading.smart.unread = Some(why),
+        None => {}
+    }
     Ok(reading)
 }
 

@@ -4,7 +4,7 @@ use nodewell_proto::{DeviceClass, Filesystem, FilesystemErrors};
 use procfs::process::MountInfo;
 
 use super::mounts::{self, Doorway};
-use super::number_after;
+use super::{is_numbered, number_after};
 use crate::Root;
 use crate::assemble::Fact;
 use crate::probe::{Pace, Probe};
@@ -73,14 +73,30 @@ fn space(subject: Filesystem, device: String, doorways: Vec<Doorway>) -> Probe {
     let mount_ids: Vec<_> = doorways.iter().map(|doorway| doorway.mount_id).collect();
     Probe::new(format!("{device} {mount_ids:?}"), Pace::Steady, subject.clone(), move |root| {
         let mut filesystem = subject.clone();
-        // The mount stays listed, and still has space, after its disk is pulled.
-        let devices = root.dir(BY_NUMBER);
-        filesystem.device_gone =
-            !device.starts_with("0:") && !devices.has(&device) && devices.exists();
+        filesystem.device_gone = is_gone(root, &device, &subject.source);
         let space = root.ask(&format!("space-{device}"), || mounts::space(root, &doorways));
         filesystem.space = space.or_note(&mut filesystem.unread);
         filesystem
     })
+}
+
+/// A mount stays listed, and still has space, after its disk is pulled. A mapped device never goes
+/// while it is mounted, and a filesystem such as btrfs has a number that is no disk's.
+fn is_gone(root: &Root, number: &str, source: &str) -> bool {
+    let by_number = root.dir(BY_NUMBER);
+    let is_its_disk = |disk: &String| {
+        let name = base_name(source);
+        name == disk || is_numbered(name, disk) || is_numbered(name, &format!("{disk}p"))
+    };
+    !number.starts_with("0:")
+        && !source.starts_with("/dev/mapper/")
+        && !by_number.has(number)
+        && by_number.exists()
+        && !root
+            .list("/sys/block")
+            .unwrap_or_default()
+            .iter()
+            .any(|disk| is_its_disk(disk) && root.dir("/sys/block").has(disk))
 }
 
 fn errors(source: String, path: String, read: fn(&Dir) -> Read<FilesystemErrors>) -> Probe {

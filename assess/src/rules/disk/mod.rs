@@ -54,7 +54,7 @@ fn grade_disk(mut draft: Draft, disk: &Disk) {
     draft.note_some("size_bytes", disk.size_bytes);
     draft.note_some("detachable", disk.detachable.then_some(true));
     if disk.protocol() == DiskProtocol::None {
-        return draft.skip("a virtual or removable disk, which has no health data");
+        return draft.skip("virtual or removable: no health data");
     }
     if ["offline", "transport-offline", "dead"].contains(&&*disk.state) {
         draft.note("state", &*disk.state);
@@ -121,7 +121,7 @@ fn explain_unread(draft: &mut Draft, why: Option<&Unread>) {
     let Some(why) = why else { return };
     let summary = format!("no health data: {}", why.detail);
     match why.obstacle() {
-        Obstacle::Denied | Obstacle::Missing => draft.doubt("SMART needs privileges, and there is no dump", ENABLE_DUMP),
+        Obstacle::Denied | Obstacle::Missing => draft.doubt("SMART needs privileges or a dump", ENABLE_DUMP),
         Obstacle::Garbled => draft.doubt(summary, RENEW_DUMP),
         Obstacle::Unsupported => draft.doubt(
             summary,

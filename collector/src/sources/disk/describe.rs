@@ -15,7 +15,7 @@ pub(crate) const IDENTIFY_IN_VPD: usize = 60;
 
 const DISK_PREFIXES: [&str; 5] = ["sd", "vd", "xvd", "mmcblk", "nvme"];
 /// Volumes of clouds and hypervisors, by their SCSI vendor or the start of their NVMe model.
-const VOLUME_MAKERS: [&str; 10] = [
+const VOLUME_MAKERS: [&str; 11] = [
     "Amazon Elastic Block Store",
     "nvme_card",
     "Google",
@@ -26,6 +26,7 @@ const VOLUME_MAKERS: [&str; 10] = [
     "XENSRC",
     "ORACLE",
     "DO",
+    "HC",
 ];
 
 pub(crate) struct Drive {
