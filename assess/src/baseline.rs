@@ -67,7 +67,8 @@ impl Baseline {
             Some(true) => (
                 Grade::Fail,
                 "the host has rebooted since the baseline",
-                "If nobody rebooted it, it crashed. Read `journalctl -b -1` and the BMC's event log.",
+                "If nobody rebooted it, it crashed. Read `journalctl -b -1` and the BMC's event \
+                 log.",
             ),
             None => (
                 Grade::Unknown,

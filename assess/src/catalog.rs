@@ -80,7 +80,9 @@ impl CheckId {
         match self {
             Self::GpuDriver => (
                 "Each GPU is there and has a driver",
-                "`/sys/class/drm` and `/sys/bus/pci/devices`: the driver link, the module's version, the PCI header, and the model, VRAM and load where the driver shows them.",
+                "`/sys/class/drm` and `/sys/bus/pci/devices`: the driver link, the module's \
+                 version, the PCI header, and the model, VRAM and load where the driver shows \
+                 them.",
                 "",
             ),
             Self::GpuRender => (
@@ -95,23 +97,28 @@ impl CheckId {
             ),
             Self::DiskSmart => (
                 "The health of each disk",
-                "NVMe, ATA or SCSI health from the first source that answers: the agent's own ioctl, the dump in `/run/nodewell/smart`, udisks2, sysfs. For eMMC, `life_time` and `pre_eol_info`.",
+                "NVMe, ATA or SCSI health from the first source that answers: the agent's own \
+                 ioctl, the dump in `/run/nodewell/smart`, udisks2, sysfs. For eMMC, `life_time` \
+                 and `pre_eol_info`.",
                 "disk",
             ),
             Self::DiskSpace => (
                 "Free space and inodes",
-                "`/proc/1/mountinfo`, and statvfs on each local filesystem. Network filesystems, images and the volumes of pods are left out.",
+                "`/proc/1/mountinfo`, and statvfs on each local filesystem. Network filesystems, \
+                 images and the volumes of pods are left out.",
                 "filesystem",
             ),
             Self::DiskFilesystem => (
                 "Filesystem errors",
-                "`/proc/1/mountinfo`, `/sys/dev/block`, ext4's `errors_count` and btrfs's `error_stats`.",
+                "`/proc/1/mountinfo`, `/sys/dev/block`, ext4's `errors_count` and btrfs's \
+                 `error_stats`.",
                 "filesystem",
             ),
             Self::DiskRaid => ("md arrays", "`/proc/mdstat` and `/sys/block/md*/md`.", ""),
             Self::ThermalSensor => (
                 "Each temperature",
-                "`/sys/class/hwmon` and `/sys/class/thermal`, with each sensor's own limits. A sleeping device is not read.",
+                "`/sys/class/hwmon` and `/sys/class/thermal`, with each sensor's own limits. A \
+                 sleeping device is not read.",
                 "thermal",
             ),
             Self::ThermalThrottle => (
@@ -154,12 +161,14 @@ impl CheckId {
             ),
             Self::PciLink => (
                 "The width of each PCI Express link",
-                "`current_link_width` and `max_link_width` of each device that is awake, and of its port.",
+                "`current_link_width` and `max_link_width` of each device that is awake, and of \
+                 its port.",
                 "",
             ),
             Self::NetLink => (
                 "Each physical network link",
-                "`carrier`, `speed`, `duplex`, `carrier_down_count` and the error counters under `/sys/class/net`.",
+                "`carrier`, `speed`, `duplex`, `carrier_down_count` and the error counters under \
+                 `/sys/class/net`.",
                 "net",
             ),
             Self::ClockSync => {
@@ -199,89 +208,166 @@ impl CheckId {
             ..
         } = policy;
         match self {
-            Self::GpuDriver => "Fails when a GPU that was there is gone, or no longer answers on the bus. Warns when it has no driver. \
-                A display-only adapter and a GPU that is passed through to a virtual machine are no fault.".into(),
-            Self::GpuRender => "Fails when the kernel has a render node that is missing under `/dev`. Warns when a GPU's driver made none, or when amdgpu offers compute and `/dev/kfd` is missing. \
-                It is skipped for a display-only adapter, and for NVIDIA's driver without nvidia-drm.".into(),
+            Self::GpuDriver => String::from(
+                "Fails when a GPU that was there is gone, or no longer answers on the bus. Warns \
+                 when it has no driver. A display-only adapter and a GPU that is passed through \
+                 to a virtual machine are no fault.",
+            ),
+            Self::GpuRender => String::from(
+                "Fails when the kernel has a render node that is missing under `/dev`. Warns when \
+                 a GPU's driver made none, or when amdgpu offers compute and `/dev/kfd` is \
+                 missing. It is skipped for a display-only adapter, and for NVIDIA's driver \
+                 without nvidia-drm.",
+            ),
             Self::GpuErrors => format!(
-                "Fails from {} uncorrected error, and on a bad page that could not be retired. Warns from {} corrected errors in {}, from {} retired pages, and on a page that is newly retired or waits to be.",
+                "Fails from {} uncorrected error, and on a bad page that could not be retired. \
+                 Warns from {} corrected errors in {}, from {} retired pages, and on a page that \
+                 is newly retired or waits to be.",
                 gpu.uncorrected_fail, gpu.corrected_warn, gpu.window, gpu.retired_pages_warn
             ),
             Self::DiskSmart => format!(
-                "Any disk fails on its own verdict, when it is offline or gone, and for {} after a failed self-test. It warns from {}% of rated endurance, and when the wear seen so far leads to 100% within {}.\n\
-                 NVMe fails with spare below its threshold, with the read-only, reliability or backup bit, and with media errors growing. It warns from {} media error, with the temperature bit, and when the reliability bit stands only for used-up endurance.\n\
-                 ATA fails with a pre-fail attribute at its threshold, from {} reallocated sectors and from {} pending. It warns from {} reallocated or when they grow, from {} pending, from {} uncorrectable, and from {} new CRC errors.\n\
+                "Any disk fails on its own verdict, when it is offline or gone, and for {} after \
+                 a failed self-test. It warns from {}% of rated endurance, and when the wear seen \
+                 so far leads to 100% within {}.\n\
+                 NVMe fails with spare below its threshold, with the read-only, reliability or \
+                 backup bit, and with media errors growing. It warns from {} media error, with \
+                 the temperature bit, and when the reliability bit stands only for used-up \
+                 endurance.\n\
+                 ATA fails with a pre-fail attribute at its threshold, from {} reallocated \
+                 sectors and from {} pending. It warns from {} reallocated or when they grow, \
+                 from {} pending, from {} uncorrectable, and from {} new CRC errors.\n\
                  SCSI is judged likewise by its grown defects and uncorrected errors.\n\
-                 Growing means within {}. A reading older than {} is stale: its faults count, and without any it is unknown.",
-                disk.self_test_fails_for, disk.endurance_warn, disk.endurance_warn_within, disk.media_errors_warn, disk.reallocated_fail, disk.pending_fail,
-                disk.reallocated_warn, disk.pending_warn, disk.uncorrectable_warn, disk.crc_growth_warn, disk.growth_window, disk.stale_after
+                 Growing means within {}. A reading older than {} is stale: its faults count, and \
+                 without any it is unknown.",
+                disk.self_test_fails_for,
+                disk.endurance_warn,
+                disk.endurance_warn_within,
+                disk.media_errors_warn,
+                disk.reallocated_fail,
+                disk.pending_fail,
+                disk.reallocated_warn,
+                disk.pending_warn,
+                disk.uncorrectable_warn,
+                disk.crc_growth_warn,
+                disk.growth_window,
+                disk.stale_after
             ),
             Self::DiskSpace => format!(
-                "Warns from {}% full and fails from {}%, unless {} are free. Warns from {}% of the inodes and fails from {}%.",
-                filesystem.used_warn, filesystem.used_fail, filesystem.plenty, filesystem.inodes_warn, filesystem.inodes_fail
+                "Warns from {}% full and fails from {}%, unless {} are free. Warns from {}% of \
+                 the inodes and fails from {}%.",
+                filesystem.used_warn,
+                filesystem.used_fail,
+                filesystem.plenty,
+                filesystem.inodes_warn,
+                filesystem.inodes_fail
             ),
             Self::DiskFilesystem => format!(
-                "Fails when its disk is gone, when the kernel has stopped its writes, and for {} after a recorded error. Older errors warn until they are repaired.",
+                "Fails when its disk is gone, when the kernel has stopped its writes, and for {} \
+                 after a recorded error. Older errors warn until they are repaired.",
                 filesystem.error_fails_for
             ),
-            Self::DiskRaid => "Fails when an array is broken, or lacks a member and is not rebuilding. Warns while it rebuilds, when it is inactive, and while it lists a faulty member.".into(),
+            Self::DiskRaid => String::from(
+                "Fails when an array is broken, or lacks a member and is not rebuilding. Warns \
+                 while it rebuilds, when it is inactive, and while it lists a faulty member.",
+            ),
             Self::ThermalSensor => format!(
-                "Warns at the sensor's own maximum and fails at its own critical limit. With no maximum it warns {} °C below the critical limit. \
-                 With no limits it warns at {} °C for a CPU, {} for a GPU, {} for NVMe, {} for another SSD, {} for a hard disk, {} for memory and {} for the rest. \
-                 An implausible limit is not used, and an implausible reading is unknown.",
-                thermal.below_critical, thermal.cpu_warn, thermal.gpu_warn, thermal.nvme_warn, thermal.ssd_warn, thermal.hdd_warn, thermal.memory_warn, thermal.other_warn
+                "Warns at the sensor's own maximum and fails at its own critical limit. With no \
+                 maximum it warns {} °C below the critical limit. With no limits it warns at {} \
+                 °C for a CPU, {} for a GPU, {} for NVMe, {} for another SSD, {} for a hard disk, \
+                 {} for memory and {} for the rest. An implausible limit is not used, and an \
+                 implausible reading is unknown.",
+                thermal.below_critical,
+                thermal.cpu_warn,
+                thermal.gpu_warn,
+                thermal.nvme_warn,
+                thermal.ssd_warn,
+                thermal.hdd_warn,
+                thermal.memory_warn,
+                thermal.other_warn
             ),
             Self::ThermalThrottle => format!(
-                "Warns when a CPU was throttled for {}% of {}. Where the kernel counts only events, it warns from {} in that time.",
+                "Warns when a CPU was throttled for {}% of {}. Where the kernel counts only \
+                 events, it warns from {} in that time.",
                 throttle.time_warn, throttle.window, throttle.events_warn
             ),
             Self::ThermalFan => format!(
-                "Fails when its alarm or fault flag is set, or when it has stopped and its device is within {} °C of a warning. A fan that rests on a cool device, and an empty header, are no fault.",
+                "Fails when its alarm or fault flag is set, or when it has stopped and its device \
+                 is within {} °C of a warning. A fan that rests on a cool device, and an empty \
+                 header, are no fault.",
                 thermal.fan_margin
             ),
-            Self::PressureCpu => format!("Warns when some task waited for {}% of the last minute. It never fails a node.", pressure.cpu_some_warn),
+            Self::PressureCpu => format!(
+                "Warns when some task waited for {}% of the last minute. It never fails a node.",
+                pressure.cpu_some_warn
+            ),
             Self::PressureMemory => format!(
                 "Warns when all tasks were stalled for {}% of the last minute, and fails from {}%.",
                 pressure.memory_full_warn, pressure.memory_full_fail
             ),
-            Self::PressureIo => format!("Warns when all tasks were stalled for {}% of the last minute.", pressure.io_full_warn),
+            Self::PressureIo => format!(
+                "Warns when all tasks were stalled for {}% of the last minute.",
+                pressure.io_full_warn
+            ),
             Self::MemoryAvailable => format!(
                 "Warns at {}% available and fails at {}%, unless that is still {}.",
                 memory.available_warn, memory.available_fail, memory.plenty
             ),
             Self::MemorySwap => format!(
-                "Warns from {}% used or {} MiB/s swapped in, but only while memory is short: at most {}% is available, or some task waited for memory for {}% of the last minute.",
-                memory.swap_used_warn, memory.swap_in_warn, memory.short_available, memory.short_stall
+                "Warns from {}% used or {} MiB/s swapped in, but only while memory is short: at \
+                 most {}% is available, or some task waited for memory for {}% of the last minute.",
+                memory.swap_used_warn,
+                memory.swap_in_warn,
+                memory.short_available,
+                memory.short_stall
             ),
             Self::MemoryOom => format!(
-                "Warns from {} kill in {}. With cgroup v2, a kill at a container's own limit does not count.",
+                "Warns from {} kill in {}. With cgroup v2, a kill at a container's own limit does \
+                 not count.",
                 memory.oom_kills_warn, memory.oom_window
             ),
             Self::MemoryEcc => format!(
-                "Fails from {} uncorrected error. Warns from {} corrected errors in {}, and when the kernel has retired memory as corrupted.",
+                "Fails from {} uncorrected error. Warns from {} corrected errors in {}, and when \
+                 the kernel has retired memory as corrupted.",
                 ecc.uncorrected_fail, ecc.corrected_warn, ecc.window
             ),
             Self::PciAer => format!(
-                "Fails from {} fatal error since boot. Warns from {} new non-fatal error or {} corrected ones in {}.",
+                "Fails from {} fatal error since boot. Warns from {} new non-fatal error or {} \
+                 corrected ones in {}.",
                 pci.fatal_fail, pci.nonfatal_warn, pci.corrected_warn, pci.window
             ),
-            Self::PciLink => "Warns when a link has fewer lanes than both the device and its port offer. Its speed is not judged, since idle devices lower it.".into(),
+            Self::PciLink => String::from(
+                "Warns when a link has fewer lanes than both the device and its port offer. Its \
+                 speed is not judged, since idle devices lower it.",
+            ),
             Self::NetLink => format!(
-                "Warns from {} losses of carrier or {} bad frames in {}, at half duplex, when it is slower than it has been, and when a link that was up is down. A port with no cable is skipped.",
+                "Warns from {} losses of carrier or {} bad frames in {}, at half duplex, when it \
+                 is slower than it has been, and when a link that was up is down. A port with no \
+                 cable is skipped.",
                 net.carrier_losses_warn, net.errors_warn, net.window
             ),
             Self::ClockSync => format!(
-                "Warns when no time service disciplines the clock, from {} after boot. In a virtual machine that never had one it is unknown, since the hypervisor may keep the time.",
+                "Warns when no time service disciplines the clock, from {} after boot. In a \
+                 virtual machine that never had one it is unknown, since the hypervisor may keep \
+                 the time.",
                 clock.grace
             ),
             Self::ExpectHost | Self::ExpectCpu | Self::ExpectMemory | Self::ExpectSwap => {
-                "Fails when the line is not met or cannot be verified, and names what was found.".into()
+                "Fails when the line is not met or cannot be verified, and names what was \
+                 found."
+                    .into()
             }
             Self::ExpectGpu | Self::ExpectDisk | Self::ExpectNet => {
-                "Fails when fewer devices meet the line than its count, and names what was found. A device counts for one line only.".into()
+                "Fails when fewer devices meet the line than its count, and names what was found. \
+                 A device counts for one line only."
+                    .into()
             }
-            Self::ExpectRequire => "Fails when a check of that id is unknown, or when none was measured.".into(),
-            Self::ExpectBaseline => "Fails when the host has rebooted since the baseline. A device that has vanished since fails its own check.".into(),
+            Self::ExpectRequire => "Fails when a check of that id is unknown, or when none was \
+                measured."
+                .into(),
+            Self::ExpectBaseline => String::from(
+                "Fails when the host has rebooted since the baseline. A device that has vanished \
+                 since fails its own check.",
+            ),
         }
     }
 }

@@ -16,7 +16,8 @@ const PRIVILEGES: &str =
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits with 0 if every disk was read, sleeps or has no SMART, 1 if a disk failed to answer, and 3 if it could not run."
+    after_help = "Exits with 0 if every disk was read, sleeps or has no SMART, 1 if a disk failed \
+        to answer, and 3 if it could not run."
 )]
 pub(super) struct SmartDumpArgs {
     /// Where to write [default: /run/nodewell/smart, under --root]

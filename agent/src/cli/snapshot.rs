@@ -34,7 +34,8 @@ pub(super) fn run(args: &SnapshotArgs) -> anyhow::Result<()> {
     write_atomically(&args.file, &archive(&snapshot)?)?;
     let names = if args.anonymize { "no" } else { "the host's name and its" };
     eprintln!(
-        "Saved {}, with {names} serial numbers. Unpack it into a directory, and pass that as --root.",
+        "Saved {}, with {names} serial numbers. Unpack it into a directory, and pass that as \
+         --root.",
         args.file.display()
     );
     Ok(())

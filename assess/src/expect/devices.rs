@@ -213,7 +213,8 @@ fn judge(sheet: &mut Sheet, id: CheckId, noun: &str, lines: &[Line], names: Vec<
             found.extend(
                 others.iter().filter(|_| line.count > 0).filter_map(shortfall).take(MAX_NAMED),
             );
-            let advice = "Compare the machine with its order. Reseat or replace what is missing or different, or correct the file.";
+            let advice = "Compare the machine with its order. Reseat or replace what is missing \
+                or different, or correct the file.";
             draft.fault(Grade::Fail, "found", format!("expected {wanted}; found {found}"), advice);
         }
         draft.finish(if counted.is_empty() {

@@ -48,7 +48,8 @@ pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
         let mut terms = Terms::default();
         terms.at_least("size", Some(wanted.min.0), ram.total_bytes, binary_size);
         terms.0[0].wanted = format!("at least {}", wanted.min);
-        let advice = "Look for a module that is missing or disabled. The kernel shows a few percent less than is fitted.";
+        let advice = "Look for a module that is missing or disabled. The kernel shows a few \
+            percent less than is fitted.";
         judge(sheet, CheckId::ExpectMemory, &terms, advice);
     }
     if let Some(wanted) = &expectations.swap {

@@ -65,7 +65,10 @@ impl FromStr for Span {
         const TEN_YEARS: u64 = 3653 * 86_400;
         let seconds = humantime::parse_duration(text).ok().map(|duration| duration.as_secs());
         seconds.filter(|seconds| (1..=TEN_YEARS).contains(seconds)).map(Self).ok_or_else(|| {
-            format!("`{text}` is not a time from 1 second to 10 years; write it as \"90s\", \"4h\" or \"7d\"")
+            format!(
+                "`{text}` is not a time from 1 second to 10 years; write it \
+                as \"90s\", \"4h\" or \"7d\""
+            )
         })
     }
 }

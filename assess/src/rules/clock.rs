@@ -6,7 +6,8 @@ use super::is_obstacle;
 use crate::CheckId;
 use crate::draft::Sheet;
 
-const ADVICE: &str = "Run chrony or systemd-timesyncd, and let it reach a time server. A wrong clock breaks TLS and caches.";
+const ADVICE: &str = "Run chrony or systemd-timesyncd, and let it reach a time server. A wrong \
+    clock breaks TLS and caches.";
 
 pub(super) fn grade(sheet: &mut Sheet) {
     let facts = sheet.facts;

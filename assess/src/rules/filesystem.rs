@@ -110,7 +110,8 @@ fn soundness(mut draft: Draft, filesystem: &Filesystem, now: i64) {
         let is_recent = errors.last_at_unix.is_some_and(|at| now.abs_diff(at) <= window.0);
         let advice = match &*filesystem.r#type {
             "btrfs" => {
-                "Check the disks, run `btrfs scrub`, then reset the counts with `btrfs device stats -z`."
+                "Check the disks, run `btrfs scrub`, then reset the counts with `btrfs device \
+                 stats -z`."
             }
             _ => REPAIR,
         };

@@ -29,7 +29,8 @@ pub(super) fn grade(sheet: &mut Sheet) {
         place: gpu.pci_id.clone(),
         gone_since_unix: None,
     };
-    let advice = "Look at the kernel log, then check its power and seating. If it was removed on purpose, acknowledge this.";
+    let advice = "Look at the kernel log, then check its power and seating. If it was removed on \
+        purpose, acknowledge this.";
     grade_gone(
         sheet,
         CheckId::GpuDriver,
@@ -74,7 +75,8 @@ fn driver(mut draft: Draft, gpu: &Gpu) {
         GpuRole::DisplayOnly => draft.finish(listed([model, "display only".into(), driver])),
         GpuRole::Accelerator => {
             if gpu.driver.is_empty() {
-                let advice = "Install or load its driver and firmware. If they are there, the kernel log says why they gave up.";
+                let advice = "Install or load its driver and firmware. If they are there, the \
+                    kernel log says why they gave up.";
                 draft.fault(
                     Grade::Warn,
                     "no_driver",
@@ -94,7 +96,8 @@ fn driver(mut draft: Draft, gpu: &Gpu) {
 }
 
 fn render(mut draft: Draft, gpu: &Gpu) {
-    const NO_NODE: &str = "Check that devtmpfs is mounted on /dev. In a container, mount the host's /dev under the agent's root.";
+    const NO_NODE: &str = "Check that devtmpfs is mounted on /dev. In a container, mount the \
+        host's /dev under the agent's root.";
     draft.note_some("render_node", gpu.render_node.as_ref().map(|node| &*node.path));
     draft.note_some("render_node_exists", gpu.render_node.as_ref().and_then(|node| node.exists));
     match gpu.role() {
@@ -154,7 +157,8 @@ fn render(mut draft: Draft, gpu: &Gpu) {
 fn errors(mut draft: Draft, gpu: &Gpu) {
     const WATCH: &str =
         "Its memory is wearing. Run a memory test on it, and plan to replace the card.";
-    const REPLACE: &str = "Its results cannot be trusted. Drain the node and reboot. If it happens again, replace the card.";
+    const REPLACE: &str = "Its results cannot be trusted. Drain the node and reboot. If it \
+        happens again, replace the card.";
     let policy = &draft.policy().gpu;
     let none = GpuErrors::default();
     let errors = gpu.errors.as_ref().unwrap_or(&none);

@@ -54,7 +54,8 @@ fn grade_resource(mut draft: Draft, pressure: &Pressure) {
             "full_avg60",
             Limits::new(policy.io_full_warn, policy.io_full_fail),
             "all work",
-            "Find the busy disk with `iostat -x`. If it is slow under little load, check its health.",
+            "Find the busy disk with `iostat -x`. If it is slow under little load, check its \
+             health.",
         ),
         Resource::Cpu | Resource::Unspecified => (
             pressure.some,

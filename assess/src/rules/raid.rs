@@ -41,7 +41,8 @@ fn grade_array(mut draft: Draft, array: &RaidArray) {
         );
     } else if !array.active {
         let advice = format!(
-            "`mdadm --detail /dev/{}` tells what it lacks. Assemble it, or stop it if it is a leftover.",
+            "`mdadm --detail /dev/{}` tells what it lacks. Assemble it, or stop it if it is a \
+             leftover.",
             array.name
         );
         draft.fault(Grade::Warn, "inactive", "it is inactive", advice);

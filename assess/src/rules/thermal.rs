@@ -92,7 +92,8 @@ fn grade_sensor(mut draft: Draft, facts: &Facts, sensor: &Sensor) {
     }
     let Some(celsius) = reading(sensor) else {
         if let Some(celsius) = sensor.celsius {
-            let advice = "The sensor is absent or broken. If it is always so, switch this check off in the policy.";
+            let advice = "The sensor is absent or broken. If it is always so, switch this check \
+                off in the policy.";
             draft.doubt(format!("a reading of {celsius:.0} °C is not plausible"), advice);
         }
         return draft.unknown(sensor.unread.as_ref());

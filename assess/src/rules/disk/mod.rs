@@ -20,7 +20,8 @@ use crate::words::{count, span};
 const REPLACE_NOW: &str = "Copy its data off and replace this drive now.";
 const PLAN_TO_REPLACE: &str = "Plan to replace this drive.";
 const COOL_IT: &str = "Improve the airflow over this drive.";
-const ENABLE_DUMP: &str = "Enable the SMART dump: `sudo systemctl enable --now nodewell-smart-dump.timer`. \
+const ENABLE_DUMP: &str = "Enable the SMART dump: `sudo systemctl enable --now \
+    nodewell-smart-dump.timer`. \
     For one reading, run `sudo nodewell-agent smart-dump`.";
 const RENEW_DUMP: &str =
     "Run `sudo nodewell-agent smart-dump`, and check that nodewell-smart-dump.timer is active.";
@@ -38,7 +39,8 @@ pub(super) fn grade(sheet: &mut Sheet) {
         place: disk.location.clone(),
         gone_since_unix: None,
     };
-    let advice = "Look at the kernel log, then check its cable or slot. If it was removed on purpose, acknowledge this.";
+    let advice = "Look at the kernel log, then check its cable or slot. If it was removed on \
+        purpose, acknowledge this.";
     grade_gone(
         sheet,
         CheckId::DiskSmart,
@@ -58,7 +60,8 @@ fn grade_disk(mut draft: Draft, disk: &Disk) {
     }
     if ["offline", "transport-offline", "dead"].contains(&&*disk.state) {
         draft.note("state", &*disk.state);
-        let advice = "Look at the kernel log, then check its cable or slot. If it does not come back, replace it.";
+        let advice = "Look at the kernel log, then check its cable or slot. If it does not come \
+            back, replace it.";
         draft.fault(
             Grade::Fail,
             "state",
@@ -121,11 +124,16 @@ fn explain_unread(draft: &mut Draft, why: Option<&Unread>) {
     let Some(why) = why else { return };
     let summary = format!("no health data: {}", why.detail);
     match why.obstacle() {
-        Obstacle::Denied | Obstacle::Missing => draft.doubt("SMART needs privileges or a dump", ENABLE_DUMP),
+        Obstacle::Denied | Obstacle::Missing => draft.doubt(
+            "SMART needs privileges or a \
+            dump",
+            ENABLE_DUMP,
+        ),
         Obstacle::Garbled => draft.doubt(summary, RENEW_DUMP),
         Obstacle::Unsupported => draft.doubt(
             summary,
-            "Behind a RAID controller, watch the disks with its maker's tool. Then switch this check off in the policy.",
+            "Behind a RAID controller, watch the disks with its maker's tool. Then switch this \
+             check off in the policy.",
         ),
         Obstacle::Failed | Obstacle::TimedOut | Obstacle::Asleep => draft.unread(Some(why)),
     }
