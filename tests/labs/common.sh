@@ -26,18 +26,6 @@ need_conda() {
   micromamba create -y -q -p "$LAB_CACHE/$1" -c conda-forge "${@:3}"
 }
 
-# make_busybox_root DIR: the files of the one image that the labs run.
-make_busybox_root() {
-  local applet
-  mkdir -p "$1"/{bin,etc,tmp}
-  chmod -R 755 "$1"
-  chmod 1777 "$1/tmp"
-  cp "$(command -v busybox)" "$1/bin/busybox"
-  for applet in $(busybox --list); do
-    [[ $applet == busybox ]] || ln -s busybox "$1/bin/$applet"
-  done
-}
-
 # with_cluster NODES CMD...: runs CMD inside a new cluster's network, with KUBECONFIG set to its admin's.
 with_cluster() {
   # Docker's own packages may already supply these two, and conflict with Debian's.

@@ -1,6 +1,7 @@
 //! What the end-to-end tests, the labs and the benchmarks share.
 
 pub mod fleet;
+pub mod runs;
 
 mod process;
 mod server;

@@ -17,7 +17,9 @@ pub fn readiness(run: &Run, siblings: &[Run]) -> Readiness {
     for name in &run.schedule.after {
         match siblings.iter().find(|sibling| sibling.workflow == *name) {
             None => {
-                return Readiness::Blocked(format!("it runs after {name}, which does not run here"));
+                return Readiness::Blocked(format!(
+                    "it runs after {name}, which does not run here"
+                ));
             }
             Some(first) if first.has_passed() => {}
             Some(first) if first.is_pending() => {

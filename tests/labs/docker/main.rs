@@ -1,1 +1,65 @@
-//! The docker lab.
+//! The Docker executor on a real engine.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::Command;
+
+use nodewell_tests::finish;
+use nodewell_tests::runs::{Backend, Rig};
+
+struct Engine;
+
+impl Backend for Engine {
+    fn configure(&self, command: &mut Command) {
+        command.env("NODEWELL_EXECUTOR", "docker");
+        command.envs(std::env::var_os("DOCKER_HOST").map(|host| ("DOCKER_HOST", host)));
+    }
+
+    /// The containers of the rig's server, and of each `nodewell run` there.
+    fn leftovers(&self, rig_dir: &Path) -> Vec<String> {
+        let server = std::fs::read_to_string(rig_dir.join("state/instance"));
+        let foreground =
+            rig_dir.join("state/foreground").read_dir().into_iter().flatten().flatten();
+        let instances = foreground.map(|run| run.file_name().into_string().unwrap()).chain(server);
+        let containers = |instance: String| {
+            let filter = format!("--filter=label=nodewell/instance={}", instance.trim());
+            let listing = finish(Command::new("docker").args(["ps", "--all", "--quiet", &filter]));
+            listing.exits(0).stdout.lines().map(String::from).collect::<Vec<_>>()
+        };
+        instances.flat_map(containers).collect()
+    }
+}
+
+nodewell_tests::executor_suite!(Engine);
+nodewell_tests::container_suite!(Engine);
+
+#[test]
+fn an_image_that_does_not_exist_is_the_codes_fault() {
+    let registry = TcpListener::bind("127.0.0.1:0").unwrap();
+    let image = format!("{}/missing:1", registry.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut client in registry.incoming().flatten().take(100) {
+            // One read, since the engine tries TLS first and then sends no whole line.
+            let is_ping =
+                BufReader::new(&client).fill_buf().is_ok_and(|it| it.starts_with(b"GET /v2/ "));
+            let status = if is_ping { "200 OK" } else { "404 Not Found" };
+            let body =
+                r#"{"errors": [{"code": "MANIFEST_UNKNOWN", "message": "manifest unknown"}]}"#;
+            let headers = format!(
+                "Content-Type: application/json\r\nContent-Length: {}\r\nConnection: close",
+                body.len()
+            );
+            let _ = write!(client, "HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}");
+        }
+    });
+    let rig = Rig::with_workflow(Engine, &format!("image: {image}\nsteps: [{{run: 'true'}}]"));
+    rig.run(&[]).exits(2).says(&format!("code: the image {image} does not exist"));
+}
+
+#[test]
+fn with_no_engine_the_start_fails_and_names_the_group() {
+    let rig = Rig::with_workflow(Engine, "steps: [{run: 'true'}]");
+    let socket = format!("unix://{}", rig.path("no.sock").display());
+    finish(rig.serve_command(&[]).env("DOCKER_HOST", socket)).exits(3).says("the `docker` group");
+}

@@ -1,1 +1,18 @@
-//! The kubernetes lab.
+//! Runs on a real cluster. Each test has a namespace and a scoped credential of its own.
+
+mod credential;
+mod main_job;
+mod matrix;
+mod namespace;
+mod pod;
+mod relay;
+
+use namespace::Namespace;
+
+nodewell_tests::executor_suite!(Namespace::new());
+nodewell_tests::container_suite!(Namespace::new());
+
+/// Prints `started` and waits for [`Namespace::open_gate`]. Then a second step prints `later`.
+const GATED: &str = "steps:
+- {name: gated, run: 'echo started; until test -e /tmp/gate; do sleep 0.2; done'}
+- run: echo later";

@@ -141,6 +141,9 @@ pub fn items(node: &Node) -> &[Node] {
 
 pub fn nearest<'a>(wrong: &str, known: &[&'a str]) -> &'a str {
     let wrong: String = wrong.to_lowercase().chars().take(64).collect();
-    let likeness = |key: &&str| strsim::jaro_winkler(&wrong, key);
+    let likeness = |key: &&str| {
+        strsim::normalized_damerau_levenshtein(&wrong, key)
+            + strsim::jaro_winkler(&wrong, key) / 2.0
+    };
     known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }

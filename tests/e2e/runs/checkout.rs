@@ -1,0 +1,92 @@
+//! What the workspace holds, and where it may come from.
+
+use std::os::unix::fs::PermissionsExt;
+
+use nodewell_tests::runs::Repo;
+use nodewell_tests::{finish, nodewell};
+
+use super::{PASSES, rig};
+
+#[test]
+fn the_workspace_is_a_clean_checkout_of_nothing_but_the_commits_history() {
+    let rig = rig();
+    let yaml = "steps: [{run: 'git fsck; test -z \"$(git status --porcelain)\"; git cat-file --batch-all-objects --batch; cat .git/config; env'}]";
+    rig.repo.workflow("ci", yaml).write("old", "in history").commit();
+    rig.repo.git(&["checkout", "--quiet", "-b", "private"]);
+    let private = rig.repo.write("plan", "on another branch").commit();
+    rig.repo.git(&["checkout", "--quiet", "main"]);
+    rig.repo.write("old", "changed").commit();
+    let run = finish(rig.run_command(&[]).env("OPERATORS_TOKEN", "1")).exits(0).says("in history");
+    for absent in ["on another branch", "[remote", "OPERATORS_TOKEN"] {
+        assert!(!run.stdout.contains(absent), "{absent}");
+    }
+    rig.run(&["--rev", &private[..8]]).exits(0).says("NODEWELL_RUN_REF=refs/heads/private");
+    rig.run(&["--rev", "nothing"]).exits(3).says("has no branch, tag or commit");
+    rig.repo.git(&["checkout", "--quiet", "--detach", "HEAD~"]);
+    rig.run(&[])
+        .exits(0)
+        .says(&format!("NODEWELL_RUN_SHA={}", rig.repo.git(&["rev-parse", "HEAD"])));
+}
+
+#[test]
+fn only_listed_submodules_are_fetched() {
+    let rig = rig();
+    for name in ["lib", "private"] {
+        Repo::new(&rig.path(""), name).write("file", &format!("of {name}\n")).commit();
+        rig.repo.git(&[
+            "submodule",
+            "--quiet",
+            "add",
+            &format!("../{name}"),
+            &format!("vendor/{name}"),
+        ]);
+    }
+    rig.repo.workflow("ci", "steps: [{run: cat vendor/*/file}]").commit();
+    rig.set_config("[[repo]]\nurl = 'acme/app'\nsubmodules = ['acme/lib']");
+    let run = rig.run(&[]).exits(0).says("of lib").says("submodule vendor/private is left empty");
+    assert!(!run.stdout.contains("of private"));
+}
+
+#[test]
+fn a_remote_helper_works_and_a_token_in_the_url_shows_nowhere() {
+    let rig = rig();
+    rig.repo.workflow("ci", PASSES).commit();
+    let helper = rig.path("git-remote-demo");
+    let script = format!(
+        "#!/bin/sh\ncase $2 in *gone*) echo \"no such place: $2\" >&2; exit 1;; esac\n\
+         read _; printf 'connect\\n\\n'; read _; echo; exec git upload-pack {}\n",
+        rig.repo.path.display()
+    );
+    // Written by another process, since a file that this one has open cannot be run.
+    finish(
+        std::process::Command::new("sh")
+            .args(["-c", "printf %s \"$1\" >\"$0\""])
+            .arg(&helper)
+            .arg(script),
+    )
+    .exits(0);
+    std::fs::set_permissions(helper, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", rig.path("").display(), std::env::var("PATH").unwrap());
+    let run = |url| {
+        let mut command = nodewell();
+        command.args(["run", url, "--executor", "shell", "--state-dir"]).arg(rig.path("state"));
+        let finished = finish(command.env("PATH", &path));
+        assert!(!format!("{finished:?}").contains("made-up-token"), "{finished:?}");
+        finished
+    };
+    run("demo://bot:made-up-token@host/team/tool").exits(0).says("ci of team/tool");
+    run("demo://bot:made-up-token@host/team/gone")
+        .exits(3)
+        .says("no such place: demo://host/team/gone");
+    finish(std::process::Command::new("grep").args(["-r", "made-up-token"]).arg(rig.path("state")))
+        .exits(1);
+}
+
+#[test]
+fn logs_and_artifacts_are_bounded() {
+    let rig = rig();
+    rig.repo.workflow("ci", "artifacts: [big]\nsteps: [{run: 'seq 100000 | tee big'}]").commit();
+    let run = rig.run(&["--log-max", "1KiB", "--artifact-max", "100KiB"]).exits(1);
+    assert!(run.stdout.len() < 2048);
+    run.says("the log reached its limit").says("the artifacts are larger than the limit");
+}

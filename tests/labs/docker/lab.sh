@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Runs as containers of a real Docker engine, with images built here.
+set -euo pipefail
+# shellcheck source=tests/labs/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+# shellcheck source=tests/labs/images.sh
+source "$LABS/images.sh"
+
+need_packages busybox-static
+command -v dockerd >/dev/null || need_packages docker.io
+
+work=$(mktemp -d) engine=''
+clean_up() {
+  if [[ -n $engine ]]; then
+    kill "$engine"
+    wait "$engine" || true
+  fi
+  rm -rf "$work"
+}
+trap clean_up EXIT
+
+if ! docker info >/dev/null 2>&1; then
+  dockerd >"$work/engine.log" 2>&1 &
+  engine=$!
+  until docker info >/dev/null 2>&1; do
+    kill -0 "$engine" || { cat "$work/engine.log" >&2; exit 1; }
+    sleep 0.3
+  done
+fi
+make_images "$work"
+for image in "$work"/*.tar; do docker load --quiet --input "$image"; done
+RUST_TEST_THREADS=4 "$@"

@@ -1,0 +1,66 @@
+//! What the two executors with containers must also do alike.
+
+use super::{Backend, Rig};
+
+#[macro_export]
+macro_rules! container_suite {
+    ($backend:expr) => {
+        $crate::executor_suite!($backend; container_suite:
+            an_image_with_an_entrypoint_and_a_homeless_user_works,
+            an_image_without_sh_or_tar_is_named,
+            a_service_answers_on_localhost,
+            knotless_files_get_their_own_folder_and_variables,
+            a_step_that_runs_out_of_memory_says_so
+        );
+    };
+}
+
+pub fn an_image_with_an_entrypoint_and_a_homeless_user_works(rig: &Rig<impl Backend>) {
+    let yaml = r#"
+image: 127.0.0.1:5000/lab/nobody:1
+steps:
+  - run: touch new .git/new "$HOME/new" "$NODEWELL_RUN_OUTPUTS/new"; echo "$(id -u) in $PWD"; grep NoNewPrivs /proc/self/status
+"#;
+    rig.repo.workflow("ci", yaml).commit();
+    rig.run(&[])
+        .exits(0)
+        .says("65534 in /workspace")
+        .says("NoNewPrivs:\t1")
+        .says("artifacts kept: 1");
+}
+
+pub fn an_image_without_sh_or_tar_is_named(rig: &Rig<impl Backend>) {
+    for program in ["sh", "tar"] {
+        let image = format!("127.0.0.1:5000/lab/no-{program}:1");
+        rig.repo.workflow("ci", &format!("image: {image}\nsteps: [{{run: 'true'}}]")).commit();
+        rig.run(&[]).exits(2).says(&format!("code: the image {image} has no `{program}`"));
+    }
+}
+
+pub fn a_service_answers_on_localhost(rig: &Rig<impl Backend>) {
+    let yaml = r#"
+services: {web: {image: "127.0.0.1:5000/lab/web:1", env: {PAGE: "served $(PATH) $$"}}}
+steps:
+  - run: until wget -qO- http://127.0.0.1:8080/; do sleep 0.2; done
+    timeout: 1
+"#;
+    rig.repo.workflow("ci", yaml).commit();
+    rig.run(&[]).exits(0).says("served $(PATH) $$");
+}
+
+pub fn knotless_files_get_their_own_folder_and_variables(rig: &Rig<impl Backend>) {
+    rig.repo
+        .write(".knotless/workflows/ci.yaml", "steps: [{run: 'echo $PWD $KNOTLESS_RUN_EVENT'}]")
+        .commit();
+    rig.run(&[]).exits(0).says("/work push");
+}
+
+pub fn a_step_that_runs_out_of_memory_says_so(rig: &Rig<impl Backend>) {
+    let hungry = "resources: {memory: 64MiB}\nsteps: [{name: hungry, run: 'dd if=/dev/zero of=/dev/null bs=200M count=1'}]";
+    rig.repo
+        .workflow("hungry", hungry)
+        .workflow("killed", "steps: [{name: killed, run: 'kill -9 $$'}]")
+        .commit();
+    let run = rig.run(&[]).exits(1).says(r#"step "hungry" ran out of memory"#);
+    run.says(r#"step "killed" failed with exit code 137"#);
+}

@@ -1,0 +1,55 @@
+//! A real git repository to commit to.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::finish;
+
+pub struct Repo {
+    pub path: PathBuf,
+}
+
+impl Repo {
+    /// Its name is `acme/NAME`.
+    pub fn new(folder: &Path, name: &str) -> Self {
+        let repo = Self { path: folder.join("acme").join(name) };
+        std::fs::create_dir_all(&repo.path).unwrap();
+        repo.git(&["init", "--quiet", "--initial-branch=main"]);
+        repo
+    }
+
+    #[track_caller]
+    pub fn git(&self, args: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.current_dir(&self.path)
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        git.args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "protocol.file.allow=always",
+        ]);
+        finish(git.args(args)).exits(0).stdout.trim().to_owned()
+    }
+
+    pub fn write(&self, path: &str, content: &str) -> &Self {
+        let path = self.path.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn workflow(&self, name: &str, yaml: &str) -> &Self {
+        self.write(&format!(".nodewell/workflows/{name}.yml"), yaml)
+    }
+
+    /// Commits all that was written, and returns the commit's id.
+    pub fn commit(&self) -> String {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "--message=change"]);
+        self.git(&["rev-parse", "HEAD"])
+    }
+}
