@@ -24,7 +24,7 @@ impl Ci {
         let mut turns = Turns::default();
         loop {
             let problem = self.start_ready_runs(settings, &mut turns).err();
-            self.set_problem("database", problem.map(|error| error.to_string()));
+            self.set_problem("runs.database", problem.map(|error| error.to_string()));
             let _ = tokio::time::timeout(TICK, self.queue_changed.notified()).await;
         }
     }
@@ -153,7 +153,7 @@ impl Started {
         };
         // A result is never dropped: on a full disk it waits for room.
         while let Err(error) = started.record(&result, outage.as_ref()) {
-            started.ci.set_problem("database", Some(error.to_string()));
+            started.ci.set_problem("runs.database", Some(error.to_string()));
             tokio::time::sleep(5 * TICK).await;
         }
         started.ci.queue_changed.notify_one();

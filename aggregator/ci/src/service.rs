@@ -92,7 +92,7 @@ impl Ci {
             let watched = |name: &str| settings.as_ref().is_some_and(|it| it.repo(name).is_some());
             self.problems.send_modify(|problems| {
                 problems.retain(|name, _| {
-                    name.strip_prefix("repo:").map_or(settings.is_some(), watched)
+                    name.strip_prefix("runs.repo:").map_or(settings.is_some(), watched)
                 });
             });
             let work = async {

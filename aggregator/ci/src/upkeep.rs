@@ -22,7 +22,7 @@ impl Ci {
         loop {
             self.check_expiry(executor).await;
             let swept = self.sweep(executor).await;
-            self.set_problem("executor", swept.as_ref().err().map(Fault::to_string));
+            self.set_problem("runs.executor", swept.as_ref().err().map(Fault::to_string));
             let stored = if swept.is_ok() { self.resume() } else { Ok(()) };
             if let Err(error) = stored.and_then(|()| self.forget_old_runs(settings.keep)) {
                 tracing::error!("{error}");
@@ -68,7 +68,7 @@ impl Ci {
             let verb = if expiry <= now { "expired" } else { "expires" };
             format!("the cluster token {verb} at {expiry}; run `nodewell kubeconfig refresh`")
         });
-        self.set_problem("cluster-token", warning);
+        self.set_problem("runs.cluster_token", warning);
     }
 
     fn forget_old_runs(&self, keep: Duration) -> store::Result<()> {

@@ -21,7 +21,7 @@ impl Ci {
         loop {
             let problem = self.poll(settings, repo).await.err();
             let problem = problem.map(|error| format!("{}: {error}", repo.name));
-            self.set_problem(&format!("repo:{}", repo.name), problem);
+            self.set_problem(&format!("runs.repo:{}", repo.name), problem);
             tokio::time::sleep(settings.poll).await;
         }
     }
