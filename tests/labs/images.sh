@@ -15,11 +15,21 @@ make_busybox_root() {
   done
 }
 
-# make_image NAME CONFIG [FILE-TO-LEAVE-OUT]: one busybox layer, in "docker save" format.
+remove_sh() { rm "$1/bin/sh"; }
+
+# Busybox's own shell finds tar inside itself, so this image gets dash.
+remove_tar() {
+  local library
+  rm "$1/bin/tar" "$1/bin/sh"
+  cp /bin/dash "$1/bin/sh"
+  for library in $(ldd /bin/dash | grep -o '/[^ ]*'); do install -D "$library" "$1$library"; done
+}
+
+# make_image NAME CONFIG [FUNCTION-THAT-CHANGES-ITS-FILES]: one busybox layer, in "docker save" format.
 make_image() {
   local dir=$IMAGE_DIR/$1 sum arch
   make_busybox_root "$dir/root"
-  [[ -z ${3:-} ]] || rm "$dir/root/$3"
+  [[ -z ${3:-} ]] || "$3" "$dir/root"
   tar -C "$dir/root" -cf "$dir/layer.tar" .
   read -r sum _ < <(sha256sum "$dir/layer.tar")
   arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
@@ -38,8 +48,8 @@ make_images() {
   make_image pause '"User": "65535", "Cmd": ["sleep", "2147483647"]'
   make_image busybox '"Cmd": ["sh"]'
   make_image nobody '"User": "65534", "Entrypoint": ["false"]'
-  make_image no-sh '"Cmd": ["true"]' bin/sh
-  make_image no-tar '"Cmd": ["sh"]' bin/tar
+  make_image no-sh '"Cmd": ["true"]' remove_sh
+  make_image no-tar '"Cmd": ["sh"]' remove_tar
   # shellcheck disable=SC2016 # the container expands it
   make_image web '"Cmd": ["sh", "-c", "echo \"$PAGE\" >/tmp/index.html; exec httpd -f -p 8080 -h /tmp"]'
 }
