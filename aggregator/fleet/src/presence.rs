@@ -37,7 +37,7 @@ impl State {
 pub struct Presence {
     pub state: State,
     deadline: Instant,
-    /// The aggregator was away, and has not heard from the node since.
+    /// It has yet to report since it enrolled, or since the aggregator was away.
     pub is_excused: bool,
 }
 
@@ -50,9 +50,9 @@ pub enum Overdue {
 }
 
 impl Presence {
-    /// A node that has enrolled or lost its stream, and should report at once.
-    pub fn expected(now: Instant) -> Self {
-        Self { state: State::Online, deadline: now + RECONNECT_GRACE, is_excused: false }
+    /// A new node may be one of thousands that join at once, as after a restart.
+    pub fn enrolled(now: Instant) -> Self {
+        Self { state: State::Online, deadline: now + RESTART_GRACE, is_excused: true }
     }
 
     pub fn heard(interval: Duration, now: Instant) -> Self {
@@ -93,7 +93,7 @@ impl Presence {
 
     pub fn stream_broke(&mut self, now: Instant) {
         if self.state == State::Online {
-            *self = Self::expected(now);
+            (self.deadline, self.is_excused) = (now + RECONNECT_GRACE, false);
         }
     }
 

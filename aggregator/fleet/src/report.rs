@@ -6,10 +6,10 @@ use nodewell_proto::{Check, DiskKind, Facts, GpuRole, Snapshot, Verdict};
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
-/// The snapshot stays encoded, which takes a tenth of the memory. What lists need is kept beside it.
-#[derive(Default)]
+/// The snapshot is held encoded and compressed, since there are thousands. What lists need is kept
+/// beside it.
 pub struct Report {
-    pub encoded: Vec<u8>,
+    compressed: Box<[u8]>,
     pub verdict: Verdict,
     /// The checks that warn or fail.
     pub problems: Vec<Check>,
@@ -45,7 +45,7 @@ pub struct DiskSummary {
 }
 
 impl Report {
-    pub fn new(encoded: Vec<u8>, snapshot: &Snapshot) -> Self {
+    pub fn new(encoded: &[u8], snapshot: &Snapshot) -> Self {
         let mut essence = DefaultHasher::new();
         snapshot.memory.hash(&mut essence);
         for check in &snapshot.checks {
@@ -53,7 +53,7 @@ impl Report {
         }
         let problems = snapshot.checks.iter().filter(|check| check.grade().is_alarm());
         Self {
-            encoded,
+            compressed: lz4_flex::compress_prepend_size(encoded).as_slice().into(),
             verdict: Verdict::of(&snapshot.checks),
             problems: problems.cloned().collect(),
             hardware: snapshot.facts.as_ref().map(Hardware::of).unwrap_or_default(),
@@ -63,11 +63,16 @@ impl Report {
 
     pub fn restore(encoded: Vec<u8>) -> Option<Self> {
         let snapshot = Snapshot::decode(encoded.as_slice()).ok()?;
-        Some(Self::new(encoded, &snapshot))
+        Some(Self::new(&encoded, &snapshot))
+    }
+
+    /// The very bytes that the agent sent.
+    pub fn encoded(&self) -> Vec<u8> {
+        lz4_flex::decompress_size_prepended(&self.compressed).expect("it was compressed here")
     }
 
     pub fn decode(&self) -> Snapshot {
-        Snapshot::decode(self.encoded.as_slice()).expect("it was decoded when it arrived")
+        Snapshot::decode(self.encoded().as_slice()).expect("it was decoded when it arrived")
     }
 }
 

@@ -114,7 +114,7 @@ impl Roster {
     pub fn add_node(&mut self, name: &str) {
         let record = Record { last_seen: event::now(), ..Record::default() };
         let record = Record { events_since: record.last_seen, ..record };
-        self.nodes.insert(name.to_owned(), Node::new(record, Presence::expected(Instant::now())));
+        self.nodes.insert(name.to_owned(), Node::new(record, Presence::enrolled(Instant::now())));
         self.unsaved.records.insert(name.to_owned());
     }
 

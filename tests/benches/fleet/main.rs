@@ -129,7 +129,8 @@ impl Node {
         let flips = self.host.lock().unwrap().flips;
         let expected: Vec<_> = (1..=flips).map(|flip| format!("flip {flip}")).collect();
         assert_eq!(aggregator.wait_for_events(&self.name, "grade", flips, "summary"), expected);
-        assert!(aggregator.events(&self.name, "state").is_empty(), "{} was lost", self.name);
+        let changes_of_state = aggregator.events(&self.name, "state");
+        assert!(changes_of_state.is_empty(), "{changes_of_state:?}");
         flips
     }
 }
@@ -151,17 +152,18 @@ fn wait_until_connected(aggregator: &Aggregator, size: usize) {
     #[derive(Deserialize)]
     struct List {
         nodes: Vec<Listed>,
+        next_cursor: Option<String>,
     }
     let since = jiff::Timestamp::now();
     wait_within(Duration::from_mins(5), "every node", || {
         sleep(Duration::from_secs(1));
         let (mut count, mut cursor) = (0, String::new());
         loop {
-            let page = aggregator.json(&format!("/api/v1/nodes?limit=500&cursor={cursor}"));
-            let List { nodes } = List::deserialize(&page).unwrap();
+            let page = aggregator.request(&format!("/api/v1/nodes?limit=500&cursor={cursor}"));
+            let List { nodes, next_cursor } = page.json().unwrap();
             count += nodes.iter().filter(|node| node.connected && node.last_seen > since).count();
-            match page["next_cursor"].as_str() {
-                Some(next) => cursor = next.to_owned(),
+            match next_cursor {
+                Some(next) => cursor = next,
                 None => return (count == size).then_some(()),
             }
         }

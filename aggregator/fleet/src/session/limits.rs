@@ -24,11 +24,11 @@ impl Session {
     /// Holds the message to the limits, and gives the new snapshot if it has one.
     pub(super) fn admit(&mut self, message: &mut AgentMessage) -> Result<Option<Vec<u8>>, Status> {
         let size = message.encoded_len();
-        let base = self.report.as_ref().map(|report| report.encoded.as_slice());
+        let base = self.report.as_ref();
         let encoded = match (message.snapshot.take(), &message.patch) {
             (Some(zipped), _) if message.gzipped => Some(gunzip(&zipped)?),
             (None, Some(patch)) => {
-                Some(base.and_then(|base| patch.apply(base)).ok_or_else(|| {
+                Some(base.and_then(|base| patch.apply(&base.encoded())).ok_or_else(|| {
                     Status::invalid_argument("the patch does not fit this stream's last snapshot")
                 })?)
             }
@@ -63,6 +63,5 @@ fn gunzip(zipped: &[u8]) -> Result<Vec<u8>, Status> {
     let mut bytes = Vec::new();
     let read = GzDecoder::new(zipped).take(LARGEST_MESSAGE as u64 + 1).read_to_end(&mut bytes);
     read.map_err(|error| Status::invalid_argument(format!("cannot unzip the snapshot: {error}")))?;
-    bytes.shrink_to_fit();
     Ok(bytes)
 }

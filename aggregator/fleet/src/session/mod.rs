@@ -113,7 +113,7 @@ impl Session {
             self.refuse(Status::invalid_argument(format!("cannot read the snapshot: {error}")))
         })?;
         let report =
-            encoded.zip(snapshot.as_ref()).map(|(bytes, decoded)| Report::new(bytes, decoded));
+            encoded.zip(snapshot.as_ref()).map(|(bytes, decoded)| Report::new(&bytes, decoded));
 
         let fleet = self.fleet.clone();
         let mut roster = fleet.roster();

@@ -62,7 +62,7 @@ impl Fleet {
         node.record.ephemeral = hello.ephemeral;
         node.record.agent_version = event::clipped(&hello.agent_version);
         let last = node.report.as_ref().filter(|_| hello.wants_state);
-        let last_snapshot = last.map(|report| report.encoded.clone()).unwrap_or_default();
+        let last_snapshot = last.map(|report| report.encoded()).unwrap_or_default();
         let welcome =
             ServerMessage { welcome: Some(Welcome { last_snapshot }), ..acknowledgements(node) };
         roster.unsaved.records.insert(hello.node.clone());

@@ -85,7 +85,7 @@ impl Store {
         }
         for (name, report) in &batch.snapshots {
             db.prepare_cached("INSERT OR REPLACE INTO snapshots VALUES (?, ?)")?
-                .execute(params![name, report.encoded])?;
+                .execute(params![name, report.encoded()])?;
         }
         batch.events.iter().try_for_each(|event| events::insert(&db, event))?;
         batch.buckets.iter().try_for_each(|(node, bucket)| series::insert(&db, node, bucket))?;
