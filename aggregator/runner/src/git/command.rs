@@ -1,8 +1,9 @@
 //! Runs `git` with no prompt, a time limit, and nothing left behind.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
@@ -27,6 +28,12 @@ pub struct Git<'a> {
     command: Command,
     remote: Option<&'a Remote>,
     time_limit: Duration,
+}
+
+/// From a command that says yes with exit code 0, and no with 1.
+pub struct Answer {
+    pub is_yes: bool,
+    pub text: String,
 }
 
 impl<'a> Git<'a> {
@@ -62,6 +69,16 @@ impl<'a> Git<'a> {
         self
     }
 
+    pub fn envs<const N: usize>(mut self, variables: [(&str, &str); N]) -> Self {
+        self.command.envs(variables);
+        self
+    }
+
+    pub fn stdin(mut self, file: File) -> Self {
+        self.command.stdin(file);
+        self
+    }
+
     pub fn time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
     }
@@ -70,7 +87,16 @@ impl<'a> Git<'a> {
         Ok(String::from_utf8_lossy(&self.bytes().await?).into_owned())
     }
 
-    pub async fn bytes(mut self) -> Result<Vec<u8>, Error> {
+    pub async fn bytes(self) -> Result<Vec<u8>, Error> {
+        Ok(self.output(&[0]).await?.stdout)
+    }
+
+    pub async fn answer(self) -> Result<Answer, Error> {
+        let Output { status, stdout, .. } = self.output(&[0, 1]).await?;
+        Ok(Answer { is_yes: status.success(), text: String::from_utf8_lossy(&stdout).into_owned() })
+    }
+
+    async fn output(mut self, expected_codes: &[i32]) -> Result<Output, Error> {
         let cannot_run = |error| Error(format!("cannot run git: {error}"));
         let child = self.command.spawn().map_err(cannot_run)?;
         let mut helpers = ProcessGroup(child.id());
@@ -81,8 +107,8 @@ impl<'a> Git<'a> {
         };
         helpers.0 = None;
         let output = output.map_err(cannot_run)?;
-        if output.status.success() {
-            return Ok(output.stdout);
+        if output.status.code().is_some_and(|code| expected_codes.contains(&code)) {
+            return Ok(output);
         }
         let stderr = String::from_utf8_lossy(&output.stderr);
         let lines = stderr.lines().map(str::trim).take_while(|line| !line.is_empty()).take(3);

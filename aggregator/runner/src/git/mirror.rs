@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::command::Git;
 use super::{Error, Remote, Sha};
 
-const LISTING_TIME_LIMIT: Duration = Duration::from_secs(60);
+pub(super) const LISTING_TIME_LIMIT: Duration = Duration::from_secs(60);
 const REMOTE_HEAD: &str = "refs/nodewell/head";
 
 #[derive(Clone, Debug)]
@@ -58,10 +58,7 @@ impl Mirror {
     }
 
     async fn try_update(&self) -> Result<Refs, Error> {
-        let _lock = self
-            .lock()
-            .await
-            .map_err(|error| Error(format!("{}: {error}", self.path.display())))?;
+        let _lock = self.lock().await?;
         let listing = Git::with_remote(&self.path, &self.remote)
             .args(["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*", "refs/tags/*"])
             .time_limit(LISTING_TIME_LIMIT);
@@ -91,7 +88,12 @@ impl Mirror {
     }
 
     /// Keeps `serve` and `run`, or two runs with one submodule, from fetching at once.
-    async fn lock(&self) -> std::io::Result<File> {
+    pub(super) async fn lock(&self) -> Result<File, Error> {
+        let locked = self.wait_for_lock().await;
+        locked.map_err(|error| Error(format!("{}: {error}", self.path.display())))
+    }
+
+    async fn wait_for_lock(&self) -> std::io::Result<File> {
         std::fs::create_dir_all(&self.path)?;
         let file = File::create(self.path.join("nodewell-lock"))?;
         loop {
@@ -142,7 +144,7 @@ impl Mirror {
         Ok((objects, commits))
     }
 
-    fn git(&self) -> Git<'static> {
+    pub(super) fn git(&self) -> Git<'static> {
         Git::local(&self.path).args(["--git-dir=."])
     }
 

@@ -2,12 +2,15 @@
 
 mod checkout;
 mod command;
+mod exchange;
+mod merge;
 mod mirror;
 mod remote;
 
 use std::fmt;
 
 pub(crate) use self::checkout::check_out;
+pub use self::merge::{Author, Authored, Conflict, NewCommit};
 pub use self::mirror::{Mirror, Refs};
 pub use self::remote::Remote;
 
