@@ -98,7 +98,7 @@ async fn plan_runs(request: &Request<'_>, mirror: &Mirror) -> Result<Vec<Run>, R
         (None, _) => false,
     };
     let event = if is_only_asked { Event::Asked } else { Event::Push };
-    let subject = Subject { repo: request.repo.name.clone(), event, full_ref, sha };
+    let subject = Subject { repo: request.repo.name.clone(), event, full_ref, sha, merge: None };
     let runs = plan::runs(chosen, &subject, &request.settings.name, None, Timestamp::now());
     if !runs.iter().any(|run| request.workflow.is_none_or(|name| run.workflow == name)) {
         let full_ref = subject.full_ref;

@@ -79,7 +79,7 @@ impl Ci {
             .find(ref_name)
             .ok_or_else(|| NotFound(format!("{} has no branch or tag {ref_name:?}", repo.name)))?;
         let files = workflow::read_commit(&mirror, &sha).await?;
-        let subject = Subject { repo: repo.name, event: Event::Asked, full_ref, sha };
+        let subject = Subject { repo: repo.name, event: Event::Asked, full_ref, sha, merge: None };
 
         let mut runs = Vec::new();
         for file in plan::with_prerequisites(&files, name) {

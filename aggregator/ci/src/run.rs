@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_runner::attempt::Subject;
+use nodewell_runner::attempt::{Merge, Subject};
 use nodewell_runner::git::Sha;
 use nodewell_runner::workflow::{Event, Superseded, Workflow};
 use nodewell_runner::{Fault, FaultKind};
@@ -91,6 +91,9 @@ pub struct Run {
     pub pull: Option<String>,
     pub sha: Sha,
     pub head_sha: Sha,
+    /// The branch and commit that a pull or a batch was merged onto.
+    pub base_ref: Option<String>,
+    pub base_sha: Option<Sha>,
     pub status: Status,
     pub cause: Option<Cause>,
     pub reason: Option<String>,
@@ -116,6 +119,8 @@ pub(crate) struct Schedule {
     pub irreversible_step: Option<String>,
     /// Why it was told to end. Stored, so that a crash does not bring it back.
     pub cancellation: Option<String>,
+    /// Its pull is a stranger's, and nobody has approved this commit.
+    pub lacks_approval: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -144,15 +149,18 @@ pub(crate) fn verdict(result: &Result<(), Fault>) -> (Status, Option<Cause>) {
 
 impl Run {
     pub(crate) fn new(subject: &Subject, workflow: &Workflow, now: Timestamp) -> Self {
+        let merge = subject.merge.as_ref();
         Self {
             id: nodewell_runner::random_id(10),
             repo: subject.repo.clone(),
             workflow: workflow.name.clone(),
             event: subject.event,
             full_ref: subject.full_ref.clone(),
-            pull: None,
+            pull: merge.and_then(|merge| merge.pull.clone()),
             sha: subject.sha.clone(),
-            head_sha: subject.sha.clone(),
+            head_sha: merge.map_or(&subject.sha, |merge| &merge.head).clone(),
+            base_ref: merge.map(|merge| merge.base_ref.clone()),
+            base_sha: merge.map(|merge| merge.base.clone()),
             status: Status::Queued,
             cause: None,
             reason: None,
@@ -170,11 +178,18 @@ impl Run {
     }
 
     pub(crate) fn subject(&self) -> Subject {
+        let merge = |(base_ref, base)| Merge {
+            pull: self.pull.clone(),
+            head: self.head_sha.clone(),
+            base_ref,
+            base,
+        };
         Subject {
             repo: self.repo.clone(),
             event: self.event,
             full_ref: self.full_ref.clone(),
             sha: self.sha.clone(),
+            merge: self.base_ref.clone().zip(self.base_sha.clone()).map(merge),
         }
     }
 
@@ -256,8 +271,10 @@ impl Run {
     /// Queues an ended run as if it were new, with all its retries.
     pub(crate) fn start_over(&mut self) {
         self.wait(None);
-        let Schedule { after, outlives_newer_push, .. } = std::mem::take(&mut self.schedule);
-        self.schedule = Schedule { after, outlives_newer_push, ..Schedule::default() };
+        let Schedule { after, outlives_newer_push, lacks_approval, .. } =
+            std::mem::take(&mut self.schedule);
+        self.schedule =
+            Schedule { after, outlives_newer_push, lacks_approval, ..Schedule::default() };
     }
 }
 
@@ -274,6 +291,7 @@ pub(crate) mod tests {
             event: Event::Push,
             full_ref: "refs/heads/main".into(),
             sha,
+            merge: None,
         };
         Run::new(&subject, &Workflow { name: workflow.into(), ..Workflow::default() }, NOW)
     }

@@ -48,8 +48,13 @@ impl Ci {
                 Some(old) => mirror.changed_paths(old, &new).await,
                 None => None,
             };
-            let subject =
-                Subject { repo: repo.name.clone(), event: Event::Push, full_ref, sha: new };
+            let subject = Subject {
+                repo: repo.name.clone(),
+                event: Event::Push,
+                full_ref,
+                sha: new,
+                merge: None,
+            };
             let runs = plan::runs(
                 &files,
                 &subject,

@@ -31,10 +31,13 @@ CREATE TABLE runs (
     started_at INTEGER,
     finished_at INTEGER,
     schedule TEXT NOT NULL,
+    base_ref TEXT,
+    base_sha TEXT,
     UNIQUE (repo, event, ref, sha, workflow)
 ) STRICT;
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_repo ON runs (repo);
+CREATE INDEX runs_by_pull ON runs (repo, pull);
 CREATE INDEX runs_by_end ON runs (finished_at);
 CREATE INDEX runs_on_hold ON runs (schedule ->> 'hold');
 

@@ -54,6 +54,8 @@ pub fn run(row: &Row<'_>) -> rusqlite::Result<Run> {
         pull: row.get("pull")?,
         sha: word(row, "sha")?,
         head_sha: word(row, "head_sha")?,
+        base_ref: row.get("base_ref")?,
+        base_sha: word(row, "base_sha")?,
         status: word(row, "status")?,
         cause: word(row, "cause")?,
         reason: row.get("reason")?,

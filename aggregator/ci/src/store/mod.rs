@@ -103,7 +103,7 @@ impl Store {
     }
 
     pub fn runs_of(&self, subject: &Subject) -> Result<Vec<Run>> {
-        let Subject { repo, event, full_ref, sha } = subject;
+        let Subject { repo, event, full_ref, sha, .. } = subject;
         let condition = "repo = ? AND event = ? AND ref = ? AND sha = ? ORDER BY position";
         self.runs_where(condition, params![repo, Word(event), full_ref, Word(sha)])
     }
@@ -135,7 +135,7 @@ impl Store {
 
     pub fn save(&self, run: &Run) -> Result<()> {
         let schedule = serde_json::json!(run.schedule).to_string();
-        let sql = "INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
+        let sql = "INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)
                    ON CONFLICT (id) DO UPDATE SET status = ?9, cause = ?10, reason = ?11, node = ?12,
                        attempts = ?13, started_at = ?15, finished_at = ?16, schedule = ?17";
         self.0.prepare_cached(sql)?.execute(params![
@@ -156,6 +156,8 @@ impl Store {
             millis(run.started_at),
             millis(run.finished_at),
             schedule,
+            run.base_ref,
+            Word(&run.base_sha),
         ])?;
         Ok(())
     }
@@ -234,7 +236,7 @@ mod tests {
         let rows = format!(
             r#"{}; PRAGMA user_version = 1;
             INSERT INTO runs VALUES (1, 'r1', 'a/b', 'ci', 'push', 'refs/heads/main', NULL, '{sha}', '{sha}', 'error',
-                'infrastructure', 'expired', 'n1', 1, 1000, 2000, 3000, '{{"after":["x"],"hold":"credential"}}');
+                'infrastructure', 'expired', 'n1', 1, 1000, 2000, 3000, '{{"after":["x"],"hold":"credential"}}', NULL, NULL);
             INSERT INTO attempts VALUES ('r1', 1, 'error', 'infrastructure', 'expired', 'n1', 2000, 3000);"#,
             MIGRATIONS[0]
         );

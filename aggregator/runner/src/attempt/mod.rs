@@ -32,6 +32,18 @@ pub struct Subject {
     pub event: Event,
     pub full_ref: String,
     pub sha: Sha,
+    /// How `sha` was made, for a pull or a batch. Such a commit is not trusted.
+    pub merge: Option<Merge>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Merge {
+    /// A batch has none.
+    pub pull: Option<String>,
+    /// The pull's own commit. For a batch, the tested one.
+    pub head: Sha,
+    pub base_ref: String,
+    pub base: Sha,
 }
 
 #[derive(Clone, Debug)]

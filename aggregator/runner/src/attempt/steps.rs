@@ -10,7 +10,7 @@ use super::session::{Exit, Session};
 use super::{Attempt, Interrupt, STOP_TIME_LIMIT, Stopped};
 use crate::executor::Place;
 use crate::units::show_duration;
-use crate::workflow::{Dialect, Env, Step};
+use crate::workflow::{Dialect, Env, Patterns, Step};
 use crate::{Fault, FaultKind};
 
 /// Between SIGTERM and SIGKILL.
@@ -47,7 +47,9 @@ impl<'a> Steps<'a> {
         let started = Instant::now();
         for (number, step) in (1..).zip(&workflow.steps) {
             let heading = format!("step {number}/{}: {}", workflow.steps.len(), step.name);
-            if step.refs.as_ref().is_some_and(|refs| !refs.matches(&subject.full_ref)) {
+            let is_for_this_ref =
+                |refs: &Patterns| subject.merge.is_none() && refs.matches(&subject.full_ref);
+            if !step.refs.as_ref().is_none_or(is_for_this_ref) {
                 log.note(format_args!("{heading} (skipped on {})", subject.full_ref));
                 continue;
             }
@@ -172,13 +174,14 @@ impl<'a> Steps<'a> {
             env.extend(trust.map(|(name, value)| (format!("GIT_CONFIG_{name}"), value.to_owned())));
         }
         env.extend(workflow.env.clone().into_iter().chain(step.env.clone()));
+        let merge = subject.merge.as_ref();
         for (name, value) in [
             ("SHA", subject.sha.as_str()),
             ("REF", &subject.full_ref),
             ("REPO", &subject.repo),
             ("EVENT", subject.event.as_str()),
-            ("PULL", ""),
-            ("BASE", ""),
+            ("PULL", merge.and_then(|merge| merge.pull.as_deref()).unwrap_or_default()),
+            ("BASE", merge.map_or("", |merge| merge.base.as_str())),
             ("OUTPUTS", &place.scratch("outputs")),
             ("ARTIFACTS", &place.scratch("artifacts")),
         ] {

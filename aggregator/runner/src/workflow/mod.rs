@@ -31,6 +31,8 @@ pub struct Workflow {
     pub env: Env,
     pub artifacts: Vec<String>,
     pub after: Vec<String>,
+    /// `queue: first`: it must pass on a pull before the pull enters a batch.
+    pub is_preflight: bool,
     pub superseded: Superseded,
     pub runners: Vec<String>,
     pub size: Option<String>,

@@ -47,6 +47,7 @@ pub fn workflow(reader: &mut Reader, root: &Node) -> (Workflow, usize) {
         env: env(reader, &fields),
         artifacts: reader.list(&fields, "artifacts", inside_workspace).unwrap_or_default(),
         after: reader.list(&fields, "after", text).unwrap_or_default(),
+        is_preflight: reader.field(&fields, "queue", first).is_some(),
         superseded: reader.field(&fields, "superseded", superseded).unwrap_or_default(),
         runners: reader.list(&fields, "runners", text).unwrap_or_default(),
         size: reader.field(&fields, "executor", text).or(size),
@@ -69,7 +70,6 @@ fn triggers(reader: &mut Reader, fields: &Fields<'_>) -> Triggers {
 
 fn check_keys_without_effect(reader: &mut Reader, fields: &Fields<'_>) {
     reader.list(fields, "cache", text);
-    reader.field(fields, "queue", |word| one_of(word, [("first", ())]));
     if let Some(needs) = fields.entry("needs") {
         reader.fields("`needs`", needs.value, &["gpu", "disk"]);
     }
@@ -174,6 +174,10 @@ fn one_of<T, const N: usize>(word: &str, choices: [(&str, T); N]) -> Result<T, S
 
 fn boolean(word: &str) -> Result<bool, String> {
     one_of(word, [("true", true), ("false", false)])
+}
+
+fn first(word: &str) -> Result<(), String> {
+    one_of(word, [("first", ())])
 }
 
 fn superseded(word: &str) -> Result<Superseded, String> {

@@ -11,6 +11,9 @@ pub(super) const EVENT_KEYS: &[&str] = &["push", "pull", "asked"];
 #[serde(rename_all = "lowercase")]
 pub enum Event {
     Push,
+    Pull,
+    /// Pulls that the merge queue has put on their base.
+    Batch,
     Asked,
 }
 
@@ -18,6 +21,8 @@ impl Event {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Push => "push",
+            Self::Pull => "pull",
+            Self::Batch => "batch",
             Self::Asked => "asked",
         }
     }
@@ -26,6 +31,7 @@ impl Event {
 #[derive(Clone, Debug)]
 pub struct Triggers {
     push: Option<Trigger>,
+    pull: Option<Trigger>,
     asked: Option<Trigger>,
 }
 
@@ -41,15 +47,16 @@ pub struct Patterns(Vec<GlobMatcher>);
 
 impl Default for Triggers {
     fn default() -> Self {
-        Self { push: Some(Trigger::default()), asked: None }
+        Self { push: Some(Trigger::default()), pull: Some(Trigger::default()), asked: None }
     }
 }
 
 impl Triggers {
-    /// The trigger that this event on this ref sets off.
+    /// The trigger that this event on this ref sets off. A pull or a batch goes by its base.
     pub fn find(&self, event: Event, full_ref: &str) -> Option<&Trigger> {
         let trigger = match event {
             Event::Push => &self.push,
+            Event::Pull | Event::Batch => &self.pull,
             Event::Asked => &self.asked,
         };
         trigger.as_ref().filter(|trigger| match &trigger.refs {
@@ -59,7 +66,7 @@ impl Triggers {
     }
 
     pub(super) fn read(reader: &mut Reader, node: &Node) -> Self {
-        let mut triggers = Self { push: None, asked: None };
+        let mut triggers = Self { push: None, pull: None, asked: None };
         match &*node.value {
             Value::Map(_) => {
                 let events = reader.fields("`on`", node, EVENT_KEYS);
@@ -72,7 +79,7 @@ impl Triggers {
                 };
                 triggers.push = read("push", &["refs", "paths"]);
                 triggers.asked = read("asked", &["refs"]);
-                read("pull", &["base", "paths"]);
+                triggers.pull = read("pull", &["base", "paths"]);
             }
             Value::Empty => reader.error(node.line, "`on` is empty; `on: {}` switches it off"),
             _ => {
@@ -88,7 +95,7 @@ impl Triggers {
         match event {
             "push" => self.push = Some(Trigger::default()),
             "asked" => self.asked = Some(Trigger::default()),
-            "pull" => {}
+            "pull" => self.pull = Some(Trigger::default()),
             _ => {
                 let meant = nearest(event, EVENT_KEYS);
                 return Err(format!("unknown event `{event}`; did you mean `{meant}`?"));
