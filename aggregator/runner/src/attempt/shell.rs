@@ -36,7 +36,7 @@ impl Shell {
             sandbox.shell().await.map_err(|fault| fault.map_or(Stopped::Broken, Stopped::Fault))?;
         let marker = crate::random_id(24);
         let prelude = format!(
-            "exec 2>&1\nanswer() {{ printf '\\036%s%s\\n' {marker} \"$*\"; }}\n{}",
+            "answer() {{ printf '\\036%s%s\\n' {marker} \"$*\"; }}\n{}",
             include_str!("functions.sh")
         );
         input.write_all(prelude.as_bytes()).await.map_err(broken)?;
@@ -46,7 +46,8 @@ impl Shell {
     /// Runs a script that calls `answer` once, and returns that answer.
     pub async fn ask(&mut self, script: &str, sink: Sink<'_>) -> Result<String, Stopped> {
         // One group, so that the shell has read it all before any of it can read stdin.
-        let group = format!("{{\n{script}\n}}\n");
+        // `exec 2>&1` would close stderr for good, and containerd then closes stdin too.
+        let group = format!("{{\n{script}\n}} 2>&1\n");
         let send = async {
             self.input
                 .write_all(group.as_bytes())

@@ -137,6 +137,7 @@ impl Sandbox for PodSandbox {
 
     async fn shell(&self) -> Result<(Input, Output), Option<Fault>> {
         let mut process = self.exec().await.map_err(|fault| {
+            tracing::debug!("{fault}");
             Some(fault)
                 .filter(|it| it.kind == FaultKind::Credential || it.reason.contains("forbidden"))
         })?;
