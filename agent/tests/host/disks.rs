@@ -268,3 +268,19 @@ fn a_disk_behind_a_bridge_is_matched_by_the_bridges_serial() {
     host.write(format!("{ATA_DUMP}/status"), "version=1\noutcome=read\nbridged_serial=0000\n");
     assert_eq!(host.grade().is("disk.smart", "sda", Pass, "").text("serial"), Some("LABSATA1"));
 }
+
+#[test]
+fn no_garbled_page_hides_an_ata_drives_own_verdict() {
+    for page in ["ata-smart-data.bin", "ata-smart-thresholds.bin", "ata-identify.bin"] {
+        let host = Host::with_ata("Disk", &[(9, 90, 9000)]);
+        let path = format!("{ATA_DUMP}/{page}");
+        let mut bytes = std::fs::read(host.path(&path)).unwrap();
+        // It spoils the checksum of a table, and the model's name.
+        (bytes[60], bytes[511]) = (bytes[60] ^ 0x80, bytes[511] | 1);
+        host.write(&path, bytes);
+        host.write(format!("{ATA_DUMP}/ata-smart-status"), "failed\n");
+        host.grade().is("disk.smart", "sda", Fail, "says that it is failing");
+        host.remove(&format!("{ATA_DUMP}/ata-smart-status"));
+        host.grade().is("disk.smart", "sda", Unknown, "garbled");
+    }
+}

@@ -29,16 +29,18 @@ const CRC_ERRORS: u32 = 199;
 const MICRON_LIFE_LEFT: u32 = 202;
 
 pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
-    let identity = pages.need(Page::AtaIdentify, identity)?;
     let mut trouble = None;
     let passed = pages.want(Page::AtaStatus, verdict).or_note(&mut trouble).flatten();
-    let mut attributes = match pages.need(Page::AtaData, attributes) {
-        Ok(attributes) => attributes,
-        // The drive's word that it is failing counts even with no readable attributes.
-        Err(why) if passed == Some(false) => {
-            return Ok((identity, Smart { passed, unread: Some(why), ..Smart::default() }));
+    let identity = pages.need(Page::AtaIdentify, identity);
+    let (identity, mut attributes) = match (identity, pages.need(Page::AtaData, attributes)) {
+        (Ok(identity), Ok(attributes)) => (identity, attributes),
+        (Err(why), _) | (_, Err(why)) if passed != Some(false) => return Err(why),
+        // The drive's word that it is failing counts, whichever page is garbled.
+        (identity, attributes) => {
+            let unread = identity.as_ref().err().cloned().or(attributes.err());
+            let smart = Smart { passed, unread, ..Smart::default() };
+            return Ok((identity.unwrap_or_default(), smart));
         }
-        Err(why) => return Err(why),
     };
     match pages.want(Page::AtaThresholds, thresholds).or_note(&mut trouble).flatten() {
         Some(thresholds) => {

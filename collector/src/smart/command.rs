@@ -139,7 +139,17 @@ impl Device {
         let read = |command: Ata| self.scsi_data(&command.wrapped(), ata::PAGE_BYTES as u16);
         let mut pages = Pages::new(DiskProtocol::Ata);
         pages.bytes.insert(Page::AtaIdentify, read(Ata::Identify)?);
-        let data = read(Ata::SmartData)?;
+        let status = self.scsi(&Ata::SmartStatus.wrapped(), 0).ok();
+        let passed = status.and_then(|reply| verdict(&reply.sense));
+        if let Some(passed) = passed {
+            let word = if passed { "passed\n" } else { "failed\n" };
+            pages.bytes.insert(Page::AtaStatus, word.into());
+        }
+        let data = match read(Ata::SmartData) {
+            // A dying drive may give its verdict, and no longer its attributes.
+            Err(_) if passed == Some(false) => Vec::new(),
+            data => data?,
+        };
         let can_test_itself = data.get(367).is_some_and(|abilities| abilities & 0x10 != 0);
         pages.bytes.insert(Page::AtaData, data);
         pages
@@ -149,12 +159,6 @@ impl Device {
             pages.bytes.extend(
                 read(Ata::SmartSelfTestLog).ok().map(|bytes| (Page::AtaSelfTestLog, bytes)),
             );
-        }
-        let status = self.scsi(&Ata::SmartStatus.wrapped(), 0).ok();
-        if let Some(passed) = status.and_then(|reply| verdict(&reply.sense)) {
-            pages
-                .bytes
-                .insert(Page::AtaStatus, if passed { "passed\n" } else { "failed\n" }.into());
         }
         Ok(pages)
     }
