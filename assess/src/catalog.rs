@@ -49,6 +49,9 @@ check_ids! {
     PciLink = "pci.link",
     NetLink = "net.link",
     ClockSync = "clock.sync",
+    WorkloadCpu = "workload.cpu",
+    WorkloadMemory = "workload.memory",
+    WorkloadIo = "workload.io",
     ExpectHost = "expect.host",
     ExpectCpu = "expect.cpu",
     ExpectMemory = "expect.memory",
@@ -131,7 +134,11 @@ impl CheckId {
                 "`fan*_input`, `_min`, `_alarm` and `_fault` under `/sys/class/hwmon`.",
                 "thermal",
             ),
-            Self::PressureCpu => ("Waiting for a CPU", "`/proc/pressure/cpu`.", "pressure"),
+            Self::PressureCpu => (
+                "Waiting for a CPU",
+                "`/proc/pressure/cpu`, and the idle time in `/proc/uptime`.",
+                "pressure",
+            ),
             Self::PressureMemory => ("Waiting for memory", "`/proc/pressure/memory`.", "pressure"),
             Self::PressureIo => ("Waiting for I/O", "`/proc/pressure/io`.", "pressure"),
             Self::MemoryAvailable => (
@@ -146,7 +153,8 @@ impl CheckId {
             ),
             Self::MemoryOom => (
                 "Processes killed for lack of memory",
-                "`oom_kill` in `/proc/vmstat`, and `memory.events` of the top control groups.",
+                "`oom_kill` and `allocstall` in `/proc/vmstat`, and `memory.events` of the top \
+                 control groups.",
                 "memory",
             ),
             Self::MemoryEcc => (
@@ -174,6 +182,24 @@ impl CheckId {
             Self::ClockSync => {
                 ("The clock is kept right", "The adjtimex call, which changes nothing.", "clock")
             }
+            Self::WorkloadCpu => (
+                "The CPU time, throttling and processes of each run",
+                "`cpu.stat`, `cpu.max`, `pids.current` and `cpu.pressure` of its container's \
+                 control group, or their like in cgroup v1.",
+                "workload",
+            ),
+            Self::WorkloadMemory => (
+                "The memory and OOM kills of each run",
+                "`memory.current`, `.stat`, `.peak`, `.max`, `.events` and `.pressure` of its \
+                 container's control group, or their like in cgroup v1.",
+                "",
+            ),
+            Self::WorkloadIo => (
+                "What each run has read and written",
+                "`io.stat` and `io.pressure` of its container's control group, or \
+                 `blkio.throttle.io_service_bytes` in cgroup v1.",
+                "workload",
+            ),
             Self::ExpectHost => ("The machine's model and firmware", PROFILE, ""),
             Self::ExpectCpu => ("The CPUs are as expected", PROFILE, ""),
             Self::ExpectMemory => ("The memory is as expected", PROFILE, ""),
@@ -205,6 +231,7 @@ impl CheckId {
             pci,
             net,
             clock,
+            workload,
             ..
         } = policy;
         match self {
@@ -321,8 +348,7 @@ impl CheckId {
                 memory.short_stall
             ),
             Self::MemoryOom => format!(
-                "Warns from {} kill in {}. With cgroup v2, a kill at a container's own limit does \
-                 not count.",
+                "Warns from {} kill in {}. A kill at a container's own limit does not count.",
                 memory.oom_kills_warn, memory.oom_window
             ),
             Self::MemoryEcc => format!(
@@ -350,6 +376,19 @@ impl CheckId {
                  virtual machine that never had one it is unknown, since the hypervisor may keep \
                  the time.",
                 clock.grace
+            ),
+            Self::WorkloadCpu => format!(
+                "Warns when all of a run waited for a CPU for {}% of the last minute, and it has \
+                 never been throttled. Throttling at its own limit is shown, and is no fault.",
+                workload.cpu_full_warn
+            ),
+            Self::WorkloadMemory => String::from(
+                "Warns when a process of a run was killed because the host ran out of memory. A \
+                 kill at its own limit is shown, and is no fault.",
+            ),
+            Self::WorkloadIo => String::from(
+                "Warns only if the policy sets `io_full_warn`, since a run can keep a sound disk \
+                 busy by itself.",
             ),
             Self::ExpectHost | Self::ExpectCpu | Self::ExpectMemory | Self::ExpectSwap => {
                 "Fails when the line is not met or cannot be verified, and names what was \

@@ -12,6 +12,7 @@ mod failures;
 mod inventory;
 mod limits;
 pub mod outliers;
+mod own_limits;
 pub mod policy;
 mod rules;
 mod settle;
@@ -25,6 +26,7 @@ use crate::draft::Sheet;
 use crate::expect::Expectations;
 use crate::failures::Failures;
 use crate::inventory::Inventory;
+use crate::own_limits::OwnLimits;
 use crate::policy::Policy;
 use crate::settle::Settler;
 use crate::trails::Trails;
@@ -47,6 +49,9 @@ struct Past {
     trails: Trails,
     inventory: Inventory,
     settler: Settler,
+    own_limits: OwnLimits,
+    /// The containers whose `workload.cpu` warned in the last sample.
+    starved: Vec<String>,
     /// When the swap-in rate was last worked out, the counter then, and that rate.
     swap_in: Option<(f64, u64, Option<f64>)>,
 }
@@ -63,6 +68,7 @@ impl Assessor {
     /// `now` is in seconds since the Unix epoch, and must not go back within a process.
     pub fn assess(&mut self, facts: &Facts, now: f64) -> Vec<Check> {
         self.past.trails.begin(facts, now);
+        self.past.own_limits.observe(facts, now);
         let mut sheet =
             Sheet::new(facts, &self.policy, &self.acknowledgements, &mut self.past, now);
         rules::grade(&mut sheet);

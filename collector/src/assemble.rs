@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use nodewell_proto::{
     Clock, Cpu, Disk, Facts, Fan, Filesystem, FilesystemErrors, Gpu, Host, MemoryController,
     NetLink, Paging, PciErrors, PciLink, Pressure, RaidArray, Ram, Sensor, Swap, Throttling,
-    Unlisted, Unread,
+    Unlisted, Unread, Workload,
 };
 
 /// Declares `Fact`, with the field of `Facts` that each kind goes to.
@@ -60,7 +60,7 @@ facts! {
     many: Gpu => gpus, Disk => disks, Filesystem => filesystems, RaidArray => raid_arrays,
         Sensor => sensors, Fan => fans, Pressure => pressures,
         MemoryController => memory_controllers, PciLink => pci_links, PciErrors => pci_errors,
-        NetLink => net_links, Unlisted => unlisted
+        NetLink => net_links, Workload => workloads, Unlisted => unlisted
 }
 
 pub(crate) fn assemble(found: Vec<Fact>) -> Facts {

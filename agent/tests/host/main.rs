@@ -15,3 +15,4 @@ mod report;
 mod storage;
 mod thermal;
 mod wiring;
+mod workloads;

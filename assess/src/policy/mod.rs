@@ -187,6 +187,13 @@ policy! {
         /// The time that a time service gets after boot.
         grace: Span = "10m",
     }
+    /// workload.cpu and workload.io: the share of the last minute in which all of a run was stalled
+    workload: Workload {
+        /// A run that has used up its own CPU limit is not judged,
+        cpu_full_warn: Percent = 80,
+        /// nor one that waits for memory at its own limit.
+        io_full_warn: Percent = "off",
+    }
 }
 
 /// Switches checks off.

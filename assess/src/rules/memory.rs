@@ -20,9 +20,14 @@ pub(super) fn grade(sheet: &mut Sheet) {
     let ram = facts.ram.clone().unwrap_or_default();
     let paging = facts.paging.clone().unwrap_or_default();
     let swap_in = swap_in_rate(sheet, paging.swapped_in_bytes);
+    let own_limits = &sheet.past.own_limits;
+    let has_killed_at_a_limit = own_limits.have_just_killed;
+    let is_short = is_low(&ram, &sheet.policy.memory)
+        || (is_stalled(facts, &sheet.policy.memory)
+            && !own_limits.explain(Resource::Memory, facts, sheet.policy));
     available(sheet.draft_for_host(CheckId::MemoryAvailable), &ram);
-    swap(sheet.draft_for_host(CheckId::MemorySwap), facts, &ram, swap_in);
-    oom(sheet.draft_for_host(CheckId::MemoryOom), &paging);
+    swap(sheet.draft_for_host(CheckId::MemorySwap), facts, &ram, swap_in, is_short);
+    oom(sheet.draft_for_host(CheckId::MemoryOom), &paging, has_killed_at_a_limit);
 }
 
 /// In bytes, and as a percentage.
@@ -64,16 +69,19 @@ fn swap_in_rate(sheet: &mut Sheet, swapped_in: Option<u64>) -> Option<f64> {
     *rate
 }
 
-fn is_short_of_memory(facts: &Facts, ram: &Ram, policy: &policy::Memory) -> bool {
-    let is_low = available_memory(ram)
+pub(crate) fn is_low(ram: &Ram, policy: &policy::Memory) -> bool {
+    available_memory(ram)
         .zip(policy.short_available.0)
-        .is_some_and(|((bytes, share), limit)| share <= limit && bytes < policy.plenty.0);
-    let pressure = facts.pressures.iter().find(|pressure| pressure.resource() == Resource::Memory);
-    let stalled = pressure.and_then(|pressure| pressure.some).map(|stall| stall.avg60);
-    is_low || stalled.zip(policy.short_stall.0).is_some_and(|(stalled, limit)| stalled >= limit)
+        .is_some_and(|((bytes, share), limit)| share <= limit && bytes < policy.plenty.0)
 }
 
-fn swap(mut draft: Draft, facts: &Facts, ram: &Ram, swap_in: Option<f64>) {
+fn is_stalled(facts: &Facts, policy: &policy::Memory) -> bool {
+    let pressure = facts.pressures.iter().find(|pressure| pressure.resource() == Resource::Memory);
+    let stalled = pressure.and_then(|pressure| pressure.some).map(|stall| stall.avg60);
+    stalled.zip(policy.short_stall.0).is_some_and(|(stalled, limit)| stalled >= limit)
+}
+
+fn swap(mut draft: Draft, facts: &Facts, ram: &Ram, swap_in: Option<f64>, is_short: bool) {
     let areas = facts.swap.as_ref().map_or(&[][..], |swap: &Swap| &swap.areas);
     let from_areas = areas.iter().map(|area| (area.size_bytes, area.used_bytes));
     let totals = ram.swap_total_bytes.zip(ram.swap_used_bytes);
@@ -113,7 +121,7 @@ fn swap(mut draft: Draft, facts: &Facts, ram: &Ram, swap_in: Option<f64>) {
     if let Some(rate) = swap_in.filter(|rate| *rate > 0.0) {
         summary += &format!(", {}/s swapped in", binary_size(rate as u64));
     }
-    let is_strained = is_full.or(is_busy).is_some() && is_short_of_memory(facts, ram, policy);
+    let is_strained = is_full.or(is_busy).is_some() && is_short;
     if draft.lasts("strained", is_strained) {
         draft.fault(
             Grade::Warn,
@@ -125,7 +133,7 @@ fn swap(mut draft: Draft, facts: &Facts, ram: &Ram, swap_in: Option<f64>) {
     draft.finish(if zram.count() > 0 { summary + ", with zram" } else { summary });
 }
 
-fn oom(mut draft: Draft, paging: &Paging) {
+fn oom(mut draft: Draft, paging: &Paging, has_killed_at_a_limit: bool) {
     let Some(kills) = paging.oom_kills else {
         return match &paging.unread {
             None => draft.skip("this kernel does not count OOM kills"),
@@ -134,9 +142,12 @@ fn oom(mut draft: Draft, paging: &Paging) {
     };
     let policy = &draft.policy().memory;
     let growth = draft.boot_counter("kills", kills, policy.oom_window);
-    if let Some(limit_ooms) = paging.limit_ooms {
-        draft.boot_counter("container_limit_hits", limit_ooms, policy.oom_window);
-    }
+    // With cgroup v1 the kernel keeps no such count, so it is made from the signs.
+    let limit_ooms = paging.limit_ooms.unwrap_or_else(|| {
+        let so_far = draft.steps("container_limit_hits").last().map_or(0, |step| step.value);
+        so_far.saturating_add(has_killed_at_a_limit.into())
+    });
+    draft.boot_counter("container_limit_hits", limit_ooms, policy.oom_window);
     let at_limits = draft.steps("container_limit_hits");
     let was_a_limit_hit = at_limits.first().is_some_and(|first| first.value > 0);
     let before = growth.before.filter(|_| !was_a_limit_hit).unwrap_or(0);

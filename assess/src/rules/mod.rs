@@ -6,12 +6,13 @@ mod ecc;
 mod fan;
 mod filesystem;
 mod gpu;
-mod memory;
+pub(crate) mod memory;
 mod net;
 mod pci;
 mod pressure;
 mod raid;
 mod thermal;
+mod workload;
 
 use nodewell_proto::{DeviceClass, Facts, Grade, KnownDevice, Obstacle, Unlisted, Unread};
 
@@ -19,7 +20,7 @@ use crate::CheckId;
 use crate::draft::Sheet;
 
 /// What each id says on a host that has nothing for it to judge.
-const ABSENT: [(CheckId, &str); 14] = [
+const ABSENT: [(CheckId, &str); 17] = [
     (CheckId::GpuDriver, "no GPU"),
     (CheckId::GpuRender, "no GPU"),
     (CheckId::GpuErrors, "no GPU that counts its errors"),
@@ -34,6 +35,9 @@ const ABSENT: [(CheckId, &str); 14] = [
     (CheckId::PciAer, "no PCI Express error counters"),
     (CheckId::PciLink, "no PCI Express link"),
     (CheckId::NetLink, "no network device"),
+    (CheckId::WorkloadCpu, "no run"),
+    (CheckId::WorkloadMemory, "no run"),
+    (CheckId::WorkloadIo, "no run"),
 ];
 
 pub(crate) fn grade(sheet: &mut Sheet) {
@@ -50,6 +54,7 @@ pub(crate) fn grade(sheet: &mut Sheet) {
         pci::grade,
         net::grade,
         clock::grade,
+        workload::grade,
     ];
     for rule in rules {
         rule(sheet);
@@ -79,6 +84,9 @@ fn checks_of(class: DeviceClass) -> &'static [CheckId] {
         DeviceClass::MemoryController => &[CheckId::MemoryEcc],
         DeviceClass::Pci => &[CheckId::PciLink],
         DeviceClass::Net => &[CheckId::NetLink],
+        DeviceClass::Workload => {
+            &[CheckId::WorkloadCpu, CheckId::WorkloadMemory, CheckId::WorkloadIo]
+        }
         DeviceClass::Unspecified => &[],
     }
 }

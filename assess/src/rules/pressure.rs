@@ -18,12 +18,14 @@ pub(super) fn grade(sheet: &mut Sheet) {
             Resource::Io => CheckId::PressureIo,
             Resource::Unspecified => continue,
         };
-        grade_resource(sheet.draft_for_host(id), pressure);
+        let own_limits = &sheet.past.own_limits;
+        let is_a_runs_own = own_limits.explain(pressure.resource(), sheet.facts, sheet.policy);
+        grade_resource(sheet.draft_for_host(id), pressure, is_a_runs_own);
     }
 }
 
 /// A minute's average has lasted by its nature, so it counts at once.
-fn grade_resource(mut draft: Draft, pressure: &Pressure) {
+fn grade_resource(mut draft: Draft, pressure: &Pressure, is_a_runs_own: bool) {
     let why = pressure.unread.as_ref();
     if is_obstacle(why, Obstacle::Missing) || is_obstacle(why, Obstacle::Unsupported) {
         return draft.skip("the kernel has PSI off; `psi=1` on its command line turns it on");
@@ -69,6 +71,10 @@ fn grade_resource(mut draft: Draft, pressure: &Pressure) {
         return draft.skip("this kernel does not tell when all tasks are stalled");
     };
     let summary = format!("{who} stalled {:.0}% of the last minute", stall.avg60);
+    if is_a_runs_own {
+        draft.level(key, stall.avg60, Limits::NONE);
+        return draft.finish(format!("{summary}, while a run was held at its own limit"));
+    }
     let margin = limits.warn.or(limits.fail).unwrap_or(0.0) * (1.0 - CLEARING_SHARE);
     if let Some(grade) = draft.level(key, stall.avg60, limits.clearing_by(margin)) {
         draft.fault(grade, key, &*summary, advice);

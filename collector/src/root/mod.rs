@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use nix::dir::Type;
 use nix::fcntl::OFlag;
 use nix::sys::stat::Mode;
 use nix::sys::statfs::{FsType, PROC_SUPER_MAGIC, SYSFS_MAGIC, fstatfs};
@@ -56,6 +57,11 @@ impl Root {
 
     pub(crate) fn recording(self, recorder: Arc<Recorder>) -> Self {
         Self { recorder: Some(recorder), ..self }
+    }
+
+    /// For looking through what a snapshot must not hold, such as other people's command lines.
+    pub(crate) fn unrecorded(&self) -> Self {
+        Self { recorder: None, ..self.clone() }
     }
 
     pub(crate) fn recorder(&self) -> Option<&Recorder> {
@@ -135,6 +141,15 @@ impl Root {
 
     /// The names in a directory, with numbers in their natural order.
     pub(crate) fn list(&self, path: &str) -> Read<Vec<String>> {
+        self.list_where(path, |_| true)
+    }
+
+    /// As `list`, without files and links.
+    pub(crate) fn directories(&self, path: &str) -> Read<Vec<String>> {
+        self.list_where(path, |kind| matches!(kind, Some(Type::Directory) | None))
+    }
+
+    fn list_where(&self, path: &str, is_wanted: fn(Option<Type>) -> bool) -> Read<Vec<String>> {
         let file = self.open_file(path, OFlag::O_RDONLY | OFlag::O_DIRECTORY);
         let file = file.map_err(|error| failed(path, error))?;
         let mut directory =
@@ -142,9 +157,9 @@ impl Root {
         let mut names = Vec::new();
         for entry in directory.iter() {
             let entry = entry.map_err(|error| failed(path, error))?;
-            let name = entry.file_name().to_string_lossy();
-            if !name.starts_with('.') {
-                names.push(name.into_owned());
+            let name = entry.file_name();
+            if is_wanted(entry.file_type()) && !name.to_bytes().starts_with(b".") {
+                names.push(name.to_string_lossy().into_owned());
             }
         }
         names.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));

@@ -75,8 +75,15 @@ fn paging(root: &Root) -> Read<Paging> {
         swapped_in_bytes: swapped_in.map(|pages| pages.saturating_mul(page_bytes)),
         oom_kills,
         limit_ooms: if oom_kills == Some(0) { Some(0) } else { limit_ooms(root) },
+        reclaim_stalls: reclaim_stalls(&text),
         unread: None,
     })
+}
+
+/// `allocstall_normal 12`: a line for each zone, or before Linux 4.8 one for all.
+fn reclaim_stalls(vmstat: &str) -> Option<u64> {
+    let count = |line: &str| line.strip_prefix("allocstall")?.split_once(' ')?.1.parse().ok();
+    vmstat.lines().filter_map(count).reduce(u64::saturating_add)
 }
 
 /// The counts of `memory.events` include those of all groups below, so the top ones suffice.

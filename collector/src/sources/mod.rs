@@ -13,6 +13,7 @@ mod pci;
 pub(crate) mod pressure;
 mod raid;
 mod thermal;
+mod workload;
 
 use crate::probe::Probe;
 
@@ -31,6 +32,7 @@ pub(crate) fn all() -> Vec<Probe> {
         hwmon::probes,
         thermal::probes,
         net::probes,
+        workload::probes,
     ];
     sources.into_iter().flat_map(|probes| probes()).collect()
 }

@@ -1,17 +1,26 @@
 //! Pressure stall information.
 
 use nodewell_proto::{Pressure, Resource, Stall};
+use procfs::{FromRead, Uptime};
 
 use crate::Root;
 use crate::probe::{Pace, Probe};
 use crate::unread::{Read, garbled};
 
+pub(super) const RESOURCES: [Resource; 3] = [Resource::Cpu, Resource::Memory, Resource::Io];
+
 pub(super) fn probes() -> Vec<Probe> {
     let probe = |resource: Resource| {
         let subject = Pressure { resource: resource.into(), ..Pressure::default() };
-        Probe::new(path(resource), Pace::Live, subject, move |root| read(root, resource))
+        Probe::new(path(resource), Pace::Live, subject, move |root| {
+            let mut pressure = read(root, resource);
+            if resource == Resource::Cpu && pressure.some.is_some_and(|some| some.avg60 >= 1.0) {
+                pressure.idle_seconds = idle_seconds(root);
+            }
+            pressure
+        })
     };
-    [Resource::Cpu, Resource::Memory, Resource::Io].map(probe).into()
+    RESOURCES.map(probe).into()
 }
 
 pub(crate) fn path(resource: Resource) -> &'static str {
@@ -23,17 +32,26 @@ pub(crate) fn path(resource: Resource) -> &'static str {
 }
 
 pub(crate) fn read(root: &Root, resource: Resource) -> Pressure {
+    read_file(root, resource, path(resource))
+}
+
+/// The host's file, or a control group's.
+pub(super) fn read_file(root: &Root, resource: Resource, path: &str) -> Pressure {
     let mut pressure = Pressure { resource: resource.into(), ..Pressure::default() };
-    pressure.unread = fill(root, &mut pressure).err();
+    pressure.unread = fill(root, path, &mut pressure).err();
     pressure
+}
+
+fn idle_seconds(root: &Root) -> Option<f64> {
+    let idle = Uptime::from_read(&*root.bytes("/proc/uptime").ok()?).ok()?.idle;
+    idle.is_finite().then_some(idle)
 }
 
 /// ```text
 /// some avg10=0.10 avg60=2.00 avg300=3.85 total=15
 /// full avg10=0.00 avg60=0.00 avg300=0.00 total=0
 /// ```
-fn fill(root: &Root, pressure: &mut Pressure) -> Read<()> {
-    let path = path(pressure.resource());
+fn fill(root: &Root, path: &str, pressure: &mut Pressure) -> Read<()> {
     for line in root.text(path)?.lines().filter(|line| !line.trim().is_empty()) {
         let slot = match line.get(..5) {
             Some("some ") => &mut pressure.some,

@@ -11,7 +11,7 @@ pub const SANDBOX_LABEL: &str = "nodewell/sandbox";
 
 /// The container's first process. It waits on a stdin that nobody writes to, which needs no
 /// `sleep`, and reaps orphans meanwhile. USR1 comes from the dead man's switch.
-pub const HOLD_OPEN: [&str; 3] = [
+const HOLD_OPEN: [&str; 3] = [
     "sh",
     "-c",
     "trap 'exit 143' TERM; trap 'exit 75' USR1; exec 3<&0; \
@@ -20,6 +20,11 @@ pub const HOLD_OPEN: [&str; 3] = [
 
 /// The exit code of [`HOLD_OPEN`] when the runner's stream closed.
 pub const ABANDONED: i32 = 75;
+
+/// The shell ignores the last two words. The agent tells a run's container from others by them.
+pub fn first_command<'a>(plan: &SandboxPlan<'a>) -> Vec<&'a str> {
+    HOLD_OPEN.into_iter().chain(["nodewell-sandbox", plan.id.as_str()]).collect()
+}
 
 /// Generated ids only. Names that users chose go in [`descriptions`].
 pub fn labels(instance: &str, plan: &SandboxPlan<'_>) -> BTreeMap<String, String> {

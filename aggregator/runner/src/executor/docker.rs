@@ -17,7 +17,7 @@ use bollard::query_parameters::{
 use futures_util::TryStreamExt;
 use tokio_util::io::StreamReader;
 
-use super::container::{self, HOLD_OPEN, INSTANCE_LABEL, SANDBOX_LABEL};
+use super::container::{self, INSTANCE_LABEL, SANDBOX_LABEL};
 use super::sizes::Size;
 use super::{Executor, Input, Output, Place, SCRATCH, Sandbox, SandboxId, SandboxPlan, Sizes};
 use crate::Fault;
@@ -48,7 +48,8 @@ impl DockerExecutor {
         let (image, id) = (plan.image()?, plan.id.as_str());
         let size = self.sizes.choose(plan);
         let mut steps = self.spec(plan, image, size, None);
-        steps.entrypoint = Some(HOLD_OPEN.map(String::from).to_vec());
+        steps.entrypoint =
+            Some(container::first_command(plan).into_iter().map(String::from).collect());
         steps.open_stdin = Some(true);
         steps.working_dir = Some("/".to_owned());
         self.create(plan, id, steps).await?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::Fault;
-use crate::executor::container::{self, HOLD_OPEN};
+use crate::executor::container;
 use crate::executor::sizes::Size;
 use crate::executor::{SCRATCH, SandboxPlan};
 use crate::workflow::Service;
@@ -67,7 +67,7 @@ pub fn manifest(
     let steps = json!({
         "name": STEPS_CONTAINER,
         "image": plan.image()?,
-        "command": HOLD_OPEN.map(literal),
+        "command": container::first_command(plan).into_iter().map(literal).collect::<Value>(),
         "stdin": true,
         "workingDir": "/",
         "resources": resources(size, 250, ByteSize::mib(512)),
