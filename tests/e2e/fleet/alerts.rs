@@ -84,8 +84,9 @@ fn a_webhook_is_added_by_a_reload_and_outlives_a_bad_one() {
     let [url, token] = ["url", "bearer"].map(|name| aggregator.dir.path().join(name));
     std::fs::write(&url, format!("\u{feff}{}\r\n", receiver.url)).unwrap();
     std::fs::write(&token, "sesame\n").unwrap();
+    // One path is relative to the config file, which is not where the server was started.
     aggregator
-        .reconfigure(&format!("[[alerts.webhook]]\nurl_file = {url:?}\ntoken_file = {token:?}"));
+        .reconfigure(&format!("[[alerts.webhook]]\nurl_file = 'url'\ntoken_file = {token:?}"));
     aggregator.reconfigure("[[alerts.webhook]]\nurl = 'hooks.example/secret-path'");
     let log = aggregator.daemon.output();
     assert!(log.contains("must start with http") && !log.contains("secret-path"));
@@ -120,4 +121,12 @@ fn a_silence_holds_back_its_own_alerts_and_ends_with_a_reminder() {
     silence(&["nod", "--for", "1h"]).exits(3).says("there is no node");
     silence(&["--check", "thermal.senso", "--for", "1h"]).exits(3).says("no check matches");
     silence(&["node", "--for", "999999y"]).exits(3).says("at most 10y");
+}
+
+#[test]
+fn the_fleets_kubeconfig_is_looked_for_beside_the_config_file() {
+    let aggregator = Aggregator::start();
+    aggregator.reconfigure("[fleet.kubernetes]\nkubeconfig = 'missing.kubeconfig'");
+    let path = aggregator.dir.path().join("missing.kubeconfig");
+    assert!(aggregator.daemon.output().contains(path.to_str().unwrap()));
 }

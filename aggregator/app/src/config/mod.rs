@@ -67,6 +67,8 @@ impl Tables {
 
     fn resolve_paths(&mut self, folder: &Path) {
         self.repo.iter_mut().for_each(|repo| repo.resolve_paths(folder));
+        self.fleet.resolve_paths(folder);
+        self.alerts.resolve_paths(folder);
     }
 }
 
