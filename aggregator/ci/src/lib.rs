@@ -5,6 +5,7 @@
 pub mod foreground;
 
 mod execute;
+mod forge;
 mod plan;
 mod queue;
 mod requests;
@@ -16,6 +17,7 @@ mod store;
 mod upkeep;
 mod watch;
 
+pub use forge::{LinkKey, Reporting, ResultCommand, RunLinks};
 pub use requests::RequestError;
 pub use run::{AttemptRecord, Cause, Run, Status};
 pub use service::{Ci, Problems};

@@ -77,6 +77,7 @@ impl Ci {
         });
         ci.end_interrupted_attempts()?;
         tokio::spawn(ci.clone().follow_settings());
+        tokio::spawn(ci.clone().deliver_outbox());
         Ok(ci)
     }
 

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use nodewell_forge::Forge;
 use nodewell_runner::attempt::Limits;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::git::Remote;
+
+use crate::forge::{Reporting, RunLinks};
 
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -13,6 +16,14 @@ pub struct Repo {
     pub remote: Remote,
     /// The only URLs that its submodules are fetched from.
     pub submodules: Vec<Remote>,
+    pub forge: Option<Arc<dyn Forge>>,
+    pub reporting: Reporting,
+}
+
+impl Repo {
+    pub fn new(name: String, remote: Remote) -> Self {
+        Self { name, remote, submodules: Vec::new(), forge: None, reporting: Reporting::default() }
+    }
 }
 
 /// What any attempt needs, in the foreground too.
@@ -34,6 +45,7 @@ pub struct Settings {
     pub poll: Duration,
     pub retries: u32,
     pub keep: Duration,
+    pub links: Option<RunLinks>,
 }
 
 impl Settings {

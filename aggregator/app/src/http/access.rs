@@ -11,9 +11,11 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
+use nodewell_ci::LinkKey;
 use nodewell_fleet::keys;
 use subtle::ConstantTimeEq;
 
+use super::{SignedLink, link_key};
 use crate::api::ApiError;
 
 /// In `keys/`.
@@ -21,12 +23,13 @@ pub const OPERATOR_TOKEN_FILE: &str = "operator.token";
 const READ_TOKEN_FILE: &str = "read.token";
 const SHORTEST_TOKEN: usize = 16;
 
-/// Paths that anyone may ask for.
-const OPEN: [&str; 1] = ["/healthz"];
+/// Paths that anyone may ask for. A webhook is let in by its signature.
+const OPEN: [&str; 2] = ["/healthz", "/api/v1/webhooks/forge"];
 
 pub struct Access {
     operator_token: String,
     read_token: String,
+    link_key: LinkKey,
     listens_on_loopback: bool,
 }
 
@@ -53,6 +56,7 @@ impl Access {
         Ok(Self {
             operator_token: token(OPERATOR_TOKEN_FILE, "nwo1")?,
             read_token: token(READ_TOKEN_FILE, "nwr1")?,
+            link_key: link_key(state_dir)?,
             listens_on_loopback,
         })
     }
@@ -97,8 +101,19 @@ impl Access {
     }
 }
 
-pub async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
-    let mut response = match access.judge(request.method(), request.headers()) {
+pub async fn guard(
+    State(access): State<Arc<Access>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let mut verdict = access.judge(request.method(), request.headers());
+    if verdict.is_err()
+        && let Some(link) = SignedLink::find(&access.link_key, &request)
+    {
+        request.extensions_mut().insert(link);
+        verdict = Ok(());
+    }
+    let mut response = match verdict {
         Err((status, reason)) if !OPEN.contains(&request.uri().path()) => {
             let challenge =
                 if request.method() == Method::GET { "Basic realm=\"nodewell\"" } else { "Bearer" };

@@ -1,6 +1,7 @@
 //! The HTTP listener, and who may use it.
 
 mod access;
+mod signed_link;
 mod tls;
 
 use std::fs::File;
@@ -23,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::access::Access;
 pub use self::access::{OPERATOR_TOKEN_FILE, is_loopback};
+pub use self::signed_link::{SignedLink, link_key, public_url};
 use self::tls::Certificate;
 
 /// In the state directory: where commands on this host reach the aggregator. It is locked while

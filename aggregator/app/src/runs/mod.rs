@@ -2,6 +2,7 @@
 
 mod api;
 mod commands;
+mod forges;
 mod metrics;
 mod overview;
 mod repos;
@@ -16,7 +17,7 @@ use nodewell_ci::{Ci, Problems, Settings};
 use prometheus_client::registry::Registry;
 
 pub use self::commands::Command;
-pub use self::repos::{RepoTable, from_tables as check_repos};
+pub use self::repos::{RepoTable, check as check_repos};
 pub use self::settings::Flags;
 use crate::fleet;
 
@@ -64,5 +65,6 @@ impl Service {
 
     pub async fn drain(&self, give_up: impl Future<Output = ()>) {
         self.0.drain(give_up).await;
+        self.0.flush_outbox().await;
     }
 }

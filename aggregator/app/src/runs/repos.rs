@@ -1,8 +1,8 @@
 //! Which repositories there are: those of the config file and those of the command line.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use nodewell_ci::Repo;
 use nodewell_runner::git::Remote;
 use serde::Deserialize;
@@ -15,10 +15,18 @@ pub struct RepoTable {
     name: Option<String>,
     #[serde(default)]
     submodules: Vec<String>,
+    pub(super) forge: Option<nodewell_forge::Kind>,
+    pub(super) api_url: Option<String>,
+    pub(super) project: Option<String>,
+    pub(super) token_file: Option<PathBuf>,
+    pub(super) token_env: Option<String>,
+    pub(super) webhook_secret_file: Option<PathBuf>,
+    pub(super) result_command: Option<Vec<String>>,
 }
 
 impl RepoTable {
     pub fn resolve_paths(&mut self, folder: &Path) {
+        self.resolve_forge_paths(folder);
         for url in self.submodules.iter_mut().chain([&mut self.url]) {
             if !url.contains(':') && !url.is_empty() {
                 *url = folder.join(&*url).to_string_lossy().into_owned();
@@ -28,13 +36,23 @@ impl RepoTable {
 }
 
 pub fn from_tables(tables: &[RepoTable]) -> anyhow::Result<Vec<Repo>> {
+    let mut repos = check(tables)?;
+    for (table, repo) in tables.iter().zip(&mut repos) {
+        table.connect(repo).with_context(|| format!("[[repo]] {}", repo.name))?;
+    }
+    Ok(repos)
+}
+
+/// The repositories without their secrets, which whoever checks a file may not be able to read.
+pub fn check(tables: &[RepoTable]) -> anyhow::Result<Vec<Repo>> {
     let mut repos = Vec::new();
     for table in tables {
         let submodules =
             table.submodules.iter().map(|url| remote(url)).collect::<anyhow::Result<_>>()?;
         let remote = remote(&table.url)?;
         let name = table.name.clone().unwrap_or_else(|| remote.default_name());
-        add(&mut repos, Repo { name, remote, submodules })?;
+        table.forge_location(&remote).with_context(|| format!("[[repo]] {name}"))?;
+        add(&mut repos, Repo { submodules, ..Repo::new(name, remote) })?;
     }
     Ok(repos)
 }
@@ -48,7 +66,7 @@ pub fn find_or_add(repos: &mut Vec<Repo>, given: &str) -> anyhow::Result<Repo> {
         return Ok(known.clone());
     }
     ensure!(!remote.is_path() || Path::new(given).exists(), "there is no repository at {remote}");
-    let repo = Repo { name: remote.default_name(), remote, submodules: Vec::new() };
+    let repo = Repo::new(remote.default_name(), remote);
     add(repos, repo.clone())?;
     Ok(repo)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytesize::ByteSize;
-use nodewell_ci::{RunSettings, Settings};
+use nodewell_ci::{RunLinks, RunSettings, Settings};
 use nodewell_runner::attempt::Limits;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::executor::docker::DockerExecutor;
@@ -17,6 +17,7 @@ use nodewell_runner::units;
 
 use super::repos;
 use crate::config::Tables;
+use crate::http;
 
 /// The flags of `serve`.
 #[derive(clap::Args)]
@@ -42,6 +43,9 @@ pub struct Flags {
     /// How long to keep a run, with its log and artifacts
     #[arg(long, default_value = "90d", value_name = "TIME", value_parser = time)]
     keep_runs: Duration,
+    /// Where developers reach the dashboard. A status on a forge links to its run there
+    #[arg(long, value_name = "URL", value_parser = http::public_url)]
+    public_url: Option<String>,
 }
 
 /// The flags that `serve` and `run` share.
@@ -116,8 +120,10 @@ impl Flags {
             return Ok(None);
         }
         let runs = self.executor.settings(tables, instance_id(state_dir)?, state_dir).await?;
+        let key = http::link_key(state_dir)?;
+        let links = self.public_url.clone().map(|public_url| RunLinks { public_url, key });
         let Self { poll, retries, keep_runs: keep, .. } = *self;
-        Ok(Some(Settings { runs, repos, jobs: self.jobs.into(), poll, retries, keep }))
+        Ok(Some(Settings { runs, repos, jobs: self.jobs.into(), poll, retries, keep, links }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! `ci.sqlite`: runs, their attempts, and where each ref was last seen.
 
 mod columns;
+mod outbox;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,10 +12,11 @@ use nodewell_runner::git::Sha;
 use rusqlite::{Connection, Params, Row, ToSql, params};
 
 use self::columns::{Word, millis, word};
+pub use self::outbox::Letter;
 use crate::run::{AttemptRecord, Run, Status};
 
 /// The format's version is how many have been applied. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("0001.sql")];
+const MIGRATIONS: &[&str] = &[concat!(include_str!("0001.sql"), include_str!("outbox.sql"))];
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

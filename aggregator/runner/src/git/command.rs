@@ -10,7 +10,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::process::Command;
 
-use super::{Error, Remote};
+use super::{Error, Remote, token};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// Set when we are started from a hook, and they would point git at another repository.
@@ -48,6 +48,9 @@ impl<'a> Git<'a> {
     pub fn with_remote(mirror: &Path, remote: &'a Remote) -> Self {
         let mut git = Self::new(mirror, Some(remote));
         git.command.env("NODEWELL_REMOTE_URL", remote.url_with_credential());
+        if let Some(token) = remote.token() {
+            git.command.env(token::VARIABLE, &token.secret).args(token.git_arguments());
+        }
         git.args(["--git-dir=.", "--config-env=remote.origin.url=NODEWELL_REMOTE_URL"])
     }
 

@@ -6,6 +6,7 @@ mod exchange;
 mod merge;
 mod mirror;
 mod remote;
+mod token;
 
 use std::fmt;
 

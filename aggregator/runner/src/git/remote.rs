@@ -3,10 +3,15 @@
 use std::fmt;
 use std::path::Path;
 
+use super::token::Token;
+
 /// `Display` and `Debug` leave the credential out.
 #[derive(Clone, PartialEq, Eq, serde::Deserialize)]
 #[serde(try_from = "String")]
-pub struct Remote(String);
+pub struct Remote {
+    url: String,
+    token: Option<Token>,
+}
 
 impl TryFrom<String> for Remote {
     type Error = String;
@@ -19,21 +24,42 @@ impl TryFrom<String> for Remote {
         }
         let is_path = url.split_once(':').is_none_or(|(before, _)| before.contains('/'));
         if !is_path {
-            return Ok(Self(url.to_owned()));
+            return Ok(Self::new(url.to_owned()));
         }
         let path = Path::new(url).canonicalize().or_else(|_| std::path::absolute(url));
-        path.map(|path| Self(path.to_string_lossy().into_owned()))
+        path.map(|path| Self::new(path.to_string_lossy().into_owned()))
             .map_err(|error| error.to_string())
     }
 }
 
 impl Remote {
+    fn new(url: String) -> Self {
+        Self { url, token: None }
+    }
+
+    /// Git will offer it to this URL's host and to no other. Only HTTP takes a token.
+    pub fn set_token(&mut self, secret: &str) {
+        self.token = self.http_origin().map(|origin| Token { origin, secret: secret.to_owned() });
+    }
+
+    pub(super) fn token(&self) -> Option<&Token> {
+        self.token.as_ref()
+    }
+
+    /// The scheme, host and port, if git fetches it by HTTP.
+    pub fn http_origin(&self) -> Option<String> {
+        let shown = self.to_string();
+        let (scheme, rest) = shown.split_once("://")?;
+        let host = rest.split('/').next().filter(|_| matches!(scheme, "http" | "https"))?;
+        Some(format!("{scheme}://{host}"))
+    }
+
     pub(super) fn url_with_credential(&self) -> &str {
-        &self.0
+        &self.url
     }
 
     pub fn is_path(&self) -> bool {
-        self.0.starts_with('/')
+        self.url.starts_with('/')
     }
 
     /// The last two parts of its path: `owner/project`.
@@ -55,7 +81,7 @@ impl Remote {
     /// Whether this is what a `.gitmodules` of `parent` means by `url`.
     pub(super) fn is_submodule(&self, parent: &Self, mut url: &str) -> bool {
         if !url.starts_with("./") && !url.starts_with("../") {
-            return self.is_same_repository(&Self(url.to_owned()));
+            return self.is_same_repository(&Self::new(url.to_owned()));
         }
         let mut base = format!("{}/", parent.to_string().trim_end_matches('/'));
         loop {
@@ -66,17 +92,20 @@ impl Remote {
             } else if let Some(rest) = url.strip_prefix("./") {
                 url = rest;
             } else {
-                return self.is_same_repository(&Self(base + url));
+                return self.is_same_repository(&Self::new(base + url));
             }
         }
     }
 
     pub(super) fn show(url: &str) -> String {
-        Self(url.to_owned()).to_string()
+        Self::new(url.to_owned()).to_string()
     }
 
     pub(super) fn redact(&self, text: &str) -> String {
-        let mut text = text.replace(&self.0, &self.to_string());
+        let mut text = text.replace(&self.url, &self.to_string());
+        if let Some(token) = &self.token {
+            text = text.replace(&token.secret, "***");
+        }
         if let Some(credential) = self.credential() {
             text = text.replace(&format!("{credential}@"), "");
             let secret = credential.split_once(':').map_or(credential, |(_, password)| password);
@@ -89,7 +118,7 @@ impl Remote {
     }
 
     fn credential(&self) -> Option<&str> {
-        let (_, rest) = self.0.split_once("://")?;
+        let (_, rest) = self.url.split_once("://")?;
         let authority = rest.split('/').next()?;
         // A password may hold a `/` that was not escaped; a port is only digits.
         let is_cut = !authority.contains(['@', '['])
@@ -107,8 +136,8 @@ impl Remote {
 impl fmt::Display for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let url = match self.credential() {
-            Some(credential) => self.0.replacen(&format!("{credential}@"), "", 1),
-            None => self.0.clone(),
+            Some(credential) => self.url.replacen(&format!("{credential}@"), "", 1),
+            None => self.url.clone(),
         };
         let has_query = url.contains("://");
         f.write_str(url.split_once('?').filter(|_| has_query).map_or(&url, |(before, _)| before))

@@ -1,0 +1,172 @@
+//! JSON over HTTP, as all three forges speak it: the token, paging, caching and rate limits.
+
+mod answer;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, IF_NONE_MATCH};
+use reqwest::{Client, Method, StatusCode, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use self::answer::Answer;
+use crate::{Error, Result};
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const FULL_PAGE: usize = 100;
+const MOST_PAGES: usize = 200;
+const CACHE_BYTES: usize = 32 << 20;
+
+pub struct Api {
+    client: Client,
+    root: Url,
+    token: SecretString,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    silent_until: Option<Instant>,
+    /// GitHub does not count a request that is answered "not modified".
+    answers: HashMap<Url, Answer>,
+}
+
+/// Makes any text one segment of a path.
+pub fn escape(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+impl Api {
+    pub fn new(root: Url, token: &SecretString) -> std::result::Result<Self, String> {
+        let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
+            .map_err(|_| "the token has characters that no token has")?;
+        bearer.set_sensitive(true);
+        let json = HeaderValue::from_static("application/json");
+        let mut client = Client::builder()
+            .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer), (ACCEPT, json)]))
+            .user_agent(concat!("nodewell/", env!("CARGO_PKG_VERSION")))
+            // A redirect would turn a POST into a GET that seems to succeed.
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(TIME_LIMIT);
+        if root.scheme() == "http" {
+            // A host with no trusted roots must still be able to speak in the clear.
+            client = client.tls_certs_only([]);
+        }
+        let client = client.build().map_err(|error| answer::root_cause(&error))?;
+        Ok(Self { client, root, token: token.clone(), memory: Mutex::default() })
+    }
+
+    pub fn root(&self) -> &Url {
+        &self.root
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.exchange(Method::GET, self.url(path)?, None).await?.json()
+    }
+
+    /// For a change whose answer does not matter.
+    pub async fn send(&self, method: Method, path: &str, body: Value) -> Result<()> {
+        self.exchange(method, self.url(path)?, Some(body)).await.map(drop)
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
+        self.exchange(Method::POST, self.url(path)?, Some(body)).await?.json()
+    }
+
+    /// Every page.
+    pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        Ok(self.pages(path).await?.into_iter().flatten().collect())
+    }
+
+    /// For a list that things leave. When one leaves between two requests, another slips onto a page that
+    /// was read already. So several pages are read twice, and the caller drops the doubles.
+    pub async fn list_changing<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let mut pages = self.pages(path).await?;
+        if pages.len() > 1 {
+            pages.extend(self.pages(path).await?);
+        }
+        Ok(pages.into_iter().flatten().collect())
+    }
+
+    async fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<Vec<T>>> {
+        let first = self.url(path)?;
+        let (mut url, mut pages, mut count) = (first.clone(), Vec::new(), 0);
+        while pages.len() < MOST_PAGES {
+            let answer = self.exchange(Method::GET, url.clone(), None).await?;
+            // Gitea writes some empty lists as null.
+            let page = answer.json::<Option<Vec<T>>>()?.unwrap_or_default();
+            let is_short_of_total = !page.is_empty() && answer.total() > Some(count + page.len());
+            if page.len() >= FULL_PAGE && answer.next_query().is_none() {
+                // It would count as not modified when a page is added after it.
+                self.memory().answers.remove(&url);
+            }
+            count += page.len();
+            pages.push(page);
+            url = first.clone();
+            match answer.next_query() {
+                // Only the query is taken, so that the token goes to no other address.
+                Some(query) => url.set_query(Some(query)),
+                None if is_short_of_total => {
+                    url.query_pairs_mut().append_pair("page", &(pages.len() + 1).to_string());
+                }
+                None => return Ok(pages),
+            }
+        }
+        Err(Error::Unavailable(format!("{} has more than {MOST_PAGES} pages", first.path())))
+    }
+
+    fn url(&self, path: &str) -> Result<Url> {
+        Url::parse(&format!("{}/{path}", self.root.as_str().trim_end_matches('/')))
+            .map_err(|error| Error::Rejected(format!("{path:?} makes no URL: {error}")))
+    }
+
+    async fn exchange(&self, method: Method, url: Url, body: Option<Value>) -> Result<Answer> {
+        let (silent_until, cached) = {
+            let memory = self.memory();
+            (memory.silent_until, memory.answers.get(&url).filter(|_| body.is_none()).cloned())
+        };
+        if let Some(wait) = silent_until.and_then(|it| it.checked_duration_since(Instant::now())) {
+            return Err(Error::RateLimited { wait });
+        }
+        let mut request = self.client.request(method.clone(), url.clone());
+        if let Some(body) = &body {
+            request = request.json(body);
+        } else if let Some(tag) = cached.as_ref().and_then(Answer::tag) {
+            request = request.header(IF_NONE_MATCH, tag);
+        }
+        let answer = Answer::receive(request, &method, &url).await?;
+        if let (StatusCode::NOT_MODIFIED, Some(cached)) = (answer.status, cached) {
+            return Ok(cached);
+        }
+        if let Some(error) = answer.error(self.token.expose_secret()) {
+            if let Error::RateLimited { wait } = error {
+                self.memory().silent_until = Some(Instant::now() + wait);
+            }
+            return Err(error);
+        }
+        if body.is_none() && answer.tag().is_some() {
+            let answers = &mut self.memory().answers;
+            if answers.values().map(Answer::size).sum::<usize>() > CACHE_BYTES {
+                answers.clear();
+            }
+            answers.insert(url, answer.clone());
+        }
+        Ok(answer)
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.root.as_str())
+    }
+}

@@ -1,0 +1,203 @@
+//! Gitea, and its fork Forgejo.
+
+use std::collections::BTreeMap;
+
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::api::{Api, escape};
+use crate::hub::{Hub, LARGE_PAGES};
+use crate::{Comment, Error, Forge, Landing, Marked, Place, Pull, Result, Reviews, Status, User};
+
+#[derive(Debug)]
+pub struct Gitea(Hub);
+
+#[derive(Deserialize)]
+struct Branch {
+    protected: bool,
+    effective_branch_protection_name: String,
+}
+
+#[derive(Deserialize)]
+struct Protection {
+    required_approvals: usize,
+    #[serde(default)]
+    ignore_stale_approvals: bool,
+    block_on_rejected_reviews: bool,
+    #[serde(default)]
+    block_on_official_review_requests: bool,
+}
+
+#[derive(Deserialize)]
+struct Review {
+    id: u64,
+    /// One of the two is set: a review can be requested of a team.
+    user: Option<User>,
+    team: Option<Team>,
+    state: String,
+    /// Whether the reviewer is one whose approval counts.
+    official: bool,
+    stale: bool,
+    dismissed: bool,
+}
+
+#[derive(Deserialize)]
+struct Team {
+    id: i64,
+}
+
+impl Gitea {
+    pub fn new(api: Api, escaped_project: &str) -> Self {
+        Self(Hub::new(api, escaped_project))
+    }
+
+    async fn protection(&self, base_ref: &str) -> Result<Option<Protection>> {
+        let Hub { api, repo, .. } = &self.0;
+        let name = escape(base_ref.trim_start_matches("refs/heads/"));
+        let branch: Branch = api.get(&format!("{repo}/branches/{name}")).await?;
+        if !branch.protected {
+            return Ok(None);
+        }
+        let rule = escape(&branch.effective_branch_protection_name);
+        if rule.is_empty() {
+            let why = "the token's user must be an admin of the repository to read its protection";
+            return Err(Error::Denied(why.to_owned()));
+        }
+        api.get(&format!("{repo}/branch_protections/{rule}")).await.map(Some)
+    }
+}
+
+fn judge(protection: &Protection, mut reviews: Vec<Review>) -> Reviews {
+    reviews.retain(|review| !matches!(review.state.as_str(), "COMMENT" | "PENDING"));
+    reviews.sort_by_key(|review| review.id);
+    let reviewer =
+        |it: &Review| (it.user.as_ref().map(|it| it.id), it.team.as_ref().map(|it| it.id));
+    let latest: BTreeMap<_, _> = reviews.iter().map(|review| (reviewer(review), review)).collect();
+    let standing = |state: &'static str| {
+        latest.values().filter(move |it| it.official && !it.dismissed && it.state == state)
+    };
+    if protection.block_on_rejected_reviews && standing("REQUEST_CHANGES").count() > 0 {
+        return Reviews::changes_requested();
+    }
+    if protection.block_on_official_review_requests && standing("REQUEST_REVIEW").count() > 0 {
+        return Reviews::Unmet("a requested review is still open".to_owned());
+    }
+    let approvals =
+        standing("APPROVED").filter(|it| !(it.stale && protection.ignore_stale_approvals));
+    Reviews::counted(approvals.count(), protection.required_approvals)
+}
+
+#[async_trait::async_trait]
+impl Forge for Gitea {
+    async fn check(&self) -> Result<()> {
+        self.0.check().await
+    }
+
+    async fn open_pulls(&self) -> Result<Vec<Pull>> {
+        self.0.open_pulls("sort=oldest").await
+    }
+
+    async fn open_pull(&self, id: &str) -> Result<Option<Pull>> {
+        self.0.open_pull(id).await
+    }
+
+    async fn reviews(&self, pull: &Pull) -> Result<Reviews> {
+        let Some(protection) = self.protection(&pull.base_ref).await? else {
+            return Ok(Reviews::Met);
+        };
+        let path = format!("{}/reviews?{LARGE_PAGES}", self.0.pull_path(&pull.id));
+        Ok(judge(&protection, self.0.api.list(&path).await?))
+    }
+
+    async fn can_write(&self, user: &User) -> Result<bool> {
+        self.0.can_write(user).await
+    }
+
+    async fn statuses(&self, commit: &str) -> Result<Vec<Status>> {
+        self.0.statuses(commit).await
+    }
+
+    async fn set_status(&self, commit: &str, _: &Place, status: &Status) -> Result<()> {
+        self.0.set_status(commit, status, "warning").await
+    }
+
+    async fn comments(&self, pull: &str) -> Result<Vec<Comment>> {
+        self.0.comments(pull, "").await
+    }
+
+    async fn comment(&self, pull: &str, markdown: &str) -> Result<()> {
+        self.0.comment(pull, markdown).await
+    }
+
+    async fn mark_merged(&self, id: &str, landing: &Landing) -> Result<Marked> {
+        let pull = self.0.pull(id).await?;
+        if pull.merged == Some(true) {
+            return Ok(Marked::Merged);
+        }
+        if !pull.is_open() {
+            return Ok(Marked::Closed);
+        }
+        if pull.head.sha != landing.head {
+            return Ok(Marked::LeftOpen);
+        }
+        let body = json!({ "Do": "manually-merged", "MergeCommitID": landing.commit });
+        match self.0.api.send(Method::POST, &format!("{}/merge", self.0.pull_path(id)), body).await
+        {
+            Ok(()) => Ok(Marked::Merged),
+            // Gitea may have found the merge by itself meanwhile.
+            Err(Error::Rejected(_)) if self.0.pull(id).await?.merged == Some(true) => {
+                Ok(Marked::Merged)
+            }
+            // The repository does not allow manual merges, or not by us.
+            Err(Error::Rejected(_)) => self.0.close(id).await.map(|()| Marked::Closed),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each review is a reviewer's id, a state, and any of `unofficial`, `stale` and `dismissed`.
+    fn are_met(is_strict: bool, reviews: &[(i64, &str, &str)]) -> bool {
+        let protection = Protection {
+            required_approvals: 1,
+            ignore_stale_approvals: is_strict,
+            block_on_rejected_reviews: is_strict,
+            block_on_official_review_requests: is_strict,
+        };
+        let reviews = (0..).zip(reviews).map(|(id, &(user, state, flag))| Review {
+            id,
+            user: Some(User { id: user, login: String::new() }),
+            team: None,
+            state: state.to_owned(),
+            official: flag != "unofficial",
+            stale: flag == "stale",
+            dismissed: flag == "dismissed",
+        });
+        judge(&protection, reviews.collect()) == Reviews::Met
+    }
+
+    #[test]
+    fn only_a_reviewers_last_standing_verdict_counts() {
+        assert!(are_met(
+            true,
+            &[(1, "REQUEST_CHANGES", ""), (1, "APPROVED", ""), (1, "COMMENT", "")]
+        ));
+        assert!(!are_met(false, &[(1, "APPROVED", ""), (1, "REQUEST_CHANGES", "")]));
+        assert!(!are_met(false, &[(1, "APPROVED", "unofficial"), (2, "APPROVED", "dismissed")]));
+    }
+
+    #[test]
+    fn the_protections_switches_are_followed() {
+        for reviews in [
+            &[(1, "APPROVED", "stale")][..],
+            &[(1, "APPROVED", ""), (2, "REQUEST_CHANGES", "")],
+            &[(1, "APPROVED", ""), (2, "REQUEST_REVIEW", "")],
+        ] {
+            assert!(are_met(false, reviews) && !are_met(true, reviews), "{reviews:?}");
+        }
+    }
+}
