@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, State};
-use axum::http::{StatusCode, header, request::Parts};
+use axum::http::{HeaderMap, StatusCode, header, request::Parts};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use prometheus_client::registry::Registry;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+use crate::dashboard::{self, Trouble};
 
 const DEFAULT_PAGE_SIZE: usize = 100;
 const LARGEST_PAGE_SIZE: usize = 10_000;
@@ -19,8 +21,8 @@ pub type ApiResult<T> = Result<T, ApiError>;
 /// Answered as `{"error": "…"}`.
 #[derive(Debug)]
 pub struct ApiError {
-    status: StatusCode,
-    message: String,
+    pub status: StatusCode,
+    pub message: String,
 }
 
 impl ApiError {
@@ -82,8 +84,15 @@ pub fn routes(metrics: Registry) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/metrics", get(encode_metrics))
-        .fallback(async || ApiError::not_found("there is no such route"))
+        .fallback(not_found)
         .with_state(Arc::new(metrics))
+}
+
+async fn not_found(headers: HeaderMap) -> Response {
+    if dashboard::wants_page(&headers) {
+        return Trouble::from(ApiError::not_found("there is no such page")).into_response();
+    }
+    ApiError::not_found("there is no such route").into_response()
 }
 
 async fn encode_metrics(State(metrics): State<Arc<Registry>>) -> ApiResult<impl IntoResponse> {

@@ -6,7 +6,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{self, ConfigFile, Tables};
-use crate::{fleet, runs, serve};
+use crate::{fleet, manual, runs, serve};
 
 /// A CI runner fleet that knows its hardware
 #[derive(Parser)]
@@ -31,6 +31,8 @@ pub enum Command {
     /// Work with the config file
     #[command(subcommand)]
     Config(config::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 /// A command with every layer of settings applied.
@@ -46,6 +48,7 @@ impl Invocation {
             Command::Runs(command) => command.execute(self.tables).await,
             Command::Fleet(command) => command.execute().await,
             Command::Config(command) => command.execute(),
+            Command::Manual(command) => command.execute(),
         }
     }
 }

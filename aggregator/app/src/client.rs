@@ -12,7 +12,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url};
 
 use crate::http::{OPERATOR_TOKEN_FILE, URL_FILE, is_loopback};
-use crate::output::{FormatFlag, printable};
+use crate::output::{FormatFlag, printable, with_progress};
 use crate::state_dir::StateDirFlag;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -80,7 +80,8 @@ impl Client {
     /// Sends the request, and turns a refusal into an error with the aggregator's words.
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         let origin = self.url.origin().ascii_serialization();
-        let response = request.send().await.map_err(|error| {
+        let sending = with_progress("waiting for the aggregator", request.send());
+        let response = sending.await.map_err(|error| {
             let error = anyhow::Error::new(error.without_url());
             anyhow!("cannot reach {origin}: {}", error.root_cause())
         })?;

@@ -7,6 +7,7 @@ mod config;
 mod dashboard;
 mod fleet;
 mod http;
+mod manual;
 mod output;
 mod runs;
 mod serve;

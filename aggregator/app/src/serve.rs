@@ -52,7 +52,7 @@ pub async fn serve(flags: Flags, tables: Tables) -> anyhow::Result<ExitCode> {
         .merge(api::routes(metrics))
         .merge(fleet.routes())
         .merge(runs.routes())
-        .merge(dashboard::routes(fleet.clone(), runs.clone()));
+        .merge(dashboard::routes(fleet.fleet(), runs.ci()));
     crate::output::line(format_args!("dashboard: {}", server.url()))?;
     let stop_http = CancellationToken::new();
     let http = tokio::spawn(server.serve(routes, stop_http.clone()));

@@ -168,6 +168,11 @@ impl Ci {
         self.settings.borrow().is_some()
     }
 
+    pub fn repo_names(&self) -> Vec<String> {
+        let settings = self.settings.borrow();
+        settings.iter().flat_map(|it| &it.repos).map(|repo| repo.name.clone()).collect()
+    }
+
     pub fn run(&self, id: &str) -> store::Result<Option<Run>> {
         self.state().store.run(id)
     }

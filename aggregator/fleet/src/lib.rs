@@ -36,7 +36,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::acknowledgements::AcknowledgedFault;
-pub use self::alerts::{Alarm, AlertSettings};
+pub use self::alerts::{Alarm, AlertSettings, LOST_ADVICE};
 use self::authority::Authority;
 pub use self::backup::back_up;
 pub use self::enrolment::{Claim, Enrolment};

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use nodewell_proto::{Check, DiskKind, Facts, GpuRole, Snapshot, Verdict};
+use nodewell_proto::{Check, Disk, DiskKind, Facts, GpuRole, Grade, Snapshot, Verdict};
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
@@ -38,10 +38,17 @@ pub struct GpuSummary {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DiskSummary {
+    pub name: String,
     pub model: String,
     /// `nvme`, `ssd` or `hdd`, where it is known.
     pub kind: Option<String>,
     pub size_bytes: Option<u64>,
+    /// Of its `disk.smart` check.
+    pub grade: Grade,
+    /// That check advises a new drive. One that is only hot, say, needs none.
+    pub replace: bool,
+    pub percentage_used: Option<u32>,
+    pub endurance_days_left: Option<u64>,
 }
 
 impl Report {
@@ -56,7 +63,11 @@ impl Report {
             compressed: lz4_flex::compress_prepend_size(encoded).as_slice().into(),
             verdict: Verdict::of(&snapshot.checks),
             problems: problems.cloned().collect(),
-            hardware: snapshot.facts.as_ref().map(Hardware::of).unwrap_or_default(),
+            hardware: snapshot
+                .facts
+                .as_ref()
+                .map(|facts| Hardware::of(facts, &snapshot.checks))
+                .unwrap_or_default(),
             essence: essence.finish(),
         }
     }
@@ -77,14 +88,30 @@ impl Report {
 }
 
 impl Hardware {
-    fn of(facts: &Facts) -> Self {
+    fn of(facts: &Facts, checks: &[Check]) -> Self {
         let gpus = facts.gpus.iter().filter(|gpu| gpu.role() == GpuRole::Accelerator);
         let gpus = gpus.map(|gpu| GpuSummary {
             model: gpu.model.clone(),
             driver: gpu.driver.clone(),
             render: gpu.render_node.as_ref().is_some_and(|node| node.exists != Some(false)),
         });
-        let disks = facts.disks.iter().map(|disk| DiskSummary {
+        let disks = facts.disks.iter().map(|disk| DiskSummary::of(disk, checks));
+        Self {
+            cpu_model: facts.cpu.as_ref().map(|cpu| cpu.model.clone()).unwrap_or_default(),
+            cpu_threads: facts.cpu.as_ref().and_then(|cpu| cpu.threads),
+            memory_bytes: facts.ram.as_ref().and_then(|ram| ram.total_bytes),
+            kernel: facts.host.as_ref().map(|host| host.kernel.clone()).unwrap_or_default(),
+            gpus: gpus.collect(),
+            disks: disks.collect(),
+        }
+    }
+}
+
+impl DiskSummary {
+    fn of(disk: &Disk, checks: &[Check]) -> Self {
+        let health = checks.iter().find(|check| check.key() == ("disk.smart", &disk.identity));
+        Self {
+            name: disk.name.clone(),
             model: disk.model.clone(),
             kind: match disk.kind() {
                 DiskKind::Nvme => Some("nvme".into()),
@@ -93,14 +120,12 @@ impl Hardware {
                 DiskKind::Unspecified => None,
             },
             size_bytes: disk.size_bytes,
-        });
-        Self {
-            cpu_model: facts.cpu.as_ref().map(|cpu| cpu.model.clone()).unwrap_or_default(),
-            cpu_threads: facts.cpu.as_ref().and_then(|cpu| cpu.threads),
-            memory_bytes: facts.ram.as_ref().and_then(|ram| ram.total_bytes),
-            kernel: facts.host.as_ref().map(|host| host.kernel.clone()).unwrap_or_default(),
-            gpus: gpus.collect(),
-            disks: disks.collect(),
+            grade: health.map_or(Grade::Unknown, Check::grade),
+            replace: health.is_some_and(|check| check.advice.contains("replace this drive")),
+            percentage_used: disk.smart.as_ref().and_then(|smart| smart.percentage_used),
+            endurance_days_left: health
+                .and_then(|check| check.number("endurance_days_left"))
+                .map(|days| days as u64),
         }
     }
 }

@@ -1,54 +1,48 @@
-//! The first page: nodes and runs, rendered on the server.
+//! The dashboard: pages rendered on the server, and a little script that keeps them fresh.
+//!
+//! A page only reads. Its buttons call the HTTP API, as the commands do.
+
+mod assets;
+mod chart;
+mod fleet;
+mod frame;
+mod log;
+mod login;
+mod node;
+mod run;
+mod runs;
+mod url;
+mod widgets;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::State;
-use axum::http::header;
-use axum::response::IntoResponse;
 use axum::routing::get;
-use maud::{DOCTYPE, Markup, html};
+use nodewell_ci::Ci;
+use nodewell_fleet::Fleet;
 
-use crate::{fleet, runs};
+pub use self::frame::{Trouble, wants_page};
+pub use self::login::redirect_to_login;
 
-const CONTENT_SECURITY_POLICY: &str =
-    "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
+#[derive(Clone)]
+struct Sources {
+    fleet: Fleet,
+    ci: Arc<Ci>,
+}
 
-type Services = (Arc<fleet::Service>, Arc<runs::Service>);
-
-pub fn routes(fleet: Arc<fleet::Service>, runs: Arc<runs::Service>) -> Router {
-    let style = ([(header::CONTENT_TYPE, "text/css")], include_str!("style.css"));
+pub fn routes(fleet: Fleet, ci: Arc<Ci>) -> Router {
     Router::new()
-        .route("/", get(first_page))
-        .route("/style.css", get(async move || style))
-        .with_state((fleet, runs))
+        .route("/", get(fleet::page))
+        .route("/nodes/{name}", get(node::page))
+        .route("/runs", get(runs::page))
+        .route("/runs/{id}", get(run::page))
+        .route("/runs/{id}/lines", get(log::lines))
+        .route("/login", get(login::page))
+        .route("/assets/{version}/{name}", get(assets::serve))
+        .with_state(Sources { fleet, ci })
 }
 
-/// A grade, state or status as a coloured word.
-pub fn badge(word: &str) -> Markup {
-    html! { span class={ "badge " (word) } { (word) } }
-}
-
-async fn first_page(State((fleet, runs)): State<Services>) -> impl IntoResponse {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="refresh" content="10";
-                title { "nodewell" }
-                link rel="icon" href="data:,";
-                link rel="stylesheet" href="style.css";
-            }
-            body {
-                header { h1 { "nodewell" } }
-                main {
-                    section { (fleet.overview()) }
-                    section { (runs.overview()) }
-                }
-            }
-        }
-    };
-    ([(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY)], page)
+/// Whether anyone may ask for this path. These hold nothing of the fleet.
+pub fn is_open(path: &str) -> bool {
+    path == "/login" || path.starts_with("/assets/")
 }

@@ -1,17 +1,17 @@
-//! The fleet's side of the aggregator: its settings, routes, commands and part of the first page.
+//! The fleet's side of the aggregator: its settings, routes and commands.
 
 mod api;
 mod commands;
+pub mod inventory;
 mod metrics;
-mod overview;
 mod own_host;
+pub mod selection;
 
 use std::net::SocketAddr;
 use std::path::Path;
 
 use anyhow::Context;
 use axum::Router;
-use maud::Markup;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nodewell_fleet::Fleet;
 pub use nodewell_fleet::{AlertSettings as AlertsTable, Settings as FleetTable};
@@ -68,9 +68,8 @@ impl Service {
         registry.register_collector(Box::new(metrics::Metrics(self.fleet.clone())));
     }
 
-    /// The nodes' section of the first page.
-    pub fn overview(&self) -> Markup {
-        overview::render(&self.fleet)
+    pub fn fleet(&self) -> Fleet {
+        self.fleet.clone()
     }
 
     /// Takes new settings, or fails and changes nothing. Flags take effect at the next start.

@@ -15,8 +15,10 @@ use nodewell_ci::LinkKey;
 use nodewell_fleet::keys;
 use subtle::ConstantTimeEq;
 
-use super::{SignedLink, link_key};
+use super::session::{Role, Session, Sessions};
+use super::{SignedLink, link_key, login};
 use crate::api::ApiError;
+use crate::dashboard;
 
 /// In `keys/`.
 pub const OPERATOR_TOKEN_FILE: &str = "operator.token";
@@ -30,6 +32,7 @@ pub struct Access {
     operator_token: String,
     read_token: String,
     link_key: LinkKey,
+    pub(super) sessions: Sessions,
     listens_on_loopback: bool,
 }
 
@@ -53,45 +56,52 @@ impl Access {
             );
             Ok(token)
         };
+        let operator_token = token(OPERATOR_TOKEN_FILE, "nwo1")?;
+        let read_token = token(READ_TOKEN_FILE, "nwr1")?;
         Ok(Self {
-            operator_token: token(OPERATOR_TOKEN_FILE, "nwo1")?,
-            read_token: token(READ_TOKEN_FILE, "nwr1")?,
+            sessions: Sessions::new(&operator_token, &read_token),
+            operator_token,
+            read_token,
             link_key: link_key(state_dir)?,
             listens_on_loopback,
         })
+    }
+
+    pub(super) fn role_of(&self, given: &str) -> Option<Role> {
+        let tokens = [(&self.operator_token, Role::Operator), (&self.read_token, Role::Reader)];
+        let found =
+            tokens.iter().find(|(token, _)| given.as_bytes().ct_eq(token.as_bytes()).into());
+        found.map(|&(_, role)| role)
     }
 
     fn judge(
         &self,
         method: &Method,
         headers: &HeaderMap,
+        session: Option<Session>,
     ) -> Result<(), (StatusCode, &'static str)> {
         let is_read = matches!(*method, Method::GET | Method::HEAD);
-        let is = |given: &str, token: &str| bool::from(given.as_bytes().ct_eq(token.as_bytes()));
         let forbidden = |reason| Err((StatusCode::FORBIDDEN, reason));
         let unauthorized = |reason| Err((StatusCode::UNAUTHORIZED, reason));
-        match login(headers) {
-            Login::Bearer(given) if is(&given, &self.operator_token) => Ok(()),
-            Login::Bearer(given) if is(&given, &self.read_token) => {
-                if is_read {
-                    Ok(())
-                } else {
-                    forbidden("this token can only read")
-                }
-            }
-            Login::Bearer(_) => unauthorized("the token is not one of this aggregator's"),
+        let admit = |role| match role {
+            Role::Reader if !is_read => forbidden("this token can only read"),
+            Role::Reader | Role::Operator => Ok(()),
+        };
+        match login_in(headers) {
+            Login::Bearer(given) => self
+                .role_of(&given)
+                .map_or(unauthorized("the token is not one of this aggregator's"), admit),
             _ if is_from_another_site(headers) => {
                 forbidden("another site may not use this aggregator")
+            }
+            _ if let Some(session) = session.filter(|it| is_read || it.is_proven) => {
+                admit(session.role)
             }
             _ if !is_read => unauthorized(
                 "a change needs the operator's token as a bearer token; \
                  it is keys/operator.token in the state directory",
             ),
-            Login::Basic(given)
-                if is(&given, &self.operator_token) || is(&given, &self.read_token) =>
-            {
-                Ok(())
-            }
+            Login::Basic(given) if self.role_of(&given).is_some() => Ok(()),
             _ if self.listens_on_loopback && is_direct(headers) => Ok(()),
             _ => unauthorized(
                 "reading from here needs a token, as a bearer token or a password; \
@@ -106,7 +116,11 @@ pub async fn guard(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let mut verdict = access.judge(request.method(), request.headers());
+    let session = access.sessions.find(request.headers(), jiff::Timestamp::now());
+    let mut verdict = access.judge(request.method(), request.headers(), session);
+    if let Some(session) = session {
+        request.extensions_mut().insert(session);
+    }
     if verdict.is_err()
         && let Some(link) = SignedLink::find(&access.link_key, &request)
     {
@@ -114,12 +128,18 @@ pub async fn guard(
         verdict = Ok(());
     }
     let mut response = match verdict {
-        Err((status, reason)) if !OPEN.contains(&request.uri().path()) => {
+        _ if is_open(request.uri().path()) => next.run(request).await,
+        Err((StatusCode::UNAUTHORIZED, _))
+            if request.method() == Method::GET && dashboard::wants_page(request.headers()) =>
+        {
+            dashboard::redirect_to_login(request.uri())
+        }
+        Err((status, reason)) => {
             let challenge =
                 if request.method() == Method::GET { "Basic realm=\"nodewell\"" } else { "Bearer" };
             ([(header::WWW_AUTHENTICATE, challenge)], ApiError::new(status, reason)).into_response()
         }
-        _ => next.run(request).await,
+        Ok(()) => next.run(request).await,
     };
     for (name, value) in [
         ("cache-control", "no-store"),
@@ -133,11 +153,15 @@ pub async fn guard(
     response
 }
 
+fn is_open(path: &str) -> bool {
+    OPEN.contains(&path) || path == login::PATH || dashboard::is_open(path)
+}
+
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
-fn login(headers: &HeaderMap) -> Login {
+fn login_in(headers: &HeaderMap) -> Login {
     let password = |encoded: &str| {
         let pair = base64::prelude::BASE64_STANDARD.decode(encoded).ok()?;
         Some(String::from_utf8(pair).ok()?.split_once(':')?.1.trim().to_owned())
@@ -170,7 +194,7 @@ pub fn is_loopback(host: &str) -> bool {
 }
 
 /// Following a link from elsewhere is fine, since that site cannot see the page.
-fn is_from_another_site(headers: &HeaderMap) -> bool {
+pub(super) fn is_from_another_site(headers: &HeaderMap) -> bool {
     let is_link = text(headers, "sec-fetch-mode") == Some("navigate")
         && text(headers, "sec-fetch-dest") == Some("document");
     let is_own_origin =

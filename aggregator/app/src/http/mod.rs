@@ -1,6 +1,8 @@
 //! The HTTP listener, and who may use it.
 
 mod access;
+mod login;
+mod session;
 mod signed_link;
 mod tls;
 
@@ -24,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::access::Access;
 pub use self::access::{OPERATOR_TOKEN_FILE, is_loopback};
+pub use self::session::{Role, Session};
 pub use self::signed_link::{SignedLink, link_key, public_url};
 use self::tls::Certificate;
 
@@ -100,8 +103,9 @@ impl Server {
 
     /// Returns soon after `stop`, even while a client follows a log.
     pub async fn serve(self, routes: Router, stop: CancellationToken) -> anyhow::Result<()> {
-        let routes =
-            routes.layer(middleware::from_fn_with_state(self.access.clone(), access::guard));
+        let routes = routes
+            .merge(login::routes(self.access.clone()))
+            .layer(middleware::from_fn_with_state(self.access.clone(), access::guard));
         let doors = self.doors.iter().map(|door| door.accept(&routes, &stop));
         stop.run_until_cancelled(futures_util::future::join_all(doors)).await;
         Ok(())

@@ -17,7 +17,6 @@ const SHORTEST_KEY: usize = 32;
 #[derive(Clone)]
 pub struct SignedLink {
     /// What each URL on the page must have in its query.
-    #[expect(dead_code)]
     pub query: String,
 }
 

@@ -1,10 +1,9 @@
-//! The runs' side of the aggregator: its settings, routes, commands and part of the first page.
+//! The runs' side of the aggregator: its settings, routes and commands.
 
 mod api;
 mod commands;
 mod forges;
 mod metrics;
-mod overview;
 mod repos;
 mod settings;
 
@@ -12,11 +11,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use axum::Router;
-use maud::Markup;
 use nodewell_ci::{Ci, Problems, Settings};
 use prometheus_client::registry::Registry;
 
-pub use self::commands::Command;
+pub use self::commands::{Command, full_ref, short_ref};
 pub use self::repos::{RepoTable, check as check_repos};
 pub use self::settings::Flags;
 use crate::fleet;
@@ -36,9 +34,8 @@ impl Service {
         registry.register_collector(Box::new(metrics::Metrics(self.0.clone())));
     }
 
-    /// The runs' section of the first page.
-    pub fn overview(&self) -> Markup {
-        overview::render(&self.0)
+    pub fn ci(&self) -> Arc<Ci> {
+        self.0.clone()
     }
 
     /// From now on each problem is an alarm, and so a banner, a metric and an alert.

@@ -1,6 +1,7 @@
 //! The operator's commands for the fleet.
 
 mod history;
+mod listing;
 mod nodes;
 mod silences;
 mod tokens;
@@ -41,7 +42,7 @@ pub enum Command {
 impl Command {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Nodes(args) => args.execute().await?,
+            Self::Nodes(args) => return args.execute().await,
             Self::Token(args) => args.execute().await?,
             Self::Events(args) => args.execute().await?,
             Self::Series(args) => args.execute().await?,

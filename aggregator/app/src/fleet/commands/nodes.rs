@@ -1,13 +1,14 @@
 //! `nodewell nodes`.
 
-use std::cmp::Reverse;
 use std::io;
+use std::process::ExitCode;
 
 use nodewell_fleet::{AcknowledgedFault, CheckFilter, Enrolment, NodeSummary, Silence, State};
-use nodewell_proto::{Check, Verdict};
+use nodewell_proto::Check;
 use reqwest::Method;
 use serde::Deserialize;
 
+use super::listing::{self, grade};
 use super::{Console, coloured};
 use crate::client::ClientFlags;
 use crate::fleet::api::NewAcknowledgement;
@@ -18,13 +19,17 @@ pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
+    listing: listing::Args,
+    #[command(flatten)]
     client: ClientFlags,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// List the nodes, with those that need attention first
-    List,
+    List(listing::Args),
+    /// Total the GPUs and disks, and list the drives to replace next
+    Hardware(listing::Args),
     /// Show a node's checks
     Show { name: String },
     /// List the names that are locked out, or that a new key asks for
@@ -78,10 +83,11 @@ struct Shown {
 }
 
 impl Args {
-    pub async fn execute(self) -> anyhow::Result<()> {
+    pub async fn execute(self) -> anyhow::Result<ExitCode> {
         let console = Console::new(&self.client)?;
-        match self.action.unwrap_or(Action::List) {
-            Action::List => console.print(console.get_all("nodes").await?, "/nodes", list),
+        let done = match self.action.unwrap_or(Action::List(self.listing)) {
+            Action::List(listing) => return listing.list(&console).await,
+            Action::Hardware(listing) => return listing.hardware(&console).await,
             Action::Show { name } => {
                 console.print(console.get(&["nodes", &name], &()).await?, "", show)
             }
@@ -119,34 +125,9 @@ impl Args {
                 );
                 console.change(Method::DELETE, &path, &filter, &done).await
             }
-        }
-    }
-}
-
-fn list(mut nodes: Vec<NodeSummary>) -> io::Result<()> {
-    if nodes.is_empty() {
-        eprintln!("There are no nodes yet. `nodewell token create` shows how to add one.");
-    }
-    nodes.sort_by_key(|node| Reverse(node.urgency()));
-    let row = |node: &NodeSummary| {
-        let attention = match &node.problems[..] {
-            _ if node.state != State::Online => String::new(),
-            [] => String::new(),
-            [only] => format!("{}: {}", title(only), only.summary),
-            [worst, more @ ..] => {
-                format!("{}: {} (and {} more)", title(worst), worst.summary, more.len())
-            }
         };
-        let silenced = if node.silenced { ", silenced" } else { "" };
-        [
-            Cell::plain(&node.name),
-            coloured(grade(node)),
-            coloured(format!("{}{silenced}", node.state.name())),
-            Cell::plain(ago(node.last_seen)),
-            Cell::plain(attention),
-        ]
-    };
-    output::table(["NODE", "GRADE", "STATE", "SEEN", "NEEDS ATTENTION"], nodes.iter().map(row))
+        done.map(|()| ExitCode::SUCCESS)
+    }
 }
 
 fn show(Shown { summary: node, checks, acknowledged: known, silences }: Shown) -> io::Result<()> {
@@ -182,13 +163,6 @@ fn waiting(enrolments: Vec<Enrolment>) -> io::Result<()> {
         }))
     });
     output::table(["NODE", "WHY", "KEY", "FROM", "ASKED"], rows)
-}
-
-fn grade(node: &NodeSummary) -> String {
-    match node.state {
-        State::Online => Verdict { grade: node.grade, unknown: node.unknown }.to_string(),
-        State::Lost | State::Left => format!("{} (was {})", node.grade, node.last_grade),
-    }
 }
 
 fn title(check: &Check) -> String {

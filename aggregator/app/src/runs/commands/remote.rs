@@ -1,18 +1,21 @@
 //! The commands that reach a running aggregator.
 
-use std::io::Write;
+use std::io::{Write, stdout};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Context;
 use bytesize::ByteSize;
-use nodewell_ci::Run;
+use nodewell_ci::{Run, Status};
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 
-use super::{exit_code, reason_cell, short_ref, status_cell};
+use super::{exit_code, full_ref, reason_cell, short_ref, status_cell};
 use crate::client::{Client, ClientFlags};
 use crate::output::{self, Cell, Format};
 use crate::runs::api::{ArtifactList, Asked, RunDetail, RunList};
+
+const QUEUE_POLL: Duration = Duration::from_millis(300);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -75,8 +78,8 @@ pub struct Filter {
     /// Only this workflow's
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
-    /// Only those of this full ref name
-    #[arg(long = "ref", value_name = "REF")]
+    /// Only those of this branch, or of a ref such as tags/v1
+    #[arg(long = "ref", value_name = "REF", value_parser = |name: &str| anyhow::Ok(full_ref(name)))]
     #[serde(rename = "ref")]
     full_ref: Option<String>,
     /// Only those with this status
@@ -112,10 +115,10 @@ impl Command {
                 show(&client, ask, |run| print_runs(&[run])).await?;
             }
             Self::Artifacts { target, tar: true, .. } => {
-                target.copy_out(&["artifacts.tar"], false).await?
+                target.copy_out(&["artifacts.tar"], false, stdout()).await?
             }
             Self::Artifacts { target, path: Some(path), .. } => {
-                target.copy_out(&["artifacts", &path], false).await?
+                target.copy_out(&["artifacts", &path], false, stdout()).await?
             }
             Self::Artifacts { target: Target { run, client }, .. } => {
                 show(
@@ -138,31 +141,60 @@ impl Target {
 
     async fn print_log(&self, follow: bool) -> anyhow::Result<ExitCode> {
         let client = Client::new(&self.client)?;
+        if follow {
+            self.wait_for_start(&client).await?;
+        }
         if self.client.output.format == Format::Json {
             let request = client
                 .request(Method::GET, &["runs", &self.run, "log"])
                 .query(&[("follow", follow)]);
-            let log = client.send(request).await?.bytes().await?;
+            let log = client.send(request).await?.bytes();
+            let log = output::with_progress("reading the log", log).await?;
             output::json(
                 &serde_json::json!({ "id": self.run, "log": String::from_utf8_lossy(&log) }),
             )?;
         } else {
-            self.copy_out(&["log"], follow).await?;
+            self.copy_out(&["log"], follow, output::log_writer()).await?;
         }
         if !follow {
             return Ok(ExitCode::SUCCESS);
         }
-        let run: Run =
-            client.send(client.request(Method::GET, &["runs", &self.run])).await?.json().await?;
-        Ok(exit_code(run.status).into())
+        Ok(exit_code(self.fetch(&client).await?.status).into())
     }
 
-    async fn copy_out(&self, path: &[&str], follow: bool) -> anyhow::Result<()> {
+    async fn fetch(&self, client: &Client) -> anyhow::Result<Run> {
+        Ok(client.send(client.request(Method::GET, &["runs", &self.run])).await?.json().await?)
+    }
+
+    /// Shows what a run that has no log yet waits for.
+    async fn wait_for_start(&self, client: &Client) -> anyhow::Result<()> {
+        let mut run = self.fetch(client).await?;
+        while run.status == Status::Queued && run.attempts == 0 {
+            let change = async {
+                loop {
+                    tokio::time::sleep(QUEUE_POLL).await;
+                    let now = self.fetch(client).await?;
+                    if (now.status, &now.reason) != (run.status, &run.reason) {
+                        return anyhow::Ok(now);
+                    }
+                }
+            };
+            run = output::with_progress(run.reason.as_deref().unwrap_or("queued"), change).await?;
+        }
+        Ok(())
+    }
+
+    async fn copy_out(
+        &self,
+        path: &[&str],
+        follow: bool,
+        mut out: impl Write,
+    ) -> anyhow::Result<()> {
         let client = Client::new(&self.client)?;
         let request = client.request(Method::GET, &[&["runs", &self.run], path].concat());
         let mut response = client.send(request.query(&[("follow", follow)])).await?;
         while let Some(chunk) = response.chunk().await.context("the aggregator went away")? {
-            std::io::stdout().write_all(&chunk).and_then(|()| std::io::stdout().flush())?;
+            out.write_all(&chunk).and_then(|()| out.flush())?;
         }
         Ok(())
     }

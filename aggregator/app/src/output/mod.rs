@@ -1,9 +1,17 @@
 //! What commands print: JSON, or aligned tables that are safe for a terminal.
 
+mod log;
+mod progress;
+
 use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::Style;
+use jiff::Timestamp;
+use unicode_width::UnicodeWidthStr;
+
+pub use self::log::log_writer;
+pub use self::progress::with_progress;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -34,8 +42,12 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// Text from a stranger, without the characters that would steer a terminal.
 pub fn printable(text: &str) -> String {
-    let reorders_text = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().filter(|&c| !c.is_control() && !reorders_text(c)).collect()
+    text.chars().filter(|&c| is_printable(c)).collect()
+}
+
+pub fn is_printable(c: char) -> bool {
+    let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    !c.is_control() && !reorders_text
 }
 
 pub struct Cell {
@@ -60,7 +72,7 @@ pub fn table<const N: usize>(
     let headings = headings.map(|heading| Cell::styled(heading, Style::new().bold()));
     let rows: Vec<_> = std::iter::once(headings).chain(rows).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].text.chars().count()).max().unwrap_or(0)
+        rows.iter().map(|row| row[column].text.width()).max().unwrap_or(0)
     });
     let mut out = anstream::stdout().lock();
     for row in &rows {
@@ -70,7 +82,7 @@ pub fn table<const N: usize>(
                 write!(out, "{:gap$}{style}{text}{style:#}", "")?;
                 gap = 0;
             }
-            gap += width - text.chars().count() + 2;
+            gap += width - text.width() + 2;
         }
         writeln!(out)?;
     }
@@ -78,11 +90,22 @@ pub fn table<const N: usize>(
 }
 
 /// How long ago, in its largest unit: "3m ago".
-pub fn ago(time: jiff::Timestamp) -> String {
-    match jiff::Timestamp::now().duration_since(time).as_secs().max(0) {
+pub fn ago(time: Timestamp) -> String {
+    match Timestamp::now().duration_since(time).as_secs().max(0) {
         seconds @ ..60 => format!("{seconds}s ago"),
         seconds @ ..3600 => format!("{}m ago", seconds / 60),
         seconds @ ..172_800 => format!("{}h ago", seconds / 3600),
         seconds => format!("{}d ago", seconds / 86_400),
+    }
+}
+
+/// How long something took, in its two largest units: "3m 07s".
+pub fn elapsed(start: Timestamp, end: Timestamp) -> String {
+    let took = end.duration_since(start).max(jiff::SignedDuration::ZERO);
+    match took.as_secs() {
+        ..10 => format!("{:.1}s", took.as_secs_f64()),
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds % 3600 / 60),
     }
 }

@@ -1,0 +1,109 @@
+//! What is wrong in the fleet, worst first, with what to do about it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+use nodewell_fleet::{LOST_ADVICE, NodeSummary, State, check_title};
+use nodewell_proto::Check;
+
+use crate::dashboard::url;
+use crate::dashboard::widgets::{badge, count, number, prose, time};
+
+const MOST_ROWS: usize = 8;
+/// With more nodes than this, one fault is one row.
+const MOST_APART: usize = 3;
+
+#[derive(Clone, Copy)]
+struct Fault<'a> {
+    node: &'a NodeSummary,
+    /// `None` for a node that is lost.
+    check: Option<&'a Check>,
+}
+
+impl<'a> Fault<'a> {
+    fn standing(self) -> &'static str {
+        self.check.map_or("lost", |check| check.grade().name())
+    }
+
+    fn advice(self) -> &'a str {
+        self.check.map_or(LOST_ADVICE, |check| &check.advice)
+    }
+
+    /// Faults that share this are alike, and it sorts the worst first.
+    fn kind(self) -> (u8, &'a str, &'a str) {
+        let rank = match self.standing() {
+            "fail" => 0,
+            "lost" => 1,
+            _ => 2,
+        };
+        (rank, self.check.map_or("", |check| &check.id), self.advice())
+    }
+}
+
+pub fn card(nodes: &[NodeSummary]) -> Markup {
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    for node in nodes {
+        let lost = (node.state == State::Lost).then_some(None);
+        let problems = node.problems.iter().filter(|_| node.state == State::Online).map(Some);
+        for fault in lost.into_iter().chain(problems).map(|check| Fault { node, check }) {
+            kinds.entry(fault.kind()).or_default().push(fault);
+        }
+    }
+    let mut rows: Vec<&[Fault]> = Vec::new();
+    for alike in kinds.values() {
+        let by_node = alike.chunk_by(|a, b| a.node.name == b.node.name);
+        if by_node.clone().count() > MOST_APART { rows.push(alike) } else { rows.extend(by_node) }
+    }
+    rows.sort_by_key(|alike| {
+        (alike.iter().all(|it| it.node.silenced), alike[0].kind().0, Reverse(alike.len()))
+    });
+    let (first, rest) = rows.split_at(rows.len().min(MOST_ROWS));
+    html! {
+        @if !rows.is_empty() {
+            section.card #attention {
+                header { h2 { "Needs attention" } }
+                ul.faults { @for alike in first { (row(alike)) } }
+                @if !rest.is_empty() {
+                    details.more {
+                        summary { (number(rest.len())) " more" }
+                        ul.faults { @for alike in rest.iter().take(10 * MOST_ROWS) { (row(alike)) } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn row(alike: &[Fault]) -> Markup {
+    let fault @ Fault { node, check } = alike[0];
+    let nodes = alike.chunk_by(|a, b| a.node.name == b.node.name).count();
+    let filter = check.map_or(("grade", "lost"), |check| ("check", &check.id));
+    html! {
+        li {
+            (badge(fault.standing()))
+            div.where {
+                @if nodes == 1 {
+                    a href=(url::node(&node.name)) { (node.name) }
+                    @if node.silenced { " " span.tag { "silenced" } }
+                } @else {
+                    a href={ (url::with_query("/", &[filter])) "#nodes" } { (count(nodes, "node")) }
+                }
+                @if let Some(check) = check {
+                    small { @if alike.len() == 1 { (check_title(&check.id, &check.subject)) } @else { (check.id) } }
+                }
+            }
+            div.what {
+                p {
+                    @if nodes > 1 { span.muted { "Such as " (node.name) ": " } }
+                    @match check {
+                        Some(check) => (prose(&check.summary)),
+                        None => { "last heard from " (time(node.last_seen)) },
+                    }
+                    @if nodes == 1 && alike.len() > 1 { span.muted { ", and " (alike.len() - 1) " more like it" } }
+                }
+                @if !fault.advice().is_empty() { p.advice { (prose(fault.advice())) } }
+            }
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! What is around every page: who is looking, the navigation, the banners and the policy.
+
+use std::convert::Infallible;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use maud::{DOCTYPE, Markup, html};
+
+use super::widgets::{prose, sentence, time};
+use super::{Sources, assets, url};
+use crate::api::ApiError;
+use crate::http::{Role, Session, SignedLink};
+
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; \
+    frame-ancestors 'none'";
+/// The script sends it when it asks for a page that it already shows.
+const REFRESH_HEADER: &str = "x-nodewell-refresh";
+const MOST_BANNERS: usize = 5;
+
+const TABS: [(&str, &str); 2] = [("Fleet", "/"), ("Runs", "/runs")];
+
+pub type PageResult = Result<Response, Trouble>;
+
+/// One request for a page.
+pub struct Frame {
+    pub(super) sources: Sources,
+    role: Option<Role>,
+    /// The query of a signed link, which opens one run and nothing else.
+    signature: Option<String>,
+    /// The path and query.
+    here: String,
+    pub is_refresh: bool,
+}
+
+pub struct Page {
+    /// The path of its tab.
+    pub tab: &'static str,
+    pub title: String,
+    pub refresh_seconds: u32,
+    pub content: Markup,
+}
+
+impl FromRequestParts<Sources> for Frame {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, sources: &Sources) -> Result<Self, Infallible> {
+        Ok(Self {
+            sources: sources.clone(),
+            role: parts.extensions.get::<Session>().map(|session| session.role),
+            signature: parts.extensions.get::<SignedLink>().map(|link| link.query.clone()),
+            here: parts.uri.path_and_query().map_or("/", |it| it.as_str()).to_owned(),
+            is_refresh: parts.headers.contains_key(REFRESH_HEADER),
+        })
+    }
+}
+
+impl Frame {
+    /// Whether the visitor has only a signed link.
+    pub fn is_guest(&self) -> bool {
+        self.signature.is_some()
+    }
+
+    /// A URL of the page's own run, which a guest may then follow too.
+    pub fn signed(&self, url: &str) -> String {
+        self.signature.as_ref().map_or_else(|| url.to_owned(), |query| url::append(url, query))
+    }
+
+    /// A link to another page, or for a guest only its text.
+    pub fn link(&self, url: &str, text: Markup) -> Markup {
+        html! { @if self.is_guest() { (text) } @else { a href=(url) { (text) } } }
+    }
+
+    /// An operator's control. Anyone else gets its label, as a way to log in.
+    pub fn control(&self, label: &str, control: Markup) -> Markup {
+        html! {
+            @if self.role == Some(Role::Operator) { (control) }
+            @else if !self.is_guest() {
+                a.button.locked href=(self.login_url()) title="Log in as the operator to do this" { (label) }
+            }
+        }
+    }
+
+    fn login_url(&self) -> String {
+        url::with_query("/login", &[("next", &self.here)])
+    }
+
+    pub fn show(&self, Page { tab, title, refresh_seconds, content }: Page) -> PageResult {
+        let body = html! {
+            a.skip-link href="#page" { "Skip to the content" }
+            header.top { div.bar {
+                @if self.is_guest() { span.brand { (brand()) } } @else { (tabs(tab)) }
+                span #offline role="status" hidden { "Not updating" }
+                @match self.role {
+                    Some(role) => form.who data-method="DELETE" action="/session" data-next="/login" {
+                        span.muted { @if role == Role::Operator { "Operator" } @else { "Read only" } }
+                        button.quiet { "Log out" }
+                    },
+                    None => a.who.button.quiet href=(self.login_url()) { "Log in" },
+                }
+            } }
+            main #page tabindex="-1" data-refresh=(refresh_seconds) data-version=(*assets::VERSION) {
+                div.banners { @if !self.is_guest() { (self.banners()) } }
+                (content)
+            }
+            footer { "nodewell " (nodewell_agent::VERSION) }
+        };
+        Ok(document(&title, body))
+    }
+
+    fn banners(&self) -> Markup {
+        let fleet = &self.sources.fleet;
+        let alarms = fleet.alarms();
+        let waiting = fleet.enrolments().iter().filter(|name| !name.removed).count();
+        html! {
+            @for alarm in alarms.iter().take(MOST_BANNERS) {
+                div.banner.mark.warn role="alert" {
+                    p { strong { (topic(&alarm.name)) ": " } (prose(&alarm.summary)) }
+                    span.muted { (time(alarm.since)) }
+                }
+            }
+            @if alarms.len() > MOST_BANNERS {
+                div.banner.mark.warn { p {
+                    (alarms.len() - MOST_BANNERS) " more. " code { "nodewell doctor" } " lists them all."
+                } }
+            }
+            @if waiting > 0 {
+                div.banner.mark.unknown { p {
+                    strong { "Names that a new key asks for: " (waiting) ". " }
+                    code { "nodewell nodes waiting" } " lists them."
+                } }
+            }
+        }
+    }
+}
+
+/// `runs.cluster_token` is "Cluster token", and `runs.repo:a/b` is "a/b".
+fn topic(alarm: &str) -> String {
+    match alarm.split_once(':') {
+        Some((_, subject)) => subject.to_owned(),
+        None => sentence(&alarm.rsplit('.').next().unwrap_or(alarm).replace('_', " ")),
+    }
+}
+
+pub fn brand() -> Markup {
+    html! { img src=(assets::url("icon.svg")) alt="" width="24" height="24"; span { "nodewell" } }
+}
+
+fn tabs(current: &str) -> Markup {
+    html! {
+        a.brand href="/" aria-label="nodewell" { (brand()) }
+        nav aria-label="Sections" {
+            @for (name, path) in TABS {
+                a href=(path) aria-current=[(path == current).then_some("page")] { (name) }
+            }
+        }
+    }
+}
+
+pub fn document(title: &str, body: Markup) -> Response {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · nodewell" }
+                link rel="icon" href=(assets::url("icon.svg"));
+                link rel="stylesheet" href=(assets::url("style.css"));
+                script type="module" src=(assets::url("main.js")) {}
+            }
+            body { (body) div #toast role="alert" hidden {} }
+        }
+    };
+    ([(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY)], page).into_response()
+}
+
+/// Whether a browser asks, for a page to show.
+pub fn wants_page(headers: &HeaderMap) -> bool {
+    headers.get(header::ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"))
+}
+
+/// An error, as a page.
+pub struct Trouble(ApiError);
+
+impl<E: Into<ApiError>> From<E> for Trouble {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Trouble {
+    fn into_response(self) -> Response {
+        let ApiError { status, message } = self.0;
+        let title = status.canonical_reason().unwrap_or("Error");
+        let body = html! {
+            header.top { div.bar { (tabs("")) } }
+            main { section.card.empty {
+                h1 { (title) }
+                p { (prose(&sentence(&message))) "." }
+                a.button href="/" { "Go to the fleet" }
+            } }
+        };
+        (status, document(title, body)).into_response()
+    }
+}

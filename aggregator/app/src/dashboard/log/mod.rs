@@ -1,0 +1,190 @@
+//! A part of a run's log as numbered lines, a portion at a time.
+
+mod ansi;
+
+use std::fmt::{self, Write};
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::str::FromStr;
+
+use axum::Json;
+use axum::extract::{Path, State};
+use serde::{Deserialize, Serialize};
+
+use self::ansi::Pen;
+use super::Sources;
+use super::run::Shown;
+use super::widgets::number;
+use crate::api::{ApiError, ApiResult, Query};
+
+/// A longer line is broken here.
+const PORTION_BYTES: u64 = 256 << 10;
+const PORTION_LINES: usize = 10_000;
+/// A browser lays out only the blocks that are in view.
+const BLOCK_LINES: usize = 500;
+/// Of a longer section, the page shows the end.
+const MOST_LINES: u64 = 200_000;
+const MOST_BYTES: u64 = 32 << 20;
+
+/// Where the next portion starts. To the page's script it is opaque.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    /// From the section's start.
+    offset: u64,
+    lines_before: u64,
+    pen: Pen,
+}
+
+#[derive(Default, Serialize)]
+pub struct Portion {
+    /// Whole lines, as HTML.
+    pub lines: String,
+    /// A last line that is still being written. The next portion has it again.
+    unfinished: String,
+    pub cursor: String,
+    /// More can be fetched at once.
+    has_more: bool,
+    /// Nothing will follow.
+    pub is_done: bool,
+}
+
+/// A section's bytes in the log.
+#[derive(Clone)]
+pub struct Extent {
+    pub bytes: Range<u64>,
+    pub may_grow: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Wanted {
+    attempt: Option<u32>,
+    section: usize,
+    cursor: Option<String>,
+}
+
+pub async fn lines(
+    State(Sources { ci, .. }): State<Sources>,
+    Path(id): Path<String>,
+    Query(Wanted { attempt, section, cursor }): Query<Wanted>,
+) -> ApiResult<Json<Portion>> {
+    let cursor = cursor.map_or(Ok(Cursor::default()), |it| it.parse());
+    let cursor =
+        cursor.map_err(|()| ApiError::bad_request("the cursor is not one of this log's"))?;
+    let reading = tokio::task::spawn_blocking(move || {
+        let shown = Shown::find(&ci, &id, attempt)?;
+        let extent = shown.sections.get(section).map(|section| &section.extent);
+        let extent = extent.ok_or_else(|| ApiError::not_found("the log has no such section"))?;
+        read(shown.log.as_ref(), extent, section, cursor).map_err(ApiError::internal)
+    });
+    Ok(Json(reading.await.map_err(ApiError::internal)??))
+}
+
+/// `section` goes into each line's id.
+pub fn read(
+    log: Option<&File>,
+    extent: &Extent,
+    section: usize,
+    mut cursor: Cursor,
+) -> io::Result<Portion> {
+    let mut portion = Portion::default();
+    if let Some(log) = log {
+        if cursor.offset == 0 {
+            cursor = first_shown(log, &extent.bytes)?;
+            if cursor.offset > 0 {
+                let skipped = number(cursor.lines_before as usize);
+                portion.lines = format!(
+                    "<p class=note>The first {skipped} lines are only in the download.</p>"
+                );
+            }
+        }
+        let start = extent.bytes.start.saturating_add(cursor.offset).min(extent.bytes.end);
+        let bytes = read_from(log, start..extent.bytes.end)?;
+        let is_last = start + bytes.len() as u64 == extent.bytes.end;
+        let mut lines: Vec<_> =
+            bytes.split_inclusive(is_line_end).take(PORTION_LINES + 1).collect();
+        portion.has_more = !is_last || lines.len() > PORTION_LINES;
+        lines.truncate(PORTION_LINES);
+        let may_go_on = if is_last { extent.may_grow } else { lines.len() > 1 };
+        let unfinished = lines.pop_if(|line| may_go_on && !line.ends_with(b"\n"));
+        for block in lines.chunks(BLOCK_LINES) {
+            portion.lines += if block.len() == BLOCK_LINES { "<div class=block>" } else { "<div>" };
+            block.iter().for_each(|line| cursor.write(line, section, &mut portion.lines));
+            portion.lines += "</div>";
+        }
+        if let Some(line) = unfinished.filter(|_| is_last) {
+            cursor.clone().write(line, section, &mut portion.unfinished);
+        }
+    }
+    portion.is_done = !portion.has_more && !extent.may_grow;
+    Ok(Portion { cursor: cursor.to_string(), ..portion })
+}
+
+fn is_line_end(byte: &u8) -> bool {
+    *byte == b'\n'
+}
+
+/// A portion's worth of the range.
+fn read_from(log: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start).min(PORTION_BYTES) as usize];
+    log.read_exact_at(&mut bytes, range.start)?;
+    Ok(bytes)
+}
+
+/// The section's start, or a later line if there is more than a page can hold.
+fn first_shown(log: &File, section: &Range<u64>) -> io::Result<Cursor> {
+    let (length, mut starts) = (section.end - section.start, vec![Cursor::default()]);
+    let (mut offset, mut lines) = (0, 0);
+    while offset < length {
+        let bytes = read_from(log, section.start + offset..section.end)?;
+        for end in memchr::memchr_iter(b'\n', &bytes) {
+            lines += 1;
+            if lines % BLOCK_LINES as u64 == 0 {
+                starts.push(Cursor {
+                    offset: offset + end as u64 + 1,
+                    lines_before: lines,
+                    ..starts[0]
+                });
+            }
+        }
+        offset += bytes.len() as u64;
+    }
+    let fits = |start: &Cursor| {
+        lines - start.lines_before <= MOST_LINES && length - start.offset <= MOST_BYTES
+    };
+    let mid_line =
+        || Cursor { offset: length - MOST_BYTES, lines_before: lines, ..Cursor::default() };
+    Ok(starts.into_iter().find(fits).unwrap_or_else(mid_line))
+}
+
+impl Cursor {
+    fn write(&mut self, line: &[u8], section: usize, html: &mut String) {
+        self.offset += line.len() as u64;
+        self.lines_before = self.lines_before.saturating_add(1);
+        let number = self.lines_before;
+        let class = if line.starts_with(b"==> ") { " class=own" } else { "" };
+        let _ = write!(
+            html,
+            "<p id=L{section}-{number}{class}><a href=#L{section}-{number} tabindex=-1>{number}</a><span>"
+        );
+        self.pen.write_line(line, html);
+        html.push_str("</span></p>");
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}.{}.{}", self.offset, self.lines_before, self.pen.packed())
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let numbers: Result<Vec<u64>, _> = text.split('.').map(str::parse).collect();
+        let Ok(&[offset, lines_before, pen]) = numbers.as_deref() else { return Err(()) };
+        Ok(Self { offset, lines_before, pen: Pen::unpacked(pen as u32) })
+    }
+}

@@ -1,0 +1,160 @@
+//! A node's temperature, pressure, swap and wear over time, and whatever else is at fault.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+use nodewell_fleet::{Point, Series};
+use nodewell_proto::{Check, Gauge};
+use serde::Deserialize;
+
+use crate::api::{ApiError, ApiResult};
+use crate::dashboard::chart::{Chart, Limit, Line, Unit};
+use crate::dashboard::widgets::{empty, sentence};
+
+/// A period's name, its hours, and how its middle is labelled.
+const PERIODS: [(&str, u64, &str); 6] = [
+    ("1h", 1, "30m"),
+    ("6h", 6, "3h"),
+    ("24h", 24, "12h"),
+    ("7d", 7 * 24, "3.5d"),
+    ("30d", 30 * 24, "15d"),
+    ("1y", 365 * 24, "6mo"),
+];
+const DEFAULT_PERIOD: &str = "24h";
+
+/// A check, the end of its gauge's key, and the chart's title.
+const TOPICS: [(&str, &str, &str); 6] = [
+    ("thermal.sensor", "temperature_celsius", "Temperature"),
+    ("pressure.cpu", "avg60", "CPU pressure"),
+    ("pressure.memory", "avg60", "Memory pressure"),
+    ("pressure.io", "avg60", "I/O pressure"),
+    ("memory.swap", "used_percent", "Swap used"),
+    ("disk.smart", "percentage_used", "Drive wear"),
+];
+const MOST_CHARTS: usize = 12;
+const MOST_LINES: usize = 4;
+/// A chart is a few hundred pixels wide.
+const MOST_POINTS: f64 = 240.0;
+
+#[derive(Deserialize)]
+pub struct Period {
+    period: Option<String>,
+}
+
+impl Period {
+    fn chosen(&self) -> ApiResult<(&'static str, u64, &'static str)> {
+        let name = self.period.as_deref().unwrap_or(DEFAULT_PERIOD);
+        PERIODS.into_iter().find(|(known, ..)| *known == name).ok_or_else(|| {
+            let names = PERIODS.map(|(name, ..)| name).join(", ");
+            ApiError::bad_request(format!("the period must be one of {names}"))
+        })
+    }
+
+    pub fn start(&self) -> ApiResult<Timestamp> {
+        Ok(Timestamp::now() - Duration::from_hours(self.chosen()?.1))
+    }
+}
+
+/// Lines with one title and the same limits share a chart, so that no line borrows another's.
+struct Topic<'a> {
+    rank: usize,
+    title: String,
+    gauge: &'a Gauge,
+    lines: Vec<Line>,
+}
+
+pub fn card(checks: &[Check], series: &[Series], period: &Period) -> ApiResult<Markup> {
+    let ((name, _, middle), start) = (period.chosen()?, period.start()?);
+    let mut topics: Vec<Topic> = Vec::new();
+    for (check, gauge) in
+        checks.iter().flat_map(|it| it.gauges.iter().map(move |gauge| (it, gauge)))
+    {
+        let Some((rank, title)) = topic_of(check, gauge) else { continue };
+        let is_it = |it: &&Series| {
+            (&*it.name.check, &*it.name.identity) == check.key() && it.name.key == gauge.key
+        };
+        let Some(series) = series.iter().find(is_it) else { continue };
+        let subject = if check.subject.is_empty() { &gauge.key } else { &check.subject };
+        let line = Line { name: subject.clone(), stretches: stretches(&series.points, start) };
+        let limits = (gauge.warn, gauge.fail);
+        match topics
+            .iter_mut()
+            .find(|it| it.title == title && (it.gauge.warn, it.gauge.fail) == limits)
+        {
+            Some(topic) => topic.lines.push(line),
+            None => topics.push(Topic { rank, title, gauge, lines: vec![line] }),
+        }
+    }
+    // A host with many kinds of sensor must not crowd its other charts out.
+    let mut sensors = 0..MOST_CHARTS / 2;
+    topics.retain(|topic| topic.title != TOPICS[0].2 || sensors.next().is_some());
+    topics.sort_by_key(|topic| topic.rank);
+    let times = [format!("{name} ago"), format!("{middle} ago"), "now".to_owned()];
+    Ok(html! {
+        section.card #history {
+            header {
+                h2 { "History" }
+                nav.segments aria-label="Period" {
+                    @for (other, ..) in PERIODS {
+                        a href={ "?period=" (other) "#history" } aria-current=[(other == name).then_some("true")] { (other) }
+                    }
+                }
+            }
+            @if topics.is_empty() {
+                (empty("Nothing to chart", "This node reported no temperature, pressure, swap or wear in this time."))
+            }
+            div.charts { @for topic in topics.into_iter().take(MOST_CHARTS) { (topic.chart(times.clone())) } }
+        }
+    })
+}
+
+/// Its place and title. A check at fault comes first, with any number that has a limit.
+fn topic_of(check: &Check, gauge: &Gauge) -> Option<(usize, String)> {
+    let usual = TOPICS.iter().position(|(id, key, _)| check.id == *id && gauge.key.ends_with(key));
+    let has_limit = gauge.warn.or(gauge.fail).is_some();
+    match usual {
+        Some(index) if check.grade().is_alarm() => Some((0, TOPICS[index].2.to_owned())),
+        Some(index) => Some((index + 1, TOPICS[index].2.to_owned())),
+        None if check.grade().is_alarm() && has_limit && is_named_as_fault(check, gauge) => {
+            Some((0, sentence(&gauge.key.replace("_celsius", "").replace('_', " "))))
+        }
+        None => None,
+    }
+}
+
+fn is_named_as_fault(check: &Check, gauge: &Gauge) -> bool {
+    check.text("faults").is_some_and(|faults| faults.contains(&gauge.key))
+}
+
+impl Topic<'_> {
+    fn chart(mut self, times: [String; 3]) -> Chart {
+        self.lines.sort_by(|a, b| b.peak().total_cmp(&a.peak()));
+        if self.lines.len() > MOST_LINES {
+            self.title = format!("{}, top {MOST_LINES} of {}", self.title, self.lines.len());
+            self.lines.truncate(MOST_LINES);
+        }
+        let limits = [("warn", self.gauge.warn), ("fail", self.gauge.fail)].into_iter();
+        let limits =
+            limits.filter_map(|(grade, value)| Some(Limit { grade, name: grade, value: value? }));
+        let unit = Unit::of_key(&self.gauge.key);
+        Chart { title: self.title, unit, lines: self.lines, limits: limits.collect(), times }
+    }
+}
+
+/// The peaks, so that a spike survives. A time with no samples stays a gap.
+fn stretches(points: &[Point], start: Timestamp) -> Vec<Vec<(f64, f64)>> {
+    let span = Timestamp::now().duration_since(start).as_secs_f64();
+    let place =
+        |point: &Point| (point.at.duration_since(start).as_secs_f64() / span).clamp(0.0, 1.0);
+    let adjoin =
+        |a: &Point, b: &Point| b.at.duration_since(a.at).as_secs() <= 3 * i64::from(a.seconds);
+    let column = |point: &Point| (place(point) * MOST_POINTS) as u32;
+    let peak = |points: &[Point]| {
+        let highest = points.iter().map(|point| point.max).fold(f32::MIN, f32::max);
+        (place(&points[points.len() - 1]), f64::from(highest))
+    };
+    let thinned =
+        |points: &[Point]| points.chunk_by(|a, b| column(a) == column(b)).map(peak).collect();
+    points.chunk_by(adjoin).map(thinned).collect()
+}

@@ -1,0 +1,41 @@
+//! A node's grade changes and other events, newest first.
+
+use maud::{Markup, html};
+use nodewell_fleet::{Happening, StoredEvent};
+
+use crate::dashboard::widgets::{mark, prose, sentence, time};
+
+pub const MOST_EVENTS: usize = 50;
+const MOST_UNFOLDED: usize = 8;
+
+pub fn card(events: &[StoredEvent]) -> Markup {
+    let (newest, older) = events.split_at(events.len().min(MOST_UNFOLDED));
+    html! {
+        section.card #timeline {
+            header { h2 { "Timeline" } }
+            @if events.is_empty() { ul.rows { li.muted { "No grade has changed." } } } @else { (list(newest)) }
+            @if !older.is_empty() { details.more { summary { (older.len()) " older" } (list(older)) } }
+        }
+    }
+}
+
+fn list(events: &[StoredEvent]) -> Markup {
+    html! {
+        ol.timeline {
+            @for StoredEvent { event, .. } in events {
+                li {
+                    (mark(match event.what {
+                        Happening::Grade { to: Some(grade), .. } => grade.name(),
+                        Happening::State { to, .. } => to.name(),
+                        _ => "note",
+                    }))
+                    div {
+                        @if let Happening::Note = event.what { (prose(&sentence(&event.summary))) }
+                        @else { (event.headline()) small { (prose(&event.summary)) } }
+                    }
+                    span.muted { (time(event.at)) }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! A run's artifacts, as links to downloads.
+
+use bytesize::ByteSize;
+use maud::{Markup, html};
+use nodewell_ci::{Ci, Run};
+use nodewell_runner::artifacts;
+
+use crate::dashboard::url;
+use crate::dashboard::widgets::number;
+use crate::output::printable;
+
+const MOST_ROWS: usize = 30;
+
+pub fn card(ci: &Ci, run: &Run) -> Markup {
+    if !run.status.has_ended() {
+        return html! {};
+    }
+    let link = |path: &str| url::api(&["runs", &run.id, "artifacts", path]);
+    html! {
+        @match artifacts::list(&ci.artifacts_path(run)) {
+            Ok(all) if all.is_empty() => {},
+            Ok(all) => section.card #artifacts {
+                header {
+                    h2 { "Artifacts" }
+                    a href=(url::api(&["runs", &run.id, "artifacts.tar"])) download={ (run.id) ".tar" } { "Download all" }
+                }
+                ul.rows {
+                    @for artifact in all.iter().take(MOST_ROWS) {
+                        @let path = printable(&artifact.path);
+                        li {
+                            div { a href=(link(&artifact.path)) download=[path.rsplit('/').next()] { (path) } }
+                            span.muted { (ByteSize(artifact.size_bytes)) }
+                        }
+                    }
+                    @if all.len() > MOST_ROWS { li.muted { (number(all.len() - MOST_ROWS)) " more" } }
+                }
+            },
+            Err(error) => div.banner.mark.warn { p { "The artifacts cannot be read: " (error) } },
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The page of one run.
+
+mod artifacts;
+mod sections;
+
+use axum::extract::Path;
+use maud::{Markup, html};
+use nodewell_ci::{AttemptRecord, Cause, Run, Status};
+use serde::Deserialize;
+
+pub use self::sections::Shown;
+use super::frame::{Frame, Page, PageResult};
+use super::runs::{source, took, url_of};
+use super::url;
+use super::widgets::{action, badge, mark, prose, sentence, time};
+use crate::api::{ApiError, ApiResult, Query};
+use crate::output::printable;
+
+#[derive(Deserialize)]
+pub struct Wanted {
+    attempt: Option<u32>,
+}
+
+pub async fn page(
+    frame: Frame,
+    Path(id): Path<String>,
+    wanted: ApiResult<Query<Wanted>>,
+) -> PageResult {
+    let attempt = wanted?.0.attempt;
+    let rendering = tokio::task::spawn_blocking(move || render(&frame, &id, attempt));
+    rendering.await.map_err(ApiError::internal)?
+}
+
+fn render(frame: &Frame, id: &str, attempt: Option<u32>) -> PageResult {
+    let shown = Shown::find(&frame.sources.ci, id, attempt)?;
+    let run = &shown.run;
+    // An earlier attempt speaks for itself, and the last one through its run.
+    let earlier = shown.attempt().filter(|attempt| attempt.number < run.attempts);
+    let (status, cause, reason) = match earlier {
+        Some(attempt) => (attempt.status, attempt.cause, &attempt.reason),
+        None => (run.status, run.cause, &run.reason),
+    };
+    let workflow = printable(&run.workflow);
+    let content = html! {
+        header.heading {
+            div {
+                h1 { (workflow) " " (badge(status.as_str())) }
+                p.muted {
+                    (frame.link(&url::with_query("/runs", &[("repo", &run.repo)]), html! { (run.repo) }))
+                    " · "
+                    (frame.link(&url::with_query("/runs", &[("repo", &run.repo), ("ref", &run.full_ref)]), html! { (source(run)) }))
+                    " · " span.sha title=(run.sha) { (run.sha.short()) }
+                    @if let Some(attempt) = earlier { " · attempt " (attempt.number) " of " (run.attempts) }
+                }
+            }
+            div.actions { (buttons(frame, run)) }
+        }
+        div.stack #verdict {
+            @if let Some(reason) = reason {
+                section class={ "card fault " (status.as_str()) } { div.body {
+                    @if let Some(cause) = cause { h2 { (blame(cause)) } }
+                    p.lead { (prose(&sentence(reason))) }
+                } }
+            }
+        }
+        div.columns.uneven {
+            div.stack { (sections::card(frame, &shown)?) }
+            div.stack {
+                (details(frame, run, shown.attempt()))
+                (attempts(frame, &shown))
+                @if !frame.is_guest() && earlier.is_none() { (artifacts::card(&frame.sources.ci, run)) }
+            }
+        }
+    };
+    let title = format!("{workflow}: {}", status.as_str());
+    let refresh_seconds = if run.status.has_ended() { 5 } else { 1 };
+    frame.show(Page { tab: "/runs", title, refresh_seconds, content })
+}
+
+fn blame(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Code => "The code is at fault",
+        Cause::Node => "The node is at fault, not the code",
+        Cause::Infrastructure => "The infrastructure is at fault, not the code",
+    }
+}
+
+fn buttons(frame: &Frame, run: &Run) -> Markup {
+    let (label, verb) =
+        if run.status.has_ended() { ("Retry", "retry") } else { ("Cancel", "cancel") };
+    frame.control(label, action(label, "POST", &url::api(&["runs", &run.id, verb])))
+}
+
+fn details(frame: &Frame, run: &Run, attempt: Option<&AttemptRecord>) -> Markup {
+    let row = |name: &str, value: Markup| html! { div { dt { (name) } dd { (value) } } };
+    let is_known = |node: &str| frame.sources.fleet.node(node).is_ok();
+    html! {
+        section.card #details {
+            header { h2 { "Details" } }
+            dl.facts {
+                (row("Run", html! { span.sha { (run.id) } }))
+                (row("Event", html! { (run.event.as_str()) small { (time(run.created_at)) } }))
+                @if let Some(attempt) = attempt {
+                    @if let Some(node) = &attempt.node {
+                        (row("Node", html! { @if is_known(node) { (frame.link(&url::node(node), html! { (node) })) } @else { (node) } }))
+                    }
+                    @if let Some(started) = attempt.started_at {
+                        (row("Started", time(started)))
+                        @let label = if attempt.status == Status::Running { "Running" } else { "Took" };
+                        (row(label, html! { (took(attempt.started_at, attempt.finished_at)) }))
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn attempts(frame: &Frame, shown: &Shown) -> Markup {
+    let current = shown.attempt().map(|attempt| attempt.number);
+    html! {
+        @if shown.attempts.len() > 1 {
+            section.card #attempts {
+                header { h2 { "Attempts" } }
+                ol.timeline {
+                    @for attempt in shown.attempts.iter().rev() {
+                        @let link = frame.signed(&format!("{}?attempt={}", url_of(&shown.run), attempt.number));
+                        li aria-current=[(current == Some(attempt.number)).then_some("true")] {
+                            (mark(attempt.status.as_str()))
+                            div {
+                                a href=(link) { "Attempt " (attempt.number) }
+                                small {
+                                    (attempt.status.as_str())
+                                    @if let Some(cause) = attempt.cause { " (" (cause.as_str()) ")" }
+                                    @if let Some(node) = &attempt.node { " on " (node) }
+                                }
+                            }
+                            span.muted { (took(attempt.started_at, attempt.finished_at)) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

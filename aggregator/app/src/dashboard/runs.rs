@@ -1,0 +1,193 @@
+//! The list of runs.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+use nodewell_ci::{Ci, Filter, Run, Status};
+use serde::Deserialize;
+
+use super::frame::{Frame, Page, PageResult};
+use super::url;
+use super::widgets::{Dialog, badge, choice, empty, prose, time};
+use crate::api::{ApiError, ApiResult, Query};
+use crate::output::{elapsed, printable};
+use crate::runs::short_ref;
+
+const PAGE_SIZE: usize = 50;
+/// The filters offer what this many of the newest runs have.
+const RUNS_FOR_CHOICES: usize = 300;
+
+/// A form sends an empty value for "any".
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Wanted {
+    repo: String,
+    #[serde(rename = "ref")]
+    ref_name: String,
+    workflow: String,
+    status: String,
+    cursor: String,
+}
+
+impl Wanted {
+    fn pairs(&self) -> [(&str, &str); 4] {
+        [
+            ("repo", &self.repo),
+            ("ref", &self.ref_name),
+            ("workflow", &self.workflow),
+            ("status", &self.status),
+        ]
+    }
+
+    fn filter(&self) -> ApiResult<Filter> {
+        let given = |text: &str| (!text.trim().is_empty()).then(|| text.trim().to_owned());
+        let status = Status::ALL.into_iter().find(|status| status.as_str() == self.status);
+        if status.is_none() && !self.status.is_empty() {
+            return Err(ApiError::bad_request(format!("there is no status {:?}", self.status)));
+        }
+        let full_ref = given(&self.ref_name).map(|name| crate::runs::full_ref(&name));
+        Ok(Filter { repo: given(&self.repo), full_ref, workflow: given(&self.workflow), status })
+    }
+}
+
+pub async fn page(frame: Frame, wanted: ApiResult<Query<Wanted>>) -> PageResult {
+    let (ci, wanted) = (&frame.sources.ci, wanted?.0);
+    let cursor = Some(&*wanted.cursor).filter(|cursor| !cursor.is_empty());
+    let mut runs = ci.runs(wanted.filter()?, cursor, PAGE_SIZE + 1).map_err(ApiError::internal)?;
+    let has_more = runs.len() > PAGE_SIZE;
+    runs.truncate(PAGE_SIZE);
+    let newest = ci.runs(Filter::default(), None, RUNS_FOR_CHOICES).map_err(ApiError::internal)?;
+    let counts = ci.count_by_status().map_err(ApiError::internal)?;
+    let tally = |wanted| counts.iter().find(|(status, _)| *status == wanted).map_or(0, |it| it.1);
+    let first_page = url::with_query("/runs", &wanted.pairs());
+    let content = html! {
+        header.heading {
+            div {
+                h1 { "Runs" }
+                p.muted { (tally(Status::Running)) " running, " (tally(Status::Queued)) " queued." }
+            }
+            div.actions { @if ci.has_repos() { (start_button(&frame)) } }
+        }
+        section.card #runs {
+            @if newest.is_empty() { (none_yet(ci)) } @else {
+                header { (filters(ci, &wanted, &newest)) }
+                @if runs.is_empty() { (empty("No run matches", "Change or clear the filters.")) }
+                ul.runs { @for run in &runs { (row(run)) } }
+                footer {
+                    span.muted { "Newest first" }
+                    div.actions {
+                        @if first_page != "/runs" { a.button.quiet href="/runs" { "Clear the filters" } }
+                        @if cursor.is_some() { a.button href=(first_page) { "Newest" } }
+                        @if let Some(last) = runs.last().filter(|_| has_more) {
+                            a.button href=(url::with_query(&first_page, &[("cursor", &last.id)])) { "Older" }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    frame.show(Page { tab: "/runs", title: "Runs".to_owned(), refresh_seconds: 3, content })
+}
+
+fn none_yet(ci: &Ci) -> Markup {
+    if ci.has_repos() {
+        empty(
+            "No runs yet",
+            "Commit a workflow as `.nodewell/workflows/ci.yml` and `git push` it. `nodewell lint` checks it first.",
+        )
+    } else {
+        empty(
+            "No repository is watched",
+            "`nodewell serve REPO` watches one, and runs its workflows on each push.",
+        )
+    }
+}
+
+fn filters(ci: &Ci, wanted: &Wanted, newest: &[Run]) -> Markup {
+    let seen = |part: fn(&Run) -> &str| newest.iter().map(part).collect::<BTreeSet<_>>();
+    let (watched, mut repos) = (ci.repo_names(), seen(|run| &run.repo));
+    repos.extend(watched.iter().map(String::as_str));
+    html! {
+        form.filters action="/runs" role="search" {
+            (choice("Repository", "repo", &wanted.repo, repos))
+            input type="search" name="ref" value=(wanted.ref_name) list="refs" placeholder="Branch or ref" aria-label="Branch or ref";
+            datalist #refs { @for name in seen(|run| short_ref(&run.full_ref)) { option value=(name) {} } }
+            (choice("Workflow", "workflow", &wanted.workflow, seen(|run| &run.workflow)))
+            (choice("Status", "status", &wanted.status, Status::ALL.map(Status::as_str)))
+            button.unscripted { "Filter" }
+        }
+    }
+}
+
+fn start_button(frame: &Frame) -> Markup {
+    let dialog = Dialog {
+        id: "start",
+        label: "Start a run",
+        explanation: "Starts a workflow that has `on: asked`, at the tip of a branch or tag.",
+        url: &url::api(&["runs"]),
+        fields: html! {
+            (repo_field(&frame.sources.ci))
+            label { "Workflow" input name="workflow" required autofocus; }
+            label { "Branch or tag" input name="ref" placeholder="The default branch"; }
+        },
+    };
+    frame.control(dialog.label, html! { (dialog) })
+}
+
+pub fn repo_field(ci: &Ci) -> Markup {
+    html! { label { "Repository" select name="repo" { @for name in ci.repo_names() { option value=(name) { (name) } } } } }
+}
+
+pub fn url_of(run: &Run) -> String {
+    url::path(&["runs", &run.id])
+}
+
+/// A pull's number, or a ref's short name.
+pub fn source(run: &Run) -> String {
+    match &run.pull {
+        Some(pull) => printable(&format!("pull #{pull}")),
+        None => printable(short_ref(&run.full_ref)),
+    }
+}
+
+/// How long it took, or has taken so far.
+pub fn took(started: Option<Timestamp>, finished: Option<Timestamp>) -> String {
+    started.map(|start| elapsed(start, finished.unwrap_or_else(Timestamp::now))).unwrap_or_default()
+}
+
+pub fn row(run: &Run) -> Markup {
+    html! {
+        li data-key=(run.id) {
+            (badge(run.status.as_str()))
+            div.subject {
+                a href=(url_of(run)) { (printable(&run.workflow)) } " " span.muted { (run.repo) }
+                small { (source(run)) " · " span.sha { (run.sha.short()) } }
+            }
+            div.why {
+                @if let Some(cause) = run.cause { span.tag { (cause.as_str()) } " " }
+                (prose(run.reason.as_deref().unwrap_or_default()))
+            }
+            div.host {
+                (run.node.as_deref().unwrap_or_default())
+                @if run.attempts > 1 { small { "attempt " (run.attempts) } }
+            }
+            div.when {
+                (time(run.started_at.unwrap_or(run.created_at)))
+                @if run.status != Status::Queued { small { (took(run.started_at, run.finished_at)) } }
+            }
+        }
+    }
+}
+
+/// A card for the fleet page, if there are any runs.
+pub fn latest(runs: &[Run]) -> Markup {
+    html! {
+        @if !runs.is_empty() {
+            section.card #latest {
+                header { h2 { "Latest runs" } a href="/runs" { "All runs" } }
+                ul.runs { @for run in runs { (row(run)) } }
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Links within the dashboard. A name is always one segment or one value, whatever it holds.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+pub fn path(segments: &[&str]) -> String {
+    segments
+        .iter()
+        .flat_map(|it| ["/"].into_iter().chain(utf8_percent_encode(it, ESCAPED)))
+        .collect()
+}
+
+pub fn api(segments: &[&str]) -> String {
+    format!("/api/v1{}", path(segments))
+}
+
+pub fn node(name: &str) -> String {
+    path(&["nodes", name])
+}
+
+/// Leaves out the pairs whose value is empty.
+pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
+    pairs
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .fold(path.to_owned(), |url, (key, value)| {
+            append(&url, &format!("{key}={}", utf8_percent_encode(value, ESCAPED)))
+        })
+}
+
+pub fn append(url: &str, query: &str) -> String {
+    format!("{url}{}{query}", if url.contains('?') { '&' } else { '?' })
+}

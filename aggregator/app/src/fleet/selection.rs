@@ -1,0 +1,112 @@
+//! Which nodes to list, and in what order. The fleet page and `nodewell nodes` share it.
+
+use std::cmp::Ordering;
+
+use nodewell_fleet::{NodeSummary, State};
+use serde::{Deserialize, Serialize};
+
+/// A node's grade while it is online, and else its state.
+pub const STANDINGS: [&str; 6] = ["fail", "lost", "warn", "unknown", "pass", "left"];
+
+/// An empty value picks every node, since that is what a form sends for "any".
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    /// Only nodes with each of these words in their name, hardware or faults
+    #[arg(long, value_name = "WORDS")]
+    pub search: Option<String>,
+    /// Only nodes with this grade or state
+    #[arg(long, value_parser = STANDINGS)]
+    pub grade: Option<String>,
+    /// Only nodes where this check warns or fails, such as disk.smart or disk
+    #[arg(long)]
+    pub check: Option<String>,
+    /// Only nodes with a GPU that has this driver
+    #[arg(long, value_name = "DRIVER")]
+    pub gpu_driver: Option<String>,
+    /// Only nodes with a disk of this model
+    #[arg(long, value_name = "MODEL")]
+    pub disk_model: Option<String>,
+    /// The order
+    #[arg(long, value_enum, default_value = "grade")]
+    pub sort: Order,
+    /// Turn the order round
+    #[arg(long)]
+    pub reverse: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Order {
+    #[default]
+    Grade,
+    Name,
+    Check,
+    GpuDriver,
+    DiskModel,
+    Seen,
+}
+
+pub fn standing(node: &NodeSummary) -> &'static str {
+    if node.state == State::Online { node.grade.name() } else { node.state.name() }
+}
+
+fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty())
+}
+
+impl Selection {
+    pub fn is_filtered(&self) -> bool {
+        let Self { search, grade, check, gpu_driver, disk_model, .. } = self;
+        [search, grade, check, gpu_driver, disk_model].into_iter().any(|it| given(it).is_some())
+    }
+
+    /// `items` come by name, which then settles ties.
+    pub fn apply<T>(&self, items: &mut Vec<T>, node: impl Fn(&T) -> &NodeSummary) {
+        items.retain(|item| self.picks(node(item)));
+        items.sort_by(|a, b| self.sort.compare(node(a), node(b)));
+        if self.reverse {
+            items.reverse();
+        }
+    }
+
+    fn picks(&self, node: &NodeSummary) -> bool {
+        let (gpus, disks) = (&node.hardware.gpus, &node.hardware.disks);
+        let has_problem = |wanted: &str| {
+            let is_it = |id: &str| id == wanted || id.split('.').next() == Some(wanted);
+            node.problems.iter().any(|check| is_it(&check.id))
+        };
+        given(&self.grade).is_none_or(|wanted| standing(node) == wanted)
+            && given(&self.check).is_none_or(has_problem)
+            && given(&self.gpu_driver).is_none_or(|it| gpus.iter().any(|gpu| gpu.driver == it))
+            && given(&self.disk_model).is_none_or(|it| disks.iter().any(|disk| disk.model == it))
+            && given(&self.search).is_none_or(|words| mentions(node, words))
+    }
+}
+
+fn mentions(node: &NodeSummary, words: &str) -> bool {
+    let hardware = &node.hardware;
+    let mut texts = vec![&*node.name, &hardware.cpu_model, &hardware.kernel];
+    texts.extend(hardware.gpus.iter().flat_map(|gpu| [&*gpu.model, &gpu.driver]));
+    texts.extend(hardware.disks.iter().map(|disk| &*disk.model));
+    texts.extend(node.problems.iter().flat_map(|it| [&*it.id, &it.subject, &it.summary]));
+    let text = texts.join(" ").to_lowercase();
+    words.to_lowercase().split_whitespace().all(|word| text.contains(word))
+}
+
+impl Order {
+    fn compare(self, a: &NodeSummary, b: &NodeSummary) -> Ordering {
+        let by_text = |text: fn(&NodeSummary) -> Option<&String>| {
+            // Nodes that have no such thing come last.
+            (text(a).is_none(), text(a)).cmp(&(text(b).is_none(), text(b)))
+        };
+        match self {
+            Self::Grade => b.urgency().cmp(&a.urgency()),
+            Self::Name => a.name.cmp(&b.name),
+            Self::Check => by_text(|node| Some(&node.problems.first()?.id)),
+            Self::GpuDriver => by_text(|node| Some(&node.hardware.gpus.first()?.driver)),
+            Self::DiskModel => by_text(|node| Some(&node.hardware.disks.first()?.model)),
+            Self::Seen => a.last_seen.cmp(&b.last_seen),
+        }
+    }
+}
