@@ -1,4 +1,5 @@
 //! The built binaries, used as their users use them, with nothing but git installed.
 
 mod fleet;
+mod forges;
 mod runs;

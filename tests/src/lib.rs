@@ -1,6 +1,7 @@
 //! What the end-to-end tests, the labs and the benchmarks share.
 
 pub mod fleet;
+pub mod forges;
 pub mod runs;
 
 mod process;
@@ -8,5 +9,5 @@ mod server;
 mod wait;
 
 pub use process::{Daemon, Finished, agent, binary, finish, nodewell};
-pub use server::Server;
+pub use server::{Server, http_client, install_tls_provider};
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};

@@ -58,8 +58,12 @@ impl Server {
 }
 
 #[expect(deprecated, reason = "ring is the one provider that builds with only a C compiler")]
-fn http_client() -> Client {
+pub fn install_tls_provider() {
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+pub fn http_client() -> Client {
+    install_tls_provider();
     // No roots, since a machine without any must pass too.
     Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }

@@ -1,0 +1,87 @@
+//! The Gitea client by itself. Gitea's pages hold three items here.
+
+use std::sync::Arc;
+
+use nodewell_forge::{
+    Error, Forge, Kind, Landing, Location, Marked, Place, Reviews, State, Status,
+};
+use nodewell_tests::wait_until;
+use tokio::runtime::Runtime;
+
+use crate::project::{Account, Project};
+
+fn connect(project: &Project, who: &Account) -> Arc<dyn Forge> {
+    let location = Location::new(Kind::Gitea, &project.url, None, None).unwrap();
+    location.connect(&who.token.as_str().into()).unwrap()
+}
+
+#[test]
+fn the_client_reads_and_writes_what_gitea_shows() {
+    let project = Project::new("client", 1, |_| {});
+    let Project { bot, writer, reader, root, .. } = &project;
+    let opened = [(writer, "a"), (reader, "b"), (writer, "c"), (writer, "d")]
+        .map(|(author, name)| project.open_pull(author, name, (name, name)));
+    let (forge, runtime) = (connect(&project, bot), Runtime::new().unwrap());
+
+    let pulls = runtime.block_on(forge.open_pulls()).unwrap();
+    assert!(pulls.iter().map(|pull| &pull.head).eq(opened.iter().map(|pull| &pull.head)));
+    assert_eq!(
+        Vec::from_iter(pulls.iter().map(|it| it.author_can_write)),
+        [true, false, true, true]
+    );
+    let no_admin = runtime.block_on(connect(&project, writer).open_pulls());
+    assert!(matches!(no_admin, Err(Error::Denied(_))), "{no_admin:?}");
+
+    let states = [State::Pending, State::Success, State::Failure, State::Error, State::Cancelled];
+    let (head, place) = (&opened[0].head, Place::Pull("1".into()));
+    for (context, last) in (0..).zip(states) {
+        for state in [State::Running, last] {
+            let status = Status {
+                context: format!("c{context}"),
+                state,
+                description: "é".repeat(300),
+                url: None,
+            };
+            runtime.block_on(forge.set_status(head, &place, &status)).unwrap();
+        }
+    }
+    let statuses = runtime.block_on(forge.statuses(head)).unwrap();
+    assert_eq!(Vec::from_iter(statuses.iter().map(|status| status.state)), states);
+
+    (0..4).for_each(|_| project.comment(reader, &opened[0], "a word"));
+    runtime.block_on(forge.comment("1", "the last word")).unwrap();
+    let comments = runtime.block_on(forge.comments("1")).unwrap();
+    assert_eq!((comments.len(), comments[4].text.as_str()), (5, "the last word"));
+    assert_eq!(runtime.block_on(forge.can_write(&comments[0].author)), Ok(false));
+    assert_ne!(
+        runtime.block_on(forge.open_pull("1")).unwrap().unwrap().activity,
+        pulls[0].activity
+    );
+
+    for (who, verdict, is_met) in [
+        (reader, "APPROVED", false),
+        (root, "COMMENT", false),
+        (bot, "REQUEST_CHANGES", false),
+        (bot, "APPROVED", true),
+        (bot, "REQUEST_CHANGES", false),
+    ] {
+        project.review(who, &opened[0], verdict);
+        let reviews = runtime.block_on(forge.reviews(&pulls[0])).unwrap();
+        assert_eq!(reviews == Reviews::Met, is_met, "{verdict}: {reviews:?}");
+    }
+
+    project.clone.git(&["switch", "--quiet", "main"]);
+    let commit = project.clone.write("c", "c").write("d", "d").commit();
+    project.push(bot, "main").exits(0);
+    let mark = |index: usize, head: &str| {
+        let landing = Landing { head: head.into(), commit: commit.clone(), is_squashed: true };
+        runtime.block_on(forge.mark_merged(&opened[index].id, &landing)).unwrap()
+    };
+    wait_until("Gitea to see the push", || project.tip() == commit);
+    assert_eq!(mark(2, &opened[0].head), Marked::LeftOpen);
+    assert_eq!([mark(2, &opened[2].head), mark(2, &opened[2].head)], [Marked::Merged; 2]);
+    assert_eq!(project.wait_until_merged(&opened[2])["merge_commit_sha"], commit);
+    project.allow_manual_merge(false);
+    assert_eq!(mark(3, &opened[3].head), Marked::Closed);
+    assert_eq!(runtime.block_on(forge.open_pulls()).unwrap().len(), 2);
+}

@@ -1,0 +1,4 @@
+//! A real Gitea. Each test has an organization of its own, with a private, protected repository.
+
+mod api;
+mod project;

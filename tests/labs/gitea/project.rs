@@ -1,0 +1,166 @@
+//! A repository on Gitea, set up as `docs/forges.md` says, with its people's verbs.
+
+use std::process::Command;
+
+use nodewell_tests::runs::Repo;
+use nodewell_tests::{Finished, finish, http_client, wait_for, wait_until};
+use reqwest::blocking::Client;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const PASSWORD: &str = "only-for-this-lab";
+
+pub struct Account {
+    pub login: String,
+    pub token: String,
+}
+
+pub struct Project {
+    /// `OWNER/app`
+    pub name: String,
+    pub url: String,
+    /// The aggregator's.
+    pub bot: Account,
+    pub writer: Account,
+    pub reader: Account,
+    pub root: Account,
+    /// The writer's clone.
+    pub clone: Repo,
+    #[expect(dead_code)]
+    pub dir: TempDir,
+    gitea: Gitea,
+}
+
+pub struct OpenedPull {
+    pub id: String,
+    pub head: String,
+}
+
+struct Gitea {
+    url: String,
+    http: Client,
+}
+
+impl Gitea {
+    #[track_caller]
+    fn call(&self, who: &Account, method: &str, path: &str, body: Value) -> Value {
+        let request =
+            self.http.request(method.parse().unwrap(), format!("{}/api/v1/{path}", self.url));
+        let response = request.basic_auth(&who.login, Some(&who.token)).json(&body).send().unwrap();
+        let (status, text) = (response.status(), response.text().unwrap());
+        assert!(status.is_success(), "{method} {path} gave {status}: {text}");
+        text.parse().unwrap_or_default()
+    }
+
+    fn add_account(&self, root: &Account, login: String) -> Account {
+        let email = format!("{login}@example.com");
+        let user = json!({ "username": login, "email": email, "password": PASSWORD, "must_change_password": false });
+        self.call(root, "POST", "admin/users", user);
+        let by_password = Account { login: login.clone(), token: PASSWORD.into() };
+        let wanted = json!({ "name": "lab", "scopes": ["write:repository", "write:issue"] });
+        let made = self.call(&by_password, "POST", &format!("users/{login}/tokens"), wanted);
+        Account { login, token: made["sha1"].as_str().unwrap().into() }
+    }
+}
+
+impl Project {
+    /// `main` starts with what `fill` writes, and then moves only by the bot.
+    pub fn new(owner: &str, required_approvals: u32, fill: impl FnOnce(&Repo)) -> Self {
+        let variable = |name| std::env::var(name).expect("run `tests/lab.sh gitea`");
+        let gitea = Gitea { url: variable("GITEA_URL"), http: http_client() };
+        let health = format!("{}/api/healthz", gitea.url);
+        wait_until("Gitea", || gitea.http.get(&health).send().is_ok_and(|it| it.status() == 200));
+        let root = Account { login: "root".into(), token: variable("GITEA_ADMIN_TOKEN") };
+        let [bot, writer, reader] = ["bot", "writer", "reader"]
+            .map(|role| gitea.add_account(&root, format!("{owner}-{role}")));
+        gitea.call(&root, "POST", "orgs", json!({ "username": owner }));
+        let repo = json!({ "name": "app", "private": true, "default_branch": "main" });
+        gitea.call(&root, "POST", &format!("orgs/{owner}/repos"), repo);
+
+        let (name, dir) = (format!("{owner}/app"), TempDir::new().unwrap());
+        let (url, clone) = (format!("{}/{name}.git", gitea.url), Repo::new(dir.path(), "clone"));
+        let project = Self { name, url, bot, writer, reader, root, clone, dir, gitea };
+        let Self { bot, writer, reader, root, .. } = &project;
+        for (who, permission) in [(bot, "admin"), (writer, "write"), (reader, "read")] {
+            let path = format!("/collaborators/{}", who.login);
+            project.call(root, "PUT", &path, json!({ "permission": permission }));
+        }
+        fill(&project.clone);
+        project.clone.commit();
+        project.push(writer, "main").exits(0);
+        project.allow_manual_merge(true);
+        let protection = json!({
+            "rule_name": "main",
+            "enable_push": true,
+            "enable_push_whitelist": true,
+            "push_whitelist_usernames": [bot.login],
+            "enable_merge_whitelist": true,
+            "merge_whitelist_usernames": [bot.login],
+            "required_approvals": required_approvals,
+            "dismiss_stale_approvals": true,
+            "block_on_rejected_reviews": true,
+        });
+        project.call(bot, "POST", "/branch_protections", protection);
+        project
+    }
+
+    /// `path` starts after the repository's own.
+    #[track_caller]
+    pub fn call(&self, who: &Account, method: &str, path: &str, body: Value) -> Value {
+        self.gitea.call(who, method, &format!("repos/{}{path}", self.name), body)
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Value {
+        self.call(&self.root, "GET", path, Value::Null)
+    }
+
+    pub fn allow_manual_merge(&self, is_allowed: bool) {
+        let settings = json!({ "has_pull_requests": true, "allow_manual_merge": is_allowed });
+        self.call(&self.bot, "PATCH", "", settings);
+    }
+
+    pub fn url_for(&self, who: &Account) -> String {
+        self.url.replace("://", &format!("://{}:{}@", who.login, who.token))
+    }
+
+    pub fn push(&self, who: &Account, refspec: &str) -> Finished {
+        let mut git = Command::new("git");
+        git.current_dir(&self.clone.path).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        finish(git.args(["push", "--quiet", &self.url_for(who), refspec]))
+    }
+
+    /// A branch off the first commit of `main`, with one new file. The writer pushes it, whoever asks.
+    pub fn open_pull(
+        &self,
+        author: &Account,
+        branch: &str,
+        (path, content): (&str, &str),
+    ) -> OpenedPull {
+        self.clone.git(&["switch", "--quiet", "--create", branch, "main"]);
+        let head = self.clone.write(path, content).commit();
+        self.push(&self.writer, branch).exits(0);
+        let wanted = json!({ "title": format!("Add {branch}"), "head": branch, "base": "main" });
+        let id = self.call(author, "POST", "/pulls", wanted)["number"].to_string();
+        OpenedPull { id, head }
+    }
+
+    pub fn comment(&self, who: &Account, pull: &OpenedPull, text: &str) {
+        self.call(who, "POST", &format!("/issues/{}/comments", pull.id), json!({ "body": text }));
+    }
+
+    pub fn review(&self, who: &Account, pull: &OpenedPull, verdict: &str) {
+        let review = json!({ "event": verdict, "body": "Read." });
+        self.call(who, "POST", &format!("/pulls/{}/reviews", pull.id), review);
+    }
+
+    pub fn tip(&self) -> String {
+        self.get("/branches/main")["commit"]["id"].as_str().unwrap().to_owned()
+    }
+
+    pub fn wait_until_merged(&self, pull: &OpenedPull) -> Value {
+        wait_for("the pull to show as merged", || {
+            Some(self.get(&format!("/pulls/{}", pull.id))).filter(|pull| pull["merged"] == true)
+        })
+    }
+}
