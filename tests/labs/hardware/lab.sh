@@ -19,5 +19,5 @@ if [[ ! -d $LAB_DIR/tools ]]; then
   mv "$downloads/tools" "$LAB_DIR/tools"
   rm -r "$downloads"
 fi
-# The tests only wait for the two guests, which boot side by side.
+# The tests only wait for the guests, which boot side by side.
 RUST_TEST_THREADS=32 "$@"

@@ -3,3 +3,4 @@
 mod faults;
 mod smart;
 mod vm;
+mod workloads;

@@ -9,8 +9,8 @@ use crate::probe::Pace;
 use crate::root::{base_name, parent};
 use crate::unread::{Read, ReadExt};
 
-/// Rootless Docker's containers lie five levels down.
-const DEEPEST: usize = 8;
+/// Rootless Docker's containers lie five levels down, and a nested cluster's about eight.
+const DEEPEST: usize = 12;
 /// A container's group is made before its command starts, but not by this long.
 const STARTING_TIME: Duration = Duration::from_secs(30);
 
