@@ -1,5 +1,6 @@
 //! What the end-to-end tests, the labs and the benchmarks share.
 
+pub mod bench;
 pub mod fleet;
 pub mod forges;
 pub mod runs;

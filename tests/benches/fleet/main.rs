@@ -1,6 +1,6 @@
 //! One aggregator under many agents: its cost, its delay, and its return after `kill -9`.
 //!
-//! The arguments are the sizes of the fleets to try. The default is `500 5000`.
+//! Its parts are the sizes of the fleets to try, and any number serves. The default is `500 5000`.
 
 mod host;
 
@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal::SIGKILL;
 use nodewell_proto::Grade;
+use nodewell_tests::bench::{self, Row, cpu_time, milliseconds, peak_resident_mib, percentile};
 use nodewell_tests::fleet::{Aggregator, RUNTIME, Simulated};
 use nodewell_tests::wait_within;
 use serde::Deserialize;
@@ -31,44 +32,48 @@ struct Node {
     agent: Simulated,
 }
 
+struct Cost {
+    cores: f64,
+    mib: f64,
+}
+
 fn main() {
     let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, hard, hard).unwrap();
-    let sizes: Vec<usize> = std::env::args().filter_map(|arg| arg.parse().ok()).collect();
-    for size in if sizes.is_empty() { vec![500, 5_000] } else { sizes } {
-        println!("{size} agents");
-        measure(size);
+    let size = |text: &String| text.parse().expect("a part is a number of agents");
+    let sizes: Vec<usize> = bench::arguments().iter().map(size).collect();
+    let sizes = if sizes.is_empty() { vec![500, 5_000] } else { sizes };
+    let costs: Vec<_> = sizes.iter().map(|size| measure(*size)).collect();
+    if let ([few, .., many], [less, .., more]) = (&sizes[..], &costs[..]) {
+        let [cpu, memory] = [more.cores / less.cores, more.mib / less.mib];
+        let count = *many as f64 / *few as f64;
+        let growth = format!("{cpu:.1} times the CPU, {memory:.1} times the memory");
+        Row::new(format!("From {few} agents to {many}"), growth)
+            .judge(&format!("at most {count} times"), cpu.max(memory) <= count);
     }
 }
 
-fn measure(size: usize) {
+fn measure(size: usize) -> Cost {
+    let row = |what: &str, figure: String| Row::new(format!("{size} agents: {what}"), figure);
     let mut aggregator = Aggregator::start();
-    let started = Instant::now();
+    let (pid, started) = (aggregator.daemon.pid(), Instant::now());
     let nodes: Vec<_> = (0..size).map(|number| Node::start(&aggregator, number)).collect();
     wait_until_connected(&aggregator, size);
-    show("all enrolled and reporting after", format!("{:.1?}", started.elapsed()));
+    row("all enrolled and reporting", format!("{:.0?}", started.elapsed())).show();
 
-    let (started, cpu_before) = (Instant::now(), cpu_time(&aggregator));
+    let (started, cpu_before) = (Instant::now(), cpu_time(pid));
     let mut delays = Vec::new();
     while started.elapsed() < MEASURED_FOR {
         delays.push(delay_of_a_flip(&aggregator, &nodes));
         sleep(TIME_BETWEEN_FLIPS);
     }
-    let cores = (cpu_time(&aggregator) - cpu_before).div_duration_f64(started.elapsed());
-    delays.sort();
-    let percentile = |percent: usize| delays[(delays.len() * percent).div_ceil(100) - 1];
-    show("CPU", format!("{cores:.3} cores"));
-    show("peak memory", format!("{} MiB", peak_memory_mib(&aggregator)));
-    show(
-        "a grade change shows in the API after",
-        format!(
-            "median {:.1?}, p99 {:.1?}, most {:.1?}, of {}",
-            percentile(50),
-            percentile(99),
-            percentile(100),
-            delays.len()
-        ),
-    );
+    let cores = (cpu_time(pid) - cpu_before).div_duration_f64(started.elapsed());
+    row("the aggregator's CPU", format!("{cores:.3} cores")).judge("under 0.5", cores < 0.5);
+    let [median, p99] = [50, 99].map(|percent| percentile(&delays, percent));
+    let delay = format!("median {}, p99 {}", milliseconds(median), milliseconds(p99));
+    row(&format!("a grade change shows in the API, of {}", delays.len()), delay)
+        .judge("p99 within 1 s", p99 <= Duration::from_secs(1));
+    let mib_before = peak_resident_mib(pid);
 
     let is_back = AtomicBool::new(false);
     scope(|scope| {
@@ -84,12 +89,17 @@ fn measure(size: usize) {
         let restarted = Instant::now();
         aggregator.start_again();
         wait_until_connected(&aggregator, size);
-        show("after kill -9 and a restart, all back in", format!("{:.1?}", restarted.elapsed()));
+        let back_in = restarted.elapsed();
+        row("all back after `kill -9` and a restart", format!("{back_in:.0?}"))
+            .judge("within 60 s", back_in <= Duration::from_mins(1));
         is_back.store(true, Ordering::Relaxed);
     });
     let events: usize = nodes.iter().map(|node| node.check_events(&aggregator)).sum();
-    show("events sent, and stored once and in order", events);
-    show("peak memory since the restart", format!("{} MiB", peak_memory_mib(&aggregator)));
+    row("events sent, all stored once and in order", events.to_string()).show();
+    let mib = mib_before.max(peak_resident_mib(aggregator.daemon.pid()));
+    row("the aggregator's peak memory", format!("{mib:.0} MiB"))
+        .judge("under 500 MiB", mib < 500.0);
+    Cost { cores, mib }
 }
 
 impl Node {
@@ -168,24 +178,4 @@ fn wait_until_connected(aggregator: &Aggregator, size: usize) {
             }
         }
     });
-}
-
-/// User and system time of all its threads, which the kernel counts in hundredths of a second.
-fn cpu_time(aggregator: &Aggregator) -> Duration {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", aggregator.daemon.pid())).unwrap();
-    let fields = stat.rsplit_once(')').unwrap().1.split_whitespace();
-    Duration::from_millis(
-        10 * fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>(),
-    )
-}
-
-fn peak_memory_mib(aggregator: &Aggregator) -> u64 {
-    let status =
-        std::fs::read_to_string(format!("/proc/{}/status", aggregator.daemon.pid())).unwrap();
-    let kibibytes = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
-    kibibytes.parse::<u64>().unwrap() / 1_024
-}
-
-fn show(what: &str, figure: impl std::fmt::Display) {
-    println!("  {what:<45} {figure}");
 }

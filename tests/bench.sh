@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Runs the benchmarks in release mode, and prints one table. A missed target is shown, and is no error.
+# It fetches the peers that they are measured beside, for which it needs root on Debian 12.
+#
+#   tests/bench.sh                   every benchmark
+#   tests/bench.sh NAME...           some benchmarks: the folders of tests/benches/
+#   tests/bench.sh NAME -- PART...   some parts of one, which the top of its main.rs lists
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+benches=()
+while (($# > 0)); do
+  [[ $1 != -- ]] || { shift; break; }
+  [[ -f tests/benches/$1/main.rs ]] || { echo "bench: there is no tests/benches/$1" >&2; exit 2; }
+  benches+=("$1")
+  shift
+done
+if ((${#benches[@]} == 0)); then
+  for source in tests/benches/*/main.rs; do benches+=("$(basename "${source%/*}")"); done
+fi
+
+BENCH_TABLE=$(mktemp)
+export BENCH_TABLE
+print_table() {
+  echo
+  echo "$(nproc) cores of $(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), Linux $(uname -r)"
+  echo
+  echo '| What | nodewell | Beside | Target | Holds |'
+  echo '|---|---|---|---|---|'
+  cat "$BENCH_TABLE"
+  rm "$BENCH_TABLE"
+}
+trap print_table EXIT
+
+for bench in "${benches[@]}"; do
+  target=(--locked --workspace --bench "$bench")
+  cargo build --release "${target[@]}" --bins
+  # A benchmark that needs a peer or a lab has a script, which supplies it and then runs the command.
+  supply=()
+  [[ ! -f tests/benches/$bench/bench.sh ]] || supply=(bash "tests/benches/$bench/bench.sh")
+  "${supply[@]}" cargo bench --quiet --offline "${target[@]}" -- "$@"
+done
