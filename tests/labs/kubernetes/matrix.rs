@@ -194,8 +194,8 @@ fn a_pod_that_is_evicted_during_a_step_is_an_error() {
 fn no_step_runs_without_its_network_policy() {
     let rig = rig(GATED);
     let patch = json!([
-        {"op": "test", "path": "/rules/4/resources/0", "value": "networkpolicies"},
-        {"op": "remove", "path": "/rules/4"},
+        {"op": "test", "path": "/rules/5/resources/0", "value": "networkpolicies"},
+        {"op": "remove", "path": "/rules/5"},
     ]);
     rig.backend.kubectl(&[
         "patch",

@@ -127,8 +127,8 @@ fn sidecar(index: usize, service: &Service, settings: &PodSettings) -> Value {
 }
 
 /// The service that a container of the pod runs, if it is not the steps'.
-pub fn service_of<'a>(plan: &SandboxPlan<'a>, container: &str) -> Option<&'a Service> {
-    plan.workflow.services.get(container.strip_prefix(SERVICE_PREFIX)?.parse::<usize>().ok()?)
+pub fn service_of<'a>(services: &'a [Service], container: &str) -> Option<&'a Service> {
+    services.get(container.strip_prefix(SERVICE_PREFIX)?.parse::<usize>().ok()?)
 }
 
 /// Kubernetes expands `$(NAME)` in commands and variables, and reads `$$` as `$`.

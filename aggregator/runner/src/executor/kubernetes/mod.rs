@@ -74,6 +74,7 @@ impl Executor for KubernetesExecutor {
             job: plan.id.clone(),
             name: pod.name_any(),
             place: container::place(plan, Some(node)),
+            services: plan.workflow.services.clone(),
             watch,
         }))
     }

@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kube::api::{Api, AttachParams, AttachedProcess};
+use kube::api::{Api, AttachParams, AttachedProcess, LogParams};
 use kube::runtime::watcher::{self, Event};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::sync::watch;
@@ -23,12 +23,14 @@ use super::job::STEPS_CONTAINER;
 use super::pod_state;
 use crate::executor::container::{self, SANDBOX_LABEL};
 use crate::executor::{Input, Output, Place, Sandbox, SandboxId};
+use crate::workflow::Service;
 use crate::{Fault, FaultKind};
 
+const BROKEN: &str = "the connection to the pod broke, or its shell was killed";
 const STREAM_BUFFER: usize = 256 << 10;
 /// A stream ends a moment before the kubelet reports why.
 const STATUS_PATIENCE: Duration = Duration::from_secs(10);
-const PROBE_TIME_LIMIT: Duration = Duration::from_secs(8);
+const PROBE_TIME_LIMIT: Duration = Duration::from_secs(12);
 
 /// The last seen state of a sandbox's pod. One that is gone keeps it, with a deletion time.
 pub struct PodWatch {
@@ -104,6 +106,7 @@ pub struct PodSandbox {
     pub job: SandboxId,
     pub name: String,
     pub place: Place,
+    pub services: Vec<Service>,
     pub watch: PodWatch,
 }
 
@@ -149,12 +152,11 @@ impl Sandbox for PodSandbox {
         if let Ok(fault) = timeout(STATUS_PATIENCE, self.lost()).await {
             return fault;
         }
-        self.explain_silence().await.unwrap_or_else(|| {
-            Fault::infrastructure("the connection to the pod broke, or its shell was killed")
-        })
+        self.explain_silence().await.unwrap_or_else(|| Fault::infrastructure(BROKEN))
     }
 
-    /// The API server answers for the pod by itself, but must reach the node for an exec.
+    /// The API server answers for the pod by itself, but must reach the kubelet for its log. An exec
+    /// would not do: it waits on a container that is only starved, too.
     async fn explain_silence(&self) -> Option<Fault> {
         let name = self.name.as_str();
         let read = self.cluster.call("read the pod", async |api: Api<Pod>| api.get_opt(name).await);
@@ -163,9 +165,12 @@ impl Sandbox for PodSandbox {
             Ok(Err(fault)) => return Some(fault),
             Ok(Ok(_)) => {}
         }
-        match timeout(PROBE_TIME_LIMIT, self.exec()).await {
+        let container = Some(STEPS_CONTAINER.to_owned());
+        let one_byte = &LogParams { container, limit_bytes: Some(1), ..LogParams::default() };
+        let probe = async |api: Api<Pod>| api.logs(name, one_byte).await;
+        match timeout(PROBE_TIME_LIMIT, self.cluster.call("reach its kubelet", probe)).await {
             Err(_) => Some(self.node_lost("it does not answer")),
-            Ok(Err(fault)) if fault.reason.contains("dial") => Some(self.node_lost(&fault.reason)),
+            Ok(Err(fault)) if fault.reason.contains("dial ") => Some(self.node_lost(&fault.reason)),
             Ok(_) => None,
         }
     }
@@ -173,7 +178,7 @@ impl Sandbox for PodSandbox {
     async fn lost(&self) -> Fault {
         let sign = |pod: &Pod| {
             let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
-            match pod_state::end(pod) {
+            match pod_state::end(pod).or_else(|| pod_state::failing_service(pod, &self.services)) {
                 Some(fault) => Some(Some(fault)),
                 None if pod.metadata.deletion_timestamp.is_some() => Some(None),
                 None if matches!(phase, Some("Failed" | "Succeeded")) => {
@@ -191,7 +196,7 @@ impl Sandbox for PodSandbox {
 
 fn container_ended(exit_code: i32) -> Fault {
     Fault::infrastructure(match exit_code {
-        container::ABANDONED => "the connection to the pod broke".to_owned(),
+        container::ABANDONED => BROKEN.to_owned(),
         code => format!("the pod's container ended with exit code {code}"),
     })
 }

@@ -5,6 +5,7 @@ use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
 use super::job::{STEPS_CONTAINER, service_of};
 use crate::Fault;
 use crate::executor::{SandboxPlan, container};
+use crate::workflow::Service;
 
 pub enum Start {
     Running,
@@ -13,11 +14,12 @@ pub enum Start {
 }
 
 pub fn start(pod: &Pod, plan: &SandboxPlan<'_>) -> Result<Start, Fault> {
-    end(pod).map_or(Ok(()), Err)?;
+    let services = &plan.workflow.services;
+    end(pod).or_else(|| failing_service(pod, services)).map_or(Ok(()), Err)?;
     let mut reason = condition(pod, "PodScheduled", "False")
         .map(|it| format!("the pod cannot be scheduled: {}", words(&it.message)));
     for status in containers(pod) {
-        let service = service_of(plan, &status.name);
+        let service = service_of(services, &status.name);
         let image = service.map_or(plan.image()?, |service| &service.image);
         let state = status.state.clone().unwrap_or_default();
         if let Some(ended) = state.terminated.filter(|_| service.is_none()) {
@@ -34,9 +36,9 @@ pub fn start(pod: &Pod, plan: &SandboxPlan<'_>) -> Result<Start, Fault> {
             ("InvalidImageName", _) => {
                 return Err(Fault::code(format!("{image} is not an image's name: {message}")));
             }
-            ("CrashLoopBackOff" | "RunContainerError", Some(service)) => {
+            ("RunContainerError", Some(service)) => {
                 return Err(Fault::code(format!(
-                    "the service {} keeps exiting: {message}",
+                    "the service {} did not start: {message}",
                     service.name
                 )));
             }
@@ -97,6 +99,20 @@ pub fn end(pod: &Pod) -> Option<Fault> {
                 && pod.metadata.deletion_timestamp.is_none()
         })
         .map(|_| Fault::step_failed("the container ran out of memory"))
+}
+
+/// Steps would wait for such a service until their timeout, with nothing to say why.
+pub fn failing_service(pod: &Pod, services: &[Service]) -> Option<Fault> {
+    containers(pod).find_map(|status| {
+        let service = service_of(services, &status.name)?;
+        // Between restarts a sidecar may show as terminated, and never as `CrashLoopBackOff`.
+        let now = status.state.as_ref().filter(|state| state.running.is_none())?;
+        let before = || status.last_state.as_ref()?.terminated.as_ref();
+        let code = now.terminated.as_ref().or_else(before)?.exit_code;
+        (status.restart_count > 0 && code != 0).then(|| {
+            Fault::code(format!("the service {} keeps exiting with code {code}", service.name))
+        })
+    })
 }
 
 /// The exit code of the steps' container, once it has ended.

@@ -57,6 +57,7 @@ pub async fn create(admin: &Cluster, file: &Path, lifetime: Duration) -> Result<
         rule("", "pods", &["get", "list", "watch", "deletecollection"]),
         // A WebSocket exec is a GET, and newer servers check `create` as well.
         rule("", "pods/exec", &["get", "create"]),
+        rule("", "pods/log", &["get"]),
         rule("", "events", &["list"]),
         rule("networking.k8s.io", "networkpolicies", &["create", "list", "patch", "delete"]),
     ];
