@@ -34,6 +34,13 @@ pub struct ClientFlags {
     pub output: FormatFlag,
 }
 
+impl ClientFlags {
+    /// `None` if a URL is given, since the aggregator may then be on another host.
+    pub fn local_state_dir(&self) -> anyhow::Result<Option<PathBuf>> {
+        self.url.is_none().then(|| self.state_dir.path()).transpose()
+    }
+}
+
 pub struct Client {
     http: reqwest::Client,
     url: Url,

@@ -36,6 +36,7 @@ fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<ExitCode> {
+    nodewell_runner::executor::shell::become_shell_if_asked()?;
     let invocation = cli::parse()?;
     start_logging(invocation.cli.log_level);
     install_tls_provider();

@@ -28,6 +28,18 @@ impl Folders {
         Mirror::new(&self.mirrors, repo.remote.clone())
     }
 
+    pub fn mirrors(&self) -> &Path {
+        &self.mirrors
+    }
+
+    pub fn results(&self) -> &Path {
+        &self.results
+    }
+
+    pub fn reserve(&self) -> PathBuf {
+        self.results.join("reserve")
+    }
+
     pub fn log(&self, run: &Run) -> PathBuf {
         self.results.join(format!("logs/{}.log", run.id))
     }
@@ -89,6 +101,8 @@ impl Execution<'_> {
                 .collect(),
             artifacts: folders.artifacts(run),
             limits: &settings.limits,
+            secrets: &settings.secrets,
+            caches: &settings.caches,
             log,
             observer: self.observer,
             interrupts: self.interrupts,

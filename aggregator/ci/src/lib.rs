@@ -4,8 +4,10 @@
 
 pub mod foreground;
 
+mod disk;
 mod execute;
 mod forge;
+mod grants;
 mod plan;
 mod queue;
 mod requests;
@@ -18,6 +20,7 @@ mod upkeep;
 mod watch;
 
 pub use forge::{LinkKey, Reporting, ResultCommand, RunLinks};
+pub use grants::{Grant, Source};
 pub use requests::RequestError;
 pub use run::{AttemptRecord, Cause, Run, Status};
 pub use service::{Ci, Problems};

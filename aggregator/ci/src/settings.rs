@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use nodewell_forge::Forge;
 use nodewell_runner::attempt::Limits;
+use nodewell_runner::cache::Caches;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::git::Remote;
+use nodewell_runner::secrets::Secrets;
 
 use crate::forge::{Reporting, RunLinks};
 
@@ -36,6 +38,8 @@ pub struct RunSettings {
     pub executor: Arc<dyn Executor>,
     pub default_image: Option<String>,
     pub limits: Limits,
+    pub secrets: Secrets,
+    pub caches: Caches,
 }
 
 pub struct Settings {

@@ -1,5 +1,6 @@
 //! Looks after the executor and the disk: orphans, outages, the token's expiry and old runs.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -17,7 +18,12 @@ const EXPIRY_WARNING: Duration = Duration::from_secs(3600);
 const DELETIONS_AT_ONCE: u32 = 500;
 
 impl Ci {
-    pub(crate) async fn keep_up(&self, settings: &Settings) {
+    pub(crate) async fn keep_up(self: &Arc<Self>, settings: &Arc<Settings>) {
+        let (executor, disk) = (self.keep_executor(settings), self.keep_disk(settings));
+        tokio::join!(executor, disk, self.watch_secrets(settings));
+    }
+
+    async fn keep_executor(&self, settings: &Settings) {
         let executor = &*settings.runs.executor;
         loop {
             self.check_expiry(executor).await;

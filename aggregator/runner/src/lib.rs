@@ -1,11 +1,14 @@
-//! One attempt at one run: the workflow file, the checkout, and the executors.
+//! One attempt at one run: the workflow file, the checkout, the executors, secrets and caches.
 //!
-//! It knows nothing of queues, retries or storage. The caller always names the executor.
+//! It knows nothing of queues, retries or the database. The caller always names the executor.
 
 pub mod artifacts;
 pub mod attempt;
+pub mod cache;
+pub mod disk;
 pub mod executor;
 pub mod git;
+pub mod secrets;
 pub mod units;
 pub mod workflow;
 

@@ -50,7 +50,7 @@ fn a_run_that_may_have_deployed_is_not_retried_after_a_crash() {
     rig.repo
         .workflow("secret", &format!("steps: [{}]", gated_step(&rig, "secrets: [KEY]")))
         .commit();
-    let mut server = rig.serve(&[]);
+    let mut server = rig.serve(&[&rig.grant(&[("KEY", "hunter22")], "repo = '*'")]);
     let ids = ["finish", "secret"].map(|name| server.run_id(name, ""));
     ids.iter().for_each(|id| server.wait_for_output(id, "started"));
     server.daemon.stop(Signal::SIGKILL);

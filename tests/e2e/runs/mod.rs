@@ -1,5 +1,6 @@
 //! Repositories and their runs, on the shell executor.
 
+mod bounds;
 mod checkout;
 mod handover;
 mod settings;

@@ -1,6 +1,8 @@
 //! Repositories, and a rig that runs their workflows on any executor.
 
+pub mod cache_suite;
 pub mod container_suite;
+pub mod secret_suite;
 pub mod suite;
 
 mod repo;

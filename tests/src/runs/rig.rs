@@ -69,6 +69,8 @@ impl<B: Backend> Rig<B> {
             .env("NODEWELL_CONFIG", self.path("nodewell.toml"))
             .env("NODEWELL_DEFAULT_IMAGE", IMAGE);
         command.env("NODEWELL_POLL", "200ms").env("NODEWELL_NO_AGENT", "1");
+        // So that the room on this machine decides nothing.
+        command.env("NODEWELL_DISK_FLOOR", "0");
         self.backend.configure(&mut command);
         command
     }

@@ -26,7 +26,7 @@ const READ_TOKEN_FILE: &str = "read.token";
 const SHORTEST_TOKEN: usize = 16;
 
 /// Paths that anyone may ask for. A webhook is let in by its signature.
-const OPEN: [&str; 2] = ["/healthz", "/api/v1/webhooks/forge"];
+const OPEN: [&str; 3] = ["/healthz", "/api/v1/webhooks/forge", crate::runs::KEY_ROUTE];
 
 pub struct Access {
     operator_token: String,

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use nodewell_ci::{Ci, Status};
+use nodewell_runner::cache::Store;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::MetricType;
@@ -31,6 +32,15 @@ impl Collector for Metrics {
                     .find(|(counted, _)| *counted == status)
                     .map_or(0, |(_, count)| *count);
                 family.encode_family(&[("status", status.as_str())])?.encode_gauge(&count)?;
+            }
+        }
+        if let Ok(caches) = Store::new(self.0.state_dir()).list() {
+            let bytes: u64 = caches.iter().map(|cache| cache.size_bytes).sum();
+            for (name, help, value) in [
+                ("nodewell_caches", "Stored caches", caches.len() as u64),
+                ("nodewell_cache_bytes", "What all caches take on disk", bytes),
+            ] {
+                out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)?;
             }
         }
         let Some(expiry) = self.0.credential_expiry() else { return Ok(()) };

@@ -1,11 +1,14 @@
 //! The runs' side of the aggregator: its settings, routes and commands.
 
 mod api;
+mod caches;
 mod commands;
 mod forges;
 mod metrics;
 mod repos;
+mod secrets;
 mod settings;
+mod storage;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +19,7 @@ use prometheus_client::registry::Registry;
 
 pub use self::commands::{Command, full_ref, short_ref};
 pub use self::repos::{RepoTable, check as check_repos};
+pub use self::secrets::KEY_ROUTE;
 pub use self::settings::Flags;
 use crate::fleet;
 
@@ -23,11 +27,15 @@ pub struct Service(Arc<Ci>);
 
 impl Service {
     pub fn start(state_dir: &Path, settings: Option<Settings>) -> anyhow::Result<Self> {
+        let key = nodewell_runner::secrets::abbreviate(&secrets::make_key(state_dir)?);
+        tracing::info!("owners seal secrets to {key}, which `nodewell secret key` prints in full");
         Ok(Self(Ci::start(state_dir, settings)?))
     }
 
     pub fn routes(&self) -> Router {
         api::routes(self.0.clone())
+            .merge(secrets::routes(self.0.clone()))
+            .merge(caches::routes(self.0.clone()))
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {

@@ -15,7 +15,8 @@ use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice, KubernetesEx
 use nodewell_runner::executor::shell::ShellExecutor;
 use nodewell_runner::units;
 
-use super::repos;
+use super::storage::StorageFlags;
+use super::{repos, secrets};
 use crate::config::Tables;
 use crate::http;
 
@@ -71,6 +72,11 @@ pub struct ExecutorFlags {
     /// The most that one run's artifacts may take
     #[arg(long, default_value = "1GiB", value_name = "SIZE", value_parser = units::size)]
     artifact_max: ByteSize,
+    /// The operator's secrets: a TOML file that only its owner and group can read
+    #[arg(long, value_name = "FILE")]
+    secrets: Option<PathBuf>,
+    #[command(flatten)]
+    storage: StorageFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -119,7 +125,8 @@ impl Flags {
         if repos.is_empty() {
             return Ok(None);
         }
-        let runs = self.executor.settings(tables, instance_id(state_dir)?, state_dir).await?;
+        let runs =
+            self.executor.settings(tables, instance_id(state_dir)?, state_dir, state_dir).await?;
         let key = http::link_key(state_dir)?;
         let links = self.public_url.clone().map(|public_url| RunLinks { public_url, key });
         let Self { poll, retries, keep_runs: keep, .. } = *self;
@@ -133,8 +140,10 @@ impl ExecutorFlags {
         &self,
         tables: &Tables,
         instance: String,
+        state_dir: &Path,
         folder: &Path,
     ) -> anyhow::Result<RunSettings> {
+        let secrets = secrets::sources(self.secrets.as_deref(), state_dir)?;
         let sizes = tables.sizes.clone();
         let executor: Arc<dyn Executor> = match self.executor {
             ExecutorKind::Shell => Arc::new(ShellExecutor::new(folder.join("work/shell"))),
@@ -173,7 +182,12 @@ impl ExecutorFlags {
                 start_timeout: self.start_timeout,
                 log: self.log_max,
                 artifacts: self.artifact_max,
+                results: self.storage.results_max,
+                work: self.storage.work_max,
+                mirror: self.storage.mirror_max,
             },
+            secrets,
+            caches: self.storage.caches(state_dir),
         })
     }
 }

@@ -24,7 +24,8 @@ impl Control {
         let end_sandbox = match sandbox.place().is_container {
             true => "kill -s USR1 1",
             false => {
-                "[ -z \"$_session\" ] || { kill_step $_session $_tag; kill -s KILL $_session; }"
+                "[ -z \"$_session\" ] || { _adopter=$_session; kill_step $_session $_tag; \
+                 kill -s KILL $_session; }"
             }
         };
         control.ask(&format!("trap '{end_sandbox}' EXIT; trap exit HUP PIPE; answer")).await?;
@@ -35,10 +36,24 @@ impl Control {
         self.0.lock().await.ask(script, &mut |_| Ok(())).await
     }
 
+    /// Passes over the answer to a heartbeat that was dropped before it came.
+    pub async fn catch_up(&self) -> Result<(), Stopped> {
+        let (mut shell, mut script) = (self.0.lock().await, "answer now");
+        while shell.ask(script, &mut |_| Ok(())).await? != "now" {
+            script = ":";
+        }
+        Ok(())
+    }
+
     /// Says what the dead man's switch ends where there is no container to end.
     pub async fn guard(&self, processes: &StepProcesses) -> Result<(), Stopped> {
         let StepProcesses { session_pid, tag } = processes;
         self.ask(&format!("_session={session_pid} _tag={tag}; answer")).await.map(drop)
+    }
+
+    /// The guarded session is dead, and its id may soon be another process's.
+    pub async fn stand_down(&self) -> Result<(), Stopped> {
+        self.ask("_session=; answer").await.map(drop)
     }
 
     pub async fn terminate(&self, processes: &StepProcesses) -> Result<(), Stopped> {

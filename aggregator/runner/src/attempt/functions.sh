@@ -22,7 +22,8 @@ read_process() {
 }
 
 # find_step SESSION-PID TAG: sets _found to the step's processes. A process is the step's if it
-# carries the tag, descends from one that does, or has no tag and is in the session's group.
+# carries the tag, descends from one that does, or has no tag and is in the session's group. With
+# _adopter set, so is a child of that process that has no tag.
 find_step() {
   read_process "$1"
   _since=$_started _found=' '
@@ -40,7 +41,7 @@ find_step() {
     case $_variables in
       *"NODEWELL_STEP_TAG=$2"*) _found="$_found$_pid " ;;
       *NODEWELL_STEP_TAG=*) ;;
-      *) [ "$_group" != "$1" ] || _found="$_found$_pid " ;;
+      *) if [ "$_group" = "$1" ] || [ "$_parent" = "${_adopter:-}" ]; then _found="$_found$_pid "; fi ;;
     esac
   done
 }

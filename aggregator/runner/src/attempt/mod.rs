@@ -1,28 +1,34 @@
 //! One attempt: make a sandbox, put the checkout in, run the steps, take the artifacts, clean up.
 
+mod cache;
 mod control;
+mod leftovers;
+mod room;
 mod session;
 mod shell;
 mod steps;
 mod transfer;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use tokio::sync::watch;
 
+use self::cache::RunCache;
 use self::control::Control;
 use self::session::Session;
 use self::steps::Steps;
+use crate::cache::Caches;
 use crate::executor::{Executor, Sandbox, SandboxId, SandboxPlan};
 use crate::git::{self, Mirror, Remote, Sha};
+use crate::secrets::{Granted, Secrets};
 use crate::units::show_duration;
-use crate::workflow::{Event, Workflow};
+use crate::workflow::{Event, Step, Workflow};
 use crate::{Fault, FaultKind, Log};
 
 const STOP_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
-/// For the checkout going in, and again for the artifacts coming out.
+/// For each of four: the checkout and the cache going in, the artifacts and the cache coming out.
 const TRANSFER_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// What is tested.
@@ -34,6 +40,13 @@ pub struct Subject {
     pub sha: Sha,
     /// How `sha` was made, for a pull or a batch. Such a commit is not trusted.
     pub merge: Option<Merge>,
+}
+
+impl Subject {
+    /// A step with `on` is skipped on other refs, and on pulls and batches.
+    pub(crate) fn runs(&self, step: &Step) -> bool {
+        step.refs.as_ref().is_none_or(|refs| self.merge.is_none() && refs.matches(&self.full_ref))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +64,11 @@ pub struct Limits {
     pub start_timeout: Duration,
     pub log: ByteSize,
     pub artifacts: ByteSize,
+    /// Of all runs' logs and artifacts together.
+    pub results: ByteSize,
+    /// Of a folder that an attempt works in on the aggregator's host.
+    pub work: ByteSize,
+    pub mirror: ByteSize,
 }
 
 pub struct Attempt<'a> {
@@ -68,6 +86,8 @@ pub struct Attempt<'a> {
     /// Where its own artifact archive goes.
     pub artifacts: PathBuf,
     pub limits: &'a Limits,
+    pub secrets: &'a Secrets,
+    pub caches: &'a Caches,
     pub log: &'a Log,
     pub observer: &'a dyn Observer,
     pub interrupts: watch::Receiver<Option<Interrupt>>,
@@ -105,9 +125,16 @@ impl Attempt<'_> {
     pub async fn run(self) -> Result<(), Fault> {
         let started = Instant::now();
         let result = tokio::select! {
-            result = self.run_in_sandbox() => result,
+            // First, so that a run that has passed and is only saving its cache ends as passed.
+            biased;
+            result = self.run_with_secrets() => result,
             fault = self.interrupted(|interrupt| matches!(interrupt, Interrupt::Aborted(_))) => Err(fault),
         };
+        let result = result.map_err(|fault| match fault.kind {
+            FaultKind::Infrastructure => self.blame_full_disk(fault),
+            _ => fault,
+        });
+        let result = result.map_err(|it| Fault { reason: self.log.masked(&it.reason), ..it });
         if let Err(fault) = self.executor.remove(&self.sandbox_id).await {
             self.log.note(format_args!("{} is not removed yet: {fault}", self.sandbox_id));
         }
@@ -121,49 +148,89 @@ impl Attempt<'_> {
         result
     }
 
-    async fn run_in_sandbox(&self) -> Result<(), Fault> {
+    async fn run_with_secrets(&self) -> Result<(), Fault> {
+        let _ = self.caches.store.keep_floor(self.caches.limits.floor);
+        let wanted = (self.subject, self.workflow);
+        let granted = Granted::find(self.secrets, wanted, self.mirror, self.log).await?;
+        // An image may have no `rm`, so only a new sandbox is surely rid of half a cache.
+        if let Some(why) = self.run_in_sandbox(&granted, true).await? {
+            self.log.note(format_args!("cache: cold, in a new sandbox, since {why}"));
+            self.executor.remove(&self.sandbox_id).await?;
+            crate::remove_tree(&self.work).map_err(Fault::cannot("remove the checkout"))?;
+            if let Some(why) = self.run_in_sandbox(&granted, false).await? {
+                return Err(Fault::infrastructure(why));
+            }
+        }
+        Ok(())
+    }
+
+    /// `Some` if the sandbox was [spoiled](Stopped::Spoiled).
+    async fn run_in_sandbox(
+        &self,
+        granted: &Granted,
+        may_be_warm: bool,
+    ) -> Result<Option<String>, Fault> {
         let checkout = self.work.join("checkout");
         let commit = (self.subject.full_ref.as_str(), &self.subject.sha);
         let plan = self.plan();
         let prepare = async {
             let checking_out =
                 git::check_out(self.mirror, commit, self.submodules, &checkout, self.log);
-            tokio::try_join!(self.executor.open(&plan), checking_out)
+            let (sandbox, ()) = tokio::try_join!(self.executor.open(&plan), checking_out)?;
+            let cache = RunCache::prepare(self, sandbox.place(), !granted.is_empty(), may_be_warm);
+            Ok::<_, Fault>((cache.await?, sandbox))
         };
-        let (sandbox, ()) = tokio::select! {
+        let (cache, sandbox) = tokio::select! {
             prepared = prepare => prepared?,
             fault = self.interrupted(|_| true) => return Err(fault),
+            fault = self.outgrown("the checkout", &checkout) => return Err(fault),
         };
-        self.observer.placed(sandbox.place().node.as_deref());
+        let place = sandbox.place();
+        self.observer.placed(place.node.as_deref());
 
-        let mut steps = Steps::new(self);
+        let mut steps = Steps::new(self, granted);
+        let folder = Path::new(&place.root);
         let stopped = tokio::select! {
-            result = self.use_sandbox(&*sandbox, &mut steps) => result,
+            result = self.use_sandbox(&*sandbox, &mut steps, cache.as_ref()) => result,
             fault = sandbox.lost() => Err(Stopped::Fault(fault)),
+            fault = self.outgrown("the run's folder", folder), if !place.is_container => Err(fault.into()),
         };
-        let late_fault = match stopped {
-            Ok(()) => None,
-            Err(Stopped::Fault(fault)) => Some(fault),
-            Err(Stopped::Broken) => Some(sandbox.explain_break().await),
+        let (shells, late_fault) = match stopped {
+            Ok(shells) => (Some(shells), None),
+            Err(Stopped::Spoiled(why)) => return Ok(Some(why)),
+            Err(Stopped::Fault(fault)) => (None, Some(fault)),
+            Err(Stopped::Broken) => (None, Some(sandbox.explain_break().await)),
         };
-        steps.conclude(late_fault)
+        steps.conclude(late_fault).map_err(|fault| match fault.kind {
+            FaultKind::StepFailed if !place.is_container => self.blame_full_disk(fault),
+            _ => fault,
+        })?;
+        if let (Some(cache), Some((control, mut session))) = (cache, shells) {
+            cache.save(&*sandbox, &control, &mut session).await;
+        }
+        Ok(None)
     }
 
     async fn use_sandbox(
         &self,
         sandbox: &dyn Sandbox,
         steps: &mut Steps<'_>,
-    ) -> Result<(), Stopped> {
+        cache: Option<&RunCache<'_>>,
+    ) -> Result<(Control, Session), Stopped> {
         let connect = async { tokio::try_join!(Control::open(sandbox), Session::open(sandbox)) };
         let connected = tokio::time::timeout(control::SUSPICIOUS_SILENCE, connect).await;
         let (control, mut session) = connected.map_err(|_| Stopped::Broken)??;
-        let upload = within_transfer_limit("copying the checkout", transfer::upload(self, sandbox));
+        let upload = async {
+            within_transfer_limit("copying the checkout", transfer::upload(self, sandbox)).await?;
+            let Some(cache) = cache else { return Ok(()) };
+            within_transfer_limit("restoring the cache", cache.restore(sandbox, &control)).await
+        };
         let work = async {
             tokio::select! {
                 uploaded = upload => uploaded?,
                 fault = self.interrupted(|_| true) => return Err(fault.into()),
             }
-            steps.run_all(sandbox.place(), &mut session, &control).await?;
+            steps.run_all(sandbox, &mut session, &control).await?;
             within_transfer_limit(
                 "keeping the artifacts",
                 transfer::download(self, sandbox, &control),
@@ -171,9 +238,10 @@ impl Attempt<'_> {
             .await
         };
         tokio::select! {
-            result = work => result,
-            silence = control.keep_watch(sandbox) => Err(silence),
+            result = work => result?,
+            silence = control.keep_watch(sandbox) => return Err(silence),
         }
+        Ok((control, session))
     }
 
     fn plan(&self) -> SandboxPlan<'_> {
@@ -186,7 +254,7 @@ impl Attempt<'_> {
             lifetime: self.limits.start_timeout
                 + self.workflow.timeout
                 + STOP_TIME_LIMIT
-                + 2 * TRANSFER_TIME_LIMIT,
+                + 4 * TRANSFER_TIME_LIMIT,
             log: self.log,
             observer: self.observer,
         }
@@ -211,6 +279,8 @@ enum Stopped {
     /// A stream ended with no exit status in it. Only the sandbox may know why.
     Broken,
     Fault(Fault),
+    /// A part of a cache is in it, for this reason. No step has run.
+    Spoiled(String),
 }
 
 impl From<Fault> for Stopped {

@@ -7,10 +7,11 @@ use tokio::time::{sleep, timeout};
 
 use super::control::Control;
 use super::session::{Exit, Session};
-use super::{Attempt, Interrupt, STOP_TIME_LIMIT, Stopped};
-use crate::executor::Place;
+use super::{Attempt, Interrupt, STOP_TIME_LIMIT, Stopped, leftovers};
+use crate::executor::{Place, Sandbox};
+use crate::secrets::Granted;
 use crate::units::show_duration;
-use crate::workflow::{Dialect, Env, Patterns, Step};
+use crate::workflow::{Dialect, Env, Step};
 use crate::{Fault, FaultKind};
 
 /// Between SIGTERM and SIGKILL.
@@ -18,38 +19,39 @@ const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Steps<'a> {
     attempt: &'a Attempt<'a>,
+    granted: &'a Granted,
     is_finishing: bool,
     current: Option<String>,
     fault: Option<Fault>,
 }
 
 struct Shells<'a> {
-    place: &'a Place,
+    sandbox: &'a dyn Sandbox,
     session: &'a mut Session,
     control: &'a Control,
+    /// Whether the session has run a step, which may have left processes.
+    is_used: bool,
 }
 
 impl<'a> Steps<'a> {
-    pub fn new(attempt: &'a Attempt<'a>) -> Self {
-        Self { attempt, is_finishing: false, current: None, fault: None }
+    pub fn new(attempt: &'a Attempt<'a>, granted: &'a Granted) -> Self {
+        Self { attempt, granted, is_finishing: false, current: None, fault: None }
     }
 
     /// A step's fault is kept for [`Self::conclude`], since the artifacts are still to be taken.
     pub async fn run_all(
         &mut self,
-        place: &Place,
+        sandbox: &dyn Sandbox,
         session: &mut Session,
         control: &Control,
     ) -> Result<(), Stopped> {
         let Attempt { workflow, subject, log, observer, .. } = self.attempt;
         control.guard(&session.all_processes()).await?;
-        let mut shells = Shells { place, session, control };
+        let mut shells = Shells { sandbox, session, control, is_used: false };
         let started = Instant::now();
         for (number, step) in (1..).zip(&workflow.steps) {
             let heading = format!("step {number}/{}: {}", workflow.steps.len(), step.name);
-            let is_for_this_ref =
-                |refs: &Patterns| subject.merge.is_none() && refs.matches(&subject.full_ref);
-            if !step.refs.as_ref().is_none_or(is_for_this_ref) {
+            if !subject.runs(step) {
                 log.note(format_args!("{heading} (skipped on {})", subject.full_ref));
                 continue;
             }
@@ -61,24 +63,43 @@ impl<'a> Steps<'a> {
                 self.fault = Some(self.attempt.interrupted(counts).await);
                 break;
             }
-            if step.finish || !step.secrets.is_empty() {
+            let has_secrets = step.secrets.iter().any(|name| self.granted.has(name));
+            if has_secrets && shells.is_used {
+                self.start_afresh(&mut shells, "earlier steps left, since the next has secrets")
+                    .await?;
+            }
+            if step.finish || has_secrets {
                 observer.irreversible(&step.name)?;
             }
             self.is_finishing |= step.finish;
             log.note(heading);
-            for name in &step.secrets {
+            for name in step.secrets.iter().filter(|name| !self.granted.has(name)) {
                 log.note(format_args!("{name} is not granted"));
             }
             self.current = Some(step.name.clone());
             let cut_short =
                 self.cut_short(step, workflow.timeout.saturating_sub(started.elapsed()));
             self.fault = self.run_one(&mut shells, number, step, cut_short).await?.err();
-            self.current = None;
+            (self.current, shells.is_used) = (None, true);
+            if has_secrets {
+                self.start_afresh(&mut shells, "the step left, since it had secrets").await?;
+            }
             if self.fault.is_some() {
                 break;
             }
         }
         self.run_stop(&mut shells).await
+    }
+
+    /// A process can read the variables of another of its user, so none may overlap a secret.
+    async fn start_afresh(&self, shells: &mut Shells<'_>, whose: &str) -> Result<(), Stopped> {
+        match leftovers::kill(shells.sandbox.place(), shells.control, shells.session).await? {
+            0 => {}
+            1 => self.attempt.log.note(format_args!("killed 1 process that {whose}")),
+            count => self.attempt.log.note(format_args!("killed {count} processes that {whose}")),
+        }
+        (*shells.session, shells.is_used) = (Session::open(shells.sandbox).await?, false);
+        shells.control.guard(&shells.session.all_processes()).await
     }
 
     async fn run_stop(&self, shells: &mut Shells<'_>) -> Result<(), Stopped> {
@@ -133,11 +154,12 @@ impl<'a> Steps<'a> {
     /// A step that does not pass leaves no process behind.
     async fn run_one(
         &self,
-        Shells { place, session, control }: &mut Shells<'_>,
+        Shells { sandbox, session, control, .. }: &mut Shells<'_>,
         number: usize,
         step: &Step,
         cut_short: impl Future<Output = Fault>,
     ) -> Result<Result<(), Fault>, Stopped> {
+        let place = sandbox.place();
         let (env, processes) = (self.env(place, step), session.processes(number));
         let mut running = pin!(session.run(place, number, &step.run, &env, self.attempt.log));
         let fault = tokio::select! {
@@ -174,6 +196,7 @@ impl<'a> Steps<'a> {
             env.extend(trust.map(|(name, value)| (format!("GIT_CONFIG_{name}"), value.to_owned())));
         }
         env.extend(workflow.env.clone().into_iter().chain(step.env.clone()));
+        env.extend(self.granted.of(step));
         let merge = subject.merge.as_ref();
         for (name, value) in [
             ("SHA", subject.sha.as_str()),

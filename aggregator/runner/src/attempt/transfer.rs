@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use tokio::io::DuplexStream;
 use tokio_util::io::SyncIoBridge;
 
 use super::control::Control;
@@ -14,11 +15,27 @@ use crate::{Fault, artifacts};
 
 const PIPE_SIZE: usize = 256 << 10;
 
+pub type ToSandbox = BufWriter<SyncIoBridge<DuplexStream>>;
+
 pub async fn upload(attempt: &Attempt<'_>, sandbox: &dyn Sandbox) -> Result<(), Stopped> {
+    let (checkout, inputs) = (attempt.work.join("checkout"), attempt.inputs.clone());
+    let workspace = sandbox.place().workspace_name;
+    let sent = send(attempt, sandbox, "-xof", move |out| pack(out, &checkout, workspace, &inputs));
+    let failed = |why| Fault::infrastructure(format!("cannot unpack the checkout: {why}"));
+    Ok(sent.await?.map_err(failed)?)
+}
+
+/// Unpacks what `pack` writes at the top of the sandbox. The inner error says why that failed.
+pub async fn send(
+    attempt: &Attempt<'_>,
+    sandbox: &dyn Sandbox,
+    tar_flags: &str,
+    pack: impl FnOnce(ToSandbox) -> io::Result<()> + Send + 'static,
+) -> Result<Result<(), String>, Stopped> {
     let place = sandbox.place();
     let mut shell = Shell::open(sandbox).await?;
     let script = format!(
-        "if command -v tar; then answer ready; cd {} && tar -xof -; answer $?; exit
+        "if command -v tar; then answer ready; cd {} && tar {tar_flags} -; answer $?; exit
         else answer missing; fi",
         quote(&format!("{}/", place.root))
     );
@@ -26,11 +43,8 @@ pub async fn upload(attempt: &Attempt<'_>, sandbox: &dyn Sandbox) -> Result<(), 
         return Err(attempt.plan().missing_program(place.is_container, "tar").into());
     }
     let (reader, writer) = tokio::io::duplex(PIPE_SIZE);
-    let (checkout, inputs) = (attempt.work.join("checkout"), attempt.inputs.clone());
-    let workspace = place.workspace_name;
     let packing = tokio::task::spawn_blocking(move || {
-        let out = BufWriter::with_capacity(PIPE_SIZE, SyncIoBridge::new(writer));
-        pack(out, &checkout, workspace, &inputs)
+        pack(BufWriter::with_capacity(PIPE_SIZE, SyncIoBridge::new(writer)))
     });
     let mut complaint = Vec::new();
     let mut keep_start = |bytes: &[u8]| {
@@ -38,17 +52,11 @@ pub async fn upload(attempt: &Attempt<'_>, sandbox: &dyn Sandbox) -> Result<(), 
         Ok(())
     };
     let status = shell.feed(reader, &mut keep_start).await?;
-    let packed = packing.await.map_err(Fault::cannot("pack the checkout"))?;
-    match packed {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Fault::cannot("pack the checkout")(error).into())
-        }
+    Ok(match packing.await.map_err(io::Error::from).flatten() {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.to_string()),
         _ if status == "0" => Ok(()),
-        _ => {
-            let complaint = String::from_utf8_lossy(&complaint);
-            Err(Fault::infrastructure(format!("cannot unpack the checkout: {complaint}")).into())
-        }
-    }
+        _ => Err(String::from_utf8_lossy(&complaint).into_owned()),
+    })
 }
 
 /// The two top folders exist and may belong to root, so they get no entry of their own.

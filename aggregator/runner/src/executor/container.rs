@@ -11,12 +11,9 @@ pub const SANDBOX_LABEL: &str = "nodewell/sandbox";
 
 /// The container's first process. It waits on a stdin that nobody writes to, which needs no
 /// `sleep`, and reaps orphans meanwhile. USR1 comes from the dead man's switch.
-const HOLD_OPEN: [&str; 3] = [
-    "sh",
-    "-c",
-    "trap 'exit 143' TERM; trap 'exit 75' USR1; exec 3<&0; \
-     while :; do read -r _ <&3 & wait $!; [ $? -gt 128 ] || exit 76; done",
-];
+const HOLD_OPEN: [&str; 3] = ["sh", "-c", FIRST_SCRIPT];
+pub const FIRST_SCRIPT: &str = "trap 'exit 143' TERM; trap 'exit 75' USR1; exec 3<&0; \
+    while :; do read -r _ <&3 & wait $!; [ $? -gt 128 ] || exit 76; done";
 
 /// The exit code of [`HOLD_OPEN`] when the runner's stream closed.
 pub const ABANDONED: i32 = 75;

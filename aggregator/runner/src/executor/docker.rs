@@ -88,6 +88,8 @@ impl DockerExecutor {
             security_opt: Some(vec!["no-new-privileges".to_owned()]),
             network_mode: network_of.map(|owner| format!("container:{owner}")),
             auto_remove: Some(true),
+            // Whatever the engine's default, since the steps' container relies on its first process.
+            init: Some(false),
             ..HostConfig::default()
         };
         ContainerCreateBody {

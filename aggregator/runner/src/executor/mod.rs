@@ -14,6 +14,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub(crate) use self::container::FIRST_SCRIPT;
 pub use self::sizes::Sizes;
 use crate::attempt::{Observer, Subject};
 use crate::workflow::Workflow;

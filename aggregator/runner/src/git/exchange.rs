@@ -32,6 +32,7 @@ impl Mirror {
             return Ok(());
         }
         let _lock = self.lock().await?;
+        self.prepare_to_fetch().map_err(|why| Error(format!("cannot fetch {full_ref}: {why}")))?;
         // As one pack, so that a fetch that is cut short leaves no commit without its files.
         Git::with_remote(&self.path, &self.remote)
             .args(["-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-write-fetch-head"])

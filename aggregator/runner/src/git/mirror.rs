@@ -9,6 +9,7 @@ use super::command::Git;
 use super::{Error, Remote, Sha};
 
 pub(super) const LISTING_TIME_LIMIT: Duration = Duration::from_secs(60);
+pub(super) const LOCK_FILE: &str = "nodewell-lock";
 const REMOTE_HEAD: &str = "refs/nodewell/head";
 
 #[derive(Clone, Debug)]
@@ -70,6 +71,7 @@ impl Mirror {
         }
         let (mut objects, mut commits) = self.local_refs().await?;
         if !listing.objects.iter().eq(objects.iter().filter(|(name, _)| listing.covers(name))) {
+            self.prepare_to_fetch()?;
             self.remove_stale_locks();
             let head = listing.objects.get(REMOTE_HEAD).map(|_| format!("+HEAD:{REMOTE_HEAD}"));
             Git::with_remote(&self.path, &self.remote)
@@ -84,6 +86,8 @@ impl Mirror {
         commits.remove(REMOTE_HEAD);
         let detached_head = objects.remove(REMOTE_HEAD).filter(|_| listing.covers(REMOTE_HEAD));
         let default_branch = default_branch(listing.head_branch, detached_head.as_ref(), &commits);
+        let recorded = self.record_default_branch(default_branch.as_deref());
+        recorded.map_err(|error| Error(format!("{}: {error}", self.path.display())))?;
         Ok(Refs { commits, default_branch, detached_head })
     }
 
@@ -95,7 +99,7 @@ impl Mirror {
 
     async fn wait_for_lock(&self) -> std::io::Result<File> {
         std::fs::create_dir_all(&self.path)?;
-        let file = File::create(self.path.join("nodewell-lock"))?;
+        let file = File::create(self.path.join(LOCK_FILE))?;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(file),

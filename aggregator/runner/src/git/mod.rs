@@ -1,5 +1,6 @@
 //! Git, through the `git` program, so that every remote helper and credential helper works.
 
+mod bounds;
 mod checkout;
 mod command;
 mod exchange;
@@ -7,9 +8,11 @@ mod merge;
 mod mirror;
 mod remote;
 mod token;
+mod trust;
 
 use std::fmt;
 
+pub use self::bounds::bound_mirrors;
 pub(crate) use self::checkout::check_out;
 pub use self::merge::{Author, Authored, Conflict, NewCommit};
 pub use self::mirror::{Mirror, Refs};

@@ -14,8 +14,11 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
+pub(crate) use self::parse::variable_name;
 pub use self::set::{WorkflowFile, read_commit, read_folder};
 pub use self::trigger::{Event, Patterns, Trigger, Triggers};
+pub(crate) use self::trigger::{compile as compile_pattern, ref_pattern};
+use crate::cache::CachePath;
 use crate::units::Millicores;
 
 pub const JSON_SCHEMA: &str = include_str!("../../../../docs/workflow.schema.json");
@@ -29,6 +32,7 @@ pub struct Workflow {
     pub on: Triggers,
     pub image: Option<String>,
     pub env: Env,
+    pub cache: Vec<CachePath>,
     pub artifacts: Vec<String>,
     pub after: Vec<String>,
     /// `queue: first`: it must pass on a pull before the pull enters a batch.

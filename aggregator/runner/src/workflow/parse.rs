@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::reader::{Entry, Fields, Reader, items};
 use super::yaml::{Node, Value};
 use super::{Env, Patterns, Resources, Service, Step, Superseded, Triggers, Workflow};
+use crate::cache::CachePath;
 use crate::units;
 
 pub(super) const WORKFLOW_KEYS: &[&str] = &[
@@ -31,6 +32,7 @@ pub(super) const STEP_KEYS: &[&str] = &["name", "run", "timeout", "env", "secret
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const MOST_STEPS: usize = 200;
+const MOST_CACHE_PATHS: usize = 100;
 const MOST_SERVICES: usize = 10;
 /// The kernel refuses a variable of twice this.
 const LONGEST_VALUE: usize = 64 << 10;
@@ -45,6 +47,7 @@ pub fn workflow(reader: &mut Reader, root: &Node) -> (Workflow, usize) {
         on: triggers(reader, &fields),
         image: reader.field(&fields, "image", image),
         env: env(reader, &fields),
+        cache: cache(reader, &fields),
         artifacts: reader.list(&fields, "artifacts", inside_workspace).unwrap_or_default(),
         after: reader.list(&fields, "after", text).unwrap_or_default(),
         is_preflight: reader.field(&fields, "queue", first).is_some(),
@@ -69,15 +72,18 @@ fn triggers(reader: &mut Reader, fields: &Fields<'_>) -> Triggers {
 }
 
 fn check_keys_without_effect(reader: &mut Reader, fields: &Fields<'_>) {
-    reader.list(fields, "cache", text);
     if let Some(needs) = fields.entry("needs") {
         reader.fields("`needs`", needs.value, &["gpu", "disk"]);
+        reader.warn(needs.line, "`needs` has no effect in this version: any node may be used");
     }
-    for (key, instead) in [("cache", "every run starts cold"), ("needs", "any node may be used")] {
-        if let Some(entry) = fields.entry(key) {
-            reader.warn(entry.line, format!("`{key}` has no effect in this version: {instead}"));
-        }
+}
+
+fn cache(reader: &mut Reader, fields: &Fields<'_>) -> Vec<CachePath> {
+    let paths = reader.list(fields, "cache", CachePath::parse).unwrap_or_default();
+    if let Some(entry) = fields.entry("cache").filter(|_| paths.len() > MOST_CACHE_PATHS) {
+        reader.error(entry.line, format!("`cache` may have {MOST_CACHE_PATHS} paths"));
     }
+    paths
 }
 
 fn resources(reader: &mut Reader, fields: &Fields<'_>) -> (Resources, Option<String>) {
@@ -184,7 +190,7 @@ fn superseded(word: &str) -> Result<Superseded, String> {
     one_of(word, [("cancel", Superseded::Cancel), ("finish", Superseded::Finish)])
 }
 
-fn variable_name(name: &str) -> Result<String, String> {
+pub(crate) fn variable_name(name: &str) -> Result<String, String> {
     let is_valid = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_valid.then(|| name.to_owned()).ok_or_else(|| {

@@ -131,7 +131,7 @@ impl Patterns {
     }
 }
 
-fn ref_pattern(text: &str) -> Result<GlobMatcher, String> {
+pub(crate) fn ref_pattern(text: &str) -> Result<GlobMatcher, String> {
     if !text.starts_with("refs/") && !text.starts_with('*') {
         return Err(format!("write the full name, such as `refs/heads/{text}`"));
     }
@@ -146,7 +146,10 @@ fn path_pattern(text: &str) -> Result<GlobMatcher, String> {
     compile(text, GlobBuilder::new(relative).literal_separator(true).build())
 }
 
-fn compile(text: &str, glob: Result<Glob, globset::Error>) -> Result<GlobMatcher, String> {
+pub(crate) fn compile(
+    text: &str,
+    glob: Result<Glob, globset::Error>,
+) -> Result<GlobMatcher, String> {
     // Within these bounds the pattern's automaton always builds.
     if text.len() > 256 || text.matches('{').count() > 8 {
         return Err("a pattern may have at most 256 bytes and 8 pairs of braces".to_owned());

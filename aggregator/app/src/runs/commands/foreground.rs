@@ -1,25 +1,20 @@
 //! `nodewell run`.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Context;
 use nodewell_ci::foreground::{self, Finished, Request};
 use nodewell_runner::attempt::Interrupt;
+use nodewell_runner::git;
 use tokio::sync::watch;
 
-use super::{exit_code, reason_cell, status_cell};
+use super::{exit_code, reason_cell, results, status_cell};
 use crate::config::{ConfigFlag, Tables};
 use crate::output::{self, Cell};
-use crate::runs::repos;
 use crate::runs::settings::ExecutorFlags;
+use crate::runs::{repos, secrets};
 use crate::signals::StopSignals;
 use crate::state_dir::StateDirFlag;
-
-const RESULTS_KEPT: Duration = Duration::from_secs(8 * 86_400);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,11 +42,14 @@ impl Args {
         let id = nodewell_runner::random_id(12);
         let all_results = state_dir.join("foreground");
         let results = all_results.join(&id);
-        let settings = self.executor.settings(tables, id, &results).await?;
-        remove_old(&all_results);
-        DirBuilder::new().recursive(true).mode(0o700).create(&results).with_context(|| {
+        let settings = self.executor.settings(tables, id, &state_dir, &results).await?;
+        results::remove_old(&all_results, settings.limits.results);
+        let _claim = results::claim(&results).with_context(|| {
             format!("cannot write to {}; pass another --state-dir", state_dir.display())
         })?;
+        secrets::make_key(&state_dir)?;
+        git::bound_mirrors(&state_dir.join("mirrors"), settings.limits.mirror, &[]);
+        let _ = settings.caches.store.tidy(settings.caches.limits.total);
 
         let (interrupter, interrupts) = watch::channel(None);
         let mut signals = StopSignals::listen()?;
@@ -97,14 +95,4 @@ fn summarise(finished: &[Finished]) -> std::io::Result<()> {
         }
     }
     Ok(())
-}
-
-fn remove_old(all_results: &Path) {
-    for entry in all_results.read_dir().into_iter().flatten().flatten() {
-        let age =
-            entry.metadata().and_then(|it| it.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age > Some(RESULTS_KEPT) {
-            let _ = nodewell_runner::remove_tree(&entry.path());
-        }
-    }
 }

@@ -4,12 +4,14 @@ mod foreground;
 mod kubeconfig;
 mod lint;
 mod remote;
+mod results;
 
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 use nodewell_ci::{Run, Status};
 
+use super::{caches, secrets};
 use crate::config::Tables;
 use crate::output::Cell;
 
@@ -23,6 +25,10 @@ pub enum Command {
     Lint(lint::Args),
     #[command(flatten)]
     Remote(remote::Command),
+    /// Seal a secret for a repository, or list the secrets
+    Secret(secrets::Command),
+    /// List or clear the caches of runs
+    Cache(caches::Command),
     /// Make or refresh a kubeconfig that can run Jobs and do nothing else
     #[command(subcommand)]
     Kubeconfig(kubeconfig::Command),
@@ -34,6 +40,8 @@ impl Command {
             Self::Run(args) => args.execute(&tables).await,
             Self::Lint(args) => args.execute(),
             Self::Remote(command) => command.execute().await,
+            Self::Secret(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
+            Self::Cache(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
             Self::Kubeconfig(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
         }
     }

@@ -1,5 +1,7 @@
 //! Steps as processes of the aggregator's own user, on its host. It isolates nothing.
 
+mod adoption;
+
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io;
@@ -9,6 +11,8 @@ use std::process::Stdio;
 use async_trait::async_trait;
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+pub use self::adoption::become_shell_if_asked;
+pub(crate) use self::adoption::kill_tree;
 use super::{Executor, Input, Output, Place, SCRATCH, Sandbox, SandboxId, SandboxPlan};
 use crate::Fault;
 
@@ -21,7 +25,7 @@ pub struct ShellExecutor {
 }
 
 impl ShellExecutor {
-    /// Each sandbox is a folder in `folder`.
+    /// Each sandbox is a folder in `folder`. The program must call [`become_shell_if_asked`].
     pub fn new(folder: PathBuf) -> Self {
         Self { folder }
     }
@@ -103,12 +107,11 @@ impl HostSandbox {
         let is_kept = |name: &str| {
             matches!(name, "PATH" | "HOME" | "LANG" | "LANGUAGE") || name.starts_with("LC_")
         };
-        let mut child = tokio::process::Command::new("sh")
+        let mut child = tokio::process::Command::from(adoption::shell_command())
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept)))
             .env(SANDBOX_VARIABLE, self.id.as_str())
             .current_dir(&self.place.root)
-            .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())

@@ -1,0 +1,42 @@
+//! Secrets: the operator's file, the aggregator's key, their routes and their commands.
+
+mod api;
+mod commands;
+mod file;
+mod input;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use nodewell_fleet::keys;
+use nodewell_runner::secrets::{self, Keys, PublicKey, Secrets};
+use secrecy::ExposeSecret;
+
+pub use self::api::{KEY_ROUTE, routes};
+pub use self::commands::Command;
+use self::file::SecretsFile;
+
+const KEY_FILE: &str = "secrets.key";
+
+/// Both sources. A file of the operator's that cannot be used is an error now, not at the first run.
+pub fn sources(operators: Option<&Path>, state_dir: &Path) -> anyhow::Result<Secrets> {
+    let file = operators.map(|path| Arc::new(SecretsFile(path.to_owned())) as _);
+    let secrets = Secrets { operators: file, key_file: key_file(state_dir) };
+    secrets.of_operator().map_err(|why| anyhow!(why))?;
+    Ok(secrets)
+}
+
+/// Makes the key unless it is there, and returns its public half.
+pub fn make_key(state_dir: &Path) -> anyhow::Result<PublicKey> {
+    keys::read_or_make(state_dir, KEY_FILE, || Ok(secrets::generate_key().expose_secret().into()))?;
+    public_key(state_dir)
+}
+
+fn public_key(state_dir: &Path) -> anyhow::Result<PublicKey> {
+    Ok(Keys::read(&key_file(state_dir)).map_err(|why| anyhow!(why))?.public())
+}
+
+fn key_file(state_dir: &Path) -> PathBuf {
+    state_dir.join(keys::FOLDER).join(KEY_FILE)
+}

@@ -1,0 +1,51 @@
+//! The flags about caches and the disk, which `serve` and `run` share.
+
+use std::path::Path;
+
+use bytesize::ByteSize;
+use nodewell_runner::cache::{Caches, Limits, Store};
+use nodewell_runner::units;
+
+#[derive(clap::Args)]
+pub struct StorageFlags {
+    /// The most that all caches may take. The least recently used give way
+    #[arg(long, default_value = "10GiB", value_name = "SIZE", value_parser = units::size)]
+    cache_max: ByteSize,
+    /// The most that one cache may take, compressed
+    #[arg(long, default_value = "4GiB", value_name = "SIZE", value_parser = units::size)]
+    cache_archive_max: ByteSize,
+    /// Start pulls and batches with no cache
+    #[arg(long)]
+    cold_pulls: bool,
+    /// Evict caches, and save none, while the state directory's disk has less free. 0 never does
+    #[arg(long, default_value = "5GiB", value_name = "SIZE", value_parser = size_or_zero)]
+    disk_floor: ByteSize,
+    /// The most that all logs and artifacts may take. Those of the oldest runs give way
+    #[arg(long, default_value = "20GiB", value_name = "SIZE", value_parser = units::size)]
+    pub results_max: ByteSize,
+    /// Fetch no more of a repository once its mirror is larger
+    #[arg(long, default_value = "20GiB", value_name = "SIZE", value_parser = units::size)]
+    pub mirror_max: ByteSize,
+    /// The most that a run's checkout may take on this host, or its folder on the shell executor
+    #[arg(long, default_value = "30GiB", value_name = "SIZE", value_parser = units::size)]
+    pub work_max: ByteSize,
+}
+
+impl StorageFlags {
+    pub fn caches(&self, state_dir: &Path) -> Caches {
+        let Self { cache_max: total, cache_archive_max: archive, disk_floor: floor, .. } = *self;
+        Caches {
+            store: Store::new(state_dir),
+            limits: Limits { total, archive, floor },
+            are_pulls_cold: self.cold_pulls,
+        }
+    }
+}
+
+fn size_or_zero(text: &str) -> Result<ByteSize, String> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|size| *size == ByteSize(0))
+        .map_or_else(|| units::size(text), Ok)
+}

@@ -1,0 +1,145 @@
+//! Making a passing run's copy the cache of its ref.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Instant;
+
+use bytesize::ByteSize;
+
+use super::{RunCache, STARTED, blocking};
+use crate::Fault;
+use crate::attempt::control::Control;
+use crate::attempt::session::Session;
+use crate::attempt::shell::{Shell, quote};
+use crate::attempt::{Attempt, Interrupt, Stopped, leftovers, within_transfer_limit};
+use crate::cache::{Description, Times};
+use crate::executor::{Place, SCRATCH, Sandbox};
+use crate::units::show_duration;
+
+impl RunCache<'_> {
+    /// The run has passed, and stays so whatever happens here.
+    pub async fn save(self, sandbox: &dyn Sandbox, control: &Control, session: &mut Session) {
+        let (attempt, true) = (self.attempt, self.promotes) else { return };
+        let saving = within_transfer_limit("it", self.promote(sandbox, control, session));
+        let stopped = tokio::select! {
+            saved = saving => saved.err(),
+            silence = control.keep_watch(sandbox) => Some(silence),
+            fault = sandbox.lost() => Some(fault.into()),
+            fault = attempt.interrupted(|it| !matches!(it, Interrupt::Superseded(_))) => Some(fault.into()),
+        };
+        let why = match stopped {
+            None => return,
+            Some(Stopped::Fault(fault)) => fault.reason,
+            Some(Stopped::Broken | Stopped::Spoiled(_)) => {
+                "the stream from the sandbox broke".into()
+            }
+        };
+        attempt.log.note(format_args!("cache: not saved: {why}"));
+    }
+
+    async fn promote(
+        mut self,
+        sandbox: &dyn Sandbox,
+        control: &Control,
+        session: &mut Session,
+    ) -> Result<(), Stopped> {
+        let Attempt { subject, mirror, caches, log, .. } = self.attempt;
+        control.catch_up().await?;
+        // Dropping the base lets it be evicted to make room.
+        if self.base.take().is_some_and(|base| !caches.store.has(&base.trailer.description.key)) {
+            return Err(not_saved("the cache that this run started from was cleared"));
+        }
+        if !mirror.is_on_ref(&subject.sha, &subject.full_ref).await.map_err(not_saved)? {
+            return Err(not_saved(format_args!("{} lacks this commit", subject.full_ref)));
+        }
+        let (started, place) = (Instant::now(), sandbox.place());
+        // So that nothing changes the files while they are read.
+        leftovers::kill(place, control, session).await?;
+        let mut shell = Shell::open(sandbox).await?;
+        let times = self.unchanged_sources(place, &mut shell).await?;
+
+        let (store, limits, filter) = (caches.store.clone(), caches.limits, self.filter.clone());
+        let description = Description {
+            key: self.key.clone(),
+            sha: subject.sha.clone(),
+            saved_at: jiff::Timestamp::now(),
+            unpacked_bytes: 0,
+        };
+        let (reader, mut writer) = io::pipe().map_err(not_saved)?;
+        let filling = tokio::spawn(blocking(move || {
+            let mut draft = store.draft(limits)?;
+            Ok((draft.fill(reader, &filter, &times, description)?, draft))
+        }));
+        let mut pass_on = |bytes: &[u8]| writer.write_all(bytes).map_err(Fault::infrastructure);
+        let status = shell.ask(&self.tar_script(place), &mut pass_on).await;
+        drop((writer, shell));
+        let filled = filling.await.map_err(not_saved)?;
+        if matches!(status, Err(Stopped::Broken)) {
+            return Err(Stopped::Broken);
+        }
+        let (description, draft) = filled.map_err(not_saved)?;
+        if status? != "0" {
+            return Err(not_saved("tar could not read all of it"));
+        }
+
+        let (store, key, stored) = (caches.store.clone(), self.key, draft.size());
+        let Some(Description { unpacked_bytes, .. }) = description else {
+            store.remove(&key).map_err(not_saved)?;
+            return Err(not_saved("none of its paths exists"));
+        };
+        blocking(move || store.promote(draft, &key, limits)).await.map_err(not_saved)?;
+        log.note(format_args!(
+            "cache: saved for {}, {} ({stored} stored) in {}",
+            subject.full_ref,
+            ByteSize(unpacked_bytes),
+            show_duration(started.elapsed())
+        ));
+        Ok(())
+    }
+
+    /// What was built from a source that a step changed must not pass for the commit's own.
+    async fn unchanged_sources(&self, place: &Place, shell: &mut Shell) -> Result<Times, Stopped> {
+        let mut script = format!("cd {}; for _path in", quote(&place.workspace()));
+        for (path, ..) in self.filter.sources.files() {
+            let _ = write!(script, " {}", quote(&format!("./{path}")));
+        }
+        let started = quote(&place.scratch(STARTED));
+        let _ = write!(
+            script,
+            r#"; do if [ "$_path" -ot {started} ]; then printf y; else printf n; fi; done"#
+        );
+        let (mut verdicts, count) = (Vec::new(), self.filter.sources.files().count());
+        let mut collect = |bytes: &[u8]| {
+            verdicts.extend(bytes.iter().take(count - verdicts.len()));
+            Ok(())
+        };
+        shell.ask(&format!("{{ {script}; }} 2>/dev/null; answer"), &mut collect).await?;
+        let unchanged =
+            self.filter.sources.files().zip(verdicts).filter(|(_, it): &(_, u8)| *it == b'y');
+        Ok(unchanged.map(|((_, digest, time), _)| (digest, time)).collect())
+    }
+
+    /// A path behind a link in the workspace is left out, since on this host it may lead anywhere.
+    fn tar_script(&self, place: &Place) -> String {
+        let word = |path: &Path| quote(&path.to_string_lossy());
+        let mut script = format!(
+            "cd {} && true >{SCRATCH}/saved && set -- {SCRATCH}/saved || exit\n",
+            quote(&format!("{}/", place.root))
+        );
+        for root in &self.filter.roots {
+            let above = root.ancestors().skip(1).filter(|it| it.starts_with(place.workspace_name));
+            let no_link: String = above.map(|it| format!("[ ! -L {} ] && ", word(it))).collect();
+            let root = word(root);
+            let _ = writeln!(
+                script,
+                r#"{no_link}{{ [ -e {root} ] || [ -L {root} ]; }} && set -- "$@" {root}"#
+            );
+        }
+        format!("({script}tar -cf - -- \"$@\") 2>/dev/null </dev/null; answer $?")
+    }
+}
+
+fn not_saved(why: impl std::fmt::Display) -> Stopped {
+    Fault::infrastructure(why).into()
+}

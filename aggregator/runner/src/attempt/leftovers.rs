@@ -1,0 +1,58 @@
+//! Killing all that steps have left running, however it detached.
+//!
+//! A tag in the environment can be shed. So this goes by what a process cannot leave: its
+//! container, or on the aggregator's host the shell that adopts it.
+
+use std::time::{Duration, Instant};
+
+use super::Stopped;
+use super::control::Control;
+use super::session::Session;
+use super::shell::quote;
+use crate::Fault;
+use crate::executor::{self, Place};
+
+/// A process on a dead mount outlives its SIGKILL.
+const PATIENCE: Duration = Duration::from_secs(30);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
+
+/// The session dies too, since its memory has held the steps' variables. Returns how many others did.
+pub async fn kill(
+    place: &Place,
+    control: &Control,
+    session: &mut Session,
+) -> Result<usize, Stopped> {
+    let session_pid = session.all_processes().session_pid;
+    let killed = if place.is_container {
+        kill_in_container(control, session_pid).await?
+    } else {
+        let kill = move || executor::shell::kill_tree(session_pid, PATIENCE);
+        let killed =
+            tokio::task::spawn_blocking(kill).await.map_err(std::io::Error::from).flatten();
+        killed.map_err(Fault::cannot("kill what the steps left running"))?
+    };
+    control.stand_down().await?;
+    Ok(killed
+        .ok_or_else(|| Fault::infrastructure("a process that a step left running does not die"))?)
+}
+
+async fn kill_in_container(control: &Control, session_pid: u32) -> Result<Option<usize>, Stopped> {
+    let script = format!(
+        "{}\nif kill_leftovers {session_pid} {}; then set -- $_leftovers; answer $#; else answer; fi",
+        include_str!("leftovers.sh"),
+        quote(executor::FIRST_SCRIPT),
+    );
+    let killed = control.ask(&script).await?.parse().map_err(|_| {
+        Fault::infrastructure(
+            "the container shares its process namespace, so what steps left running cannot be killed",
+        )
+    })?;
+    let started = Instant::now();
+    while control.ask(&format!("count_dying {session_pid}; answer $_dying")).await? != "0" {
+        if started.elapsed() > PATIENCE {
+            return Ok(None);
+        }
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+    }
+    Ok(Some(killed))
+}

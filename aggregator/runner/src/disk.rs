@@ -1,0 +1,67 @@
+//! How much room the aggregator's disk has, and what takes it.
+
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use bytesize::ByteSize;
+use nix::sys::statvfs::{Statvfs, statvfs};
+
+const FIRST_LOOK: Duration = Duration::from_secs(2);
+/// Measuring takes no more than one part in this many of the time.
+const IDLE_FACTOR: u32 = 100;
+const FULL_BELOW: ByteSize = ByteSize::kib(256);
+
+/// What an ordinary user can still write on the filesystem where `path` is, or would be.
+pub fn free(path: &Path) -> io::Result<ByteSize> {
+    let facts = filesystem(path)?;
+    Ok(ByteSize(facts.blocks_available().saturating_mul(facts.fragment_size())))
+}
+
+/// Out of blocks, or out of inodes.
+pub fn is_full(path: &Path) -> bool {
+    let has_no_inode = |facts: Statvfs| facts.files() > 0 && facts.files_available() == 0;
+    free(path).is_ok_and(|free| free < FULL_BELOW) || filesystem(path).is_ok_and(has_no_inode)
+}
+
+fn filesystem(path: &Path) -> io::Result<Statvfs> {
+    Ok(statvfs(path.ancestors().find(|above| above.exists()).unwrap_or(path))?)
+}
+
+/// The room that a folder takes. Links are not followed, and what cannot be read counts as nothing.
+pub fn size(folder: &Path) -> ByteSize {
+    let (mut bytes, mut folders) = (0, vec![folder.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let Ok(facts) = entry.metadata() else { continue };
+            if facts.is_dir() {
+                folders.push(entry.path());
+                bytes += facts.blocks() * 512;
+            } else {
+                // Each name of a file stands for its share.
+                bytes += facts.blocks() * 512 / facts.nlink().max(1);
+            }
+        }
+    }
+    ByteSize(bytes)
+}
+
+/// How long to wait after a look at the disk that took this long.
+pub fn pause_after(look: Duration) -> Duration {
+    (look * IDLE_FACTOR).clamp(FIRST_LOOK, Duration::from_secs(60))
+}
+
+/// Returns only when the folder has grown past the limit.
+pub(crate) async fn until_larger(folder: PathBuf, limit: ByteSize) {
+    let mut look = Duration::ZERO;
+    loop {
+        tokio::time::sleep(pause_after(look)).await;
+        let (started, folder) = (Instant::now(), folder.clone());
+        let measured = tokio::task::spawn_blocking(move || size(&folder)).await;
+        if measured.is_ok_and(|size| size > limit) {
+            return;
+        }
+        look = started.elapsed();
+    }
+}
