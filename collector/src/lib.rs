@@ -19,9 +19,11 @@ use nodewell_proto::Facts;
 
 pub use events::{Event, Events, StallTrigger};
 pub use root::Root;
-pub use smart::dump::{DUMP_DIRECTORY, Dumped, dump_smart};
+pub use smart::dump::{DUMP_DIRECTORY, Dumped, SmartDumper};
 pub use snapshot::{Entry, Snapshot};
 pub use sources::host::host_name;
+#[cfg(target_env = "gnu")]
+pub use sys::resolve_names_without_plugins;
 
 use crate::probe::Schedule;
 

@@ -134,3 +134,17 @@ pub(crate) fn clock_state() -> nix::Result<libc::timex> {
     Errno::result(unsafe { libc::adjtimex(&mut state) })?;
     Ok(state)
 }
+
+/// Looks names up in /etc/hosts and DNS alone, whatever nsswitch.conf says. Any other source is a
+/// plug-in built for the host's glibc, which a static binary cannot safely load.
+#[cfg(target_env = "gnu")]
+pub fn resolve_names_without_plugins() {
+    unsafe extern "C" {
+        fn __nss_configure_lookup(
+            database: *const libc::c_char,
+            sources: *const libc::c_char,
+        ) -> c_int;
+    }
+    // SAFETY: the signature is that of nss.h, and both strings end in a NUL and are only read.
+    unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
+}

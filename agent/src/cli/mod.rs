@@ -50,6 +50,9 @@ enum Command {
     /// Stream this host's checks to an aggregator
     #[command(next_line_help = true)]
     Run(daemon::RunArgs),
+    /// Ask the running agent whether it samples and is connected
+    #[command(after_help = "Exits with 0 if it is, 1 if it is not, and 3 if no agent answers.")]
+    Status(daemon::StatusArgs),
     /// Say what a check reads and how it judges
     Explain(explain::ExplainArgs),
     /// Print the default thresholds, as a file for --policy
@@ -93,6 +96,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Report(args) => return report::run(&args),
         Command::SmartDump(args) => return smart_dump::run(&args),
+        Command::Status(args) => return daemon::status(args),
         Command::Run(args) => daemon::run(args)?,
         Command::Explain(args) => print(&explain::explain(&args)?)?,
         Command::Policy => print(&Policy::defaults_as_toml())?,

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, bail};
-use nodewell_collector::{DUMP_DIRECTORY, Dumped, dump_smart};
+use nodewell_collector::{DUMP_DIRECTORY, Dumped, SmartDumper};
 use nodewell_proto::Obstacle;
 
 use super::RootArg;
+use crate::daemon::interval;
 use crate::monitor::open_root;
 use crate::output::print;
 
@@ -23,15 +25,28 @@ pub(super) struct SmartDumpArgs {
     /// Where to write [default: /run/nodewell/smart, under --root]
     #[arg(long, value_name = "DIR", env = "NODEWELL_AGENT_OUT")]
     out: Option<PathBuf>,
+    /// Keep running, and dump again after each such pause. For hosts with no timer
+    #[arg(long, value_name = "TIME", env = "NODEWELL_AGENT_EVERY", value_parser = interval)]
+    every: Option<Duration>,
     #[command(flatten)]
     root: RootArg,
 }
 
 pub(super) fn run(args: &SmartDumpArgs) -> anyhow::Result<ExitCode> {
+    let mut dumper = SmartDumper::default();
+    loop {
+        let status = dump(&mut dumper, args)?;
+        let Some(pause) = args.every else { return Ok(status) };
+        std::thread::sleep(pause);
+    }
+}
+
+fn dump(dumper: &mut SmartDumper, args: &SmartDumpArgs) -> anyhow::Result<ExitCode> {
     let base = args.root.root.as_deref();
     let default = || base.unwrap_or(Path::new("/")).join(DUMP_DIRECTORY.trim_start_matches('/'));
     let out = args.out.clone().unwrap_or_else(default);
-    let dumped = dump_smart(&open_root(base)?, &out)
+    let dumped = dumper
+        .dump(&open_root(base)?, &out)
         .with_context(|| format!("cannot dump to {} ({PRIVILEGES})", out.display()))?;
 
     let obstacle = |disk: &Dumped| disk.outcome.as_ref().err().map(|why| why.obstacle());

@@ -1,14 +1,16 @@
 //! `nodewell-agent run`: streams the host's checks to an aggregator.
 //!
 //! `reporter` turns samples into messages, `spool` keeps what must outlive an outage, `link` keeps
-//! a stream open, and `remote` opens one over the network.
+//! a stream open, and `remote` opens one over the network. `pulse` shows that all this goes on.
 
 mod grades;
 mod link;
+mod pulse;
 mod remote;
 mod reporter;
 mod spool;
 mod state_dir;
+mod status;
 mod tls;
 
 use std::path::PathBuf;
@@ -21,10 +23,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 pub use self::link::{Dial, DialError, Incoming};
+use self::pulse::Pulse;
 pub use self::remote::Remote;
 use self::reporter::Reporter;
 use self::spool::Spool;
 pub use self::state_dir::StateDir;
+pub use self::status::{StatusArgs, status};
 use crate::monitor::{self, Monitor, MonitorArgs, Sample};
 
 #[derive(clap::Args)]
@@ -74,6 +78,9 @@ async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
     let monitor = Monitor::start(&args.monitor, args.interval)?;
     let state_dir = StateDir::claim(args.state_dir.map_or_else(state_dir::default_path, Ok)?)?;
     let remote = Remote::new(args.server, args.token_file, state_dir.clone())?;
+    let pulse = Pulse::new(args.interval);
+    status::answer_probes(&state_dir, pulse.clone());
+    status::keep_systemd_told(pulse.clone());
     let agent = Agent { node, interval: args.interval, ephemeral: args.ephemeral, state_dir };
     let signalled = async {
         tokio::select! {
@@ -81,7 +88,7 @@ async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
             _ = interrupt.recv() => {}
         }
     };
-    agent.stream(monitor, remote, signalled).await
+    agent.stream(pulse.watch(monitor), pulse.watch(remote), signalled).await
 }
 
 /// One node's side of the stream. An aggregator runs one for its own host.
@@ -153,7 +160,7 @@ fn host_and_port(text: &str) -> anyhow::Result<String> {
     Ok(text.to_owned())
 }
 
-fn interval(text: &str) -> anyhow::Result<Duration> {
+pub(crate) fn interval(text: &str) -> anyhow::Result<Duration> {
     Some(humantime::parse_duration(text)?)
         .filter(|interval| {
             (Duration::from_millis(100)..=Duration::from_hours(1)).contains(interval)

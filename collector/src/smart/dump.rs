@@ -3,11 +3,12 @@
 //! A disk's directory holds its pages and, in `status`, the format's version with the outcome of
 //! the latest attempt. A directory with no `status` is of version 1.
 
+use std::collections::HashMap;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
 use nodewell_proto::{Disk, DiskProtocol, Obstacle, SmartSource, Unread};
@@ -34,33 +35,49 @@ pub struct Dumped {
     pub outcome: Result<(), Unread>,
 }
 
-/// Asks every disk at once, so that a wedged one holds up no other.
-pub fn dump_smart(root: &Root, out: &Path) -> io::Result<Vec<Dumped>> {
-    let mut drives = describe::all(root).map_err(|why| io::Error::other(why.detail))?;
-    drives.retain(|drive| !Page::all_of(drive.disk.protocol()).is_empty());
-    create_readable(out)?;
-    let ask = |drive: Drive| {
+#[derive(Default)]
+pub struct SmartDumper {
+    /// By disk. Such a drive is not asked again, or each dump would leave another thread stuck.
+    unanswered: HashMap<String, Receiver<Read<Pages>>>,
+}
+
+impl SmartDumper {
+    /// Asks every disk at once, so that a wedged one holds up no other.
+    pub fn dump(&mut self, root: &Root, out: &Path) -> io::Result<Vec<Dumped>> {
+        let mut drives = describe::all(root).map_err(|why| io::Error::other(why.detail))?;
+        drives.retain(|drive| !Page::all_of(drive.disk.protocol()).is_empty());
+        create_readable(out)?;
+        self.unanswered.retain(|_, answer| matches!(answer.try_recv(), Err(TryRecvError::Empty)));
+        let asked = drives.into_iter().map(|drive| self.ask(root, drive));
+        let asked = asked.collect::<io::Result<Vec<_>>>()?;
+        let deadline = Instant::now() + PATIENCE;
+        let mut dumped = Vec::new();
+        for (disk, answer) in asked {
+            let pages = answer.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+            let pages = pages.unwrap_or_else(|_| {
+                self.unanswered.insert(disk.name.clone(), answer);
+                Err(unread(Obstacle::TimedOut, "the drive did not answer"))
+            });
+            // A run without privileges learns nothing of the disk, and must not spoil a good dump.
+            if !matches!(&pages, Err(why) if [Obstacle::Denied, Obstacle::Missing].contains(&why.obstacle()))
+            {
+                write(&out.join(&disk.name), &disk, &pages)?;
+            }
+            dumped.push(Dumped { disk: disk.name, outcome: pages.map(drop) });
+        }
+        Ok(dumped)
+    }
+
+    fn ask(&mut self, root: &Root, drive: Drive) -> io::Result<(Disk, Receiver<Read<Pages>>)> {
         let (disk, root) = (drive.disk.clone(), root.clone());
+        if let Some(answer) = self.unanswered.remove(&disk.name) {
+            return Ok((disk, answer));
+        }
         let (sender, answer) = mpsc::channel();
         std::thread::Builder::new()
             .spawn(move || sender.send(command::read_pages(&root, &drive)))?;
         Ok((disk, answer))
-    };
-    let asked = drives.into_iter().map(ask).collect::<io::Result<Vec<_>>>()?;
-    let deadline = Instant::now() + PATIENCE;
-    let mut dumped = Vec::new();
-    for (disk, answer) in asked {
-        let pages = answer.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-        let pages =
-            pages.unwrap_or_else(|_| Err(unread(Obstacle::TimedOut, "the drive did not answer")));
-        // A run without privileges learns nothing of the disk, and must not spoil a good dump.
-        if !matches!(&pages, Err(why) if [Obstacle::Denied, Obstacle::Missing].contains(&why.obstacle()))
-        {
-            write(&out.join(&disk.name), &disk, &pages)?;
-        }
-        dumped.push(Dumped { disk: disk.name, outcome: pages.map(drop) });
     }
-    Ok(dumped)
 }
 
 /// The pages of an earlier dump stay when there are no new ones.

@@ -29,10 +29,10 @@ pub fn host_name(root: &Root) -> Option<String> {
     let in_file =
         |path| root.text(path).ok().map(|name| clean(&name)).filter(|name| !name.is_empty());
     // Through a mounted /proc, a container would see its own name.
-    let from_etc =
-        || (root.has_kernel_proc() && !root.is_live()).then(|| in_file("/etc/hostname"))?;
-    from_etc()
-        .or_else(|| in_file("/proc/sys/kernel/hostname"))
+    if root.has_kernel_proc() && !root.is_live() {
+        return in_file("/etc/hostname");
+    }
+    in_file("/proc/sys/kernel/hostname")
         .or_else(|| root.is_live().then(|| System::host_name().ok())?)
         .or_else(|| in_file("/etc/hostname"))
 }

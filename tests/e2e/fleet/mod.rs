@@ -6,4 +6,5 @@ mod enrolment;
 mod history;
 mod presence;
 mod protocol;
+mod status;
 mod stream;
