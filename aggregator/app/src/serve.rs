@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use axum::Router;
+use nodewell_agent::systemd::{self, NotifyState};
 use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -56,6 +57,7 @@ pub async fn serve(flags: Flags, tables: Tables) -> anyhow::Result<ExitCode> {
     crate::output::line(format_args!("dashboard: {}", server.url()))?;
     let stop_http = CancellationToken::new();
     let http = tokio::spawn(server.serve(routes, stop_http.clone()));
+    systemd::tell(NotifyState::Ready);
 
     let mut drain_timeout = flags.runs.drain_timeout;
     loop {
@@ -70,6 +72,7 @@ pub async fn serve(flags: Flags, tables: Tables) -> anyhow::Result<ExitCode> {
             },
         }
     }
+    systemd::tell(NotifyState::Stopping);
     // A second signal ends the runs at once.
     runs.drain(async { drop(tokio::time::timeout(drain_timeout, stop.next()).await) }).await;
     stop_http.cancel();
