@@ -93,6 +93,7 @@ impl Page {
 pub fn routes(metrics: Registry) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
+        .route("/api/v1/version", get(version))
         .route("/metrics", get(encode_metrics))
         .fallback(not_found)
         .with_state(Arc::new(metrics))
@@ -103,6 +104,10 @@ async fn not_found(headers: HeaderMap) -> Response {
         return Trouble::from(ApiError::not_found("there is no such page")).into_response();
     }
     ApiError::not_found("there is no such route").into_response()
+}
+
+async fn version() -> Json<serde_json::Value> {
+    Json(serde_json::json!({"version": nodewell_agent::RELEASE, "commit": nodewell_agent::COMMIT}))
 }
 
 async fn encode_metrics(State(metrics): State<Arc<Registry>>) -> ApiResult<impl IntoResponse> {

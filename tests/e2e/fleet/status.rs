@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal::{SIGKILL, SIGTERM};
 use nodewell_tests::fleet::{Aggregator, Host};
-use nodewell_tests::{agent, finish, wait_until};
+use nodewell_tests::{agent, finish, nodewell, wait_until};
 
 #[test]
 fn status_tells_a_connected_agent_from_one_that_only_lives_and_from_none() {
@@ -24,4 +24,22 @@ fn status_tells_a_connected_agent_from_one_that_only_lives_and_from_none() {
     aggregator.start_again();
     let _daemon = host.start_agent(&aggregator);
     wait_until("it to connect again", || status(&[]).stdout == "connected\n");
+}
+
+#[test]
+fn the_flag_the_first_line_and_the_api_name_one_commit() {
+    let aggregator = Aggregator::start();
+    let api = aggregator.json("/api/v1/version");
+    let [version, commit] = ["version", "commit"].map(|key| api[key].as_str().unwrap());
+    let named = format!("{version} ({commit})");
+    assert_eq!(version, env!("CARGO_PKG_VERSION"));
+    finish(nodewell().arg("--version")).says(&named);
+    finish(agent().arg("--version")).says(&named);
+
+    let host = Host::new("node1");
+    let mut daemon = host.start_agent(&aggregator);
+    daemon.wait_for_line("connected as");
+    for log in [aggregator.daemon.output(), daemon.output()] {
+        assert!(log.lines().next().unwrap().ends_with(&named), "{log}");
+    }
 }
