@@ -2,4 +2,5 @@
 
 mod fleet;
 mod forges;
+mod pulls;
 mod runs;

@@ -112,13 +112,7 @@ impl Execution<'_> {
 }
 
 async fn read_workflow(mirror: &Mirror, run: &Run, log: &Log) -> Result<workflow::Workflow, Fault> {
-    // Mirrors are in no backup, and the operator may delete them.
-    if mirror.resolve(run.sha.as_str()).await.is_none() {
-        mirror.update().await.map_err(Fault::infrastructure)?;
-    }
-    let files = workflow::read_commit(mirror, &run.sha).await;
-    let files = files
-        .map_err(|error| Fault::infrastructure(format!("cannot read {}: {error}", run.sha)))?;
+    let files = crate::pulls::workflow_files(mirror, &run.subject()).await?;
     let file = files.into_iter().find(|file| file.workflow.name == run.workflow);
     let file = file.ok_or_else(|| Fault::code("the commit has no such workflow"))?;
     file.mistakes.iter().for_each(|mistake| log.note(mistake));

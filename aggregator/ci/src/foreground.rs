@@ -7,11 +7,13 @@ use jiff::Timestamp;
 use nodewell_runner::attempt::{Interrupt, Observer, Subject};
 use nodewell_runner::executor::SandboxId;
 use nodewell_runner::git::{Mirror, Refs, Sha};
-use nodewell_runner::workflow::{self, Event};
+use nodewell_runner::workflow::{self, Event, WorkflowFile};
 use nodewell_runner::{Fault, Log};
 use tokio::sync::watch;
 
 use crate::execute::{Execution, Folders};
+use crate::merge_queue::batch_ref;
+use crate::pulls::{self, Merged};
 use crate::queue::{self, Readiness};
 use crate::run::{Hold, Run, Status};
 use crate::settings::{Repo, RunSettings};
@@ -20,6 +22,7 @@ use crate::{RequestError, plan};
 pub struct Request<'a> {
     pub repo: &'a Repo,
     pub revision: Option<&'a str>,
+    pub pull: Option<&'a str>,
     pub workflow: Option<&'a str>,
     pub settings: &'a RunSettings,
     pub state_dir: &'a Path,
@@ -78,12 +81,12 @@ pub async fn run(request: Request<'_>) -> Result<Vec<Finished>, RequestError> {
 }
 
 async fn plan_runs(request: &Request<'_>, mirror: &Mirror) -> Result<Vec<Run>, RequestError> {
-    let (full_ref, sha) = choose_commit(mirror, &mirror.update().await?, request.revision).await?;
-    let files = workflow::read_commit(mirror, &sha).await?;
+    let (mut subject, files) = choose_subject(request, mirror).await?;
+    let full_ref = subject.full_ref.clone();
     if files.is_empty() {
         return Err(RequestError::NotFound(format!(
             "{full_ref} at {} has no .nodewell/workflows/*.yml; only what is committed is run",
-            sha.short()
+            subject.sha.short()
         )));
     }
     let chosen = match request.workflow {
@@ -97,16 +100,41 @@ async fn plan_runs(request: &Request<'_>, mirror: &Mirror) -> Result<Vec<Run>, R
         (Some(_), Some(file)) => file.workflow.on.find(Event::Push, &full_ref).is_none(),
         (None, _) => false,
     };
-    let event = if is_only_asked { Event::Asked } else { Event::Push };
-    let subject = Subject { repo: request.repo.name.clone(), event, full_ref, sha, merge: None };
+    if is_only_asked && subject.event == Event::Push {
+        subject.event = Event::Asked;
+    }
     let runs = plan::runs(chosen, &subject, &request.settings.name, None, Timestamp::now());
     if !runs.iter().any(|run| request.workflow.is_none_or(|name| run.workflow == name)) {
-        let full_ref = subject.full_ref;
         return Err(RequestError::Refused(format!(
             "nothing runs on {full_ref}: see each workflow's `on` and `runners`"
         )));
     }
     Ok(runs)
+}
+
+/// A pull, a batch of the merge queue, or a commit as if it were pushed.
+async fn choose_subject(
+    &Request { repo, revision, pull, .. }: &Request<'_>,
+    mirror: &Mirror,
+) -> Result<(Subject, Vec<WorkflowFile>), RequestError> {
+    let refs = mirror.update().await?;
+    let missing = |name: &str| RequestError::NotFound(format!("{} has no {name}", mirror.remote));
+    if let Some(id) = pull {
+        let pull = pulls::find_open(repo, mirror, &refs, &[id]).await?.remove(0);
+        let base = refs.commits.get(&pull.base_ref).ok_or_else(|| missing(&pull.base_ref))?;
+        mirror.fetch_commit(&pull.full_ref, &pull.head).await?;
+        let Merged { subject, gate, .. } = Merged::new(mirror, &repo.name, &pull, base).await?;
+        return Ok((subject, gate.files));
+    }
+    if let Some(full_ref) = revision.filter(|name| name.starts_with(batch_ref::PREFIX)) {
+        let sha = mirror.list_remote(&[full_ref]).await?.remove(full_ref);
+        let sha = sha.ok_or_else(|| missing(full_ref))?;
+        let (subject, gate) = batch_ref::fetch(mirror, &refs, &repo.name, (full_ref, &sha)).await?;
+        return Ok((subject, gate.files));
+    }
+    let (full_ref, sha) = choose_commit(mirror, &refs, revision).await?;
+    let files = workflow::read_commit(mirror, &sha).await?;
+    Ok((Subject { repo: repo.name.clone(), event: Event::Push, full_ref, sha, merge: None }, files))
 }
 
 /// A bare commit runs as a branch that has it, and as the default branch only if that one does.

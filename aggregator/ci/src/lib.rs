@@ -8,7 +8,9 @@ mod disk;
 mod execute;
 mod forge;
 mod grants;
+mod merge_queue;
 mod plan;
+mod pulls;
 mod queue;
 mod requests;
 mod run;
@@ -21,6 +23,8 @@ mod watch;
 
 pub use forge::{LinkKey, Reporting, ResultCommand, RunLinks};
 pub use grants::{Grant, Source};
+pub use merge_queue::{EntryState, PullChoice, QueueEntry, QueuePause};
+pub use pulls::{MergeStyle, PullSettings, RefPattern};
 pub use requests::RequestError;
 pub use run::{AttemptRecord, Cause, Run, Status};
 pub use service::{Ci, Problems};

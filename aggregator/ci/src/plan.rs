@@ -39,7 +39,8 @@ pub fn runs<'a>(
 ) -> Vec<Run> {
     let run = |file: &WorkflowFile| {
         let workflow = &file.workflow;
-        let trigger = workflow.on.find(subject.event, &subject.full_ref)?;
+        let by_ref = subject.merge.as_ref().map_or(&subject.full_ref, |merge| &merge.base_ref);
+        let trigger = workflow.on.find(subject.event, by_ref)?;
         if !workflow.is_for_runner(runner) {
             let (repo, name, runners) = (&subject.repo, &workflow.name, &workflow.runners);
             tracing::info!(

@@ -13,6 +13,9 @@ pub enum Readiness {
 
 /// `siblings` are the runs of the same repository, event, ref and commit.
 pub fn readiness(run: &Run, siblings: &[Run]) -> Readiness {
+    if run.schedule.lacks_approval {
+        return Readiness::Waiting(format!("it waits for `/nodewell approve {}`", run.head_sha));
+    }
     let mut readiness = Readiness::Ready;
     for name in &run.schedule.after {
         match siblings.iter().find(|sibling| sibling.workflow == *name) {

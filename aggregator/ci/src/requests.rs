@@ -23,6 +23,8 @@ pub enum RequestError {
     #[error(transparent)]
     Git(#[from] git::Error),
     #[error(transparent)]
+    Forge(#[from] nodewell_forge::Error),
+    #[error(transparent)]
     Store(#[from] StoreError),
 }
 

@@ -17,6 +17,7 @@ use crate::execute::Folders;
 use crate::run::{AttemptRecord, Run, Status};
 use crate::settings::Settings;
 use crate::store::{self, Filter, Store};
+use crate::watch::Prompts;
 
 /// What an operator should know, by a stable name.
 pub type Problems = BTreeMap<String, String>;
@@ -28,6 +29,7 @@ pub struct Ci {
     pub(crate) settings: watch::Sender<Option<Arc<Settings>>>,
     pub(crate) problems: watch::Sender<Problems>,
     pub(crate) queue_changed: Notify,
+    pub(crate) prompts: Prompts,
     pub(crate) attempts: TaskTracker,
     pub(crate) draining: CancellationToken,
 }
@@ -72,6 +74,7 @@ impl Ci {
             settings: watch::Sender::new(settings.map(Arc::new)),
             problems: watch::Sender::default(),
             queue_changed: Notify::new(),
+            prompts: Prompts::default(),
             attempts: TaskTracker::new(),
             draining: CancellationToken::new(),
         });
@@ -93,7 +96,8 @@ impl Ci {
             let watched = |name: &str| settings.as_ref().is_some_and(|it| it.repo(name).is_some());
             self.problems.send_modify(|problems| {
                 problems.retain(|name, _| {
-                    name.strip_prefix("runs.repo:").map_or(settings.is_some(), watched)
+                    let repo = name.strip_prefix("runs.repo:").or(name.strip_prefix("runs.queue:"));
+                    repo.map_or(settings.is_some(), watched)
                 });
             });
             let work = async {

@@ -11,6 +11,7 @@ use nodewell_runner::git::Remote;
 use nodewell_runner::secrets::Secrets;
 
 use crate::forge::{Reporting, RunLinks};
+use crate::pulls::PullSettings;
 
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -20,11 +21,19 @@ pub struct Repo {
     pub submodules: Vec<Remote>,
     pub forge: Option<Arc<dyn Forge>>,
     pub reporting: Reporting,
+    pub pulls: PullSettings,
 }
 
 impl Repo {
     pub fn new(name: String, remote: Remote) -> Self {
-        Self { name, remote, submodules: Vec::new(), forge: None, reporting: Reporting::default() }
+        Self {
+            name,
+            remote,
+            submodules: Vec::new(),
+            forge: None,
+            reporting: Reporting::default(),
+            pulls: PullSettings::default(),
+        }
     }
 }
 
@@ -45,6 +54,7 @@ pub struct RunSettings {
 pub struct Settings {
     pub runs: RunSettings,
     pub repos: Vec<Repo>,
+    pub pulls: bool,
     pub jobs: usize,
     pub poll: Duration,
     pub retries: u32,

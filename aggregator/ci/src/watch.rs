@@ -1,46 +1,124 @@
-//! Polls a repository, and records the runs of what was pushed.
+//! Polls a repository: records the runs of what was pushed, then sees to its pulls and its queue.
 
-use std::error::Error;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_runner::attempt::{Interrupt, Subject};
+use nodewell_runner::git::{Mirror, Refs};
 use nodewell_runner::workflow::{self, Event, WorkflowFile};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
 
-use crate::plan;
+use crate::merge_queue::ReviewCache;
 use crate::run::{Run, Status};
 use crate::service::{Ci, State};
 use crate::settings::{Repo, Settings};
-use crate::store;
+use crate::{RequestError, plan, store};
 
 const SUPERSEDED: &str = "superseded by a newer push";
+/// However many webhooks come.
+const SHORTEST_REST: Duration = Duration::from_secs(1);
+
+/// By repository: what cuts the wait for its next poll short.
+#[derive(Default)]
+pub struct Prompts(Mutex<HashMap<String, Arc<Notify>>>);
+
+/// One look at a repository, whose mirror has just been updated.
+pub struct Poll<'a> {
+    pub ci: &'a Ci,
+    pub settings: &'a Settings,
+    pub repo: &'a Repo,
+    pub mirror: Mirror,
+    pub refs: Refs,
+}
+
+/// What saves a poll from asking again. Losing it costs only requests.
+#[derive(Default)]
+struct Memory {
+    reviews: ReviewCache,
+    followed_batches: BTreeSet<String>,
+}
+
+impl Prompts {
+    fn of(&self, repo: &str) -> Arc<Notify> {
+        let mut prompts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        prompts.entry(repo.to_owned()).or_default().clone()
+    }
+}
 
 impl Ci {
+    /// Has the repository of this name polled within a second.
+    pub fn fetch_now(&self, repo: &str) {
+        self.prompts.of(repo).notify_one();
+    }
+
     pub(crate) async fn watch(&self, settings: &Settings, repo: &Repo) {
         tracing::info!("watching {} at {}", repo.name, repo.remote);
+        let (prompt, mut memory) = (self.prompts.of(&repo.name), Memory::default());
+        let rest = SHORTEST_REST.min(settings.poll);
         loop {
-            let problem = self.poll(settings, repo).await.err();
+            let began = Timestamp::now();
+            let problem = self.poll(settings, repo, &mut memory).await.err();
             let problem = problem.map(|error| format!("{}: {error}", repo.name));
             self.set_problem(&format!("runs.repo:{}", repo.name), problem);
-            tokio::time::sleep(settings.poll).await;
+            let has_news = || self.state().store.has_news_for_queue(&repo.name, began);
+            let news = async {
+                sleep(rest).await;
+                while !has_news().unwrap_or(false)
+                    && timeout(rest, prompt.notified()).await.is_err()
+                {}
+            };
+            let _ = timeout(settings.poll, news).await;
         }
     }
 
-    /// Refs and their runs are recorded together, so that a crash neither loses nor repeats a push.
     async fn poll(
         &self,
         settings: &Settings,
         repo: &Repo,
-    ) -> Result<(), Box<dyn Error + Send + Sync>> {
+        memory: &mut Memory,
+    ) -> Result<(), RequestError> {
+        // Before the fetch, so that no entry is judged by what was seen before it came.
+        let lanes = self.state().store.lanes(&repo.name)?;
         let mirror = self.folders.mirror(repo);
-        let refs = mirror.update().await?;
-        let known = self.state().store.known_refs(&repo.name)?;
+        let poll = Poll { ci: self, settings, repo, refs: mirror.update().await?, mirror };
+        poll.record_pushes().await?;
+        let (mut open, mut error_of_a_pull) = (Vec::new(), None);
+        if settings.pulls {
+            (open, error_of_a_pull) = poll.record_pulls().await?;
+            if !repo.pulls.has_queue && !repo.pulls.peers.is_empty() {
+                poll.follow_peers_batches(&mut memory.followed_batches).await?;
+            }
+        }
+        poll.drive_queue(&lanes, &open, &mut memory.reviews).await?;
+        error_of_a_pull.map_or(Ok(()), Err)
+    }
+
+    /// A run whose file is wrong has no attempt, but its log lists every mistake.
+    pub(crate) fn log_mistakes(&self, run: &Run, files: &[WorkflowFile]) {
+        let file = files.iter().find(|file| file.workflow.name == run.workflow);
+        if let (Status::Error, Some(file)) = (run.status, file)
+            && let Ok(mut log) = self.folders.append_to_log(run)
+        {
+            let _ = file.mistakes.iter().try_for_each(|mistake| writeln!(log, "==> {mistake}"));
+        }
+    }
+}
+
+impl Poll<'_> {
+    /// Refs and their runs are recorded together, so that a crash neither loses nor repeats a push.
+    async fn record_pushes(&self) -> Result<(), RequestError> {
+        let Self { ci, repo, mirror, refs, .. } = self;
+        let known = ci.state().store.known_refs(&repo.name)?;
         if known.as_ref() == Some(&refs.commits) {
             return Ok(());
         }
         let mut planned = Vec::new();
-        for plan::Push { full_ref, old, new } in plan::pushes(known.as_ref(), &refs) {
-            let files = workflow::read_commit(&mirror, &new).await?;
+        for plan::Push { full_ref, old, new } in plan::pushes(known.as_ref(), refs) {
+            let files = workflow::read_commit(mirror, &new).await?;
             if files.is_empty() {
                 tracing::info!("{}: {full_ref} has no .nodewell/workflows/*.yml", repo.name);
             }
@@ -48,42 +126,40 @@ impl Ci {
                 Some(old) => mirror.changed_paths(old, &new).await,
                 None => None,
             };
-            let subject = Subject {
-                repo: repo.name.clone(),
-                event: Event::Push,
-                full_ref,
-                sha: new,
-                merge: None,
-            };
-            let runs = plan::runs(
-                &files,
-                &subject,
-                &settings.runs.name,
-                changed.as_deref(),
-                Timestamp::now(),
-            );
-            runs.iter().for_each(|run| self.log_mistakes(run, &files));
+            let (repo, event) = (repo.name.clone(), Event::Push);
+            let subject = Subject { repo, event, full_ref, sha: new, merge: None };
+            let runs = self.plan(&files, &subject, changed.as_deref());
+            runs.iter().for_each(|run| ci.log_mistakes(run, &files));
             planned.push((subject, runs));
         }
-        let state = self.state();
+        let state = ci.state();
         state.store.atomically(|| {
             for (subject, runs) in planned {
                 record_push(&state, &subject, runs)?;
             }
             state.store.set_known_refs(&repo.name, &refs.commits)
         })?;
-        self.queue_changed.notify_one();
+        ci.queue_changed.notify_one();
         Ok(())
     }
 
-    /// A run whose file is wrong has no attempt, but its log lists every mistake.
-    fn log_mistakes(&self, run: &Run, files: &[WorkflowFile]) {
-        let file = files.iter().find(|file| file.workflow.name == run.workflow);
-        if let (Status::Error, Some(file)) = (run.status, file)
-            && let Ok(mut log) = self.folders.append_to_log(run)
-        {
-            let _ = file.mistakes.iter().try_for_each(|mistake| writeln!(log, "==> {mistake}"));
-        }
+    /// Our share of the runs, where other aggregators watch the repository too.
+    pub fn plan<'f>(
+        &self,
+        files: impl IntoIterator<Item = &'f WorkflowFile>,
+        subject: &Subject,
+        changed_paths: Option<&[String]>,
+    ) -> Vec<Run> {
+        let us = &self.settings.runs.name;
+        let ours = files.into_iter().filter(|WorkflowFile { workflow, .. }| {
+            let other = self.repo.pulls.other_taker(workflow, us);
+            let other = other.filter(|_| workflow.is_for_runner(us));
+            if let Some(other) = &other {
+                tracing::info!("{}: {:?} is left to {other}", subject.repo, workflow.name);
+            }
+            other.is_none()
+        });
+        plan::runs(ours, subject, us, changed_paths, Timestamp::now())
     }
 }
 

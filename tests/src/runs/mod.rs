@@ -5,6 +5,7 @@ pub mod container_suite;
 pub mod secret_suite;
 pub mod suite;
 
+mod pulls;
 mod repo;
 mod rig;
 

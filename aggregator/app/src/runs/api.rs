@@ -69,6 +69,7 @@ impl From<RequestError> for ApiError {
             RequestError::NotFound(why) => Self::not_found(why),
             RequestError::Refused(why) => Self::new(StatusCode::CONFLICT, why),
             RequestError::Git(why) => Self::new(StatusCode::BAD_GATEWAY, why),
+            RequestError::Forge(why) => Self::new(StatusCode::BAD_GATEWAY, why),
             RequestError::Store(cause) => Self::internal(cause),
         }
     }

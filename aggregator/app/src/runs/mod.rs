@@ -5,6 +5,8 @@ mod caches;
 mod commands;
 mod forges;
 mod metrics;
+mod pull_settings;
+mod queue_api;
 mod repos;
 mod secrets;
 mod settings;
@@ -34,6 +36,7 @@ impl Service {
 
     pub fn routes(&self) -> Router {
         api::routes(self.0.clone())
+            .merge(queue_api::routes(self.0.clone()))
             .merge(secrets::routes(self.0.clone()))
             .merge(caches::routes(self.0.clone()))
     }

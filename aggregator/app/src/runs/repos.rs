@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use nodewell_ci::Repo;
+use nodewell_ci::{MergeStyle, RefPattern, Repo};
 use nodewell_runner::git::Remote;
 use serde::Deserialize;
 
@@ -22,6 +22,13 @@ pub struct RepoTable {
     pub(super) token_env: Option<String>,
     pub(super) webhook_secret_file: Option<PathBuf>,
     pub(super) result_command: Option<Vec<String>>,
+    pub(super) pull_refs: Option<Vec<RefPattern>>,
+    pub(super) require_approval: Option<bool>,
+    #[serde(default)]
+    pub(super) peers: Vec<String>,
+    pub(super) queue: Option<bool>,
+    pub(super) merge: Option<MergeStyle>,
+    pub(super) batch_max: Option<usize>,
 }
 
 impl RepoTable {
@@ -52,7 +59,8 @@ pub fn check(tables: &[RepoTable]) -> anyhow::Result<Vec<Repo>> {
         let remote = remote(&table.url)?;
         let name = table.name.clone().unwrap_or_else(|| remote.default_name());
         table.forge_location(&remote).with_context(|| format!("[[repo]] {name}"))?;
-        add(&mut repos, Repo { submodules, ..Repo::new(name, remote) })?;
+        let pulls = table.pull_settings().with_context(|| format!("[[repo]] {name}"))?;
+        add(&mut repos, Repo { submodules, pulls, ..Repo::new(name, remote) })?;
     }
     Ok(repos)
 }

@@ -29,6 +29,12 @@ pub struct Flags {
     repos: Vec<String>,
     #[command(flatten)]
     executor: ExecutorFlags,
+    /// Run pulls too, and offer the merge queue
+    #[arg(long)]
+    pulls: bool,
+    /// Allow --pulls with the shell executor, where a pull can do all that the aggregator can
+    #[arg(long)]
+    trust_pulls: bool,
     /// How many runs may go on at once
     #[arg(long, default_value = "8", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: u16,
@@ -125,12 +131,23 @@ impl Flags {
         if repos.is_empty() {
             return Ok(None);
         }
+        let is_exposed = self.pulls && matches!(self.executor.executor, ExecutorKind::Shell);
+        anyhow::ensure!(!is_exposed || self.trust_pulls, "{UNTRUSTED_PULLS}");
         let runs =
             self.executor.settings(tables, instance_id(state_dir)?, state_dir, state_dir).await?;
         let key = http::link_key(state_dir)?;
         let links = self.public_url.clone().map(|public_url| RunLinks { public_url, key });
-        let Self { poll, retries, keep_runs: keep, .. } = *self;
-        Ok(Some(Settings { runs, repos, jobs: self.jobs.into(), poll, retries, keep, links }))
+        let Self { pulls, poll, retries, keep_runs: keep, .. } = *self;
+        Ok(Some(Settings {
+            runs,
+            repos,
+            pulls,
+            jobs: self.jobs.into(),
+            poll,
+            retries,
+            keep,
+            links,
+        }))
     }
 }
 
@@ -191,6 +208,9 @@ impl ExecutorFlags {
         })
     }
 }
+
+const UNTRUSTED_PULLS: &str = "with --executor shell, anyone who can open a pull could read this \
+    aggregator's keys and secrets. Choose another executor, or pass --trust-pulls";
 
 const NO_CLUSTER_ADVICE: &str = "Runs are Kubernetes Jobs, so pass --kubeconfig FILE or set $KUBECONFIG. \
     With no cluster, choose --executor docker, or --executor shell, which isolates nothing";

@@ -32,7 +32,7 @@ pub fn word<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> rusqlite::Resul
     Ok(row.get::<_, Word<T>>(column)?.0)
 }
 
-fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Timestamp>> {
+pub fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Timestamp>> {
     Ok(row
         .get::<_, Option<i64>>(column)?
         .and_then(|millis| Timestamp::from_millisecond(millis).ok()))

@@ -1,7 +1,9 @@
 //! `ci.sqlite`: runs, their attempts, and where each ref was last seen.
 
 mod columns;
+mod merge_queue;
 mod outbox;
+mod pulls;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,10 +15,16 @@ use rusqlite::{Connection, Params, Row, ToSql, params};
 
 use self::columns::{Word, millis, word};
 pub use self::outbox::Letter;
+pub use self::pulls::{KnownPull, Tested};
 use crate::run::{AttemptRecord, Run, Status};
 
 /// The format's version is how many have been applied. A released one never changes.
-const MIGRATIONS: &[&str] = &[concat!(include_str!("0001.sql"), include_str!("outbox.sql"))];
+const MIGRATIONS: &[&str] = &[concat!(
+    include_str!("0001.sql"),
+    include_str!("outbox.sql"),
+    include_str!("pulls.sql"),
+    include_str!("merge_queue.sql")
+)];
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -28,13 +28,11 @@ impl Store {
         )
     }
 
-    #[expect(dead_code)]
     pub fn mark_merged(&self, repo: &str, pull: &str, landing: Landing) -> Result<()> {
         self.post(repo, &format!("landing {pull}"), &Message::Landed { pull: pull.into(), landing })
     }
 
     /// Sets the status `nodewell/queue` of the pull's head.
-    #[expect(dead_code)]
     pub fn queue_status(
         &self,
         repo: &str,

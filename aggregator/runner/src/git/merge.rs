@@ -90,17 +90,21 @@ impl Mirror {
         ours: &Sha,
         theirs: &Sha,
     ) -> Result<Result<Sha, Conflict>, Error> {
-        let both = [ours.as_str(), theirs.as_str()];
-        if !self.git().args(["merge-base"]).args(both).answer().await?.is_yes {
+        if self.merge_base(ours, theirs).await?.is_none() {
             return Ok(Err(Conflict::NoSharedHistory));
         }
         let merging = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"];
-        let merged = self.git().args(merging).args(both).answer().await;
+        let merged = self.git().args(merging).args([ours.as_str(), theirs.as_str()]).answer().await;
         let merged =
             merged.map_err(|why| Error(format!("cannot merge (it needs git 2.38): {why}")))?;
         let mut fields = merged.text.split_terminator('\0').map(String::from);
         let tree = Sha::try_from(fields.next().unwrap_or_default())?;
         Ok(if merged.is_yes { Ok(tree) } else { Err(Conflict::Files(fields.collect())) })
+    }
+
+    pub async fn merge_base(&self, one: &Sha, other: &Sha) -> Result<Option<Sha>, Error> {
+        let found = self.git().args(["merge-base", one.as_str(), other.as_str()]).answer().await?;
+        found.is_yes.then(|| Sha::try_from(found.text.trim().to_owned())).transpose()
     }
 
     pub async fn commit(&self, commit: NewCommit<'_>) -> Result<Sha, Error> {

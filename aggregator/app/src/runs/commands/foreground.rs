@@ -20,9 +20,12 @@ use crate::state_dir::StateDirFlag;
 pub struct Args {
     /// Anything that `git clone` takes, or a name from the config file
     repo: String,
-    /// A branch, tag or commit [default: the repository's HEAD]
+    /// A branch, tag, commit, or the ref of a batch [default: the repository's HEAD]
     #[arg(long)]
     rev: Option<String>,
+    /// A pull, merged with its base
+    #[arg(long, value_name = "ID", conflicts_with = "rev")]
+    pull: Option<String>,
     /// Only this workflow, and those in its `after`
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
@@ -56,6 +59,7 @@ impl Args {
         let running = foreground::run(Request {
             repo: &repo,
             revision: self.rev.as_deref(),
+            pull: self.pull.as_deref(),
             workflow: self.workflow.as_deref(),
             settings: &settings,
             state_dir: &state_dir,

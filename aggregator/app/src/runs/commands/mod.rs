@@ -3,6 +3,7 @@
 mod foreground;
 mod kubeconfig;
 mod lint;
+mod queue;
 mod remote;
 mod results;
 
@@ -29,6 +30,8 @@ pub enum Command {
     Secret(secrets::Command),
     /// List or clear the caches of runs
     Cache(caches::Command),
+    /// Add pulls to the merge queue, list it, or remove one
+    Queue(queue::Args),
     /// Make or refresh a kubeconfig that can run Jobs and do nothing else
     #[command(subcommand)]
     Kubeconfig(kubeconfig::Command),
@@ -42,6 +45,7 @@ impl Command {
             Self::Remote(command) => command.execute().await,
             Self::Secret(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
             Self::Cache(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
+            Self::Queue(args) => args.execute().await.map(|()| ExitCode::SUCCESS),
             Self::Kubeconfig(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
         }
     }

@@ -104,11 +104,7 @@ impl Command {
             Self::Retry(target) => target.change("retry").await?,
             Self::Cancel(target) => target.change("cancel").await?,
             Self::Start { repo, workflow, ref_name, client } => {
-                // The server has another working directory.
-                let repo = std::fs::canonicalize(&repo)
-                    .ok()
-                    .filter(|_| repo.starts_with('.'))
-                    .map_or(repo, |path| path.to_string_lossy().into_owned());
+                let repo = repo_for_server(repo);
                 let ask = |it: &Client| {
                     it.request(Method::POST, &["runs"]).json(&Asked { repo, workflow, ref_name })
                 };
@@ -200,8 +196,14 @@ impl Target {
     }
 }
 
+/// The server has another working directory.
+pub(super) fn repo_for_server(repo: String) -> String {
+    let path = std::fs::canonicalize(&repo).ok().filter(|_| repo.starts_with('.'));
+    path.map_or(repo, |path| path.to_string_lossy().into_owned())
+}
+
 /// Prints the answer as it came, or as text.
-async fn show<T: DeserializeOwned>(
+pub(super) async fn show<T: DeserializeOwned>(
     flags: &ClientFlags,
     request: impl FnOnce(&Client) -> RequestBuilder,
     as_text: impl FnOnce(T) -> std::io::Result<()>,

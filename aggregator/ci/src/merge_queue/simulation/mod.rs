@@ -1,0 +1,57 @@
+//! Drives a lane through a made-up repository, and checks its promises at every action.
+
+mod driver;
+mod model;
+
+use self::model::{Change, Simulation};
+
+const SEEDS: u64 = 300;
+
+#[test]
+fn the_promises_hold_through_pushes_flakes_red_bases_removals_and_crashes() {
+    let mut seen = std::collections::BTreeMap::new();
+    for seed in 0..SEEDS {
+        let mut simulation = Simulation::new(seed);
+        simulation.is_stormy = true;
+        for _ in 0..150 {
+            simulation.poll();
+        }
+        simulation.is_stormy = false;
+        simulation.settle();
+        for event in simulation.events {
+            *seen.entry(event).or_insert(0) += 1;
+        }
+    }
+    for event in [
+        "landed",
+        "guilty",
+        "conflict",
+        "pre-flight",
+        "moved",
+        "closed",
+        "removed",
+        "flake",
+        "red base",
+        "fix landed on a red base",
+        "paused by errors",
+        "lost the swap",
+        "the swap's answer was lost",
+        "removal refused",
+    ] {
+        assert!(seen.get(event) >= Some(&10), "{event} is hardly simulated: {seen:?}");
+    }
+}
+
+#[test]
+fn one_bad_pull_among_sixteen_costs_at_most_nine_batches() {
+    for bad in 0..16 {
+        let mut simulation = Simulation::new(0);
+        for index in 0..16 {
+            simulation.open_and_queue(Change { fails: index == bad, ..Change::default() });
+        }
+        simulation.settle();
+        let count = |event| simulation.events.iter().filter(|it| **it == event).count();
+        assert_eq!((count("landed"), count("guilty")), (15, 1));
+        assert!(count("batch") <= 9, "pull {bad} cost {} batches", count("batch"));
+    }
+}

@@ -1,0 +1,82 @@
+//! The commit that a pull is tested at, and the workflows of any tested commit.
+
+use nodewell_runner::Fault;
+use nodewell_runner::attempt::{Merge, Subject};
+use nodewell_runner::git::{self, Mirror, Sha};
+use nodewell_runner::workflow::{self, Event, WorkflowFile};
+
+use super::OpenPull;
+use super::gate::Gate;
+
+pub struct Merged {
+    /// With a conflict there is no commit to test, and the pull's head stands for it.
+    pub subject: Subject,
+    pub conflict: Option<String>,
+    pub gate: Gate,
+}
+
+impl Merged {
+    /// The mirror has both commits.
+    pub async fn new(
+        mirror: &Mirror,
+        repo: &str,
+        pull: &OpenPull,
+        base: &Sha,
+    ) -> Result<Self, git::Error> {
+        let OpenPull { id, full_ref, head, base_ref, .. } = pull.clone();
+        let (sha, conflict) = match mirror.merge(base, &head).await? {
+            Ok(sha) => (sha, None),
+            Err(conflict) => (head.clone(), Some(conflict.as_reason(&base_ref))),
+        };
+        let tree = if conflict.is_some() { base } else { &sha };
+        let gate = Gate::read(mirror, (&base_ref, base), tree).await?;
+        let merge = Merge { pull: Some(id), head, base_ref, base: base.clone() };
+        let subject = Subject {
+            repo: repo.to_owned(),
+            event: Event::Pull,
+            full_ref,
+            sha,
+            merge: Some(merge),
+        };
+        Ok(Self { subject, conflict, gate })
+    }
+}
+
+impl Gate {
+    pub async fn read(
+        mirror: &Mirror,
+        (base_ref, base): (&str, &Sha),
+        sha: &Sha,
+    ) -> Result<Self, git::Error> {
+        let on_base = workflow::read_commit(mirror, base).await?;
+        Ok(Self::new(base_ref, on_base, workflow::read_commit(mirror, sha).await?))
+    }
+}
+
+/// Makes the commit again if the mirror lacks it: mirrors are in no backup, and may be deleted.
+pub async fn workflow_files(
+    mirror: &Mirror,
+    subject: &Subject,
+) -> Result<Vec<WorkflowFile>, Fault> {
+    let Subject { full_ref, sha, merge, .. } = subject;
+    let unreadable = |error| Fault::infrastructure(format!("cannot read {sha}: {error}"));
+    let is_here = mirror.has(sha).await;
+    if !is_here {
+        mirror.update().await.map_err(Fault::infrastructure)?;
+    }
+    let Some(merge) = merge else {
+        return workflow::read_commit(mirror, sha).await.map_err(unreadable);
+    };
+    let had_conflict = merge.pull.is_some() && *sha == merge.head;
+    if !is_here {
+        mirror.fetch_commit(full_ref, &merge.head).await.map_err(Fault::infrastructure)?;
+    }
+    if had_conflict || (!is_here && merge.pull.is_some()) {
+        match mirror.merge(&merge.base, &merge.head).await.map_err(Fault::infrastructure)? {
+            Ok(again) if again == *sha => {}
+            Ok(_) => return Err(Fault::infrastructure("git now merges it otherwise; push again")),
+            Err(conflict) => return Err(Fault::step_failed(conflict.as_reason(&merge.base_ref))),
+        }
+    }
+    Ok(Gate::read(mirror, (&merge.base_ref, &merge.base), sha).await.map_err(unreadable)?.files)
+}
