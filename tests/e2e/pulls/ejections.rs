@@ -11,8 +11,8 @@ fn of_pulls_that_pass_alone_only_the_one_that_breaks_the_batch_leaves() {
     queue(&server, &["1", "2", "3", "4"]);
     assert_eq!(
         server.entry_ends_as("3", "ejected"),
-        "ci passes on main, and fails once this pull is squashed onto it \
-         (its batch also had #1, #2, #4): step \"test\" failed with exit code 1"
+        "ci passes on main, and fails once this pull is squashed onto it: \
+         step \"test\" failed with exit code 1 (its batch also had #1, #2, #4)"
     );
     server.entry_ends_as("4", "landed");
     server.ends_as(&server.pull_run_id("ci", &heads[2]), "success");
@@ -105,4 +105,16 @@ fn a_moved_head_or_a_removal_ends_the_batch_and_leaves_nothing() {
     server.ends_as(&run, "cancelled");
     wait_until_nothing_is_left(&rig);
     assert_eq!(subjects_on_main(&rig).len(), 2);
+}
+
+#[test]
+fn a_broken_file_on_the_base_does_not_bar_the_pull_that_mends_it() {
+    let rig = rig(CI);
+    rig.repo.workflow("deploy", "on: [push\n").commit();
+    let mended = "on: asked\nsteps: [{run: 'exit 1'}]";
+    rig.repo.pull("1", &[(".nodewell/workflows/deploy.yml", mended)]);
+    let server = serve(&rig);
+    queue(&server, &["1"]);
+    server.entry_ends_as("1", "landed");
+    assert_eq!(server.runs_of_event("batch").len(), 1);
 }

@@ -167,3 +167,32 @@ impl Lane {
         self.barred.clone().or_else(|| self.setback.pause()).or(red)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lane_of_format_1_opens_whole() {
+        let (sha, time) = ("a".repeat(40), "2026-01-01T00:00:00Z");
+        let failure = serde_json::json!({"workflow": "ci", "reason": "why", "attempt": ["r1", 2]});
+        let setback = serde_json::json!({"count": 3, "last": "why", "until": time});
+        let stored = serde_json::json!({
+            "candidates": [{
+                "entry": "e1", "pull": "7", "label": "#7", "head": sha, "title": "Add it",
+                "held": "why", "preflight_failure": failure, "setback": setback,
+            }],
+            "batch": {
+                "full_ref": "refs/nodewell/batches/x/main", "base": sha, "sha": sha,
+                "members": [{"entry": "e1", "commit": sha, "is_squashed": true}],
+                "required": [{"workflow": "ci", "other_taker": "west"}], "is_landing": true,
+            },
+            "suspects": ["e1"], "company": ["#7"], "setback": setback,
+            "trial": {"entry": "e1", "base": sha, "to_check": "ci", "green_on_base": ["lint"]},
+            "red": {"base": sha, "failure": failure, "tried": ["e1"], "checks": 1, "next_check": time},
+            "barred": "why", "gathers_until": time,
+        });
+        let lane: Lane = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(serde_json::json!(lane), stored);
+    }
+}

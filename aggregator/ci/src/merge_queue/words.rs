@@ -95,7 +95,7 @@ pub fn reason(ejection: &Ejection, base_ref: &str) -> String {
                 false => format!(" (its batch also had {})", others.join(", ")),
             };
             format!(
-                "{workflow} passes on {base}, and fails once this pull is {how} onto it{company}: {reason}"
+                "{workflow} passes on {base}, and fails once this pull is {how} onto it: {reason}{company}"
             )
         }
         Ejection::Moved(head) => format!("its head moved to {} after it was queued", head.short()),
