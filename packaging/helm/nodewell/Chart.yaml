@@ -1,0 +1,6 @@
+apiVersion: v2
+name: nodewell
+description: A CI runner fleet that knows its hardware
+type: application
+version: 0.1.0
+appVersion: 0.1.0

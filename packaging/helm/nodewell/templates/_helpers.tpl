@@ -1,0 +1,55 @@
+{{- /* Short enough for every suffix, and for the hash that a StatefulSet adds. */}}
+{{- define "nodewell.name" -}}
+{{ contains "nodewell" .Release.Name | ternary .Release.Name (print .Release.Name "-nodewell") | trunc 50 | trimSuffix "-" }}
+{{- end }}
+
+{{- /* These three take (list $ COMPONENT-OR-IMAGE). */}}
+{{- define "nodewell.selector" -}}
+app.kubernetes.io/name: nodewell
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{- define "nodewell.labels" -}}
+{{ include "nodewell.selector" . }}
+app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
+{{- end }}
+
+{{- define "nodewell.image" -}}
+{{- $images := (first .).Values.images -}}
+{{- $name := printf "%s:%v" (last .) ($images.tag | default (first .).Chart.AppVersion) -}}
+{{- if $images.registry -}}
+image: {{ printf "%s/%s" (trimSuffix "/" $images.registry) $name | quote }}
+imagePullPolicy: IfNotPresent
+{{- else -}}
+image: {{ $name | quote }}
+imagePullPolicy: Never
+{{- end }}
+{{- end }}
+
+{{- define "nodewell.pod" -}}
+enableServiceLinks: false
+{{- with .Values.images.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "nodewell.unprivilegedPod" -}}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{- define "nodewell.unprivilegedContainer" -}}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}

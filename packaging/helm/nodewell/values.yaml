@@ -1,0 +1,62 @@
+images:
+  # Where you pushed nodewell-agent and nodewell, such as registry.example.com/ci.
+  # Left empty, they must be on the nodes already: nothing is pulled from a public registry.
+  registry: ""
+  # The chart's version by default.
+  tag: ""
+  pullSecrets: []
+
+agent:
+  enabled: true
+  # The aggregator's gRPC address, as HOST:PORT. By default, that of this chart's aggregator.
+  server: ""
+  # A Secret whose key `token` is from `nodewell token create --rejoin`.
+  tokenSecret: nodewell-join-token
+  # A directory on each filesystem whose space should be graded. An empty one will do.
+  # The filesystem of the kubelet's directory needs none.
+  dataPaths: []
+  interval: 10s
+  # Nodes may vanish without an alarm, as under an autoscaler.
+  ephemeral: false
+  # The text of the files for --policy and --expect.
+  policy: ""
+  expect: ""
+  resources:
+    requests: {cpu: 10m, memory: 24Mi}
+    limits: {memory: 128Mi}
+  nodeSelector: {kubernetes.io/os: linux}
+  priorityClassName: ""
+
+# Reads SMART for the agents. It is privileged, since the device cgroup allows nothing less.
+smartDump:
+  enabled: false
+  every: 5m
+  resources:
+    requests: {cpu: 1m, memory: 8Mi}
+    limits: {memory: 64Mi}
+  nodeSelector: {kubernetes.io/os: linux}
+
+aggregator:
+  enabled: false
+  # The text of nodewell.toml.
+  config: ""
+  # A Secret whose keys become files beside nodewell.toml, such as a forge's token.
+  credentialsSecret: ""
+  # More variables, as in a container's `env`.
+  env: []
+  # Holds nothing but runs, and so is never this release's namespace.
+  runsNamespace: nodewell-runs
+  createRunsNamespace: true
+  # Grants the role that [fleet.kubernetes] needs.
+  nodeHealth: false
+  storage:
+    size: 100Gi
+    className: ""
+    # A claim of your own, in place of those two.
+    existingClaim: ""
+  serviceType: ClusterIP
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []

@@ -1,0 +1,34 @@
+#!/bin/sh
+# Builds the images PREFIXnodewell-agent:VERSION and PREFIXnodewell:VERSION with Docker.
+#
+#   build.sh DIR [PREFIX]   DIR holds nodewell and nodewell-agent-static. PREFIX is such as registry.example.com/
+#
+#   BASE_IMAGE  a Debian image for the aggregator (default: debian:12-slim)
+set -eu
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=packaging/common.sh
+. "$here/../common.sh"
+
+[ $# = 1 ] || [ $# = 2 ] || usage
+from=$1 prefix=${2:-}
+context=$(mktemp -d)
+trap 'rm -rf "$context"' EXIT
+
+# build PART FILE NAME DOCKER-FLAG...
+build() {
+  part=$1 file=$2 name=$3
+  shift 3
+  identify "$from/$file"
+  install -D -m 755 "$from/$file" "$context/$part/$file"
+  docker build --quiet --file "$here/$part.Dockerfile" --tag "$prefix$name:$version" \
+    --label "org.opencontainers.image.title=$name" \
+    --label "org.opencontainers.image.version=$version" \
+    --label "org.opencontainers.image.revision=$commit" \
+    --label org.opencontainers.image.licenses=Apache-2.0 \
+    "$@" "$context/$part" >/dev/null
+  echo "$prefix$name:$version"
+}
+
+build agent nodewell-agent-static nodewell-agent
+# With the host's network, apt reaches the mirror that the host does.
+build aggregator nodewell nodewell --network host ${BASE_IMAGE:+--build-arg "BASE_IMAGE=$BASE_IMAGE"}

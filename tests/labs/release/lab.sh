@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# `cargo install --git` and the release script, on a tagged clone of HEAD. Both use the dev profile.
+set -euo pipefail
+# shellcheck source=tests/labs/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+# shellcheck source=tests/labs/debian.sh
+source "$LABS/debian.sh"
+
+with_docker "${BASH_SOURCE[0]}" "$@"
+need_packaging_tools
+need_packages libudev-dev lintian pkg-config
+
+# Always at one path, since cargo keeps a copy of each URL.
+export LAB_FILES=$LAB_CACHE/release
+rm -rf "$LAB_FILES"
+trap 'rm -rf "$LAB_FILES"' EXIT
+git init --quiet --initial-branch=main "$LAB_FILES/source"
+git -C "$LAB_FILES/source" pull --quiet --update-shallow "$PWD" HEAD
+
+(
+  # The builds must find the commit for themselves.
+  unset NODEWELL_COMMIT
+  PROFILE=dev packaging/build.sh "$LAB_FILES/bin" static
+  CARGO_BUILD_BUILD_DIR=$(realpath "${CARGO_TARGET_DIR:-target}")
+  export CARGO_BUILD_BUILD_DIR
+  install=(cargo install --quiet --git "file://$LAB_FILES/source" --locked --debug --root "$LAB_FILES"
+    --target-dir "$CARGO_BUILD_BUILD_DIR/packaging")
+  "${install[@]}" nodewell
+  "${install[@]}" nodewell-agent --features udev
+)
+(with_cluster 1 "$@")
