@@ -89,6 +89,7 @@ impl Ci {
         let (mut open, mut error_of_a_pull) = (Vec::new(), None);
         if settings.pulls {
             (open, error_of_a_pull) = poll.record_pulls().await?;
+            error_of_a_pull = self.obey_comments(repo, &open).await.err().or(error_of_a_pull);
             if !repo.pulls.has_queue && !repo.pulls.peers.is_empty() {
                 poll.follow_peers_batches(&mut memory.followed_batches).await?;
             }

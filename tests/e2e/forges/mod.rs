@@ -1,6 +1,7 @@
 //! GitHub and GitLab, as stand-ins, and repositories with no forge.
 
 mod api;
+mod commands;
 mod outbox;
 mod plain;
 mod settings;

@@ -110,6 +110,10 @@ fn a_statuss_link_opens_its_own_run_and_nothing_else() {
     let (status, log) =
         visit(&server, "GET", &format!("/api/v1/runs/{id}/log?follow=true&{query}"));
     assert!(status == 200 && log.contains("\nshown\n"), "{status} {log}");
+    let (status, page) = visit(&server, "GET", &format!("/runs/{id}?{query}"));
+    assert!(status == 200 && page.contains("shown"), "{status} {page}");
+    assert!(!page.contains(&other) && !page.contains("/artifacts"), "{page}");
+    assert_eq!(visit(&server, "GET", &format!("/runs/{id}/lines?section=0&{query}")).0, 200);
     for (method, path) in [
         ("GET", format!("/runs/{id}")),
         ("GET", format!("/runs/{id}?sig={}", "0".repeat(32))),

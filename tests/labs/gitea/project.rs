@@ -26,7 +26,6 @@ pub struct Project {
     pub root: Account,
     /// The writer's clone.
     pub clone: Repo,
-    #[expect(dead_code)]
     pub dir: TempDir,
     gitea: Gitea,
 }
@@ -143,6 +142,19 @@ impl Project {
         let wanted = json!({ "title": format!("Add {branch}"), "head": branch, "base": "main" });
         let id = self.call(author, "POST", "/pulls", wanted)["number"].to_string();
         OpenedPull { id, head }
+    }
+
+    /// The reader's pull from a fork, made as in the browser.
+    pub fn open_pull_from_fork(&self) -> OpenedPull {
+        let reader = &self.reader;
+        self.call(reader, "POST", "/forks", json!({}));
+        let file = json!({ "content": "YSBnaWZ0Cg==", "new_branch": "gift" });
+        let path = format!("repos/{}/app/contents/gift", reader.login);
+        let head = self.gitea.call(reader, "POST", &path, file)["commit"]["sha"].take();
+        let wanted =
+            json!({ "title": "A gift", "head": format!("{}:gift", reader.login), "base": "main" });
+        let id = self.call(reader, "POST", "/pulls", wanted)["number"].to_string();
+        OpenedPull { id, head: head.as_str().unwrap().into() }
     }
 
     pub fn comment(&self, who: &Account, pull: &OpenedPull, text: &str) {

@@ -45,7 +45,10 @@ struct Filter {
 }
 
 pub fn routes(ci: Arc<Ci>) -> Router {
-    Router::new().route("/api/v1/queue", get(list).post(add).delete(remove)).with_state(ci)
+    Router::new()
+        .route("/api/v1/queue", get(list).post(add).delete(remove))
+        .with_state(ci.clone())
+        .merge(super::forges::webhook::routes(ci))
 }
 
 async fn list(

@@ -13,6 +13,7 @@ use crate::service::Ci;
 use crate::settings::Repo;
 use crate::store::{self, Letter, StoreError};
 
+const ALARM: &str = "runs.outbox:";
 const TICK: Duration = Duration::from_millis(250);
 const LONGEST_OUTAGE_WAIT: Duration = Duration::from_secs(30);
 const LONGEST_MESSAGE_WAIT: Duration = Duration::from_mins(10);
@@ -21,7 +22,7 @@ const FAILURES_TO_ALARM: u32 = 3;
 /// Of a message that a working forge says is wrong. It may not have known the commit at first.
 const MOST_REFUSALS: u32 = 6;
 const OLDEST_MESSAGE: Duration = Duration::from_hours(24 * 30);
-const FLUSH_LIMIT: Duration = Duration::from_secs(3);
+const FLUSH_LIMIT: Duration = Duration::from_secs(10);
 
 enum Failure {
     /// Nothing would get through now, so no message is blamed.
@@ -45,7 +46,7 @@ impl Ci {
             let repos = settings.as_ref().map_or(&[][..], |settings| &settings.repos);
             self.problems.send_modify(|problems| {
                 problems.retain(|name, _| {
-                    let repo = name.strip_prefix("runs.outbox:");
+                    let repo = name.strip_prefix(ALARM);
                     repo.is_none_or(|name| repos.iter().any(|repo| repo.name == name))
                 });
             });
@@ -64,6 +65,7 @@ impl Ci {
         let Some(settings) = self.settings.borrow().clone() else { return };
         let is_waiting = |repo: &Repo| {
             (repo.forge.is_some() || repo.reporting.command.is_some())
+                && !self.problems.borrow().contains_key(&alarm_name(repo))
                 && matches!(
                     self.state().store.next_letter(&repo.name, Timestamp::now()),
                     Ok(Some(_))
@@ -90,7 +92,7 @@ impl Ci {
     async fn deliver_for(&self, repo: &Repo) {
         let name = &repo.name;
         if repo.forge.is_none() && repo.reporting.command.is_none() {
-            self.set_problem(&format!("runs.outbox:{name}"), None);
+            self.set_problem(&alarm_name(repo), None);
             loop {
                 let _ = self.state().store.empty_outbox(name);
                 sleep(Duration::from_mins(1)).await;
@@ -112,7 +114,7 @@ impl Ci {
             };
             let stuck = || self.state().store.outbox_error(name, FAILURES_TO_ALARM).ok().flatten();
             let problem = outage.or_else(stuck).map(|why| format!("{name}: results wait: {why}"));
-            self.set_problem(&format!("runs.outbox:{name}"), problem);
+            self.set_problem(&alarm_name(repo), problem);
             sleep(wait).await;
         }
     }
@@ -230,6 +232,10 @@ async fn blame(forge: &dyn Forge, error: Error) -> Failure {
             why: error.to_string(),
         },
     }
+}
+
+fn alarm_name(repo: &Repo) -> String {
+    format!("{ALARM}{}", repo.name)
 }
 
 fn backoff(failures: u32) -> Duration {

@@ -29,3 +29,18 @@ WHEN new.status != old.status OR (new.status != 'running' AND new.reason IS NOT 
     INSERT INTO outbox (repo, lane, message)
     VALUES (new.repo, 'run ' || new.id, json_object('kind', 'run', 'id', new.id));
 END;
+
+-- When a repository's comments were first read. Commands from before that are history.
+CREATE TABLE comments_since (
+    repo TEXT PRIMARY KEY,
+    time INTEGER NOT NULL
+) STRICT;
+
+-- It outlives its pull, so that reopening the pull repeats no command.
+CREATE TABLE bookmarks (
+    repo TEXT NOT NULL,
+    pull TEXT NOT NULL,
+    -- JSON: `Bookmark` in forge/bookmark.rs.
+    bookmark TEXT NOT NULL,
+    PRIMARY KEY (repo, pull)
+) STRICT, WITHOUT ROWID;

@@ -1,5 +1,7 @@
 //! The outbox. A message is written in the transaction of the change that it tells of.
 
+mod comments;
+
 use jiff::Timestamp;
 use nodewell_forge::{Landing, State};
 use nodewell_runner::git::Sha;

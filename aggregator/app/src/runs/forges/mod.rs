@@ -1,5 +1,7 @@
 //! A repository's forge, token, webhook secret and result command, from its `[[repo]]`.
 
+pub mod webhook;
+
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
