@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod fleet;
 pub mod forges;
+pub mod placement;
 pub mod runs;
 
 mod process;

@@ -5,6 +5,7 @@ mod cli;
 mod client;
 mod config;
 mod dashboard;
+mod fitness;
 mod fleet;
 mod http;
 mod manual;

@@ -43,7 +43,7 @@ pub async fn serve(flags: Flags, tables: Tables) -> anyhow::Result<ExitCode> {
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
     let server = http::Server::bind(state_dir, &flags.http).await?;
     let fleet = Arc::new(fleet::Service::start(state_dir, &flags.fleet, &tables).await?);
-    let runs = Arc::new(runs::Service::start(state_dir, run_settings)?);
+    let runs = Arc::new(runs::Service::start(state_dir, run_settings, fleet.fleet())?);
     runs.raise_alarms_in(fleet.clone());
 
     let mut metrics = Registry::default();

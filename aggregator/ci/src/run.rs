@@ -9,6 +9,9 @@ use nodewell_runner::workflow::{Event, Superseded, Workflow};
 use nodewell_runner::{Fault, FaultKind};
 use serde::{Deserialize, Serialize};
 
+use crate::blame::Ruling;
+use crate::usage::AttemptReport;
+
 const FIRST_BACKOFF: Duration = Duration::from_secs(2);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(120);
 
@@ -132,6 +135,8 @@ pub struct AttemptRecord {
     pub node: Option<String>,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+    #[serde(flatten)]
+    pub report: AttemptReport,
 }
 
 pub(crate) fn verdict(result: &Result<(), Fault>) -> (Status, Option<Cause>) {
@@ -209,31 +214,36 @@ impl Run {
         self.attempts += 1;
     }
 
-    /// Takes an attempt's result, and queues the run again if the code is not at fault.
-    pub(crate) fn end_attempt(
+    /// Takes the ruling on an attempt, and queues the run again if that may help.
+    pub(crate) fn end_attempt_as(
         &mut self,
-        result: &Result<(), Fault>,
+        ruling: &Ruling,
         retries: u32,
         now: Timestamp,
     ) -> AttemptRecord {
-        let (status, cause) = verdict(result);
-        self.end(status, result.as_ref().err().map(|fault| fault.reason.clone()), now);
-        self.cause = cause;
+        self.end(ruling.status, ruling.reason.clone(), now);
+        self.cause = ruling.cause;
         let record = self.last_attempt();
-        if let (Err(fault), Some(Cause::Node | Cause::Infrastructure)) = (result, cause) {
-            self.try_again(fault, retries, now);
+        if ruling.is_worth_retrying {
+            self.try_again(ruling, retries, now);
         }
         record
     }
 
-    fn try_again(&mut self, fault: &Fault, retries: u32, now: Timestamp) {
+    pub(crate) fn may_try_again(&self, retries: u32) -> bool {
+        let Schedule { irreversible_step, cancellation, retries_used, .. } = &self.schedule;
+        irreversible_step.is_none() && cancellation.is_none() && *retries_used < retries
+    }
+
+    fn try_again(&mut self, ruling: &Ruling, retries: u32, now: Timestamp) {
+        let fault = ruling.reason.as_deref().unwrap_or_default();
         if let Some(step) = &self.schedule.irreversible_step {
             self.reason = Some(format!(
                 "{fault}; it is not tried again, since step {step:?} had begun and may have deployed something"
             ));
         } else if let Some(reason) = self.schedule.cancellation.take() {
             self.end(Status::Cancelled, Some(reason), now);
-        } else if fault.kind == FaultKind::Credential {
+        } else if ruling.awaits_credential {
             self.schedule.hold = Some(Hold::Credential);
         } else if self.schedule.retries_used < retries {
             let backoff =
@@ -253,6 +263,7 @@ impl Run {
             node: self.node.clone(),
             started_at: self.started_at,
             finished_at: self.finished_at,
+            report: AttemptReport::default(),
         }
     }
 
@@ -294,6 +305,18 @@ pub(crate) mod tests {
             merge: None,
         };
         Run::new(&subject, &Workflow { name: workflow.into(), ..Workflow::default() }, NOW)
+    }
+
+    impl Run {
+        /// By the runner's word alone.
+        pub(crate) fn end_attempt(
+            &mut self,
+            result: &Result<(), Fault>,
+            retries: u32,
+            now: Timestamp,
+        ) {
+            self.end_attempt_as(&Ruling::plain(result), retries, now);
+        }
     }
 
     fn attempt(run: &mut Run, fault: Fault) -> Status {

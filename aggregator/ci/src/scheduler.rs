@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_runner::attempt::{Interrupt, Observer};
-use nodewell_runner::executor::SandboxId;
+use nodewell_runner::attempt::{Interrupt, Observer, Progress};
+use nodewell_runner::executor::{Placement, SandboxId};
+use nodewell_runner::workflow::Workflow;
 use nodewell_runner::{Fault, FaultKind, Log};
 use tokio::sync::watch;
 
@@ -15,6 +16,7 @@ use crate::run::{Hold, Run, Status};
 use crate::service::{Ci, Running, State};
 use crate::settings::{Repo, Settings};
 use crate::store::{self, Store};
+use crate::witness::{Conclusion, Witness};
 
 /// For the end of a backoff, and for a database that has room again.
 const TICK: Duration = Duration::from_secs(1);
@@ -42,16 +44,31 @@ impl Ci {
             let Some(mut run) = turns.take(&mut ready, running_in) else { break };
             let Some(repo) = settings.repo(&run.repo).cloned() else { continue };
             let siblings = state.store.runs_of(&run.subject())?;
+            let earlier = state.store.traces(&run.id)?;
             run.begin_attempt(Timestamp::now());
             state.store.save(&run)?;
             let (interrupts, receiver) = watch::channel(None);
             let sandbox = SandboxId::generate();
+            let (oversight, log) = (self.oversight.clone(), self.folders.log(&run));
+            let witness =
+                Arc::new(Witness::new(oversight, settings.clone(), sandbox.clone(), earlier, log));
             state.running.insert(
                 run.id.clone(),
-                Running { repo: run.repo.clone(), sandbox: sandbox.clone(), interrupts },
+                Running {
+                    repo: run.repo.clone(),
+                    sandbox: sandbox.clone(),
+                    witness: witness.clone(),
+                    interrupts,
+                },
             );
-            let started =
-                Started { ci: self.clone(), settings: settings.clone(), run, repo, siblings };
+            let started = Started {
+                ci: self.clone(),
+                settings: settings.clone(),
+                run,
+                repo,
+                siblings,
+                witness,
+            };
             self.attempts.spawn(started.see_through(sandbox, receiver));
         }
         Ok(())
@@ -70,9 +87,34 @@ impl Ci {
                     format!("\n==> error: {fault}\n").as_bytes(),
                 );
             }
-            end_attempt(&state.store, run, &Err(fault.clone()), retries)?;
+            let conclusion = Conclusion::plain(&Err(fault.clone()));
+            self.end_attempt(&state.store, run, &conclusion, retries)?;
         }
         Ok(())
+    }
+
+    fn end_attempt(
+        &self,
+        store: &Store,
+        mut run: Run,
+        conclusion: &Conclusion,
+        retries: u32,
+    ) -> store::Result<Run> {
+        run.node = run.node.or_else(|| conclusion.node.clone());
+        let attempt = run.end_attempt_as(&conclusion.ruling, retries, Timestamp::now());
+        store.atomically(|| {
+            store.save(&run)?;
+            store.save_attempt(&run.id, &attempt)?;
+            store.save_conclusion(&run, conclusion)?;
+            self.oversight.save(store, &conclusion.ruling.effects.changed)
+        })?;
+        let Run { id, repo, workflow, full_ref, .. } = &run;
+        let reason = run.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        tracing::info!(
+            "run {id}, {workflow:?} of {repo} on {full_ref}: {}{reason}",
+            run.status.as_str()
+        );
+        Ok(run)
     }
 }
 
@@ -113,36 +155,23 @@ fn ready_runs(state: &State, settings: &Settings, now: Timestamp) -> store::Resu
     Ok(ready)
 }
 
-fn end_attempt(
-    store: &Store,
-    mut run: Run,
-    result: &Result<(), Fault>,
-    retries: u32,
-) -> store::Result<Run> {
-    let attempt = run.end_attempt(result, retries, Timestamp::now());
-    store.atomically(|| store.save(&run).and_then(|()| store.save_attempt(&run.id, &attempt)))?;
-    let Run { id, repo, workflow, full_ref, .. } = &run;
-    let reason = run.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-    tracing::info!(
-        "run {id}, {workflow:?} of {repo} on {full_ref}: {}{reason}",
-        run.status.as_str()
-    );
-    Ok(run)
-}
-
 struct Started {
     ci: Arc<Ci>,
     settings: Arc<Settings>,
     run: Run,
     repo: Repo,
     siblings: Vec<Run>,
+    witness: Arc<Witness>,
 }
 
 impl Started {
     async fn see_through(self, sandbox: SandboxId, interrupts: watch::Receiver<Option<Interrupt>>) {
         let started = Arc::new(self);
         // In a task of its own, so that even a panic cannot leave the run `running`.
-        let attempt = tokio::spawn(started.clone().attempt(sandbox, interrupts)).await;
+        let attempt = tokio::select! {
+            attempt = tokio::spawn(started.clone().attempt(sandbox, interrupts)) => attempt,
+            never = started.witness.keep_looking() => never,
+        };
         let result = attempt.unwrap_or_else(|panic| Err(Fault::infrastructure(panic)));
         let outage = match &result {
             Err(fault) if fault.kind == FaultKind::Credential => Some(fault.clone()),
@@ -151,8 +180,11 @@ impl Started {
             }
             _ => None,
         };
+        started.witness.await_the_nodes_word(&result).await;
+        let run = started.ci.run(&started.run.id).ok().flatten();
+        let conclusion = started.witness.conclude(run.as_ref().unwrap_or(&started.run), &result);
         // A result is never dropped: on a full disk it waits for room.
-        while let Err(error) = started.record(&result, outage.as_ref()) {
+        while let Err(error) = started.record(&conclusion, outage.as_ref()) {
             started.ci.set_problem("runs.database", Some(error.to_string()));
             tokio::time::sleep(5 * TICK).await;
         }
@@ -168,7 +200,8 @@ impl Started {
         let file = folders.append_to_log(&self.run);
         let file =
             file.map_err(|error| Fault::infrastructure(format!("cannot write the log: {error}")))?;
-        let log = &Log::new(file, settings.limits.log);
+        let log = &Arc::new(Log::new(file, settings.limits.log));
+        self.witness.write_to(log.clone());
         let Self { run, repo, siblings, .. } = &*self;
         Execution {
             run,
@@ -185,10 +218,11 @@ impl Started {
         .await
     }
 
-    fn record(&self, result: &Result<(), Fault>, outage: Option<&Fault>) -> store::Result<()> {
+    fn record(&self, conclusion: &Conclusion, outage: Option<&Fault>) -> store::Result<()> {
         let mut state = self.ci.state();
         if let Some(run) = state.store.run(&self.run.id)? {
-            let mut run = end_attempt(&state.store, run, result, self.settings.retries)?;
+            let mut run =
+                self.ci.end_attempt(&state.store, run, conclusion, self.settings.retries)?;
             // One run shows an expired token as its error. The others wait.
             if run.schedule.hold == Some(Hold::Credential)
                 && state.store.held_for_credential()?.len() > 1
@@ -218,8 +252,16 @@ impl Observer for Started {
     }
 
     fn placed(&self, node: Option<&str>) {
-        let node = node.unwrap_or(&self.settings.runs.host);
-        let _ = self.update(|run| (run.reason, run.node) = (None, Some(node.to_owned())));
+        let node = self.witness.placed(node);
+        let _ = self.update(|run| (run.reason, run.node) = (None, Some(node)));
+    }
+
+    fn placement(&self, workflow: &Workflow) -> Placement {
+        self.witness.placement(&self.run, workflow)
+    }
+
+    fn progress(&self, progress: Progress<'_>) {
+        self.witness.progress(progress);
     }
 
     fn irreversible(&self, step: &str) -> Result<(), Fault> {

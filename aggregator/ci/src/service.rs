@@ -14,10 +14,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::execute::Folders;
+use crate::fitness::Nodes;
+use crate::oversight::Oversight;
 use crate::run::{AttemptRecord, Run, Status};
 use crate::settings::Settings;
 use crate::store::{self, Filter, Store};
 use crate::watch::Prompts;
+use crate::witness::Witness;
 
 /// What an operator should know, by a stable name.
 pub type Problems = BTreeMap<String, String>;
@@ -25,6 +28,7 @@ pub type Problems = BTreeMap<String, String>;
 pub struct Ci {
     pub(crate) folders: Folders,
     state: Mutex<State>,
+    pub(crate) oversight: Arc<Oversight>,
     /// `None` while there is no repository, and so no executor.
     pub(crate) settings: watch::Sender<Option<Arc<Settings>>>,
     pub(crate) problems: watch::Sender<Problems>,
@@ -46,6 +50,7 @@ pub(crate) struct State {
 pub(crate) struct Running {
     pub repo: String,
     pub sandbox: SandboxId,
+    pub witness: Arc<Witness>,
     pub interrupts: watch::Sender<Option<Interrupt>>,
 }
 
@@ -61,10 +66,15 @@ impl Running {
 
 impl Ci {
     /// The caller holds the state directory alone.
-    pub fn start(state_dir: &Path, settings: Option<Settings>) -> store::Result<Arc<Self>> {
+    pub fn start(
+        state_dir: &Path,
+        settings: Option<Settings>,
+        nodes: Arc<dyn Nodes>,
+    ) -> store::Result<Arc<Self>> {
         let store = Store::open(&state_dir.join("ci.sqlite"))?;
         let ci = Arc::new(Self {
             folders: Folders::new(state_dir, state_dir),
+            oversight: Arc::new(Oversight::new(nodes, &store)?),
             state: Mutex::new(State {
                 store,
                 running: HashMap::new(),
@@ -104,7 +114,12 @@ impl Ci {
                 if let Some(settings) = &settings {
                     let watching = settings.repos.iter().map(|repo| self.watch(settings, repo));
                     let watching = futures_util::future::join_all(watching);
-                    tokio::join!(watching, self.schedule(settings), self.keep_up(settings));
+                    tokio::join!(
+                        watching,
+                        self.schedule(settings),
+                        self.keep_up(settings),
+                        self.oversee()
+                    );
                 }
                 std::future::pending().await
             };
@@ -194,11 +209,17 @@ impl Ci {
     }
 
     pub fn attempts_of(&self, run: &Run) -> store::Result<Vec<AttemptRecord>> {
-        let mut attempts = self.state().store.attempts(&run.id)?;
+        let state = self.state();
+        let mut attempts = state.store.attempts(&run.id)?;
+        for attempt in &mut attempts {
+            attempt.report = state.store.report(&run.id, attempt.number)?;
+        }
         if run.status == Status::Running
             && attempts.iter().all(|ended| ended.number != run.attempts)
         {
-            attempts.push(run.last_attempt());
+            let report = state.running.get(&run.id).map(|running| running.witness.report());
+            attempts
+                .push(AttemptRecord { report: report.unwrap_or_default(), ..run.last_attempt() });
         }
         Ok(attempts)
     }

@@ -11,6 +11,7 @@ use nodewell_runner::git::Remote;
 use nodewell_runner::secrets::Secrets;
 
 use crate::forge::{Reporting, RunLinks};
+use crate::placement::Policy;
 use crate::pulls::PullSettings;
 
 #[derive(Clone, Debug)]
@@ -59,6 +60,7 @@ pub struct Settings {
     pub poll: Duration,
     pub retries: u32,
     pub keep: Duration,
+    pub placement: Policy,
     pub links: Option<RunLinks>,
 }
 

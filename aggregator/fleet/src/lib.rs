@@ -25,6 +25,7 @@ mod session;
 mod settings;
 mod silences;
 mod store;
+mod survey;
 mod tokens;
 mod upkeep;
 
@@ -52,6 +53,7 @@ pub use self::settings::Settings;
 pub use self::silences::{CheckFilter, Silence};
 pub use self::store::EventQuery;
 use self::store::Store;
+pub use self::survey::Glance;
 pub use self::tokens::TokenSummary;
 
 /// A handle on the fleet. Clones share it.

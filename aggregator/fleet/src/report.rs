@@ -31,6 +31,9 @@ pub struct Hardware {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GpuSummary {
+    /// As its checks have it.
+    #[serde(skip)]
+    pub identity: String,
     pub model: String,
     pub driver: String,
     pub render: bool,
@@ -91,6 +94,7 @@ impl Hardware {
     fn of(facts: &Facts, checks: &[Check]) -> Self {
         let gpus = facts.gpus.iter().filter(|gpu| gpu.role() == GpuRole::Accelerator);
         let gpus = gpus.map(|gpu| GpuSummary {
+            identity: gpu.identity.clone(),
             model: gpu.model.clone(),
             driver: gpu.driver.clone(),
             render: gpu.render_node.as_ref().is_some_and(|node| node.exists != Some(false)),

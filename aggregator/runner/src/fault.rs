@@ -26,12 +26,29 @@ impl FaultKind {
     }
 }
 
+/// What happened, where whoever assigns blame must know more than the kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    /// At the run's own limit, or by the host.
+    OutOfMemory,
+    /// A limit of the run's other than memory and time.
+    OwnLimit,
+    NodeLost,
+    /// For the node's own lack of memory or disk.
+    Evicted,
+    /// No node had what the workflow `needs`.
+    UnmetNeed,
+    /// The aggregator itself ended it.
+    Aborted,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{reason}")]
 pub struct Fault {
     pub kind: FaultKind,
     /// One sentence, on one line.
     pub reason: String,
+    pub sign: Option<Sign>,
 }
 
 impl Fault {
@@ -40,7 +57,11 @@ impl Fault {
     pub fn new(kind: FaultKind, reason: impl Display) -> Self {
         let words = reason.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
         let reason = words.chars().filter(|c| !c.is_control()).take(Self::LONGEST_REASON).collect();
-        Self { kind, reason }
+        Self { kind, reason, sign: None }
+    }
+
+    pub fn with(self, sign: Sign) -> Self {
+        Self { sign: Some(sign), ..self }
     }
 
     pub fn step_failed(reason: impl Display) -> Self {

@@ -16,7 +16,7 @@ mod fault;
 mod log;
 mod tree;
 
-pub use fault::{Fault, FaultKind};
+pub use fault::{Fault, FaultKind, Sign};
 pub use log::Log;
 pub use tree::remove_tree;
 

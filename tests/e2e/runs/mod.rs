@@ -3,6 +3,7 @@
 mod bounds;
 mod checkout;
 mod handover;
+mod nodes;
 mod settings;
 mod triggers;
 

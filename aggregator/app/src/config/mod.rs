@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
 use nodewell_agent::toml_file;
+use nodewell_ci::PlacementPolicy;
 use nodewell_runner::executor::Sizes;
 use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
 use serde::Deserialize;
@@ -58,12 +59,13 @@ pub struct Tables {
     pub pod: PodSettings,
     pub sizes: Sizes,
     pub egress: Egress,
+    pub placement: PlacementPolicy,
     pub fleet: fleet::FleetTable,
     pub alerts: fleet::AlertsTable,
 }
 
 impl Tables {
-    const KEYS: &[&str] = &["repo", "pod", "sizes", "egress", "fleet", "alerts"];
+    const KEYS: &[&str] = &["repo", "pod", "sizes", "egress", "placement", "fleet", "alerts"];
 
     fn resolve_paths(&mut self, folder: &Path) {
         self.repo.iter_mut().for_each(|repo| repo.resolve_paths(folder));

@@ -47,7 +47,13 @@ impl Wanted {
             return Err(ApiError::bad_request(format!("there is no status {:?}", self.status)));
         }
         let full_ref = given(&self.ref_name).map(|name| crate::runs::full_ref(&name));
-        Ok(Filter { repo: given(&self.repo), full_ref, workflow: given(&self.workflow), status })
+        Ok(Filter {
+            repo: given(&self.repo),
+            full_ref,
+            workflow: given(&self.workflow),
+            status,
+            node: None,
+        })
     }
 }
 

@@ -11,7 +11,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use nodewell_ci::{AttemptRecord, Ci, Filter, RequestError, Run};
+use nodewell_ci::{AttemptRecord, Ci, Evidence, Filter, Hint, RequestError, Run};
 use nodewell_runner::artifacts::{self, Artifact};
 use serde::{Deserialize, Serialize};
 use tokio::fs::File;
@@ -33,6 +33,9 @@ pub struct RunList {
 pub struct RunDetail {
     #[serde(flatten)]
     pub run: Run,
+    /// For the run's `cause`.
+    pub evidence: Vec<Evidence>,
+    pub hints: Vec<Hint>,
     pub attempt_history: Vec<AttemptRecord>,
 }
 
@@ -101,7 +104,11 @@ async fn list(
 
 async fn show(State(ci): State<Arc<Ci>>, Path(id): Path<String>) -> ApiResult<Json<RunDetail>> {
     let run = find(&ci, &id)?;
-    Ok(Json(RunDetail { attempt_history: ci.attempts_of(&run).map_err(ApiError::internal)?, run }))
+    let attempt_history = ci.attempts_of(&run).map_err(ApiError::internal)?;
+    let last = attempt_history.last().filter(|_| run.cause.is_some());
+    let evidence = last.map(|attempt| attempt.report.evidence.clone()).unwrap_or_default();
+    let hints = ci.hints(&run).map_err(ApiError::internal)?;
+    Ok(Json(RunDetail { run, evidence, hints, attempt_history }))
 }
 
 async fn ask(

@@ -5,6 +5,7 @@ mod caches;
 mod commands;
 mod forges;
 mod metrics;
+mod placement_api;
 mod pull_settings;
 mod queue_api;
 mod repos;
@@ -17,25 +18,33 @@ use std::sync::Arc;
 
 use axum::Router;
 use nodewell_ci::{Ci, Problems, Settings};
+use nodewell_fleet::Fleet;
 use prometheus_client::registry::Registry;
 
 pub use self::commands::{Command, full_ref, short_ref};
+pub use self::placement_api::NewQuarantine;
 pub use self::repos::{RepoTable, check as check_repos};
 pub use self::secrets::KEY_ROUTE;
 pub use self::settings::Flags;
+use crate::fitness::FleetNodes;
 use crate::fleet;
 
 pub struct Service(Arc<Ci>);
 
 impl Service {
-    pub fn start(state_dir: &Path, settings: Option<Settings>) -> anyhow::Result<Self> {
+    pub fn start(
+        state_dir: &Path,
+        settings: Option<Settings>,
+        fleet: Fleet,
+    ) -> anyhow::Result<Self> {
         let key = nodewell_runner::secrets::abbreviate(&secrets::make_key(state_dir)?);
         tracing::info!("owners seal secrets to {key}, which `nodewell secret key` prints in full");
-        Ok(Self(Ci::start(state_dir, settings)?))
+        Ok(Self(Ci::start(state_dir, settings, FleetNodes::new(fleet))?))
     }
 
     pub fn routes(&self) -> Router {
         api::routes(self.0.clone())
+            .merge(placement_api::routes(self.0.clone()))
             .merge(queue_api::routes(self.0.clone()))
             .merge(secrets::routes(self.0.clone()))
             .merge(caches::routes(self.0.clone()))

@@ -139,6 +139,7 @@ impl Flags {
         let links = self.public_url.clone().map(|public_url| RunLinks { public_url, key });
         let Self { pulls, poll, retries, keep_runs: keep, .. } = *self;
         Ok(Some(Settings {
+            placement: tables.placement.clone(),
             runs,
             repos,
             pulls,

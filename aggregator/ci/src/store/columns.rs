@@ -77,5 +77,6 @@ pub fn attempt(row: &Row<'_>) -> rusqlite::Result<AttemptRecord> {
         node: row.get("node")?,
         started_at: time(row, "started_at")?,
         finished_at: time(row, "finished_at")?,
+        report: Default::default(),
     })
 }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod merge_queue;
+mod nodes;
 mod outbox;
 mod pulls;
 
@@ -22,6 +23,7 @@ use crate::run::{AttemptRecord, Run, Status};
 const MIGRATIONS: &[&str] = &[concat!(
     include_str!("0001.sql"),
     include_str!("outbox.sql"),
+    include_str!("nodes.sql"),
     include_str!("pulls.sql"),
     include_str!("merge_queue.sql")
 )];
@@ -51,6 +53,8 @@ pub struct Filter {
     pub full_ref: Option<String>,
     pub workflow: Option<String>,
     pub status: Option<Status>,
+    /// Any of its attempts was there.
+    pub node: Option<String>,
 }
 
 pub struct Store(Connection);
@@ -127,6 +131,11 @@ impl Store {
             ("ref = ?", filter.full_ref.as_deref()),
             ("workflow = ?", filter.workflow.as_deref()),
             ("status = ?", status),
+            (
+                "id IN (SELECT run FROM (SELECT run, node FROM attempts UNION ALL
+                     SELECT id, node FROM runs WHERE status = 'running') WHERE node = ?)",
+                filter.node.as_deref(),
+            ),
             ("position < (SELECT position FROM runs WHERE id = ?)", after),
         ];
         for (condition, value) in conditions.iter().filter(|(_, value)| value.is_some()) {

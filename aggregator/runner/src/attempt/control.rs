@@ -1,5 +1,6 @@
 //! A second shell beside the steps': the heartbeat, the way to kill a step, and a dead man's switch.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Mutex;
@@ -14,13 +15,18 @@ const HEARTBEAT: Duration = Duration::from_secs(3);
 pub const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(20);
 /// A container that is only starved of CPU or memory gets this long.
 const LONGEST_SILENCE: Duration = Duration::from_secs(180);
+const LONGEST_OUTPUT: usize = 4096;
 
-pub struct Control(Mutex<Shell>);
+pub struct Control {
+    shell: Mutex<Shell>,
+    session_pid: AtomicU32,
+}
 
 impl Control {
     /// When its stream closes, as when the runner is killed, the sandbox ends itself.
     pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
-        let control = Self(Mutex::new(Shell::open(sandbox).await?));
+        let control =
+            Self { shell: Mutex::new(Shell::open(sandbox).await?), session_pid: AtomicU32::new(0) };
         let end_sandbox = match sandbox.place().is_container {
             true => "kill -s USR1 1",
             false => {
@@ -33,21 +39,38 @@ impl Control {
     }
 
     pub async fn ask(&self, script: &str) -> Result<String, Stopped> {
-        self.0.lock().await.ask(script, &mut |_| Ok(())).await
+        self.shell.lock().await.ask(script, &mut |_| Ok(())).await
     }
 
     /// Passes over the answer to a heartbeat that was dropped before it came.
     pub async fn catch_up(&self) -> Result<(), Stopped> {
-        let (mut shell, mut script) = (self.0.lock().await, "answer now");
+        let (mut shell, mut script) = (self.shell.lock().await, "answer now");
         while shell.ask(script, &mut |_| Ok(())).await? != "now" {
             script = ":";
         }
         Ok(())
     }
 
+    /// What a short script prints.
+    pub async fn overhear(&self, script: &str) -> Result<String, Stopped> {
+        let mut printed = Vec::new();
+        let mut keep = |bytes: &[u8]| {
+            printed.extend(bytes.iter().take(LONGEST_OUTPUT.saturating_sub(printed.len())));
+            Ok(())
+        };
+        self.shell.lock().await.ask(script, &mut keep).await?;
+        Ok(String::from_utf8_lossy(&printed).into_owned())
+    }
+
+    /// The process id of the session that is guarded, or 0 before there is one.
+    pub fn session_pid(&self) -> u32 {
+        self.session_pid.load(Ordering::Relaxed)
+    }
+
     /// Says what the dead man's switch ends where there is no container to end.
     pub async fn guard(&self, processes: &StepProcesses) -> Result<(), Stopped> {
         let StepProcesses { session_pid, tag } = processes;
+        self.session_pid.store(*session_pid, Ordering::Relaxed);
         self.ask(&format!("_session={session_pid} _tag={tag}; answer")).await.map(drop)
     }
 

@@ -1,17 +1,6 @@
 # shellcheck shell=sh
 # Loaded into each shell of a sandbox. Only built-ins, since an image need have nothing but sh and tar.
 
-# Sets _kills to how many processes of this container were killed for memory: cgroup v2, then v1.
-count_oom_kills() {
-  _kills=0
-  for _file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
-    [ -r "$_file" ] || continue
-    while read -r _key _count; do
-      [ "$_key" != oom_kill ] || _kills=$_count
-    done <"$_file"
-  done
-}
-
 # read_process PID: sets _state, _parent, _group and _started.
 read_process() {
   _stat=

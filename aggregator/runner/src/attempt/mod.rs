@@ -3,6 +3,9 @@
 mod cache;
 mod control;
 mod leftovers;
+mod meter;
+mod process_tree;
+mod progress;
 mod room;
 mod session;
 mod shell;
@@ -17,15 +20,16 @@ use tokio::sync::watch;
 
 use self::cache::RunCache;
 use self::control::Control;
+pub use self::progress::{Counters, Progress};
 use self::session::Session;
 use self::steps::Steps;
 use crate::cache::Caches;
-use crate::executor::{Executor, Sandbox, SandboxId, SandboxPlan};
+use crate::executor::{Executor, Placement, Sandbox, SandboxId, SandboxPlan};
 use crate::git::{self, Mirror, Remote, Sha};
 use crate::secrets::{Granted, Secrets};
 use crate::units::show_duration;
 use crate::workflow::{Event, Step, Workflow};
-use crate::{Fault, FaultKind, Log};
+use crate::{Fault, FaultKind, Log, Sign};
 
 const STOP_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 /// For each of four: the checkout and the cache going in, the artifacts and the cache coming out.
@@ -100,6 +104,11 @@ pub trait Observer: Sync {
     fn placed(&self, node: Option<&str>);
     /// A step that must not run twice is about to start. It does not if this fails.
     fn irreversible(&self, step: &str) -> Result<(), Fault>;
+    /// Asked again and again until the sandbox has started. By default any node will do.
+    fn placement(&self, _workflow: &Workflow) -> Placement {
+        Placement::default()
+    }
+    fn progress(&self, _progress: Progress<'_>) {}
 }
 
 /// A request to end early, the weakest first.
@@ -240,6 +249,9 @@ impl Attempt<'_> {
         tokio::select! {
             result = work => result?,
             silence = control.keep_watch(sandbox) => return Err(silence),
+            silence = meter::keep_reading(sandbox.place(), &control, self.observer) => {
+                return Err(silence);
+            }
         }
         Ok((control, session))
     }
@@ -265,7 +277,7 @@ impl Attempt<'_> {
         let mut interrupts = self.interrupts.clone();
         let interrupt = interrupts.wait_for(|now| now.as_ref().is_some_and(&counts)).await;
         match interrupt.ok().and_then(|interrupt| interrupt.clone()) {
-            Some(Interrupt::Aborted(reason)) => Fault::infrastructure(reason),
+            Some(Interrupt::Aborted(reason)) => Fault::infrastructure(reason).with(Sign::Aborted),
             Some(Interrupt::Superseded(reason) | Interrupt::Cancelled(reason)) => {
                 Fault::new(FaultKind::Cancelled, reason)
             }

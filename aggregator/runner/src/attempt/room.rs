@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Attempt;
-use crate::{Fault, disk};
+use crate::{Fault, Sign, disk};
 
 impl Attempt<'_> {
     /// Returns only when the folder has grown past the limit of a run's work.
@@ -11,6 +11,7 @@ impl Attempt<'_> {
         let limit = self.limits.work;
         disk::until_larger(folder.to_owned(), limit).await;
         Fault::step_failed(format!("{what} went over its limit of {limit}, the --work-max"))
+            .with(Sign::OwnLimit)
     }
 
     /// A full disk shows as many an unrelated error. Call it before anything is cleaned up.

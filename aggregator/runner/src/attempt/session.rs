@@ -3,8 +3,8 @@
 
 use std::fmt::Write;
 
-use super::Stopped;
 use super::shell::{Shell, quote};
+use super::{Counters, Stopped, meter, process_tree};
 use crate::executor::{Place, Sandbox};
 use crate::workflow::Env;
 use crate::{Fault, Log};
@@ -24,7 +24,14 @@ pub struct StepProcesses {
 
 pub struct Exit {
     pub code: u8,
-    pub ran_out_of_memory: bool,
+    pub before: Counters,
+    pub after: Counters,
+}
+
+impl Exit {
+    pub fn ran_out_of_memory(&self) -> bool {
+        self.after.oom_kills > self.before.oom_kills
+    }
 }
 
 impl Session {
@@ -65,21 +72,31 @@ impl Session {
         let exports: String =
             env.iter().map(|(name, value)| format!(" {name}={}", quote(value))).collect();
         let command = format!(
-            "count_oom_kills; _before=$_kills
+            "{read}; _before=$_counters
             ( printf %s {script} >{file} && cd {workspace} && set -- \"$_sh\" &&
               export{exports} NODEWELL_STEP_TAG={tag} && exec \"$1\" -e {file} ) </dev/null
-            _status=$?; count_oom_kills; answer $_status $((_kills - _before))",
+            _status=$?; {read}; answer $_status $_before $_counters",
+            read = meter::script(place),
             script = quote(script),
             workspace = quote(&place.workspace()),
             tag = self.processes(number).tag,
         );
         let mut keep = |bytes: &[u8]| log.output(bytes).map_err(Fault::cannot("write the log"));
+        let pid = self.pid;
+        let on_host = async || match place.is_container {
+            true => None,
+            false => Some(process_tree::measure(pid).await),
+        };
+        let at_start = on_host().await;
         let answer = self.shell.ask(&command, &mut keep).await?;
-        let (code, oom_kills) = answer.split_once(' ').ok_or(Stopped::Broken)?;
+        let at_end = on_host().await;
+        let [code, before, after] = answer.split(' ').collect::<Vec<_>>()[..] else {
+            return Err(Stopped::Broken);
+        };
         Ok(Exit {
             code: code.parse().map_err(|_| Stopped::Broken)?,
-            // Outside a container the count is the whole host's.
-            ran_out_of_memory: place.is_container && oom_kills != "0",
+            before: at_start.unwrap_or_else(|| Counters::parse(before)),
+            after: at_end.unwrap_or_else(|| Counters::parse(after)),
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::Fault;
 use crate::executor::{Input, Output, Sandbox};
 
 const READ_SIZE: usize = 64 << 10;
-const LONGEST_ANSWER: usize = 256;
+const LONGEST_ANSWER: usize = 1024;
 
 /// The text as one word of `sh`, whatever it holds.
 pub fn quote(text: &str) -> String {
@@ -30,14 +30,15 @@ pub struct Shell {
 pub type Sink<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), Fault> + Send);
 
 impl Shell {
-    /// Its scripts can call `answer WORDS` and the functions of `functions.sh`.
+    /// Its scripts can call `answer WORDS` and the functions of the two `.sh` files.
     pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
         let (mut input, output) =
             sandbox.shell().await.map_err(|fault| fault.map_or(Stopped::Broken, Stopped::Fault))?;
         let marker = crate::random_id(24);
         let prelude = format!(
-            "answer() {{ printf '\\036%s%s\\n' {marker} \"$*\"; }}\n{}",
-            include_str!("functions.sh")
+            "answer() {{ printf '\\036%s%s\\n' {marker} \"$*\"; }}\n{}{}",
+            include_str!("functions.sh"),
+            include_str!("counters.sh")
         );
         input.write_all(prelude.as_bytes()).await.map_err(broken)?;
         Ok(Self { input, replies: Replies::new(output, &marker) })

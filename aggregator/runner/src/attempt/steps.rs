@@ -7,12 +7,12 @@ use tokio::time::{sleep, timeout};
 
 use super::control::Control;
 use super::session::{Exit, Session};
-use super::{Attempt, Interrupt, STOP_TIME_LIMIT, Stopped, leftovers};
+use super::{Attempt, Interrupt, Progress, STOP_TIME_LIMIT, Stopped, leftovers, meter};
 use crate::executor::{Place, Sandbox};
 use crate::secrets::Granted;
 use crate::units::show_duration;
 use crate::workflow::{Dialect, Env, Step};
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, Sign};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
@@ -72,6 +72,7 @@ impl<'a> Steps<'a> {
                 observer.irreversible(&step.name)?;
             }
             self.is_finishing |= step.finish;
+            observer.progress(Progress::StepBegan { number, name: &step.name });
             log.note(heading);
             for name in step.secrets.iter().filter(|name| !self.granted.has(name)) {
                 log.note(format_args!("{name} is not granted"));
@@ -105,6 +106,7 @@ impl<'a> Steps<'a> {
     async fn run_stop(&self, shells: &mut Shells<'_>) -> Result<(), Stopped> {
         let Attempt { workflow, log, .. } = self.attempt;
         let Some(script) = &workflow.stop else { return Ok(()) };
+        self.attempt.observer.progress(Progress::StepBegan { number: 0, name: "stop" });
         log.note("stop");
         let step = Step { name: "stop".to_owned(), run: script.clone(), ..Step::default() };
         let timed_out = async {
@@ -125,7 +127,8 @@ impl<'a> Steps<'a> {
                 Err(first)
             }
             (None, Some(late), Some(step)) => {
-                Err(Fault::new(late.kind, format!("during step {step:?}, {late}")))
+                let during = Fault::new(late.kind, format!("during step {step:?}, {late}"));
+                Err(Fault { sign: late.sign, ..during })
             }
             (first, late, _) => first.or(late).map_or(Ok(()), Err),
         }
@@ -161,7 +164,13 @@ impl<'a> Steps<'a> {
     ) -> Result<Result<(), Fault>, Stopped> {
         let place = sandbox.place();
         let (env, processes) = (self.env(place, step), session.processes(number));
-        let mut running = pin!(session.run(place, number, &step.run, &env, self.attempt.log));
+        let Attempt { log, observer, .. } = self.attempt;
+        let mut running = pin!(async {
+            let exit = session.run(place, number, &step.run, &env, log).await?;
+            let Exit { code: exit_code, before, after } = exit;
+            observer.progress(Progress::StepEnded { exit_code, before, after });
+            Ok::<_, Stopped>(exit)
+        });
         let fault = tokio::select! {
             exit = &mut running => match failure(step, &exit?) {
                 Some(fault) => fault,
@@ -180,6 +189,9 @@ impl<'a> Steps<'a> {
                 fault
             }
         };
+        if place.is_container && fault.kind == FaultKind::StepFailed && number > 0 {
+            meter::try_disk(place, control, *observer).await?;
+        }
         // This also proves that the container lives: a dying one can still report a 137.
         match control.kill(&processes).await {
             Err(stopped) if fault.kind == FaultKind::StepFailed => Err(stopped),
@@ -218,10 +230,12 @@ impl<'a> Steps<'a> {
 }
 
 fn failure(step: &Step, exit: &Exit) -> Option<Fault> {
-    let how = match exit.code {
-        0 => return None,
-        code if exit.ran_out_of_memory => format!("ran out of memory (exit code {code})"),
-        code => format!("failed with exit code {code}"),
-    };
-    Some(Fault::step_failed(format!("step {:?} {how}", step.name)))
+    let failed = |how| Fault::step_failed(format!("step {:?} {how}", step.name));
+    match exit.code {
+        0 => None,
+        code if exit.ran_out_of_memory() => {
+            Some(failed(format!("ran out of memory (exit code {code})")).with(Sign::OutOfMemory))
+        }
+        code => Some(failed(format!("failed with exit code {code}"))),
+    }
 }

@@ -9,9 +9,9 @@ use tokio_util::io::SyncIoBridge;
 
 use super::control::Control;
 use super::shell::{Shell, quote};
-use super::{Attempt, Stopped};
+use super::{Attempt, Stopped, meter};
 use crate::executor::{SCRATCH, Sandbox};
-use crate::{Fault, artifacts};
+use crate::{Fault, Sign, artifacts};
 
 const PIPE_SIZE: usize = 256 << 10;
 
@@ -21,7 +21,12 @@ pub async fn upload(attempt: &Attempt<'_>, sandbox: &dyn Sandbox) -> Result<(), 
     let (checkout, inputs) = (attempt.work.join("checkout"), attempt.inputs.clone());
     let workspace = sandbox.place().workspace_name;
     let sent = send(attempt, sandbox, "-xof", move |out| pack(out, &checkout, workspace, &inputs));
-    let failed = |why| Fault::infrastructure(format!("cannot unpack the checkout: {why}"));
+    let failed = |why: String| {
+        if sandbox.place().is_container {
+            meter::report_disk_complaint(&why, attempt.observer);
+        }
+        Fault::infrastructure(format!("cannot unpack the checkout: {why}"))
+    };
     Ok(sent.await?.map_err(failed)?)
 }
 
@@ -114,7 +119,8 @@ pub async fn download(
 
     let cannot_keep = || Fault::cannot::<io::Error>("keep the artifacts");
     let too_large =
-        Fault::step_failed(format!("the artifacts are larger than the limit of {limit}"));
+        Fault::step_failed(format!("the artifacts are larger than the limit of {limit}"))
+            .with(Sign::OwnLimit);
     let received = attempt.work.join("artifacts.tar");
     let mut file = File::create(&received).map_err(cannot_keep())?;
     let mut room = limit.as_u64();

@@ -19,10 +19,12 @@ use tokio_util::io::StreamReader;
 
 use super::container::{self, INSTANCE_LABEL, SANDBOX_LABEL};
 use super::sizes::Size;
-use super::{Executor, Input, Output, Place, SCRATCH, Sandbox, SandboxId, SandboxPlan, Sizes};
-use crate::Fault;
+use super::{
+    Executor, Input, Output, Place, SCRATCH, Sandbox, SandboxId, SandboxPlan, Sizes, docker_gpus,
+};
 use crate::fault::root_cause;
 use crate::units::show_duration;
+use crate::{Fault, Sign};
 
 pub struct DockerExecutor {
     docker: Docker,
@@ -52,6 +54,9 @@ impl DockerExecutor {
             Some(container::first_command(plan).into_iter().map(String::from).collect());
         steps.open_stdin = Some(true);
         steps.working_dir = Some("/".to_owned());
+        if let Some(need) = &plan.workflow.needs.gpu {
+            docker_gpus::pass_in(steps.host_config.get_or_insert_default(), need, Path::new("/"))?;
+        }
         self.create(plan, id, steps).await?;
         self.make_folders(id, place).await?;
         let started = self.docker.start_container(id, None).await;
@@ -154,6 +159,7 @@ impl DockerExecutor {
 #[async_trait]
 impl Executor for DockerExecutor {
     async fn open(&self, plan: &SandboxPlan<'_>) -> Result<Box<dyn Sandbox>, Fault> {
+        plan.wait_for_host().await?;
         let place = container::place(plan, None);
         tokio::time::timeout(plan.start_timeout, self.start(plan, &place)).await.map_err(
             |_| {
@@ -218,7 +224,7 @@ impl Sandbox for Container {
     async fn explain_break(&self) -> Fault {
         match self.docker.inspect_container(self.id.as_str(), None).await.map(|it| it.state) {
             Ok(Some(state)) if state.oom_killed == Some(true) => {
-                Fault::step_failed("the container ran out of memory")
+                Fault::step_failed("the container ran out of memory").with(Sign::OutOfMemory)
             }
             Ok(_) | Err(Error::DockerResponseServerError { status_code: 404, .. }) => {
                 Fault::infrastructure(format!("the container {} or its shell was killed", self.id))

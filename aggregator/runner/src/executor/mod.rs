@@ -5,6 +5,8 @@ pub mod kubernetes;
 pub mod shell;
 
 mod container;
+mod docker_gpus;
+mod placement;
 mod sizes;
 
 use std::fmt;
@@ -15,7 +17,8 @@ use async_trait::async_trait;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub(crate) use self::container::FIRST_SCRIPT;
-pub use self::sizes::Sizes;
+pub use self::placement::{Obstacle, Placement};
+pub use self::sizes::{Size, Sizes};
 use crate::attempt::{Observer, Subject};
 use crate::workflow::Workflow;
 use crate::{Fault, Log};
@@ -33,6 +36,11 @@ pub trait Executor: Send + Sync {
 
     /// The sandboxes of this aggregator, and of no other. An error means that no run can start.
     async fn list(&self) -> Result<Vec<SandboxId>, Fault>;
+
+    /// Otherwise its one node is the aggregator's host.
+    fn is_cluster(&self) -> bool {
+        false
+    }
 
     /// When the credential in use stops working, if it says.
     async fn credential_expiry(&self) -> Option<jiff::Timestamp> {

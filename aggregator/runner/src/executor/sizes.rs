@@ -7,6 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use super::SandboxPlan;
+use crate::attempt::Progress;
 use crate::units::{self, Millicores};
 
 /// `[sizes.NAME]` in the config file. The one named `default` is for workflows that pick none.
@@ -46,7 +47,10 @@ impl Sizes {
         });
         let size = picked.or(self.0.get("default")).copied().unwrap_or_default();
         let asked = plan.workflow.resources;
-        Size { cpu: asked.cpu.or(size.cpu), memory: asked.memory.or(size.memory), ..size }
+        let size =
+            Size { cpu: asked.cpu.or(size.cpu), memory: asked.memory.or(size.memory), ..size };
+        plan.observer.progress(Progress::Sized(size));
+        size
     }
 }
 

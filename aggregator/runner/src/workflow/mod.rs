@@ -1,5 +1,6 @@
 //! Workflow files: their model, and reading them with every mistake reported at once.
 
+mod needs;
 mod parse;
 mod reader;
 mod set;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
+pub use self::needs::{DiskKind, GpuNeed, Needs};
 pub(crate) use self::parse::variable_name;
 pub use self::set::{WorkflowFile, read_commit, read_folder};
 pub use self::trigger::{Event, Patterns, Trigger, Triggers};
@@ -41,6 +43,7 @@ pub struct Workflow {
     pub runners: Vec<String>,
     pub size: Option<String>,
     pub resources: Resources,
+    pub needs: Needs,
     pub services: Vec<Service>,
     pub timeout: Duration,
     pub stop: Option<String>,

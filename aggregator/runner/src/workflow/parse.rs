@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::reader::{Entry, Fields, Reader, items};
 use super::yaml::{Node, Value};
-use super::{Env, Patterns, Resources, Service, Step, Superseded, Triggers, Workflow};
+use super::{Env, Needs, Patterns, Resources, Service, Step, Superseded, Triggers, Workflow};
 use crate::cache::CachePath;
 use crate::units;
 
@@ -42,7 +42,6 @@ pub fn workflow(reader: &mut Reader, root: &Node) -> (Workflow, usize) {
     let fields = reader.fields("the workflow", root, WORKFLOW_KEYS);
     let secrets = reader.list(&fields, "secrets", variable_name).unwrap_or_default();
     let (resources, size) = resources(reader, &fields);
-    check_keys_without_effect(reader, &fields);
     let workflow = Workflow {
         on: triggers(reader, &fields),
         image: reader.field(&fields, "image", image),
@@ -55,6 +54,7 @@ pub fn workflow(reader: &mut Reader, root: &Node) -> (Workflow, usize) {
         runners: reader.list(&fields, "runners", text).unwrap_or_default(),
         size: reader.field(&fields, "executor", text).or(size),
         resources,
+        needs: Needs::read(reader, &fields),
         services: services(reader, &fields),
         timeout: reader.field(&fields, "timeout", units::timeout).unwrap_or(DEFAULT_TIMEOUT),
         stop: reader.field(&fields, "stop", text),
@@ -69,13 +69,6 @@ fn triggers(reader: &mut Reader, fields: &Fields<'_>) -> Triggers {
     let mistakes_before = reader.mistakes.len();
     let triggers = fields.entry("on").map(|on| Triggers::read(reader, on.value));
     triggers.filter(|_| reader.mistakes.len() == mistakes_before).unwrap_or_default()
-}
-
-fn check_keys_without_effect(reader: &mut Reader, fields: &Fields<'_>) {
-    if let Some(needs) = fields.entry("needs") {
-        reader.fields("`needs`", needs.value, &["gpu", "disk"]);
-        reader.warn(needs.line, "`needs` has no effect in this version: any node may be used");
-    }
 }
 
 fn cache(reader: &mut Reader, fields: &Fields<'_>) -> Vec<CachePath> {

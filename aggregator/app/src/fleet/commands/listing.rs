@@ -9,7 +9,7 @@ use nodewell_proto::Verdict;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Console, coloured};
+use super::{Console, coloured, placement};
 use crate::fleet::inventory::Inventory;
 use crate::fleet::selection::{Selection, standing};
 use crate::output::{self, Cell, Format, ago};
@@ -35,7 +35,9 @@ impl Args {
         let (as_sent, nodes) = self.chosen(console).await?;
         match console.format {
             Format::Json => output::json(&json!({ "nodes": as_sent }))?,
-            Format::Text if !nodes.is_empty() => print_nodes(&nodes)?,
+            Format::Text if !nodes.is_empty() => {
+                print_nodes(&nodes, &placement::quarantined(console).await?)?;
+            }
             Format::Text if self.selection.is_filtered() => eprintln!("No node matches."),
             Format::Text => {
                 eprintln!("There are no nodes yet. `nodewell token create` shows how to add one.");
@@ -80,7 +82,7 @@ pub fn grade(node: &NodeSummary) -> String {
     }
 }
 
-fn print_nodes(nodes: &[NodeSummary]) -> io::Result<()> {
+fn print_nodes(nodes: &[NodeSummary], quarantined: &[String]) -> io::Result<()> {
     let row = |node: &NodeSummary| {
         let attention = match &node.problems[..] {
             [worst, more @ ..] if node.state == State::Online => {
@@ -94,10 +96,11 @@ fn print_nodes(nodes: &[NodeSummary]) -> io::Result<()> {
             _ => String::new(),
         };
         let silenced = if node.silenced { ", silenced" } else { "" };
+        let held = if quarantined.contains(&node.name) { ", quarantined" } else { "" };
         [
             Cell::plain(&node.name),
             coloured(grade(node)),
-            coloured(format!("{}{silenced}", node.state.name())),
+            coloured(format!("{}{held}{silenced}", node.state.name())),
             Cell::plain(ago(node.last_seen)),
             Cell::plain(attention),
         ]

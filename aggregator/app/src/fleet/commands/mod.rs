@@ -3,6 +3,7 @@
 mod history;
 mod listing;
 mod nodes;
+mod placement;
 mod silences;
 mod tokens;
 
@@ -21,7 +22,7 @@ use crate::state_dir::StateDirFlag;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the nodes, or show, approve or remove one
+    /// List the nodes, or show, quarantine, approve or remove one
     Nodes(nodes::Args),
     /// Make, list and revoke the tokens that agents join with
     Token(tokens::Args),

@@ -9,7 +9,7 @@ use reqwest::Method;
 use serde::Deserialize;
 
 use super::listing::{self, grade};
-use super::{Console, coloured};
+use super::{Console, coloured, placement};
 use crate::client::ClientFlags;
 use crate::fleet::api::NewAcknowledgement;
 use crate::output::{self, Cell, ago, printable};
@@ -32,6 +32,8 @@ enum Action {
     Hardware(listing::Args),
     /// Show a node's checks
     Show { name: String },
+    #[command(flatten)]
+    Placement(placement::Action),
     /// List the names that are locked out, or that a new key asks for
     Waiting,
     /// Give a name to the new key that asks for it
@@ -89,8 +91,14 @@ impl Args {
             Action::List(listing) => return listing.list(&console).await,
             Action::Hardware(listing) => return listing.hardware(&console).await,
             Action::Show { name } => {
-                console.print(console.get(&["nodes", &name], &()).await?, "", show)
+                let node = console.get(&["nodes", &name], &()).await?;
+                let standing = console.get(&["nodes", &name, "placement"], &()).await?;
+                let standing = serde_json::from_value(standing)?;
+                console.print(node, "", |node| {
+                    show(node).and_then(|()| placement::describe(&standing))
+                })
             }
+            Action::Placement(action) => action.execute(&console).await,
             Action::Waiting => {
                 console.print(console.get_all("enrolments").await?, "/enrolments", waiting)
             }

@@ -5,6 +5,7 @@ mod kubeconfig;
 mod lint;
 mod queue;
 mod remote;
+mod report;
 mod results;
 
 use std::process::ExitCode;

@@ -19,7 +19,7 @@ const QUEUE_POLL: Duration = Duration::from_millis(300);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the newest runs, or show one with its attempts
+    /// List the newest runs, or show one with its attempts, steps and usage
     Runs {
         run: Option<String>,
         #[command(flatten)]
@@ -85,6 +85,9 @@ pub struct Filter {
     /// Only those with this status
     #[arg(long)]
     status: Option<String>,
+    /// Only those with an attempt on this node
+    #[arg(long, value_name = "NAME")]
+    node: Option<String>,
     /// How many to list
     #[arg(long, default_value = "100", value_name = "N")]
     limit: u32,
@@ -236,17 +239,18 @@ fn print_runs(runs: &[Run]) -> std::io::Result<()> {
 
 fn print_detail(detail: RunDetail) -> std::io::Result<()> {
     print_runs(&[detail.run])?;
-    let rows = detail.attempt_history.into_iter().map(|attempt| {
+    let rows = detail.attempt_history.iter().map(|attempt| {
         [
             Cell::plain(attempt.number),
             status_cell(attempt.status),
-            Cell::plain(attempt.node.unwrap_or_default()),
+            Cell::plain(attempt.node.as_deref().unwrap_or_default()),
             Cell::plain(attempt.started_at.map(output::ago).unwrap_or_default()),
-            Cell::plain(attempt.reason.unwrap_or_default()),
+            Cell::plain(attempt.reason.as_deref().unwrap_or_default()),
         ]
     });
     output::line("")?;
-    output::table(["ATTEMPT", "STATUS", "NODE", "WHEN", "REASON"], rows)
+    output::table(["ATTEMPT", "STATUS", "NODE", "WHEN", "REASON"], rows)?;
+    super::report::print(&detail.attempt_history, &detail.hints)
 }
 
 fn print_artifacts(list: ArtifactList) -> std::io::Result<()> {

@@ -7,6 +7,7 @@ use k8s_openapi::api::batch::v1::Job;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::steering::{QualifiedName, Steering};
 use crate::Fault;
 use crate::executor::container;
 use crate::executor::sizes::Size;
@@ -29,6 +30,9 @@ pub struct PodSettings {
     tolerations: Vec<Toleration>,
     runtime_class: Option<String>,
     pull_secrets: Vec<String>,
+    pub(super) node_label: Option<QualifiedName>,
+    /// By driver.
+    pub(super) gpu_resources: BTreeMap<String, QualifiedName>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -58,6 +62,7 @@ pub fn manifest(
     labels: &BTreeMap<String, String>,
     settings: &PodSettings,
     size: Size,
+    steering: &Steering,
 ) -> Result<Job, Fault> {
     let mut annotations = container::descriptions(plan);
     annotations.extend(container::owned([
@@ -79,7 +84,7 @@ pub fn manifest(
     });
     let services = plan.workflow.services.iter().enumerate();
     let user = settings.user.or(settings.restricted.then_some(NOBODY));
-    let pod = json!({
+    let mut pod = json!({
         "restartPolicy": "Never",
         "automountServiceAccountToken": false,
         "enableServiceLinks": false,
@@ -99,6 +104,7 @@ pub fn manifest(
         "containers": [steps],
         "volumes": [{"name": "workspace", "emptyDir": {}}, {"name": "scratch", "emptyDir": {}}],
     });
+    steering.apply(&mut pod);
     serde_json::from_value(json!({
         "metadata": {"name": plan.id.as_str(), "labels": labels, "annotations": annotations},
         "spec": {

@@ -7,6 +7,7 @@ mod pod;
 mod pod_state;
 pub mod scoped;
 mod start;
+mod steering;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,8 +24,10 @@ pub use self::cluster::{Cluster, ClusterChoice};
 pub use self::job::PodSettings;
 pub use self::network_policy::Egress;
 use self::pod::{PodSandbox, PodWatch};
+use self::start::Wait;
+use self::steering::Steering;
 use super::container::{self, INSTANCE_LABEL, SANDBOX_LABEL};
-use super::{Executor, Sandbox, SandboxId, SandboxPlan, Sizes};
+use super::{Executor, Sandbox, SandboxId, SandboxPlan, Size, Sizes};
 use crate::Fault;
 
 /// How long a pod may take to go before it is removed by force, as on a lost node.
@@ -39,13 +42,19 @@ pub struct KubernetesExecutor {
     pub egress: Egress,
 }
 
-#[async_trait]
-impl Executor for KubernetesExecutor {
-    async fn open(&self, plan: &SandboxPlan<'_>) -> Result<Box<dyn Sandbox>, Fault> {
+impl KubernetesExecutor {
+    /// `None` if the Job has been overtaken by a change in the nodes' health.
+    async fn start_job(
+        &self,
+        plan: &SandboxPlan<'_>,
+        size: Size,
+        wait: &mut Wait,
+    ) -> Result<Option<PodSandbox>, Fault> {
         let (cluster, name) = (&self.cluster, plan.id.as_str());
         let labels = container::labels(&self.instance, plan);
-        let size = self.sizes.choose(plan);
-        let job = job::manifest(plan, &labels, &self.pod, size)?;
+        let steer = || Steering::new(plan.placement(), &plan.workflow.needs, &self.pod);
+        let steering = steer()?;
+        let job = job::manifest(plan, &labels, &self.pod, size, &steering)?;
         let policy = self.egress.policy(plan.id, &labels)?;
         let create = &PostParams::default();
 
@@ -66,10 +75,11 @@ impl Executor for KubernetesExecutor {
             async |api: Api<NetworkPolicy>| api.patch(name, &PatchParams::default(), patch).await;
         cluster.call("tie the NetworkPolicy to the Job", adopt).await?;
 
-        let pod = start::wait_until_running(cluster, plan, &job_uid, &watch).await?;
+        let running = wait.until_running(cluster, plan, &job_uid, &watch, &steering, &steer);
+        let Some(pod) = running.await? else { return Ok(None) };
         let node = pod.spec.as_ref().and_then(|spec| spec.node_name.clone()).unwrap_or_default();
         plan.log.note(format_args!("running {} in Job {name} on node {node}", plan.image()?));
-        Ok(Box::new(PodSandbox {
+        Ok(Some(PodSandbox {
             cluster: cluster.clone(),
             job: plan.id.clone(),
             name: pod.name_any(),
@@ -77,6 +87,24 @@ impl Executor for KubernetesExecutor {
             services: plan.workflow.services.clone(),
             watch,
         }))
+    }
+}
+
+#[async_trait]
+impl Executor for KubernetesExecutor {
+    async fn open(&self, plan: &SandboxPlan<'_>) -> Result<Box<dyn Sandbox>, Fault> {
+        let (size, mut wait) = (self.sizes.choose(plan), Wait::begin());
+        loop {
+            if let Some(sandbox) = self.start_job(plan, size, &mut wait).await? {
+                return Ok(Box::new(sandbox));
+            }
+            plan.log.note("the nodes that are fit for it have changed, so the Job is made again");
+            self.remove(plan.id).await?;
+        }
+    }
+
+    fn is_cluster(&self) -> bool {
+        true
     }
 
     /// The pod goes first, so that nothing in it outlives its NetworkPolicy.

@@ -24,7 +24,7 @@ use super::pod_state;
 use crate::executor::container::{self, SANDBOX_LABEL};
 use crate::executor::{Input, Output, Place, Sandbox, SandboxId};
 use crate::workflow::Service;
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, Sign};
 
 const BROKEN: &str = "the connection to the pod broke, or its shell was killed";
 const STREAM_BUFFER: usize = 256 << 10;
@@ -129,6 +129,7 @@ impl PodSandbox {
             "node {} was lost: {sign}",
             self.place.node.as_deref().unwrap_or_default()
         ))
+        .with(Sign::NodeLost)
     }
 }
 

@@ -3,9 +3,9 @@
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
 
 use super::job::{STEPS_CONTAINER, service_of};
-use crate::Fault;
 use crate::executor::{SandboxPlan, container};
 use crate::workflow::Service;
+use crate::{Fault, Sign};
 
 pub enum Start {
     Running,
@@ -66,12 +66,18 @@ pub fn end(pod: &Pod) -> Option<Fault> {
     match words(&status.reason) {
         "" => {}
         "Evicted" if message.contains("exceed") && !message.contains("was low on") => {
-            return Some(Fault::step_failed(format!(
-                "the run went over its limit of ephemeral storage: {message}"
-            )));
+            return Some(
+                Fault::step_failed(format!(
+                    "the run went over its limit of ephemeral storage: {message}"
+                ))
+                .with(Sign::OwnLimit),
+            );
         }
         "Evicted" => {
-            return Some(Fault::node(format!("the pod was evicted by node {node}: {message}")));
+            return Some(
+                Fault::node(format!("the pod was evicted by node {node}: {message}"))
+                    .with(Sign::Evicted),
+            );
         }
         reason => {
             return Some(Fault::node(format!("node {node} ended the pod ({reason}): {message}")));
@@ -83,7 +89,7 @@ pub fn end(pod: &Pod) -> Option<Fault> {
             // The status that follows says whose fault it is.
             "TerminationByKubelet" => None,
             "DeletionByTaintManager" | "DeletionByPodGC" => {
-                Some(Fault::node(format!("node {node} was lost: {message}")))
+                Some(Fault::node(format!("node {node} was lost: {message}")).with(Sign::NodeLost))
             }
             _ => pod
                 .metadata
@@ -98,7 +104,7 @@ pub fn end(pod: &Pod) -> Option<Fault> {
             ended.reason.as_deref() == Some("OOMKilled")
                 && pod.metadata.deletion_timestamp.is_none()
         })
-        .map(|_| Fault::step_failed("the container ran out of memory"))
+        .map(|_| Fault::step_failed("the container ran out of memory").with(Sign::OutOfMemory))
 }
 
 /// Steps would wait for such a service until their timeout, with nothing to say why.

@@ -9,53 +9,79 @@ use kube::api::{Api, ListParams};
 use super::cluster::Cluster;
 use super::pod::{PodWatch, explain_deletion};
 use super::pod_state::{self, Start};
-use crate::executor::SandboxPlan;
-use crate::units::show_duration;
+use super::steering::Steering;
+use crate::attempt::Progress;
+use crate::executor::{Obstacle, SandboxPlan};
 use crate::{Fault, FaultKind};
 
 /// How often the Job is looked at while its pod is silent. The first look comes no sooner either,
 /// since a refusal in the first moments may only be a quota's write conflict.
 const LOOK_INTERVAL: Duration = Duration::from_secs(4);
 
-pub async fn wait_until_running(
-    cluster: &Cluster,
-    plan: &SandboxPlan<'_>,
-    job_uid: &str,
-    watch: &PodWatch,
-) -> Result<Pod, Fault> {
-    let started = Instant::now();
-    let mut changes = watch.subscribe();
-    let mut told: Option<String> = None;
-    loop {
-        let pod = changes.borrow_and_update().clone();
-        if let Some(pod) = &pod {
-            match pod_state::start(pod, plan)? {
-                _ if pod.metadata.deletion_timestamp.is_some() => {
-                    return Err(explain_deletion(cluster, plan.id).await);
+/// One attempt's wait, which may take in several Jobs.
+pub struct Wait {
+    started: Instant,
+    /// How long a pod that waits for a node is left alone. It doubles, since a new pod loses its
+    /// place with the scheduler and with an autoscaler.
+    patience: Duration,
+}
+
+impl Wait {
+    pub fn begin() -> Self {
+        Self { started: Instant::now(), patience: LOOK_INTERVAL }
+    }
+
+    /// `None` if `steer` now gives what makes the Job's own `steering` out of date.
+    pub async fn until_running(
+        &mut self,
+        cluster: &Cluster,
+        plan: &SandboxPlan<'_>,
+        job_uid: &str,
+        watch: &PodWatch,
+        steering: &Steering,
+        steer: &(dyn Fn() -> Result<Steering, Fault> + Sync),
+    ) -> Result<Option<Pod>, Fault> {
+        let (made, mut changes) = (Instant::now(), watch.subscribe());
+        let mut told: Option<Obstacle> = None;
+        loop {
+            let pod = changes.borrow_and_update().clone();
+            let time_left = plan.start_timeout.checked_sub(self.started.elapsed());
+            if let Some(pod) = &pod {
+                let node = pod.spec.as_ref().and_then(|spec| spec.node_name.as_deref());
+                let latest = steer()?;
+                let is_due = node.is_some() || made.elapsed() >= self.patience;
+                if is_due && time_left.is_some() && steering.is_outdated(&latest, node) {
+                    self.patience = self.patience.saturating_mul(2);
+                    return Ok(None);
                 }
-                Start::Running => return Ok(pod.clone()),
-                Start::Waiting(Some(reason)) if told.as_ref() != Some(&reason) => {
-                    plan.waiting(told.insert(reason));
+                if let Some(node) = node {
+                    plan.observer.progress(Progress::Assigned(node));
+                    told.take_if(|it| it.is_need);
                 }
-                Start::Waiting(_) => {}
+                match pod_state::start(pod, plan)? {
+                    _ if pod.metadata.deletion_timestamp.is_some() => {
+                        return Err(explain_deletion(cluster, plan.id).await);
+                    }
+                    Start::Running => return Ok(Some(pod.clone())),
+                    Start::Waiting(Some(refusal)) if node.is_none() => {
+                        plan.tell(&mut told, latest.explain(&plan.workflow.needs, &refusal));
+                    }
+                    Start::Waiting(Some(reason)) => plan.tell(&mut told, reason.into()),
+                    Start::Waiting(None) => {}
+                }
             }
-        }
-        let Some(left) = plan.start_timeout.checked_sub(started.elapsed()) else {
-            let (limit, reason) = (show_duration(plan.start_timeout), told.as_deref());
-            let reason = reason.unwrap_or("its image may still be on its way");
-            return Err(Fault::infrastructure(format!(
-                "the pod did not start within {limit}: {reason}"
-            )));
-        };
-        if tokio::time::timeout(left.min(LOOK_INTERVAL), changes.changed()).await.is_err() {
-            match look_at_job(cluster, plan, job_uid, pod.is_some()).await {
-                Ok(Some(fault)) => return Err(fault),
-                Err(fault) if fault.kind == FaultKind::Credential => return Err(fault),
-                // The API server may be back before the time is up.
-                Err(fault) if told.as_ref() != Some(&fault.reason) => {
-                    plan.waiting(told.insert(fault.reason))
+            let Some(left) = time_left else {
+                let unknown = || "its image may still be on its way".to_owned().into();
+                return Err(told.unwrap_or_else(unknown).fault("the pod", plan.start_timeout));
+            };
+            if tokio::time::timeout(left.min(LOOK_INTERVAL), changes.changed()).await.is_err() {
+                match look_at_job(cluster, plan, job_uid, pod.is_some()).await {
+                    Ok(Some(fault)) => return Err(fault),
+                    Ok(None) => {}
+                    Err(fault) if fault.kind == FaultKind::Credential => return Err(fault),
+                    // The API server may be back before the time is up.
+                    Err(fault) => plan.tell(&mut told, fault.reason.into()),
                 }
-                _ => {}
             }
         }
     }

@@ -39,6 +39,7 @@ impl Executor for ShellExecutor {
                 "`services` need containers, which the shell executor has not",
             ));
         }
+        plan.wait_for_host().await?;
         let root = self.folder.join(plan.id.as_str());
         for name in [WORKSPACE, SCRATCH] {
             let folder = root.join(name);

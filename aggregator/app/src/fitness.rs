@@ -1,0 +1,152 @@
+//! What the fleet knows, in the words of `ci`. Neither imports the other.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use nodewell_ci::fitness::{
+    Disk, Fitness, NodeFitness, Nodes, Presence, Problem, Severity, Sighting,
+};
+use nodewell_ci::{NodeState, Usage, Workload};
+use nodewell_fleet::{Fleet, Glance, Hardware, NodeDetail, State};
+use nodewell_proto::{Check, Grade, Pressure, Resource};
+use nodewell_runner::workflow::DiskKind;
+
+/// However many runs ask, the fleet is walked no more often.
+const FRESH_FOR: Duration = Duration::from_millis(100);
+
+pub struct FleetNodes {
+    fleet: Fleet,
+    latest: Mutex<Option<(Instant, Arc<Fitness>)>>,
+}
+
+impl FleetNodes {
+    pub fn new(fleet: Fleet) -> Arc<Self> {
+        Arc::new(Self { fleet, latest: Mutex::default() })
+    }
+}
+
+impl Nodes for FleetNodes {
+    fn fitness(&self) -> Arc<Fitness> {
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, fitness)) = latest.as_ref().filter(|(at, _)| at.elapsed() < FRESH_FOR) {
+            return fitness.clone();
+        }
+        let mut own_host = None;
+        let nodes = self.fleet.survey(|node| {
+            if node.is_own_host {
+                own_host = Some(node.name.to_owned());
+            }
+            (node.name.to_owned(), node_fitness(&node))
+        });
+        let fitness = Arc::new(Fitness { nodes: nodes.into_iter().collect(), own_host });
+        latest.insert((Instant::now(), fitness)).1.clone()
+    }
+
+    fn sight(&self, node: &str, sandbox: &str) -> Option<Sighting> {
+        let NodeDetail { summary, checks, facts, .. } = self.fleet.node(node).ok()?;
+        let is_other_runs = |it: &&Check| it.id.starts_with("workload.") && it.subject != sandbox;
+        let alarms: Vec<_> = summary.problems.iter().filter(|it| !is_other_runs(it)).collect();
+        let awake = facts.sensors.iter().filter(|sensor| !sensor.asleep);
+        let measured = awake.filter(|sensor| {
+            checks.iter().any(|it| it.identity == sensor.identity && it.grade().is_measured())
+        });
+        let paging = facts.paging.as_ref();
+        Some(Sighting {
+            at: summary.last_seen,
+            state: NodeState {
+                state: presence(summary.state),
+                grade: summary.last_grade.name().to_owned(),
+                problems: problems(&alarms, Some(&summary.hardware)),
+                cpu_pressure_percent: pressure(&facts.pressures, Resource::Cpu),
+                memory_pressure_percent: pressure(&facts.pressures, Resource::Memory),
+                io_pressure_percent: pressure(&facts.pressures, Resource::Io),
+                temperature_celsius: measured.filter_map(|it| it.celsius).reduce(f64::max),
+                memory_available_bytes: facts.ram.as_ref().and_then(|ram| ram.available_bytes),
+            },
+            host_oom_kills: paging
+                .and_then(|it| Some(it.oom_kills?.saturating_sub(it.limit_ooms()))),
+            workload: workload(facts.workloads.iter().filter(|it| it.sandbox == sandbox).collect()),
+            is_oom_victim: alarms.iter().any(|check| {
+                check.subject == sandbox && check.number("host_oom_kills") > Some(0.0)
+            }),
+        })
+    }
+
+    fn note(&self, node: &str, text: &str) {
+        self.fleet.note(node, text);
+    }
+}
+
+fn node_fitness(node: &Glance<'_>) -> NodeFitness {
+    // CUDA needs no render node.
+    let gpus = node.hardware.iter().flat_map(|hardware| &hardware.gpus);
+    let usable = gpus.filter(|gpu| gpu.render || gpu.driver == "nvidia");
+    let disks = node.hardware.iter().flat_map(|hardware| &hardware.disks).filter_map(|disk| {
+        let kind = DiskKind::from_name(disk.kind.as_deref()?)?;
+        Some(Disk { kind, is_failing: disk.grade == Grade::Fail })
+    });
+    NodeFitness {
+        state: presence(node.state),
+        problems: problems(&node.problems, node.hardware),
+        gpu_drivers: usable.map(|gpu| gpu.driver.clone()).collect(),
+        disks: disks.collect(),
+    }
+}
+
+/// The identity of a GPU's sensors, fans and link holds the GPU's own.
+fn problems(checks: &[&Check], hardware: Option<&Hardware>) -> Vec<Problem> {
+    let gpus = || {
+        let present = hardware.iter().flat_map(|it| &it.gpus).map(|gpu| &gpu.identity);
+        let troubled = checks.iter().filter(|it| it.id.starts_with("gpu.")).map(|it| &it.identity);
+        present.chain(troubled).filter(|identity| !identity.is_empty())
+    };
+    let problem = |check: &&Check| Problem {
+        check: check.id.clone(),
+        subject: check.subject.clone(),
+        grade: if check.grade() == Grade::Fail { Severity::Fail } else { Severity::Warn },
+        summary: check.summary.clone(),
+        is_of_gpu: gpus().any(|gpu| check.identity.contains(gpu)),
+    };
+    checks.iter().map(problem).collect()
+}
+
+fn presence(state: State) -> Presence {
+    match state {
+        State::Online => Presence::Online,
+        State::Lost => Presence::Lost,
+        State::Left => Presence::Left,
+    }
+}
+
+fn pressure<'a>(all: impl IntoIterator<Item = &'a Pressure>, resource: Resource) -> Option<f64> {
+    let of_resource = all.into_iter().filter(|pressure| pressure.resource() == resource);
+    of_resource.filter_map(|pressure| Some(pressure.some?.avg10)).reduce(f64::max)
+}
+
+/// The containers of one sandbox, added up.
+fn workload(containers: Vec<&nodewell_proto::Workload>) -> Option<Workload> {
+    let steps = containers.iter().find(|container| !container.service)?;
+    let sum = |counter: fn(&nodewell_proto::Workload) -> Option<u64>| {
+        containers.iter().filter_map(|container| counter(container)).reduce(u64::saturating_add)
+    };
+    let stalled = |resource| pressure(containers.iter().flat_map(|it| &it.pressures), resource);
+    let periods = steps.throttled_periods.zip(steps.cpu_periods.filter(|all| *all > 0));
+    Some(Workload {
+        pod_uid: Some(steps.pod_uid.clone()).filter(|uid| !uid.is_empty()),
+        container_id: Some(steps.container_id.clone()),
+        usage: Usage {
+            cpu_seconds: sum(|it| it.cpu_microseconds).map(|used| (used / 1000) as f64 / 1e3),
+            throttled_percent: periods
+                .map(|(some, all)| (some as f64 / all as f64 * 100.0).round()),
+            peak_working_set_bytes: sum(|it| it.peak_working_set_bytes),
+            peak_memory_bytes: sum(|it| it.peak_memory_bytes),
+            read_bytes: sum(|it| it.read_bytes),
+            written_bytes: sum(|it| it.written_bytes),
+            peak_processes: sum(|it| it.processes),
+            oom_kills: sum(|it| it.oom_kills),
+        },
+        cpu_pressure_percent: stalled(Resource::Cpu),
+        memory_pressure_percent: stalled(Resource::Memory),
+        io_pressure_percent: stalled(Resource::Io),
+    })
+}

@@ -1,0 +1,284 @@
+//! Follows one attempt: says where it may go, gathers what it uses, and has it ruled on.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use nodewell_runner::attempt::Progress;
+use nodewell_runner::executor::{Placement, SandboxId};
+use nodewell_runner::workflow::Workflow;
+use nodewell_runner::{Fault, FaultKind, Log};
+
+use crate::blame::{Case, Ruling, Signs, Trace};
+use crate::oversight::Oversight;
+use crate::placement::{self, Request};
+use crate::run::Run;
+use crate::settings::Settings;
+use crate::usage::{AskedSize, AttemptReport, Meter, NodeWatch, Usage};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+/// A report that arrives sooner after a failure may have been measured before it.
+const REPORT_LAG: Duration = Duration::from_secs(1);
+/// Longer than an agent's default interval.
+const REPORT_PATIENCE: Duration = Duration::from_secs(13);
+
+pub struct Witness {
+    oversight: Arc<Oversight>,
+    settings: Arc<Settings>,
+    sandbox: SandboxId,
+    earlier: Vec<Trace>,
+    began: Instant,
+    log: OnceLock<Arc<Log>>,
+    log_path: PathBuf,
+    log_start: u64,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    request: Option<Request>,
+    node: Option<String>,
+    size: Option<AskedSize>,
+    meter: Meter,
+    watch: NodeWatch,
+    unwritable: Option<String>,
+    notes: Vec<String>,
+}
+
+pub struct Conclusion {
+    pub node: Option<String>,
+    pub ruling: Ruling,
+    pub report: AttemptReport,
+}
+
+impl Conclusion {
+    /// For an attempt of which nothing was seen.
+    pub fn plain(result: &Result<(), Fault>) -> Self {
+        let ruling = Ruling::plain(result);
+        let report = AttemptReport { evidence: ruling.evidence.clone(), ..Default::default() };
+        Self { node: None, ruling, report }
+    }
+}
+
+impl Witness {
+    pub fn new(
+        oversight: Arc<Oversight>,
+        settings: Arc<Settings>,
+        sandbox: SandboxId,
+        earlier: Vec<Trace>,
+        log_path: PathBuf,
+    ) -> Self {
+        Self {
+            oversight,
+            settings,
+            sandbox,
+            earlier,
+            began: Instant::now(),
+            log: OnceLock::new(),
+            log_start: log_path.metadata().map_or(0, |file| file.len()),
+            log_path,
+            seen: Mutex::default(),
+        }
+    }
+
+    pub fn write_to(&self, log: Arc<Log>) {
+        let _ = self.log.set(log);
+    }
+
+    pub fn placement(&self, run: &Run, workflow: &Workflow) -> Placement {
+        let mut seen = self.seen();
+        let is_first = seen.request.is_none();
+        let mut request = seen.request.take();
+        let decision = self.oversight.decide(Some(&self.settings), |referee| {
+            let request = request.get_or_insert_with(|| Request {
+                needs: workflow.needs.clone(),
+                probation: referee.offer_probation(run, workflow, self.settings.retries),
+                ..Request::after(&self.earlier)
+            });
+            // The other nodes that we know of may be ones that the scheduler can never use.
+            if self.began.elapsed() > self.settings.runs.limits.start_timeout / 2 {
+                request.avoided.append(&mut request.shunned);
+            }
+            placement::place(&referee.world(), request)
+        });
+        seen.request = request;
+        if let Some(withheld) = decision.withheld.filter(|_| is_first) {
+            self.note(&mut seen, withheld);
+        }
+        decision.placement
+    }
+
+    /// Gives the node's name, which for `None` is that of the aggregator's host.
+    pub fn placed(&self, node: Option<&str>) -> String {
+        let node = node.map_or_else(|| self.oversight.host(&self.settings), str::to_owned);
+        self.progress(Progress::Assigned(&node));
+        node
+    }
+
+    pub fn progress(&self, progress: Progress<'_>) {
+        let (seen, now) = (&mut *self.seen(), Timestamp::now());
+        match progress {
+            Progress::Assigned(node) if seen.node.as_deref() == Some(node) => {}
+            Progress::Assigned(node) => {
+                (seen.node, seen.watch) = (Some(node.to_owned()), NodeWatch::default());
+                self.look(seen);
+                self.remark_on(seen, node);
+            }
+            Progress::Sized(size) => {
+                seen.size = Some(AskedSize {
+                    cpu_cores: size.cpu.map(|cpu| f64::from(cpu.0) / 1000.0),
+                    memory_bytes: size.memory.map(|memory| memory.as_u64()),
+                    memory_limit_bytes: size.memory_limit().as_u64(),
+                });
+            }
+            Progress::StepBegan { number, name } => {
+                // What went wrong before the first step is not the run's doing.
+                if seen.meter.steps.is_empty() {
+                    (seen.watch, seen.unwritable) = (NodeWatch::default(), None);
+                }
+                seen.meter.begin_step(number, name, self.log_length(), now);
+                self.look(seen);
+            }
+            Progress::Reading(counters) => seen.meter.read(counters, now),
+            Progress::StepEnded { exit_code, before, after } => {
+                seen.meter.end_step(exit_code, (before, after), self.log_length(), now);
+            }
+            Progress::Unwritable(words) => seen.unwritable = Some(words.to_owned()),
+        }
+    }
+
+    fn remark_on(&self, seen: &mut Seen, node: &str) {
+        if !self.settings.runs.executor.is_cluster() {
+            return;
+        }
+        let request = seen.request.clone().unwrap_or_default();
+        let is_barred = self.oversight.decide(Some(&self.settings), |referee| {
+            referee.records.entry(node.to_owned()).or_default().note_run(referee.now);
+            placement::place(&referee.world(), &request)
+                .placement
+                .barred
+                .iter()
+                .any(|it| it == node)
+        });
+        if seen.watch.state.is_none() {
+            let note = format!("node {node} has no agent of that name, so its health is not known");
+            self.note(seen, note);
+        }
+        if request.probation.as_deref() == Some(node) {
+            let note = format!(
+                "node {node} is on probation: if the run fails there, it is tried elsewhere"
+            );
+            self.note(seen, note);
+        } else if is_barred {
+            let note = format!(
+                "node {node} is barred, but got the run: is the value of its `node_label` not {node}?"
+            );
+            self.note(seen, note);
+        }
+    }
+
+    /// Never returns.
+    pub async fn keep_looking<T>(&self) -> T {
+        loop {
+            tokio::time::sleep(LOOK_INTERVAL).await;
+            self.look(&mut self.seen());
+        }
+    }
+
+    /// A step often fails before the agent's next sample shows why.
+    pub async fn await_the_nodes_word(&self, result: &Result<(), Fault>) {
+        let failed_at = {
+            let seen = self.seen();
+            let is_open = result.as_ref().is_err_and(|fault| fault.kind == FaultKind::StepFailed)
+                && seen.meter.memory_kill.is_none();
+            let Some(step) = seen.meter.last_step().filter(|_| is_open) else { return };
+            step.finished_at.unwrap_or_else(Timestamp::now)
+        };
+        let deadline = Instant::now() + REPORT_PATIENCE;
+        while self.seen().watch.awaits_news_of(failed_at + REPORT_LAG) && Instant::now() < deadline
+        {
+            tokio::time::sleep(LOOK_INTERVAL / 5).await;
+            self.look(&mut self.seen());
+        }
+    }
+
+    /// Changes the nodes' records, so it is called once.
+    pub fn conclude(&self, run: &Run, result: &Result<(), Fault>) -> Conclusion {
+        let (mut seen, now) = (self.seen(), Timestamp::now());
+        self.look(&mut seen);
+        let (of_node, step) = (seen.watch.signs(), seen.meter.last_step());
+        let signs = Signs {
+            step: step.map(|step| step.number),
+            elapsed: step
+                .map_or(Duration::ZERO, |it| now.duration_since(it.started_at).unsigned_abs()),
+            memory_kill: seen.meter.memory_kill.or(of_node.memory_kill),
+            unwritable: seen.unwritable.clone(),
+            ..of_node
+        };
+        let case = Case {
+            run,
+            result,
+            node: seen.node.as_deref(),
+            request: &seen.request.clone().unwrap_or_default(),
+            signs: &signs,
+            earlier: &self.earlier,
+            retries: self.settings.retries,
+        };
+        let ruling = self.oversight.decide(Some(&self.settings), |referee| referee.rule(&case));
+        self.oversight.announce(&ruling.effects.news);
+        seen.meter.close(ruling.status, self.log_length(), now);
+        if let (Err(fault), Some(log), Some(cause), Some(reason)) =
+            (result, self.log.get(), ruling.cause, &ruling.reason)
+            && *reason != fault.reason
+        {
+            log.note(format_args!("cause {}: {reason}", cause.as_str()));
+        }
+        let node = seen.node.clone();
+        drop(seen);
+        let report = AttemptReport { evidence: ruling.evidence.clone(), ..self.report() };
+        Conclusion { node, ruling, report }
+    }
+
+    pub fn report(&self) -> AttemptReport {
+        let seen = self.seen();
+        let (read, workload) = (seen.meter.usage(), seen.watch.workload.clone());
+        AttemptReport {
+            evidence: Vec::new(),
+            notes: seen.notes.clone(),
+            log_start: Some(self.log_start),
+            steps: seen.meter.steps.clone(),
+            // Some runtimes show a container no control group.
+            usage: workload
+                .as_ref()
+                .filter(|_| read == Usage::default())
+                .map_or(read, |it| it.usage),
+            samples: seen.meter.samples(),
+            size: seen.size,
+            workload,
+            node_state: seen.watch.state.clone(),
+        }
+    }
+
+    fn look(&self, seen: &mut Seen) {
+        let sight = |node: &String| self.oversight.nodes.sight(node, self.sandbox.as_str());
+        if let Some(sighting) = seen.node.as_ref().and_then(sight) {
+            seen.watch.see(sighting, &mut seen.meter.steps, Timestamp::now());
+        }
+    }
+
+    fn note(&self, seen: &mut Seen, text: String) {
+        if let Some(log) = self.log.get() {
+            log.note(&text);
+        }
+        seen.notes.push(text);
+    }
+
+    fn log_length(&self) -> u64 {
+        self.log_path.metadata().map_or(0, |file| file.len())
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

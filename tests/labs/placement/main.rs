@@ -1,0 +1,217 @@
+//! Runs that know their hardware, on a real cluster. Each agent's hardware is a tree of files that
+//! the test changes, and its control groups are the node's own.
+
+#[expect(dead_code, reason = "the other cluster lab uses the rest")]
+#[path = "../kubernetes/namespace.rs"]
+mod namespace;
+mod site;
+
+use nodewell_tests::placement::assert_within_a_tenth;
+use nodewell_tests::wait_until;
+use serde_json::{Value, json};
+
+use self::site::Site;
+
+const PASSES: &str = "steps: [{run: 'true'}]";
+const MIB: f64 = (1 << 20) as f64;
+
+/// A step that does this on one node only. A node's pods have their own range of addresses.
+fn only_on(node: &str, command: &str) -> String {
+    let range = format!("10.78.{}.", &node["node".len()..]);
+    format!("{{name: test, run: 'if ip address | grep -qF {range}; then {command}; fi'}}")
+}
+
+fn attempts(runs: &[Value]) -> impl Iterator<Item = &Value> {
+    runs.iter().flat_map(|run| run["attempt_history"].as_array().unwrap())
+}
+
+fn attempts_on(node: &str, runs: &[Value]) -> usize {
+    attempts(runs).filter(|attempt| attempt["node"] == node).count()
+}
+
+/// Has the next run go to this node, by keeping it off the others until it is there.
+fn push_to(site: &Site, node: &str, push: impl FnOnce() -> String) -> String {
+    let others = || site.hosts.keys().filter(|other| *other != node);
+    others().for_each(|other| drop(site.server.cli(&["nodes", "quarantine", other]).exits(0)));
+    let id = push();
+    wait_until("the run to be placed", || site.server.run(&id)["node"] == node);
+    others().for_each(|other| drop(site.server.cli(&["nodes", "release", other]).exits(0)));
+    id
+}
+
+#[test]
+fn a_cluster_with_no_node_runs_what_was_pushed_once_one_joins() {
+    let site = Site::bare("", &[]);
+    for node in site.nodes() {
+        site.kill(&node);
+        site.forget(&node);
+    }
+    let id = site.push(PASSES);
+    site.wait_for_reason(&id, "no nodes available");
+    site.grow_to(3);
+    let run = site.server.ends_as(&id, "success");
+    assert_eq!(run["attempts"], 1);
+
+    let note = format!("node {} has no agent of that name", run["node"].as_str().unwrap());
+    assert!(site.server.log(&id).contains(&note));
+    assert!(run["attempt_history"][0]["notes"].to_string().contains(&note));
+    assert_eq!(site.server.json("/api/v1/placement")["without_agent"], json!([run["node"]]));
+}
+
+#[test]
+fn a_node_whose_nvme_turns_read_only_gets_no_run_until_it_heals() {
+    let (site, [sick, ..]) = Site::start("", &["--jobs=5"]);
+    site.hosts[&sick].set_nvme_read_only(true);
+    let standing = site.server.wait_for_standing(&sick, "none");
+    assert!(standing["reasons"].to_string().contains("disk.smart nvme0 fails"), "{standing}");
+    let runs = site.run_many(20, PASSES);
+    assert!(runs.iter().all(|run| run["status"] == "success"), "{runs:#?}");
+    assert_eq!(attempts_on(&sick, &runs), 0);
+
+    site.hosts[&sick].set_nvme_read_only(false);
+    site.server.wait_for_standing(&sick, "all");
+    wait_until("a run on the healed node", || attempts_on(&sick, &site.run_many(3, PASSES)) > 0);
+}
+
+#[test]
+fn a_run_that_burns_known_cpu_and_memory_is_reported_within_a_tenth() {
+    let (site, _) = Site::start("", &[]);
+    let id = site.push(
+        "resources: {cpu: 0.5, memory: 1GiB}
+steps:
+- {name: burn, run: '(ulimit -t 3; while :; do :; done) || true'}
+- {name: flash, run: 'dd if=/dev/zero of=/dev/null bs=100M count=1'}
+- {name: cache, run: 'dd if=/dev/zero of=file bs=1M count=100; sync file; rm file'}
+- {name: hold, run: 'dd if=/dev/zero bs=200M count=1 2>/dev/null | { head -c 1; sleep 4; }'}",
+    );
+    let attempt = site.server.ends_as(&id, "success")["attempt_history"][0].take();
+    println!("{}", site.server.cli(&["runs", &id]).exits(0).stdout);
+    let [burn, flash, _, hold] = [0, 1, 2, 3].map(|step| &attempt["steps"][step]["usage"]);
+    let (usage, seen) = (&attempt["usage"], &attempt["workload"]);
+    let memory = "peak_working_set_bytes";
+    assert_within_a_tenth("a step's CPU", &burn["cpu_seconds"], 3.0);
+    assert_within_a_tenth("a short step's memory", &flash[memory], 100.0 * MIB);
+    assert_within_a_tenth("a long step's memory", &hold[memory], 200.0 * MIB);
+    assert_within_a_tenth("the run's memory", &usage[memory], 200.0 * MIB);
+    assert_within_a_tenth("the agent's memory", &seen[memory], 200.0 * MIB);
+    assert_within_a_tenth(
+        "the agent's CPU",
+        &seen["cpu_seconds"],
+        usage["cpu_seconds"].as_f64().unwrap(),
+    );
+    assert!(burn["throttled_percent"].is_number() && seen["pod_uid"].is_string(), "{attempt:#}");
+    assert_eq!(attempt["steps"][0]["node_state"]["grade"], "pass");
+}
+
+#[test]
+fn a_size_that_is_too_large_gets_a_hint_and_one_too_small_is_the_codes_fault() {
+    let (site, _) = Site::start("", &[]);
+    let runs = site.run_many(5, &format!("resources: {{memory: 1GiB}}\n{PASSES}"));
+    let hints = site.server.run(runs[0]["id"].as_str().unwrap())["hints"].take();
+    assert!(
+        hints[0]["summary"].as_str().unwrap().starts_with("asks for 1 GiB, peaked at"),
+        "{hints}"
+    );
+
+    let greedy =
+        "resources: {memory: 32MiB}\nsteps: [{run: 'dd if=/dev/zero of=/dev/null bs=99M count=1'}]";
+    let run = site.server.ends_as(&site.push(greedy), "failure");
+    let verdict = json!([run["cause"], run["attempts"], run["evidence"][1]["kind"]]);
+    assert_eq!(verdict, json!(["code", 1, "own_limit"]), "{run:#}");
+}
+
+#[test]
+fn a_run_that_fills_the_disks_of_two_nodes_is_the_codes_fault() {
+    let (site, _) = Site::start("", &[]);
+    let _small = site.shrink_disks();
+    let id = site.push("steps: [{run: 'head -c 100000000 /dev/zero >big'}]");
+    let run = site.server.ends_as(&id, "failure");
+    let (first, second) = (&run["attempt_history"][0], &run["attempt_history"][1]);
+    let verdict =
+        json!([run["cause"], run["attempts"], first["cause"], first["evidence"][1]["kind"]]);
+    assert_eq!(verdict, json!(["code", 2, "code", "disk"]), "{run:#}");
+    assert_ne!(first["node"], second["node"]);
+    assert_eq!(site.server.json("/api/v1/placement")["nodes"], json!([]));
+}
+
+#[test]
+fn a_gpu_run_waits_for_the_device_plugin_and_for_a_sound_card() {
+    let (site, nodes @ [.., with_gpu]) =
+        &Site::start("[pod.gpu_resources]\namdgpu = 'lab.test/gpu'", &[]);
+    let yaml = format!("needs: {{gpu: amdgpu}}\n{PASSES}");
+    let id = site.push(&yaml);
+    site.wait_for_reason(
+        &id,
+        "no node has a free lab.test/gpu: all are in use, or its device plugin",
+    );
+    // As a device plugin would, but on every node, so that only the agents tell them apart.
+    let offer = json!({"status": {"capacity": {"lab.test/gpu": "1"}, "allocatable": {"lab.test/gpu": "1"}}});
+    for node in nodes {
+        let patch = [
+            "patch",
+            "node",
+            node,
+            "--subresource=status",
+            "--type=merge",
+            "--patch",
+            &offer.to_string(),
+        ];
+        site.rig.backend.kubectl(&patch);
+    }
+    assert_eq!(site.server.ends_as(&id, "success")["node"], **with_gpu);
+
+    site.hosts[with_gpu].set_nvme_read_only(true);
+    site.server.wait_for_standing(with_gpu, "none");
+    let id = site.push(&yaml);
+    site.wait_for_reason(&id, "it needs a GPU with the driver amdgpu, and no such node is fit");
+    site.hosts[with_gpu].set_nvme_read_only(false);
+    let run = site.server.ends_as(&id, "success");
+    assert_eq!(json!([run["node"], run["attempts"]]), json!([with_gpu, 1]));
+}
+
+#[test]
+fn a_node_that_fails_what_passes_elsewhere_is_quarantined_until_it_passes_probation() {
+    let (site, [_, broken, _]) = Site::start("[placement]\nprobation_after = '5s'", &["--jobs=6"]);
+    let (yaml, mut runs) = (format!("steps: [{}]", only_on(&broken, "exit 1")), Vec::new());
+    let standing = || site.server.json(&format!("/api/v1/nodes/{broken}/placement"));
+    while standing()["quarantine"].is_null() {
+        assert!(runs.len() < 60, "{runs:#?}");
+        runs.extend(site.run_many(9, &yaml));
+    }
+    let red = runs.iter().filter(|run| run["status"] != "success").count();
+    println!("quarantined after {} runs there; {red} left red", attempts_on(&broken, &runs));
+    assert!(red <= 2 && standing()["quarantine"]["by"] == "outcomes", "{runs:#?}");
+    wait_until("the alarm", || site.server.text("/api/v1/events").contains("runs.quarantine:"));
+
+    wait_until("a probation run", || {
+        let runs = site.run_many(1, PASSES);
+        let is_probation = runs[0]["attempt_history"][0]["notes"].to_string().contains("probation");
+        assert_eq!(is_probation, attempts_on(&broken, &runs) > 0, "{runs:#?}");
+        is_probation
+    });
+    assert_eq!(standing()["takes"], "all");
+}
+
+#[test]
+fn a_run_whose_node_is_killed_passes_on_another_and_its_pull_lands() {
+    let (site, [doomed, ..]) = Site::start("", &["--pulls"]);
+    let yaml = format!("on: pull\nsteps: [{}]", only_on(&doomed, "echo started; sleep 600"));
+    site.rig.repo.accept_pushes().workflow("ci", &yaml).commit();
+    let id = push_to(&site, &doomed, || {
+        let head = site.rig.repo.pull("7", &[("feature", "new")]);
+        site.server.cli(&["queue", "add", "acme/app", "7"]).exits(0);
+        site.server.pull_run_id("ci", &head)
+    });
+    site.server.wait_for_output(&id, "started");
+    site.kill(&doomed);
+    let run = site.server.ends_as(&id, "success");
+    site.server.wait_for_standing(&doomed, "none");
+    site.forget(&doomed);
+    let first = &run["attempt_history"][0];
+    let verdict =
+        json!([first["node"], first["cause"], first["evidence"][0]["kind"], run["attempts"]]);
+    assert_eq!(verdict, json!([doomed, "node", "node_lost", 2]), "{run:#}");
+    assert_ne!(run["node"], doomed);
+    site.server.entry_ends_as("7", "landed");
+    assert_eq!(site.rig.repo.git(&["show", "main:feature"]), "new");
+}
