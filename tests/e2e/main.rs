@@ -2,5 +2,6 @@
 
 mod fleet;
 mod forges;
+mod operator;
 mod pulls;
 mod runs;

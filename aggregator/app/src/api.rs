@@ -16,6 +16,9 @@ use crate::dashboard::{self, Trouble};
 const DEFAULT_PAGE_SIZE: usize = 100;
 pub const LARGEST_PAGE_SIZE: usize = 10_000;
 
+const DESCRIPTION: ([(&str, &str); 1], &str) =
+    ([("content-type", "application/yaml")], include_str!("../openapi.yaml"));
+
 pub type ApiResult<T> = Result<T, ApiError>;
 
 /// Answered as `{"error": "…"}`.
@@ -95,6 +98,7 @@ pub fn routes(metrics: Registry) -> Router {
         .route("/healthz", get(async || "ok\n"))
         .route("/api/v1/version", get(version))
         .route("/metrics", get(encode_metrics))
+        .route("/api/v1/openapi.yaml", get(async || DESCRIPTION))
         .fallback(not_found)
         .with_state(Arc::new(metrics))
 }

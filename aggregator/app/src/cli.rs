@@ -6,7 +6,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{self, ConfigFile, Tables};
-use crate::{fleet, manual, runs, serve};
+use crate::{doctor, fleet, manual, runs, serve};
 
 /// A CI runner fleet that knows its hardware
 #[derive(Parser)]
@@ -28,6 +28,10 @@ pub enum Command {
     Runs(Box<runs::Command>),
     #[command(flatten)]
     Fleet(Box<fleet::Command>),
+    /// Check the disk, the cluster credential and each repository, and say how to mend each fault
+    ///
+    /// Exits 0 if all passes, 1 if something warns, and 2 if something fails.
+    Doctor(Box<doctor::Args>),
     /// Work with the config file
     #[command(subcommand)]
     Config(config::Command),
@@ -47,6 +51,7 @@ impl Invocation {
             Command::Serve(flags) => serve::serve(*flags, self.tables).await,
             Command::Runs(command) => command.execute(self.tables).await,
             Command::Fleet(command) => command.execute().await,
+            Command::Doctor(args) => args.execute(&self.tables).await,
             Command::Config(command) => command.execute(),
             Command::Manual(command) => command.execute(),
         }

@@ -12,7 +12,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url};
 
 use crate::http::{OPERATOR_TOKEN_FILE, URL_FILE, is_loopback};
-use crate::output::{FormatFlag, printable, with_progress};
+use crate::output::{Format, FormatFlag, printable, with_progress};
 use crate::state_dir::StateDirFlag;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,6 +35,12 @@ pub struct ClientFlags {
 }
 
 impl ClientFlags {
+    /// For the aggregator that is running on this state directory.
+    pub fn local(state_dir: StateDirFlag) -> Self {
+        let output = FormatFlag { format: Format::Text };
+        Self { url: None, token_file: None, ca_file: None, state_dir, output }
+    }
+
     /// `None` if a URL is given, since the aggregator may then be on another host.
     pub fn local_state_dir(&self) -> anyhow::Result<Option<PathBuf>> {
         self.url.is_none().then(|| self.state_dir.path()).transpose()

@@ -5,6 +5,7 @@ mod cli;
 mod client;
 mod config;
 mod dashboard;
+mod doctor;
 mod fitness;
 mod fleet;
 mod http;

@@ -24,13 +24,13 @@ pub struct Flags {
     #[command(flatten)]
     config: ConfigFlag,
     #[command(flatten)]
-    state_dir: StateDirFlag,
+    pub state_dir: StateDirFlag,
     #[command(flatten)]
     http: http::Flags,
     #[command(flatten)]
     fleet: fleet::Flags,
     #[command(flatten)]
-    runs: runs::Flags,
+    pub runs: runs::Flags,
 }
 
 pub async fn serve(flags: Flags, tables: Tables) -> anyhow::Result<ExitCode> {

@@ -1,6 +1,7 @@
 //! Runs on a real cluster. Each test has a namespace and a scoped credential of its own.
 
 mod credential;
+mod doctor;
 mod main_job;
 mod matrix;
 mod namespace;

@@ -68,7 +68,7 @@ impl Unit {
         if self == Self::Percent && (80.0..=100.0).contains(&highest) {
             return 100.0;
         }
-        let least = highest.max(1.0) * 1.02 / f64::from(GRID_STEPS);
+        let least = (highest * 1.02).max(1.0) / f64::from(GRID_STEPS);
         let (base, multiples): (f64, &[f64]) = match self {
             Self::Bytes => (2.0, &[1.0, 1.5, 2.0]),
             _ => (10.0, &[1.0, 1.5, 2.0, 2.5, 3.0, 5.0, 10.0]),
@@ -154,5 +154,20 @@ impl Render for Chart {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_axis_ends_on_a_round_number_above_its_values() {
+        assert_eq!(
+            [3.0, 37.0, 95.0, 105.0].map(|it| Unit::Celsius.ceiling(it)),
+            [4.0, 40.0, 100.0, 120.0]
+        );
+        assert_eq!([100.0, 130.0].map(|it| Unit::Percent.ceiling(it)), [100.0, 200.0]);
+        assert_eq!(Unit::Bytes.show(Unit::Bytes.ceiling(900e6)), "1 GiB");
     }
 }

@@ -7,6 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
+use nodewell_fleet::Alarm;
 
 use super::widgets::{prose, sentence, time};
 use super::{Sources, assets, url};
@@ -20,7 +21,7 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 const REFRESH_HEADER: &str = "x-nodewell-refresh";
 const MOST_BANNERS: usize = 5;
 
-const TABS: [(&str, &str); 2] = [("Fleet", "/"), ("Runs", "/runs")];
+const TABS: [(&str, &str); 3] = [("Fleet", "/"), ("Runs", "/runs"), ("Queue", "/queue")];
 
 pub type PageResult = Result<Response, Trouble>;
 
@@ -117,7 +118,7 @@ impl Frame {
         html! {
             @for alarm in alarms.iter().take(MOST_BANNERS) {
                 div.banner.mark.warn role="alert" {
-                    p { strong { (topic(&alarm.name)) ": " } (prose(&alarm.summary)) }
+                    p { (headed(alarm)) }
                     span.muted { (time(alarm.since)) }
                 }
             }
@@ -136,12 +137,13 @@ impl Frame {
     }
 }
 
-/// `runs.cluster_token` is "Cluster token", and `runs.repo:a/b` is "a/b".
-fn topic(alarm: &str) -> String {
-    match alarm.split_once(':') {
-        Some((_, subject)) => subject.to_owned(),
-        None => sentence(&alarm.rsplit('.').next().unwrap_or(alarm).replace('_', " ")),
-    }
+/// The heading of `runs.cluster_token` is "Cluster token", and that of `runs.repo:a/b` is "a/b".
+fn headed(Alarm { name, summary, .. }: &Alarm) -> Markup {
+    let topic = match name.split_once(':') {
+        Some((_, subject)) => format!("{subject}: "),
+        None => sentence(&name.rsplit('.').next().unwrap_or(name).replace('_', " ")) + ": ",
+    };
+    html! { strong { (topic) } (prose(summary.strip_prefix(&topic).unwrap_or(summary))) }
 }
 
 pub fn brand() -> Markup {

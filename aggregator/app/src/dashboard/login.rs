@@ -50,3 +50,16 @@ fn own_page(next: &str) -> &str {
     let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_leads_only_to_a_page_of_ours() {
+        assert_eq!(own_page("/runs?status=error"), "/runs?status=error");
+        for next in ["", "//example.com", "/\\example.com", "/\t/example.com", "javascript:x"] {
+            assert_eq!(own_page(next), "/", "{next:?}");
+        }
+    }
+}

@@ -9,6 +9,7 @@ mod frame;
 mod log;
 mod login;
 mod node;
+mod queue;
 mod run;
 mod runs;
 mod url;
@@ -37,6 +38,7 @@ pub fn routes(fleet: Fleet, ci: Arc<Ci>) -> Router {
         .route("/runs", get(runs::page))
         .route("/runs/{id}", get(run::page))
         .route("/runs/{id}/lines", get(log::lines))
+        .route("/queue", get(queue::page))
         .route("/login", get(login::page))
         .route("/assets/{version}/{name}", get(assets::serve))
         .with_state(Sources { fleet, ci })

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use nodewell_ci::{Ci, Filter, Run, Status};
+use nodewell_ci::{Cause, Ci, Filter, Run, Status};
+use nodewell_runner::workflow::Event;
 use serde::Deserialize;
 
 use super::frame::{Frame, Page, PageResult};
@@ -27,16 +28,18 @@ pub struct Wanted {
     ref_name: String,
     workflow: String,
     status: String,
+    node: String,
     cursor: String,
 }
 
 impl Wanted {
-    fn pairs(&self) -> [(&str, &str); 4] {
+    fn pairs(&self) -> [(&str, &str); 5] {
         [
             ("repo", &self.repo),
             ("ref", &self.ref_name),
             ("workflow", &self.workflow),
             ("status", &self.status),
+            ("node", &self.node),
         ]
     }
 
@@ -52,7 +55,7 @@ impl Wanted {
             full_ref,
             workflow: given(&self.workflow),
             status,
-            node: None,
+            node: given(&self.node),
         })
     }
 }
@@ -121,6 +124,7 @@ fn filters(ci: &Ci, wanted: &Wanted, newest: &[Run]) -> Markup {
             datalist #refs { @for name in seen(|run| short_ref(&run.full_ref)) { option value=(name) {} } }
             (choice("Workflow", "workflow", &wanted.workflow, seen(|run| &run.workflow)))
             (choice("Status", "status", &wanted.status, Status::ALL.map(Status::as_str)))
+            (choice("Node", "node", &wanted.node, seen(|run| run.node.as_deref().unwrap_or_default())))
             button.unscripted { "Filter" }
         }
     }
@@ -153,6 +157,7 @@ pub fn url_of(run: &Run) -> String {
 pub fn source(run: &Run) -> String {
     match &run.pull {
         Some(pull) => printable(&format!("pull #{pull}")),
+        None if run.event == Event::Batch => "batch".to_owned(),
         None => printable(short_ref(&run.full_ref)),
     }
 }
@@ -162,18 +167,24 @@ pub fn took(started: Option<Timestamp>, finished: Option<Timestamp>) -> String {
     started.map(|start| elapsed(start, finished.unwrap_or_else(Timestamp::now))).unwrap_or_default()
 }
 
+pub fn why(cause: Option<Cause>, reason: Option<&str>) -> Markup {
+    html! {
+        div.why {
+            @if let Some(cause) = cause { span.tag { (cause.as_str()) } " " }
+            (prose(reason.unwrap_or_default()))
+        }
+    }
+}
+
 pub fn row(run: &Run) -> Markup {
     html! {
         li data-key=(run.id) {
             (badge(run.status.as_str()))
             div.subject {
                 a href=(url_of(run)) { (printable(&run.workflow)) } " " span.muted { (run.repo) }
-                small { (source(run)) " · " span.sha { (run.sha.short()) } }
+                small.line title=(source(run)) { span.sha { (run.sha.short()) } " · " (source(run)) }
             }
-            div.why {
-                @if let Some(cause) = run.cause { span.tag { (cause.as_str()) } " " }
-                (prose(run.reason.as_deref().unwrap_or_default()))
-            }
+            (why(run.cause, run.reason.as_deref()))
             div.host {
                 (run.node.as_deref().unwrap_or_default())
                 @if run.attempts > 1 { small { "attempt " (run.attempts) } }

@@ -32,3 +32,14 @@ pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
 pub fn append(url: &str, query: &str) -> String {
     format!("{url}{}{query}", if url.contains('?') { '&' } else { '?' })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_leave_its_place() {
+        let url = with_query(&path(&["a/b?"]), &[("ref", "x&y=#"), ("none", ""), ("z", "1")]);
+        assert_eq!(url, "/a%2Fb%3F?ref=x%26y%3D%23&z=1");
+    }
+}

@@ -1,7 +1,7 @@
 //! The small pieces that pages share.
 
 use jiff::Timestamp;
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 
 use crate::output::{ago, printable};
 
@@ -18,6 +18,15 @@ pub fn mark(word: &str) -> Markup {
 pub fn time(at: Timestamp) -> Markup {
     let exact = format!("{at:.0}");
     html! { time datetime=(exact) title=(exact) { (ago(at)) } }
+}
+
+pub fn until(end: Timestamp) -> String {
+    end.strftime("until %b %-d, %H:%M UTC").to_string()
+}
+
+/// A row of a `dl.facts`.
+pub fn fact(name: &str, value: impl Render) -> Markup {
+    html! { div { dt { (name) } dd { (value) } } }
 }
 
 /// A sentence of the product's, in which backticks mark a command.
@@ -99,7 +108,7 @@ pub struct Dialog<'a> {
     pub fields: Markup,
 }
 
-impl maud::Render for Dialog<'_> {
+impl Render for Dialog<'_> {
     fn render(&self) -> Markup {
         html! {
             button type="button" popovertarget=(self.id) { (self.label) }

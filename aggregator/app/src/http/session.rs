@@ -99,3 +99,27 @@ impl Sessions {
 fn sign(key: &hmac::Key, text: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(key, text.as_bytes()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_ends_in_time_or_with_its_token() {
+        let (sessions, now) = (Sessions::new("operator", "reader"), Timestamp::UNIX_EPOCH);
+        let set_cookie = sessions.open(Role::Operator, true, now).set_cookie;
+        assert!(set_cookie.ends_with("; Secure"));
+        let cookie = set_cookie.split(';').next().unwrap();
+        let sent = |cookie: &str| {
+            HeaderMap::from_iter([(
+                header::COOKIE,
+                axum::http::HeaderValue::from_bytes(format!("a=é; {cookie}").as_bytes()).unwrap(),
+            )])
+        };
+        let found = Session { role: Role::Operator, is_proven: false };
+        assert_eq!(sessions.find(&sent(cookie), now), Some(found));
+        assert_eq!(sessions.find(&sent(cookie), now + LIFETIME), None);
+        assert_eq!(sessions.find(&sent(&cookie.replace("=1.", "=1.9")), now), None);
+        assert_eq!(Sessions::new("replaced", "reader").find(&sent(cookie), now), None);
+    }
+}

@@ -82,3 +82,22 @@ impl Perform for Kept {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_text_and_colour_reach_a_terminal() {
+        let shown = |has_colour| {
+            let (mut out, log) =
+                (Vec::new(), "\x1b[1;31mé\x1b[2J\x07\x1b]52;c;eA==\x07\x1b]0;open\nnext");
+            let mut filter = Filter::new(&mut out, has_colour);
+            log.bytes().for_each(|byte| filter.write_all(&[byte]).unwrap());
+            drop(filter);
+            String::from_utf8(out).unwrap()
+        };
+        assert_eq!(shown(true), "\x1b[1;31mé\nnext\x1b[0m");
+        assert_eq!(shown(false), "é\nnext");
+    }
+}

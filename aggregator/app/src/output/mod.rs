@@ -6,7 +6,7 @@ mod progress;
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use anstyle::Style;
+use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use unicode_width::UnicodeWidthStr;
 
@@ -63,6 +63,18 @@ impl Cell {
     pub fn plain(text: impl Display) -> Self {
         Self::styled(text, Style::new())
     }
+}
+
+/// Text in the colour of the grade or state that it starts with.
+pub fn coloured(text: impl ToString) -> Cell {
+    let text = text.to_string();
+    let colour = match text.split([',', ' ']).next() {
+        Some("pass" | "online") => Some(AnsiColor::Green),
+        Some("warn") => Some(AnsiColor::Yellow),
+        Some("fail" | "lost") => Some(AnsiColor::Red),
+        _ => None,
+    };
+    Cell::styled(text, Style::new().fg_color(colour.map(Into::into)))
 }
 
 pub fn table<const N: usize>(

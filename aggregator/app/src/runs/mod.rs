@@ -24,8 +24,8 @@ use prometheus_client::registry::Registry;
 pub use self::commands::{Command, full_ref, short_ref};
 pub use self::placement_api::NewQuarantine;
 pub use self::repos::{RepoTable, check as check_repos};
-pub use self::secrets::KEY_ROUTE;
-pub use self::settings::Flags;
+pub use self::secrets::{KEY_ROUTE, sources as secret_sources};
+pub use self::settings::{ExecutorFlags, ExecutorKind, Flags};
 use crate::fitness::FleetNodes;
 use crate::fleet;
 

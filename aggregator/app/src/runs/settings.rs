@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytesize::ByteSize;
-use nodewell_ci::{RunLinks, RunSettings, Settings};
+use nodewell_ci::{Repo, RunLinks, RunSettings, Settings};
 use nodewell_runner::attempt::Limits;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::executor::docker::DockerExecutor;
@@ -28,7 +28,7 @@ pub struct Flags {
     #[arg(value_name = "REPO")]
     repos: Vec<String>,
     #[command(flatten)]
-    executor: ExecutorFlags,
+    pub executor: ExecutorFlags,
     /// Run pulls too, and offer the merge queue
     #[arg(long)]
     pulls: bool,
@@ -60,9 +60,9 @@ pub struct Flags {
 pub struct ExecutorFlags {
     /// Where steps run. No other is ever chosen for you
     #[arg(long, value_enum, default_value = "kubernetes")]
-    executor: ExecutorKind,
+    pub executor: ExecutorKind,
     #[command(flatten)]
-    cluster: ClusterFlags,
+    pub cluster: ClusterFlags,
     /// This aggregator's name in a workflow's `runners` [default: the host's name]
     #[arg(long)]
     name: Option<String>,
@@ -80,13 +80,13 @@ pub struct ExecutorFlags {
     artifact_max: ByteSize,
     /// The operator's secrets: a TOML file that only its owner and group can read
     #[arg(long, value_name = "FILE")]
-    secrets: Option<PathBuf>,
+    pub secrets: Option<PathBuf>,
     #[command(flatten)]
-    storage: StorageFlags,
+    pub storage: StorageFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum ExecutorKind {
+pub enum ExecutorKind {
     /// A Job on the cluster of the kubeconfig
     Kubernetes,
     /// A container of this host's Docker engine
@@ -96,7 +96,7 @@ enum ExecutorKind {
 }
 
 #[derive(clap::Args)]
-struct ClusterFlags {
+pub struct ClusterFlags {
     /// The credential for the cluster [default: $KUBECONFIG, else ~/.kube/config, else the pod's service account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -117,17 +117,33 @@ pub fn time(text: &str) -> Result<Duration, String> {
     })
 }
 
+impl ClusterFlags {
+    pub fn choice(&self) -> ClusterChoice {
+        ClusterChoice {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            namespace: self.namespace.clone(),
+        }
+    }
+}
+
 impl Flags {
+    /// Those of the config file, and those of the command line.
+    pub fn repos(&self, tables: &Tables) -> anyhow::Result<Vec<Repo>> {
+        let mut repos = repos::from_tables(&tables.repo)?;
+        for given in &self.repos {
+            repos::find_or_add(&mut repos, given)?;
+        }
+        Ok(repos)
+    }
+
     /// `None` with no repository, when no executor is needed.
     pub async fn settings(
         &self,
         tables: &Tables,
         state_dir: &Path,
     ) -> anyhow::Result<Option<Settings>> {
-        let mut repos = repos::from_tables(&tables.repo)?;
-        for given in &self.repos {
-            repos::find_or_add(&mut repos, given)?;
-        }
+        let repos = self.repos(tables)?;
         if repos.is_empty() {
             return Ok(None);
         }
@@ -167,13 +183,7 @@ impl ExecutorFlags {
             ExecutorKind::Shell => Arc::new(ShellExecutor::new(folder.join("work/shell"))),
             ExecutorKind::Docker => Arc::new(DockerExecutor::connect(instance, sizes).await?),
             ExecutorKind::Kubernetes => {
-                let ClusterFlags { kubeconfig, context, namespace } = &self.cluster;
-                let choice = ClusterChoice {
-                    kubeconfig: kubeconfig.clone(),
-                    context: context.clone(),
-                    namespace: namespace.clone(),
-                };
-                let found = Cluster::find(&choice)
+                let found = Cluster::find(&self.cluster.choice())
                     .await
                     .map_err(|fault| anyhow!("{fault}. {NO_CLUSTER_ADVICE}"))?;
                 let cluster = found

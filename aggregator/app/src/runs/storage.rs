@@ -19,7 +19,7 @@ pub struct StorageFlags {
     cold_pulls: bool,
     /// Evict caches, and save none, while the state directory's disk has less free. 0 never does
     #[arg(long, default_value = "5GiB", value_name = "SIZE", value_parser = size_or_zero)]
-    disk_floor: ByteSize,
+    pub disk_floor: ByteSize,
     /// The most that all logs and artifacts may take. Those of the oldest runs give way
     #[arg(long, default_value = "20GiB", value_name = "SIZE", value_parser = units::size)]
     pub results_max: ByteSize,

@@ -6,6 +6,7 @@ mod command;
 mod exchange;
 mod merge;
 mod mirror;
+mod probe;
 mod remote;
 mod token;
 mod trust;

@@ -89,8 +89,8 @@ async function send(form, method) {
       complain(form, answer.error ?? `the aggregator answered ${response.status}`);
     } else if (form.dataset.next) {
       // Logging out gives no proof, and so wipes the old one.
-      localStorage.setItem(PROOF, answer.proof ?? "");
-      location.assign(form.dataset.next + location.hash);
+      if (form.action.endsWith("/session")) localStorage.setItem(PROOF, answer.proof ?? "");
+      location.assign(form.dataset.next + (answer.proof ? location.hash : ""));
     } else {
       if (form.popover) form.hidePopover();
       form.reset();

@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use nodewell_fleet::{LOST_ADVICE, NodeSummary, State, check_title};
 use nodewell_proto::Check;
 
+use super::Quarantined;
 use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, count, number, prose, time};
 
@@ -41,7 +42,7 @@ impl<'a> Fault<'a> {
     }
 }
 
-pub fn card(nodes: &[NodeSummary]) -> Markup {
+pub fn card(nodes: &[NodeSummary], quarantined: &Quarantined) -> Markup {
     let mut kinds = BTreeMap::<_, Vec<_>>::new();
     for node in nodes {
         let lost = (node.state == State::Lost).then_some(None);
@@ -60,10 +61,22 @@ pub fn card(nodes: &[NodeSummary]) -> Markup {
     });
     let (first, rest) = rows.split_at(rows.len().min(MOST_ROWS));
     html! {
-        @if !rows.is_empty() {
+        @if !rows.is_empty() || !quarantined.is_empty() {
             section.card #attention {
                 header { h2 { "Needs attention" } }
-                ul.faults { @for alike in first { (row(alike)) } }
+                ul.faults {
+                    @for alike in first { (row(alike)) }
+                    @for (name, quarantine) in quarantined.iter().take(MOST_ROWS) {
+                        li {
+                            (badge("quarantined"))
+                            div.where { a href=(url::node(name)) { (name) } small { (time(quarantine.since)) } }
+                            div.what {
+                                p { (prose(&quarantine.reason)) }
+                                p.advice { "Release it once it is mended. Until then it gets no ordinary run." }
+                            }
+                        }
+                    }
+                }
                 @if !rest.is_empty() {
                     details.more {
                         summary { (number(rest.len())) " more" }

@@ -4,8 +4,10 @@ mod attention;
 mod hardware;
 mod table;
 
+use std::collections::BTreeMap;
+
 use maud::{Markup, html};
-use nodewell_ci::Filter;
+use nodewell_ci::{Filter, Quarantine};
 use nodewell_fleet::NodeSummary;
 use serde::Deserialize;
 
@@ -18,7 +20,10 @@ use crate::fleet::selection::{Selection, standing};
 
 /// Up to here a tile has room for its node's name.
 const MOST_NAMED_TILES: usize = 120;
-const LATEST_RUNS: usize = 5;
+const LATEST_RUNS: usize = 3;
+
+/// By the node's name.
+type Quarantined<'a> = BTreeMap<&'a str, &'a Quarantine>;
 
 #[derive(Deserialize)]
 pub struct Paging {
@@ -39,10 +44,14 @@ fn render(frame: &Frame, selection: &Selection, page: usize) -> PageResult {
     let nodes = frame.sources.fleet.nodes();
     let latest = frame.sources.ci.runs(Filter::default(), None, LATEST_RUNS);
     let latest = latest.map_err(ApiError::internal)?;
+    let placement = frame.sources.ci.standings().nodes;
+    let quarantined = placement.iter().filter_map(|it| Some((&*it.node, it.quarantine.as_ref()?)));
+    let quarantined: Quarantined = quarantined.collect();
     let inventory = Inventory::of(&nodes);
     let standings: Vec<_> = nodes.iter().map(standing).collect();
     let tally = |wanted: &str| standings.iter().filter(|&&it| it == wanted).count();
     let troubled = tally("fail") + tally("lost") + tally("warn");
+    let is_dense = nodes.len() > MOST_NAMED_TILES;
     let content = html! {
         header.heading { div {
             h1 { "Fleet" }
@@ -67,25 +76,31 @@ fn render(frame: &Frame, selection: &Selection, page: usize) -> PageResult {
                 }
                 (hardware::stats(&inventory))
             }
-            (attention::card(&nodes))
             div.columns {
-                div.stack { (tiles(&nodes)) (hardware::totals(&inventory)) }
-                div.stack { (hardware::drives(&inventory)) (runs::latest(&latest)) }
+                div.stack {
+                    (attention::card(&nodes, &quarantined))
+                    @if is_dense { (hardware::totals(&inventory)) } @else { (tiles(&nodes, is_dense)) }
+                }
+                div.stack {
+                    (hardware::drives(&inventory))
+                    @if !is_dense { (hardware::totals(&inventory)) }
+                    (runs::latest(&latest))
+                }
             }
-            (table::card(&nodes, &inventory, selection, page))
+            @if is_dense { (tiles(&nodes, is_dense)) }
+            (table::card(&nodes, &inventory, &quarantined, selection, page))
         }
         @if nodes.is_empty() { (runs::latest(&latest)) }
     };
     let title = if troubled == 0 { "Fleet".to_owned() } else { format!("({troubled}) Fleet") };
-    let refresh_seconds = if nodes.len() > MOST_NAMED_TILES { 10 } else { 5 };
+    let refresh_seconds = if is_dense { 10 } else { 5 };
     frame.show(Page { tab: "/", title, refresh_seconds, content })
 }
 
 /// By name, so that a rack in trouble shows as a patch. The table is the way there by keyboard.
-fn tiles(nodes: &[NodeSummary]) -> Markup {
-    let is_dense = nodes.len() > MOST_NAMED_TILES;
+fn tiles(nodes: &[NodeSummary], is_dense: bool) -> Markup {
     html! {
-        section.card {
+        section.card #tiles {
             header { h2 { "Nodes" } span.muted { (number(nodes.len())) } }
             div.tiles.dense[is_dense] aria-hidden="true" {
                 @for node in nodes {

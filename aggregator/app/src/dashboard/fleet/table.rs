@@ -6,12 +6,13 @@ use clap::ValueEnum;
 use maud::{Markup, html};
 use nodewell_fleet::{NodeSummary, State, check_title};
 
+use super::Quarantined;
 use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, choice, count, empty, number, time};
 use crate::fleet::inventory::Inventory;
 use crate::fleet::selection::{Order, STANDINGS, Selection, standing};
 
-const PAGE_SIZE: usize = 50;
+const PAGE_SIZE: usize = 30;
 
 /// With the class that hides it on a narrow screen.
 const COLUMNS: [(&str, Order, Option<&str>); 6] = [
@@ -26,6 +27,7 @@ const COLUMNS: [(&str, Order, Option<&str>); 6] = [
 pub fn card(
     all: &[NodeSummary],
     inventory: &Inventory,
+    quarantined: &Quarantined,
     selection: &Selection,
     page: usize,
 ) -> Markup {
@@ -41,7 +43,7 @@ pub fn card(
             } @else {
                 div.scroll { table {
                     thead { tr { @for (name, order, class) in COLUMNS { (heading(name, order, class, selection)) } } }
-                    tbody { @for node in nodes.iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE) { (row(node)) } }
+                    tbody { @for node in nodes.iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE) { (row(node, quarantined)) } }
                 } }
             }
             footer {
@@ -104,10 +106,10 @@ fn heading(name: &str, sort: Order, class: Option<&str>, selection: &Selection) 
     let is_current = selection.sort == sort;
     let direction = if selection.reverse { "descending" } else { "ascending" };
     let next = Selection { sort, reverse: is_current && !selection.reverse, ..selection.clone() };
-    html! { th class=[class] aria-sort=[is_current.then_some(direction)] { a href=(link(&next, 1)) { (name) } } }
+    html! { th scope="col" class=[class] aria-sort=[is_current.then_some(direction)] { a href=(link(&next, 1)) { (name) } } }
 }
 
-fn row(node: &NodeSummary) -> Markup {
+fn row(node: &NodeSummary, quarantined: &Quarantined) -> Markup {
     let (gpus, disks) = (&node.hardware.gpus, &node.hardware.disks);
     html! {
         tr {
@@ -117,11 +119,13 @@ fn row(node: &NodeSummary) -> Markup {
                 @if node.state != State::Online { " " span.tag { "was " (node.last_grade.name()) } }
                 @else if node.unknown > 0 { " " span.tag { (node.unknown) " unread" } }
                 @if node.silenced { " " span.tag { "silenced" } }
+                @if quarantined.contains_key(&*node.name) { " " span.tag { "quarantined" } }
             }
             td.fill {
                 @if let [worst, more @ ..] = &node.problems[..] {
-                    span title=(worst.summary) { (check_title(&worst.id, &worst.subject)) }
-                    @if !more.is_empty() { span.muted { " +" (more.len()) } }
+                    (check_title(&worst.id, &worst.subject))
+                    @if !more.is_empty() { " " span.tag { "+" (more.len()) } }
+                    span.muted.wide title=(worst.summary) { " · " (worst.summary) }
                 }
             }
             td.wide { (devices(gpus.iter().map(|gpu| if gpu.driver.is_empty() { "no driver" } else { &gpu.driver }))) }

@@ -160,3 +160,37 @@ impl Perform for Writer<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn html(output: &[u8]) -> String {
+        let (mut pen, mut html) = (Pen::default(), String::new());
+        for line in output.split_inclusive(|&byte| byte == b'\n') {
+            pen.write_line(line, &mut html);
+            pen = Pen::unpacked(pen.packed());
+            html.push('|');
+        }
+        html
+    }
+
+    #[test]
+    fn colour_becomes_classes_and_lasts_over_lines() {
+        assert_eq!(
+            html(b"\x1b[1;31ma\nb\x1b[mc"),
+            r#"<span class="fg1 bold">a</span>|<span class="fg1 bold">b</span>c|"#
+        );
+        for green in ["38;5;46", "38;2;10;200;10", "38:2::10:200:10", "38:5:2"] {
+            let output = format!("\x1b[{green};4mx");
+            assert_eq!(html(output.as_bytes()), r#"<span class="fg2 underline">x</span>|"#);
+        }
+    }
+
+    #[test]
+    fn all_else_stays_text_or_is_dropped() {
+        assert_eq!(html(b"<b>&\xc3a\x07\x1b[2J\xe2\x80\xae\t!"), "&lt;b&gt;&amp;\u{fffd}a\t!|");
+        assert_eq!(html(b"\x1b]8;;https://example.com\x07link\x1b]0;open\nnext"), "link|next|");
+        assert_eq!(html(b"\x1b[32m10%\r\x1b[0m100%\r\n"), "100%|");
+    }
+}

@@ -188,3 +188,46 @@ impl FromStr for Cursor {
         Ok(Self { offset, lines_before, pen: Pen::unpacked(pen as u32) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every portion of a log that starts with another section's line.
+    fn portions(text: &str, may_grow: bool) -> Vec<Portion> {
+        let log = tempfile::tempfile().unwrap();
+        log.write_all_at(format!("other\n{text}").as_bytes(), 0).unwrap();
+        let extent = Extent { bytes: 6..6 + text.len() as u64, may_grow };
+        let from = |cursor| read(Some(&log), &extent, 1, cursor).unwrap();
+        let next = |last: &Portion| last.has_more.then(|| from(last.cursor.parse().unwrap()));
+        std::iter::successors(Some(from(Cursor::default())), next).collect()
+    }
+
+    #[test]
+    fn an_unfinished_line_is_sent_again_until_it_ends() {
+        let [growing] = &portions("a\nb", true)[..] else { panic!() };
+        assert!(growing.unfinished.contains("id=L1-2") && !growing.lines.contains("L1-2"));
+        assert_eq!((&*growing.cursor, growing.is_done), ("2.1.0", false));
+        let [ended] = &portions("a\nb", false)[..] else { panic!() };
+        assert!(
+            ended.lines.contains("<span>b</span>")
+                && !ended.lines.contains("other")
+                && ended.is_done
+        );
+    }
+
+    #[test]
+    fn a_very_long_line_loses_nothing() {
+        let all = portions(&format!("a\n{}\nz\n", "x".repeat(600_000)), false);
+        let html: String = all.iter().map(|portion| &*portion.lines).collect();
+        assert_eq!(html.matches("xx").count(), 300_000);
+        assert!(html.contains("<span>z</span>"));
+    }
+
+    #[test]
+    fn of_too_many_lines_the_last_are_shown_with_their_own_numbers() {
+        let all = portions(&"\n".repeat(201_000), false);
+        assert!(all[0].lines.starts_with("<p class=note>The first 1,000 lines"));
+        assert!(all[0].lines.contains("id=L1-1001>") && all[19].lines.contains("id=L1-201000>"));
+    }
+}

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use nodewell_fleet::{Point, Series};
-use nodewell_proto::{Check, Gauge};
+use nodewell_fleet::{NodeDetail, Point, Series};
+use nodewell_proto::{Check, Facts, Gauge, SensorKind};
 use serde::Deserialize;
 
+use super::checks::is_at_fault;
 use crate::api::{ApiError, ApiResult};
 use crate::dashboard::chart::{Chart, Limit, Line, Unit};
 use crate::dashboard::widgets::{empty, sentence};
@@ -64,19 +65,27 @@ struct Topic<'a> {
     lines: Vec<Line>,
 }
 
-pub fn card(checks: &[Check], series: &[Series], period: &Period) -> ApiResult<Markup> {
+pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<Markup> {
     let ((name, _, middle), start) = (period.chosen()?, period.start()?);
     let mut topics: Vec<Topic> = Vec::new();
     for (check, gauge) in
-        checks.iter().flat_map(|it| it.gauges.iter().map(move |gauge| (it, gauge)))
+        node.checks.iter().flat_map(|it| it.gauges.iter().map(move |gauge| (it, gauge)))
     {
-        let Some((rank, title)) = topic_of(check, gauge) else { continue };
+        let Some((rank, title)) = topic_of(check, gauge, &node.facts) else { continue };
         let is_it = |it: &&Series| {
             (&*it.name.check, &*it.name.identity) == check.key() && it.name.key == gauge.key
         };
-        let Some(series) = series.iter().find(is_it) else { continue };
-        let subject = if check.subject.is_empty() { &gauge.key } else { &check.subject };
-        let line = Line { name: subject.clone(), stretches: stretches(&series.points, start) };
+        let mut points = series.iter().find(is_it).map(|it| it.points.clone()).unwrap_or_default();
+        // History is a minute behind, and the legend must agree with the evidence above it.
+        let at = node.summary.last_seen;
+        if let Some(value) = check.number(&gauge.key).filter(|_| at >= start).map(|it| it as f32) {
+            points.push(Point { at, seconds: 0, min: value, mean: value, max: value });
+        }
+        let mut line = Line { name: line_name(check, gauge), stretches: stretches(&points, start) };
+        let Some(last) = line.stretches.last_mut() else { continue };
+        last.extend(
+            points.last().zip(last.last()).map(|(point, &(at, _))| (at, f64::from(point.max))),
+        );
         let limits = (gauge.warn, gauge.fail);
         match topics
             .iter_mut()
@@ -88,7 +97,7 @@ pub fn card(checks: &[Check], series: &[Series], period: &Period) -> ApiResult<M
     }
     // A host with many kinds of sensor must not crowd its other charts out.
     let mut sensors = 0..MOST_CHARTS / 2;
-    topics.retain(|topic| topic.title != TOPICS[0].2 || sensors.next().is_some());
+    topics.retain(|topic| topic.rank != 1 || sensors.next().is_some());
     topics.sort_by_key(|topic| topic.rank);
     let times = [format!("{name} ago"), format!("{middle} ago"), "now".to_owned()];
     Ok(html! {
@@ -110,21 +119,34 @@ pub fn card(checks: &[Check], series: &[Series], period: &Period) -> ApiResult<M
 }
 
 /// Its place and title. A check at fault comes first, with any number that has a limit.
-fn topic_of(check: &Check, gauge: &Gauge) -> Option<(usize, String)> {
+fn topic_of(check: &Check, gauge: &Gauge, facts: &Facts) -> Option<(usize, String)> {
     let usual = TOPICS.iter().position(|(id, key, _)| check.id == *id && gauge.key.ends_with(key));
     let has_limit = gauge.warn.or(gauge.fail).is_some();
+    let sensor = facts.sensors.iter().find(|sensor| sensor.identity == check.identity);
+    let title = |index: usize| match sensor.map(|sensor| sensor.kind()) {
+        Some(SensorKind::Cpu) => "CPU temperature",
+        Some(SensorKind::Gpu) => "GPU temperature",
+        Some(SensorKind::Nvme | SensorKind::Disk) => "Drive temperature",
+        _ => TOPICS[index].2,
+    };
     match usual {
-        Some(index) if check.grade().is_alarm() => Some((0, TOPICS[index].2.to_owned())),
-        Some(index) => Some((index + 1, TOPICS[index].2.to_owned())),
-        None if check.grade().is_alarm() && has_limit && is_named_as_fault(check, gauge) => {
+        Some(index) => {
+            Some((if check.grade().is_alarm() { 0 } else { index + 1 }, title(index).to_owned()))
+        }
+        None if check.grade().is_alarm() && has_limit && is_at_fault(check, &gauge.key) => {
             Some((0, sentence(&gauge.key.replace("_celsius", "").replace('_', " "))))
         }
         None => None,
     }
 }
 
-fn is_named_as_fault(check: &Check, gauge: &Gauge) -> bool {
-    check.text("faults").is_some_and(|faults| faults.contains(&gauge.key))
+fn line_name(check: &Check, gauge: &Gauge) -> String {
+    match gauge.key.as_str() {
+        _ if !check.subject.is_empty() => check.subject.clone(),
+        "some_avg60" => "some work stalled".to_owned(),
+        "full_avg60" => "all work stalled".to_owned(),
+        key => key.replace("_percent", "").replace('_', " "),
+    }
 }
 
 impl Topic<'_> {
@@ -157,4 +179,22 @@ fn stretches(points: &[Point], start: Timestamp) -> Vec<Vec<(f64, f64)>> {
     let thinned =
         |points: &[Point]| points.chunk_by(|a, b| column(a) == column(b)).map(peak).collect();
     points.chunk_by(adjoin).map(thinned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spike_survives_thinning_and_an_outage_stays_a_gap() {
+        let start = Timestamp::now() - Duration::from_hours(24);
+        let point = |minute: u64| {
+            let max = if minute == 31 { 99.0 } else { 40.0 };
+            Point { at: start + Duration::from_mins(minute), seconds: 60, min: 0.0, mean: 0.0, max }
+        };
+        let points: Vec<_> = (0..600).chain(700..1_440).map(point).collect();
+        let line = Line { name: String::new(), stretches: stretches(&points, start) };
+        assert_eq!((line.stretches.len(), line.peak()), (2, 99.0));
+        assert!(line.stretches.iter().flatten().count() <= 240);
+    }
 }

@@ -13,6 +13,8 @@ use crate::dashboard::widgets::{Dialog, action, badge, mark, prose, reason_field
 
 /// More passing checks of one kind than this fold into one row.
 const MOST_UNFOLDED: usize = 4;
+/// The evidence that names the other keys which are at fault.
+const FAULTS_KEY: &str = "faults";
 /// The endings of evidence keys that the value's own unit makes needless.
 const UNIT_ENDINGS: [&str; 3] = ["_celsius", "_percent", "_bytes"];
 
@@ -107,15 +109,20 @@ fn folded(check: &Check) -> Markup {
     }
 }
 
+pub fn is_at_fault(check: &Check, key: &str) -> bool {
+    check.text(FAULTS_KEY).is_some_and(|faults| faults.split(' ').any(|fault| fault == key))
+}
+
 fn grounds(check: &Check) -> Markup {
-    let evidence: BTreeMap<_, _> = check.evidence.iter().collect();
+    let evidence: BTreeMap<_, _> =
+        check.evidence.iter().filter(|(key, _)| *key != FAULTS_KEY).collect();
     html! {
         @if !check.advice.is_empty() { p.advice { (prose(&check.advice)) } }
         @if !evidence.is_empty() {
             dl.evidence {
                 @for (key, value) in evidence {
                     @let name = UNIT_ENDINGS.iter().find_map(|it| key.strip_suffix(it)).unwrap_or(key);
-                    div {
+                    div.culprit[is_at_fault(check, key)] {
                         dt title=(key) { (sentence(&name.replace('_', " "))) }
                         dd { @match value.as_number() {
                             Some(number) => (Unit::of_key(key).show(number)),

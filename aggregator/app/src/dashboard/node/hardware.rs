@@ -4,6 +4,8 @@ use bytesize::ByteSize;
 use maud::{Markup, html};
 use nodewell_proto::Facts;
 
+use crate::dashboard::chart::Unit;
+
 /// A kind of part, its name, and what else is known of it.
 type Part = (&'static str, String, Vec<Option<String>>);
 
@@ -35,7 +37,7 @@ pub fn card(facts: &Facts) -> Markup {
 fn parts(facts: &Facts) -> Vec<Part> {
     let text = |text: &String| Some(text.clone());
     let labelled = |label: &str, text: &str| (!text.is_empty()).then(|| format!("{label} {text}"));
-    let size = |bytes: Option<u64>| bytes.map(|bytes| ByteSize(bytes).to_string());
+    let size = |bytes: Option<u64>| bytes.map(|bytes| Unit::Bytes.show(bytes as f64));
     let mut parts = Vec::new();
     if let Some(host) = &facts.host {
         let machine = format!("{} {}", host.vendor, host.product);

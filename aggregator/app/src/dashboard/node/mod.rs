@@ -4,6 +4,7 @@ mod charts;
 mod checks;
 mod hardware;
 mod timeline;
+mod work;
 
 use axum::extract::Path;
 use maud::{Markup, html};
@@ -12,8 +13,8 @@ use nodewell_fleet::{CheckFilter, EventQuery, LOST_ADVICE, NodeDetail, SeriesQue
 use self::charts::Period;
 use super::frame::{Frame, Page, PageResult};
 use super::url;
-use super::widgets::{Dialog, action, badge, reason_field, time};
-use crate::api::{ApiResult, Query};
+use super::widgets::{Dialog, action, badge, reason_field, time, until};
+use crate::api::{ApiError, ApiResult, Query};
 use crate::fleet::selection::standing;
 
 pub async fn page(
@@ -27,7 +28,9 @@ pub async fn page(
     let series = fleet.series(&name, query).await?;
     let query = EventQuery { node: Some(name.clone()), before: None, limit: timeline::MOST_EVENTS };
     let events = fleet.events(query).await?;
-    let summary = &node.summary;
+    let (ci, summary) = (&frame.sources.ci, &node.summary);
+    let attempts = ci.attempts_on(&name, work::MOST_ATTEMPTS).map_err(ApiError::internal)?;
+    let placement = ci.standing(&name).filter(|_| ci.has_repos());
     let content = html! {
         header.heading {
             div {
@@ -37,16 +40,25 @@ pub async fn page(
                     (time(summary.last_seen))
                     @if summary.unknown > 0 { " · " (summary.unknown) " unread" }
                     @if summary.ephemeral { " · ephemeral" }
-                    @if !summary.agent_version.is_empty() { " · agent " (summary.agent_version) }
+                    @if !summary.agent_version.is_empty() { span.wide { " · agent " (summary.agent_version) } }
                 }
             }
-            div.actions { (silence_button(&frame, &node)) }
+            div.actions {
+                (silence_button(&frame, &node))
+                @if ci.has_repos() { (work::quarantine_button(&frame, &name, placement.as_ref())) }
+            }
         }
-        div.banners { (notices(&frame, &node)) }
+        div.banners {
+            (notices(&frame, &node))
+            @if let Some(placement) = &placement { (work::notice(placement, ci.standings().observe_only)) }
+        }
         (checks::faults(&frame, &node))
-        (charts::card(&node.checks, &series, &period)?)
+        (charts::card(&node, &series, &period)?)
         div.columns {
-            div.stack { (checks::card(&frame, &node)) }
+            div.stack {
+                (checks::card(&frame, &node))
+                @if ci.has_repos() { (work::attempts_card(&name, &attempts)) }
+            }
             div.stack { (hardware::card(&node.facts)) (timeline::card(&events)) }
         }
     };
@@ -94,7 +106,7 @@ fn notices(frame: &Frame, node: &NodeDetail) -> Markup {
             div.banner.mark.silenced {
                 p {
                     strong { "Silenced: " (silence.target()) }
-                    ", until " (silence.until.strftime("%b %-d, %H:%M UTC")) ". " (silence.reason)
+                    ", " (until(silence.until)) ". " (silence.reason)
                 }
                 (frame.control("End", action("End", "DELETE", &url::api(&["silences", &silence.id]))))
             }

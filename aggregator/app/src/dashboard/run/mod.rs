@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod sections;
+mod usage;
 
 use axum::extract::Path;
 use maud::{Markup, html};
@@ -11,10 +12,11 @@ use serde::Deserialize;
 pub use self::sections::Shown;
 use super::frame::{Frame, Page, PageResult};
 use super::runs::{source, took, url_of};
-use super::url;
-use super::widgets::{action, badge, mark, prose, sentence, time};
+use super::widgets::{action, badge, fact, mark, prose, sentence, time};
+use super::{queue, url};
 use crate::api::{ApiError, ApiResult, Query};
 use crate::output::printable;
+use crate::runs::short_ref;
 
 #[derive(Deserialize)]
 pub struct Wanted {
@@ -40,6 +42,11 @@ fn render(frame: &Frame, id: &str, attempt: Option<u32>) -> PageResult {
         Some(attempt) => (attempt.status, attempt.cause, &attempt.reason),
         None => (run.status, run.cause, &run.reason),
     };
+    let report = shown.attempt().map(|attempt| &attempt.report);
+    let evidence = report.filter(|_| cause.is_some()).map_or(&[][..], |report| &report.evidence);
+    let evidence: Vec<_> =
+        evidence.iter().map(|it| &it.summary).filter(|&it| Some(it) != reason.as_ref()).collect();
+    let hints = frame.sources.ci.hints(run).map_err(ApiError::internal)?;
     let workflow = printable(&run.workflow);
     let content = html! {
         header.heading {
@@ -53,21 +60,30 @@ fn render(frame: &Frame, id: &str, attempt: Option<u32>) -> PageResult {
                     @if let Some(attempt) = earlier { " · attempt " (attempt.number) " of " (run.attempts) }
                 }
             }
-            div.actions { (buttons(frame, run)) }
+            div.actions { (queue::add_button(frame, run)) (buttons(frame, run)) }
         }
         div.stack #verdict {
             @if let Some(reason) = reason {
                 section class={ "card fault " (status.as_str()) } { div.body {
                     @if let Some(cause) = cause { h2 { (blame(cause)) } }
                     p.lead { (prose(&sentence(reason))) }
+                    @if !evidence.is_empty() {
+                        ul.grounds aria-label="Evidence" { @for summary in evidence { li { (prose(&sentence(summary))) } } }
+                    }
                 } }
             }
         }
         div.columns.uneven {
-            div.stack { (sections::card(frame, &shown)?) }
+            div.stack {
+                (sections::card(frame, &shown)?)
+                @if let Some(attempt) = shown.attempt() { (usage::card(attempt, &hints)) }
+            }
             div.stack {
                 (details(frame, run, shown.attempt()))
                 (attempts(frame, &shown))
+                @if let Some(state) = report.and_then(|report| report.node_state.as_ref()).filter(|_| !frame.is_guest()) {
+                    (usage::node_card(state))
+                }
                 @if !frame.is_guest() && earlier.is_none() { (artifacts::card(&frame.sources.ci, run)) }
             }
         }
@@ -86,28 +102,36 @@ fn blame(cause: Cause) -> &'static str {
 }
 
 fn buttons(frame: &Frame, run: &Run) -> Markup {
-    let (label, verb) =
-        if run.status.has_ended() { ("Retry", "retry") } else { ("Cancel", "cancel") };
-    frame.control(label, action(label, "POST", &url::api(&["runs", &run.id, verb])))
+    let url = |verb| url::api(&["runs", &run.id, verb]);
+    if !run.status.has_ended() {
+        return frame.control("Cancel", action("Cancel", "POST", &url("cancel")));
+    }
+    // It leads to the new attempt, even from the page of an old one.
+    let form = html! { form data-method="POST" action=(url("retry")) data-next=(url_of(run)) { button { "Retry" } } };
+    frame.control("Retry", form)
 }
 
 fn details(frame: &Frame, run: &Run, attempt: Option<&AttemptRecord>) -> Markup {
-    let row = |name: &str, value: Markup| html! { div { dt { (name) } dd { (value) } } };
     let is_known = |node: &str| frame.sources.fleet.node(node).is_ok();
     html! {
         section.card #details {
             header { h2 { "Details" } }
             dl.facts {
-                (row("Run", html! { span.sha { (run.id) } }))
-                (row("Event", html! { (run.event.as_str()) small { (time(run.created_at)) } }))
+                (fact("Run", html! { span.sha { (run.id) } }))
+                (fact("Event", html! { (run.event.as_str()) small { (time(run.created_at)) } }))
+                @if let (Some(base_ref), Some(base)) = (&run.base_ref, &run.base_sha) {
+                    (fact("Base", html! { (printable(short_ref(base_ref))) " " span.sha { (base.short()) } }))
+                }
+                @if run.pull.is_some() { (fact("Head", html! { span.sha { (run.head_sha.short()) } })) }
                 @if let Some(attempt) = attempt {
                     @if let Some(node) = &attempt.node {
-                        (row("Node", html! { @if is_known(node) { (frame.link(&url::node(node), html! { (node) })) } @else { (node) } }))
+                        (fact("Node", html! { @if is_known(node) { (frame.link(&url::node(node), html! { (node) })) } @else { (node) } }))
                     }
+                    @for note in &attempt.report.notes { (fact("Note", prose(&sentence(note)))) }
                     @if let Some(started) = attempt.started_at {
-                        (row("Started", time(started)))
+                        (fact("Started", time(started)))
                         @let label = if attempt.status == Status::Running { "Running" } else { "Took" };
-                        (row(label, html! { (took(attempt.started_at, attempt.finished_at)) }))
+                        (fact(label, html! { (took(attempt.started_at, attempt.finished_at)) }))
                     }
                 }
             }

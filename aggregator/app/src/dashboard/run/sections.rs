@@ -3,14 +3,16 @@
 use std::fs::File;
 
 use maud::{Markup, PreEscaped, html};
-use nodewell_ci::{AttemptRecord, Ci, Run};
+use nodewell_ci::{AttemptRecord, Ci, Run, Status};
 
+use super::usage;
 use crate::api::{ApiError, ApiResult};
 use crate::dashboard::frame::Frame;
 use crate::dashboard::log::{self, Cursor, Extent};
 use crate::dashboard::runs::{took, url_of};
 use crate::dashboard::url;
 use crate::dashboard::widgets::mark;
+use crate::output::printable;
 
 /// This much of the log comes with the page. The script fetches the rest as it is unfolded.
 const INLINE_BYTES: u64 = 64 << 10;
@@ -26,9 +28,9 @@ pub struct Shown {
 
 pub struct Section {
     title: String,
-    status: &'static str,
+    status: Status,
+    usage: String,
     took: String,
-    is_open: bool,
     pub extent: Extent,
 }
 
@@ -37,22 +39,64 @@ impl Shown {
     pub fn find(ci: &Ci, id: &str, number: Option<u32>) -> ApiResult<Self> {
         let run = ci.run(id).map_err(ApiError::internal)?;
         let run = run.ok_or_else(|| ApiError::not_found(format!("there is no run {id:?}")))?;
-        let attempts = ci.attempts_of(&run).map_err(ApiError::internal)?;
         let log = File::open(ci.log_path(&run)).ok();
-        let length = log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |it| it.len());
-        let sections = vec![Section {
-            title: "Output".to_owned(),
-            status: run.status.as_str(),
-            took: took(run.started_at, run.finished_at),
-            is_open: true,
-            extent: Extent { bytes: 0..length, may_grow: !run.status.has_ended() },
-        }];
-        Ok(Self { number: number.unwrap_or(run.attempts), run, attempts, log, sections })
+        // Measured before the steps are read, so that no later step's lines are taken for this one's.
+        let measure = || log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |it| it.len());
+        let length = measure();
+        let attempts = ci.attempts_of(&run).map_err(ApiError::internal)?;
+        let number = number.unwrap_or(run.attempts);
+        let sections = match attempts.iter().position(|attempt| attempt.number == number) {
+            Some(place) => {
+                // One that has just ended may have written its last lines since.
+                let length =
+                    if attempts[place].status == Status::Running { length } else { measure() };
+                let next = attempts[place + 1..].iter().find_map(|later| later.report.log_start);
+                sections_of(&attempts[place], next.unwrap_or(length), length)
+            }
+            None if number == run.attempts => Vec::new(),
+            None => return Err(ApiError::not_found(format!("the run has no attempt {number}"))),
+        };
+        Ok(Self { run, attempts, number, log, sections })
     }
 
     pub fn attempt(&self) -> Option<&AttemptRecord> {
         self.attempts.iter().find(|attempt| attempt.number == self.number)
     }
+}
+
+/// The set-up, each step, and what follows the last. The list only ever grows at its end.
+fn sections_of(attempt: &AttemptRecord, end: u64, log_length: u64) -> Vec<Section> {
+    let (steps, is_running) = (&attempt.report.steps, attempt.status == Status::Running);
+    let section = |title: &str, status, took, start: u64, next: Option<u64>| {
+        let until = next.unwrap_or(end);
+        let may_grow = (is_running && next.is_none()) || until > log_length;
+        let until = until.min(log_length);
+        let extent = Extent { bytes: start.min(until)..until, may_grow };
+        Section { title: printable(title), status, usage: String::new(), took, extent }
+    };
+    let first = steps.first();
+    let mut sections = vec![section(
+        "Set up",
+        first.map_or(attempt.status, |_| Status::Success),
+        took(attempt.started_at, first.map(|step| step.started_at).or(attempt.finished_at)),
+        attempt.report.log_start.unwrap_or(end),
+        first.map(|step| step.log_start),
+    )];
+    for (index, step) in steps.iter().enumerate() {
+        let next = steps.get(index + 1).map(|next| next.log_start).or(step.log_end);
+        let took = took(Some(step.started_at), step.finished_at);
+        let mut section = section(&step.name, step.status, took, step.log_start, next);
+        // Notes, such as of a skipped step, may yet be put between this step and the next.
+        section.extent.may_grow |= is_running && index + 1 == steps.len();
+        sections.push(Section { usage: usage::in_words(&step.usage), ..section });
+    }
+    if let Some(last) = steps.last().filter(|_| !is_running) {
+        let is_explained = steps.iter().any(|step| step.status != Status::Success);
+        let status = if is_explained { Status::Success } else { attempt.status };
+        let took = took(last.finished_at, attempt.finished_at);
+        sections.push(section("Wrap up", status, took, last.log_end.unwrap_or(end), None));
+    }
+    sections
 }
 
 pub fn card(frame: &Frame, shown: &Shown) -> ApiResult<Markup> {
@@ -77,11 +121,13 @@ pub fn card(frame: &Frame, shown: &Shown) -> ApiResult<Markup> {
                 }
             }
             @if sections.is_empty() { ul.rows { li.muted { "No step has run." } } }
+            @else if shown.log.is_none() && run.status.has_ended() { ul.rows { li.muted { "The log is no longer kept." } } }
             @for (index, section) in sections.iter().enumerate() {
                 @let portion = first_portion(index, section)?;
+                @let is_open = section.status != Status::Success;
                 @let source = format!("{}/lines?attempt={number}&section={index}", url_of(run));
-                details.step #{ "S" (index) } data-key={ (number) "-" (index) } open[section.is_open] {
-                    summary { (mark(section.status)) span.title { (section.title) } span.muted { (section.took) } }
+                details.step #{ "S" (index) } data-key={ (number) "-" (index) } open[is_open] {
+                    summary { (mark(section.status.as_str())) span.title { (section.title) } span.muted.wide { (section.usage) } span.took { (section.took) } }
                     div.log data-source=(frame.signed(&source)) data-cursor=(portion.cursor) data-done[portion.is_done] {
                         div.lines { (PreEscaped(portion.lines)) }
                         div.unfinished {}

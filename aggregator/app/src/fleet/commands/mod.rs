@@ -10,14 +10,13 @@ mod tokens;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anstyle::{AnsiColor, Style};
 use reqwest::Method;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::client::{Client, ClientFlags};
-use crate::output::{self, Cell, Format};
+use crate::output::{self, Cell, Format, coloured};
 use crate::state_dir::StateDirFlag;
 
 #[derive(clap::Subcommand)]
@@ -119,18 +118,6 @@ impl Console {
         let part = answer.pointer_mut(pointer).map(Value::take).unwrap_or_default();
         Ok(as_text(serde_json::from_value(part)?)?)
     }
-}
-
-/// Text in the colour of the grade or state that it starts with.
-fn coloured(text: impl ToString) -> Cell {
-    let text = text.to_string();
-    let colour = match text.split([',', ' ']).next() {
-        Some("pass" | "online") => Some(AnsiColor::Green),
-        Some("warn") => Some(AnsiColor::Yellow),
-        Some("fail" | "lost") => Some(AnsiColor::Red),
-        _ => None,
-    };
-    Cell::styled(text, Style::new().fg_color(colour.map(Into::into)))
 }
 
 fn time(time: jiff::Timestamp) -> Cell {

@@ -5,6 +5,7 @@ mod job;
 mod network_policy;
 mod pod;
 mod pod_state;
+mod rights;
 pub mod scoped;
 mod start;
 mod steering;

@@ -21,6 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::cluster::{self, Cluster};
+use super::rights;
 use crate::Fault;
 use crate::executor::container::SANDBOX_LABEL;
 
@@ -51,16 +52,9 @@ pub async fn create(admin: &Cluster, file: &Path, lifetime: Duration) -> Result<
         async |client| Api::<Namespace>::all(client).patch(namespace, &as_owner(), patch).await;
     admin.request("make the namespace", make).await?;
 
-    let rule = |group, resource, verbs: &[&str]| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
-    let rules = [
-        rule("batch", "jobs", &["create", "get", "list", "delete"]),
-        rule("", "pods", &["get", "list", "watch", "deletecollection"]),
-        // A WebSocket exec is a GET, and newer servers check `create` as well.
-        rule("", "pods/exec", &["get", "create"]),
-        rule("", "pods/log", &["get"]),
-        rule("", "events", &["list"]),
-        rule("networking.k8s.io", "networkpolicies", &["create", "list", "patch", "delete"]),
-    ];
+    let rules = rights::NEEDED.map(|(group, resource, verbs)| {
+        json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})
+    });
     let binding = json!({
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": NAME},
         "subjects": [{"kind": "ServiceAccount", "name": NAME, "namespace": namespace}],

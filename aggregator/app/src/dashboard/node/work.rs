@@ -1,0 +1,96 @@
+//! A node as a runner: whether it gets runs, its quarantine, and how its runs ended.
+
+use maud::{Markup, html};
+use nodewell_ci::{AttemptRecord, Run, Standing, Status, Takes};
+
+use crate::dashboard::frame::Frame;
+use crate::dashboard::runs::{source, took, url_of, why};
+use crate::dashboard::url;
+use crate::dashboard::widgets::{
+    Dialog, action, badge, prose, reason_field, sentence, time, until,
+};
+use crate::output::printable;
+
+pub const MOST_ATTEMPTS: usize = 10;
+
+pub fn quarantine_button(frame: &Frame, node: &str, standing: Option<&Standing>) -> Markup {
+    let url = &url::api(&["nodes", node, "quarantine"]);
+    if standing.is_some_and(|standing| standing.quarantine.is_some()) {
+        return frame.control("Release", action("Release", "DELETE", url));
+    }
+    let dialog = Dialog {
+        id: "quarantine",
+        label: "Quarantine",
+        explanation: "No new run goes to this node. Those that have started go on.",
+        url,
+        fields: html! {
+            label { "For" select name="duration" {
+                option value="" { "Until it is released" }
+                @for (value, words) in [("2h", "2 hours"), ("1d", "1 day"), ("7d", "7 days")] {
+                    option value=(value) { (words) }
+                }
+            } }
+            (reason_field())
+        },
+    };
+    frame.control(dialog.label, html! { (dialog) })
+}
+
+pub fn notice(standing: &Standing, is_observe_only: bool) -> Markup {
+    if let Some(quarantine) = &standing.quarantine {
+        return html! {
+            div.banner.mark.quarantined {
+                p {
+                    strong { "Quarantined" @if let Some(end) = quarantine.until { " " (until(end)) } ": " }
+                    (prose(&quarantine.reason))
+                    @if let Some(next) = quarantine.next_probation { ". No probation run " (until(next)) "." }
+                }
+                span.muted { (time(quarantine.since)) }
+            }
+        };
+    }
+    let takes = match standing.takes {
+        Takes::All => return html! {},
+        Takes::Last => "Gets runs only when other nodes are full",
+        Takes::NoGpu => "Gets no GPU runs",
+        Takes::None => "Gets no new runs",
+        Takes::MonitorOnly => "Is only monitored",
+    };
+    html! {
+        div.banner.mark.skipped { p {
+            strong { (takes) @if is_observe_only { " (observed, not enforced)" } ". " }
+            (prose(&sentence(&standing.reasons.join("; "))))
+        } }
+    }
+}
+
+pub fn attempts_card(node: &str, attempts: &[(Run, AttemptRecord)]) -> Markup {
+    let passed = attempts.iter().filter(|(_, attempt)| attempt.status == Status::Success).count();
+    html! {
+        section.card #runs {
+            header {
+                h2 { "Runs" @if !attempts.is_empty() { span.muted { " · " (passed) " of the last " (attempts.len()) " passed" } } }
+                @if !attempts.is_empty() { a href=(url::with_query("/runs", &[("node", node)])) { "All runs here" } }
+            }
+            @if attempts.is_empty() { ul.rows { li.muted { "No run has been on this node." } } }
+            ul.runs {
+                @for (run, attempt) in attempts {
+                    li data-key={ (run.id) "-" (attempt.number) } {
+                        (badge(attempt.status.as_str()))
+                        div.subject {
+                            a href={ (url_of(run)) "?attempt=" (attempt.number) } { (printable(&run.workflow)) }
+                            " " span.muted { (run.repo) }
+                            small { (source(run)) }
+                        }
+                        (why(attempt.cause, attempt.reason.as_deref()))
+                        div.host { "attempt " (attempt.number) }
+                        div.when {
+                            @if let Some(started) = attempt.started_at { (time(started)) }
+                            small { (took(attempt.started_at, attempt.finished_at)) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

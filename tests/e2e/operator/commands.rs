@@ -1,0 +1,97 @@
+//! The commands that match the fleet page, and the manuals.
+
+use nodewell_agent::monitor::Sample;
+use nodewell_assess::Assessor;
+use nodewell_proto::{Disk, DiskKind, DiskProtocol, Facts, NvmeHealth, Smart};
+use nodewell_tests::fleet::{Aggregator, Simulated};
+use nodewell_tests::{finish, nodewell};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A host with one drive, graded by the real rules.
+pub fn with_drive(model: &str, percentage_used: u32, critical_warning: u32) -> Sample {
+    let smart = Smart {
+        percentage_used: Some(percentage_used),
+        nvme: Some(NvmeHealth { critical_warning, ..NvmeHealth::default() }),
+        ..Smart::default()
+    };
+    let disk = Disk {
+        name: "nvme0".into(),
+        identity: "serial".into(),
+        model: model.into(),
+        kind: DiskKind::Nvme.into(),
+        protocol: DiskProtocol::Nvme.into(),
+        smart: Some(smart),
+        ..Disk::default()
+    };
+    let facts = Facts { disks: vec![disk], ..Facts::default() };
+    Sample { checks: Assessor::default().assess(&facts, 0.0), facts }
+}
+
+#[test]
+fn nodes_are_filtered_sorted_and_totalled_as_on_the_fleet_page() {
+    const READ_ONLY: u32 = 8;
+    const TOO_HOT: u32 = 2;
+    let aggregator = Aggregator::start();
+    let _agents = [
+        ("a", with_drive("固态\x1b[2J", 75, 0), "pass"),
+        ("b", with_drive("Wide", 95, 0), "warn"),
+        ("c", with_drive("Wide", 5, READ_ONLY), "fail"),
+        ("d", with_drive("Wide", 5, TOO_HOT), "warn"),
+    ]
+    .map(|(name, sample, grade)| {
+        let agent =
+            Simulated::start(&aggregator, name, TempDir::new().unwrap(), nodewell_tests::PATIENCE);
+        agent.feed(sample);
+        aggregator.wait_for_node(name, "grade", grade);
+        agent
+    });
+    let names = |args: &[&str], list: &str, field: &str| {
+        let printed = aggregator.cli(&[&["nodes"], args, &["--format=json"]].concat()).exits(0);
+        let answer: Value = serde_json::from_str(&printed.stdout).unwrap();
+        answer[list]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it[field].as_str().unwrap())
+            .collect::<String>()
+    };
+    for (args, expected) in [
+        (&[][..], "cbda"),
+        (&["list", "--sort=name", "--reverse"], "dcba"),
+        (&["--grade=warn"], "bd"),
+        (&["--check=disk"], "cbd"),
+        (&["--disk-model=Wide", "--search=ENDURANCE wide"], "b"),
+        (&["--gpu-driver=amdgpu"], ""),
+    ] {
+        assert_eq!(names(args, "nodes", "name"), expected, "{args:?}");
+    }
+    assert_eq!(names(&["hardware"], "replace_next", "node"), "cba");
+    let table = aggregator.cli(&["nodes", "hardware"]).exits(0).says("replace now");
+    table.says("DISK     COUNT  CAPACITY\nWide     3 ").says("\n固态[2J  1 ");
+
+    aggregator.cli(&["nodes", "--fail-on=fail"]).exits(2);
+    aggregator.cli(&["nodes", "--fail-on=fail", "--grade=warn"]).exits(0);
+    aggregator.cli(&["nodes", "--fail-on=warn", "--grade=warn"]).exits(1);
+    aggregator.cli(&["nodes", "--grade=red"]).exits(3).says("possible values");
+}
+
+#[test]
+fn both_programs_have_completions_and_man_pages() {
+    for shell in ["bash", "zsh", "fish"] {
+        finish(nodewell().args(["completions", shell])).exits(0).says("gpu-driver");
+        finish(nodewell().args(["completions", shell, "--agent"])).exits(0).says("smart-dump");
+    }
+    let dir = TempDir::new().unwrap();
+    let folder = dir.path().join("man1");
+    finish(nodewell().arg("man").arg(&folder)).exits(0);
+    finish(nodewell().args(["man", "--agent"]).arg(&folder)).exits(0);
+    for (page, text) in [
+        ("nodewell.1", "doctor"),
+        ("nodewell-token-create.1", "rejoin"),
+        ("nodewell-agent-report.1", "baseline"),
+    ] {
+        assert!(std::fs::read_to_string(folder.join(page)).unwrap().contains(text), "{page}");
+    }
+    finish(nodewell().arg("man").arg(folder.join("nodewell.1"))).exits(3).says("cannot write to");
+}

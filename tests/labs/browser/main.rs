@@ -1,0 +1,10 @@
+//! The dashboard in a real Chromium. Every test fails on an error in the browser's console.
+
+mod browser;
+mod history;
+mod hosts;
+mod journey;
+mod large;
+mod pages;
+mod queue;
+mod scene;
