@@ -29,9 +29,16 @@ pub fn of(value: &str) -> BTreeSet<String> {
     if value.len() < SHORTEST_VALUE {
         return BTreeSet::new();
     }
-    let lines = value.split(['\n', '\r']).map(|line| line.trim().to_owned());
+    let lines = [value].into_iter().chain(between_escapes(value));
+    let lines = lines.flat_map(|text| text.split(['\n', '\r'])).map(|line| line.trim().to_owned());
     let derived = lines.chain(escaped(value)).chain(percent_encoded(value)).chain(base64(value));
     derived.filter(|form| form.len() >= SHORTEST_DERIVED).chain([value.to_owned()]).collect()
+}
+
+/// `jq -r`, and the `echo` of dash, print a `\n` in a value as a line break.
+fn between_escapes(value: &str) -> impl Iterator<Item = &str> {
+    let mut parts = value.split('\\');
+    parts.next().into_iter().chain(parts.map(|part| part.get(1..).unwrap_or(part)))
 }
 
 /// Inside a JSON string, and as `set -x` quotes it.

@@ -206,7 +206,8 @@ mod tests {
 
     #[test]
     fn lines_and_escapes_are_hidden_and_short_lines_are_not() {
-        let masker = masker(&["{\n  \"key\": \"abcdef\"\n}\n", "it's a/b+c~"]);
+        let masker = masker(&["{\n  \"key\": \"abcdef\"\n}\n", "it's a/b+c~", r"before\nafter it"]);
+        assert_eq!(masker.apply_to("before\nafter it"), "***\n***");
         assert_eq!(masker.apply_to("{\r\n\t\"key\": \"abcdef\"\r\n}"), "{\r\n\t***\r\n}");
         for form in [
             r#"{\n  \"key\": \"abcdef\"\n}"#,
