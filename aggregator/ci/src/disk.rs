@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use bytesize::ByteSize;
 use nodewell_runner::{disk, git};
@@ -17,6 +17,8 @@ use crate::store;
 /// Held back, so that the result of the run that filled the disk can still be recorded.
 const RESERVE_BYTES: usize = 1 << 20;
 const ROOM_FOR_RESERVE: ByteSize = ByteSize::mib(8);
+/// An archive that is being stored has a temporary name, and a killed aggregator leaves it.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 const REMOVED: &str = "==> the log and artifacts were removed to stay within --results-max\n";
 
 impl Ci {
@@ -100,7 +102,7 @@ struct Stored {
     written: SystemTime,
 }
 
-/// The oldest first, without those that were removed already.
+/// The oldest first, without those that were removed already. Removes abandoned drafts.
 fn results_by_run(results: &Path) -> Vec<Stored> {
     let mut by_run: HashMap<String, Stored> = HashMap::new();
     let folders = ["logs", "artifacts"].map(|name| results.join(name).read_dir());
@@ -108,6 +110,12 @@ fn results_by_run(results: &Path) -> Vec<Stored> {
         let run = entry.path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let Ok(facts) = entry.metadata() else { continue };
         let written = facts.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        if run.starts_with(".tmp") {
+            if written.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+                let _ = std::fs::remove_file(entry.path());
+            }
+            continue;
+        }
         by_run.entry(run.clone()).or_insert(Stored { run, size: 0, written }).size += facts.len();
     }
     let mut all: Vec<_> =

@@ -22,7 +22,7 @@ kill_leftovers() {
   kill -STOP -1
   for _path in /proc/[0-9]*; do
     _pid=${_path#/proc/}
-    case $_pid in 1 | $$ | "$1") continue ;; esac
+    case $_pid in 1 | "$$" | "$1") continue ;; esac
     read_process "$_pid"
     read_arguments "$_pid"
     # The first process has a child that waits for it, and starts another.

@@ -4,7 +4,7 @@
 //! the trailer's length, and a CRC-32 of all before it.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -68,13 +68,8 @@ impl Base {
     /// Reads all of it first, since an image may have no `rm` to take half a cache out again.
     pub(super) fn check(file: File) -> io::Result<Self> {
         let (trailer, length) = (Trailer::read(&file)?, file.metadata()?.len());
-        let mut reader = BufReader::with_capacity(BUFFER, (&file).take(length - 4));
         let mut checksum = crc32fast::Hasher::new();
-        while let bytes @ [_, ..] = reader.fill_buf()? {
-            checksum.update(bytes);
-            let count = bytes.len();
-            reader.consume(count);
-        }
+        super::each_chunk((&file).take(length - 4), |bytes| checksum.update(bytes))?;
         if checksum.finalize() != read_u32(&file, length - 4)? {
             return Err(damaged());
         }
@@ -140,7 +135,7 @@ impl Draft {
             version: VERSION,
             description,
             roots: filter.roots.clone(),
-            clock: packed.clock.max(filter.sources.fresh),
+            clock: packed.clock.max(filter.sources.fresh.saturating_sub(1)),
             archive_bytes: self.written,
             source_count: times.len(),
         };

@@ -8,6 +8,8 @@ mod path;
 mod sources;
 mod store;
 
+use std::io::{self, BufRead, BufReader, Read};
+
 use bytesize::ByteSize;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -81,6 +83,16 @@ impl Rights {
         };
         Self { reads, promotes: subject.event == Event::Push && subject.merge.is_none() }
     }
+}
+
+fn each_chunk(from: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(64 << 10, from);
+    while let bytes @ [_, ..] = reader.fill_buf()? {
+        take(bytes);
+        let length = bytes.len();
+        reader.consume(length);
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 //! Build tools compare them with those of their outputs. So a file that is as the cache's run had
 //! it keeps the time it had then, and any other is newer than all that the cache holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
 use ring::digest::{Context, SHA256};
 
-/// Of a file's path, mode and content.
+/// Of a path, and of a file's mode and content or the names in a folder.
 pub type Digest = [u8; 32];
 /// Seconds since 1970, by digest.
 pub type Times = HashMap<Digest, u64>;
@@ -23,57 +23,67 @@ pub type Times = HashMap<Digest, u64>;
 /// Every path of a checkout but those in `.git`.
 pub struct Sources {
     entries: BTreeMap<PathBuf, Kind>,
+    dated: Vec<Dated>,
     /// The time of all that is new.
     pub fresh: u64,
+    pub newest_file: u64,
 }
 
+#[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Folder,
     /// A repository's own folder, which is not looked into.
     Git,
     Link,
-    File(Digest, u64),
+    File,
+}
+
+/// A file or folder that a script can name.
+pub struct Dated {
+    pub path: String,
+    pub digest: Digest,
+    pub time: u64,
 }
 
 impl Sources {
-    /// Gives each file its time from `known`, and all else the time `fresh`.
+    /// Gives each file and folder its time from `known`, and all else the time `fresh`.
     pub fn date(checkout: &Path, known: &Times, fresh: u64) -> io::Result<Self> {
-        let mut entries = list(checkout)?;
+        let entries = list(checkout)?;
         // A link that leads elsewhere changes a file's content, and no file's time.
         let mut links = Context::new(&SHA256);
-        for (path, _) in entries.iter().filter(|(_, kind)| matches!(kind, Kind::Link)) {
+        for (path, _) in entries.iter().filter(|(_, kind)| **kind == Kind::Link) {
             add_path(&mut links, path);
             add_path(&mut links, &fs::read_link(checkout.join(path))?);
         }
-        for (path, kind) in &mut entries {
-            let (full_path, mut seconds) = (checkout.join(path), fresh);
-            if let Kind::File(digest, time) = kind {
-                *digest = digest_of(links.clone(), path, File::open(&full_path)?)?;
-                seconds = known.get(digest).copied().unwrap_or(fresh);
-                *time = seconds;
+        let (mut dated, mut newest_file) = (Vec::new(), 0);
+        for (path, &kind) in &entries {
+            let (full_path, mut time) = (checkout.join(path), fresh);
+            if let (Kind::File | Kind::Folder, Some(name)) = (kind, path.to_str()) {
+                let digest = digest_of(links.clone(), path, &full_path)?;
+                time = known.get(&digest).copied().unwrap_or(fresh);
+                dated.push(Dated { path: name.to_owned(), digest, time });
             }
-            let time = TimeSpec::new(seconds.try_into().map_err(io::Error::other)?, 0);
+            if kind == Kind::File {
+                newest_file = newest_file.max(time);
+            }
+            let time = TimeSpec::new(time.try_into().map_err(io::Error::other)?, 0);
             utimensat(AT_FDCWD, &full_path, &time, &time, UtimensatFlags::NoFollowSymlink)?;
         }
-        Ok(Self { entries, fresh })
+        Ok(Self { entries, dated, fresh, newest_file })
     }
 
     /// Whether unpacking at this path would replace a part of the checkout, or follow its link.
     pub fn is_in_the_way(&self, path: &Path, is_folder: bool) -> bool {
         let blocks = |above: &Path| match self.entries.get(above) {
             Some(Kind::Folder) => above == path && !is_folder,
-            Some(Kind::Git | Kind::Link | Kind::File(..)) => true,
+            Some(Kind::Git | Kind::Link | Kind::File) => true,
             None => false,
         };
         path.ancestors().any(blocks)
     }
 
-    /// The files that a script can name.
-    pub fn files(&self) -> impl Iterator<Item = (&str, Digest, u64)> {
-        self.entries.iter().filter_map(|(path, kind)| match *kind {
-            Kind::File(digest, time) => Some((path.to_str()?, digest, time)),
-            Kind::Folder | Kind::Git | Kind::Link => None,
-        })
+    pub fn dated(&self) -> &[Dated] {
+        &self.dated
     }
 }
 
@@ -91,7 +101,7 @@ fn list(checkout: &Path) -> io::Result<BTreeMap<PathBuf, Kind>> {
                 folders.push(path.clone());
                 Kind::Folder
             } else {
-                Kind::File(Digest::default(), 0)
+                Kind::File
             };
             entries.insert(path, kind);
         }
@@ -104,14 +114,17 @@ fn add_path(digest: &mut Context, path: &Path) {
     digest.update(b"\0");
 }
 
-fn digest_of(mut digest: Context, path: &Path, file: File) -> io::Result<Digest> {
+fn digest_of(mut digest: Context, path: &Path, full_path: &Path) -> io::Result<Digest> {
+    let facts = full_path.symlink_metadata()?;
     add_path(&mut digest, path);
-    digest.update(&[u8::from(file.metadata()?.mode() & 0o100 != 0)]);
-    let mut reader = BufReader::with_capacity(64 << 10, file);
-    while let bytes @ [_, ..] = reader.fill_buf()? {
-        digest.update(bytes);
-        let length = bytes.len();
-        reader.consume(length);
+    digest.update(&[facts.is_dir().into(), (facts.mode() & 0o100 != 0).into()]);
+    if facts.is_dir() {
+        let names = full_path.read_dir()?.map(|entry| Ok(entry?.file_name()));
+        for name in names.collect::<io::Result<BTreeSet<_>>>()? {
+            add_path(&mut digest, name.as_ref());
+        }
+    } else {
+        super::each_chunk(File::open(full_path)?, |bytes| digest.update(bytes))?;
     }
     digest.finish().as_ref().try_into().map_err(io::Error::other)
 }
@@ -124,22 +137,25 @@ mod tests {
     fn only_an_unchanged_file_keeps_its_time_and_none_does_when_a_link_changes() {
         let checkout = tempfile::tempdir().unwrap();
         let path = |name: &str| checkout.path().join(name);
-        let times = || ["same", "edited"].map(|name| path(name).metadata().unwrap().mtime());
+        let times =
+            || ["same", "edited", "folder"].map(|name| path(name).metadata().unwrap().mtime());
         let date = |known: &Times, fresh| -> Times {
             let sources = Sources::date(checkout.path(), known, fresh).unwrap();
-            sources.files().map(|(_, digest, time)| (digest, time)).collect()
+            sources.dated().iter().map(|it| (it.digest, it.time)).collect()
         };
         fs::write(path("same"), "1").unwrap();
         fs::write(path("edited"), "1").unwrap();
+        fs::create_dir(path("folder")).unwrap();
         let first = date(&Times::new(), 100);
         fs::write(path("edited"), "2").unwrap();
         let second = date(&first, 200);
-        assert_eq!(times(), [100, 200]);
+        assert_eq!(times(), [100, 200, 100]);
         fs::write(path("edited"), "1").unwrap();
+        fs::write(path("folder/new"), "").unwrap();
         let third = date(&second, 300);
-        assert_eq!(times(), [100, 300]);
+        assert_eq!(times(), [100, 300, 300]);
         std::os::unix::fs::symlink("same", path("link")).unwrap();
         date(&third, 400);
-        assert_eq!(times(), [400, 400]);
+        assert_eq!(times(), [400; 3]);
     }
 }

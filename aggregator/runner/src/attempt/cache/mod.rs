@@ -89,8 +89,8 @@ impl<'a> RunCache<'a> {
             ));
         }
         if self.promotes {
-            let fresh = Duration::from_secs(self.filter.sources.fresh + 1) + FILE_CLOCK_LAG;
-            let wait = fresh.saturating_sub(since_1970());
+            let newest = Duration::from_secs(self.filter.sources.newest_file.saturating_add(1));
+            let wait = newest.saturating_add(FILE_CLOCK_LAG).saturating_sub(since_1970());
             tokio::time::sleep(wait.min(LONGEST_WAIT_FOR_CLOCK + FILE_CLOCK_LAG)).await;
             let started = quote(&sandbox.place().scratch(STARTED));
             control.ask(&format!("true >{started}; answer")).await?;

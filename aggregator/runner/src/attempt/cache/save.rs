@@ -67,10 +67,10 @@ impl RunCache<'_> {
             unpacked_bytes: 0,
         };
         let (reader, mut writer) = io::pipe().map_err(not_saved)?;
-        let filling = tokio::spawn(blocking(move || {
+        let filling = tokio::task::spawn_blocking(move || {
             let mut draft = store.draft(limits)?;
-            Ok((draft.fill(reader, &filter, &times, description)?, draft))
-        }));
+            io::Result::Ok((draft.fill(reader, &filter, &times, description)?, draft))
+        });
         let mut pass_on = |bytes: &[u8]| writer.write_all(bytes).map_err(Fault::infrastructure);
         let status = shell.ask(&self.tar_script(place), &mut pass_on).await;
         drop((writer, shell));
@@ -101,23 +101,23 @@ impl RunCache<'_> {
     /// What was built from a source that a step changed must not pass for the commit's own.
     async fn unchanged_sources(&self, place: &Place, shell: &mut Shell) -> Result<Times, Stopped> {
         let mut script = format!("cd {}; for _path in", quote(&place.workspace()));
-        for (path, ..) in self.filter.sources.files() {
-            let _ = write!(script, " {}", quote(&format!("./{path}")));
+        let sources = self.filter.sources.dated();
+        for source in sources {
+            let _ = write!(script, " {}", quote(&format!("./{}", source.path)));
         }
         let started = quote(&place.scratch(STARTED));
         let _ = write!(
             script,
             r#"; do if [ "$_path" -ot {started} ]; then printf y; else printf n; fi; done"#
         );
-        let (mut verdicts, count) = (Vec::new(), self.filter.sources.files().count());
+        let mut verdicts = Vec::<u8>::new();
         let mut collect = |bytes: &[u8]| {
-            verdicts.extend(bytes.iter().take(count - verdicts.len()));
+            verdicts.extend(bytes.iter().take(sources.len() - verdicts.len()));
             Ok(())
         };
         shell.ask(&format!("{{ {script}; }} 2>/dev/null; answer"), &mut collect).await?;
-        let unchanged =
-            self.filter.sources.files().zip(verdicts).filter(|(_, it): &(_, u8)| *it == b'y');
-        Ok(unchanged.map(|((_, digest, time), _)| (digest, time)).collect())
+        let unchanged = sources.iter().zip(verdicts).filter(|(_, verdict)| *verdict == b'y');
+        Ok(unchanged.map(|(source, _)| (source.digest, source.time)).collect())
     }
 
     /// A path behind a link in the workspace is left out, since on this host it may lead anywhere.
