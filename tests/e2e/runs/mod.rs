@@ -1,9 +1,11 @@
 //! Repositories and their runs, on the shell executor.
 
 mod bounds;
+mod caches;
 mod checkout;
 mod handover;
 mod nodes;
+mod secrets;
 mod settings;
 mod triggers;
 

@@ -33,6 +33,7 @@ impl Backend for Engine {
 
 nodewell_tests::executor_suite!(Engine);
 nodewell_tests::container_suite!(Engine);
+nodewell_tests::container_cache_suite!(Engine);
 
 #[test]
 fn an_image_that_does_not_exist_is_the_codes_fault() {

@@ -1,8 +1,6 @@
 //! The real agent and aggregator with a cut link, a full disk or a wrong clock.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::fs;
 use std::process::Command;
 
 use jiff::{SignedDuration, Timestamp};
@@ -12,6 +10,7 @@ use nodewell_tests::{Daemon, wait_for, wait_until};
 use tempfile::TempDir;
 
 use crate::run;
+use crate::small_disk::SmallDisk;
 
 /// A host whose GPU comes and goes, with every grade change that its agents have logged.
 struct Flapping {
@@ -116,39 +115,11 @@ fn events_sent_over_a_cut_link_and_restarts_are_those_stored() {
     assert!(aggregator.events("node", "gap").is_empty());
 }
 
-/// A small filesystem, mounted until it is dropped.
-struct SmallDisk(PathBuf);
-
-impl SmallDisk {
-    fn mount(path: &Path) -> Self {
-        fs::create_dir(path).unwrap();
-        run(&format!("mount -t tmpfs -o size=4m small {}", path.display()));
-        Self(path.to_owned())
-    }
-
-    fn fill(&self) {
-        let mut filler =
-            File::options().create(true).append(true).open(self.0.join("filler")).unwrap();
-        let error = io::copy(&mut io::repeat(1).take(8 << 20), &mut filler).unwrap_err();
-        assert_eq!(error.kind(), io::ErrorKind::StorageFull);
-    }
-
-    fn free(&self) {
-        fs::remove_file(self.0.join("filler")).unwrap();
-    }
-}
-
-impl Drop for SmallDisk {
-    fn drop(&mut self) {
-        let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
-    }
-}
-
 #[test]
 fn an_aggregator_with_a_full_disk_says_so_and_loses_nothing() {
     let (dir, receiver) = (TempDir::new().unwrap(), Receiver::start());
     let state_dir = dir.path().join("state");
-    let disk = SmallDisk::mount(&state_dir);
+    let disk = SmallDisk::mount(&state_dir, 4);
     let mut aggregator = Aggregator::start_in(dir, "127.0.0.2:0", &receiver.config("json"));
     let mut node = Flapping::new();
     let agent = node.host.start_agent(&aggregator);
@@ -184,7 +155,7 @@ fn an_aggregator_with_a_full_disk_says_so_and_loses_nothing() {
 #[test]
 fn an_agent_with_a_full_disk_goes_on_from_memory() {
     let (mut aggregator, mut node) = (Aggregator::start(), Flapping::new());
-    let disk = SmallDisk::mount(&node.host.state_dir);
+    let disk = SmallDisk::mount(&node.host.state_dir, 4);
     let mut agent = node.host.start_agent(&aggregator);
     aggregator.wait_for_node("node", "grade", "pass");
 

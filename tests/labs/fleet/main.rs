@@ -1,7 +1,9 @@
 //! The fleet under faults that need root to make, and beside the real Prometheus tools.
 
 mod faults;
+mod full_disk;
 mod prometheus;
+mod small_disk;
 
 use std::process::Command;
 

@@ -1,5 +1,6 @@
 //! Runs on a real cluster. Each test has a namespace and a scoped credential of its own.
 
+mod caches;
 mod credential;
 mod doctor;
 mod main_job;
@@ -7,11 +8,13 @@ mod matrix;
 mod namespace;
 mod pod;
 mod relay;
+mod secrets;
 
 use namespace::Namespace;
 
 nodewell_tests::executor_suite!(Namespace::new());
 nodewell_tests::container_suite!(Namespace::new());
+nodewell_tests::container_cache_suite!(Namespace::new());
 
 /// Prints `started` and waits for [`Namespace::open_gate`]. Then a second step prints `later`.
 const GATED: &str = "steps:

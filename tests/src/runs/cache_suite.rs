@@ -16,9 +16,21 @@ macro_rules! cache_suite {
 macro_rules! container_cache_suite {
     ($backend:expr) => {
         $crate::executor_suite!($backend; cache_suite:
-            an_absolute_path_is_cached_and_what_does_not_unpack_means_a_cold_run
+            an_absolute_path_is_cached_for_a_user_other_than_root,
+            what_does_not_unpack_means_a_cold_run_in_a_new_sandbox
         );
     };
+}
+
+impl<B: Backend> Rig<B> {
+    /// Points the ref at a new commit, which is `main` with this file. Returns its id.
+    pub fn commit_to(&self, full_ref: &str, path: &str, content: &str) -> String {
+        self.repo.git(&["checkout", "--quiet", "--detach"]);
+        let commit = self.repo.write(path, content).commit();
+        self.repo.git(&["checkout", "--quiet", "main"]);
+        self.repo.git(&["update-ref", full_ref, &commit]);
+        commit
+    }
 }
 
 /// Prints `found:` and what the cache holds, and then adds the run's ref to it.
@@ -54,22 +66,23 @@ steps:
     run.says("out/locked 555 1000000000\n./tool 2 3 committed\n");
 }
 
-pub fn an_absolute_path_is_cached_and_what_does_not_unpack_means_a_cold_run(
-    rig: &Rig<impl Backend>,
-) {
-    // `/tmp` is root's. Busybox makes a link to an absolute path last, when its folder is locked.
+pub fn an_absolute_path_is_cached_for_a_user_other_than_root(rig: &Rig<impl Backend>) {
+    // `/tmp` itself is root's.
     let yaml = r#"
 image: 127.0.0.1:5000/lab/nobody:1
 cache: [/tmp]
 steps:
-  - run: |
-      echo found:$(ls /tmp/locked)
-      mkdir -p /tmp/locked; chmod 755 /tmp/locked
-      if test -e /tmp/locked/file; then ln -s /bin /tmp/locked/link; else touch /tmp/locked/file; fi
-      chmod 555 /tmp/locked
+  - run: if ! cat /tmp/locked/file; then mkdir /tmp/locked; echo ke''pt >/tmp/locked/file; chmod 555 /tmp/locked; fi
 "#;
     rig.repo.workflow("ci", yaml).commit();
-    rig.run(&[]).exits(0).says("found:\n");
-    rig.run(&[]).exits(0).says("cache: warm").says("found:file\n");
-    rig.run(&[]).exits(0).says("cache: cold, in a new sandbox").says("found:\n");
+    rig.run(&[]).exits(0).says("cache: saved");
+    rig.run(&[]).exits(0).says("cache: warm").says("kept\n");
+}
+
+pub fn what_does_not_unpack_means_a_cold_run_in_a_new_sandbox(rig: &Rig<impl Backend>) {
+    // That file is a mount, which tar cannot replace. The other path is unpacked before it.
+    let yaml = "cache: [/bin/new, /etc/hosts]\nsteps: [{run: 'mkdir /bin/new'}]";
+    rig.repo.workflow("ci", yaml).commit();
+    rig.run(&[]).exits(0).says("cache: saved");
+    rig.run(&[]).exits(0).says("cache: cold, in a new sandbox");
 }

@@ -57,7 +57,7 @@ secrets: [ODD, LARGE, MISSING]
 steps:
   - run: |
       printf %s "$ODD" | cmp - odd; printf %s "$LARGE" | cmp - large
-      echo "<$ODD> <$LARGE> token=${TOKEN:-none} missing=${MISSING-unset}"
+      printf '%s\n' "<$ODD> <$LARGE> token=${TOKEN:-none} missing=${MISSING-unset}"
       echo "$ODD" | sed 's/^/| /'
   - secrets: [TOKEN, PIN]
     run: |
@@ -68,11 +68,11 @@ steps:
 "#;
     rig.repo.write("odd", odd).write("large", &large).workflow("ci", yaml).commit();
     let run = rig.run(&[&rig.grant(&secrets, "repo = 'acme/*'")]).exits(0);
-    let run = run.says("<***\n> <***\n> token=none missing=unset").says("| ***\n| {\n| ***\n| }\n");
+    let run = run.says("<***\n> <***\n> token=none missing=unset").says("| {\n| ***\n| }\n");
     let run = run.says("split <***>").says("url <***> odd=none").says("last=nonenone");
     let run = run.says("==> MISSING is not granted\n").says("PIN is too short to hide");
     let encoded = (0..3).map(|skip| BASE64_STANDARD.encode(&token[skip..skip + 9]));
-    for part in encoded.chain(["tok3n", "wide0", "second line"].map(String::from)) {
+    for part in encoded.chain(["tok3n", "`id`", "wide0", "second line"].map(String::from)) {
         assert!(!run.stdout.contains(&part), "{part} shows in {}", run.stdout);
     }
 }

@@ -22,6 +22,8 @@ macro_rules! executor_suite {
             a_cancelled_run_stops_and_can_be_retried,
             a_killed_aggregator_cleans_up_and_retries
         );
+        $crate::secret_suite!($backend);
+        $crate::cache_suite!($backend);
     };
     ($backend:expr; $suite:ident: $($case:ident),+) => {
         $(#[test]
