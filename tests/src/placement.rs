@@ -76,6 +76,12 @@ impl Host {
     }
 }
 
+/// A script that uses so much CPU time, however busy the machine is.
+pub fn burn(seconds: u32) -> String {
+    let read = format!("read -r {}user system _ </proc/self/stat", "_ ".repeat(13));
+    format!("(until {read} && test $((user + system)) -ge {seconds}00; do :; done)")
+}
+
 #[track_caller]
 pub fn assert_within_a_tenth(what: &str, found: &Value, known: f64) {
     let found = found.as_f64().unwrap_or_else(|| panic!("{what} was not measured"));

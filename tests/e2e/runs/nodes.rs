@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 use nodewell_tests::fleet::{Aggregator, Host};
-use nodewell_tests::placement::assert_within_a_tenth;
+use nodewell_tests::placement::{assert_within_a_tenth, burn};
 use nodewell_tests::runs::{Rig, ShellBackend};
 use nodewell_tests::{Daemon, wait_until};
 use serde_json::{Value, json};
@@ -84,7 +84,7 @@ fn a_nodes_fault_leaves_the_run_queued_and_its_attempt_on_record() {
     );
     assert!(bench.server.log(&id).contains("cause node: step"), "{}", bench.server.log(&id));
     let on_node = |node: &str| {
-        bench.server.json(&format!("/api/v1/runs?node={node}"))["runs"][0]["id"].take()
+        bench.server.json(&format!("/api/v1/runs?node={node}"))["runs"][0]["id"].clone()
     };
     assert_eq!([on_node(&bench.node), on_node("other")], [json!(id), Value::Null]);
 }
@@ -105,9 +105,9 @@ fn an_unmet_need_is_named_and_ends_the_run_at_the_start_timeout() {
 fn a_quarantine_by_hand_holds_runs_and_outlasts_a_restart() {
     let mut bench = Bench::start(&[]);
     let node = &*bench.node.clone();
-    bench.server.cli(&["nodes", "quarantine", "nobody"]).exits(1).says("there is no node");
-    bench.server.cli(&["nodes", "release", node]).exits(1).says("is not in quarantine");
-    bench.server.cli(&["nodes", "quarantine", node, "--for", "0s"]).exits(1).says("above zero");
+    bench.server.cli(&["nodes", "quarantine", "nobody"]).exits(3).says("there is no node");
+    bench.server.cli(&["nodes", "release", node]).exits(3).says("is not in quarantine");
+    bench.server.cli(&["nodes", "quarantine", node, "--for", "0s"]).exits(3).says("above zero");
     bench.server.cli(&["nodes", "quarantine", node, "--reason", "new fans"]).exits(0);
     bench.server.wait_for_events(node, "note", 2, "summary");
     bench.server.stop(Signal::SIGTERM);
@@ -136,10 +136,10 @@ fn the_embedded_agents_name_is_the_node_of_a_shell_run() {
 #[test]
 fn a_shell_run_is_measured_step_by_step_by_its_process_tree() {
     let yaml = "steps:
-- {name: burn, run: '(ulimit -t 1; while :; do :; done) || true'}
+- {name: burn, run: 'BURN'}
 - {name: hold, run: 'dd if=/dev/zero bs=200M count=1 2>/dev/null | { head -c 1; sleep 2; }'}
 - {name: idle, run: 'true'}";
-    let rig = Rig::with_workflow(ShellBackend, yaml);
+    let rig = Rig::with_workflow(ShellBackend, &yaml.replace("BURN", &burn(1)));
     let server = rig.serve(&[]);
     let id = server.run_id("ci", "");
     let attempt = server.ends_as(&id, "success")["attempt_history"][0].take();

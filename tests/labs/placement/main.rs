@@ -6,7 +6,7 @@
 mod namespace;
 mod site;
 
-use nodewell_tests::placement::assert_within_a_tenth;
+use nodewell_tests::placement::{assert_within_a_tenth, burn};
 use nodewell_tests::wait_until;
 use serde_json::{Value, json};
 
@@ -76,14 +76,13 @@ fn a_node_whose_nvme_turns_read_only_gets_no_run_until_it_heals() {
 #[test]
 fn a_run_that_burns_known_cpu_and_memory_is_reported_within_a_tenth() {
     let (site, _) = Site::start("", &[]);
-    let id = site.push(
-        "resources: {cpu: 0.5, memory: 1GiB}
+    let yaml = "resources: {cpu: 0.5, memory: 1GiB}
 steps:
-- {name: burn, run: '(ulimit -t 3; while :; do :; done) || true'}
+- {name: burn, run: 'BURN'}
 - {name: flash, run: 'dd if=/dev/zero of=/dev/null bs=100M count=1'}
 - {name: cache, run: 'dd if=/dev/zero of=file bs=1M count=100; sync file; rm file'}
-- {name: hold, run: 'dd if=/dev/zero bs=200M count=1 2>/dev/null | { head -c 1; sleep 4; }'}",
-    );
+- {name: hold, run: 'dd if=/dev/zero bs=200M count=1 2>/dev/null | { head -c 1; sleep 4; }'}";
+    let id = site.push(&yaml.replace("BURN", &burn(3)));
     let attempt = site.server.ends_as(&id, "success")["attempt_history"][0].take();
     println!("{}", site.server.cli(&["runs", &id]).exits(0).stdout);
     let [burn, flash, _, hold] = [0, 1, 2, 3].map(|step| &attempt["steps"][step]["usage"]);
