@@ -150,16 +150,17 @@ impl Site {
 
     /// Pushes so many commits at once, each to a branch of its own, and gives their ended runs.
     pub fn run_many(&self, count: usize, yaml: &str) -> Vec<Value> {
+        let repo = &self.rig.repo;
+        // A branch is made after its commit, or the aggregator could run the commit before.
+        repo.git(&["switch", "--quiet", "--detach"]);
         let commit = |_| {
-            self.rig.repo.git(&[
-                "switch",
-                "--quiet",
-                "--create",
-                &format!("b{}", fastrand::u64(..)),
-            ]);
-            self.rig.repo.workflow("ci", yaml).commit()
+            let name = format!("b{}", fastrand::u64(..));
+            let commit = repo.workflow("ci", yaml).write("name", &name).commit();
+            repo.git(&["branch", &name]);
+            commit
         };
         let commits: Vec<_> = (0..count).map(commit).collect();
+        repo.git(&["switch", "--quiet", "main"]);
         let ended = |commit: &String| {
             let id = self.server.run_id("ci", commit);
             wait_until("a run to end", || !self.server.run(&id)["finished_at"].is_null());
