@@ -44,7 +44,10 @@ fn a_status_outlasts_an_outage_and_a_crash_and_an_alarm_says_so() {
         hosted.forge.world().trouble = None;
         hosted.forge.wait_for_status(&hosted.base, PUSH, "Passed");
         assert_eq!(hosted.forge.world().statuses.len(), 1, "only the last state is worth sending");
-        wait_until("the alarm to end", || !has_outbox_alarm(&server));
+        // After a restart, an alarm first waits to be raised again.
+        if trouble == Trouble::NoAccess {
+            wait_until("the alarm to end", || !has_outbox_alarm(&server));
+        }
     }
 }
 

@@ -47,6 +47,7 @@ impl Service {
             .merge(placement_api::routes(self.0.clone()))
             .merge(queue_api::routes(self.0.clone()))
             .merge(secrets::routes(self.0.clone()))
+            .merge(forges::webhook::routes(self.0.clone()))
             .merge(caches::routes(self.0.clone()))
     }
 

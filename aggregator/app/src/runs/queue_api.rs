@@ -45,10 +45,7 @@ struct Filter {
 }
 
 pub fn routes(ci: Arc<Ci>) -> Router {
-    Router::new()
-        .route("/api/v1/queue", get(list).post(add).delete(remove))
-        .with_state(ci.clone())
-        .merge(super::forges::webhook::routes(ci))
+    Router::new().route("/api/v1/queue", get(list).post(add).delete(remove)).with_state(ci)
 }
 
 async fn list(
