@@ -212,7 +212,7 @@ mod tests {
         let evidence = Evidence { link: Some("https://ci/run".into()), log_tail: Some(log) };
         let text = comment(&candidate, &ejection, "refs/heads/main", evidence);
         for part in [
-            "step \"@all\" failed with exit code 1\n```",
+            "step \"@all\" failed with exit code 1 (its batch also had #5, #6)\n```",
             "[The run](https://ci/run)",
             "line\nFAILED\n```\n````",
             "Its batch also had #5, #6.",
