@@ -1,5 +1,7 @@
 //! The Docker executor on a real engine.
 
+mod workloads;
+
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::Path;
