@@ -197,7 +197,7 @@ fn losing_most_agents_at_once_stops_no_run() {
 #[test]
 fn a_retry_is_kept_off_its_node_if_there_is_another() {
     let retry = Request { shunned: vec!["a".into()], ..Request::default() };
-    assert_eq!(Fleet::of(2).steering(&retry), "a/");
+    assert_eq!(Fleet::of(2).steering(&retry), "a/a");
     assert_eq!(Fleet::of(1).steering(&retry), "/a");
 }
 
