@@ -23,8 +23,9 @@ git -C "$LAB_FILES/source" pull --quiet --update-shallow "$PWD" HEAD
   PROFILE=dev packaging/build.sh "$LAB_FILES/bin" static
   CARGO_BUILD_BUILD_DIR=$(realpath "${CARGO_TARGET_DIR:-target}")
   export CARGO_BUILD_BUILD_DIR
-  install=(cargo install --quiet --git "file://$LAB_FILES/source" --locked --debug --root "$LAB_FILES"
-    --target-dir "$CARGO_BUILD_BUILD_DIR/packaging")
+  # Without --rev, cargo would take the crates that it built of an earlier commit for this one's.
+  install=(cargo install --quiet --git "file://$LAB_FILES/source" --rev "$(git rev-parse HEAD)"
+    --locked --debug --root "$LAB_FILES" --target-dir "$CARGO_BUILD_BUILD_DIR/packaging")
   "${install[@]}" nodewell
   "${install[@]}" nodewell-agent --features udev
 )
