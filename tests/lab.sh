@@ -19,11 +19,34 @@ if ((${#labs[@]} == 0)); then
 fi
 ((EUID == 0)) || { echo "lab: the labs need root, for namespaces and packages" >&2; exit 2; }
 
+# The whole workspace, so that every lab shares the build of `cargo test --workspace`.
+built=$(cargo build --locked --workspace --features nodewell-tests/labs --bins "${labs[@]/#/--test=}" \
+  --message-format=json-render-diagnostics)
+filter=("$@")
+
+# run_labs NAME...: one after the other. Not through cargo, whose lock another lab's build may hold.
+run_labs() {
+  local lab program started status=0 verdict
+  for lab; do
+    program=$(grep -oP "\"executable\":\"\K[^\"]*/deps/${lab//-/_}-[0-9a-f]+" <<<"$built")
+    started=$SECONDS verdict=passed
+    bash "tests/labs/$lab/lab.sh" env -C tests "$program" "${filter[@]}" 2>&1 </dev/null |
+      sed -u "s/^/$lab: /" || status=1 verdict=FAILED
+    echo "lab: $lab $verdict in $((SECONDS - started)) s"
+  done
+  return $status
+}
+
+# Labs mostly wait, so two run at once. Those that share Docker or the virtual machine take turns.
+sharing=() others=()
 for lab in "${labs[@]}"; do
-  # The whole workspace, so that every lab shares the build of `cargo test --workspace`.
-  target=(--locked --workspace --features nodewell-tests/labs --test "$lab")
-  cargo build "${target[@]}" --bins
-  started=$SECONDS
-  bash "tests/labs/$lab/lab.sh" cargo test --offline "${target[@]}" -- "$@"
-  echo "lab: $lab took $((SECONDS - started)) s"
+  case $lab in
+    deployment | docker | hardware | release) sharing+=("$lab") ;;
+    *) others+=("$lab") ;;
+  esac
 done
+run_labs "${sharing[@]}" &
+status=0
+run_labs "${others[@]}" || status=1
+wait $! || status=1
+exit $status

@@ -7,6 +7,9 @@ LAB_CACHE=${LAB_CACHE:-/var/cache/nodewell-labs}
 export LABS LAB_CACHE PATH=$PATH:/usr/sbin:/sbin
 mkdir -p "$LAB_CACHE"
 
+# alone CMD...: two labs may run at once, and a package manager refuses a second caller.
+alone() { flock --close "$LAB_CACHE/install.lock" "$@"; }
+
 # need_packages DEBIAN-PACKAGE...
 need_packages() {
   local package missing=()
@@ -14,16 +17,19 @@ need_packages() {
     [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+  alone apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive alone apt-get install -y -qq --no-install-recommends \
     -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
 # need_conda NAME PROGRAM CONDA-FORGE-PACKAGE...: installs into $LAB_CACHE/NAME unless it has PROGRAM.
 need_conda() {
-  [[ ! -x $LAB_CACHE/$1/bin/$2 ]] || return 0
+  ! alone test -x "$LAB_CACHE/$1/bin/$2" || return 0
   command -v micromamba >/dev/null || { echo "lab: install micromamba, which fetches $1" >&2; return 1; }
-  micromamba create -y -q -p "$LAB_CACHE/$1" -c conda-forge "${@:3}"
+  # Once the lock is ours, another lab may have installed it and be using it.
+  # shellcheck disable=SC2016 # the inner shell expands them
+  alone sh -c 'test -x "$0" || "$@"' "$LAB_CACHE/$1/bin/$2" \
+    micromamba create -y -q -p "$LAB_CACHE/$1" -c conda-forge "${@:3}"
 }
 
 # with_cluster NODES CMD...: runs CMD inside a new cluster's network, with KUBECONFIG set to its admin's.

@@ -9,8 +9,8 @@ need_packages iproute2 faketime
 tools=$LAB_CACHE/prometheus
 if [[ ! -x $tools/usr/bin/promtool || ! -x $tools/usr/bin/prometheus-alertmanager ]]; then
   mkdir -p "$tools"
-  apt-get update -qq
-  (cd "$tools" && apt-get download -qq -o APT::Sandbox::User=root prometheus prometheus-alertmanager)
+  alone apt-get update -qq
+  (cd "$tools" && alone apt-get download -qq -o APT::Sandbox::User=root prometheus prometheus-alertmanager)
   for package in "$tools"/*.deb; do dpkg-deb --extract "$package" "$tools"; done
   rm "$tools"/*.deb
 fi

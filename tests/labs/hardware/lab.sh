@@ -9,10 +9,10 @@ need_packages qemu-system-x86 busybox-static cpio kmod xz-utils binutils e2fspro
 
 export LAB_DIR=$LAB_CACHE/hardware
 if [[ ! -d $LAB_DIR/tools ]]; then
-  apt-get update -qq
+  alone apt-get update -qq
   # Only unpacked: installed, their daemons would start on this machine and look at its disks.
   downloads=$(mktemp -d)
-  (cd "$downloads" && apt-get -qq -o APT::Sandbox::User=root download mdadm smartmontools udev udisks2)
+  (cd "$downloads" && alone apt-get -qq -o APT::Sandbox::User=root download mdadm smartmontools udev udisks2)
   for package in "$downloads"/*.deb; do dpkg-deb -x "$package" "$downloads/tools"; done
   kernel=$(apt-cache depends linux-image-amd64 | awk '$1 == "Depends:" { print $2; exit }')
   "$LABS/hardware/vm.sh" fetch "$kernel"
