@@ -37,11 +37,13 @@ run_labs() {
   return $status
 }
 
-# Labs mostly wait, so two run at once. Those that share Docker or the virtual machine take turns.
-sharing=() others=()
+# Labs mostly wait, so two run at once. Those that share Docker take turns. The hardware lab times
+# an emulated CPU, so it has the machine to itself.
+timed=() sharing=() others=()
 for lab in "${labs[@]}"; do
   case $lab in
-    deployment | docker | hardware | release) sharing+=("$lab") ;;
+    hardware) timed+=("$lab") ;;
+    deployment | docker | release) sharing+=("$lab") ;;
     *) others+=("$lab") ;;
   esac
 done
@@ -49,4 +51,5 @@ run_labs "${sharing[@]}" &
 status=0
 run_labs "${others[@]}" || status=1
 wait $! || status=1
+run_labs "${timed[@]}" || status=1
 exit $status
