@@ -87,6 +87,8 @@ impl Project {
         fill(&project.clone);
         project.clone.commit();
         project.push(writer, "main").exits(0);
+        // Gitea learns of a push through a queue. Until then, asking it for the branch panics.
+        wait_until("Gitea to see the first push", || project.get("")["empty"] == false);
         project.allow_manual_merge(true);
         let protection = json!({
             "rule_name": "main",
