@@ -1,6 +1,7 @@
 //! What the end-to-end tests, the labs and the benchmarks share.
 
 pub mod bench;
+pub mod cluster;
 pub mod fleet;
 pub mod forges;
 pub mod placement;

@@ -3,7 +3,7 @@
 use nodewell_tests::Daemon;
 use nodewell_tests::runs::Rig;
 
-use crate::namespace::{Namespace, admin_kubeconfig};
+use nodewell_tests::cluster::{Namespace, admin_kubeconfig};
 
 /// A commit with the file `gated` waits at the gate, and then runs that file.
 const WORKFLOW: &str = r#"

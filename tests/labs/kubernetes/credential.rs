@@ -12,8 +12,8 @@ use nodewell_tests::{finish, nodewell, wait_until};
 use serde_json::{Value, json};
 
 use crate::matrix::assert_quick;
-use crate::namespace::{admin_kubeconfig, lab_variable};
 use crate::{GATED, Namespace};
+use nodewell_tests::cluster::{admin_kubeconfig, lab_variable};
 
 fn claims(namespace: &Namespace) -> (String, Value) {
     let kubeconfig = namespace.read_kubeconfig();

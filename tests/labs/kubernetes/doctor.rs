@@ -5,7 +5,7 @@ use std::path::Path;
 use nodewell_tests::{Finished, finish, nodewell};
 
 use crate::Namespace;
-use crate::namespace::admin_kubeconfig;
+use nodewell_tests::cluster::admin_kubeconfig;
 
 #[test]
 fn doctor_names_rights_that_are_missing_or_needless_and_a_refused_token() {

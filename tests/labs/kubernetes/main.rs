@@ -5,12 +5,11 @@ mod credential;
 mod doctor;
 mod main_job;
 mod matrix;
-mod namespace;
 mod pod;
 mod relay;
 mod secrets;
 
-use namespace::Namespace;
+use nodewell_tests::cluster::Namespace;
 
 nodewell_tests::executor_suite!(Namespace::new());
 nodewell_tests::container_suite!(Namespace::new());

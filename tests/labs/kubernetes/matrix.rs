@@ -8,9 +8,9 @@ use nodewell_tests::runs::Rig;
 use nodewell_tests::{Daemon, Server, finish, wait_until};
 use serde_json::json;
 
-use crate::namespace::{cluster_script, lab_variable};
 use crate::relay::Relay;
 use crate::{GATED, Namespace};
+use nodewell_tests::cluster::{cluster_script, lab_variable};
 
 struct Case {
     rig: Rig<Namespace>,

@@ -14,7 +14,7 @@ use nodewell_tests::runs::secret_suite::EVERYWHERE;
 use nodewell_tests::{Daemon, PATIENCE};
 
 use self::Place::*;
-use crate::namespace::{Namespace, admin_kubeconfig, lab_variable};
+use nodewell_tests::cluster::{Namespace, admin_kubeconfig, lab_variable};
 
 const WORKFLOW: &str = r#"
 cache: [out]

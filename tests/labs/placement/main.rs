@@ -1,9 +1,6 @@
 //! Runs that know their hardware, on a real cluster. Each agent's hardware is a tree of files that
 //! the test changes, and its control groups are the node's own.
 
-#[expect(dead_code, reason = "the other cluster lab uses the rest")]
-#[path = "../kubernetes/namespace.rs"]
-mod namespace;
 mod site;
 
 use nodewell_tests::placement::{assert_within_a_tenth, burn};

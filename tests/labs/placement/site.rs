@@ -9,7 +9,7 @@ use nodewell_tests::runs::Rig;
 use nodewell_tests::{Daemon, finish, wait_until};
 use serde_json::Value;
 
-use crate::namespace::{Namespace, cluster_script, lab_variable};
+use nodewell_tests::cluster::{Namespace, cluster_script, lab_variable};
 
 /// The control plane's address, which the nodes can reach.
 const GRPC_LISTEN: &str = "10.77.0.1:0";

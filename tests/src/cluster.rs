@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use nodewell_tests::runs::Backend;
-use nodewell_tests::{Finished, finish, nodewell};
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::runs::Backend;
+use crate::{Finished, finish, nodewell};
 
 pub struct Namespace {
     pub name: String,
@@ -15,7 +16,7 @@ pub struct Namespace {
 
 pub fn lab_variable(name: &str) -> String {
     std::env::var(name)
-        .unwrap_or_else(|_| panic!("{name} is not set; run `tests/lab.sh kubernetes`"))
+        .unwrap_or_else(|_| panic!("{name} is not set; run this through tests/lab.sh"))
 }
 
 pub fn admin_kubeconfig() -> PathBuf {
@@ -27,6 +28,7 @@ pub fn cluster_script() -> Command {
 }
 
 impl Namespace {
+    #[expect(clippy::new_without_default, reason = "it makes a namespace on the cluster")]
     pub fn new() -> Self {
         let namespace =
             Self { name: format!("test-{}", fastrand::u64(..)), dir: TempDir::new().unwrap() };

@@ -1,0 +1,84 @@
+//! How soon a run's first step speaks, and what each further step costs.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant, SystemTime};
+
+use nodewell_tests::Server;
+use nodewell_tests::bench::{Row, milliseconds, percentile};
+use nodewell_tests::cluster::Namespace;
+use nodewell_tests::runs::Rig;
+
+use crate::bare::BareJob;
+use crate::tail::Tail;
+
+const TRIES: usize = 30;
+const FURTHER_STEPS: u32 = 40;
+const RUNS_OF_STEPS: usize = 5;
+
+/// The two take turns, and each finds the node empty.
+pub fn start() {
+    let rig = Rig::with_workflow(Namespace::new(), "steps: [{name: speak, run: echo hello}]");
+    let server = rig.serve(&["--poll=1s"]);
+    server.ends_as(&server.run_id("ci", ""), "success");
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for _ in 0..TRIES {
+        pause_at_random();
+        let run = server.run_id("ci", &rig.repo.commit());
+        Tail::of(&server, &run).wait_for("\nhello\n");
+        ours.push(fetched_at(&server).elapsed().unwrap());
+        server.ends_as(&run, "success");
+
+        pause_at_random();
+        let started = Instant::now();
+        let job = BareJob::start(&rig.backend);
+        assert_eq!(job.exec("echo hello"), "hello\n");
+        theirs.push(started.elapsed());
+    }
+    let shown = |times: &[Duration]| {
+        let [low, median, high] = [10, 50, 90].map(|it| milliseconds(percentile(times, it)));
+        format!("{median} (p10 {low}, p90 {high})")
+    };
+    Row::new(format!("From a fetched push to its first output, median of {TRIES}"), shown(&ours))
+        .beside(format!("{} for `kubectl create`, `wait` and `exec`", shown(&theirs)))
+        .judge("no slower", percentile(&ours, 50) <= percentile(&theirs, 50));
+}
+
+/// The kubelet looks at its containers once a second. Neither side may keep step with that.
+fn pause_at_random() {
+    sleep(Duration::from_millis(fastrand::u64(..1_000)));
+}
+
+/// When git moved the branch in the aggregator's mirror.
+fn fetched_at(server: &Server) -> SystemTime {
+    let mut mirrors = server.state_dir.join("mirrors").read_dir().unwrap().flatten();
+    let branch = mirrors.find_map(|it| it.path().join("refs/heads/main").metadata().ok());
+    branch.unwrap().modified().unwrap()
+}
+
+pub fn further_steps() {
+    let step = |number| format!("- {{name: speak, run: echo word {number}}}\n");
+    let steps: String = (0..=FURTHER_STEPS).map(step).collect();
+    let rig = Rig::with_workflow(Namespace::new(), &format!("steps:\n{steps}"));
+    let server = rig.serve(&["--poll=1s"]);
+    server.ends_as(&server.run_id("ci", ""), "success");
+    let time_a_run = |_| {
+        let run = server.run_id("ci", &rig.repo.commit());
+        let tail = Tail::of(&server, &run);
+        let first = tail.wait_for("\nword 0\n");
+        let last = tail.wait_for(&format!("\nword {FURTHER_STEPS}\n"));
+        server.ends_as(&run, "success");
+        (last - first) / FURTHER_STEPS
+    };
+    let ours = percentile(&Vec::from_iter((0..RUNS_OF_STEPS).map(time_a_run)), 50);
+
+    let job = BareJob::start(&rig.backend);
+    let time_an_exec = |_| {
+        let started = Instant::now();
+        assert_eq!(job.exec("echo word"), "word\n");
+        started.elapsed()
+    };
+    let theirs = percentile(&Vec::from_iter((0..TRIES).map(time_an_exec)), 50);
+    Row::new("Each further step", milliseconds(ours))
+        .beside(format!("{} for one `kubectl exec`", milliseconds(theirs)))
+        .judge("at most 1/4", ours <= theirs / 4);
+}
