@@ -39,6 +39,8 @@ CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_repo ON runs (repo);
 CREATE INDEX runs_by_pull ON runs (repo, pull);
 CREATE INDEX runs_by_end ON runs (finished_at);
+-- Narrow and in order, so that any mix of filters reads it once at most.
+CREATE INDEX runs_for_lists ON runs (position, repo, ref, workflow, status, node, attempts);
 CREATE INDEX runs_on_hold ON runs (schedule ->> 'hold');
 
 -- Those that have ended.

@@ -125,26 +125,27 @@ impl Store {
     /// Newest first, from just after the run `after`.
     pub fn list(&self, filter: &Filter, after: Option<&str>, limit: usize) -> Result<Vec<Run>> {
         let status = filter.status.map(Status::as_str);
-        let (mut sql, mut values) = ("TRUE".to_owned(), Vec::<&dyn ToSql>::new());
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
         let conditions = [
-            ("repo = ?", filter.repo.as_deref()),
-            ("ref = ?", filter.full_ref.as_deref()),
-            ("workflow = ?", filter.workflow.as_deref()),
-            ("status = ?", status),
+            ("repo = :repo", ":repo", filter.repo.as_deref()),
+            ("ref = :ref", ":ref", filter.full_ref.as_deref()),
+            ("workflow = :workflow", ":workflow", filter.workflow.as_deref()),
+            ("status = :status", ":status", status),
             (
-                "id IN (SELECT run FROM (SELECT run, node FROM attempts UNION ALL
-                     SELECT id, node FROM runs WHERE status = 'running') WHERE node = ?)",
+                "(node = :node OR attempts > 1
+                    AND EXISTS (SELECT 1 FROM attempts WHERE run = id AND node = :node))",
+                ":node",
                 filter.node.as_deref(),
             ),
-            ("position < (SELECT position FROM runs WHERE id = ?)", after),
+            ("position < (SELECT position FROM runs WHERE id = :after)", ":after", after),
         ];
-        for (condition, value) in conditions.iter().filter(|(_, value)| value.is_some()) {
+        let mut sql = "SELECT * FROM runs INDEXED BY runs_for_lists WHERE TRUE".to_owned();
+        let mut values: Vec<(&str, &dyn ToSql)> = vec![(":limit", &limit)];
+        for (condition, name, value) in conditions.iter().filter(|(.., value)| value.is_some()) {
             sql = format!("{sql} AND {condition}");
-            values.push(value);
+            values.push((name, value));
         }
-        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        values.push(&limit);
-        self.runs_where(&format!("{sql} ORDER BY position DESC LIMIT ?"), &*values)
+        self.rows(&format!("{sql} ORDER BY position DESC LIMIT :limit"), &*values, columns::run)
     }
 
     pub fn count_by_status(&self) -> Result<Vec<(Status, u32)>> {

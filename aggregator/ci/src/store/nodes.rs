@@ -46,7 +46,7 @@ impl Store {
 
     /// The last passing runs of the same workflow.
     pub(crate) fn measured(&self, like: &Run, limit: usize) -> Result<Vec<Measured>> {
-        let sql = "SELECT report FROM runs INDEXED BY runs_by_repo
+        let sql = "SELECT report FROM runs INDEXED BY runs_for_lists
                    JOIN attempt_reports ON run = id AND number = attempts
                    WHERE repo = ? AND workflow = ? AND status = 'success'
                    ORDER BY position DESC LIMIT ?";
