@@ -7,13 +7,14 @@ use std::io;
 
 use bytes::{Buf, BytesMut};
 use memchr::memmem;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use super::Stopped;
 use crate::Fault;
 use crate::executor::{Input, Output, Sandbox};
 
 const READ_SIZE: usize = 64 << 10;
+const FEED_SIZE: usize = 256 << 10;
 const LONGEST_ANSWER: usize = 1024;
 
 /// The text as one word of `sh`, whatever it holds.
@@ -62,12 +63,13 @@ impl Shell {
     /// Sends all of `data` to a script that is reading stdin, and returns its next answer.
     pub async fn feed(
         mut self,
-        mut data: impl AsyncRead + Unpin,
+        data: impl AsyncRead + Unpin,
         sink: Sink<'_>,
     ) -> Result<String, Stopped> {
         let send = async {
             // A script that gave up stops reading, and its answer says why.
-            let _ = tokio::io::copy(&mut data, &mut self.input).await;
+            let mut data = BufReader::with_capacity(FEED_SIZE, data);
+            let _ = tokio::io::copy_buf(&mut data, &mut self.input).await;
             let _ = self.input.shutdown().await;
             // A pipe ends only when it is dropped.
             drop(self.input);

@@ -1,6 +1,7 @@
 //! Steps in a pod of a Kubernetes Job, reached over exec.
 
 mod cluster;
+mod exec;
 mod job;
 mod network_policy;
 mod pod;

@@ -1,9 +1,7 @@
 //! A running pod: shells in it, and why it is gone when it is.
 
-use std::io;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,23 +9,21 @@ use futures_util::StreamExt;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kube::api::{Api, AttachParams, AttachedProcess, LogParams};
+use kube::api::{Api, LogParams};
 use kube::runtime::watcher::{self, Event};
-use tokio::io::{AsyncRead, ReadBuf};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cluster::Cluster;
 use super::job::STEPS_CONTAINER;
-use super::pod_state;
+use super::{exec, pod_state};
 use crate::executor::container::{self, SANDBOX_LABEL};
 use crate::executor::{Input, Output, Place, Sandbox, SandboxId};
 use crate::workflow::Service;
 use crate::{Fault, FaultKind, Sign};
 
 const BROKEN: &str = "the connection to the pod broke, or its shell was killed";
-const STREAM_BUFFER: usize = 256 << 10;
 /// A stream ends a moment before the kubelet reports why.
 const STATUS_PATIENCE: Duration = Duration::from_secs(10);
 const PROBE_TIME_LIMIT: Duration = Duration::from_secs(12);
@@ -111,19 +107,6 @@ pub struct PodSandbox {
 }
 
 impl PodSandbox {
-    async fn exec(&self) -> Result<AttachedProcess, Fault> {
-        let streams = &AttachParams::default()
-            .container(STEPS_CONTAINER)
-            .stdin(true)
-            .stderr(false)
-            .max_stdin_buf_size(STREAM_BUFFER)
-            .max_stdout_buf_size(STREAM_BUFFER);
-        let name = self.name.as_str();
-        self.cluster
-            .call("exec in the pod", async |api: Api<Pod>| api.exec(name, ["sh"], streams).await)
-            .await
-    }
-
     fn node_lost(&self, sign: &str) -> Fault {
         Fault::node(format!(
             "node {} was lost: {sign}",
@@ -140,13 +123,12 @@ impl Sandbox for PodSandbox {
     }
 
     async fn shell(&self) -> Result<(Input, Output), Option<Fault>> {
-        let mut process = self.exec().await.map_err(|fault| {
+        let start = async |api| exec::shell(api, &self.name).await;
+        self.cluster.call("exec in the pod", start).await.map_err(|fault| {
             tracing::debug!("{fault}");
             Some(fault)
                 .filter(|it| it.kind == FaultKind::Credential || it.reason.contains("forbidden"))
-        })?;
-        let (input, output) = process.stdin().zip(process.stdout()).ok_or(None)?;
-        Ok((Box::pin(input), Box::pin(ExecOutput { output: Box::pin(output), _process: process })))
+        })
     }
 
     async fn explain_break(&self) -> Fault {
@@ -200,20 +182,4 @@ fn container_ended(exit_code: i32) -> Fault {
         container::ABANDONED => BROKEN.to_owned(),
         code => format!("the pod's container ended with exit code {code}"),
     })
-}
-
-/// Dropping the process closes its streams, so the output keeps it.
-struct ExecOutput {
-    output: Output,
-    _process: AttachedProcess,
-}
-
-impl AsyncRead for ExecOutput {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        self.output.as_mut().poll_read(cx, buf)
-    }
 }
