@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodewell_runner::attempt::{Interrupt, Observer, Progress};
 use nodewell_runner::executor::{Placement, SandboxId};
-use nodewell_runner::workflow::Workflow;
+use nodewell_runner::workflow::{Event, Workflow};
 use nodewell_runner::{Fault, FaultKind, Log};
 use tokio::sync::watch;
 
@@ -135,6 +135,10 @@ fn ready_runs(state: &State, settings: &Settings, now: Timestamp) -> store::Resu
                     Some("its repository is no longer watched".to_owned()),
                     now,
                 );
+            }
+            // Only `--pulls` vouches that this executor may be given code that nobody has reviewed.
+            _ if !settings.pulls && matches!(run.event, Event::Pull | Event::Batch) => {
+                run.reason = Some("it waits: the aggregator runs without --pulls".to_owned());
             }
             (Readiness::Blocked(reason), _) => {
                 run.end(Status::Skipped, Some(reason), now);

@@ -1,7 +1,7 @@
 //! The runs of a pull.
 
 use nix::sys::signal::Signal;
-use nodewell_tests::{finish, nodewell, wait_for};
+use nodewell_tests::{finish, nodewell, wait_for, wait_until};
 
 use super::{CI, gate_on, open_gate, rig, serve, serve_and_look};
 
@@ -125,4 +125,23 @@ fn pulls_are_run_only_when_the_operator_asks_and_knows_the_risk() {
             .exits(1)
             .says(words);
     }
+}
+
+#[test]
+fn a_queued_run_of_a_pull_waits_while_pulls_are_switched_off() {
+    let rig = rig(CI);
+    let mut server = serve_and_look(&rig);
+    let id = server.pull_run_id("ci", &rig.repo.pull("1", &[("a", "")]));
+    server.ends_as(&id, "success");
+    server.daemon.stop(Signal::SIGTERM);
+
+    let mut server = rig.serve(&[]);
+    server.cli(&["retry", &id]).exits(0);
+    wait_until("the run to wait", || {
+        server.run(&id)["reason"] == "it waits: the aggregator runs without --pulls"
+    });
+    server.daemon.stop(Signal::SIGTERM);
+
+    let server = serve(&rig);
+    assert_eq!(server.ends_as(&id, "success")["attempts"], 2);
 }
