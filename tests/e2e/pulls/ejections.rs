@@ -87,6 +87,20 @@ fn a_pull_enters_no_batch_until_its_preflight_has_passed() {
 }
 
 #[test]
+fn a_preflight_that_can_never_start_ejects_its_pull() {
+    let rig = rig(CI);
+    let lint = "on: pull\nqueue: first\nsteps: [{run: ':'}]";
+    rig.repo.workflow("build", "on: asked\nsteps: [{run: ':'}]").workflow("lint", lint).commit();
+    rig.repo.pull("1", &[(".nodewell/workflows/lint.yml", &format!("after: [build]\n{lint}"))]);
+    let server = serve(&rig);
+    queue(&server, &["1"]);
+    assert_eq!(
+        server.entry_ends_as("1", "ejected"),
+        "the pre-flight lint failed: it runs after build, which does not run here"
+    );
+}
+
+#[test]
 fn a_moved_head_or_a_removal_ends_the_batch_and_leaves_nothing() {
     let rig = rig(CI);
     gate_on(&rig, "batch");

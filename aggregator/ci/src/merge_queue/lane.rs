@@ -77,7 +77,7 @@ pub struct Required {
 pub struct Failure {
     pub workflow: String,
     pub reason: String,
-    /// The run's id and attempt, unless it is another aggregator's.
+    /// The run's id and attempt, unless it is another aggregator's or can never start.
     pub attempt: Option<(String, u32)>,
 }
 

@@ -8,7 +8,7 @@ use nodewell_runner::git::Sha;
 use nodewell_runner::workflow::{self, Event, Workflow};
 
 use super::batch_ref::branch;
-use super::lane::{Candidate, Lane, Required};
+use super::lane::{Candidate, Failure, Lane, Required};
 use super::machine::{Ejection, Outcome, Standing, World};
 use super::{batch_ref, outcome};
 use crate::RequestError;
@@ -154,7 +154,20 @@ impl Poll<'_> {
                 let runs =
                     self.ci.state().store.runs_of_pull(&self.repo.name, &pull.id, &tested.sha)?;
                 let outcome = self.outcome(preflights, &runs, Event::Pull, &pull.head).await?;
-                outcome.map_or(Standing::Untested, Standing::Preflights)
+                let could_not_start = |failure: &Failure| {
+                    failure.attempt.is_none()
+                        && runs.iter().any(|run| run.workflow == failure.workflow)
+                };
+                match outcome {
+                    // No second attempt will confirm it, so it counts only on today's base.
+                    Some(Outcome::Failed(failure))
+                        if tested.base != *base && could_not_start(&failure) =>
+                    {
+                        Standing::Untested
+                    }
+                    Some(outcome) => Standing::Preflights(outcome),
+                    None => Standing::Untested,
+                }
             }
         })
     }

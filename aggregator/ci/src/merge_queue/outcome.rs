@@ -18,7 +18,7 @@ pub fn of_runs(workflow: &str, runs: &[Run]) -> Option<Outcome> {
     } else if run.is_pending() {
         Outcome::Pending(workflow.to_owned())
     } else if run.cause == Some(Cause::Code) || run.status == Status::Skipped {
-        let attempt = Some((run.id.clone(), run.attempts));
+        let attempt = (run.status != Status::Skipped).then(|| (run.id.clone(), run.attempts));
         Outcome::Failed(Failure { workflow: workflow.to_owned(), reason, attempt })
     } else {
         Outcome::Inconclusive(format!("{workflow}: {reason}"))
