@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use nodewell_runner::workflow::Event;
+
 use crate::run::Run;
 
 #[derive(Debug, PartialEq)]
@@ -45,12 +47,16 @@ pub struct Turns {
 
 impl Turns {
     /// The oldest ready run of the repository that has the fewest running, then waited longest.
+    /// Its batches go first, since every queued pull waits for them.
     pub fn take(
         &mut self,
         ready: &mut Vec<Run>,
         running_in: impl Fn(&str) -> usize,
     ) -> Option<Run> {
-        let claim = |run: &Run| (running_in(&run.repo), self.last_turn.get(&run.repo).copied());
+        let claim = |run: &Run| {
+            let last_turn = self.last_turn.get(&run.repo).copied();
+            (running_in(&run.repo), last_turn, run.event != Event::Batch)
+        };
         let (index, _) = ready.iter().enumerate().min_by_key(|(_, run)| claim(run))?;
         let run = ready.remove(index);
         self.count += 1;
@@ -73,6 +79,16 @@ mod tests {
         let order: String =
             std::iter::from_fn(|| turns.take(&mut ready, |_| 0)).map(|run| run.workflow).collect();
         assert_eq!(order, "1423");
+    }
+
+    #[test]
+    fn a_batch_goes_ahead_of_its_own_repositorys_runs_and_takes_no_others_turn() {
+        let batch = |workflow: &str| Run { event: Event::Batch, ..queued("a", workflow) };
+        let mut ready = vec![queued("a", "1"), queued("b", "2"), batch("3"), batch("4")];
+        let mut turns = Turns::default();
+        let order: String =
+            std::iter::from_fn(|| turns.take(&mut ready, |_| 0)).map(|run| run.workflow).collect();
+        assert_eq!(order, "3241");
     }
 
     #[test]
