@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use nodewell_forge::Reviews;
 use nodewell_runner::attempt::{Interrupt, Subject};
 use nodewell_runner::git::{Mirror, Refs};
 use nodewell_runner::workflow::{self, Event, WorkflowFile};
@@ -24,7 +26,13 @@ const SHORTEST_REST: Duration = Duration::from_secs(1);
 
 /// By repository: what cuts the wait for its next poll short.
 #[derive(Default)]
-pub struct Prompts(Mutex<HashMap<String, Arc<Notify>>>);
+pub struct Prompts(Mutex<HashMap<String, Arc<Prompt>>>);
+
+#[derive(Default)]
+struct Prompt {
+    to_poll: Notify,
+    may_have_new_reviews: AtomicBool,
+}
 
 /// One look at a repository, whose mirror has just been updated.
 pub struct Poll<'a> {
@@ -43,7 +51,7 @@ struct Memory {
 }
 
 impl Prompts {
-    fn of(&self, repo: &str) -> Arc<Notify> {
+    fn of(&self, repo: &str) -> Arc<Prompt> {
         let mut prompts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         prompts.entry(repo.to_owned()).or_default().clone()
     }
@@ -52,7 +60,12 @@ impl Prompts {
 impl Ci {
     /// Has the repository of this name polled within a second.
     pub fn fetch_now(&self, repo: &str) {
-        self.prompts.of(repo).notify_one();
+        self.prompts.of(repo).to_poll.notify_one();
+    }
+
+    /// The next poll asks the forge about each queued pull that lacks a review.
+    pub(crate) fn ask_for_reviews_again(&self, repo: &str) {
+        self.prompts.of(repo).may_have_new_reviews.store(true, Ordering::SeqCst);
     }
 
     pub(crate) async fn watch(&self, settings: &Settings, repo: &Repo) {
@@ -61,6 +74,9 @@ impl Ci {
         let rest = SHORTEST_REST.min(settings.poll);
         loop {
             let began = Timestamp::now();
+            if prompt.may_have_new_reviews.swap(false, Ordering::SeqCst) {
+                memory.reviews.retain(|_, (answer, _)| *answer == Reviews::Met);
+            }
             let problem = self.poll(settings, repo, &mut memory).await.err();
             let problem = problem.map(|error| format!("{}: {error}", repo.name));
             self.set_problem(&format!("runs.repo:{}", repo.name), problem);
@@ -68,7 +84,7 @@ impl Ci {
             let news = async {
                 sleep(rest).await;
                 while !has_news().unwrap_or(false)
-                    && timeout(rest, prompt.notified()).await.is_err()
+                    && timeout(rest, prompt.to_poll.notified()).await.is_err()
                 {}
             };
             let _ = timeout(settings.poll, news).await;

@@ -46,6 +46,13 @@ impl<'a> Delivery<'a> {
         Self { headers, body, project }
     }
 
+    /// Whether it says that a pull or its reviews changed. No signature covers that.
+    pub fn is_about_a_pull(&self) -> bool {
+        let names = ["x-github-event", "x-gitea-event", "x-forgejo-event", "x-gitlab-event"];
+        let mut events = names.into_iter().filter_map(|name| self.header(name));
+        events.any(|event| event.starts_with("pull_request") || event == "Merge Request Hook")
+    }
+
     fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }

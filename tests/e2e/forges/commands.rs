@@ -181,6 +181,16 @@ fn the_queue_waits_for_the_status_of_another_aggregator() {
     assert_eq!(hosted.forge.world().answers(pull).len(), 2, "only one of them answers");
 }
 
+/// As GitHub sends it. Gives the status of the answer.
+fn send_webhook(server: &Server, event: &str, secret: &str, body: &str) -> u16 {
+    let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, secret.as_bytes());
+    let tag = ring::hmac::sign(&key, body.as_bytes());
+    let hex: String = tag.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    let request = server.http.post(format!("{}/api/v1/webhooks/forge", server.url));
+    let request = request.header("x-hub-signature-256", format!("sha256={hex}"));
+    request.header("x-github-event", event).body(body.to_owned()).send().unwrap().status().as_u16()
+}
+
 #[test]
 fn only_a_signed_webhook_prompts_a_fetch() {
     let hosted = Hosted::new(Brand::GitHub, super::PASSES);
@@ -189,14 +199,7 @@ fn only_a_signed_webhook_prompts_a_fetch() {
     let server = hosted.rig.serve(&["--poll=1h"]);
     server.run_id("ci", &hosted.base);
     let next = hosted.rig.repo.commit();
-    let send = |secret: &str, body: &str| {
-        let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, secret.as_bytes());
-        let tag = ring::hmac::sign(&key, body.as_bytes());
-        let hex: String = tag.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-        let request = server.http.post(format!("{}/api/v1/webhooks/forge", server.url));
-        let request = request.header("x-hub-signature-256", format!("sha256={hex}"));
-        request.body(body.to_owned()).send().unwrap().status()
-    };
+    let send = |secret: &str, body: &str| send_webhook(&server, "push", secret, body);
     let push = r#"{"after": "not believed", "repository": {"full_name": "acme/app"}}"#;
     assert_eq!(send("a guess", push), 401);
     assert_eq!(send("between us", &push.replace("app", "other")), 401);
@@ -204,4 +207,19 @@ fn only_a_signed_webhook_prompts_a_fetch() {
     assert_eq!(server.runs().len(), 1);
     assert_eq!(send("between us", push), 204);
     server.run_id("ci", &next);
+}
+
+#[test]
+fn a_reviews_webhook_releases_a_queued_pull_before_the_next_poll() {
+    let hosted = Hosted::new(Brand::GitHub, ON_PULLS);
+    std::fs::write(hosted.rig.path("hook"), "between us\n").unwrap();
+    hosted.rig.set_config(&(hosted.config() + "webhook_secret_file = 'hook'"));
+    hosted.forge.world().required_approvals = 1;
+    let (pull, _) = hosted.open_pull(WRITER);
+    let server = hosted.rig.serve(&["--pulls", "--trust-pulls", "--poll=1h"]);
+    server.cli(&["queue", "add", "acme/app", "1"]).exits(0);
+    server.entry_says("1", "it lacks a required review");
+    hosted.forge.world().pull(pull).approvals = 1;
+    assert_eq!(send_webhook(&server, "pull_request_review", "between us", "{}"), 204);
+    server.entry_ends_as("1", "landed");
 }

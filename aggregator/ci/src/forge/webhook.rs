@@ -11,6 +11,9 @@ impl Ci {
         let mut is_signed = false;
         for repo in &settings.repos {
             if repo.reporting.webhook.as_ref().is_some_and(|verifier| verifier.accepts(delivery)) {
+                if delivery.is_about_a_pull() {
+                    self.ask_for_reviews_again(&repo.name);
+                }
                 self.fetch_now(&repo.name);
                 is_signed = true;
             }
