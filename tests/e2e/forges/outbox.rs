@@ -71,6 +71,45 @@ fn a_status_that_the_forge_refuses_holds_up_no_other() {
     assert!(hosted.forge.world().count_answered(404) > 0);
 }
 
+fn open_database(hosted: &Hosted) -> rusqlite::Connection {
+    rusqlite::Connection::open(hosted.rig.path("state/ci.sqlite")).unwrap()
+}
+
+#[test]
+fn a_status_that_the_forge_keeps_refusing_is_given_up() {
+    let hosted = Hosted::new(Brand::GitHub, PASSES);
+    hosted.forge.world().unknown_commits.push(hosted.base.clone());
+    let mut server = hosted.rig.serve(&[]);
+    server.ends_as(&server.run_id("ci", ""), "success");
+    server.daemon.wait_for_line("gave up a message that the forge refuses");
+    assert!(hosted.forge.world().count_answered(422) >= 6);
+    let database = open_database(&hosted);
+    wait_until("the outbox to be empty", || {
+        !database.prepare("SELECT 1 FROM outbox").unwrap().exists([]).unwrap()
+    });
+    wait_until("the alarm to end", || !has_outbox_alarm(&server));
+}
+
+#[test]
+fn a_status_is_given_up_after_30_days_and_not_before() {
+    let hosted = Hosted::new(Brand::GitHub, PASSES);
+    hosted.forge.world().trouble = Some(Trouble::Outage);
+    let mut server = hosted.rig.serve(&[]);
+    server.ends_as(&server.run_id("ci", &hosted.base), "success");
+    let next = hosted.rig.repo.commit();
+    server.ends_as(&server.run_id("ci", &next), "success");
+    server.daemon.stop(Signal::SIGKILL);
+    let ageing = "UPDATE outbox SET created_at = created_at - 29 * 86400000;
+                  UPDATE outbox SET created_at = created_at - 2 * 86400000
+                  WHERE id = (SELECT min(id) FROM outbox)";
+    open_database(&hosted).execute_batch(ageing).unwrap();
+
+    let mut server = hosted.rig.serve(&[]);
+    server.daemon.wait_for_line("gave up 1 statuses and comments");
+    hosted.forge.world().trouble = None;
+    hosted.forge.wait_for_status(&next, PUSH, "Passed");
+}
+
 #[test]
 fn a_run_that_is_tried_again_is_never_red_and_one_that_ends_in_a_handover_is_told() {
     let hosted = Hosted::new(Brand::GitHub, PASSES);
