@@ -34,8 +34,6 @@ struct MergeRequest {
     iid: u64,
     state: String,
     title: String,
-    description: Option<String>,
-    web_url: String,
     author: Option<Account>,
     draft: Option<bool>,
     /// Null until GitLab has prepared the merge request.
@@ -142,8 +140,6 @@ impl GitLab {
         Ok(Some(Pull {
             id: request.iid.to_string(),
             title: request.title,
-            description: request.description.unwrap_or_default(),
-            url: request.web_url,
             base_ref: format!("refs/heads/{}", request.target_branch),
             head_ref: format!("refs/merge-requests/{}/head", request.iid),
             head,

@@ -31,8 +31,6 @@ pub struct PullJson {
     number: u64,
     state: String,
     title: String,
-    body: Option<String>,
-    html_url: String,
     /// Null for a deleted account.
     user: Option<User>,
     draft: Option<bool>,
@@ -134,8 +132,6 @@ impl Hub {
         Ok(Pull {
             id: pull.number.to_string(),
             title: pull.title,
-            description: pull.body.unwrap_or_default(),
-            url: pull.html_url,
             base_ref: format!("refs/heads/{}", pull.base.branch),
             head_ref: format!("refs/pull/{}/head", pull.number),
             head: pull.head.sha,

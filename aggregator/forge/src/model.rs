@@ -7,8 +7,6 @@ use serde::{Deserialize, Serialize};
 pub struct Pull {
     pub id: String,
     pub title: String,
-    pub description: String,
-    pub url: String,
     /// A full ref name.
     pub base_ref: String,
     /// The full name under which the base's repository serves the head. It may lag behind `head`.
