@@ -163,3 +163,17 @@ md5 : active raid1 sdb6[1] sda6[0]
     host.fill("sys/block/md0/md", &[("degraded", "1"), ("raid_disks", "2"), ("level", "raid1")]);
     host.grade().is("disk.raid", "md0", Fail, "1 of 2 members work");
 }
+
+#[test]
+fn a_rebuild_that_waits_its_turn_only_warns() {
+    let host = Host::bare();
+    let mdstat = "\
+Personalities : [raid1]
+md1 : active raid1 sdb2[2] sda2[0]
+      1000 blocks super 1.2 [2/1] [U_]
+      \tresync=DELAYED
+";
+    host.write("proc/mdstat", mdstat);
+    host.fill("sys/block/md1/md", &[("sync_action", "recover")]);
+    host.grade().is("disk.raid", "md1", Warn, "1 of 2 members work, recovery");
+}

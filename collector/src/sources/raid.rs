@@ -123,7 +123,8 @@ fn add_sysfs(md: &Dir, array: &mut RaidArray) {
     if array.level.is_empty() {
         array.level = md.label("level");
     }
-    if array.action.is_empty() && md.label("sync_action") == "recover" {
+    // While another array on its disks rebuilds, mdstat calls its own rebuild `resync=DELAYED`.
+    if array.action_percent.is_none() && md.label("sync_action") == "recover" {
         array.action = "recovery".to_owned();
     }
     if let Some(missing) = md.number::<u32>("degraded").if_present(&mut array.unread) {
