@@ -201,3 +201,16 @@ fn throttling_warns_only_while_it_goes_on() {
     watch.after(300.0).is("thermal.throttle", "", Warn, "20% of 10 minutes");
     watch.after(601.0).is("thermal.throttle", "", Pass, "");
 }
+
+#[test]
+fn an_alarm_at_a_minimum_that_nobody_set_is_an_empty_header() {
+    let (host, chip) = host_with(&[
+        ("name", "it8728"),
+        ("fan1_input", "0"),
+        ("fan1_min", "10"),
+        ("fan1_alarm", "1"),
+    ]);
+    host.grade().is("thermal.fan", "it8728/fan1", Skip, "empty header");
+    host.fill(&chip, &[("fan1_min", "600")]);
+    host.grade().is("thermal.fan", "it8728/fan1", Fail, "its alarm is set");
+}

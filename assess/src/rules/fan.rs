@@ -10,6 +10,8 @@ use crate::limits::Limits;
 const ADVICE: &str = "Check that the fan is plugged in and turns freely. If not, replace it.";
 /// What a tachometer with no signal can work out to.
 const IMPOSSIBLE_RPM: u64 = 60_000;
+/// A lower minimum is what the chip's register happened to hold, such as 10 rpm on ITE's chips.
+const LEAST_REAL_MINIMUM: u64 = 200;
 
 pub(super) fn grade(sheet: &mut Sheet) {
     let facts = sheet.facts;
@@ -31,7 +33,7 @@ fn grade_fan(mut draft: Draft, facts: &Facts, fan: &Fan) {
     }
     let has_turned = draft.has_held("turning", rpm > Some(0));
     // Some chips raise the alarm of an empty header although no minimum is set.
-    let is_empty_header = !has_turned && fan.min_rpm == Some(0);
+    let is_empty_header = !has_turned && fan.min_rpm.is_some_and(|min| min < LEAST_REAL_MINIMUM);
     if draft.lasts("alarm", fan.fault || (fan.alarm && !is_empty_header)) {
         let speed = rpm.map(|rpm| format!(", at {rpm} rpm")).unwrap_or_default();
         draft.fault(Grade::Fail, "alarm", format!("its alarm is set{speed}"), ADVICE);
