@@ -214,3 +214,15 @@ fn an_alarm_at_a_minimum_that_nobody_set_is_an_empty_header() {
     host.fill(&chip, &[("fan1_min", "600")]);
     host.grade().is("thermal.fan", "it8728/fan1", Fail, "its alarm is set");
 }
+
+#[test]
+fn a_warm_mainboard_whose_headers_are_all_empty_is_no_fault() {
+    let (host, _) = host_with(&[
+        ("name", "nct6798"),
+        ("temp1_input", "72000"),
+        ("temp1_max", "80000"),
+        ("fan1_input", "0"),
+        ("fan2_input", "0"),
+    ]);
+    host.grade().has_no_alarm();
+}

@@ -43,13 +43,18 @@ fn grade_fan(mut draft: Draft, facts: &Facts, fan: &Fan) {
     let policy = &draft.policy().thermal;
     let mut sensors = facts.sensors.iter().filter(|sensor| rpm == 0 && sensor.device == fan.device);
     let is_on_gpu = sensors.clone().any(|sensor| sensor.kind() == SensorKind::Gpu);
+    let is_on_board = sensors.clone().any(|sensor| sensor.kind() == SensorKind::Board);
     let if_hot = |sensor: &Sensor| {
         let hot = thermal::limits(facts, sensor, policy).0.warn? - policy.fan_margin.0?;
         thermal::reading(sensor).filter(|celsius| *celsius >= hot && !sensor.asleep)
     };
-    // Beside fans that turn, one that never has is an empty header.
-    let is_alone =
-        || !facts.fans.iter().any(|other| other.device == fan.device && other.rpm > Some(0));
+    // Beside fans that turn, one that never has is an empty header. A mainboard's headers can all
+    // be empty, as when its BMC drives the fans.
+    let is_alone = || {
+        let mut others =
+            facts.fans.iter().filter(|it| it.device == fan.device && it.identity != fan.identity);
+        !others.any(|other| is_on_board || other.rpm > Some(0))
+    };
     let heat = sensors.find_map(if_hot).filter(|_| has_turned || is_alone());
     if draft.lasts("stopped", heat.is_some()) {
         let heat = heat.map_or("was hot".to_owned(), |celsius| format!("is at {celsius:.0} °C"));
