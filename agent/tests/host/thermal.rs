@@ -226,3 +226,16 @@ fn a_warm_mainboard_whose_headers_are_all_empty_is_no_fault() {
     ]);
     host.grade().has_no_alarm();
 }
+
+#[test]
+fn a_mainboards_thermistor_that_boils_is_not_wired() {
+    for label in ["SYSTIN", "CPUTIN"] {
+        let (host, chip) =
+            host_with(&[("name", "nct6776"), ("temp1_label", label), ("temp1_max", "80000")]);
+        let subject = format!("nct6776/{label}");
+        host.fill(&chip, &[("temp1_input", "85000")]);
+        host.grade().is(ID, &subject, Warn, "85 °C");
+        host.fill(&chip, &[("temp1_input", "109000")]);
+        host.grade().is(ID, &subject, Skip, "wired");
+    }
+}

@@ -41,9 +41,12 @@ pub(super) fn reading(sensor: &Sensor) -> Option<f64> {
 
 /// An open input of a mainboard's chip floats, or sits at an end of its range.
 fn is_unwired(sensor: &Sensor) -> bool {
-    let is_wild = |celsius: f64| {
-        celsius <= 0.0 || celsius >= 125.0 || (sensor.name.contains("AUXTIN") && celsius >= 70.0)
+    let floats_from = match &sensor.name {
+        name if name.contains("AUXTIN") => 70.0,
+        name if name.contains("SYSTIN") || name.contains("CPUTIN") => 100.0,
+        _ => 125.0,
     };
+    let is_wild = |celsius: f64| celsius <= 0.0 || celsius >= floats_from;
     sensor.kind() == SensorKind::Board && sensor.celsius.is_some_and(is_wild)
 }
 
