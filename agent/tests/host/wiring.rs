@@ -105,6 +105,14 @@ fn a_link_warns_when_it_flaps_errs_slows_or_drops() {
 }
 
 #[test]
+fn a_usb_link_that_knows_no_duplex_is_not_half_duplex() {
+    let host = Host::bare();
+    host.link("sys/class/net/usb0/device/driver", "/sys/bus/usb/drivers/cdc_ncm");
+    host.fill("sys/class/net/usb0", &[("carrier", "1"), ("speed", "1000"), ("duplex", "half")]);
+    host.grade().is("net.link", "usb0", Pass, "cdc_ncm, up at 1 Gb/s");
+}
+
+#[test]
 fn a_clock_that_nothing_keeps_warns_on_metal_and_in_a_guest_that_had_a_keeper() {
     let grade = |assessor: &mut Assessor, hypervisor, uptime, synchronized| {
         let facts = Facts {

@@ -52,7 +52,9 @@ fn read(interface: &Dir, mut link: NetLink) -> NetLink {
         // An unknown speed is -1, which older kernels print as one of two unsigned numbers.
         let is_known = |speed: &u64| ![0, u16::MAX.into(), u32::MAX.into()].contains(speed);
         link.speed_mbps = interface.number("speed").ok().filter(is_known);
-        link.half_duplex = link.speed_mbps.is_some() && interface.label("duplex") == "half";
+        // USB's own network classes, as a BMC uses them, know no duplex. It then shows as half.
+        let knows_duplex = link.speed_mbps.is_some() && !link.driver.starts_with("cdc_");
+        link.half_duplex = knows_duplex && interface.label("duplex") == "half";
     }
     link.carrier_losses = interface.number("carrier_down_count").if_present(&mut link.unread);
     link.errors = ["statistics/rx_errors", "statistics/tx_errors"]
