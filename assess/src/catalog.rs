@@ -363,7 +363,8 @@ impl CheckId {
             ),
             Self::PciLink => String::from(
                 "Warns when a link has fewer lanes than both the device and its port offer. Its \
-                 speed is not judged, since idle devices lower it.",
+                 speed is not judged, since idle devices lower it. Nor is the width, in a virtual \
+                 machine that does not show the port.",
             ),
             Self::NetLink => format!(
                 "Warns from {} losses of carrier or {} bad frames in {}, at half duplex, when it \

@@ -28,6 +28,17 @@ fn a_narrow_link_warns_and_a_slow_or_resting_one_does_not() {
 }
 
 #[test]
+fn a_guest_that_cannot_see_the_slot_does_not_miss_its_lanes() {
+    let host = Host::bare();
+    let device = host.add_pci(ADDRESS, "0x030200", "10de:27b8", "nvidia");
+    host.fill(&device, &[("current_link_width", "8"), ("max_link_width", "16")]);
+    host.remove(&format!("{device}/../max_link_width"));
+    host.grade().is("pci.link", ADDRESS, Warn, "x8 where x16 is possible");
+    host.write("proc/cpuinfo", "processor\t: 0\nflags\t\t: fpu hypervisor\n");
+    host.grade().is("pci.link", ADDRESS, Pass, "x8");
+}
+
+#[test]
 fn pcie_errors_alarm_by_their_growth_unless_they_are_fatal() {
     let host = Host::bare();
     let device = host.add_pci(ADDRESS, "0x020000", "8086:1593", "ice");

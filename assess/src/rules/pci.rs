@@ -13,15 +13,16 @@ const RESEAT: &str = "Reseat the card and any riser or cable, or try another slo
 const LINK_TRAINING_ERRORS: u64 = 1000;
 
 pub(super) fn grade(sheet: &mut Sheet) {
+    let is_guest = sheet.facts.cpu.as_ref().is_some_and(|cpu| cpu.hypervisor);
     for link in &sheet.facts.pci_links {
-        grade_link(sheet.draft(CheckId::PciLink, &link.address, &link.address), link);
+        grade_link(sheet.draft(CheckId::PciLink, &link.address, &link.address), link, is_guest);
     }
     for errors in &sheet.facts.pci_errors {
         grade_errors(sheet.draft(CheckId::PciAer, &errors.address, &errors.address), errors);
     }
 }
 
-fn grade_link(mut draft: Draft, link: &PciLink) {
+fn grade_link(mut draft: Draft, link: &PciLink, is_guest: bool) {
     draft.note("driver", &*link.driver);
     if is_obstacle(link.unread.as_ref(), Obstacle::Asleep) {
         return draft.skip("the device is asleep");
@@ -36,7 +37,9 @@ fn grade_link(mut draft: Draft, link: &PciLink) {
     draft.note_some("max_speed_gigatransfers", link.max_gigatransfers);
     let possible = max_width.min(link.port_max_width.unwrap_or(max_width));
     let is_resting = link.scales_width && link.gigatransfers < link.max_gigatransfers;
-    if draft.lasts("narrow", width < possible && !is_resting) {
+    // Clouds put x16 cards in slots of eight lanes, and show a guest the card without its port.
+    let is_slot_hidden = is_guest && link.port_max_width.is_none();
+    if draft.lasts("narrow", width < possible && !is_resting && !is_slot_hidden) {
         draft.note("lost_lanes", possible.saturating_sub(width));
         let summary =
             listed([link.driver.clone(), format!("x{width} where x{possible} is possible")]);
