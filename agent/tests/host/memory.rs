@@ -118,6 +118,13 @@ fn only_a_recent_oom_kill_of_the_hosts_own_warns() {
     kills(9, 1);
     watch.after(600.0).is("memory.oom", "", Warn, "1 OOM kill in 1 hour");
     watch.after(HOUR).is("memory.oom", "", Pass, "");
+
+    // A limit is hit a sample before the kill, and so is the first to be an hour old.
+    kills(9, 2);
+    watch.sample();
+    kills(10, 2);
+    watch.sample().is("memory.oom", "", Pass, "");
+    watch.after(HOUR - 5.0).is("memory.oom", "", Pass, "");
 }
 
 #[test]

@@ -176,8 +176,13 @@ fn oom(mut draft: Draft, paging: &Paging, has_killed_at_a_limit: bool) {
 /// The kills that did not come together with a container hitting its own limit.
 fn unexplained(kills: &[TrailStep], limit_hits: &[TrailStep], window: Span) -> u64 {
     let together = window.0 / STEPS_PER_WINDOW.unsigned_abs();
+    // A first step that is newer than that of the kills is no first look. It is a hit that has left
+    // the window before the kill that followed it.
+    let is_first_a_hit =
+        limit_hits.first().zip(kills.first()).is_some_and(|(hit, kill)| hit.at_unix > kill.at_unix);
     let is_explained = |kill: &TrailStep| {
-        limit_hits.iter().skip(1).any(|hit| hit.at_unix.abs_diff(kill.at_unix) <= together)
+        let mut hits = limit_hits.iter().skip(usize::from(!is_first_a_hit));
+        hits.any(|hit| hit.at_unix.abs_diff(kill.at_unix) <= together)
     };
     kills
         .windows(2)
