@@ -46,8 +46,8 @@ pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
 /// Writes a file so that a reader sees all of it or what was there before.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
     let write = || -> io::Result<()> {
-        // A device or a pipe, such as /dev/stdout, must not be replaced.
-        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        // A device, a pipe or a link, such as /dev/stdout, must not be replaced.
+        if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
             return fs::write(path, bytes);
         }
         let directory =
@@ -68,5 +68,15 @@ mod tests {
             super::wrap("Run `swapoff -a` as root now.", 12),
             ["Run", "`swapoff -a`", "as root now."]
         );
+    }
+
+    #[test]
+    fn a_link_is_written_through() {
+        let directory = tempfile::tempdir().unwrap();
+        let (link, file) = (directory.path().join("stdout"), directory.path().join("file"));
+        std::fs::write(&file, "").unwrap();
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+        super::write_atomically(&link, b"report").unwrap();
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "report");
     }
 }
