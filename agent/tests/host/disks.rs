@@ -38,6 +38,21 @@ fn each_nvme_warning_has_its_grade() {
 }
 
 #[test]
+fn the_evidence_says_when_the_advice_is_to_replace_the_drive() {
+    let replace = |check: &Check| check.evidence.get("replace").cloned();
+    assert_eq!(replace(&nvme(SOUND, Pass, "")), None);
+    assert_eq!(replace(&nvme(Nvme { warning: 2, ..SOUND }, Warn, "temperature")), None);
+    assert_eq!(replace(&nvme(Nvme { warning: 8, ..SOUND }, Fail, "")), Some(true.into()));
+
+    let host = Host::with_nvme(Nvme { used: 92, ..SOUND });
+    let mut watch = host.watch();
+    let worn = watch.sample().is("disk.smart", "nvme0", Warn, "").clone();
+    assert_eq!(replace(&worn), Some(true.into()));
+    watch.acknowledge(&worn);
+    assert_eq!(replace(watch.sample().is("disk.smart", "nvme0", Pass, "acknowledged")), None);
+}
+
+#[test]
 fn the_reliability_bit_only_warns_when_it_stands_for_used_up_endurance() {
     let worn = Nvme { warning: 4, used: 140, ..SOUND };
     nvme(worn, Warn, "spare is intact");

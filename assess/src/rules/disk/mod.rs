@@ -19,6 +19,12 @@ use crate::words::{count, span};
 
 const REPLACE_NOW: &str = "Copy its data off and replace this drive now.";
 const PLAN_TO_REPLACE: &str = "Plan to replace this drive.";
+const REPLACE_IF_IT_STAYS: &str = "`smartctl -H` names it. Plan to replace this drive if it stays.";
+const REPLACE_IF_TEST_FAILS: &str =
+    "Run a long self-test (`smartctl -t long`). If it fails too, replace this drive.";
+/// A check that ends with one of these has `replace` in its evidence.
+const REPLACING: [&str; 4] =
+    [REPLACE_NOW, PLAN_TO_REPLACE, REPLACE_IF_IT_STAYS, REPLACE_IF_TEST_FAILS];
 const COOL_IT: &str = "Improve the airflow over this drive.";
 const ENABLE_DUMP: &str = "Enable the SMART dump: `sudo systemctl enable --now \
     nodewell-smart-dump.timer`. \
@@ -30,6 +36,12 @@ pub(super) fn grade(sheet: &mut Sheet) {
     let disks = &sheet.facts.disks;
     for disk in disks {
         grade_disk(sheet.draft(CheckId::DiskSmart, &disk.name, &disk.identity), disk);
+        // Which advice it gives is known only once its faults are ranked and acknowledged.
+        if let Some(check) = sheet.checks.last_mut()
+            && REPLACING.contains(&check.advice.as_str())
+        {
+            check.evidence.insert("replace".to_owned(), true.into());
+        }
     }
     let known = |disk: &Disk| KnownDevice {
         check_id: CheckId::DiskSmart.name().into(),
@@ -176,9 +188,7 @@ fn self_test(draft: &mut Draft, smart: &Smart) {
     if seconds_ago.is_some_and(|ago| ago <= draft.policy().disk.self_test_fails_for.0) {
         draft.fault(Grade::Fail, "self_test", summary, REPLACE_NOW);
     } else {
-        let advice =
-            "Run a long self-test (`smartctl -t long`). If it fails too, replace this drive.";
-        draft.fault(Grade::Warn, "self_test", summary, advice);
+        draft.fault(Grade::Warn, "self_test", summary, REPLACE_IF_TEST_FAILS);
     }
 }
 

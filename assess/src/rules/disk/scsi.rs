@@ -19,10 +19,7 @@ pub(super) fn grade(draft: &mut Draft, smart: &Smart) {
     if scsi.exception_code == WARNING {
         let (summary, advice) = match scsi.exception_qualifier {
             0x01 => ("the drive warns that it is too hot", super::COOL_IT),
-            _ => (
-                "the drive has raised a warning",
-                "`smartctl -H` names it. Plan to replace this drive if it stays.",
-            ),
+            _ => ("the drive has raised a warning", super::REPLACE_IF_IT_STAYS),
         };
         draft.fault(Grade::Warn, "exception", summary, advice);
     }
