@@ -4,7 +4,7 @@ mod explain;
 mod smart_dump;
 mod snapshot;
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -13,6 +13,7 @@ use clap::{Parser, Subcommand};
 use nodewell_assess::policy::Policy;
 use nodewell_collector::Collector;
 use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt::time::SystemTime;
 use tracing_subscriber::prelude::*;
 
 use crate::monitor::open_root;
@@ -82,6 +83,10 @@ pub fn main() -> ExitCode {
         }
     };
     let log = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let journald_adds_the_time =
+        std::env::var_os("JOURNAL_STREAM").is_some() && !io::stderr().is_terminal();
+    // The timer stays unused. It gives both branches one type, so the formatter is compiled once.
+    let log = if journald_adds_the_time { log.without_time().with_timer(SystemTime) } else { log };
     tracing_subscriber::registry()
         .with(log)
         .with(Targets::new().with_target("nodewell", cli.log))

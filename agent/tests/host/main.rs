@@ -7,6 +7,7 @@ mod disks;
 mod gpus;
 mod history;
 mod host;
+mod log;
 mod manual;
 mod memory;
 mod pages;
