@@ -42,12 +42,12 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
 /// `path` only names the text in errors.
 pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
     toml::from_str(text).map_err(|error| {
-        let offset = error.span().map_or(0, |span| span.start);
-        Error::Invalid {
-            path: path.to_owned(),
-            line: line_at(text.as_bytes(), offset),
-            message: with_suggestion(error.message()),
+        let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+        let mut message = with_suggestion(error.message());
+        if text.lines().nth(line - 1).is_some_and(has_no_break_space) {
+            message.push_str("; this line has a no-break space, so type its spaces again");
         }
+        Error::Invalid { path: path.to_owned(), line, message }
     })
 }
 
@@ -82,6 +82,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String, usize> {
 
 fn line_at(text: &[u8], offset: usize) -> usize {
     1 + text.iter().take(offset).filter(|byte| **byte == b'\n').count()
+}
+
+/// Text that is copied from a web page has these. They look like spaces, and harm no comment.
+fn has_no_break_space(line: &str) -> bool {
+    line.chars().take_while(|it| *it != '#').any(|it| matches!(it, '\u{a0}' | '\u{202f}'))
 }
 
 /// Rewords serde's "unknown field `x`, expected one of `a`, `b`", which has no structured form.
@@ -161,6 +166,16 @@ mod tests {
             "FILE, line 1: unknown value `tape`; use one of `nvme`, `hdd`"
         );
         assert!(error(b"count = 2\n# caf\xe9").starts_with("FILE, line 2: this is not UTF-8"));
+    }
+
+    #[test]
+    fn a_no_break_space_is_named() {
+        for line in ["\u{a0}count = 2", "count\u{a0}= 2", "count =\u{a0}2"] {
+            let error = read_bytes(format!("kind = 'hdd'\n{line}\n").as_bytes()).unwrap_err();
+            assert!(error.starts_with("FILE, line 2: ") && error.contains("no-break"), "{error}");
+        }
+        let error = read_bytes("cuont = 2 #\u{a0}disks".as_bytes()).unwrap_err();
+        assert!(!error.contains("no-break"), "{error}");
     }
 
     #[test]
