@@ -10,7 +10,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::process::Command;
 
-use super::{Error, Remote, token};
+use super::{Error, Remote};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// Set when we are started from a hook, and they would point git at another repository.
@@ -44,12 +44,13 @@ impl<'a> Git<'a> {
         git
     }
 
-    /// With the host's helpers, and `remote` as `origin`. Its URL is neither stored nor an argument.
+    /// With the host's helpers, and `remote` as `origin`. Its URL is not stored.
     pub fn with_remote(mirror: &Path, remote: &'a Remote) -> Self {
         let mut git = Self::new(mirror, Some(remote));
-        git.command.env("NODEWELL_REMOTE_URL", remote.url_with_credential());
-        if let Some(token) = remote.token() {
-            git.command.env(token::VARIABLE, &token.secret).args(token.git_arguments());
+        let (url, token) = remote.for_git();
+        git.command.env("NODEWELL_REMOTE_URL", url);
+        if let Some(token) = token {
+            git.command.envs(token.variables()).args(token.git_arguments());
         }
         git.args(["--git-dir=.", "--config-env=remote.origin.url=NODEWELL_REMOTE_URL"])
     }

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::path::Path;
 
-use super::token::Token;
+use percent_encoding::percent_decode_str;
+
+use super::token::{Token, USUAL_USER};
 
 /// `Display` and `Debug` leave the credential out.
 #[derive(Clone, PartialEq, Eq, serde::Deserialize)]
@@ -39,11 +41,27 @@ impl Remote {
 
     /// Git will offer it to this URL's host and to no other. Only HTTP takes a token.
     pub fn set_token(&mut self, secret: &str) {
-        self.token = self.http_origin().map(|origin| Token { origin, secret: secret.to_owned() });
+        let (user, secret) = (USUAL_USER.to_owned(), secret.to_owned());
+        self.token = self.http_origin().map(|origin| Token { origin, user, secret });
     }
 
-    pub(super) fn token(&self) -> Option<&Token> {
-        self.token.as_ref()
+    /// The URL and the token that git is given. Git passes the URL to `git-remote-https` as an
+    /// argument, which every user of the host can read, so a password in it becomes the token.
+    pub(super) fn for_git(&self) -> (String, Option<Token>) {
+        match self.login_in_url() {
+            Some(login) => (self.without_credential(), Some(login)),
+            None => (self.url.clone(), self.token.clone()),
+        }
+    }
+
+    /// A name with no password stays in the URL, since the host's helpers may go by it.
+    fn login_in_url(&self) -> Option<Token> {
+        let decode = |text: &str| {
+            let text = percent_decode_str(text).decode_utf8().ok()?.into_owned();
+            (!text.contains(char::is_control)).then_some(text)
+        };
+        let (user, secret) = self.credential()?.split_once(':')?;
+        Some(Token { origin: self.http_origin()?, user: decode(user)?, secret: decode(secret)? })
     }
 
     /// The scheme, host and port, if git fetches it by HTTP.
@@ -52,10 +70,6 @@ impl Remote {
         let (scheme, rest) = shown.split_once("://")?;
         let host = rest.split('/').next().filter(|_| matches!(scheme, "http" | "https"))?;
         Some(format!("{scheme}://{host}"))
-    }
-
-    pub(super) fn url_with_credential(&self) -> &str {
-        &self.url
     }
 
     pub fn is_path(&self) -> bool {
@@ -102,7 +116,8 @@ impl Remote {
     }
 
     pub(super) fn redact(&self, text: &str) -> String {
-        let mut text = text.replace(&self.url, &self.to_string());
+        let shown = self.to_string();
+        let mut text = text.replace(&self.url, &shown).replace(&self.without_credential(), &shown);
         if let Some(token) = &self.token {
             text = text.replace(&token.secret, "***");
         }
@@ -127,6 +142,13 @@ impl Remote {
         holder.rsplit_once('@').map(|(credential, _)| credential)
     }
 
+    fn without_credential(&self) -> String {
+        match self.credential() {
+            Some(credential) => self.url.replacen(&format!("{credential}@"), "", 1),
+            None => self.url.clone(),
+        }
+    }
+
     fn comparable(&self) -> String {
         let shown = self.to_string();
         shown.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').to_owned()
@@ -135,10 +157,7 @@ impl Remote {
 
 impl fmt::Display for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let url = match self.credential() {
-            Some(credential) => self.url.replacen(&format!("{credential}@"), "", 1),
-            None => self.url.clone(),
-        };
+        let url = self.without_credential();
         let has_query = url.contains("://");
         f.write_str(url.split_once('?').filter(|_| has_query).map_or(&url, |(before, _)| before))
     }
@@ -194,5 +213,19 @@ mod tests {
         assert!(listed.is_submodule(&parent, "../lib.git"));
         assert!(!listed.is_submodule(&parent, "../../other/lib.git"));
         assert!(remote("git@host:lib").is_submodule(&remote("git@host:app"), "../lib"));
+    }
+
+    #[test]
+    fn a_password_reaches_git_through_the_helper_and_not_the_url() {
+        let (url, token) = remote("https://bot:hunter%4022@example.com:8443/a").for_git();
+        let Token { origin, user, secret } = token.unwrap();
+        assert_eq!(
+            [url, origin, user, secret],
+            ["https://example.com:8443/a", "https://example.com:8443", "bot", "hunter@22"]
+        );
+        for url in ["https://bot@example.com/a", "demo://bot:hunter22@host/a"] {
+            let (given, token) = remote(url).for_git();
+            assert!(given == url && token.is_none(), "{url}");
+        }
     }
 }
