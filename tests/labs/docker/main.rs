@@ -61,6 +61,13 @@ fn an_image_that_does_not_exist_is_the_codes_fault() {
 }
 
 #[test]
+fn a_service_that_keeps_exiting_is_named() {
+    let services = "services: {db: {image: '127.0.0.1:5000/lab/nobody:1'}}";
+    let rig = Rig::with_workflow(Engine, &format!("{services}\nsteps: [{{run: sleep 600}}]"));
+    rig.run(&[]).exits(2).says("the service db keeps exiting with code 1");
+}
+
+#[test]
 fn with_no_engine_the_start_fails_and_names_the_group() {
     let rig = Rig::with_workflow(Engine, "steps: [{run: 'true'}]");
     let socket = format!("unix://{}", rig.path("no.sock").display());

@@ -3,13 +3,17 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bollard::Docker;
 use bollard::container::LogOutput;
 use bollard::errors::Error;
 use bollard::exec::StartExecResults;
-use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig};
+use bollard::models::{
+    ContainerCreateBody, ContainerStateStatusEnum, ExecConfig, HostConfig, RestartPolicy,
+    RestartPolicyNameEnum,
+};
 use bollard::query_parameters::{
     CreateContainerOptionsBuilder, CreateImageOptionsBuilder, ListContainersOptionsBuilder,
     RemoveContainerOptionsBuilder, UploadToContainerOptionsBuilder, WaitContainerOptionsBuilder,
@@ -25,6 +29,8 @@ use super::{
 use crate::fault::root_cause;
 use crate::units::show_duration;
 use crate::{Fault, Sign};
+
+const SERVICE_POLL: Duration = Duration::from_secs(1);
 
 pub struct DockerExecutor {
     docker: Docker,
@@ -62,9 +68,16 @@ impl DockerExecutor {
         let started = self.docker.start_container(id, None).await;
         started.map_err(|error| container::start_fault(plan, &error.to_string()))?;
 
-        for (number, service) in (1..).zip(&plan.workflow.services) {
-            let name = format!("{id}-service-{number}");
+        for (index, service) in plan.workflow.services.iter().enumerate() {
+            let name = service_container(plan.id, index);
             let mut spec = self.spec(plan, &service.image, Size::default(), Some(id));
+            // A second try, as on Kubernetes. The container must then stay, to show its exit code.
+            let host_config = spec.host_config.get_or_insert_default();
+            host_config.auto_remove = Some(false);
+            host_config.restart_policy = Some(RestartPolicy {
+                name: Some(RestartPolicyNameEnum::ON_FAILURE),
+                maximum_retry_count: Some(1),
+            });
             spec.env =
                 Some(service.env.iter().map(|(name, value)| format!("{name}={value}")).collect());
             self.create(plan, &name, spec).await?;
@@ -167,7 +180,13 @@ impl Executor for DockerExecutor {
                 Fault::infrastructure(format!("the container did not start within {limit}"))
             },
         )??;
-        Ok(Box::new(Container { docker: self.docker.clone(), id: plan.id.clone(), place }))
+        let services = plan.workflow.services.iter().map(|it| it.name.clone()).collect();
+        Ok(Box::new(Container {
+            docker: self.docker.clone(),
+            id: plan.id.clone(),
+            place,
+            services,
+        }))
     }
 
     async fn remove(&self, id: &SandboxId) -> Result<(), Fault> {
@@ -192,10 +211,28 @@ impl Executor for DockerExecutor {
     }
 }
 
+fn service_container(sandbox: &SandboxId, index: usize) -> String {
+    format!("{sandbox}-service-{}", index + 1)
+}
+
 struct Container {
     docker: Docker,
     id: SandboxId,
     place: Place,
+    /// Their names, in the workflow's order.
+    services: Vec<String>,
+}
+
+impl Container {
+    /// The exit code of a service that failed again after its restart.
+    async fn service_failure(&self, index: usize) -> Option<i64> {
+        let name = service_container(&self.id, index);
+        let found = self.docker.inspect_container(&name, None).await.ok()?;
+        let was_restarted = found.restart_count.is_some_and(|count| count > 0);
+        let state = found.state?;
+        let has_ended = matches!(state.status, Some(ContainerStateStatusEnum::EXITED));
+        state.exit_code.filter(|&code| was_restarted && has_ended && code != 0)
+    }
 }
 
 #[async_trait]
@@ -230,6 +267,20 @@ impl Sandbox for Container {
                 Fault::infrastructure(format!("the container {} or its shell was killed", self.id))
             }
             Err(error) => Fault::cannot("reach the Docker engine")(error),
+        }
+    }
+
+    /// Steps would wait for a failed service until their timeout, with nothing to say why.
+    async fn lost(&self) -> Fault {
+        loop {
+            tokio::time::sleep(SERVICE_POLL).await;
+            for (index, name) in self.services.iter().enumerate() {
+                if let Some(code) = self.service_failure(index).await {
+                    return Fault::code(format!(
+                        "the service {name} keeps exiting with code {code}"
+                    ));
+                }
+            }
         }
     }
 }
