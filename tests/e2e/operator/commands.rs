@@ -1,9 +1,12 @@
 //! The commands that match the fleet page, and the manuals.
 
+use std::process::Command;
+
 use nodewell_agent::monitor::Sample;
 use nodewell_assess::Assessor;
 use nodewell_proto::{Disk, DiskKind, DiskProtocol, Facts, NvmeHealth, Smart};
 use nodewell_tests::fleet::{Aggregator, Simulated};
+use nodewell_tests::runs::{Rig, ShellBackend};
 use nodewell_tests::{finish, nodewell};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -94,4 +97,21 @@ fn both_programs_have_completions_and_man_pages() {
         assert!(std::fs::read_to_string(folder.join(page)).unwrap().contains(text), "{page}");
     }
     finish(nodewell().arg("man").arg(folder.join("nodewell.1"))).exits(3).says("cannot write to");
+}
+
+#[test]
+fn a_verdict_stands_when_the_reader_has_gone() {
+    let unread = |command: &mut Command| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        finish(command.stdout(writer))
+    };
+    let rig = Rig::with_workflow(ShellBackend, "steps: [{run: 'false'}]");
+    let server = rig.serve(&[]);
+    let id = server.run_id("ci", "");
+    server.ends_as(&id, "failure");
+    unread(nodewell().args(["logs", "--follow", &id, "--state-dir"]).arg(rig.path("state")))
+        .exits(1);
+    rig.repo.workflow("ci", "stpes: []");
+    unread(nodewell().arg("lint").arg(&rig.repo.path)).exits(1);
 }

@@ -26,9 +26,12 @@ pub struct FormatFlag {
     pub format: Format,
 }
 
-/// Unlike `println!`, this gives an error and no panic when the reader has gone.
+/// A reader that has gone, such as `head`, is no error: the command's exit code must still stand.
 pub fn line(text: impl Display) -> io::Result<()> {
-    writeln!(anstream::stdout(), "{text}")
+    match writeln!(anstream::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
 }
 
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
@@ -86,17 +89,16 @@ pub fn table<const N: usize>(
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].text.width()).max().unwrap_or(0)
     });
-    let mut out = anstream::stdout().lock();
     for row in &rows {
-        let mut gap = 0;
+        let (mut shown, mut gap) = (String::new(), 0);
         for (Cell { text, style }, width) in row.iter().zip(widths) {
             if !text.is_empty() {
-                write!(out, "{:gap$}{style}{text}{style:#}", "")?;
+                shown += &format!("{:gap$}{style}{text}{style:#}", "");
                 gap = 0;
             }
             gap += width - text.width() + 2;
         }
-        writeln!(out)?;
+        line(shown)?;
     }
     Ok(())
 }

@@ -77,7 +77,7 @@ impl Args {
             finished = running => finished?,
             () = interrupting => return Ok(ExitCode::from(2)),
         };
-        // The exit code stands even if the reader has gone.
+        // The exit code stands even if this cannot be written.
         let _ = summarise(&finished);
         Ok(finished.iter().map(|it| exit_code(it.run.status)).max().unwrap_or(0).into())
     }

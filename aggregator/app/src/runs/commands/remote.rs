@@ -153,7 +153,11 @@ impl Target {
                 &serde_json::json!({ "id": self.run, "log": String::from_utf8_lossy(&log) }),
             )?;
         } else {
-            self.copy_out(&["log"], follow, output::log_writer()).await?;
+            // If the reader has gone, the exit code must still be the run's.
+            let copied = self.copy_out(&["log"], follow, output::log_writer()).await;
+            copied.or_else(
+                |error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) },
+            )?;
         }
         if !follow {
             return Ok(ExitCode::SUCCESS);
