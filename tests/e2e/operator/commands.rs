@@ -74,6 +74,7 @@ fn nodes_are_filtered_sorted_and_totalled_as_on_the_fleet_page() {
     table.says("DISK     COUNT  CAPACITY\nWide     3 ").says("\n固态[2J  1 ");
 
     aggregator.cli(&["nodes", "--fail-on=fail"]).exits(2);
+    aggregator.cli(&["nodes", "--fail-on=warn", "--grade=warn", "list"]).exits(1);
     aggregator.cli(&["nodes", "--fail-on=fail", "--grade=warn"]).exits(0);
     aggregator.cli(&["nodes", "--fail-on=warn", "--grade=warn"]).exits(1);
     aggregator.cli(&["nodes", "--grade=red"]).exits(3).says("possible values");

@@ -56,6 +56,19 @@ fn given(value: &Option<String>) -> Option<&str> {
 }
 
 impl Selection {
+    /// With `other`'s choice wherever this makes none.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            search: self.search.or(other.search),
+            grade: self.grade.or(other.grade),
+            check: self.check.or(other.check),
+            gpu_driver: self.gpu_driver.or(other.gpu_driver),
+            disk_model: self.disk_model.or(other.disk_model),
+            sort: if self.sort == Order::default() { other.sort } else { self.sort },
+            reverse: self.reverse || other.reverse,
+        }
+    }
+
     pub fn is_filtered(&self) -> bool {
         let Self { search, grade, check, gpu_driver, disk_model, .. } = self;
         [search, grade, check, gpu_driver, disk_model].into_iter().any(|it| given(it).is_some())

@@ -14,7 +14,7 @@ use crate::fleet::inventory::Inventory;
 use crate::fleet::selection::{Selection, standing};
 use crate::output::{self, Cell, Format, ago};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[group(id = "listing")]
 pub struct Args {
     #[command(flatten)]
@@ -31,6 +31,14 @@ enum Threshold {
 }
 
 impl Args {
+    /// The flags may stand before `list` or `hardware`, as well as after.
+    pub fn or(self, before: Self) -> Self {
+        Self {
+            selection: self.selection.or(before.selection),
+            fail_on: self.fail_on.or(before.fail_on),
+        }
+    }
+
     pub async fn list(self, console: &Console) -> anyhow::Result<ExitCode> {
         let (as_sent, nodes) = self.chosen(console).await?;
         match console.format {

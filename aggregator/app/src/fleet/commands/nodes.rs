@@ -87,9 +87,9 @@ struct Shown {
 impl Args {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         let console = Console::new(&self.client)?;
-        let done = match self.action.unwrap_or(Action::List(self.listing)) {
-            Action::List(listing) => return listing.list(&console).await,
-            Action::Hardware(listing) => return listing.hardware(&console).await,
+        let done = match self.action.unwrap_or_else(|| Action::List(listing::Args::default())) {
+            Action::List(listing) => return listing.or(self.listing).list(&console).await,
+            Action::Hardware(listing) => return listing.or(self.listing).hardware(&console).await,
             Action::Show { name } => {
                 let node = console.get(&["nodes", &name], &()).await?;
                 let standing = console.get(&["nodes", &name, "placement"], &()).await?;
