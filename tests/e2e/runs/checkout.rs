@@ -48,6 +48,13 @@ fn only_listed_submodules_are_fetched() {
 }
 
 #[test]
+fn a_broken_gitmodules_is_the_codes_fault() {
+    let rig = rig();
+    rig.repo.workflow("ci", PASSES).write(".gitmodules", "[submodule\n").commit();
+    rig.run(&[]).exits(2).says("code: .gitmodules is not valid");
+}
+
+#[test]
 fn a_remote_helper_works_and_a_token_in_the_url_shows_nowhere() {
     let rig = rig();
     rig.repo.workflow("ci", PASSES).commit();

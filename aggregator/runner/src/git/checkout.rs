@@ -19,12 +19,16 @@ pub async fn check_out(
     log: &Log,
 ) -> Result<(), Fault> {
     let failed = |error: Error| Fault::infrastructure(format!("cannot check out: {error}"));
+    let unreadable = |error: Error| match error.0.contains("bad config line") {
+        true => Fault::code(format!(".gitmodules is not valid: {error}")),
+        false => failed(error),
+    };
     std::fs::create_dir_all(folder).map_err(Fault::cannot("make the checkout's folder"))?;
     let mut pending = vec![(mirror.clone(), sha.clone(), folder.to_owned(), 0)];
     let mut submodule_count = 0;
     while let Some((mirror, sha, folder, depth)) = pending.pop() {
         copy_commit(&mirror, &sha, &folder).await.map_err(failed)?;
-        for Submodule { path, url, sha } in submodules(&folder).await.map_err(failed)? {
+        for Submodule { path, url, sha } in submodules(&folder).await.map_err(unreadable)? {
             let Some(remote) = listed.iter().find(|it| it.is_submodule(&mirror.remote, &url))
             else {
                 let url = Remote::show(&url);
