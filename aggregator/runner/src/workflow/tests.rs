@@ -109,6 +109,17 @@ fn paths_filter_only_a_known_diff() {
 }
 
 #[test]
+fn an_empty_list_of_patterns_is_a_mistake() {
+    assert_eq!(
+        mistakes("on:\n  push:\n    paths:\nsteps: [{run: x, on: {refs: []}}]"),
+        [
+            "3: `paths` is empty, so nothing matches; leave it out",
+            "4: `refs` is empty, so nothing matches; leave it out",
+        ]
+    );
+}
+
+#[test]
 fn after_orders_workflows_and_refuses_circles_and_strangers() {
     let files = read(&[
         ("a.yml", b"after: b\nsteps: [{run: x}]"),

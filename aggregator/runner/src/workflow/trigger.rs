@@ -74,7 +74,7 @@ impl Triggers {
                     let node = events.entry(event)?.value;
                     let fields = reader.fields(&format!("`on.{event}`"), node, keys);
                     let refs = Patterns::refs(reader, &fields, keys[0]);
-                    let paths = reader.list(&fields, "paths", path_pattern).map(Patterns);
+                    let paths = Patterns::read(reader, &fields, "paths", path_pattern);
                     Some(Trigger { refs, paths })
                 };
                 triggers.push = read("push", &["refs", "paths"]);
@@ -127,7 +127,20 @@ impl Patterns {
     }
 
     pub(super) fn refs(reader: &mut Reader, fields: &Fields<'_>, key: &str) -> Option<Self> {
-        reader.list(fields, key, ref_pattern).map(Self)
+        Self::read(reader, fields, key, ref_pattern)
+    }
+
+    /// An empty list would skip every run, and a skipped run counts as passed.
+    fn read(
+        reader: &mut Reader,
+        fields: &Fields<'_>,
+        key: &str,
+        pattern: fn(&str) -> Result<GlobMatcher, String>,
+    ) -> Option<Self> {
+        if let Some(entry) = fields.entry(key).filter(|entry| items(entry.value).is_empty()) {
+            reader.error(entry.line, format!("`{key}` is empty, so nothing matches; leave it out"));
+        }
+        reader.list(fields, key, pattern).map(Self)
     }
 }
 
