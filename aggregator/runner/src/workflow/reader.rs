@@ -6,9 +6,11 @@ use super::yaml::{Node, Value};
 use super::{Mistake, Severity};
 
 const MOST_MISTAKES: usize = 100;
+const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
 
 pub struct Reader {
     file: String,
+    lines_with_no_break_space: HashSet<usize>,
     pub mistakes: Vec<Mistake>,
 }
 
@@ -28,11 +30,26 @@ impl<'a> Fields<'a> {
 
 impl Reader {
     pub fn new(file: &str) -> Self {
-        Self { file: file.to_owned(), mistakes: Vec::new() }
+        Self {
+            file: file.to_owned(),
+            lines_with_no_break_space: HashSet::new(),
+            mistakes: Vec::new(),
+        }
+    }
+
+    /// Text pasted from a web page has them, and nobody can see them. Errors near one then name it.
+    pub fn find_no_break_spaces(&mut self, text: &str) {
+        let lines = text.lines().enumerate().filter(|(_, line)| line.contains(NO_BREAK_SPACES));
+        self.lines_with_no_break_space = lines.map(|(index, _)| index + 1).collect();
     }
 
     pub fn error(&mut self, line: usize, message: impl Into<String>) {
-        self.note(line, Severity::Error, message.into());
+        let mut message: String = message.into();
+        let near = [line, line.saturating_sub(1), line + 1];
+        if let Some(at) = near.into_iter().find(|at| self.lines_with_no_break_space.contains(at)) {
+            message += &format!(" (line {at} has a no-break space; type a plain one)");
+        }
+        self.note(line, Severity::Error, message);
     }
 
     pub fn warn(&mut self, line: usize, message: impl Into<String>) {

@@ -122,9 +122,13 @@ pub(super) fn parse_all(dialect: Dialect, sources: Vec<Source>) -> Vec<WorkflowF
 fn parse_file(dialect: Dialect, (file_name, content): Source) -> WorkflowFile {
     let path = format!("{}/{file_name}", dialect.folder());
     let mut reader = Reader::new(&path);
-    let tree = content
+    let text = content
         .map_err(|message| yaml::SyntaxError { line: 1, message })
-        .and_then(|bytes| yaml::parse(&yaml::decode(&bytes)?));
+        .and_then(|bytes| yaml::decode(&bytes));
+    let tree = text.and_then(|text| {
+        reader.find_no_break_spaces(&text);
+        yaml::parse(&text)
+    });
     let (workflow, after_line) = match tree {
         Ok(root) => parse::workflow(&mut reader, &root),
         Err(error) => {

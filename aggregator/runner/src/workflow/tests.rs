@@ -80,6 +80,13 @@ fn every_mistake_is_reported_with_its_line() {
 }
 
 #[test]
+fn a_no_break_space_is_named_only_beside_a_mistake() {
+    let found = mistakes("steps:\n\u{a0}\u{a0}- run: x");
+    assert!(found[0].contains("line 2 has a no-break space"), "{found:?}");
+    assert_eq!(valid("steps:\n- run: echo a\u{a0}b").steps[0].run, "echo a\u{a0}b");
+}
+
+#[test]
 fn a_negated_command_is_not_silently_taken_for_a_tag() {
     assert!(mistakes("steps:\n- run: ! grep x y")[0].contains("in quotes"));
 }
