@@ -69,6 +69,18 @@ fn the_operators_file_is_read_again_and_a_bad_one_runs_no_step() {
 }
 
 #[test]
+fn config_check_reads_the_operators_file() {
+    let rig = rig();
+    rig.set_config("secrets = 'secrets.toml'");
+    let check = || finish(nodewell().args(["config", "check"]).arg(rig.path("nodewell.toml")));
+    check().exits(1).says("cannot read");
+    rig.grant(&[("KEY", "hunter22")], "repo = ''");
+    assert!(!check().exits(1).says("`repo` is empty").stderr.contains("hunter22"));
+    rig.grant(&[("KEY", "hunter22")], "repo = '*'");
+    check().exits(0);
+}
+
+#[test]
 fn a_sealed_file_counts_only_on_the_tip_of_the_default_branch() {
     let rig = Rig::with_workflow(ShellBackend, MEASURES);
     rig.seal(&["KEY", &state_flag(&rig)], "hunter22").exits(3).says("an aggregator that has run");

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, access};
 use nodewell_agent::toml_file;
 use nodewell_ci::PlacementPolicy;
 use nodewell_runner::executor::Sizes;
@@ -26,14 +28,14 @@ pub struct ConfigFlag {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check a config file, and exit 1 if it is wrong
+    /// Check a config file and the file of secrets that it names, and exit 1 on a mistake
     Check { file: PathBuf },
 }
 
 impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         let Self::Check { file } = self;
-        if let Err(error) = ConfigFile::read(&file) {
+        if let Err(error) = ConfigFile::read(&file).and_then(|config| config.check_secrets()) {
             eprintln!("{error:#}");
             return Ok(ExitCode::FAILURE);
         }
@@ -99,6 +101,17 @@ impl ConfigFile {
         tables.resolve_paths(folder);
         runs::check_repos(&tables.repo).with_context(|| path.display().to_string())?;
         Ok(Self { tables, flags })
+    }
+
+    /// Whoever checks a config file need not be allowed to read the secrets that it names.
+    fn check_secrets(&self) -> anyhow::Result<()> {
+        let named = self.flags.iter().find(|flag| flag.long == "secrets");
+        let Some(path) = named.map(|flag| Path::new(&flag.value)) else { return Ok(()) };
+        if access(path, AccessFlags::R_OK) == Err(Errno::EACCES) {
+            eprintln!("{} is not checked, since this user may not read it", path.display());
+            return Ok(());
+        }
+        runs::check_secrets_file(path)
     }
 
     /// Makes the file's values the command's defaults, so that flags and variables win.

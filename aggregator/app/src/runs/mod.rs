@@ -24,7 +24,7 @@ use prometheus_client::registry::Registry;
 pub use self::commands::{Command, full_ref, short_ref};
 pub use self::placement_api::NewQuarantine;
 pub use self::repos::{RepoTable, check as check_repos};
-pub use self::secrets::{KEY_ROUTE, sources as secret_sources};
+pub use self::secrets::{KEY_ROUTE, check_file as check_secrets_file, sources as secret_sources};
 pub use self::settings::{ExecutorFlags, ExecutorKind, Flags};
 use crate::fitness::FleetNodes;
 use crate::fleet;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 use nodewell_fleet::keys;
-use nodewell_runner::secrets::{self, Keys, PublicKey, Secrets};
+use nodewell_runner::secrets::{self, Keys, OperatorsFile, PublicKey, Secrets};
 use secrecy::ExposeSecret;
 
 pub use self::api::{KEY_ROUTE, routes};
@@ -25,6 +25,10 @@ pub fn sources(operators: Option<&Path>, state_dir: &Path) -> anyhow::Result<Sec
     let secrets = Secrets { operators: file, key_file: key_file(state_dir) };
     secrets.of_operator().map_err(|why| anyhow!(why))?;
     Ok(secrets)
+}
+
+pub fn check_file(operators: &Path) -> anyhow::Result<()> {
+    SecretsFile(operators.to_owned()).read().map(drop).map_err(|why| anyhow!(why))
 }
 
 /// Makes the key unless it is there, and returns its public half.
