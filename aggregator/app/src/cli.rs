@@ -64,6 +64,7 @@ pub fn parse() -> anyhow::Result<Invocation> {
     let mut matches = command.clone().try_get_matches()?;
     let mut tables = Tables::default();
     if let Some((name, given)) = matches.subcommand()
+        && command.find_subcommand(name).is_some_and(takes_config)
         && let Some(path) = config::path_in(given)
     {
         let file = ConfigFile::read(&path)?;
@@ -72,6 +73,10 @@ pub fn parse() -> anyhow::Result<Invocation> {
         tables = file.tables;
     }
     Ok(Invocation { cli: Cli::from_arg_matches(&matches)?, tables })
+}
+
+fn takes_config(command: &clap::Command) -> bool {
+    command.get_arguments().any(|arg| arg.get_long() == Some("config"))
 }
 
 fn with_environment(command: clap::Command) -> clap::Command {
@@ -99,5 +104,13 @@ mod tests {
     #[test]
     fn the_command_line_is_consistent() {
         with_environment(Cli::command()).debug_assert();
+    }
+
+    #[test]
+    fn only_some_commands_read_the_config_file() {
+        let cli = Cli::command();
+        let readers = cli.get_subcommands().filter(|command| takes_config(command));
+        let names: Vec<_> = readers.map(clap::Command::get_name).collect();
+        assert_eq!(names, ["serve", "run", "doctor"]);
     }
 }

@@ -46,7 +46,7 @@ impl Command {
 
 /// The config file of a command that takes one.
 pub fn path_in(matches: &clap::ArgMatches) -> Option<PathBuf> {
-    let given = matches.try_get_one::<PathBuf>("config").ok()?.cloned();
+    let given = matches.get_one::<PathBuf>("config").cloned();
     given.or_else(|| {
         let directory = std::env::var_os("CONFIGURATION_DIRECTORY")?;
         Some(Path::new(&directory).join("nodewell.toml")).filter(|path| path.exists())
