@@ -47,6 +47,15 @@ impl ClientFlags {
     }
 }
 
+// Not a doc comment, which clap would show as help: a command's actions, with the flags they share.
+#[derive(clap::Args)]
+pub struct WithClient<A: clap::Subcommand> {
+    #[command(subcommand)]
+    pub action: A,
+    #[command(flatten)]
+    pub client: ClientFlags,
+}
+
 pub struct Client {
     http: reqwest::Client,
     url: Url,

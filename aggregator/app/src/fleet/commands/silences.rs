@@ -6,20 +6,14 @@ use nodewell_fleet::Silence;
 use reqwest::Method;
 
 use super::{Console, time};
-use crate::client::ClientFlags;
+use crate::client::WithClient;
 use crate::fleet::api::NewSilence;
 use crate::output::{self, Cell, printable};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    client: ClientFlags,
-}
+pub type Args = WithClient<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Silence a node, a check on it, or a check on every node
     Add {
         /// The node [default: every node]

@@ -6,20 +6,14 @@ use nodewell_fleet::TokenSummary;
 use reqwest::Method;
 
 use super::{Console, time};
-use crate::client::ClientFlags;
+use crate::client::WithClient;
 use crate::fleet::api::{CreatedToken, NewToken};
 use crate::output::{self, Cell, printable};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    client: ClientFlags,
-}
+pub type Args = WithClient<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Print a token that any number of agents can join with
     Create {
         /// How long agents can join with it

@@ -8,20 +8,14 @@ use reqwest::Method;
 use super::api::CacheList;
 use super::{Choice, Cleared};
 use crate::api::LARGEST_PAGE_SIZE;
-use crate::client::{Client, ClientFlags};
+use crate::client::{Client, WithClient};
 use crate::output::{self, Cell, Format};
 use crate::runs::commands::short_ref;
 
-#[derive(clap::Args)]
-pub struct Command {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    client: ClientFlags,
-}
+pub type Command = WithClient<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List the caches
     List(Choice),
     /// Remove all caches, or the chosen ones, so that the next runs start cold

@@ -15,7 +15,7 @@ pub use self::commands::Command;
 /// Which caches. An unknown key is refused, since a typo would otherwise clear them all.
 #[derive(clap::Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Choice {
+pub struct Choice {
     /// Only those of this repository, by its name or URL
     repo: Option<String>,
     /// Only those of this workflow

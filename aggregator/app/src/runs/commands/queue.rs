@@ -7,20 +7,14 @@ use reqwest::Method;
 
 use super::remote::{repo_for_server, show};
 use super::short_ref;
-use crate::client::{Client, ClientFlags};
+use crate::client::{Client, WithClient};
 use crate::output::{self, Cell};
 use crate::runs::queue_api::{Added, Addition, Queue, Removal};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    client: ClientFlags,
-}
+pub type Args = WithClient<Action>;
 
 #[derive(clap::Subcommand)]
-enum Command {
+pub enum Action {
     /// Queue pulls, each pinned to its head as it is now
     Add {
         /// A watched repository's name or URL
@@ -61,19 +55,19 @@ fn pull_choice(text: &str) -> Result<PullChoice, &'static str> {
 impl Args {
     pub async fn execute(self) -> anyhow::Result<()> {
         let queue = |client: &Client, method| client.request(method, &["queue"]);
-        match self.command {
-            Command::Add { repo, pulls } => {
+        match self.action {
+            Action::Add { repo, pulls } => {
                 let addition = Addition { repo: repo_for_server(repo), pulls };
                 let add = |it: &Client| queue(it, Method::POST).json(&addition);
                 show(&self.client, add, |added: Added| print_entries(&added.entries)).await
             }
-            Command::List { repo, limit } => {
+            Action::List { repo, limit } => {
                 let repo = [("repo", repo.map(repo_for_server))];
                 let list =
                     |it: &Client| queue(it, Method::GET).query(&repo).query(&[("limit", limit)]);
                 show(&self.client, list, |queue: Queue| print_entries(&queue.entries)).await
             }
-            Command::Remove { repo, pull } => {
+            Action::Remove { repo, pull } => {
                 let removal = Removal { repo: repo_for_server(repo), pull };
                 let remove = |it: &Client| queue(it, Method::DELETE).query(&removal);
                 show(&self.client, remove, |entry| print_entries(&[entry])).await

@@ -13,19 +13,13 @@ use serde_json::json;
 
 use super::api::{KeyAnswer, SecretList};
 use crate::api::LARGEST_PAGE_SIZE;
-use crate::client::{Client, ClientFlags};
+use crate::client::{Client, ClientFlags, WithClient};
 use crate::output::{self, Cell, Format};
 
-#[derive(clap::Args)]
-pub struct Command {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    client: ClientFlags,
-}
+pub type Command = WithClient<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Seal the value on stdin into .nodewell/secrets/NAME.age of this checkout
     ///
     /// It counts once that file is on the default branch.
@@ -40,7 +34,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Set {
+pub struct Set {
     /// The variable that steps get
     name: String,
     /// A pattern of full ref names whose pushes get it; repeat it for more [default: the default branch alone]
