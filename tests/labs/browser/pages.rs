@@ -60,6 +60,7 @@ fn every_page_fits_and_an_empty_one_names_its_command() {
         browser.value("document.querySelectorAll('.chart:first-child line.limit').length"),
         1
     );
+    browser.sees(".banner", "This node is only monitored");
     browser.press("Silence");
     look_at(&browser, "node-dialog");
     show("/nodes/build-01", "node-healthy", "Swap used");

@@ -51,10 +51,17 @@ pub fn notice(standing: &Standing, is_observe_only: bool) -> Markup {
     }
     let takes = match standing.takes {
         Takes::All => return html! {},
-        Takes::Last => "Gets runs only when other nodes are full",
-        Takes::NoGpu => "Gets no GPU runs",
-        Takes::None => "Gets no new runs",
-        Takes::MonitorOnly => "Is only monitored",
+        Takes::Last => "This node gets runs only when other nodes are full",
+        Takes::NoGpu => "This node gets no GPU runs",
+        Takes::None => "This node gets no new runs",
+        Takes::MonitorOnly => {
+            return html! {
+                div.banner.mark.skipped { p {
+                    strong { "This node is only monitored. " }
+                    "Either runs stay on the aggregator's host, or " code { "monitor_only" } " names it."
+                } }
+            };
+        }
     };
     html! {
         div.banner.mark.skipped { p {
