@@ -28,6 +28,7 @@ fn an_operator_finds_the_failing_node_follows_a_log_and_retries_the_run() {
     browser.sees(".fault .advice", "Copy its data off and replace this drive now.");
     browser.sees(".fault .evidence", "Available spare");
     browser.sees("#timeline", "pass → fail");
+    browser.sees("#history", "each line is still short");
     browser.press("Silence");
     browser.type_into("#silence [name=reason]", &format!("drive on order{ENTER}"));
     browser.sees(".banner", "drive on order");

@@ -37,6 +37,8 @@ const MOST_CHARTS: usize = 12;
 const MOST_LINES: usize = 4;
 /// A chart is a few hundred pixels wide.
 const MOST_POINTS: f64 = 240.0;
+/// Lines that all start this far along the time axis are easy to miss.
+const LATE_START: f64 = 0.9;
 
 #[derive(Deserialize)]
 pub struct Period {
@@ -99,6 +101,8 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
     let mut sensors = 0..MOST_CHARTS / 2;
     topics.retain(|topic| topic.rank != 1 || sensors.next().is_some());
     topics.sort_by_key(|topic| topic.rank);
+    let mut drawn = topics.iter().flat_map(|it| &it.lines).flat_map(|it| &it.stretches).flatten();
+    let is_young = drawn.all(|&(at, _)| at > LATE_START);
     let times = [format!("{name} ago"), format!("{middle} ago"), "now".to_owned()];
     Ok(html! {
         section.card #history {
@@ -112,6 +116,8 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
             }
             @if topics.is_empty() {
                 (empty("Nothing to chart", "This node reported no temperature, pressure, swap or wear in this time."))
+            } @else if is_young {
+                div.body { p.muted { "Its samples start near the end of this period, so each line is still short and at the right edge." } }
             }
             div.charts { @for topic in topics.into_iter().take(MOST_CHARTS) { (topic.chart(times.clone())) } }
         }
