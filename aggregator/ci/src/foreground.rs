@@ -29,6 +29,8 @@ pub struct Request<'a> {
     /// A folder of this request's own, for its logs and artifacts.
     pub results: &'a Path,
     pub interrupts: watch::Receiver<Option<Interrupt>>,
+    /// Makes the writer that shows one run's log as it comes.
+    pub console: fn() -> Box<dyn Write + Send>,
 }
 
 pub struct Finished {
@@ -55,7 +57,8 @@ pub async fn run(request: Request<'_>) -> Result<Vec<Finished>, RequestError> {
             let file = folders.append_to_log(&run);
             let file = file
                 .map_err(|error| RequestError::Refused(format!("cannot write the log: {error}")))?;
-            let log = &Log::new(Echo(file), settings.limits.log);
+            let echo = Echo { file, console: (request.console)() };
+            let log = &Log::new(echo, settings.limits.log);
             run.begin_attempt(Timestamp::now());
             let execution = Execution {
                 run: &run,
@@ -169,17 +172,20 @@ async fn choose_commit(
     Ok((branch.unwrap_or_else(|| "refs/heads/(detached)".to_owned()), sha))
 }
 
-/// Writes to the file and to stdout. A reader that has gone does not end the run.
-struct Echo(std::fs::File);
+/// Writes to the file and to the console. A reader that has gone does not end the run.
+struct Echo {
+    file: std::fs::File,
+    console: Box<dyn Write + Send>,
+}
 
 impl Write for Echo {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let _ = io::stdout().write_all(bytes);
-        self.0.write_all(bytes).map(|()| bytes.len())
+        let _ = self.console.write_all(bytes);
+        self.file.write_all(bytes).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let _ = io::stdout().flush();
+        let _ = self.console.flush();
         Ok(())
     }
 }

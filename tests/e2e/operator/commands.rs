@@ -116,3 +116,17 @@ fn a_verdict_stands_when_the_reader_has_gone() {
     rig.repo.workflow("ci", "stpes: []");
     unread(nodewell().arg("lint").arg(&rig.repo.path)).exits(1);
 }
+
+#[test]
+fn a_foreground_run_cannot_steer_a_terminal() {
+    let yaml = r#"steps: [{name: clear, run: 'printf "one\033[2Jtwo"'}]"#;
+    let rig = Rig::with_workflow(ShellBackend, yaml);
+    let run = rig.run_command(&[]);
+    let words = std::iter::once(run.get_program()).chain(run.get_args());
+    let line: Vec<_> = words.map(|word| format!("'{}'", word.display())).collect();
+    // `script` gives it a terminal.
+    let mut script = Command::new("script");
+    script.args(["--quiet", "--return", "--command", &line.join(" "), "/dev/null"]).env_clear();
+    script.envs(run.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    finish(&mut script).exits(0).says("onetwo");
+}

@@ -65,6 +65,7 @@ impl Args {
             state_dir: &state_dir,
             results: &results,
             interrupts,
+            console: output::log_writer,
         });
         let interrupting = async {
             for interrupt in [Interrupt::Cancelled, Interrupt::Aborted] {
