@@ -254,7 +254,8 @@ impl CheckId {
             ),
             Self::DiskSmart => format!(
                 "Any disk fails on its own verdict, when it is offline or gone, and for {} after \
-                 a failed self-test. It warns from {}% of rated endurance, and when the wear seen \
+                 a failed self-test; only a long test that passes clears a long one that failed. \
+                 It warns from {}% of rated endurance, and when the wear seen \
                  so far leads to 100% within {}.\n\
                  NVMe fails with spare below its threshold, with the read-only, reliability or \
                  backup bit, and with media errors growing. It warns from {} media error, with \

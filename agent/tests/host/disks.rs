@@ -197,6 +197,25 @@ fn a_failed_self_test_fails_while_it_is_recent() {
 }
 
 #[test]
+fn only_a_long_self_test_clears_a_long_one_that_failed() {
+    let (short_pass, long_pass, short_failure, long_failure) = (0x10, 0x20, 0x17, 0x27);
+    for (newest_first, grade) in [
+        ([short_pass, short_pass, long_failure], Fail),
+        ([short_pass, long_pass, long_failure], Pass),
+        ([short_pass, short_failure, long_pass], Pass),
+    ] {
+        let host = Host::with_nvme(SOUND);
+        let mut log = [0; 564];
+        for (entry, status) in log[4..].chunks_mut(28).zip(newest_first) {
+            entry[0] = status;
+            entry[4..6].copy_from_slice(&8990u16.to_le_bytes());
+        }
+        host.write(format!("{NVME_DUMP}/nvme-self-test-log.bin"), log);
+        host.grade().is("disk.smart", "nvme0", grade, "");
+    }
+}
+
+#[test]
 fn a_sas_disk_is_graded_by_its_logs() {
     let host = Host::bare();
     host.add_scsi("sda", "port-0:0", "SEAGATE", "Z1");

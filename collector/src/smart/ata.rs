@@ -8,6 +8,7 @@ use nom::sequence::preceded;
 use nom::{IResult, Parser};
 
 use super::ata_quirks::Quirks;
+use super::self_tests::{Logged, verdict};
 use super::{Identity, Page, Pages, ascii, plausible_celsius};
 use crate::unread::{Read, ReadExt, unread};
 
@@ -181,11 +182,12 @@ fn logged_self_test(page: &[u8], hours_now: Option<u64>) -> Option<SelfTest> {
     let log: IResult<_, _> = (le_u16, count(entry, 21), le_u16, u8).parse(checked(page)?);
     let (_, (_, entries, _, newest)) = log.ok()?;
     let (newer, older) = entries.split_at_checked(newest.into()).filter(|_| newest > 0)?;
-    let mut used = newer.iter().rev().chain(older.iter().rev()).filter(|entry| entry.0 != 0);
-    used.find_map(|(_, status, hours, _)| {
+    let used = newer.iter().rev().chain(older.iter().rev()).filter(|entry| entry.0 != 0);
+    verdict(used.filter_map(|(kind, status, hours, _)| {
         // The log keeps only the low 16 bits of the hours.
-        self_test(*status, hours_now.map(|now| (now as u16).wrapping_sub(*hours).into()))
-    })
+        let hours_ago = hours_now.map(|now| (now as u16).wrapping_sub(*hours).into());
+        Some(Logged { test: self_test(*status, hours_ago)?, is_long: kind & 0x7f == 2 })
+    }))
 }
 
 /// None for a test that was aborted or still runs.

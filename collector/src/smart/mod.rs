@@ -7,6 +7,7 @@ mod dbus;
 pub(crate) mod dump;
 mod nvme;
 mod scsi;
+mod self_tests;
 pub(crate) mod udisks;
 
 use std::collections::BTreeMap;

@@ -6,6 +6,7 @@ use nom::multi::{length_data, many0};
 use nom::number::complete::{be_u16, u8};
 use nom::{IResult, Parser};
 
+use super::self_tests::{Logged, verdict};
 use super::{Identity, Page, Pages, ascii, plausible_celsius};
 use crate::unread::{Read, ReadExt};
 
@@ -56,8 +57,9 @@ pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
         .filter_map(|page| value(&log(page), UNCORRECTED_TOTAL).map(number))
         .reduce(|a, b| (a + b).min(LARGEST_EXACT));
     let percentage_used = byte(&log(Page::ScsiSolidState), 1, 3).map(Into::into);
-    let self_test =
-        log(Page::ScsiSelfTests).iter().find_map(|(_, entry)| self_test(entry, power_on_hours));
+    let self_test = verdict(
+        log(Page::ScsiSelfTests).iter().filter_map(|(_, entry)| self_test(entry, power_on_hours)),
+    );
     let grown_defects =
         pages.want(Page::ScsiDefects, grown_defects).or_note(&mut unread).flatten().flatten();
     let smart = Smart {
@@ -107,7 +109,7 @@ fn number(bytes: &[u8]) -> u64 {
 }
 
 /// None for an entry that is unused, or whose test was aborted or still runs.
-fn self_test(entry: &[u8], hours_now: Option<u64>) -> Option<SelfTest> {
+fn self_test(entry: &[u8], hours_now: Option<u64>) -> Option<Logged> {
     let fields: IResult<_, _> = (u8, u8, be_u16).parse(entry);
     let (_, (status, _segment, hours)) = fields.ok()?;
     let failure = match status & 0x0f {
@@ -119,7 +121,8 @@ fn self_test(entry: &[u8], hours_now: Option<u64>) -> Option<SelfTest> {
     // The entry's hours stop at the largest number that they can hold.
     let hours_ago =
         hours_now.filter(|_| hours != u16::MAX).and_then(|now| now.checked_sub(hours.into()));
-    Some(SelfTest { passed: failure.is_empty(), failure: failure.to_owned(), hours_ago })
+    let test = SelfTest { passed: failure.is_empty(), failure: failure.to_owned(), hours_ago };
+    Some(Logged { test, is_long: matches!(status >> 5, 2 | 6) })
 }
 
 /// The header of READ DEFECT DATA (10). The inner none is for a list of the vendor's own format.

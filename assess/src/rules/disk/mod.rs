@@ -184,7 +184,7 @@ fn self_test(draft: &mut Draft, smart: &Smart) {
         return;
     }
     let seconds_ago = test.hours_ago.map(|hours| hours.saturating_mul(3600));
-    let summary = format!("its last self-test ended with {}", test.failure);
+    let summary = format!("a self-test ended with {}", test.failure);
     if seconds_ago.is_some_and(|ago| ago <= draft.policy().disk.self_test_fails_for.0) {
         draft.fault(Grade::Fail, "self_test", summary, REPLACE_NOW);
     } else {
