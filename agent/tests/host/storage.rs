@@ -98,6 +98,15 @@ fn recorded_errors_fail_while_they_are_new() {
 }
 
 #[test]
+fn errors_in_a_runs_own_image_are_not_the_nodes() {
+    let host = mounted_host();
+    host.write("sys/fs/ext4/loop7/errors_count", "4\n");
+    host.grade().is("disk.filesystem", "/", Pass, "");
+    let checks = host.grade().checks;
+    assert!(checks.iter().all(|check| !check.subject.contains("loop7")), "{checks:#?}");
+}
+
+#[test]
 fn a_filesystem_that_the_kernel_made_read_only_fails_and_a_sandboxed_one_does_not() {
     let host = mounted_host();
     for (mount, superblock, grade) in [

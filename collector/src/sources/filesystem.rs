@@ -16,6 +16,8 @@ const EXT4: &str = "/sys/fs/ext4";
 const BTRFS: &str = "/sys/fs/btrfs";
 const BTRFS_COUNTERS: [&str; 5] =
     ["write_errs", "read_errs", "flush_errs", "corruption_errs", "generation_errs"];
+/// Unless the host itself has it mounted, such a device is a run's image or a pod's remote volume.
+const GUEST_DEVICES: [&str; 3] = ["loop", "nbd", "rbd"];
 
 pub(super) fn probes() -> Vec<Probe> {
     vec![Probe::listing(DeviceClass::Filesystem, String::new(), Pace::Slow, find)]
@@ -41,7 +43,11 @@ fn find(root: &Root) -> Read<Vec<Probe>> {
     let source_of = |devices: &[String]| match names.iter().position(|name| devices.contains(name))
     {
         Some(position) => Some(subjects[position].source.clone()),
-        None => devices.first().map(|name| format!("/dev/{}", clean(name))),
+        None => {
+            let is_the_hosts =
+                |name: &&String| !GUEST_DEVICES.iter().any(|it| name.starts_with(it));
+            devices.first().filter(is_the_hosts).map(|name| format!("/dev/{}", clean(name)))
+        }
     };
     for name in root.list(EXT4).unwrap_or_default().into_iter().filter(|name| name != "features") {
         let source = source_of(std::slice::from_ref(&name));
