@@ -15,6 +15,11 @@ pub struct Push {
     pub new: Sha,
 }
 
+/// A remote that has lost every ref is being restored. Forgetting them would run each old tag anew.
+pub fn have_changed(known: Option<&BTreeMap<String, Sha>>, refs: &Refs) -> bool {
+    known.is_none_or(|known| *known != refs.commits && !refs.commits.is_empty())
+}
+
 /// On first sight, when nothing is `known`, only the default branch counts as pushed.
 pub fn pushes(known: Option<&BTreeMap<String, Sha>>, refs: &Refs) -> Vec<Push> {
     let push = |(full_ref, new): (&String, &Sha)| {
@@ -76,4 +81,18 @@ pub fn with_prerequisites<'a>(files: &'a [WorkflowFile], name: &str) -> Vec<&'a 
 pub fn no_such_workflow(files: &[WorkflowFile], name: &str) -> String {
     let names: Vec<_> = files.iter().map(|file| &file.workflow.name).collect();
     format!("there is no workflow {name:?}; the commit has {names:?}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_that_lists_nothing_does_not_make_its_refs_new() {
+        let tag = |digit: &str| {
+            BTreeMap::from([("refs/tags/v1".to_owned(), Sha::try_from(digit.repeat(40)).unwrap())])
+        };
+        let changed = |commits| have_changed(Some(&tag("a")), &Refs { commits, ..Refs::default() });
+        assert_eq!([tag("a"), BTreeMap::new(), tag("b")].map(changed), [false, false, true]);
+    }
 }

@@ -130,7 +130,7 @@ impl Poll<'_> {
     async fn record_pushes(&self) -> Result<(), RequestError> {
         let Self { ci, repo, mirror, refs, .. } = self;
         let known = ci.state().store.known_refs(&repo.name)?;
-        if known.as_ref() == Some(&refs.commits) {
+        if !plan::have_changed(known.as_ref(), refs) {
             return Ok(());
         }
         let mut planned = Vec::new();
