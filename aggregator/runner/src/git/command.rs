@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use super::{Error, Remote};
 
-const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+pub(super) const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// Set when we are started from a hook, and they would point git at another repository.
 const INHERITED: [&str; 7] = [
     "GIT_DIR",

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::command::Git;
+use super::command::{Git, TIME_LIMIT};
 use super::{Error, Remote, Sha};
 
 pub(super) const LISTING_TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -93,17 +93,22 @@ impl Mirror {
 
     /// Keeps `serve` and `run`, or two runs with one submodule, from fetching at once.
     pub(super) async fn lock(&self) -> Result<File, Error> {
-        let locked = self.wait_for_lock().await;
+        let locked = self.wait_for_lock(TIME_LIMIT).await;
         locked.map_err(|error| Error(format!("{}: {error}", self.path.display())))
     }
 
-    async fn wait_for_lock(&self) -> std::io::Result<File> {
+    async fn wait_for_lock(&self, patience: Duration) -> std::io::Result<File> {
         std::fs::create_dir_all(&self.path)?;
         let file = File::create(self.path.join(LOCK_FILE))?;
+        let started = Instant::now();
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) if started.elapsed() > patience => {
+                    let why = "a git that outlived its aggregator still holds this mirror; end it";
+                    return Err(std::io::Error::other(why));
+                }
                 Err(TryLockError::WouldBlock) => {
                     tokio::time::sleep(Duration::from_millis(50)).await
                 }
@@ -251,4 +256,18 @@ fn default_branch(
         (named.as_ref() != Some(name), !is_usual, head != Some(commit))
     });
     likeliest.map(|(name, _)| name.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_lock_that_is_never_given_back_becomes_an_error() {
+        let mirrors = tempfile::tempdir().unwrap();
+        let mirror = Mirror::new(mirrors.path(), Remote::try_from("/app".to_owned()).unwrap());
+        let _held = mirror.lock().await.unwrap();
+        let error = mirror.wait_for_lock(Duration::ZERO).await.unwrap_err();
+        assert!(error.to_string().contains("still holds this mirror"), "{error}");
+    }
 }
