@@ -24,9 +24,7 @@ need_packages() {
 
 # need_conda NAME PROGRAM CONDA-FORGE-PACKAGE...: installs into $LAB_CACHE/NAME unless it has PROGRAM.
 need_conda() {
-  ! alone test -x "$LAB_CACHE/$1/bin/$2" || return 0
-  command -v micromamba >/dev/null || { echo "lab: install micromamba, which fetches $1" >&2; return 1; }
-  # Once the lock is ours, another lab may have installed it and be using it.
+  # Tested under the lock, since another lab may be installing it.
   # shellcheck disable=SC2016 # the inner shell expands them
   alone sh -c 'test -x "$0" || "$@"' "$LAB_CACHE/$1/bin/$2" \
     micromamba create -y -q -p "$LAB_CACHE/$1" -c conda-forge "${@:3}"

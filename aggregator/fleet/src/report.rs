@@ -125,7 +125,8 @@ impl DiskSummary {
             },
             size_bytes: disk.size_bytes,
             grade: health.map_or(Grade::Unknown, Check::grade),
-            replace: health.is_some_and(|check| check.advice.contains("replace this drive")),
+            replace: health
+                .is_some_and(|check| check.evidence.get("replace") == Some(&true.into())),
             percentage_used: disk.smart.as_ref().and_then(|smart| smart.percentage_used),
             endurance_days_left: health
                 .and_then(|check| check.number("endurance_days_left"))

@@ -31,7 +31,7 @@ fn cached_workflows(rig: &Rig<ShellBackend>) -> String {
 fn a_branch_a_pull_and_a_failed_run_leave_the_default_branchs_cache_alone() {
     let rig = Rig::with_workflow(ShellBackend, &format!("{TRAIL}  - run: test ! -e broken"));
     rig.repo.git(&["branch", "topic"]);
-    rig.commit_to("refs/pull/1/head", "change", "");
+    rig.repo.pull("1", &[("change", "")]);
     rig.run(&[]).exits(0).says("found:\n");
     rig.run(&["--rev=topic"]).exits(0).says("warm from refs/heads/main").says("found:main\n");
     rig.run(&["--pull=1"]).exits(0).says("found:main\n");

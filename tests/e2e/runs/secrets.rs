@@ -40,7 +40,7 @@ fn a_grant_goes_by_repository_and_ref() {
 #[test]
 fn a_pull_gets_none_not_even_when_its_commit_is_run_by_id() {
     let rig = Rig::with_workflow(ShellBackend, MEASURES);
-    let head = rig.commit_to("refs/pull/1/head", "change", "");
+    let head = rig.repo.pull("1", &[("change", "")]);
     let secrets = rig.grant(&[("KEY", "hunter22")], EVERYWHERE);
     rig.run(&[&secrets, "--pull", "1"]).exits(0).says("a pull gets no secrets").says("length=0");
     rig.run(&[&secrets, "--rev", &head]).exits(0).says("lacks this commit").says("length=0");

@@ -58,7 +58,7 @@ fn a_wrong_config_file_gets_its_line_and_the_nearest_key() {
             "line 2: unknown key `start_timout`; did you mean `start_timeout`?",
         ),
         ("executor = 'podman'", "is not one of kubernetes, docker, shell"),
-        ("\njobs\u{a0}= 2", "the line has a no-break space"),
+        ("\njobs\u{a0}= 2", "this line has a no-break space"),
         ("poll = 15", "line 1: `poll`: cannot use \"15\""),
         (
             "[pod]\nruntime_clas = 'x'",

@@ -29,9 +29,14 @@ fn four_jobs_at_once_on_one_base_each_have_their_own_copy() {
         ("fails", "false", "failure", "warm from refs/heads/main", "holds: main fails"),
         ("deploy", ":", "success", "cache: cold", "holds: deploy"),
     ];
-    let commits =
-        branches.map(|(name, end, ..)| rig.commit_to(&format!("refs/heads/{name}"), "gated", end));
-    rig.commit_to("refs/pull/1/head", "gated", "exit 0");
+    let commits = branches.map(|(name, end, ..)| {
+        rig.repo.git(&["switch", "--quiet", "--detach"]);
+        let commit = rig.repo.write("gated", end).commit();
+        rig.repo.git(&["switch", "--quiet", "main"]);
+        rig.repo.git(&["branch", name, &commit]);
+        commit
+    });
+    rig.repo.pull("1", &[("gated", "exit 0")]);
     let mut pull = Daemon::start(&mut rig.run_command(&[&secrets, "--pull=1"]));
     let ids = commits.map(|commit| server.run_id("ci", &commit));
     ids.iter().for_each(|id| server.wait_for_output(id, "started"));

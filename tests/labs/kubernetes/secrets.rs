@@ -160,7 +160,7 @@ fn a_secret_is_nowhere_after_a_push_and_a_pull_and_the_search_finds_a_planted_on
         search.look(OwnOutput, &server.daemon.output());
         drop(server);
 
-        rig.commit_to("refs/pull/1/head", "change", "");
+        rig.repo.pull("1", &[("change", "")]);
         let log = search.run_pull(&secrets, "1");
         for line in
             ["lengths 0 0:", "OPERATORS is not granted", "SEALED is not granted", "cache: cold"]
@@ -171,7 +171,7 @@ fn a_secret_is_nowhere_after_a_push_and_a_pull_and_the_search_finds_a_planted_on
     assert_eq!(found, []);
 
     let careless = WORKFLOW.replace("PLANT", &marker);
-    rig.commit_to("refs/pull/2/head", ".nodewell/workflows/ci.yml", &careless);
+    rig.repo.pull("2", &[(".nodewell/workflows/ci.yml", &careless)]);
     let found = search.during(|| drop(search.run_pull(&secrets, "2")));
     assert_eq!(found, [ApiObjects, PodFiles, CommandLines, StateDirectory, ClusterLogs, OwnOutput]);
 }

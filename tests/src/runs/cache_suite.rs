@@ -22,17 +22,6 @@ macro_rules! container_cache_suite {
     };
 }
 
-impl<B: Backend> Rig<B> {
-    /// Points the ref at a new commit, which is `main` with this file. Returns its id.
-    pub fn commit_to(&self, full_ref: &str, path: &str, content: &str) -> String {
-        self.repo.git(&["checkout", "--quiet", "--detach"]);
-        let commit = self.repo.write(path, content).commit();
-        self.repo.git(&["checkout", "--quiet", "main"]);
-        self.repo.git(&["update-ref", full_ref, &commit]);
-        commit
-    }
-}
-
 /// Prints `found:` and what the cache holds, and then adds the run's ref to it.
 pub const TRAIL: &str = r#"
 cache: [out]

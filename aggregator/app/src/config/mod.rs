@@ -84,8 +84,7 @@ pub struct ConfigFile {
 impl ConfigFile {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text = toml_file::read_text(path)?;
-        let keys: BTreeMap<Spanned<String>, toml::Value> =
-            toml_file::parse(path, &text).map_err(|error| name_no_break_space(error, &text))?;
+        let keys: BTreeMap<Spanned<String>, toml::Value> = toml_file::parse(path, &text)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let flags = keys
             .iter()
@@ -123,15 +122,4 @@ impl ConfigFile {
             }
         })
     }
-}
-
-/// Text pasted from a web page has them, and nobody can see them.
-fn name_no_break_space(mut error: toml_file::Error, text: &str) -> toml_file::Error {
-    if let toml_file::Error::Invalid { line, message, .. } = &mut error
-        && let Some(written) = text.lines().nth(line.saturating_sub(1))
-        && written.contains(['\u{a0}', '\u{2007}', '\u{202f}'])
-    {
-        message.push_str(" (the line has a no-break space; type a plain one)");
-    }
-    error
 }
