@@ -19,6 +19,10 @@ mod state_dir;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
+/// Each snapshot is a thousand small allocations. With glibc's, they were half of a fleet's cost.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The exit code of a command that could not do its work at all.
 const COULD_NOT_RUN: u8 = 3;
 
