@@ -22,6 +22,7 @@ use self::cache::RunCache;
 use self::control::Control;
 pub use self::progress::{Counters, Progress};
 use self::session::Session;
+use self::shell::Shell;
 use self::steps::Steps;
 use crate::cache::Caches;
 use crate::executor::{Executor, Placement, Sandbox, SandboxId, SandboxPlan};
@@ -226,11 +227,15 @@ impl Attempt<'_> {
         steps: &mut Steps<'_>,
         cache: Option<&RunCache<'_>>,
     ) -> Result<(Control, Session), Stopped> {
-        let connect = async { tokio::try_join!(Control::open(sandbox), Session::open(sandbox)) };
+        // All at once, since an exec is the slowest thing between a running pod and its first step.
+        let connect = async {
+            tokio::try_join!(Control::open(sandbox), Session::open(sandbox), Shell::open(sandbox))
+        };
         let connected = tokio::time::timeout(control::SUSPICIOUS_SILENCE, connect).await;
-        let (control, mut session) = connected.map_err(|_| Stopped::Broken)??;
+        let (control, mut session, shell) = connected.map_err(|_| Stopped::Broken)??;
         let upload = async {
-            within_transfer_limit("copying the checkout", transfer::upload(self, sandbox)).await?;
+            let uploading = transfer::upload(self, sandbox.place(), shell);
+            within_transfer_limit("copying the checkout", uploading).await?;
             let Some(cache) = cache else { return Ok(()) };
             within_transfer_limit("restoring the cache", cache.restore(sandbox, &control)).await
         };

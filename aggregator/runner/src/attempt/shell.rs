@@ -24,6 +24,8 @@ pub fn quote(text: &str) -> String {
 
 pub struct Shell {
     input: Input,
+    /// Sent with the first script, since TCP holds a second small write until the first is confirmed.
+    prelude: String,
     replies: Replies<Output>,
 }
 
@@ -33,7 +35,7 @@ pub type Sink<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), Fault> + Send);
 impl Shell {
     /// Its scripts can call `answer WORDS` and the functions of the two `.sh` files.
     pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
-        let (mut input, output) =
+        let (input, output) =
             sandbox.shell().await.map_err(|fault| fault.map_or(Stopped::Broken, Stopped::Fault))?;
         let marker = crate::random_id(24);
         let prelude = format!(
@@ -41,15 +43,14 @@ impl Shell {
             include_str!("functions.sh"),
             include_str!("counters.sh")
         );
-        input.write_all(prelude.as_bytes()).await.map_err(broken)?;
-        Ok(Self { input, replies: Replies::new(output, &marker) })
+        Ok(Self { input, prelude, replies: Replies::new(output, &marker) })
     }
 
     /// Runs a script that calls `answer` once, and returns that answer.
     pub async fn ask(&mut self, script: &str, sink: Sink<'_>) -> Result<String, Stopped> {
         // One group, so that the shell has read it all before any of it can read stdin.
         // `exec 2>&1` would close stderr for good, and containerd then closes stdin too.
-        let group = format!("{{\n{script}\n}} 2>&1\n");
+        let group = format!("{}{{\n{script}\n}} 2>&1\n", std::mem::take(&mut self.prelude));
         let send = async {
             self.input
                 .write_all(group.as_bytes())

@@ -10,19 +10,20 @@ use tokio_util::io::SyncIoBridge;
 use super::control::Control;
 use super::shell::{Shell, quote};
 use super::{Attempt, Stopped, meter};
-use crate::executor::{SCRATCH, Sandbox};
+use crate::executor::{Place, SCRATCH, Sandbox};
 use crate::{Fault, Sign, artifacts};
 
 const PIPE_SIZE: usize = 256 << 10;
 
 pub type ToSandbox = BufWriter<SyncIoBridge<DuplexStream>>;
 
-pub async fn upload(attempt: &Attempt<'_>, sandbox: &dyn Sandbox) -> Result<(), Stopped> {
+pub async fn upload(attempt: &Attempt<'_>, place: &Place, shell: Shell) -> Result<(), Stopped> {
     let (checkout, inputs) = (attempt.work.join("checkout"), attempt.inputs.clone());
-    let workspace = sandbox.place().workspace_name;
-    let sent = send(attempt, sandbox, "-xof", move |out| pack(out, &checkout, workspace, &inputs));
+    let workspace = place.workspace_name;
+    let sent =
+        send(attempt, place, shell, "-xof", move |out| pack(out, &checkout, workspace, &inputs));
     let failed = |why: String| {
-        if sandbox.place().is_container {
+        if place.is_container {
             meter::report_disk_complaint(&why, attempt.observer);
         }
         Fault::infrastructure(format!("cannot unpack the checkout: {why}"))
@@ -33,12 +34,11 @@ pub async fn upload(attempt: &Attempt<'_>, sandbox: &dyn Sandbox) -> Result<(), 
 /// Unpacks what `pack` writes at the top of the sandbox. The inner error says why that failed.
 pub async fn send(
     attempt: &Attempt<'_>,
-    sandbox: &dyn Sandbox,
+    place: &Place,
+    mut shell: Shell,
     tar_flags: &str,
     pack: impl FnOnce(ToSandbox) -> io::Result<()> + Send + 'static,
 ) -> Result<Result<(), String>, Stopped> {
-    let place = sandbox.place();
-    let mut shell = Shell::open(sandbox).await?;
     let script = format!(
         "if command -v tar; then answer ready; cd {} && tar {tar_flags} -; answer $?; exit
         else answer missing; fi",

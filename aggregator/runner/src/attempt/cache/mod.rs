@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use bytesize::ByteSize;
 
 use super::control::Control;
-use super::shell::quote;
+use super::shell::{Shell, quote};
 use super::{Attempt, Stopped, transfer};
 use crate::Fault;
 use crate::cache::{Base, Description, Filter, Key, Rights, Sources};
@@ -71,7 +71,8 @@ impl<'a> RunCache<'a> {
         if let Some(base) = &self.base {
             let (started, source, filter) = (Instant::now(), base.clone(), self.filter.clone());
             let pack = move |out| source.unpack(&filter, out);
-            let sending = transfer::send(self.attempt, sandbox, "-xpof", pack);
+            let shell = Shell::open(sandbox).await?;
+            let sending = transfer::send(self.attempt, sandbox.place(), shell, "-xpof", pack);
             let Description { key, sha, unpacked_bytes, .. } = &base.trailer.description;
             if let Err(why) = sending.await? {
                 return Err(Stopped::Spoiled(format!(
