@@ -2,6 +2,7 @@
 
 use nodewell_proto::{Acknowledgement, Check, Facts, Grade};
 
+use crate::draft::{FAULTS_KEY, is_covered};
 use crate::rules;
 
 #[derive(Default)]
@@ -24,7 +25,10 @@ impl Failures {
                 earlier.iter().find(|it| it.key() == check.key() && it.summary == check.summary);
             self.checks.push(same.unwrap_or(check).clone());
         }
-        for failure in earlier.into_iter().filter(|it| !is_acknowledged(it, acknowledgements)) {
+        for failure in earlier {
+            if is_acknowledged(&failure, acknowledgements) || is_over(&failure, facts) {
+                continue;
+            }
             let may_be_unlisted =
                 || facts.unlisted.iter().any(|it| rules::unlisted_hides(it.class(), &failure.id));
             match checks.iter_mut().find(|check| check.key() == failure.key()) {
@@ -45,6 +49,17 @@ impl Failures {
     }
 }
 
+/// A disk that is back stays unknown where SMART cannot be read, yet its return was measured.
+fn is_over(failure: &Check, facts: &Facts) -> bool {
+    let mut disks = facts.disks.iter().filter(|disk| disk.identity == failure.identity);
+    match failure.text(FAULTS_KEY) {
+        // The inventory fails it anew for as long as it is gone.
+        Some("gone_since_unix") => true,
+        Some("state") => disks.any(|disk| matches!(disk.state.as_str(), "running" | "live")),
+        _ => false,
+    }
+}
+
 fn held(failure: &Check) -> Check {
     Check {
         summary: format!("{} (when last measured; it cannot be read now)", failure.summary),
@@ -56,10 +71,10 @@ fn held(failure: &Check) -> Check {
 
 /// An acknowledgement of an earlier, smaller fault does not count.
 fn is_acknowledged(failure: &Check, acknowledgements: &[Acknowledgement]) -> bool {
-    let faults = failure.text(crate::draft::FAULTS_KEY).unwrap_or_default();
+    let faults = failure.text(FAULTS_KEY).unwrap_or_default();
     acknowledgements.iter().any(|it| {
         (&*it.check_id, &*it.identity) == failure.key()
             && it.grade() == Grade::Fail
-            && faults.split(' ').all(|measure| crate::draft::is_covered(failure, measure, it))
+            && faults.split(' ').all(|measure| is_covered(failure, measure, it))
     })
 }

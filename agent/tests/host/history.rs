@@ -68,6 +68,23 @@ fn a_pulled_disk_fails_until_another_takes_its_slot() {
 }
 
 #[test]
+fn a_disk_that_is_back_no_longer_fails_although_its_health_cannot_be_read() {
+    let host = Host::with_nvme(SOUND);
+    host.add_scsi("sda", "ata1", "ATA", "Z1");
+    let mut watch = host.watch();
+    watch.sample().is("disk.smart", "sda", Unknown, "");
+    host.remove("sys/block/sda");
+    watch.sample().is("disk.smart", "sda", Fail, "was there and is gone");
+    let device = host.add_scsi("sda", "ata1", "ATA", "Z1");
+    watch.sample().is("disk.smart", "sda", Unknown, "");
+
+    host.fill(&device, &[("state", "offline")]);
+    watch.sample().is("disk.smart", "sda", Fail, "offline");
+    host.fill(&device, &[("state", "running")]);
+    watch.sample().is("disk.smart", "sda", Unknown, "");
+}
+
+#[test]
 fn a_device_is_not_gone_while_its_list_cannot_be_read() {
     let host = Host::with_nvme(SOUND);
     let mut watch = host.watch();
