@@ -32,7 +32,7 @@ impl Failures {
             let may_be_unlisted =
                 || facts.unlisted.iter().any(|it| rules::unlisted_hides(it.class(), &failure.id));
             match checks.iter_mut().find(|check| check.key() == failure.key()) {
-                Some(check) if check.grade() == Grade::Unknown => *check = held(&failure),
+                Some(check) if cannot_tell(check, &failure) => *check = held(&failure),
                 None if may_be_unlisted() => checks.push(held(&failure)),
                 _ => continue,
             }
@@ -47,6 +47,21 @@ impl Failures {
             }
         }
     }
+}
+
+/// Whether a check says nothing of what failed. A warning may rest on another sign altogether.
+fn cannot_tell(check: &Check, failure: &Check) -> bool {
+    if check.grade() != Grade::Warn {
+        return check.grade() == Grade::Unknown;
+    }
+    // A flag that is missing has cleared, but a gauge is there whenever it was read.
+    let worst = failure.text(FAULTS_KEY).and_then(|faults| faults.split(' ').next());
+    let has_lost_its_gauge = worst.is_some_and(|key| {
+        failure.gauges.iter().any(|gauge| gauge.key == key) && !check.evidence.contains_key(key)
+    });
+    let has_lost_smart =
+        check.text("source") == Some("sysfs") && failure.text("source") != Some("sysfs");
+    has_lost_its_gauge || has_lost_smart
 }
 
 /// A disk that is back stays unknown where SMART cannot be read, yet its return was measured.

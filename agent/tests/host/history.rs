@@ -133,6 +133,32 @@ fn a_failure_that_cannot_be_read_stays_until_it_is_measured_or_acknowledged() {
 }
 
 #[test]
+fn a_warning_from_another_sign_does_not_end_a_failure_that_cannot_be_read() {
+    let host = Host::with_nvme(Nvme { warning: 8, ..SOUND });
+    let controller = "sys/devices/system/edac/mc/mc0";
+    let uncorrected = format!("{controller}/ue_count");
+    host.fill(controller, &[("ce_count", "0"), ("ue_count", "1")]);
+    let mut watch = host.watch();
+    watch.sample();
+
+    host.remove(NVME_DUMP);
+    host.write("sys/class/nvme/nvme0/hwmon0/temp1_alarm", "1\n");
+    host.fill(controller, &[("ce_count", "50")]);
+    host.break_reads(&uncorrected);
+    host.grade().is("disk.smart", "nvme0", Warn, "temperature alarm");
+    let graded = watch.sample();
+    graded.is("disk.smart", "nvme0", Fail, "cannot be read now");
+    graded.is("memory.ecc", "mc0", Fail, "cannot be read now");
+
+    host.dump_nvme(Nvme { warning: 2, ..SOUND });
+    host.remove(&uncorrected);
+    host.write(&uncorrected, "0\n");
+    let graded = watch.sample();
+    graded.is("disk.smart", "nvme0", Warn, "temperature");
+    graded.is("memory.ecc", "mc0", Warn, "corrected errors");
+}
+
+#[test]
 fn only_what_goes_beyond_an_acknowledged_fault_alarms() {
     let host = Host::with_nvme(Nvme { media_errors: 1, ..SOUND });
     let mut watch = host.watch();
