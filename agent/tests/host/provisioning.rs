@@ -112,6 +112,15 @@ fn a_profile_accepts_a_like_machine_and_no_lesser_one() {
     expecting(&host, &profile).exits(2).says("FAIL     expect.memory").says("FAIL     expect.disk");
 }
 
+#[test]
+fn a_profile_does_not_ask_for_an_attached_volume() {
+    let host = server();
+    let profile = host.run("profile").exits(0).stdout;
+    host.add_scsi("sdb", "session1", "LIO-ORG", "VOLUME1");
+    assert_eq!(host.grade().subjects("disk.smart").len(), 3);
+    assert_eq!(host.run("profile").exits(0).stdout, profile);
+}
+
 fn unpacked_snapshot(host: &Host, flags: &str) -> Host {
     host.run(&format!("snapshot out.tar.gz{flags}")).exits(0);
     let copy = Host::empty();

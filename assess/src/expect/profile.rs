@@ -51,9 +51,8 @@ pub fn profile(facts: &Facts) -> String {
         .iter()
         .filter(|gpu| matches!(gpu.role(), GpuRole::Accelerator | GpuRole::PassedThrough));
     text += &counted("gpu", gpus.map(|gpu| gpu_table(facts, gpu)));
-    let is_fitted = |disk: &&Disk| !disk.location.contains("usb");
-    text +=
-        &counted("disk", facts.disks.iter().filter(is_fitted).map(|disk| disk_table(facts, disk)));
+    let fitted = facts.disks.iter().filter(|disk| !disk.detachable);
+    text += &counted("disk", fitted.map(|disk| disk_table(facts, disk)));
     text += &counted(
         "net",
         facts.net_links.iter().filter(|link| link.carrier() && !link.wireless).map(net_table),
@@ -82,7 +81,7 @@ fn gpu_table(facts: &Facts, gpu: &Gpu) -> Table {
 }
 
 fn disk_table(facts: &Facts, disk: &Disk) -> Table {
-    let mut table = Table::default()
+    Table::default()
         .text("kind", DiskKind::of(disk).map_or("", DiskKind::name))
         .text(
             "min_size",
@@ -90,11 +89,8 @@ fn disk_table(facts: &Facts, disk: &Disk) -> Table {
         )
         .value("min_pcie_width", width_of(facts, &disk.pci_address))
         .optional("model", &disk.model)
-        .optional("firmware", &disk.firmware);
-    if !disk.detachable {
-        table.0 += "# max_power_on_hours = 100\n";
-    }
-    table
+        .optional("firmware", &disk.firmware)
+        .value("# max_power_on_hours", Some(100))
 }
 
 fn net_table(link: &NetLink) -> Table {
