@@ -12,6 +12,8 @@ use crate::roster::Roster;
 use crate::{Error, Event, Fleet, Happening, Result, State, keys, settings};
 
 const MOST_SILENCES: usize = 1_000;
+const OUTLIER_CHECKS: [&str; 5] =
+    ["fleet.kernel", "fleet.driver", "fleet.firmware", "fleet.temperature", "fleet.wear"];
 
 /// Picks checks. With neither part it picks all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -167,8 +169,11 @@ impl Roster {
         if self.ledger.silences.len() >= MOST_SILENCES {
             return Err(Error::Conflict(format!("there are already {MOST_SILENCES} silences")));
         }
-        let has_target =
-            |node: &Node| node.checks().iter().any(|check| silence.filter.picks(check));
+        // An outlier's check exists only while it warns, and planned work is silenced before that.
+        let is_for_outliers = OUTLIER_CHECKS.iter().any(|id| silence.filter.matches(id, "", ""));
+        let has_target = |node: &Node| {
+            is_for_outliers || node.checks().iter().any(|check| silence.filter.picks(check))
+        };
         let is_known = match &silence.node {
             Some(name) => {
                 let node = self.node(name)?;

@@ -120,6 +120,8 @@ fn a_silence_holds_back_its_own_alerts_and_ends_with_a_reminder() {
 
     silence(&["nod", "--for", "1h"]).exits(3).says("there is no node");
     silence(&["--check", "thermal.senso", "--for", "1h"]).exits(3).says("no check matches");
+    silence(&["--check", "fleet.kernal", "--for", "1h"]).exits(3).says("no check matches");
+    silence(&["--check", "fleet.kernel", "--for", "1h"]).exits(0);
     silence(&["node", "--for", "999999y"]).exits(3).says("at most 10y");
 }
 
