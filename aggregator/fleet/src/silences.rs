@@ -143,21 +143,13 @@ impl Roster {
                 let event = Event::new(Some(name), Happening::Reminder, summary);
                 reminders.push(Event { advice: event::clipped(advice), ..event });
             };
-            match node.presence.state {
-                State::Lost if is_uncovered(None) => {
-                    remind("still lost", crate::alerts::LOST_ADVICE)
-                }
-                State::Lost => {}
-                State::Online | State::Left => {
-                    for check in node.problems().filter(|check| is_uncovered(Some(check))) {
-                        let (title, grade) =
-                            (check_title(&check.id, &check.subject), check.grade());
-                        remind(
-                            &format!("{title} is still {grade}: {}", check.summary),
-                            &check.advice,
-                        );
-                    }
-                }
+            if node.presence.state == State::Lost && is_uncovered(None) {
+                remind("still lost", crate::alerts::LOST_ADVICE);
+            }
+            // Of a lost node too: it comes back with the same grades, and so with no event for them.
+            for check in node.problems().filter(|check| is_uncovered(Some(check))) {
+                let (title, grade) = (check_title(&check.id, &check.subject), check.grade());
+                remind(&format!("{title} is still {grade}: {}", check.summary), &check.advice);
             }
         }
         reminders.into_iter().for_each(|reminder| self.record(reminder));

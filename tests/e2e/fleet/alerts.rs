@@ -126,6 +126,26 @@ fn a_silence_holds_back_its_own_alerts_and_ends_with_a_reminder() {
 }
 
 #[test]
+fn a_fault_is_told_when_its_silence_ends_while_the_node_is_lost() {
+    let receiver = Receiver::start();
+    let config = format!("[fleet]\nleft_grace = '1s'\n{}", receiver.config("json"));
+    let aggregator = Aggregator::with_config(&config);
+    let node = Simulated::join(&aggregator, "node");
+    aggregator.cli(&["silence", "add", "node", "--for", "1h", "--reason", "a new fan"]).exits(0);
+    node.grade(Fail, "too hot");
+    aggregator.wait_for_node("node", "grade", "fail");
+    node.say_goodbye();
+    aggregator.wait_for_node("node", "state", "lost");
+
+    let id = aggregator.json("/api/v1/silences")["silences"][0]["id"].take();
+    aggregator.cli(&["silence", "remove", id.as_str().unwrap()]).exits(0);
+    assert_eq!(
+        receiver.wait_for_summaries(2),
+        ["still lost", "thermal.sensor cpu is still fail: too hot"]
+    );
+}
+
+#[test]
 fn the_fleets_kubeconfig_is_looked_for_beside_the_config_file() {
     let aggregator = Aggregator::start();
     aggregator.reconfigure("[fleet.kubernetes]\nkubeconfig = 'missing.kubeconfig'");
