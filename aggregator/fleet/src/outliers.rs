@@ -80,8 +80,12 @@ impl Roster {
         let mut has_lasted = |check: &Check| {
             let key = [name, &check.id, &check.identity].map(str::to_owned);
             let since = earlier.get(&key).copied().unwrap_or(now);
-            doubts.insert(key, since);
-            !settings.outliers || now - since >= settings.outlier_delay
+            let is_settled = !settings.outliers || now - since >= settings.outlier_delay;
+            // A settled doubt must not count towards the change back.
+            if !is_settled {
+                doubts.insert(key, since);
+            }
+            is_settled
         };
         let is_acknowledged = |check: &Check| {
             node.record.acknowledged.iter().any(|known| outliers::is_within(check, &known.fault))
@@ -111,6 +115,32 @@ impl Roster {
         for event in events {
             self.unsaved.records.insert(name.to_owned());
             self.record(event);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Settings;
+    use crate::roster::Ledger;
+    use crate::store::Loaded;
+
+    #[test]
+    fn a_finding_that_was_just_shown_waits_again_before_it_goes() {
+        let delay = Duration::from_secs(30);
+        let loaded = Loaded { nodes: Vec::new(), ledger: Ledger::default(), last_event_id: 0 };
+        let settings = Settings { outlier_delay: delay, ..Settings::default() };
+        let mut roster = Roster::restore(loaded, settings);
+        roster.add_node("odd");
+
+        let finding = Check { id: "fleet.temperature".into(), ..Check::default() };
+        let key = ["odd", "fleet.temperature", ""].map(str::to_owned);
+        let mut doubts = Doubts::from([(key, Instant::now() - delay)]);
+        for found in [vec![finding], Vec::new()] {
+            let earlier = std::mem::take(&mut doubts);
+            roster.settle_outliers("odd", found, &earlier, &mut doubts);
+            assert_eq!(roster.nodes["odd"].record.outliers.len(), 1);
         }
     }
 }
