@@ -55,6 +55,19 @@ fn a_broken_gitmodules_is_the_codes_fault() {
 }
 
 #[test]
+fn a_file_that_git_cannot_write_is_the_codes_fault_and_never_left_out() {
+    let too_long = "n".repeat(300);
+    for path in [format!("folder/{too_long}"), too_long] {
+        let rig = rig();
+        rig.repo.workflow("ci", PASSES).write("file", "").commit();
+        let entry = format!("100644,{},{path}", rig.repo.git(&["rev-parse", "HEAD:file"]));
+        rig.repo.git(&["update-index", "--add", "--cacheinfo", &entry]);
+        rig.repo.git(&["commit", "--quiet", "--message=long"]);
+        rig.run(&[]).exits(2).says("code: git cannot check this commit out");
+    }
+}
+
+#[test]
 fn a_remote_helper_works_and_a_token_in_the_url_shows_nowhere() {
     let rig = rig();
     rig.repo.workflow("ci", PASSES).commit();

@@ -18,7 +18,6 @@ pub async fn check_out(
     folder: &Path,
     log: &Log,
 ) -> Result<(), Fault> {
-    let failed = |error: Error| Fault::infrastructure(format!("cannot check out: {error}"));
     let unreadable = |error: Error| match error.0.contains("bad config line") {
         true => Fault::code(format!(".gitmodules is not valid: {error}")),
         false => failed(error),
@@ -28,6 +27,7 @@ pub async fn check_out(
     let mut submodule_count = 0;
     while let Some((mirror, sha, folder, depth)) = pending.pop() {
         copy_commit(&mirror, &sha, &folder).await.map_err(failed)?;
+        write_files(&sha, &folder).await?;
         for Submodule { path, url, sha } in submodules(&folder).await.map_err(unreadable)? {
             let Some(remote) = listed.iter().find(|it| it.is_submodule(&mirror.remote, &url))
             else {
@@ -68,16 +68,34 @@ pub async fn check_out(
 
 /// A fetch, since a clone or a link would bring every branch's objects.
 async fn copy_commit(mirror: &Mirror, sha: &Sha, folder: &Path) -> Result<(), Error> {
-    let git = || Git::local(folder).args(["-c", "core.logAllRefUpdates=false"]);
-    git().args(["init", "--quiet", "--template=", sha.object_format()]).bytes().await?;
-    git()
+    git(folder).args(["init", "--quiet", "--template=", sha.object_format()]).bytes().await?;
+    git(folder)
         .args(["-c", "protocol.version=2", "fetch", "--quiet", "--keep", "--update-shallow"])
         .args(["--no-tags", "--no-write-fetch-head", "--no-auto-gc"])
         .args([mirror.path.as_os_str(), sha.as_str().as_ref()])
         .bytes()
         .await?;
-    git().args(["checkout", "--quiet", "--detach", sha.as_str()]).bytes().await?;
     Ok(())
+}
+
+async fn write_files(sha: &Sha, folder: &Path) -> Result<(), Fault> {
+    // Without `--force`, git exits 0 although it could not write a file.
+    let checkout = git(folder).args(["checkout", "--quiet", "--force", "--detach", sha.as_str()]);
+    let Err(error) = checkout.bytes().await else { return Ok(()) };
+    let says = |words: &str| error.0.contains(words);
+    let is_link_to_nothing = says("unable to create symlink") && says("No such file or directory");
+    if says("invalid path") || says("File name too long") || is_link_to_nothing {
+        return Err(Fault::code(format!("git cannot check this commit out: {error}")));
+    }
+    Err(failed(error))
+}
+
+fn git(folder: &Path) -> Git<'static> {
+    Git::local(folder).args(["-c", "core.logAllRefUpdates=false"])
+}
+
+fn failed(error: Error) -> Fault {
+    Fault::infrastructure(format!("cannot check out: {error}"))
 }
 
 struct Submodule {
