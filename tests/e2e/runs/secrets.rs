@@ -1,11 +1,13 @@
 //! Who is granted which secret, and the commands about secrets.
 
 use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use nodewell_tests::runs::secret_suite::EVERYWHERE;
 use nodewell_tests::runs::{Rig, ShellBackend};
-use nodewell_tests::{finish, nodewell, wait_until};
+use nodewell_tests::{Daemon, binary, finish, nodewell, wait_until};
 use serde_json::json;
 
 use super::rig;
@@ -150,4 +152,24 @@ fn what_cannot_be_sealed_is_refused_and_not_printed() {
     let mut elsewhere = nodewell();
     elsewhere.args(["secret", "set", "KEY", &state]).current_dir(rig.path("state"));
     finish(elsewhere.env("GIT_CEILING_DIRECTORIES", rig.path(""))).exits(3).says("no git checkout");
+}
+
+#[test]
+fn ctrl_c_at_the_prompt_seals_nothing_and_leaves_echo_on() {
+    let rig = Rig::with_workflow(ShellBackend, MEASURES);
+    rig.run(&[]).exits(0);
+    let (program, state) = (binary("nodewell"), state_flag(&rig));
+    let typed = format!("trap : INT; stty echo; {program:?} secret set KEY {state}; stty -a");
+    let (keys, mut keyboard) = std::io::pipe().unwrap();
+    // It gives the commands a terminal.
+    let mut script = Command::new("script");
+    script.args(["--quiet", "--command", &typed, "/dev/null"]).current_dir(&rig.repo.path);
+    script.env_clear().env("HOME", "/nonexistent").env("PATH", std::env::var("PATH").unwrap());
+    let mut terminal = Daemon::start(script.stdin(keys));
+    wait_until("the prompt", || terminal.output().contains("on one line"));
+    keyboard.write_all(b"hunter22\x03").unwrap();
+    terminal.wait_for_exit();
+    let shown = terminal.output();
+    assert!(shown.contains(" echo ") && !shown.contains("hunter22"), "{shown}");
+    assert!(!rig.repo.path.join(".nodewell/secrets").exists());
 }

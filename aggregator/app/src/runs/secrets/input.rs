@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Read};
 
 use anyhow::{Context, anyhow, ensure};
 use nodewell_runner::secrets::LONGEST_VALUE;
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
+use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
 
 /// A terminal cuts a longer line short, and does not say so.
 const LONGEST_TYPED: usize = 4095;
@@ -28,14 +28,32 @@ fn read_unseen(name: &str, line: &mut Vec<u8>) -> io::Result<()> {
     let stdin = io::stdin();
     let usual = tcgetattr(&stdin)?;
     let mut unseen = usual.clone();
-    unseen.local_modes.remove(LocalModes::ECHO);
+    // A signal would end the process with echo off. So its key is read, and Ctrl-C ends the line.
+    let signal_keys = [SpecialCodeIndex::VINTR, SpecialCodeIndex::VQUIT, SpecialCodeIndex::VSUSP]
+        .map(|key| usual.special_codes[key]);
+    unseen.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG);
+    unseen.special_codes[SpecialCodeIndex::VEOL] = usual.special_codes[SpecialCodeIndex::VINTR];
     tcsetattr(&stdin, OptionalActions::Now, &unseen)?;
     eprint!("The value of {name}, on one line: ");
-    let read = stdin.lock().read_until(b'\n', line);
+    let read = read_line(stdin.lock(), &signal_keys, line);
     eprintln!();
     // Flushed, so that the further lines of a paste do not reach the shell.
     tcsetattr(&stdin, OptionalActions::Flush, &usual)?;
-    read.map(drop)
+    read
+}
+
+fn read_line(typed: impl BufRead, signal_keys: &[u8], line: &mut Vec<u8>) -> io::Result<()> {
+    for key in typed.bytes() {
+        let key = key?;
+        if signal_keys.contains(&key) {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        line.push(key);
+        if key == b'\n' {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// `echo` and editors end a line, and that is no part of a token. A key file needs its last one.
