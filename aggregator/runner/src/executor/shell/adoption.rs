@@ -65,7 +65,7 @@ fn is_alive(process: &Stat) -> bool {
     !matches!(process.state, 'Z' | 'X') || process.num_threads > 1
 }
 
-fn descendants(root: i32) -> io::Result<Vec<Stat>> {
+pub(crate) fn descendants(root: i32) -> io::Result<Vec<Stat>> {
     let mut children: HashMap<i32, Vec<Stat>> = HashMap::new();
     let processes = procfs::process::all_processes().map_err(io::Error::other)?;
     for process in processes.flatten().filter_map(|process| process.stat().ok()) {

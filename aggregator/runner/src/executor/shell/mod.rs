@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 pub use self::adoption::become_shell_if_asked;
-pub(crate) use self::adoption::kill_tree;
+pub(crate) use self::adoption::{descendants, kill_tree};
 use super::{Executor, Input, Output, Place, SCRATCH, Sandbox, SandboxId, SandboxPlan};
 use crate::Fault;
 
