@@ -84,6 +84,20 @@ fn a_warm_cargo_build_rebuilds_what_changed_and_no_more() {
 }
 
 #[test]
+fn a_source_that_a_step_changed_and_removed_is_new_even_to_bash() {
+    let build = "echo patched >source; cp source out; rm source";
+    let script = format!("if test -e out; then test source -nt out; else {build}; fi");
+    let rig = rig();
+    rig.repo.write("source", "committed");
+    rig.repo.workflow("ci", &format!("cache: [out]\nsteps: [{{run: '{script}'}}]")).commit();
+    std::os::unix::fs::symlink("/bin/bash", rig.path("sh")).unwrap();
+    let path = format!("{}:{}", rig.path("").display(), std::env::var("PATH").unwrap());
+    for expected in ["cache: saved", "cache: warm"] {
+        finish(rig.run_command(&[]).env("PATH", &path)).exits(0).says(expected);
+    }
+}
+
+#[test]
 fn a_damaged_or_deleted_cache_means_a_cold_run() {
     let rig = Rig::with_workflow(ShellBackend, TRAIL);
     rig.run(&[]).exits(0);

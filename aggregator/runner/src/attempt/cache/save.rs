@@ -106,10 +106,9 @@ impl RunCache<'_> {
             let _ = write!(script, " {}", quote(&format!("./{}", source.path)));
         }
         let started = quote(&place.scratch(STARTED));
-        let _ = write!(
-            script,
-            r#"; do if [ "$_path" -ot {started} ]; then printf y; else printf n; fi; done"#
-        );
+        // To bash, a file that is missing is older than any.
+        let is_unchanged = format!(r#"[ -e "$_path" ] && [ "$_path" -ot {started} ]"#);
+        let _ = write!(script, "; do if {is_unchanged}; then printf y; else printf n; fi; done");
         let mut verdicts = Vec::<u8>::new();
         let mut collect = |bytes: &[u8]| {
             verdicts.extend(bytes.iter().take(sources.len() - verdicts.len()));
