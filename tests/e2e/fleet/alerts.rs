@@ -64,11 +64,14 @@ fn an_alert_is_tried_until_it_is_taken_even_over_a_restart() {
 #[test]
 fn a_post_that_is_called_malformed_makes_way_for_the_next() {
     let receiver = Receiver::start();
-    receiver.answer_with(400);
+    receiver.answer_with(503);
     let mut aggregator = Aggregator::with_config(&receiver.config("json"));
     let node = Simulated::join(&aggregator, "node");
     node.grade(Fail, "first");
+    wait_until("an outage of two tries", || receiver.refused() >= 2);
+    receiver.answer_with(400);
     aggregator.server.daemon.wait_for_line("gave up 1 alerts");
+    assert!(receiver.refused() >= 2 + 3, "the outage was counted against the post");
     receiver.answer_with(200);
     node.grade(Pass, "second");
     assert_eq!(receiver.wait_for_summaries(1), ["second"]);

@@ -51,6 +51,8 @@ struct Failure {
 struct Told {
     database_fails: bool,
     everything_at: Option<Instant>,
+    /// Of the post that is now due.
+    rejections: u32,
 }
 
 impl WebhookSettings {
@@ -112,10 +114,10 @@ impl Webhook {
 
     pub async fn deliver(self, fleet: Fleet) {
         let mut news = fleet.subscribe();
-        let (mut told, mut failures) = (Told::default(), 0);
+        let (mut told, mut failures) = (Told::default(), 0_u32);
         loop {
             news.mark_unchanged();
-            match self.post_next(&fleet, &mut told, failures).await {
+            match self.post_next(&fleet, &mut told).await {
                 Ok(true) => failures = 0,
                 Ok(false) => drop(timeout(payload::RESEND_PERIOD / 4, news.changed()).await),
                 Err(reason) => {
@@ -131,12 +133,7 @@ impl Webhook {
     }
 
     /// Returns whether there was anything to post.
-    async fn post_next(
-        &self,
-        fleet: &Fleet,
-        told: &mut Told,
-        failures: u32,
-    ) -> Result<bool, String> {
+    async fn post_next(&self, fleet: &Fleet, told: &mut Told) -> Result<bool, String> {
         let (through, save_error) = {
             let roster = fleet.roster();
             (roster.ledger.delivered.get(&self.id).copied().unwrap_or(0), roster.save_error.clone())
@@ -155,20 +152,20 @@ impl Webhook {
             return Ok(false);
         }
 
-        if let Some(body) = self.format.body(fleet, &events) {
-            match self.post(&body).await {
-                Ok(()) => {}
-                Err(Failure { reason, is_rejection: true }) if failures + 1 >= MOST_REJECTIONS => {
-                    tracing::error!(
-                        "gave up {} alerts for {}: {reason}",
-                        events.len(),
-                        self.host()
-                    );
-                }
-                Err(failure) => return Err(failure.reason),
+        if let Some(body) = self.format.body(fleet, &events)
+            && let Err(Failure { reason, is_rejection }) = self.post(&body).await
+        {
+            told.rejections += u32::from(is_rejection);
+            if told.rejections < MOST_REJECTIONS {
+                return Err(reason);
             }
+            tracing::error!("gave up {} alerts for {}: {reason}", events.len(), self.host());
         }
-        *told = Told { database_fails: save_error.is_some(), everything_at: Some(Instant::now()) };
+        *told = Told {
+            database_fails: save_error.is_some(),
+            everything_at: Some(Instant::now()),
+            rejections: 0,
+        };
         if let Some(&last) = ids.last() {
             fleet.roster().edit_ledger().delivered.insert(self.id.clone(), last);
         }
