@@ -1,8 +1,11 @@
 //! Messages that our own agent would not send: an older or newer one's, and wrong ones.
 
-use std::fs;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fs, thread};
 
 use flate2::Compression;
 use flate2::read::GzEncoder;
@@ -13,6 +16,7 @@ use nodewell_proto::{
     AgentMessage, Check, Grade, GradeChange, Hello, Patch, Snapshot, SpooledEvent,
 };
 use nodewell_tests::fleet::{Aggregator, RUNTIME, Simulated, sensor};
+use nodewell_tests::wait_until;
 use prost::Message;
 use tempfile::TempDir;
 use tokio::sync::mpsc::Sender;
@@ -28,12 +32,14 @@ fn hello(node: &str) -> Hello {
     Hello { node: node.into(), interval_ms: 60_000, ..Hello::default() }
 }
 
-fn dial(
-    aggregator: &Aggregator,
-    dir: &Path,
-    hello: &Hello,
-) -> Result<(Sender<AgentMessage>, Incoming), String> {
-    let (address, token) = (aggregator.address.clone(), Some(aggregator.token_file.clone()));
+type Dialled = Result<(Sender<AgentMessage>, Incoming), String>;
+
+fn dial(aggregator: &Aggregator, dir: &Path, hello: &Hello) -> Dialled {
+    dial_at(&aggregator.address, aggregator, dir, hello)
+}
+
+fn dial_at(address: &str, aggregator: &Aggregator, dir: &Path, hello: &Hello) -> Dialled {
+    let (address, token) = (address.to_owned(), Some(aggregator.token_file.clone()));
     let mut remote = Remote::new(address, token, StateDir::claim(dir.into()).unwrap()).unwrap();
     let dialled = RUNTIME.block_on(remote.dial(hello));
     dialled.map_err(|(DialError::Passing(error) | DialError::Hopeless(error))| format!("{error:#}"))
@@ -94,6 +100,45 @@ fn a_stream_needs_this_aggregators_certificate_for_that_very_node() {
 
     let copy = dial(&aggregator, ours.path(), &Hello { instance: 2, ..hello("other") });
     assert!(copy.err().unwrap().contains("was its state directory copied?"));
+}
+
+/// Relays one connection. Once `lost_power` is set it answers the aggregator's next write by
+/// closing, as a host does that has booted since.
+fn relay(aggregator: &Aggregator, lost_power: Arc<AtomicBool>) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let mut far = TcpStream::connect(&aggregator.address).unwrap();
+    thread::spawn(move || {
+        let mut near = listener.accept().unwrap().0;
+        let (mut from, mut to) = (near.try_clone().unwrap(), far.try_clone().unwrap());
+        let has_lost_power = lost_power.clone();
+        thread::spawn(move || pass_on(&mut from, &mut to, &has_lost_power));
+        pass_on(&mut far, &mut near, &lost_power);
+        let _ = far.shutdown(Shutdown::Both);
+    });
+    address
+}
+
+fn pass_on(from: &mut TcpStream, to: &mut TcpStream, lost_power: &AtomicBool) {
+    let mut buffer = [0; 4096];
+    while let Ok(count @ 1..) = from.read(&mut buffer)
+        && !lost_power.load(Ordering::SeqCst)
+        && to.write_all(&buffer[..count]).is_ok()
+    {}
+}
+
+#[test]
+fn an_agent_whose_host_lost_power_is_not_taken_for_a_copy_for_long() {
+    let (aggregator, dir) = (Aggregator::start(), TempDir::new().unwrap());
+    let hourly = |instance| Hello { instance, interval_ms: 3_600_000, ..hello("node") };
+    drop(dial(&aggregator, dir.path(), &hourly(1)).unwrap());
+    let lost_power = Arc::new(AtomicBool::new(false));
+    let address = relay(&aggregator, lost_power.clone());
+    let (_outgoing, mut incoming) = dial_at(&address, &aggregator, dir.path(), &hourly(1)).unwrap();
+    RUNTIME.block_on(incoming.next()).unwrap().expect("the welcome");
+
+    lost_power.store(true, Ordering::SeqCst);
+    wait_until("the new agent is let in", || dial(&aggregator, dir.path(), &hourly(2)).is_ok());
 }
 
 #[test]

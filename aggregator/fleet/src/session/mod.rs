@@ -38,6 +38,8 @@ pub struct Link {
     instance: u64,
     /// Until then, the agent is surely still there.
     fresh_until: Instant,
+    /// Whether it was written to since it last spoke, to see if its host still knows of it.
+    is_probed: bool,
     orders: mpsc::UnboundedSender<Order>,
 }
 
@@ -49,6 +51,14 @@ pub enum Order {
 impl Link {
     pub fn order(&self, order: Order) {
         let _ = self.orders.send(order);
+    }
+
+    /// A host that lost power closed nothing. Once it is up again, any write makes it reset the
+    /// connection, which frees the name for its new agent.
+    fn probe(&mut self) {
+        if !std::mem::replace(&mut self.is_probed, true) {
+            self.order(Order::SendAcknowledgements);
+        }
     }
 }
 
@@ -173,6 +183,7 @@ impl Session {
         node.record.last_seen = event::now();
         if let Some(link) = &mut node.link {
             link.fresh_until = now + self.interval * 3 / 2;
+            link.is_probed = false;
         }
         if goodbye {
             node.link = None;

@@ -57,6 +57,7 @@ impl Fleet {
             ticket: ticket.clone(),
             instance: hello.instance,
             fresh_until: now + interval * 3 / 2,
+            is_probed: false,
             orders: order,
         });
         node.record.ephemeral = hello.ephemeral;
@@ -102,11 +103,11 @@ fn may_connect(
         let code = certified.map_or(tonic::Code::AlreadyExists, |_| tonic::Code::Unauthenticated);
         return Err(Status::new(code, message));
     }
-    if node
-        .link
-        .as_ref()
-        .is_some_and(|link| link.instance != hello.instance && now < link.fresh_until)
+    if let Some(link) = &mut node.link
+        && link.instance != hello.instance
+        && now < link.fresh_until
     {
+        link.probe();
         return Err(Status::already_exists(format!(
             "another agent is online as {name} with the same key; was its state directory copied?"
         )));
