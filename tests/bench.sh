@@ -8,16 +8,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-benches=()
-while (($# > 0)); do
-  [[ $1 != -- ]] || { shift; break; }
-  [[ -f tests/benches/$1/main.rs ]] || { echo "bench: there is no tests/benches/$1" >&2; exit 2; }
-  benches+=("$1")
-  shift
-done
-if ((${#benches[@]} == 0)); then
-  for source in tests/benches/*/main.rs; do benches+=("$(basename "${source%/*}")"); done
-fi
+# shellcheck source=tests/choose.sh
+source tests/choose.sh
+choose tests/benches main.rs "$@"
 
 BENCH_TABLE=$(mktemp)
 export BENCH_TABLE
@@ -32,11 +25,11 @@ print_table() {
 }
 trap print_table EXIT
 
-for bench in "${benches[@]}"; do
+for bench in "${chosen[@]}"; do
   target=(--locked --workspace --bench "$bench")
   cargo build --release "${target[@]}" --bins
   # A benchmark that needs a peer or a lab has a script, which supplies it and then runs the command.
   supply=()
   [[ ! -f tests/benches/$bench/bench.sh ]] || supply=(bash "tests/benches/$bench/bench.sh")
-  "${supply[@]}" cargo bench --quiet --offline "${target[@]}" -- "$@"
+  "${supply[@]}" cargo bench --quiet --offline "${target[@]}" -- "${rest[@]}"
 done

@@ -7,22 +7,14 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-labs=()
-while (($# > 0)); do
-  [[ $1 != -- ]] || { shift; break; }
-  [[ -f tests/labs/$1/lab.sh ]] || { echo "lab: there is no tests/labs/$1" >&2; exit 2; }
-  labs+=("$1")
-  shift
-done
-if ((${#labs[@]} == 0)); then
-  for script in tests/labs/*/lab.sh; do labs+=("$(basename "${script%/*}")"); done
-fi
+# shellcheck source=tests/choose.sh
+source tests/choose.sh
+choose tests/labs lab.sh "$@"
 ((EUID == 0)) || { echo "lab: the labs need root, for namespaces and packages" >&2; exit 2; }
 
 # The whole workspace, so that every lab shares the build of `cargo test --workspace`.
-built=$(cargo build --locked --workspace --features nodewell-tests/labs --bins "${labs[@]/#/--test=}" \
+built=$(cargo build --locked --workspace --features nodewell-tests/labs --bins "${chosen[@]/#/--test=}" \
   --message-format=json-render-diagnostics)
-filter=("$@")
 
 # run_labs NAME...: one after the other. Not through cargo, whose lock another lab's build may hold.
 run_labs() {
@@ -30,7 +22,7 @@ run_labs() {
   for lab; do
     program=$(grep -oP "\"executable\":\"\K[^\"]*/deps/${lab//-/_}-[0-9a-f]+" <<<"$built")
     started=$SECONDS verdict=passed
-    bash "tests/labs/$lab/lab.sh" env -C tests "$program" "${filter[@]}" 2>&1 </dev/null |
+    bash "tests/labs/$lab/lab.sh" env -C tests "$program" "${rest[@]}" 2>&1 </dev/null |
       sed -u "s/^/$lab: /" || status=1 verdict=FAILED
     echo "lab: $lab $verdict in $((SECONDS - started)) s"
   done
@@ -40,7 +32,7 @@ run_labs() {
 # Labs mostly wait, so two run at once. Those that share Docker take turns. The hardware lab times
 # an emulated CPU, so it has the machine to itself.
 timed=() sharing=() others=()
-for lab in "${labs[@]}"; do
+for lab in "${chosen[@]}"; do
   case $lab in
     hardware) timed+=("$lab") ;;
     deployment | docker | release) sharing+=("$lab") ;;
