@@ -8,7 +8,7 @@ use nom::sequence::preceded;
 use nom::{IResult, Parser};
 
 use super::ata_quirks::Quirks;
-use super::self_tests::{Logged, verdict};
+use super::self_tests::{Logged, deciding_test};
 use super::{Identity, Page, Pages, ascii, plausible_celsius};
 use crate::unread::{Read, ReadExt, unread};
 
@@ -183,7 +183,7 @@ fn logged_self_test(page: &[u8], hours_now: Option<u64>) -> Option<SelfTest> {
     let (_, (_, entries, _, newest)) = log.ok()?;
     let (newer, older) = entries.split_at_checked(newest.into()).filter(|_| newest > 0)?;
     let used = newer.iter().rev().chain(older.iter().rev()).filter(|entry| entry.0 != 0);
-    verdict(used.filter_map(|(kind, status, hours, _)| {
+    deciding_test(used.filter_map(|(kind, status, hours, _)| {
         // The log keeps only the low 16 bits of the hours.
         let hours_ago = hours_now.map(|now| (now as u16).wrapping_sub(*hours).into());
         Some(Logged { test: self_test(*status, hours_ago)?, is_long: kind & 0x7f == 2 })

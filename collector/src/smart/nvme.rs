@@ -7,7 +7,7 @@ use nom::multi::count;
 use nom::number::complete::{le_u16, le_u64, le_u128, u8};
 use nom::{IResult, Parser};
 
-use super::self_tests::{Logged, verdict};
+use super::self_tests::{Logged, deciding_test};
 use super::{Identity, Page, Pages, ascii, plausible_celsius};
 use crate::unread::{Read, ReadExt};
 
@@ -99,5 +99,5 @@ fn self_test(page: &[u8], hours_now: u64) -> IResult<&[u8], Option<SelfTest>> {
         let test = SelfTest { passed: failure.is_empty(), failure: failure.to_owned(), hours_ago };
         Some(Logged { test, is_long: status >> 4 == 2 })
     };
-    Ok((rest, verdict(entries.into_iter().filter_map(result))))
+    Ok((rest, deciding_test(entries.into_iter().filter_map(result))))
 }

@@ -6,7 +6,7 @@ use nom::multi::{length_data, many0};
 use nom::number::complete::{be_u16, u8};
 use nom::{IResult, Parser};
 
-use super::self_tests::{Logged, verdict};
+use super::self_tests::{Logged, deciding_test};
 use super::{Identity, Page, Pages, ascii, plausible_celsius};
 use crate::unread::{Read, ReadExt};
 
@@ -57,7 +57,7 @@ pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
         .filter_map(|page| value(&log(page), UNCORRECTED_TOTAL).map(number))
         .reduce(|a, b| (a + b).min(LARGEST_EXACT));
     let percentage_used = byte(&log(Page::ScsiSolidState), 1, 3).map(Into::into);
-    let self_test = verdict(
+    let self_test = deciding_test(
         log(Page::ScsiSelfTests).iter().filter_map(|(_, entry)| self_test(entry, power_on_hours)),
     );
     let grown_defects =

@@ -8,7 +8,7 @@ pub(super) struct Logged {
 }
 
 /// The newest, but a short test reads too little of the drive to clear a long one that failed.
-pub(super) fn verdict(newest_first: impl Iterator<Item = Logged>) -> Option<SelfTest> {
+pub(super) fn deciding_test(newest_first: impl Iterator<Item = Logged>) -> Option<SelfTest> {
     let mut entries = newest_first;
     let newest = entries.next()?;
     if newest.is_long || !newest.test.passed {
