@@ -134,7 +134,7 @@ impl State {
         let reason = Some(interrupt.reason().to_owned());
         match self.running.get(&run.id) {
             Some(running) => {
-                run.schedule.cancellation = reason;
+                (run.schedule.cancellation, run.schedule.is_wanted_back) = (reason, false);
                 running.interrupt(interrupt);
             }
             None => run.end(Status::Cancelled, reason, Timestamp::now()),

@@ -122,6 +122,8 @@ pub(crate) struct Schedule {
     pub irreversible_step: Option<String>,
     /// Why it was told to end. Stored, so that a crash does not bring it back.
     pub cancellation: Option<String>,
+    /// Its commit is wanted again, too late to stop that cancellation.
+    pub is_wanted_back: bool,
     /// Its pull is a stranger's, and nobody has approved this commit.
     pub lacks_approval: bool,
 }
@@ -227,6 +229,9 @@ impl Run {
         if ruling.is_worth_retrying {
             self.try_again(ruling, retries, now);
         }
+        if std::mem::take(&mut self.schedule.is_wanted_back) && self.status == Status::Cancelled {
+            self.start_over();
+        }
         record
     }
 
@@ -277,6 +282,21 @@ impl Run {
         (self.status, self.cause, self.reason, self.finished_at) =
             (Status::Queued, None, reason, None);
         self.schedule.hold = None;
+    }
+
+    /// Its ref or pull is back at its commit. If it was cancelled for one of `reasons`, it is queued
+    /// again, now or when its attempt has ended. Gives whether it was.
+    pub(crate) fn take_back(&mut self, reasons: &[&str]) -> bool {
+        let is_listed =
+            |why: &Option<String>| why.as_deref().is_some_and(|it| reasons.contains(&it));
+        match self.status {
+            Status::Cancelled if is_listed(&self.reason) => self.start_over(),
+            Status::Running if is_listed(&self.schedule.cancellation) => {
+                self.schedule.is_wanted_back = true;
+            }
+            _ => return false,
+        }
+        true
     }
 
     /// Queues an ended run as if it were new, with all its retries.
@@ -340,6 +360,24 @@ pub(crate) mod tests {
         let mut run = queued("a", "ci");
         run.schedule.cancellation = Some("superseded".into());
         assert_eq!(attempt(&mut run, Fault::infrastructure("restarted")), Status::Cancelled);
+    }
+
+    #[test]
+    fn a_run_that_is_wanted_back_while_it_is_cancelled_starts_over_unless_it_had_a_result() {
+        let cancelled = || Fault::new(FaultKind::Cancelled, "superseded");
+        let ends_as = |why: &str, fault: Fault| {
+            let mut run = queued("a", "ci");
+            run.begin_attempt(NOW);
+            run.schedule.cancellation = Some(why.into());
+            run.take_back(&["superseded"]);
+            run.end_attempt(&Err(fault), 2, NOW);
+            assert!(!run.schedule.is_wanted_back);
+            run.status
+        };
+        assert_eq!(ends_as("superseded", cancelled()), Status::Queued);
+        assert_eq!(ends_as("superseded", Fault::infrastructure("restarted")), Status::Queued);
+        assert_eq!(ends_as("superseded", Fault::step_failed("1")), Status::Failure);
+        assert_eq!(ends_as("by hand", cancelled()), Status::Cancelled);
     }
 
     #[test]

@@ -200,14 +200,11 @@ fn record_push(state: &State, subject: &Subject, runs: Vec<Run>) -> store::Resul
         }
         match recorded.iter().find(|old| old.workflow == run.workflow).cloned() {
             None => store.save(&run)?,
-            // The ref came back to a commit whose run never got its turn.
-            Some(mut old)
-                if old.status == Status::Cancelled && old.reason.as_deref() == Some(SUPERSEDED) =>
-            {
-                old.start_over();
-                store.save(&old)?;
+            Some(mut old) => {
+                if old.take_back(&[SUPERSEDED]) {
+                    store.save(&old)?;
+                }
             }
-            Some(_) => {}
         }
     }
     Ok(())

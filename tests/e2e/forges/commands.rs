@@ -147,6 +147,21 @@ fn a_comment_retries_what_did_not_pass() {
 }
 
 #[test]
+fn a_pull_that_returns_to_a_base_gets_that_bases_status_back() {
+    let hosted = Hosted::new(Brand::GitHub, "{on: {pull: {}}, steps: [{run: 'test -e fix'}]}");
+    let repo = &hosted.rig.repo;
+    repo.git(&["switch", "--quiet", "--create", "fixed"]);
+    repo.write("fix", "").commit();
+    let (pull, head) = hosted.open_pull(WRITER);
+    repo.git(&["switch", "--quiet", "main"]);
+    let _server = hosted.rig.serve(&PULLS);
+    for (base, status) in [("main", "Failed"), ("fixed", "Passed"), ("main", "Failed")] {
+        hosted.forge.world().pull(pull).base = base;
+        hosted.forge.wait_for_status(&head, CI, status);
+    }
+}
+
+#[test]
 fn the_queue_waits_for_the_status_of_another_aggregator() {
     let hosted = Hosted::new(Brand::GitLab, ON_PULLS);
     hosted.rig.repo.workflow("far", "{on: {pull: {}}, runners: [west], steps: [{run: 'true'}]}");

@@ -125,6 +125,27 @@ fn a_newer_push_cancels_a_run_unless_it_may_finish() {
 }
 
 #[test]
+fn a_ref_that_comes_back_while_its_run_is_being_cancelled_runs_again() {
+    let rig = rig();
+    let gate = rig.path("stop-gate");
+    let stop = format!("echo stopping; until test -e {}; do sleep 0.05; done", gate.display());
+    let workflow = format!("stop: '{stop}'\nsteps: [{}]", gated_step(&rig, ""));
+    let first = rig.repo.workflow("ci", &workflow).commit();
+    let server = rig.serve(&[]);
+    let run = server.run_id("ci", &first);
+    server.wait_for_output(&run, "started");
+    let second = server.run_id("ci", &rig.repo.commit());
+    server.wait_for_output(&run, "stopping");
+    server.wait_for_output(&second, "started");
+    rig.repo.git(&["reset", "--quiet", "--hard", &first]);
+    server.wait_for_output(&second, "stopping");
+    std::fs::write(gate, "").unwrap();
+    server.ends_as(&second, "cancelled");
+    open_gate(&rig);
+    assert_eq!(server.ends_as(&run, "success")["attempts"], 2);
+}
+
+#[test]
 fn an_asked_run_starts_by_hand_and_can_be_followed() {
     let rig = rig();
     rig.repo.workflow("ci", PASSES);

@@ -85,7 +85,7 @@ fn pull(world: &World, number: usize) -> Value {
         "user": user(pull.author),
         "draft": false,
         "updated_at": time(pull.updated_at),
-        "base": { "ref": "main", "sha": "0".repeat(40), "repo": repo(None) },
+        "base": { "ref": pull.base, "sha": "0".repeat(40), "repo": repo(None) },
         "head": { "ref": format!("change-{number}"), "sha": pull.head, "repo": repo(pull.fork) },
     })
 }

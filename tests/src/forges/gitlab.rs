@@ -80,7 +80,7 @@ fn merge_request(world: &World, number: usize) -> Value {
         "draft": false,
         "sha": pull.head,
         "source_branch": format!("change-{number}"),
-        "target_branch": "main",
+        "target_branch": pull.base,
         "source_project_id": if pull.fork.is_some() { 2 } else { 1 },
         "target_project_id": 1,
         // A note touches this once a minute at most.

@@ -44,6 +44,7 @@ pub enum Trouble {
 pub struct PullRecord {
     pub author: &'static str,
     pub head: String,
+    pub base: &'static str,
     /// Whose fork it comes from.
     pub fork: Option<&'static str>,
     pub is_closed: bool,
@@ -89,7 +90,13 @@ impl World {
     /// Gives its number. A reader's pull comes from a fork.
     pub fn open(&mut self, author: &'static str, head: &str) -> usize {
         let fork = Some(author).filter(|author| *author == READER);
-        self.pulls.push(PullRecord { author, head: head.into(), fork, ..PullRecord::default() });
+        self.pulls.push(PullRecord {
+            author,
+            head: head.into(),
+            base: "main",
+            fork,
+            ..PullRecord::default()
+        });
         self.pulls.len()
     }
 

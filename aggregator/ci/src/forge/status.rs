@@ -31,7 +31,7 @@ pub fn place(run: &Run) -> Place {
 }
 
 /// A forge keeps one status for a commit and context, which several runs can share: a commit on two
-/// branches, or a pull on two bases. The newest speaks, unless it tested nothing and another did.
+/// branches, or in two pulls. The newest speaks, unless it tested nothing and another did.
 pub fn speaker(oldest_first: Vec<Run>) -> Option<Run> {
     oldest_first.into_iter().max_by_key(|run| match run.status {
         Status::Cancelled => 0,

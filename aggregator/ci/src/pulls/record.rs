@@ -9,7 +9,7 @@ use nodewell_runner::git::Sha;
 
 use super::{Merged, OpenPull, approval, list};
 use crate::RequestError;
-use crate::run::{Cause, Hold, Run, Status};
+use crate::run::{Cause, Hold, Status};
 use crate::service::State;
 use crate::store::{self, KnownPull, Tested};
 use crate::watch::Poll;
@@ -89,9 +89,9 @@ impl Poll<'_> {
         }
         let tested = Tested { base: base.clone(), sha: subject.sha.clone(), conflict };
         let mut known = known_pull(pull, Some(tested.clone()));
-        if let Some(old) = store.pull(&repo.name, &pull.id)?.filter(|old| old.head == pull.head) {
-            known.seen_at = old.seen_at;
-        }
+        let before = store.pull(&repo.name, &pull.id)?.filter(|old| old.head == pull.head);
+        known.seen_at = before.as_ref().map_or(known.seen_at, |old| old.seen_at);
+        let is_retargeted = before.is_some_and(|old| has_another_base(pull, &old));
         let recorded = store.runs_of(&subject)?;
         let mut older = store.pending_runs_of_pull(&repo.name, &pull.id)?;
         older.retain(|run| {
@@ -110,11 +110,18 @@ impl Poll<'_> {
                         ci.log_mistakes(&run, &gate.files);
                         new_runs.push(run.id);
                     }
-                    Some(mut old) if missed_its_turn(&old) => {
+                    Some(mut old) if old.schedule.hold == Some(Hold::After) => {
                         old.start_over();
                         store.save(&old)?;
                     }
-                    Some(_) => {}
+                    Some(mut old) => {
+                        if old.take_back(&[SUPERSEDED, CLOSED]) {
+                            store.save(&old)?;
+                        } else if is_retargeted {
+                            // The head's status is still that of the other base.
+                            store.tell_again(&old)?;
+                        }
+                    }
                 }
             }
             store.save_pull(&repo.name, &known)
@@ -144,14 +151,10 @@ fn known_pull(pull: &OpenPull, tested: Option<Tested>) -> KnownPull {
 fn needs_runs(pull: &OpenPull, known: Option<&KnownPull>, base: &Sha, now: Timestamp) -> bool {
     let Some(known) = known.filter(|known| known.head == pull.head) else { return true };
     let Some(tested) = &known.tested else { return pull.on_forge.is_some() };
-    let is_retargeted = pull.on_forge.is_some() && known.base_ref != pull.base_ref;
     let may_merge_now = tested.conflict.is_some() && tested.base != *base;
-    is_retargeted || (may_merge_now && now < known.seen_at + CONFLICT_WATCH)
+    has_another_base(pull, known) || (may_merge_now && now < known.seen_at + CONFLICT_WATCH)
 }
 
-/// The pull came back to a commit whose run was ended for its sake.
-fn missed_its_turn(run: &Run) -> bool {
-    run.schedule.hold == Some(Hold::After)
-        || (run.status == Status::Cancelled
-            && matches!(run.reason.as_deref(), Some(SUPERSEDED | CLOSED)))
+fn has_another_base(pull: &OpenPull, known: &KnownPull) -> bool {
+    pull.on_forge.is_some() && known.base_ref != pull.base_ref
 }

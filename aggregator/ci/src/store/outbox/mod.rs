@@ -49,6 +49,10 @@ impl Store {
         self.post(repo, &lane, &Message::Queue { pull, head, state, description })
     }
 
+    pub fn tell_again(&self, run: &Run) -> Result<()> {
+        self.post(&run.repo, &format!("run {}", run.id), &Message::Run { id: run.id.clone() })
+    }
+
     fn post(&self, repo: &str, lane: &str, message: &Message) -> Result<()> {
         let sql = "INSERT INTO outbox (repo, lane, message) VALUES (?, ?, ?)";
         self.0.execute(sql, [repo, lane, &serde_json::json!(message).to_string()])?;
@@ -109,10 +113,13 @@ impl Store {
         Ok(self.0.execute("DELETE FROM outbox WHERE created_at < ?", [time.as_millisecond()])?)
     }
 
-    /// The runs whose statuses have the same commit and context as this one's, oldest first.
+    /// The runs whose statuses have the same commit and context as this one's, oldest first. Those
+    /// of a merge that their pull has left behind do not count.
     pub fn runs_sharing_status(&self, run: &Run) -> Result<Vec<Run>> {
-        let condition =
-            "head_sha = ? AND +repo = ? AND event = ? AND workflow = ? ORDER BY position";
+        let condition = "head_sha = ? AND +repo = ? AND event = ? AND workflow = ?
+            AND NOT EXISTS (SELECT 1 FROM pulls WHERE pulls.repo = runs.repo AND pulls.id = runs.pull
+                AND pulls.head_sha = runs.head_sha AND pulls.sha != runs.sha)
+            ORDER BY position";
         self.runs_where(
             condition,
             params![Word(&run.head_sha), run.repo, Word(run.event), run.workflow],
