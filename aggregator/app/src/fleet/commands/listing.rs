@@ -122,7 +122,7 @@ fn print_inventory(Inventory { gpus, disks, replace_next }: &Inventory) -> io::R
     output::line("")?;
     let rows = disks.iter().map(|it| {
         [
-            Cell::plain(it.model),
+            Cell::plain(if it.model.is_empty() { "unknown model" } else { it.model }),
             Cell::plain(it.count),
             Cell::plain(ByteSize(it.total_bytes).display().si()),
         ]
