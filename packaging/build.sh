@@ -37,7 +37,11 @@ for binary; do
   case $binary in
     aggregator) compile nodewell nodewell dist ;;
     agent) compile nodewell-agent nodewell-agent dist-agent --features udev ;;
-    static) compile nodewell-agent-static nodewell-agent dist-agent -- -C target-feature=+crt-static ;;
+    static)
+      # Packed, its relocations take 4 kB and not 250. The glibc that is linked in must be 2.36 or newer.
+      compile nodewell-agent-static nodewell-agent dist-agent -- -C target-feature=+crt-static \
+        -C link-arg=-Wl,-z,pack-relative-relocs
+      ;;
     *) usage ;;
   esac
 done
