@@ -3,6 +3,7 @@
 //! The command takes ten samples a second at most, so this program runs the agent's own code, in a
 //! process of its own and at full speed.
 
+use std::alloc::System;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,6 +16,7 @@ use nodewell_tests::bench::{Row, resident_mib};
 use nodewell_tests::fleet::Aggregator;
 use nodewell_tests::{Daemon, wait_within};
 use serde::{Deserialize, Serialize};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use tempfile::TempDir;
 
 use crate::relay::Relay;
@@ -23,9 +25,15 @@ use crate::tree::{self, Tree};
 /// The variable that makes this program the agent.
 pub const SETUP: &str = "BENCH_SOAK";
 const FIRST: u32 = 1_000;
+const HALF: u32 = 50_000;
 const ALL: u32 = 100_000;
 const INTERVAL: Duration = Duration::from_micros(500);
 const TIME_BETWEEN_CUTS: Duration = Duration::from_secs(1);
+
+/// A leak shows in the heap long before it does in resident memory, which also holds the code that
+/// has run so far and what the allocator keeps in hand.
+#[global_allocator]
+static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 #[derive(Serialize, Deserialize)]
 struct Setup {
@@ -39,6 +47,7 @@ struct Setup {
 #[derive(Serialize, Deserialize)]
 struct Holdings {
     resident_mib: f64,
+    heap_bytes: usize,
     descriptors: usize,
 }
 
@@ -53,7 +62,7 @@ pub fn measure() {
     };
     let mut command = Command::new(std::env::current_exe().unwrap());
     let mut agent = Daemon::start(command.env(SETUP, serde_json::to_string(&setup).unwrap()));
-    let first = agent.wait_for_line(&format!("after {FIRST}: "));
+    agent.wait_for_line(&format!("after {FIRST}: "));
 
     let (mut cuts, mut cut_at, mut runs) = (0, Instant::now(), 0);
     wait_within(Duration::from_mins(30), "the last sample", || {
@@ -67,16 +76,21 @@ pub fn measure() {
     });
     // The last reading is taken with a link, as the first was.
     aggregator.wait_for_node("soak", "connected", true);
-    let last = agent.wait_for_line(&format!("after {ALL}: "));
+    let [first, half, last]: [Holdings; 3] = [FIRST, HALF, ALL].map(|samples| {
+        serde_json::from_str(&agent.wait_for_line(&format!("after {samples}: "))).unwrap()
+    });
 
-    let [first, last] = [first, last].map(|line| serde_json::from_str::<Holdings>(&line).unwrap());
-    let shown =
-        |it: &Holdings| format!("{:.1} MiB, {} descriptors", it.resident_mib, it.descriptors);
+    let held =
+        |it: &Holdings| format!("{} kB, {} descriptors", it.heap_bytes / 1000, it.descriptors);
     let is_flat =
-        last.resident_mib <= 1.1 * first.resident_mib && last.descriptors <= first.descriptors;
-    Row::new(format!("After 100,000 samples, {cuts} reconnects and {runs} runs"), shown(&last))
-        .beside(format!("{} after 1,000", shown(&first)))
+        last.heap_bytes <= first.heap_bytes * 11 / 10 && last.descriptors <= first.descriptors;
+    Row::new(format!("Heap after 100,000 samples, {cuts} reconnects and {runs} runs"), held(&last))
+        .beside(format!("{} after 1,000", held(&first)))
         .judge("flat, within 10%", is_flat);
+    let [first, half, last] = [first, half, last].map(|it| format!("{:.1} MiB", it.resident_mib));
+    Row::new("Resident memory after those", last)
+        .beside(format!("{first} after 1,000, and {half} after 50,000"))
+        .show();
 }
 
 pub fn run_agent(setup: &OsStr) {
@@ -103,11 +117,14 @@ impl Source for Counted {
         if self.samples == ALL - ALL / 5 {
             println!("nearly done");
         }
-        if [FIRST, ALL].contains(&self.samples) {
+        if [FIRST, HALF, ALL].contains(&self.samples) {
             // A probe may have a file open at any one moment.
             let count = |_| std::fs::read_dir("/proc/self/fd").unwrap().count() - 1;
             let descriptors = (0..100).map(count).min().unwrap();
-            let holdings = Holdings { resident_mib: resident_mib(std::process::id()), descriptors };
+            let heap = HEAP.stats();
+            let heap_bytes = heap.bytes_allocated - heap.bytes_deallocated;
+            let resident_mib = resident_mib(std::process::id());
+            let holdings = Holdings { resident_mib, heap_bytes, descriptors };
             println!("after {}: {}", self.samples, serde_json::to_string(&holdings).unwrap());
         }
         sample
