@@ -43,7 +43,9 @@ pub async fn serve(flags: Flags, tables: Tables) -> anyhow::Result<ExitCode> {
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
     let server = http::Server::bind(state_dir, &flags.http).await?;
     let fleet = Arc::new(fleet::Service::start(state_dir, &flags.fleet, &tables).await?);
-    let runs = Arc::new(runs::Service::start(state_dir, run_settings, fleet.fleet())?);
+    let (_threads, runs) =
+        runs::Threads::start(|| runs::Service::start(state_dir, run_settings, fleet.fleet()))?;
+    let runs = Arc::new(runs?);
     runs.raise_alarms_in(fleet.clone());
 
     let mut metrics = Registry::default();

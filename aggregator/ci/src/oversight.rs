@@ -145,14 +145,14 @@ impl Ci {
         node: &str,
         limit: usize,
     ) -> store::Result<Vec<(Run, AttemptRecord)>> {
-        self.state().store.attempts_on(node, limit)
+        self.view().store.attempts_on(node, limit)
     }
 
     /// For the size that the run asked for, from the last passing runs of its workflow.
     pub fn hints(&self, run: &Run) -> store::Result<Vec<Hint>> {
         let size = self.attempts_of(run)?.iter().rev().find_map(|attempt| attempt.report.size);
         let Some(size) = size else { return Ok(Vec::new()) };
-        Ok(usage::hints(size, &self.state().store.measured(run, usage::RUNS_CONSIDERED)?))
+        Ok(usage::hints(size, &self.view().store.measured(run, usage::RUNS_CONSIDERED)?))
     }
 
     pub(crate) async fn oversee(&self) {

@@ -54,13 +54,9 @@ impl Ci {
                 Arc::new(Witness::new(oversight, settings.clone(), sandbox.clone(), earlier, log));
             state.running.insert(
                 run.id.clone(),
-                Running {
-                    repo: run.repo.clone(),
-                    sandbox: sandbox.clone(),
-                    witness: witness.clone(),
-                    interrupts,
-                },
+                Running { repo: run.repo.clone(), sandbox: sandbox.clone(), interrupts },
             );
+            self.view().witnesses.insert(run.id.clone(), witness.clone());
             let started = Started {
                 ci: self.clone(),
                 settings: settings.clone(),
@@ -99,9 +95,13 @@ impl Ci {
         mut run: Run,
         conclusion: &Conclusion,
         retries: u32,
-    ) -> store::Result<Run> {
+    ) -> store::Result<()> {
         run.node = run.node.or_else(|| conclusion.node.clone());
         let attempt = run.end_attempt_as(&conclusion.ruling, retries, Timestamp::now());
+        // One run shows an expired token as its error. The others wait.
+        if run.schedule.hold == Some(Hold::Credential) && !store.held_for_credential()?.is_empty() {
+            run.wait(None);
+        }
         store.atomically(|| {
             store.save(&run)?;
             store.save_attempt(&run.id, &attempt)?;
@@ -114,7 +114,7 @@ impl Ci {
             "run {id}, {workflow:?} of {repo} on {full_ref}: {}{reason}",
             run.status.as_str()
         );
-        Ok(run)
+        Ok(())
     }
 }
 
@@ -225,17 +225,10 @@ impl Started {
     fn record(&self, conclusion: &Conclusion, outage: Option<&Fault>) -> store::Result<()> {
         let mut state = self.ci.state();
         if let Some(run) = state.store.run(&self.run.id)? {
-            let mut run =
-                self.ci.end_attempt(&state.store, run, conclusion, self.settings.retries)?;
-            // One run shows an expired token as its error. The others wait.
-            if run.schedule.hold == Some(Hold::Credential)
-                && state.store.held_for_credential()?.len() > 1
-            {
-                run.wait(None);
-                let _ = state.store.save(&run);
-            }
+            self.ci.end_attempt(&state.store, run, conclusion, self.settings.retries)?;
         }
         state.running.remove(&self.run.id);
+        self.ci.view().witnesses.remove(&self.run.id);
         if outage.is_some() {
             state.outage = outage.cloned();
         }

@@ -27,6 +27,7 @@ pub type Problems = BTreeMap<String, String>;
 
 pub struct Ci {
     pub(crate) folders: Folders,
+    view: Mutex<View>,
     state: Mutex<State>,
     pub(crate) oversight: Arc<Oversight>,
     /// `None` while there is no repository, and so no executor.
@@ -44,13 +45,19 @@ pub(crate) struct State {
     pub running: HashMap<String, Running>,
     /// Why no attempt can start. Only an attempt that failed sets it, and only upkeep clears it.
     pub outage: Option<Fault>,
+}
+
+/// What is shown. It has a lock of its own, since the state's is held while a write waits for the disk.
+pub(crate) struct View {
+    pub store: Store,
+    /// Of each running run.
+    pub witnesses: HashMap<String, Arc<Witness>>,
     pub credential_expiry: Option<Timestamp>,
 }
 
 pub(crate) struct Running {
     pub repo: String,
     pub sandbox: SandboxId,
-    pub witness: Arc<Witness>,
     pub interrupts: watch::Sender<Option<Interrupt>>,
 }
 
@@ -65,20 +72,22 @@ impl Running {
 }
 
 impl Ci {
-    /// The caller holds the state directory alone.
+    /// The caller holds the state directory alone. Its tasks go to the current runtime, whose threads
+    /// they block while they write to the database.
     pub fn start(
         state_dir: &Path,
         settings: Option<Settings>,
         nodes: Arc<dyn Nodes>,
     ) -> store::Result<Arc<Self>> {
-        let store = Store::open(&state_dir.join("ci.sqlite"))?;
+        let database = state_dir.join("ci.sqlite");
+        let store = Store::open(&database)?;
         let ci = Arc::new(Self {
             folders: Folders::new(state_dir, state_dir),
             oversight: Arc::new(Oversight::new(nodes, &store)?),
-            state: Mutex::new(State {
-                store,
-                running: HashMap::new(),
-                outage: None,
+            state: Mutex::new(State { store, running: HashMap::new(), outage: None }),
+            view: Mutex::new(View {
+                store: Store::open_to_read(&database)?,
+                witnesses: HashMap::new(),
                 credential_expiry: None,
             }),
             settings: watch::Sender::new(settings.map(Arc::new)),
@@ -159,6 +168,10 @@ impl Ci {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(crate) fn view(&self) -> MutexGuard<'_, View> {
+        self.view.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Logs it once when it comes, changes or goes.
     pub(crate) fn set_problem(&self, name: &str, summary: Option<String>) {
         self.problems.send_if_modified(|problems| {
@@ -180,7 +193,7 @@ impl Ci {
     }
 
     pub fn credential_expiry(&self) -> Option<Timestamp> {
-        self.state().credential_expiry
+        self.view().credential_expiry
     }
 
     pub fn has_repos(&self) -> bool {
@@ -193,7 +206,7 @@ impl Ci {
     }
 
     pub fn run(&self, id: &str) -> store::Result<Option<Run>> {
-        self.state().store.run(id)
+        self.view().store.run(id)
     }
 
     /// Newest first, from just after the run `after`.
@@ -205,19 +218,19 @@ impl Ci {
     ) -> store::Result<Vec<Run>> {
         filter.repo =
             filter.repo.map(|given| self.find_repo(&given).map_or(given, |(_, repo)| repo.name));
-        self.state().store.list(&filter, after, limit)
+        self.view().store.list(&filter, after, limit)
     }
 
     pub fn attempts_of(&self, run: &Run) -> store::Result<Vec<AttemptRecord>> {
-        let state = self.state();
-        let mut attempts = state.store.attempts(&run.id)?;
+        let view = self.view();
+        let mut attempts = view.store.attempts(&run.id)?;
         for attempt in &mut attempts {
-            attempt.report = state.store.report(&run.id, attempt.number)?;
+            attempt.report = view.store.report(&run.id, attempt.number)?;
         }
         if run.status == Status::Running
             && attempts.iter().all(|ended| ended.number != run.attempts)
         {
-            let report = state.running.get(&run.id).map(|running| running.witness.report());
+            let report = view.witnesses.get(&run.id).map(|witness| witness.report());
             attempts
                 .push(AttemptRecord { report: report.unwrap_or_default(), ..run.last_attempt() });
         }
@@ -225,7 +238,7 @@ impl Ci {
     }
 
     pub fn count_by_status(&self) -> store::Result<Vec<(Status, u32)>> {
-        self.state().store.count_by_status()
+        self.view().store.count_by_status()
     }
 
     /// All attempts, one after the other. It does not exist before the first.

@@ -68,7 +68,7 @@ impl Ci {
 
     async fn check_expiry(&self, executor: &dyn Executor) {
         let expiry = executor.credential_expiry().await;
-        self.state().credential_expiry = expiry;
+        self.view().credential_expiry = expiry;
         let now = Timestamp::now();
         let warning = expiry.filter(|&expiry| expiry < now + EXPIRY_WARNING).map(|expiry| {
             let verb = if expiry <= now { "expired" } else { "expires" };

@@ -1,12 +1,12 @@
-//! The limits on what runs leave on the aggregator's disk.
+//! The aggregator's disk: the limits on what runs leave there, and writes that are slow.
 
 use std::fs::{self, File};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use nodewell_tests::runs::{Rig, ShellBackend};
 use nodewell_tests::wait_until;
 
-use super::PASSES;
+use super::{PASSES, gated_step, open_gate, rig};
 
 #[test]
 fn the_oldest_logs_and_artifacts_give_way_and_their_runs_stay() {
@@ -44,4 +44,25 @@ fn a_mirror_stops_growing_at_its_limit_and_goes_when_it_is_not_used() {
     rig.run(&[]).exits(0);
     assert_eq!(rig.path("state/mirrors").read_dir().unwrap().count(), 1);
     assert!(!unused.exists());
+}
+
+#[test]
+fn the_api_answers_while_a_write_waits() {
+    let rig = rig();
+    rig.repo.workflow("ci", &format!("steps: [{}]", gated_step(&rig, ""))).commit();
+    let server = rig.serve(&[]);
+    let run = server.run_id("ci", "");
+    server.wait_for_output(&run, "started");
+    let holder = rusqlite::Connection::open(server.state_dir.join("ci.sqlite")).unwrap();
+    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    open_gate(&rig);
+    // The write gives up after 5 s, and says so.
+    wait_until("the write to give up", || {
+        let asked = Instant::now();
+        assert_eq!(server.run(&run)["status"], "running");
+        assert!(asked.elapsed() < Duration::from_secs(4));
+        server.daemon.output().contains("database is locked")
+    });
+    drop(holder);
+    server.ends_as(&run, "success");
 }

@@ -12,6 +12,7 @@ mod repos;
 mod secrets;
 mod settings;
 mod storage;
+mod threads;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use self::placement_api::NewQuarantine;
 pub use self::repos::{RepoTable, check as check_repos};
 pub use self::secrets::{KEY_ROUTE, check_file as check_secrets_file, sources as secret_sources};
 pub use self::settings::{ExecutorFlags, ExecutorKind, Flags};
+pub use self::threads::Threads;
 use crate::fitness::FleetNodes;
 use crate::fleet;
 

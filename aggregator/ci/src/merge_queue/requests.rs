@@ -136,15 +136,15 @@ impl Ci {
         limit: usize,
     ) -> store::Result<Vec<QueueEntry>> {
         let repo = repo.map(|given| self.repo_name(given.to_owned()));
-        self.state().store.entries(repo.as_deref(), after, limit)
+        self.view().store.entries(repo.as_deref(), after, limit)
     }
 
     pub fn queue_entry(&self, id: &str) -> store::Result<Option<QueueEntry>> {
-        self.state().store.entry(id)
+        self.view().store.entry(id)
     }
 
     pub fn queue_pauses(&self) -> store::Result<Vec<QueuePause>> {
-        let lanes = self.state().store.all_lanes()?.into_iter();
+        let lanes = self.view().store.all_lanes()?.into_iter();
         Ok(lanes
             .filter_map(|(repo, base_ref, lane)| {
                 Some(QueuePause { repo, base_ref, reason: lane.pause()? })

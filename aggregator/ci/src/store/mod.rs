@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use nodewell_runner::attempt::Subject;
 use nodewell_runner::git::Sha;
-use rusqlite::{Connection, Params, Row, ToSql, params};
+use rusqlite::{Connection, OpenFlags, Params, Row, ToSql, params};
 
 use self::columns::{Word, millis, word};
 pub use self::outbox::Letter;
@@ -80,6 +80,12 @@ impl Store {
             .map_err(cannot_open)?;
         }
         Ok(Self(db))
+    }
+
+    /// A second connection to a database that is open. It sees what is on disk, and waits for no write.
+    pub fn open_to_read(path: &Path) -> Result<Self> {
+        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
+        db.map(Self).map_err(|source| StoreError::Open { path: path.to_owned(), source })
     }
 
     /// Keeps all of what `work` writes, or none of it.
