@@ -20,18 +20,22 @@ pub fn start() {
     let rig = Rig::with_workflow(Namespace::new(), "steps: [{name: speak, run: echo hello}]");
     let server = rig.serve(&["--poll=1s"]);
     server.ends_as(&server.run_id("ci", ""), "success");
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    let [mut ours, mut theirs, mut ours_in_pod, mut theirs_in_pod] = [const { Vec::new() }; 4];
     for _ in 0..TRIES {
         pause_at_random();
         let run = server.run_id("ci", &rig.repo.commit());
-        Tail::of(&server, &run).wait_for("\nhello\n");
+        let tail = Tail::of(&server, &run);
+        let pod_runs = tail.wait_for(" in Job ");
+        ours_in_pod.push(tail.wait_for("\nhello\n") - pod_runs);
         ours.push(fetched_at(&server).elapsed().unwrap());
         server.ends_as(&run, "success");
 
         pause_at_random();
         let started = Instant::now();
         let job = BareJob::start(&rig.backend);
+        let pod_runs = Instant::now();
         assert_eq!(job.exec("echo hello"), "hello\n");
+        theirs_in_pod.push(pod_runs.elapsed());
         theirs.push(started.elapsed());
     }
     let shown = |times: &[Duration]| {
@@ -41,6 +45,9 @@ pub fn start() {
     Row::new(format!("From a fetched push to its first output, median of {TRIES}"), shown(&ours))
         .beside(format!("{} for `kubectl create`, `wait` and `exec`", shown(&theirs)))
         .judge("no slower", percentile(&ours, 50) <= percentile(&theirs, 50));
+    Row::new("Of that, after the pod runs", shown(&ours_in_pod))
+        .beside(shown(&theirs_in_pod))
+        .show();
 }
 
 /// The kubelet looks at its containers once a second. Neither side may keep step with that.

@@ -23,7 +23,9 @@ const STDOUT: u8 = 1;
 const STATUS: u8 = 3;
 const CLOSE: u8 = 255;
 
-const BUFFER: usize = 256 << 10;
+/// The API server takes less CPU for a stream in messages of megabytes.
+const LONGEST_MESSAGE: usize = 2 << 20;
+const OUTPUT_BUFFER: usize = 256 << 10;
 /// Proxies before an API server drop a connection that is silent for a minute.
 const PING_AFTER: Duration = Duration::from_secs(30);
 
@@ -34,7 +36,8 @@ pub async fn shell(pods: Api<Pod>, name: &str) -> kube::Result<(Input, Output)> 
     let connection = pods.into_client().connect(request).await?;
     let can_close_stdin = connection.supports_stream_close();
     let (to_pod, from_pod) = connection.into_stream().split();
-    let ((input, stdin), (stdout, output)) = (tokio::io::duplex(BUFFER), tokio::io::duplex(BUFFER));
+    let (input, stdin) = tokio::io::duplex(LONGEST_MESSAGE);
+    let (stdout, output) = tokio::io::duplex(OUTPUT_BUFFER);
     let relay = tokio::spawn(async move {
         let send = async {
             // What the pod has already said is still to be read.
@@ -57,7 +60,7 @@ async fn send_stdin(
     let mut buffer = BytesMut::new();
     loop {
         buffer.clear();
-        buffer.reserve(1 + BUFFER);
+        buffer.reserve(1 + LONGEST_MESSAGE);
         buffer.put_u8(STDIN);
         match tokio::time::timeout(PING_AFTER, stdin.read_buf(&mut buffer)).await {
             Ok(Ok(0) | Err(_)) => break,

@@ -34,6 +34,8 @@ use crate::Fault;
 
 /// How long a pod may take to go before it is removed by force, as on a lost node.
 const REMOVAL_PATIENCE: Duration = Duration::from_secs(8);
+/// The watch of its pod, and three shells.
+const CONNECTIONS_OF_A_RUN: usize = 4;
 
 pub struct KubernetesExecutor {
     pub cluster: Arc<Cluster>,
@@ -78,7 +80,15 @@ impl KubernetesExecutor {
         cluster.call("tie the NetworkPolicy to the Job", adopt).await?;
 
         let running = wait.until_running(cluster, plan, &job_uid, &watch, &steering, &steer);
-        let Some(pod) = running.await? else { return Ok(None) };
+        let connect_meanwhile = async {
+            cluster.connect_ahead(CONNECTIONS_OF_A_RUN).await;
+            std::future::pending().await
+        };
+        let pod = tokio::select! {
+            pod = running => pod?,
+            never = connect_meanwhile => never,
+        };
+        let Some(pod) = pod else { return Ok(None) };
         let node = pod.spec.as_ref().and_then(|spec| spec.node_name.clone()).unwrap_or_default();
         plan.log.note(format_args!("running {} in Job {name} on node {node}", plan.image()?));
         Ok(Some(PodSandbox {
