@@ -142,13 +142,6 @@ impl Cluster {
         Err(Fault::new(FaultKind::Credential, format!("{what}; run `nodewell kubeconfig refresh`")))
     }
 
-    /// Leaves this many connections open for later requests. Kube sets no `TCP_NODELAY`, so a new
-    /// one can stall for 40 ms.
-    pub(super) async fn connect_ahead(&self, count: usize) {
-        let client = self.connection(false).await.client;
-        futures_util::future::join_all((0..count).map(|_| client.apiserver_version())).await;
-    }
-
     /// Only of a token that stands in a kubeconfig. Files and plugins renew theirs by themselves.
     pub async fn token_expiry(&self) -> Option<Timestamp> {
         let token = self.config().await.auth_info.token?;

@@ -1,6 +1,7 @@
 //! Steps in a pod of a Kubernetes Job, reached over exec.
 
 mod cluster;
+mod early_shells;
 mod exec;
 mod job;
 mod network_policy;
@@ -23,6 +24,7 @@ use kube::{Api, ResourceExt};
 use serde_json::json;
 
 pub use self::cluster::{Cluster, ClusterChoice};
+use self::early_shells::EarlyShells;
 pub use self::job::PodSettings;
 pub use self::network_policy::Egress;
 use self::pod::{PodSandbox, PodWatch};
@@ -34,8 +36,6 @@ use crate::Fault;
 
 /// How long a pod may take to go before it is removed by force, as on a lost node.
 const REMOVAL_PATIENCE: Duration = Duration::from_secs(8);
-/// The watch of its pod, and three shells.
-const CONNECTIONS_OF_A_RUN: usize = 4;
 
 pub struct KubernetesExecutor {
     pub cluster: Arc<Cluster>,
@@ -79,16 +79,9 @@ impl KubernetesExecutor {
             async |api: Api<NetworkPolicy>| api.patch(name, &PatchParams::default(), patch).await;
         cluster.call("tie the NetworkPolicy to the Job", adopt).await?;
 
+        let early_shells = EarlyShells::open(cluster.clone(), watch.subscribe());
         let running = wait.until_running(cluster, plan, &job_uid, &watch, &steering, &steer);
-        let connect_meanwhile = async {
-            cluster.connect_ahead(CONNECTIONS_OF_A_RUN).await;
-            std::future::pending().await
-        };
-        let pod = tokio::select! {
-            pod = running => pod?,
-            never = connect_meanwhile => never,
-        };
-        let Some(pod) = pod else { return Ok(None) };
+        let Some(pod) = running.await? else { return Ok(None) };
         let node = pod.spec.as_ref().and_then(|spec| spec.node_name.clone()).unwrap_or_default();
         plan.log.note(format_args!("running {} in Job {name} on node {node}", plan.image()?));
         Ok(Some(PodSandbox {
@@ -98,6 +91,7 @@ impl KubernetesExecutor {
             place: container::place(plan, Some(node)),
             services: plan.workflow.services.clone(),
             watch,
+            early_shells,
         }))
     }
 }

@@ -16,6 +16,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cluster::Cluster;
+use super::early_shells::EarlyShells;
 use super::job::STEPS_CONTAINER;
 use super::{exec, pod_state};
 use crate::executor::container::{self, SANDBOX_LABEL};
@@ -104,6 +105,7 @@ pub struct PodSandbox {
     pub place: Place,
     pub services: Vec<Service>,
     pub watch: PodWatch,
+    pub early_shells: EarlyShells,
 }
 
 impl PodSandbox {
@@ -123,6 +125,9 @@ impl Sandbox for PodSandbox {
     }
 
     async fn shell(&self) -> Result<(Input, Output), Option<Fault>> {
+        if let Some(shell) = self.early_shells.take().await {
+            return Ok(shell);
+        }
         let start = async |api| exec::shell(api, &self.name).await;
         self.cluster.call("exec in the pod", start).await.map_err(|fault| {
             tracing::debug!("{fault}");

@@ -52,9 +52,11 @@ pub fn start(pod: &Pod, plan: &SandboxPlan<'_>) -> Result<Start, Fault> {
             _ => {}
         }
     }
-    let is_running =
-        steps(pod).and_then(|status| status.state.as_ref()?.running.as_ref()).is_some();
-    Ok(if is_running { Start::Running } else { Start::Waiting(reason) })
+    Ok(if is_running(pod) { Start::Running } else { Start::Waiting(reason) })
+}
+
+pub fn is_running(pod: &Pod) -> bool {
+    steps(pod).and_then(|status| status.state.as_ref()?.running.as_ref()).is_some()
 }
 
 /// What the status says ended the pod, if it says. Plain deletion leaves no sign here.
