@@ -55,6 +55,8 @@ pub struct Spool {
     saving_fails: bool,
     /// How many of the oldest events are in the file.
     events_in_file: usize,
+    /// Logged only after a save, so that a kill loses no change that the log shows.
+    unlogged: Vec<String>,
 }
 
 impl Spool {
@@ -83,6 +85,7 @@ impl Spool {
             contents,
             is_saved: true,
             saving_fails: false,
+            unlogged: Vec::new(),
         };
         if is_damaged {
             tracing::warn!("{} is damaged; asking the aggregator for its state", path.display());
@@ -122,7 +125,7 @@ impl Spool {
         let changes = grades::update(&mut self.contents.grades, checks);
         let is_news = count_changed || !changes.is_empty();
         for change in changes {
-            tracing::info!("{}", grades::describe(&change));
+            self.unlogged.push(grades::describe(&change));
             self.push(SpooledEvent { change: Some(change), ..SpooledEvent::default() });
         }
         is_news
@@ -165,6 +168,7 @@ impl Spool {
         self.contents.saved_unix_ms = unix_ms();
         self.contents.saved_at_ms = self.now_ms();
         let saved = self.state_dir.replace(FILE, &self.contents.encode_to_vec());
+        std::mem::take(&mut self.unlogged).iter().for_each(|change| tracing::info!("{change}"));
         match (&saved, self.saving_fails) {
             (Err(error), false) => tracing::warn!("events wait in memory only: {error:#}"),
             (Ok(()), true) => tracing::info!("the spool is on disk again"),
