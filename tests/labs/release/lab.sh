@@ -23,8 +23,13 @@ git -C "$LAB_FILES/source" pull --quiet --update-shallow "$PWD" HEAD
   PROFILE=dev packaging/build.sh "$LAB_FILES/bin" static
   CARGO_BUILD_BUILD_DIR=$(realpath "${CARGO_TARGET_DIR:-target}")
   export CARGO_BUILD_BUILD_DIR
-  # Without --rev, cargo would take the crates that it built of an earlier commit for this one's.
-  install=(cargo install --quiet --git "file://$LAB_FILES/source" --rev "$(git rev-parse HEAD)"
+  # Cargo would take the crates that it built of an earlier commit for this one's. It keeps apart
+  # those of each wrapper, so each commit gets one that does nothing.
+  RUSTC_WORKSPACE_WRAPPER=$LAB_FILES/rustc-of-$(git rev-parse HEAD)
+  export RUSTC_WORKSPACE_WRAPPER
+  printf '#!/bin/sh\nexec "$@"\n' >"$RUSTC_WORKSPACE_WRAPPER"
+  chmod +x "$RUSTC_WORKSPACE_WRAPPER"
+  install=(cargo install --quiet --git "file://$LAB_FILES/source"
     --locked --debug --root "$LAB_FILES" --target-dir "$CARGO_BUILD_BUILD_DIR/packaging")
   "${install[@]}" nodewell
   "${install[@]}" nodewell-agent --features udev
