@@ -97,6 +97,7 @@ pub(super) fn decode(identity: &Identity, attributes: Vec<AtaAttribute>) -> Smar
             reported_uncorrectable: sectors(REPORTED_UNCORRECTABLE),
             crc_errors: sectors(CRC_ERRORS),
             attributes,
+            ..AtaHealth::default()
         }),
         ..Smart::default()
     }

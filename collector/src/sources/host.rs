@@ -54,6 +54,7 @@ fn host(root: &Root) -> Host {
         os: clean(&os.unwrap_or_default()),
         vendor: dmi.label("sys_vendor"),
         product,
+        serial: dmi.label("product_serial"),
         firmware: dmi.label("bios_version"),
         boot_id: kernel.label("random/boot_id"),
         unread: None,
