@@ -1,20 +1,15 @@
 //! The aggregator and the operator's CLI: configuration, wiring, HTTP API and dashboard.
 
+// In this order, each imports only those after it: cli, wiring, server, dashboard, access, settings, api.
+mod access;
 mod api;
 mod cli;
-mod client;
-mod config;
 mod dashboard;
-mod doctor;
-mod fitness;
-mod fleet;
-mod http;
-mod manual;
-mod output;
-mod runs;
-mod serve;
+mod server;
+mod settings;
 mod signals;
-mod state_dir;
+mod text;
+mod wiring;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -33,7 +28,7 @@ fn main() -> ExitCode {
             match error.downcast::<clap::Error>() {
                 Ok(help) if !help.use_stderr() => help.exit(),
                 Ok(usage) => drop(usage.print()),
-                Err(error) if output::is_closed_pipe(&error) => return ExitCode::SUCCESS,
+                Err(error) if cli::is_closed_pipe(&error) => return ExitCode::SUCCESS,
                 Err(error) => eprintln!("nodewell: {error:#}"),
             }
             ExitCode::from(COULD_NOT_RUN)

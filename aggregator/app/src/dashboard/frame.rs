@@ -9,10 +9,11 @@ use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 use nodewell_fleet::Alarm;
 
+use super::sources::Sources;
 use super::widgets::{prose, sentence, time};
-use super::{Sources, assets, url};
+use super::{assets, url};
+use crate::access::{Role, Session, SignedLink};
 use crate::api::ApiError;
-use crate::http::{Role, Session, SignedLink};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; \

@@ -12,6 +12,7 @@ mod node;
 mod queue;
 mod run;
 mod runs;
+mod sources;
 mod url;
 mod widgets;
 
@@ -24,12 +25,7 @@ use nodewell_fleet::Fleet;
 
 pub use self::frame::{Trouble, wants_page};
 pub use self::login::redirect_to_login;
-
-#[derive(Clone)]
-struct Sources {
-    fleet: Fleet,
-    ci: Arc<Ci>,
-}
+use self::sources::Sources;
 
 pub fn routes(fleet: Fleet, ci: Arc<Ci>) -> Router {
     Router::new()
@@ -37,7 +33,7 @@ pub fn routes(fleet: Fleet, ci: Arc<Ci>) -> Router {
         .route("/nodes/{name}", get(node::page))
         .route("/runs", get(runs::page))
         .route("/runs/{id}", get(run::page))
-        .route("/runs/{id}/lines", get(log::lines))
+        .route("/runs/{id}/lines", get(run::lines))
         .route("/queue", get(queue::page))
         .route("/login", get(login::page))
         .route("/assets/{version}/{name}", get(assets::serve))

@@ -8,9 +8,9 @@ use nodewell_ci::{EntryState, Filter, QueueEntry, Run};
 use super::frame::{Frame, Page, PageResult};
 use super::widgets::{Dialog, action, badge, count, empty, prose, sentence, time};
 use super::{runs, url};
+use crate::api::refs::short_ref;
 use crate::api::{ApiError, ApiResult};
-use crate::output::printable;
-use crate::runs::short_ref;
+use crate::text::printable;
 
 const MOST_ENTRIES: usize = 10_000;
 const MOST_ENDED: usize = 30;

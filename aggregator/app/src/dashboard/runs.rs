@@ -11,9 +11,9 @@ use serde::Deserialize;
 use super::frame::{Frame, Page, PageResult};
 use super::url;
 use super::widgets::{Dialog, badge, choice, empty, prose, time};
+use crate::api::refs::short_ref;
 use crate::api::{ApiError, ApiResult, Query};
-use crate::output::{elapsed, printable};
-use crate::runs::short_ref;
+use crate::text::{elapsed, printable};
 
 const PAGE_SIZE: usize = 50;
 /// The filters offer what this many of the newest runs have.
@@ -49,7 +49,7 @@ impl Wanted {
         if status.is_none() && !self.status.is_empty() {
             return Err(ApiError::bad_request(format!("there is no status {:?}", self.status)));
         }
-        let full_ref = given(&self.ref_name).map(|name| crate::runs::full_ref(&name));
+        let full_ref = given(&self.ref_name).map(|name| crate::api::refs::full_ref(&name));
         Ok(Filter {
             repo: given(&self.repo),
             full_ref,

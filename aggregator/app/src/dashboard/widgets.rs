@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use maud::{Markup, Render, html};
 
-use crate::output::{ago, printable};
+use crate::text::{ago, printable};
 
 /// A grade, state or status: a shape and a word, so that colour never tells it alone.
 pub fn badge(word: &str) -> Markup {

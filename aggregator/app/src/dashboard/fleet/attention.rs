@@ -4,16 +4,19 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
+use nodewell_ci::Quarantine;
 use nodewell_fleet::{LOST_ADVICE, NodeSummary, State, check_title};
 use nodewell_proto::Check;
 
-use super::Quarantined;
 use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, count, number, prose, time};
 
 const MOST_ROWS: usize = 8;
 /// With more nodes than this, one fault is one row.
 const MOST_APART: usize = 3;
+
+/// By the node's name.
+pub type Quarantined<'a> = BTreeMap<&'a str, &'a Quarantine>;
 
 #[derive(Clone, Copy)]
 struct Fault<'a> {

@@ -3,9 +3,9 @@
 use bytesize::ByteSize;
 use maud::{Markup, html};
 
+use crate::api::inventory::Inventory;
 use crate::dashboard::url;
 use crate::dashboard::widgets::{count, meter, number};
-use crate::fleet::inventory::Inventory;
 
 const MOST_ROWS: usize = 5;
 

@@ -4,26 +4,22 @@ mod attention;
 mod hardware;
 mod table;
 
-use std::collections::BTreeMap;
-
 use maud::{Markup, html};
-use nodewell_ci::{Filter, Quarantine};
+use nodewell_ci::Filter;
 use nodewell_fleet::NodeSummary;
 use serde::Deserialize;
 
+use self::attention::Quarantined;
 use super::frame::{Frame, Page, PageResult};
 use super::widgets::{count, empty, number};
 use super::{runs, url};
+use crate::api::inventory::Inventory;
+use crate::api::selection::{Selection, standing};
 use crate::api::{ApiError, ApiResult, Query};
-use crate::fleet::inventory::Inventory;
-use crate::fleet::selection::{Selection, standing};
 
 /// Up to here a tile has room for its node's name.
 const MOST_NAMED_TILES: usize = 120;
 const LATEST_RUNS: usize = 3;
-
-/// By the node's name.
-type Quarantined<'a> = BTreeMap<&'a str, &'a Quarantine>;
 
 #[derive(Deserialize)]
 pub struct Paging {

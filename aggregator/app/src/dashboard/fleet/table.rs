@@ -6,11 +6,11 @@ use clap::ValueEnum;
 use maud::{Markup, html};
 use nodewell_fleet::{NodeSummary, State, check_title};
 
-use super::Quarantined;
+use super::attention::Quarantined;
+use crate::api::inventory::Inventory;
+use crate::api::selection::{Order, STANDINGS, Selection, standing};
 use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, choice, count, empty, number, time};
-use crate::fleet::inventory::Inventory;
-use crate::fleet::selection::{Order, STANDINGS, Selection, standing};
 
 const PAGE_SIZE: usize = 30;
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anstyle_parse::{Params, Parser, Perform};
 
-use crate::output::is_printable;
+use crate::text::is_printable;
 
 const BOLD: u8 = 1;
 const DIM: u8 = 2;

@@ -9,15 +9,10 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::str::FromStr;
 
-use axum::Json;
-use axum::extract::{Path, State};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use self::ansi::Pen;
-use super::Sources;
-use super::run::Shown;
 use super::widgets::number;
-use crate::api::{ApiError, ApiResult, Query};
 
 /// A longer line is broken here.
 const PORTION_BYTES: u64 = 256 << 10;
@@ -55,30 +50,6 @@ pub struct Portion {
 pub struct Extent {
     pub bytes: Range<u64>,
     pub may_grow: bool,
-}
-
-#[derive(Deserialize)]
-pub struct Wanted {
-    attempt: Option<u32>,
-    section: usize,
-    cursor: Option<String>,
-}
-
-pub async fn lines(
-    State(Sources { ci, .. }): State<Sources>,
-    Path(id): Path<String>,
-    Query(Wanted { attempt, section, cursor }): Query<Wanted>,
-) -> ApiResult<Json<Portion>> {
-    let cursor = cursor.map_or(Ok(Cursor::default()), |it| it.parse());
-    let cursor =
-        cursor.map_err(|()| ApiError::bad_request("the cursor is not one of this log's"))?;
-    let reading = tokio::task::spawn_blocking(move || {
-        let shown = Shown::find(&ci, &id, attempt)?;
-        let extent = shown.sections.get(section).map(|section| &section.extent);
-        let extent = extent.ok_or_else(|| ApiError::not_found("the log has no such section"))?;
-        read(shown.log.as_ref(), extent, section, cursor).map_err(ApiError::internal)
-    });
-    Ok(Json(reading.await.map_err(ApiError::internal)??))
 }
 
 /// `section` goes into each line's id.

@@ -14,8 +14,8 @@ use self::charts::Period;
 use super::frame::{Frame, Page, PageResult};
 use super::url;
 use super::widgets::{Dialog, action, badge, reason_field, time, until};
+use crate::api::selection::standing;
 use crate::api::{ApiError, ApiResult, Query};
-use crate::fleet::selection::standing;
 
 pub async fn page(
     frame: Frame,

@@ -9,7 +9,7 @@ use crate::dashboard::url;
 use crate::dashboard::widgets::{
     Dialog, action, badge, prose, reason_field, sentence, time, until,
 };
-use crate::output::printable;
+use crate::text::printable;
 
 pub const MOST_ATTEMPTS: usize = 10;
 

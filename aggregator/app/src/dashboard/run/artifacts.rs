@@ -7,7 +7,7 @@ use nodewell_runner::artifacts;
 
 use crate::dashboard::url;
 use crate::dashboard::widgets::number;
-use crate::output::printable;
+use crate::text::printable;
 
 const MOST_ROWS: usize = 30;
 

@@ -1,6 +1,7 @@
 //! The page of one run.
 
 mod artifacts;
+mod lines;
 mod sections;
 mod usage;
 
@@ -9,14 +10,15 @@ use maud::{Markup, html};
 use nodewell_ci::{AttemptRecord, Cause, Run, Status};
 use serde::Deserialize;
 
-pub use self::sections::Shown;
+pub use self::lines::lines;
+use self::sections::Shown;
 use super::frame::{Frame, Page, PageResult};
 use super::runs::{source, took, url_of};
 use super::widgets::{action, badge, fact, mark, prose, sentence, time};
 use super::{queue, url};
+use crate::api::refs::short_ref;
 use crate::api::{ApiError, ApiResult, Query};
-use crate::output::printable;
-use crate::runs::short_ref;
+use crate::text::printable;
 
 #[derive(Deserialize)]
 pub struct Wanted {

@@ -12,7 +12,7 @@ use crate::dashboard::log::{self, Cursor, Extent};
 use crate::dashboard::runs::{took, url_of};
 use crate::dashboard::url;
 use crate::dashboard::widgets::mark;
-use crate::output::printable;
+use crate::text::printable;
 
 /// This much of the log comes with the page. The script fetches the rest as it is unfolded.
 const INLINE_BYTES: u64 = 64 << 10;

@@ -6,7 +6,7 @@ use nodewell_ci::{AttemptRecord, Hint, NodeState, Sample, Usage};
 
 use crate::dashboard::chart::{Chart, Limit, Line, Unit};
 use crate::dashboard::widgets::{badge, fact, prose, sentence};
-use crate::output::{elapsed, printable};
+use crate::text::{elapsed, printable};
 
 pub fn card(attempt: &AttemptRecord, hints: &[Hint]) -> Markup {
     let size = attempt.report.size;

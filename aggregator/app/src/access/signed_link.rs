@@ -1,0 +1,25 @@
+//! Links that open one run's page, and nothing else, with no token.
+
+use axum::extract::Request;
+use axum::http::Method;
+use nodewell_ci::LinkKey;
+
+/// An extension of a request that only its link let in. The page then shows that run alone.
+#[derive(Clone)]
+pub struct SignedLink {
+    /// What each URL on the page must have in its query.
+    pub query: String,
+}
+
+impl SignedLink {
+    pub fn find(key: &LinkKey, request: &Request) -> Option<Self> {
+        let path = request.uri().path();
+        let run = match path.strip_prefix("/runs/") {
+            Some(rest) => rest.split('/').next()?,
+            None => path.strip_prefix("/api/v1/runs/")?.strip_suffix("/log")?,
+        };
+        let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
+        let query = key.find_signature(run, request.uri().query()?).filter(|_| is_read)?;
+        Some(Self { query })
+    }
+}

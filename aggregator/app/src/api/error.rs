@@ -1,0 +1,70 @@
+//! A refusal or a failure, as the API answers it.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use nodewell_ci::RequestError;
+use nodewell_fleet::Error;
+
+pub type ApiResult<T> = Result<T, ApiError>;
+
+/// Answered as `{"error": "…"}`.
+#[derive(Debug)]
+pub struct ApiError {
+    pub status: StatusCode,
+    pub message: String,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, message: impl ToString) -> Self {
+        Self { status, message: message.to_string() }
+    }
+
+    pub fn bad_request(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    /// The cause goes to the log alone, since it may name paths on the aggregator's host.
+    pub fn internal(cause: impl Into<anyhow::Error>) -> Self {
+        tracing::error!("cannot answer a request: {:#}", cause.into());
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the aggregator failed; its log says why")
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        (self.status, Json(serde_json::json!({ "error": self.message }))).into_response()
+    }
+}
+
+impl From<RequestError> for ApiError {
+    fn from(error: RequestError) -> Self {
+        match error {
+            RequestError::NotFound(why) => Self::not_found(why),
+            RequestError::Refused(why) => Self::new(StatusCode::CONFLICT, why),
+            RequestError::Git(why) => Self::new(StatusCode::BAD_GATEWAY, why),
+            RequestError::Forge(why) => Self::new(StatusCode::BAD_GATEWAY, why),
+            RequestError::Store(cause) => Self::internal(cause),
+        }
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::Invalid(_) => StatusCode::BAD_REQUEST,
+            Error::NotFound(_) => StatusCode::NOT_FOUND,
+            Error::Conflict(_) => StatusCode::CONFLICT,
+            Error::Distrusted(_) => StatusCode::FORBIDDEN,
+            Error::NotSaved(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::File { .. } | Error::Database(_) | Error::Certificate(_) => {
+                return Self::internal(error);
+            }
+        };
+        Self::new(status, error)
+    }
+}

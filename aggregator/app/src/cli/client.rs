@@ -1,0 +1,172 @@
+//! How a command reaches a running aggregator.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use nodewell_agent::toml_file::read_text;
+use nodewell_fleet::keys;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url};
+
+use crate::cli::output::{Format, FormatFlag, with_progress};
+use crate::settings::keys::OPERATOR_TOKEN_FILE;
+use crate::settings::state_dir::{StateDirFlag, URL_FILE};
+use crate::settings::values::is_loopback;
+use crate::text::printable;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct ClientFlags {
+    /// The aggregator's address [default: the one in the state directory]
+    #[arg(long, global = true, value_parser = http_url)]
+    url: Option<Url>,
+    /// A file with the operator's token, or the read-only one [default: the one in the state directory]
+    #[arg(long, global = true, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Trust only these PEM certificates for an https --url
+    #[arg(long, global = true, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    #[command(flatten)]
+    state_dir: StateDirFlag,
+    #[command(flatten)]
+    pub output: FormatFlag,
+}
+
+impl ClientFlags {
+    /// For the aggregator that is running on this state directory.
+    pub fn local(state_dir: StateDirFlag) -> Self {
+        let output = FormatFlag { format: Format::Text };
+        Self { url: None, token_file: None, ca_file: None, state_dir, output }
+    }
+
+    /// `None` if a URL is given, since the aggregator may then be on another host.
+    pub fn local_state_dir(&self) -> anyhow::Result<Option<PathBuf>> {
+        self.url.is_none().then(|| self.state_dir.path()).transpose()
+    }
+}
+
+// Not a doc comment, which clap would show as help: a command's actions, with the flags they share.
+#[derive(clap::Args)]
+pub struct WithClient<A: clap::Subcommand> {
+    #[command(subcommand)]
+    pub action: A,
+    #[command(flatten)]
+    pub client: ClientFlags,
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    url: Url,
+}
+
+impl Client {
+    pub fn new(flags: &ClientFlags) -> anyhow::Result<Self> {
+        let url = match &flags.url {
+            Some(url) => url.clone(),
+            None => url_in(&flags.state_dir.path()?)?,
+        };
+        let mut http = reqwest::Client::builder()
+            .default_headers(authorization(flags, &url)?)
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT);
+        if flags.url.is_none() || url.host_str().is_some_and(is_loopback) {
+            http = http.no_proxy();
+        }
+        if let Some(file) = &flags.ca_file {
+            let roots =
+                Certificate::from_pem_bundle(read_text(file)?.as_bytes()).unwrap_or_default();
+            anyhow::ensure!(!roots.is_empty(), "{} holds no PEM certificate", file.display());
+            http = http.tls_certs_only(roots);
+        } else if url.scheme() == "http" {
+            // Saves reading the host's roots, which it need not even have.
+            http = http.tls_certs_only([]);
+        }
+        Ok(Self { http: http.build()?, url })
+    }
+
+    /// A request for `/api/v1/` and these segments, each of which stays one segment.
+    pub fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
+        let mut url = self.url.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            // A URL drops these two, which would make the request one for another route.
+            let kept = segments
+                .iter()
+                .map(|&segment| if matches!(segment, "." | "..") { "…" } else { segment });
+            path.pop_if_empty().extend(["api", "v1"]).extend(kept);
+        }
+        self.http.request(method, url)
+    }
+
+    /// Sends the request, and turns a refusal into an error with the aggregator's words.
+    pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        let origin = self.url.origin().ascii_serialization();
+        let sending = with_progress("waiting for the aggregator", request.send());
+        let response = sending.await.map_err(|error| {
+            let error = anyhow::Error::new(error.without_url());
+            anyhow!("cannot reach {origin}: {}", error.root_cause())
+        })?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let body = response.json::<serde_json::Value>().await.unwrap_or_default();
+        match body["error"].as_str().map(printable) {
+            Some(words) if status == StatusCode::UNAUTHORIZED => {
+                bail!("{words}; pass --state-dir or --token-file")
+            }
+            Some(words) => bail!("{words}"),
+            None => bail!("{origin} answered {status}; is it an aggregator's --listen address?"),
+        }
+    }
+}
+
+/// The address of the aggregator that is running on this state directory.
+fn url_in(state_dir: &Path) -> anyhow::Result<Url> {
+    let path = state_dir.join(URL_FILE);
+    let read = || -> io::Result<Option<String>> {
+        let (mut file, mut text) = (File::open(&path)?, String::new());
+        let is_running = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        file.read_to_string(&mut text)?;
+        Ok(is_running.then_some(text))
+    };
+    match read() {
+        Ok(Some(text)) => http_url(text.trim()),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            bail!(
+                "cannot read {}: {error}; run as the aggregator's user, or pass --url",
+                path.display()
+            )
+        }
+        _ => bail!(
+            "no aggregator is running on {}; start `nodewell serve`, or pass --state-dir or --url",
+            state_dir.display()
+        ),
+    }
+}
+
+/// The default state directory's token goes only to that directory's own aggregator.
+fn authorization(flags: &ClientFlags, url: &Url) -> anyhow::Result<HeaderMap> {
+    let is_its_own = |state_dir: &PathBuf| {
+        let is_here =
+            |own: Url| own.port() == url.port() && url.host_str().is_some_and(is_loopback);
+        flags.url.is_none() || flags.state_dir.is_given() || url_in(state_dir).is_ok_and(is_here)
+    };
+    let stored = || {
+        let state_dir = flags.state_dir.path().ok().filter(is_its_own)?;
+        Some(state_dir.join(keys::FOLDER).join(OPERATOR_TOKEN_FILE))
+    };
+    let Some(file) = flags.token_file.clone().or_else(stored) else { return Ok(HeaderMap::new()) };
+    let mut bearer = HeaderValue::try_from(format!("Bearer {}", read_text(&file)?.trim()))
+        .with_context(|| format!("{} does not hold a token", file.display()))?;
+    bearer.set_sensitive(true);
+    Ok(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
+}
+
+fn http_url(text: &str) -> anyhow::Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.context("expected a URL such as http://127.0.0.1:7700")
+}

@@ -1,0 +1,52 @@
+//! What an aggregator that is running on the state directory says of itself.
+
+use std::time::Duration;
+
+use nodewell_ci::Standings;
+use nodewell_fleet::Alarm;
+use reqwest::Method;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::finding::{Finding, Topic};
+use crate::cli::client::{Client, ClientFlags};
+use crate::settings::state_dir::StateDirFlag;
+
+const TOPIC: Topic = Topic("aggregator");
+const PLACEMENT: Topic = Topic("placement");
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Deserialize)]
+struct Alarms {
+    alarms: Vec<Alarm>,
+}
+
+pub async fn check(state_dir: &StateDirFlag) -> Vec<Finding> {
+    let Ok(client) = Client::new(&ClientFlags::local(state_dir.clone())) else {
+        return vec![TOPIC.skip("none is running on this state directory")];
+    };
+    let answers =
+        tokio::try_join!(get::<Alarms>(&client, "alarms"), get::<Standings>(&client, "placement"));
+    let (Alarms { alarms }, standings) = match answers {
+        Ok(answers) => answers,
+        Err(error) => return vec![TOPIC.fail(error, "Read its log, and restart it.")],
+    };
+    let running = alarms.is_empty().then(|| TOPIC.pass("it is running, with no alarm"));
+    let alarms = alarms.iter().map(|Alarm { name, summary, .. }| {
+        TOPIC.warn(
+            format_args!("{name}: {summary}"),
+            "The alarm ends by itself once its cause is mended.",
+        )
+    });
+    let unwatched = standings.without_agent.iter().map(|node| {
+        PLACEMENT.warn(
+            format_args!("runs landed on {node}, which has no agent of that name"),
+            format_args!("Start an agent there with `--node {node}`."),
+        )
+    });
+    running.into_iter().chain(alarms).chain(unwatched).collect()
+}
+
+async fn get<T: DeserializeOwned>(client: &Client, route: &str) -> anyhow::Result<T> {
+    Ok(client.send(client.request(Method::GET, &[route]).timeout(PATIENCE)).await?.json().await?)
+}

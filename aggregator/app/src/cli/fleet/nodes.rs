@@ -1,0 +1,180 @@
+//! `nodewell nodes`.
+
+use std::io;
+use std::process::ExitCode;
+
+use nodewell_fleet::{AcknowledgedFault, CheckFilter, Enrolment, NodeSummary, Silence, State};
+use nodewell_proto::Check;
+use reqwest::Method;
+use serde::Deserialize;
+
+use super::console::Console;
+use super::listing::{self, grade};
+use super::placement;
+use crate::api::fleet::NewAcknowledgement;
+use crate::cli::client::ClientFlags;
+use crate::cli::output::{self, Cell, coloured};
+use crate::text::{ago, printable};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    listing: listing::Args,
+    #[command(flatten)]
+    client: ClientFlags,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the nodes, with those that need attention first
+    List(listing::Args),
+    /// Total the GPUs and disks, and list the drives to replace next
+    Hardware(listing::Args),
+    /// Show a node's checks
+    Show { name: String },
+    #[command(flatten)]
+    Placement(placement::Action),
+    /// List the names that are locked out, or that a new key asks for
+    Waiting,
+    /// Give a name to the new key that asks for it
+    Approve {
+        name: String,
+        /// The start of the key's fingerprint, which the waiting agent logs
+        #[arg(long)]
+        key: Option<String>,
+    },
+    /// Lock a node out at once, and keep its history
+    Remove { name: String },
+    /// Let a removed node in again
+    Allow { name: String },
+    /// Drop a node's name, key and history, without locking it out
+    Forget { name: String },
+    /// Accept a fault as it is now, so that only its growth alarms
+    Acknowledge {
+        name: String,
+        #[command(flatten)]
+        which: Which,
+        /// Why it is no cause for alarm
+        #[arg(long)]
+        reason: String,
+    },
+    /// Let an acknowledged fault alarm again
+    Unacknowledge {
+        name: String,
+        #[command(flatten)]
+        which: Which,
+    },
+}
+
+#[derive(clap::Args)]
+struct Which {
+    /// A check's id, such as disk.smart
+    check: String,
+    /// Its subject or identity, such as nvme0 [default: all]
+    subject: Option<String>,
+}
+
+/// What `show` prints of a node.
+#[derive(Deserialize)]
+struct Shown {
+    #[serde(flatten)]
+    summary: NodeSummary,
+    checks: Vec<Check>,
+    acknowledged: Vec<AcknowledgedFault>,
+    silences: Vec<Silence>,
+}
+
+impl Args {
+    pub async fn execute(self) -> anyhow::Result<ExitCode> {
+        let console = Console::new(&self.client)?;
+        let done = match self.action.unwrap_or_else(|| Action::List(listing::Args::default())) {
+            Action::List(listing) => return listing.or(self.listing).list(&console).await,
+            Action::Hardware(listing) => return listing.or(self.listing).hardware(&console).await,
+            Action::Show { name } => {
+                let node = console.get(&["nodes", &name], &()).await?;
+                let standing = console.get(&["nodes", &name, "placement"], &()).await?;
+                let standing = serde_json::from_value(standing)?;
+                console.print(node, "", |node| {
+                    show(node).and_then(|()| placement::describe(&standing))
+                })
+            }
+            Action::Placement(action) => action.execute(&console).await,
+            Action::Waiting => {
+                console.print(console.get_all("enrolments").await?, "/enrolments", waiting)
+            }
+            Action::Approve { name, key } => {
+                let done = format!("{name} may connect with its new key");
+                console
+                    .change(Method::POST, &["nodes", &name, "approve"], &[("key", key)], &done)
+                    .await
+            }
+            Action::Remove { name } => {
+                let done = format!("{name} is locked out until `nodewell nodes allow {name}`");
+                console.change(Method::POST, &["nodes", &name, "remove"], &(), &done).await
+            }
+            Action::Allow { name } => {
+                let done = format!("{name} may connect again");
+                console.change(Method::POST, &["nodes", &name, "allow"], &(), &done).await
+            }
+            Action::Forget { name } => {
+                let done = format!("{name} and its history are gone");
+                console.change(Method::DELETE, &["nodes", &name], &(), &done).await
+            }
+            Action::Acknowledge { name, which: Which { check, subject }, reason } => {
+                let body = NewAcknowledgement { check, subject, reason };
+                let answer = console.post(&["nodes", &name, "acknowledgements"], &body).await?;
+                console.print(answer, "/acknowledged", |all: Vec<_>| acknowledged(&all))
+            }
+            Action::Unacknowledge { name, which: Which { check, subject } } => {
+                let done = format!("{check} on {name} can alarm again");
+                let (path, filter) = (
+                    ["nodes", &name, "acknowledgements"],
+                    CheckFilter { check: Some(check), subject },
+                );
+                console.change(Method::DELETE, &path, &filter, &done).await
+            }
+        };
+        done.map(|()| ExitCode::SUCCESS)
+    }
+}
+
+fn show(Shown { summary: node, checks, acknowledged: known, silences }: Shown) -> io::Result<()> {
+    let (state, seen) = (node.state.name(), ago(node.last_seen));
+    output::line(printable(&format!("{}: {}; {state}, seen {seen}", node.name, grade(&node))))?;
+    if node.state != State::Online {
+        output::line("These checks are from when it was last seen.")?;
+    }
+    output::line("")?;
+    let rows = checks.iter().flat_map(|check| {
+        let row = [coloured(check.grade()), Cell::plain(title(check)), Cell::plain(&check.summary)];
+        let advice =
+            [Cell::plain(""), Cell::plain(""), Cell::plain(format_args!("→ {}", check.advice))];
+        std::iter::once(row).chain((!check.advice.is_empty()).then_some(advice))
+    });
+    output::table(["GRADE", "CHECK", "SUMMARY"], rows)?;
+    acknowledged(&known)?;
+    silences.iter().try_for_each(super::silences::describe)
+}
+
+fn acknowledged(all: &[AcknowledgedFault]) -> io::Result<()> {
+    let line =
+        |known: &AcknowledgedFault| format!("acknowledged {}: {}", known.title(), known.reason);
+    all.iter().try_for_each(|known| output::line(printable(&line(known))))
+}
+
+fn waiting(enrolments: Vec<Enrolment>) -> io::Result<()> {
+    let rows = enrolments.iter().flat_map(|Enrolment { node, removed, claims }| {
+        let locked = removed.then(|| [node, "removed", "", "", ""].map(Cell::plain));
+        locked.into_iter().chain(claims.iter().map(move |claim| {
+            let (key, from) = (format!("{:.12}", claim.key), claim.address.to_string());
+            [node, "new key", &key, &from, &ago(claim.asked)].map(Cell::plain)
+        }))
+    });
+    output::table(["NODE", "WHY", "KEY", "FROM", "ASKED"], rows)
+}
+
+fn title(check: &Check) -> String {
+    nodewell_fleet::check_title(&check.id, &check.subject)
+}

@@ -1,0 +1,76 @@
+//! `nodewell silence`.
+
+use std::io;
+
+use nodewell_fleet::Silence;
+use reqwest::Method;
+
+use super::console::{Console, time};
+use crate::api::fleet::NewSilence;
+use crate::cli::client::WithClient;
+use crate::cli::output::{self, Cell};
+use crate::text::printable;
+
+pub type Args = WithClient<Action>;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Silence a node, a check on it, or a check on every node
+    Add {
+        /// The node [default: every node]
+        #[arg(required_unless_present = "check")]
+        node: Option<String>,
+        /// A check's id, such as disk.smart, or a family, such as disk [default: the whole node]
+        #[arg(long)]
+        check: Option<String>,
+        /// The check's subject or identity, such as nvme0
+        #[arg(long)]
+        subject: Option<String>,
+        /// For how long, such as 2h or 7d
+        #[arg(long = "for", value_name = "TIME")]
+        duration: humantime::Duration,
+        /// Why
+        #[arg(long)]
+        reason: String,
+    },
+    /// List the silences that are in force
+    List,
+    /// End a silence now
+    Remove { id: String },
+}
+
+impl Args {
+    pub async fn execute(self) -> anyhow::Result<()> {
+        let console = Console::new(&self.client)?;
+        match self.action {
+            Action::Add { node, check, subject, duration, reason } => {
+                let body =
+                    NewSilence { node, check, subject, duration: duration.to_string(), reason };
+                console.print(console.post(&["silences"], &body).await?, "", |new| describe(&new))
+            }
+            Action::List => console.print(console.get_all("silences").await?, "/silences", list),
+            Action::Remove { id } => {
+                console
+                    .change(Method::DELETE, &["silences", &id], &(), "the silence has ended")
+                    .await
+            }
+        }
+    }
+}
+
+pub fn describe(silence: &Silence) -> io::Result<()> {
+    let Silence { id, until, reason, .. } = silence;
+    output::line(printable(&format!(
+        "silence {id} covers {} until {until:.0}: {reason}",
+        silence.target()
+    )))
+}
+
+fn list(silences: Vec<Silence>) -> io::Result<()> {
+    let row = |silence: &Silence| {
+        let [id, target, reason] =
+            [&silence.id, &silence.target(), &silence.reason].map(Cell::plain);
+        [id, target, time(silence.until), reason]
+    };
+    output::table(["ID", "COVERS", "UNTIL", "REASON"], silences.iter().map(row))
+}

@@ -1,0 +1,106 @@
+//! `nodewell run`.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use nodewell_ci::foreground::{self, Finished, Request};
+use nodewell_runner::attempt::Interrupt;
+use nodewell_runner::git;
+use tokio::sync::watch;
+
+use super::results;
+use super::status::{exit_code, reason_cell, status_cell};
+use crate::cli::output::{self, Cell};
+use crate::settings::executor::ExecutorFlags;
+use crate::settings::serve::ConfigFlag;
+use crate::settings::state_dir::StateDirFlag;
+use crate::settings::tables::Tables;
+use crate::settings::{repos, secrets};
+use crate::signals::StopSignals;
+use crate::text::printable;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Anything that `git clone` takes, or a name from the config file
+    repo: String,
+    /// A branch, tag, commit, or the ref of a batch [default: the repository's HEAD]
+    #[arg(long)]
+    rev: Option<String>,
+    /// A pull, merged with its base
+    #[arg(long, value_name = "ID", conflicts_with = "rev")]
+    pull: Option<String>,
+    /// Only this workflow, and those in its `after`
+    #[arg(long, value_name = "NAME")]
+    workflow: Option<String>,
+    #[command(flatten)]
+    config: ConfigFlag,
+    #[command(flatten)]
+    state_dir: StateDirFlag,
+    #[command(flatten)]
+    executor: ExecutorFlags,
+}
+
+impl Args {
+    pub async fn execute(self, tables: &Tables) -> anyhow::Result<ExitCode> {
+        let repo = repos::find_or_add(&mut repos::from_tables(&tables.repo)?, &self.repo)?;
+        let state_dir = self.state_dir.path()?;
+        // An id of its own, so that a server on the same directory does not sweep its Job.
+        let id = nodewell_runner::random_id(12);
+        let all_results = state_dir.join("foreground");
+        let results = all_results.join(&id);
+        let settings = self.executor.settings(tables, id, &state_dir, &results).await?;
+        results::remove_old(&all_results, settings.limits.results);
+        let _claim = results::claim(&results).with_context(|| {
+            format!("cannot write to {}; pass another --state-dir", state_dir.display())
+        })?;
+        secrets::make_key(&state_dir)?;
+        git::bound_mirrors(&state_dir.join("mirrors"), settings.limits.mirror, &[]);
+        let _ = settings.caches.store.tidy(settings.caches.limits.total);
+
+        let (interrupter, interrupts) = watch::channel(None);
+        let mut signals = StopSignals::listen()?;
+        let running = foreground::run(Request {
+            repo: &repo,
+            revision: self.rev.as_deref(),
+            pull: self.pull.as_deref(),
+            workflow: self.workflow.as_deref(),
+            settings: &settings,
+            state_dir: &state_dir,
+            results: &results,
+            interrupts,
+            console: output::log_writer,
+        });
+        let interrupting = async {
+            for interrupt in [Interrupt::Cancelled, Interrupt::Aborted] {
+                signals.next().await;
+                interrupter.send_replace(Some(interrupt("it was interrupted".to_owned())));
+            }
+            signals.next().await;
+        };
+        let finished = tokio::select! {
+            finished = running => finished?,
+            () = interrupting => return Ok(ExitCode::from(2)),
+        };
+        // The exit code stands even if this cannot be written.
+        let _ = summarise(&finished);
+        Ok(finished.iter().map(|it| exit_code(it.run.status)).max().unwrap_or(0).into())
+    }
+}
+
+fn summarise(finished: &[Finished]) -> std::io::Result<()> {
+    let row = |Finished { run, .. }: &Finished| {
+        [Cell::plain(&run.workflow), status_cell(run.status), reason_cell(run)]
+    };
+    output::line("")?;
+    output::table(["WORKFLOW", "STATUS", "REASON"], finished.iter().map(row))?;
+    for Finished { run, artifacts } in finished {
+        if let Some(archive) = artifacts {
+            output::line(format_args!(
+                "artifacts of {}: {}",
+                printable(&run.workflow),
+                archive.display()
+            ))?;
+        }
+    }
+    Ok(())
+}

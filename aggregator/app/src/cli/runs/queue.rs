@@ -1,0 +1,100 @@
+//! `nodewell queue`.
+
+use anstyle::{AnsiColor, Style};
+use nodewell_ci::{EntryState, PullChoice, QueueEntry};
+use nodewell_runner::git::Sha;
+use reqwest::Method;
+
+use super::remote::{repo_for_server, show};
+use crate::api::queue::{Added, Addition, Queue, Removal};
+use crate::api::refs::short_ref;
+use crate::cli::client::{Client, WithClient};
+use crate::cli::output::{self, Cell};
+use crate::text::ago;
+
+pub type Args = WithClient<Action>;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Queue pulls, each pinned to its head as it is now
+    Add {
+        /// A watched repository's name or URL
+        repo: String,
+        /// A pull's id. With a commit's full id, it is refused if the pull has moved from there
+        #[arg(required = true, value_name = "ID[@COMMIT]", value_parser = pull_choice)]
+        pulls: Vec<PullChoice>,
+    },
+    /// List the entries, newest first, with those that ended in the last week
+    List {
+        /// Only this repository's, by name or URL
+        #[arg(long)]
+        repo: Option<String>,
+        /// How many to list
+        #[arg(long, default_value = "100", value_name = "N")]
+        limit: u32,
+    },
+    /// Take a pull out of the queue
+    Remove {
+        /// The repository's name or URL
+        repo: String,
+        /// The pull's id
+        #[arg(value_name = "ID")]
+        pull: String,
+    },
+}
+
+fn pull_choice(text: &str) -> Result<PullChoice, &'static str> {
+    let Some((pull, commit)) = text.rsplit_once('@') else {
+        return Ok(PullChoice { pull: text.to_owned(), head_sha: None });
+    };
+    let commit = Sha::try_from(commit.to_ascii_lowercase());
+    let commit =
+        commit.map_err(|_| "give the commit's full id, since a short one can be forged")?;
+    Ok(PullChoice { pull: pull.to_owned(), head_sha: Some(commit) })
+}
+
+impl Args {
+    pub async fn execute(self) -> anyhow::Result<()> {
+        let queue = |client: &Client, method| client.request(method, &["queue"]);
+        match self.action {
+            Action::Add { repo, pulls } => {
+                let addition = Addition { repo: repo_for_server(repo), pulls };
+                let add = |it: &Client| queue(it, Method::POST).json(&addition);
+                show(&self.client, add, |added: Added| print_entries(&added.entries)).await
+            }
+            Action::List { repo, limit } => {
+                let repo = [("repo", repo.map(repo_for_server))];
+                let list =
+                    |it: &Client| queue(it, Method::GET).query(&repo).query(&[("limit", limit)]);
+                show(&self.client, list, |queue: Queue| print_entries(&queue.entries)).await
+            }
+            Action::Remove { repo, pull } => {
+                let removal = Removal { repo: repo_for_server(repo), pull };
+                let remove = |it: &Client| queue(it, Method::DELETE).query(&removal);
+                show(&self.client, remove, |entry| print_entries(&[entry])).await
+            }
+        }
+    }
+}
+
+fn print_entries(entries: &[QueueEntry]) -> std::io::Result<()> {
+    let row = |entry: &QueueEntry| {
+        let colour = match entry.state {
+            EntryState::Waiting => None,
+            EntryState::Testing => Some(AnsiColor::Blue),
+            EntryState::Landed => Some(AnsiColor::Green),
+            EntryState::Ejected => Some(AnsiColor::Red),
+        };
+        [
+            Cell::plain(&entry.repo),
+            Cell::plain(&entry.pull),
+            Cell::plain(entry.head_sha.short()),
+            Cell::plain(short_ref(&entry.base_ref)),
+            Cell::styled(entry.state.as_str(), Style::new().fg_color(colour.map(Into::into))),
+            Cell::plain(ago(entry.finished_at.unwrap_or(entry.created_at))),
+            Cell::plain(entry.reason.as_deref().unwrap_or_default()),
+        ]
+    };
+    let headings = ["REPO", "PULL", "COMMIT", "BASE", "STATE", "WHEN", "REASON"];
+    output::table(headings, entries.iter().map(row))
+}

@@ -1,0 +1,169 @@
+//! `nodewell secret`.
+
+mod input;
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+use nodewell_ci::{Grant, Source};
+use nodewell_runner::git::Remote;
+use nodewell_runner::secrets::{PublicKey, SEALED_FOLDER, Secret, abbreviate, seal};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::api::LARGEST_PAGE_SIZE;
+use crate::api::secrets::{KeyAnswer, SecretList};
+use crate::cli::client::{Client, ClientFlags, WithClient};
+use crate::cli::output::{self, Cell, Format};
+use crate::settings::secrets::public_key;
+use crate::text::printable;
+
+pub type Command = WithClient<Action>;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Seal the value on stdin into .nodewell/secrets/NAME.age of this checkout
+    ///
+    /// It counts once that file is on the default branch.
+    Set(Set),
+    /// List the secrets' names and grants, never their values
+    List {
+        /// Only those of this repository, by its name or URL
+        repo: Option<String>,
+    },
+    /// Print the public key that owners seal secrets to
+    Key,
+}
+
+#[derive(clap::Args)]
+pub struct Set {
+    /// The variable that steps get
+    name: String,
+    /// A pattern of full ref names whose pushes get it; repeat it for more [default: the default branch alone]
+    #[arg(long = "ref", value_name = "GLOB")]
+    refs: Vec<String>,
+    /// An aggregator's public key; repeat it for more [default: that of --url or --state-dir]
+    #[arg(long = "key", value_name = "KEY")]
+    keys: Vec<String>,
+    /// The repository's name on the aggregator [default: the last two parts of the URL of `origin`]
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
+    /// Taken only to be refused, since the usual error would print it.
+    #[arg(hide = true)]
+    value: Option<String>,
+}
+
+impl Command {
+    pub async fn execute(self) -> anyhow::Result<()> {
+        match self.action {
+            Action::Set(set) => set.execute(&self.client).await,
+            Action::List { repo } => list(&self.client, repo).await,
+            Action::Key => {
+                let key = aggregators_key(&self.client).await?.to_string();
+                match self.client.output.format {
+                    Format::Json => output::json(&KeyAnswer { key }),
+                    Format::Text => Ok(output::line(key)?),
+                }
+            }
+        }
+    }
+}
+
+impl Set {
+    async fn execute(self, client: &ClientFlags) -> anyhow::Result<()> {
+        let Self { name, refs, .. } = &self;
+        ensure!(
+            self.value.is_none() && !name.contains('='),
+            "the value goes to stdin, since every user of this host can see arguments"
+        );
+        Secret::check_grant(name, refs).map_err(|why| anyhow!(why))?;
+        let top = git(&["rev-parse", "--show-toplevel"]).map(PathBuf::from);
+        let top = top.context("this is no git checkout; run it in one of the repository")?;
+        let repo = self.repo.clone().map_or_else(|| repo_name(&top), Ok)?;
+        let keys = match self.keys.as_slice() {
+            [] => vec![aggregators_key(client).await.context("no --key is given")?],
+            given => given.iter().map(|text| parse_key(text)).collect::<anyhow::Result<_>>()?,
+        };
+        let secret = Secret::new(name, &input::read_value(name)?, refs);
+        let sealed = seal(&secret.map_err(|why| anyhow!(why))?, &repo, &keys)?;
+        let file = format!("{SEALED_FOLDER}/{name}.age");
+        replace(&top.join(&file), &sealed).with_context(|| format!("cannot write {file}"))?;
+
+        if client.output.format == Format::Json {
+            let keys: Vec<_> = keys.iter().map(PublicKey::to_string).collect();
+            let answer =
+                json!({"file": file, "name": name, "repo": repo, "refs": refs, "keys": keys});
+            return output::json(&answer);
+        }
+        let keys: Vec<_> = keys.iter().map(abbreviate).collect();
+        let (repo, keys) = (printable(&repo), keys.join(", "));
+        output::line(format_args!("sealed {name} for {} of {repo}, to {keys}", show_refs(refs)))?;
+        Ok(output::line(format_args!("commit {file} to the default branch"))?)
+    }
+}
+
+/// From the state directory, which needs no running server, unless a URL is given.
+async fn aggregators_key(flags: &ClientFlags) -> anyhow::Result<PublicKey> {
+    if let Some(state_dir) = flags.local_state_dir()? {
+        let advice = "pass --url, or the --state-dir of an aggregator that has run";
+        return public_key(&state_dir).map_err(|error| anyhow!("{error}; {advice}"));
+    }
+    let client = Client::new(flags)?;
+    let answer = client.send(client.request(Method::GET, &["secrets", "key"])).await?;
+    parse_key(&answer.json::<KeyAnswer>().await?.key)
+}
+
+/// The error does not quote it, in case it is the private half.
+fn parse_key(text: &str) -> anyhow::Result<PublicKey> {
+    let key = text.trim().parse();
+    key.map_err(|_| anyhow!("that is no public key; `nodewell secret key` prints one, as age1pq1…"))
+}
+
+fn repo_name(top: &Path) -> anyhow::Result<String> {
+    let url = git(&["remote", "get-url", "origin"]);
+    let url = url.unwrap_or_else(|| top.to_string_lossy().into_owned());
+    Ok(Remote::try_from(url)
+        .map_err(|why| anyhow!("{why} as `origin`; pass --repo"))?
+        .default_name())
+}
+
+fn git(args: &[&str]) -> Option<String> {
+    let output = std::process::Command::new("git").args(args).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+}
+
+fn replace(path: &Path, content: &[u8]) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let readable = std::fs::Permissions::from_mode(0o644);
+    let mut draft = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
+    draft.write_all(content)?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
+async fn list(flags: &ClientFlags, repo: Option<String>) -> anyhow::Result<()> {
+    let client = Client::new(flags)?;
+    let request = client.request(Method::GET, &["secrets"]).query(&[("limit", LARGEST_PAGE_SIZE)]);
+    let list: SecretList = client.send(request.query(&[("repo", repo)])).await?.json().await?;
+    if flags.output.format == Format::Json {
+        return output::json(&list);
+    }
+    let row = |grant: &Grant| {
+        let source = match grant.source {
+            Source::Operator => "operator",
+            Source::Sealed => "sealed",
+        };
+        let refs = match &grant.refused {
+            Some(why) => format!("refused: {why}"),
+            None => show_refs(&grant.refs),
+        };
+        [grant.name.as_str(), source, &grant.repo, &refs].map(Cell::plain)
+    };
+    Ok(output::table(["NAME", "SOURCE", "REPO", "REFS"], list.secrets.iter().map(row))?)
+}
+
+fn show_refs(refs: &[String]) -> String {
+    if refs.is_empty() { "the default branch".to_owned() } else { refs.join(", ") }
+}

@@ -1,0 +1,34 @@
+//! The next lines of a section of a run's log, for the page's script.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use serde::Deserialize;
+
+use super::sections::Shown;
+use crate::api::{ApiError, ApiResult, Query};
+use crate::dashboard::log::{Cursor, Portion, read};
+use crate::dashboard::sources::Sources;
+
+#[derive(Deserialize)]
+pub struct Wanted {
+    attempt: Option<u32>,
+    section: usize,
+    cursor: Option<String>,
+}
+
+pub async fn lines(
+    State(Sources { ci, .. }): State<Sources>,
+    Path(id): Path<String>,
+    Query(Wanted { attempt, section, cursor }): Query<Wanted>,
+) -> ApiResult<Json<Portion>> {
+    let cursor = cursor.map_or(Ok(Cursor::default()), |it| it.parse());
+    let cursor =
+        cursor.map_err(|()| ApiError::bad_request("the cursor is not one of this log's"))?;
+    let reading = tokio::task::spawn_blocking(move || {
+        let shown = Shown::find(&ci, &id, attempt)?;
+        let extent = shown.sections.get(section).map(|section| &section.extent);
+        let extent = extent.ok_or_else(|| ApiError::not_found("the log has no such section"))?;
+        read(shown.log.as_ref(), extent, section, cursor).map_err(ApiError::internal)
+    });
+    Ok(Json(reading.await.map_err(ApiError::internal)??))
+}

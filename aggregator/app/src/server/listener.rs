@@ -1,0 +1,143 @@
+//! The HTTP listener.
+
+use std::fs::File;
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::{Router, middleware};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::guard::guard;
+use super::routes::login;
+use super::tls::Certificate;
+use crate::access::Access;
+use crate::settings::serve::HttpFlags;
+use crate::settings::state_dir::URL_FILE;
+
+/// For a TLS handshake, for a request's headers, and for an idle connection.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Leaves descriptors for the agents.
+const MOST_CONNECTIONS: usize = 1_024;
+
+pub struct Server {
+    doors: Vec<Door>,
+    access: Arc<Access>,
+    url: String,
+    _url_file: File,
+}
+
+struct Door {
+    listener: TcpListener,
+    certificate: Option<Arc<Certificate>>,
+}
+
+impl Server {
+    pub async fn bind(state_dir: &Path, flags: &HttpFlags) -> anyhow::Result<Self> {
+        let certificate = match (&flags.tls_cert, &flags.tls_key) {
+            (Some(chain), key) => Some(Certificate::read(chain, key.as_ref().unwrap_or(chain))?),
+            (None, Some(_)) => anyhow::bail!("--tls-key needs --tls-cert"),
+            (None, None) => None,
+        };
+        let is_loopback = flags.listen.ip().is_loopback();
+        let access = Arc::new(Access::open(state_dir, is_loopback)?);
+        let listener = TcpListener::bind(flags.listen)
+            .await
+            .with_context(|| format!("cannot listen on {}; pass another --listen", flags.listen))?;
+        let scheme = if certificate.is_some() { "https" } else { "http" };
+        let mut local = reachable(listener.local_addr()?);
+        let url = format!("{scheme}://{local}");
+
+        let mut doors = vec![Door { listener, certificate: certificate.map(Arc::new) }];
+        if flags.tls_cert.is_some() {
+            // The certificate need not name this host or be trusted on it, so commands here get a
+            // door of their own, under the same rules of access.
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+            local = listener.local_addr()?;
+            doors.push(Door { listener, certificate: None });
+        } else if !is_loopback {
+            tracing::warn!("tokens will cross the network in the clear; pass --tls-cert");
+        }
+        let path = state_dir.join(URL_FILE);
+        let url_file = publish(&path, &format!("http://{local}\n"))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { doors, access, url, _url_file: url_file })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Returns soon after `stop`, even while a client follows a log.
+    pub async fn serve(self, routes: Router, stop: CancellationToken) -> anyhow::Result<()> {
+        let routes = routes
+            .merge(login::routes(self.access.clone()))
+            .layer(middleware::from_fn_with_state(self.access.clone(), guard));
+        let doors = self.doors.iter().map(|door| door.accept(&routes, &stop));
+        stop.run_until_cancelled(futures_util::future::join_all(doors)).await;
+        Ok(())
+    }
+}
+
+impl Door {
+    async fn accept(&self, routes: &Router, stop: &CancellationToken) {
+        let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+        while let Ok(place) = places.clone().acquire_owned().await {
+            let Ok((tcp, _)) = self.listener.accept().await else {
+                // Most likely there are no descriptors left, and trying at once would spin.
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            };
+            let greeting = greet(tcp, self.certificate.clone(), routes.clone());
+            tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
+                greeting.await;
+                drop(place);
+            }));
+        }
+    }
+}
+
+async fn greet(tcp: TcpStream, certificate: Option<Arc<Certificate>>, routes: Router) {
+    let _ = tcp.set_nodelay(true);
+    let Some(certificate) = certificate else { return answer(tcp, routes).await };
+    if let Ok(Ok(tls)) = timeout(PATIENCE, certificate.acceptor().accept(tcp)).await {
+        answer(tls, routes).await;
+    }
+}
+
+async fn answer(io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, routes: Router) {
+    // An error here is the client's doing, and the client is gone.
+    let _ = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(PATIENCE)
+        .serve_connection(TokioIo::new(io), TowerToHyperService::new(routes))
+        .await;
+}
+
+/// Writes over the old text without truncating first, which works even on a full disk.
+fn publish(path: &Path, text: &str) -> std::io::Result<File> {
+    let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
+    file.write_all(text.as_bytes())?;
+    file.set_len(text.len() as u64)?;
+    file.lock()?;
+    Ok(file)
+}
+
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => {}
+        SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+    }
+    address
+}
