@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use bytesize::ByteSize;
-use nodewell_runner::{disk, git};
+use nodewell_base::disk;
+use nodewell_git as git;
 
 use crate::run::Run;
 use crate::service::Ci;

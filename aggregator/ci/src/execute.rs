@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use nodewell_git::Mirror;
 use nodewell_runner::attempt::{Attempt, Interrupt, Observer};
 use nodewell_runner::executor::SandboxId;
-use nodewell_runner::git::Mirror;
-use nodewell_runner::{Fault, Log, workflow};
+use nodewell_runner::{Fault, Log};
+use nodewell_workflow::Workflow;
 use tokio::sync::watch;
 
 use crate::run::Run;
@@ -111,7 +112,7 @@ impl Execution<'_> {
     }
 }
 
-async fn read_workflow(mirror: &Mirror, run: &Run, log: &Log) -> Result<workflow::Workflow, Fault> {
+async fn read_workflow(mirror: &Mirror, run: &Run, log: &Log) -> Result<Workflow, Fault> {
     let files = crate::pulls::workflow_files(mirror, &run.subject()).await?;
     let file = files.into_iter().find(|file| file.workflow.name == run.workflow);
     let file = file.ok_or_else(|| Fault::code("the commit has no such workflow"))?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use nodewell_runner::workflow::DiskKind;
+use nodewell_workflow::DiskKind;
 use serde::{Deserialize, Serialize};
 
 use crate::usage::{NodeState, Workload};

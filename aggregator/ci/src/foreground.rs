@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use nodewell_git::{Mirror, Refs, Sha};
 use nodewell_runner::attempt::{Interrupt, Observer, Subject};
 use nodewell_runner::executor::SandboxId;
-use nodewell_runner::git::{Mirror, Refs, Sha};
-use nodewell_runner::workflow::{self, Event, WorkflowFile};
+use nodewell_runner::workflows;
 use nodewell_runner::{Fault, Log};
+use nodewell_workflow::{Event, WorkflowFile};
 use tokio::sync::watch;
 
 use crate::execute::{Execution, Folders};
@@ -136,7 +137,7 @@ async fn choose_subject(
         return Ok((subject, gate.files));
     }
     let (full_ref, sha) = choose_commit(mirror, &refs, revision).await?;
-    let files = workflow::read_commit(mirror, &sha).await?;
+    let files = workflows::read_commit(mirror, &sha).await?;
     Ok((Subject { repo: repo.name.clone(), event: Event::Push, full_ref, sha, merge: None }, files))
 }
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use nodewell_git::{Refs, Sha};
 use nodewell_runner::attempt::Subject;
-use nodewell_runner::git::{Refs, Sha};
-use nodewell_runner::workflow::WorkflowFile;
+use nodewell_workflow::WorkflowFile;
 
 use crate::run::{Cause, Run, Status};
 

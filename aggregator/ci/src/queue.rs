@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use nodewell_runner::workflow::Event;
+use nodewell_workflow::Event;
 
 use crate::run::Run;
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use nodewell_git::{self as git, Remote};
 use nodewell_runner::attempt::{Interrupt, Subject};
-use nodewell_runner::git::{self, Remote};
-use nodewell_runner::workflow::{self, Event};
+use nodewell_runner::workflows;
+use nodewell_workflow::Event;
 
 use crate::plan;
 use crate::run::{Hold, Run, Status};
@@ -80,7 +81,7 @@ impl Ci {
         let (full_ref, sha) = refs
             .find(ref_name)
             .ok_or_else(|| NotFound(format!("{} has no branch or tag {ref_name:?}", repo.name)))?;
-        let files = workflow::read_commit(&mirror, &sha).await?;
+        let files = workflows::read_commit(&mirror, &sha).await?;
         let subject = Subject { repo: repo.name, event: Event::Asked, full_ref, sha, merge: None };
 
         let mut runs = Vec::new();

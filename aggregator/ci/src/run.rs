@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use nodewell_git::Sha;
 use nodewell_runner::attempt::{Merge, Subject};
-use nodewell_runner::git::Sha;
-use nodewell_runner::workflow::{Event, Superseded, Workflow};
 use nodewell_runner::{Fault, FaultKind};
+use nodewell_workflow::{Event, Superseded, Workflow};
 use serde::{Deserialize, Serialize};
 
 use crate::blame::Ruling;
@@ -158,7 +158,7 @@ impl Run {
     pub(crate) fn new(subject: &Subject, workflow: &Workflow, now: Timestamp) -> Self {
         let merge = subject.merge.as_ref();
         Self {
-            id: nodewell_runner::random_id(10),
+            id: nodewell_base::random_id(10),
             repo: subject.repo.clone(),
             workflow: workflow.name.clone(),
             event: subject.event,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodewell_runner::attempt::{Interrupt, Observer, Progress};
 use nodewell_runner::executor::{Placement, SandboxId};
-use nodewell_runner::workflow::{Event, Workflow};
 use nodewell_runner::{Fault, FaultKind, Log};
+use nodewell_workflow::{Event, Workflow};
 use tokio::sync::watch;
 
 use crate::execute::Execution;
@@ -72,7 +72,7 @@ impl Ci {
 
     /// Runs that were running when the last aggregator died take the path of any other error.
     pub(crate) fn end_interrupted_attempts(&self) -> store::Result<()> {
-        let _ = nodewell_runner::remove_tree(&self.folders.checkouts());
+        let _ = nodewell_base::remove_tree(&self.folders.checkouts());
         let retries = self.settings.borrow().as_ref().map_or(0, |settings| settings.retries);
         let fault = Fault::infrastructure("the aggregator was killed during the run");
         let state = self.state();

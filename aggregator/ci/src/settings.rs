@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nodewell_forge::Forge;
+use nodewell_git::Remote;
 use nodewell_runner::attempt::Limits;
 use nodewell_runner::cache::Caches;
 use nodewell_runner::executor::Executor;
-use nodewell_runner::git::Remote;
 use nodewell_runner::secrets::Secrets;
 
 use crate::forge::{Reporting, RunLinks};

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_forge::Reviews;
+use nodewell_git::{Mirror, Refs};
 use nodewell_runner::attempt::{Interrupt, Subject};
-use nodewell_runner::git::{Mirror, Refs};
-use nodewell_runner::workflow::{self, Event, WorkflowFile};
+use nodewell_runner::workflows;
+use nodewell_workflow::{Event, WorkflowFile};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
@@ -135,7 +136,7 @@ impl Poll<'_> {
         }
         let mut planned = Vec::new();
         for plan::Push { full_ref, old, new } in plan::pushes(known.as_ref(), refs) {
-            let files = workflow::read_commit(mirror, &new).await?;
+            let files = workflows::read_commit(mirror, &new).await?;
             if files.is_empty() {
                 tracing::info!("{}: {full_ref} has no .nodewell/workflows/*.yml", repo.name);
             }

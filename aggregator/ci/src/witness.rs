@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use nodewell_runner::attempt::Progress;
 use nodewell_runner::executor::{Placement, SandboxId};
-use nodewell_runner::workflow::Workflow;
 use nodewell_runner::{Fault, FaultKind, Log};
+use nodewell_workflow::Workflow;
 
 use crate::blame::{Case, Ruling, Signs, Trace};
 use crate::oversight::Oversight;

@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::fmt::Display;
 
+use nodewell_git::CheckoutError;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultKind {
     /// A step failed, or went over one of the run's limits.
@@ -91,4 +93,13 @@ pub(crate) fn root_cause(mut error: &dyn Error) -> String {
         error = source;
     }
     error.to_string()
+}
+
+impl From<CheckoutError> for Fault {
+    fn from(error: CheckoutError) -> Self {
+        match error {
+            CheckoutError::Commit(reason) => Self::code(reason),
+            CheckoutError::Git(error) => Self::infrastructure(error),
+        }
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::io;
 
+use nodewell_git::Remote;
 use nodewell_runner::cache::{Key, Listed, Store};
-use nodewell_runner::git::Remote;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use maud::{Markup, html};
 use nodewell_ci::{Cause, Ci, Filter, Run, Status};
-use nodewell_runner::workflow::Event;
+use nodewell_workflow::Event;
 use serde::Deserialize;
 
 use super::frame::{Frame, Page, PageResult};

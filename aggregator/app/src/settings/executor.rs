@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytesize::ByteSize;
+use nodewell_base::units;
 use nodewell_ci::RunSettings;
 use nodewell_runner::attempt::Limits;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::executor::docker::DockerExecutor;
 use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice, KubernetesExecutor};
 use nodewell_runner::executor::shell::ShellExecutor;
-use nodewell_runner::units;
 
 use super::secrets;
 use super::storage::StorageFlags;

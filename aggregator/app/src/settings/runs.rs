@@ -98,7 +98,7 @@ fn instance_id(state_dir: &Path) -> anyhow::Result<String> {
     if !stored.trim().is_empty() {
         return Ok(stored.trim().to_owned());
     }
-    let id = nodewell_runner::random_id(12);
+    let id = nodewell_base::random_id(12);
     std::fs::File::create(&path)
         .and_then(|mut file| writeln!(file, "{id}").and_then(|()| file.sync_all()))
         .with_context(|| format!("cannot write {}", path.display()))?;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use bytesize::ByteSize;
+use nodewell_base::units;
 use nodewell_runner::cache::{Caches, Limits, Store};
-use nodewell_runner::units;
 
 #[derive(clap::Args)]
 pub struct StorageFlags {

@@ -9,7 +9,7 @@ use nodewell_ci::fitness::{
 use nodewell_ci::{NodeState, Usage, Workload};
 use nodewell_fleet::{Fleet, Glance, Hardware, NodeDetail, State};
 use nodewell_proto::{Check, Grade, Pressure, Resource};
-use nodewell_runner::workflow::DiskKind;
+use nodewell_workflow::DiskKind;
 
 /// However many runs ask, the fleet is walked no more often.
 const FRESH_FOR: Duration = Duration::from_millis(100);

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use nodewell_runner::workflow::Needs;
 use nodewell_runner::{Fault, FaultKind, Sign};
+use nodewell_workflow::Needs;
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, EvidenceKind};

@@ -1,6 +1,6 @@
 //! Keeping each node's outcomes, and going into quarantine and out of it by them.
 
-use nodewell_runner::workflow::Workflow;
+use nodewell_workflow::Workflow;
 
 use super::record::{Fate, Outcome, hash};
 use super::{

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
+use nodewell_git::Sha;
 use nodewell_runner::Sign;
-use nodewell_runner::git::Sha;
-use nodewell_runner::workflow::{Step, Workflow};
+use nodewell_workflow::{Step, Workflow};
 use serde_json::json;
 
 use super::*;

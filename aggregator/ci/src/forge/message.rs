@@ -1,7 +1,7 @@
 //! What can wait in the outbox, and the words that go with it.
 
 use nodewell_forge::{Landing, Marked, State, Status};
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 use serde::{Deserialize, Serialize};
 
 /// Starts the hidden first line of each of our comments.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_forge::{Comment, Forge, Pull, markdown};
-use nodewell_runner::git::Sha;
-use nodewell_runner::workflow::Event;
+use nodewell_git::Sha;
+use nodewell_workflow::Event;
 
 use super::command::{Command, HELP};
 use crate::service::Ci;

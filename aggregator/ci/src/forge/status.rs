@@ -1,7 +1,7 @@
 //! The commit status that a run has. Pure.
 
 use nodewell_forge::{Place, State};
-use nodewell_runner::workflow::Event;
+use nodewell_workflow::Event;
 
 use crate::run::{Cause, Run, Status};
 

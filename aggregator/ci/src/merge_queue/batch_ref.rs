@@ -1,8 +1,8 @@
 //! The ref of a batch, `refs/nodewell/batches/ID/BRANCH`, from which anyone can run it.
 
+use nodewell_git::{Mirror, Refs, Sha};
 use nodewell_runner::attempt::{Merge, Subject};
-use nodewell_runner::git::{Mirror, Refs, Sha};
-use nodewell_runner::workflow::{Event, WorkflowFile};
+use nodewell_workflow::{Event, WorkflowFile};
 
 use crate::pulls::gate::Gate;
 use crate::{RequestError, plan};
@@ -10,7 +10,7 @@ use crate::{RequestError, plan};
 pub const PREFIX: &str = "refs/nodewell/batches/";
 
 pub fn generate(base_ref: &str) -> String {
-    format!("{PREFIX}{}/{}", nodewell_runner::random_id(10), branch(base_ref))
+    format!("{PREFIX}{}/{}", nodewell_base::random_id(10), branch(base_ref))
 }
 
 pub fn branch(base_ref: &str) -> &str {

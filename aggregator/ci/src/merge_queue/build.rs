@@ -1,7 +1,7 @@
 //! Makes a batch's commits, pushes them, and plans their runs.
 
 use jiff::Timestamp;
-use nodewell_runner::git::{self, NewCommit, Sha};
+use nodewell_git::{self as git, NewCommit, Sha};
 
 use super::lane::{Batch, Candidate, Member};
 use super::machine::{Built, Ejection, Order};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 
 use super::lane::{Candidate, Lane};
 use super::ledger::Ledger;

@@ -1,7 +1,7 @@
 //! The queue as its users see it. These fields are the HTTP API's.
 
 use jiff::Timestamp;
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 use serde::{Deserialize, Serialize};
 
 /// How often what went wrong is tried again at once, before the first pause.

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 
 use super::lane::{Batch, Candidate, Failure, Lane, Member, Setback};
 

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use nodewell_forge::Reviews;
-use nodewell_runner::git::Sha;
-use nodewell_runner::workflow::{self, Event, Workflow};
+use nodewell_git::Sha;
+use nodewell_runner::workflows;
+use nodewell_workflow::{Event, Workflow};
 
 use super::batch_ref::branch;
 use super::lane::{Candidate, Failure, Lane, Required};
@@ -31,7 +32,7 @@ impl Poll<'_> {
         open: &[OpenPull],
         reviews: &mut ReviewCache,
     ) -> Result<World, RequestError> {
-        let files = workflow::read_commit(&self.mirror, base).await?;
+        let files = workflows::read_commit(&self.mirror, base).await?;
         let gates: Vec<_> = files.iter().filter(|it| gate::is_required(it, base_ref)).collect();
         let required: Vec<_> = gates.iter().map(|file| self.required(&file.workflow)).collect();
         let preflights: Vec<_> = gates

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use nodewell_runner::attempt::{Interrupt, Subject};
-use nodewell_runner::workflow::{Event, WorkflowFile};
+use nodewell_workflow::{Event, WorkflowFile};
 
 use super::batch_ref::{self, PREFIX};
 use crate::RequestError;

@@ -85,7 +85,7 @@ impl Ci {
         }
         let OpenPull { id, full_ref, head, base_ref, on_forge } = pull.clone();
         let entry = QueueEntry {
-            id: nodewell_runner::random_id(10),
+            id: nodewell_base::random_id(10),
             repo: repo.to_owned(),
             pull: id.clone(),
             title: on_forge.map(|pull| pull.title),

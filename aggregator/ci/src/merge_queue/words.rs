@@ -1,7 +1,7 @@
 //! What the queue says: reasons, comments and commit messages. Pure.
 
 use nodewell_forge::markdown::{block, code, one_line};
-use nodewell_runner::git::Authored;
+use nodewell_git::Authored;
 
 use super::batch_ref::branch;
 use super::lane::{Candidate, Failure, Lane};
@@ -183,7 +183,7 @@ fn quoted(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use nodewell_runner::git::Sha;
+    use nodewell_git::Sha;
 
     use super::*;
     use crate::merge_queue::lane::Batch;

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use nodewell_runner::executor::{Obstacle, Placement};
-use nodewell_runner::workflow::Needs;
+use nodewell_workflow::Needs;
 
 pub use self::policy::Policy;
 pub use self::standing::{Standing, Standings, Takes};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use globset::{Glob, GlobSet};
-use nodewell_runner::units;
-use nodewell_runner::workflow::Needs;
+use nodewell_base::units;
+use nodewell_workflow::Needs;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 

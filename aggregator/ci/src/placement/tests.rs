@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use nodewell_runner::workflow::{DiskKind, GpuNeed};
+use nodewell_workflow::{DiskKind, GpuNeed};
 use serde_json::{Value, json};
 
 use super::*;

@@ -1,6 +1,6 @@
 //! A stranger's pull runs only at a commit that someone has approved.
 
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 
 use super::OpenPull;
 use crate::RequestError;

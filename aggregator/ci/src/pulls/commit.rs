@@ -1,9 +1,10 @@
 //! The commit that a pull is tested at, and the workflows of any tested commit.
 
+use nodewell_git::{self as git, Mirror, Sha};
 use nodewell_runner::Fault;
 use nodewell_runner::attempt::{Merge, Subject};
-use nodewell_runner::git::{self, Mirror, Sha};
-use nodewell_runner::workflow::{self, Event, WorkflowFile};
+use nodewell_runner::workflows;
+use nodewell_workflow::{Event, WorkflowFile};
 
 use super::OpenPull;
 use super::gate::Gate;
@@ -48,8 +49,8 @@ impl Gate {
         (base_ref, base): (&str, &Sha),
         sha: &Sha,
     ) -> Result<Self, git::Error> {
-        let on_base = workflow::read_commit(mirror, base).await?;
-        Ok(Self::new(base_ref, on_base, workflow::read_commit(mirror, sha).await?))
+        let on_base = workflows::read_commit(mirror, base).await?;
+        Ok(Self::new(base_ref, on_base, workflows::read_commit(mirror, sha).await?))
     }
 }
 
@@ -65,7 +66,7 @@ pub async fn workflow_files(
         mirror.update().await.map_err(Fault::infrastructure)?;
     }
     let Some(merge) = merge else {
-        return workflow::read_commit(mirror, sha).await.map_err(unreadable);
+        return workflows::read_commit(mirror, sha).await.map_err(unreadable);
     };
     let had_conflict = merge.pull.is_some() && *sha == merge.head;
     if !is_here {

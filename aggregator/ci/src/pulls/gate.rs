@@ -1,6 +1,6 @@
 //! What a pull must pass. Its base decides that, so that a pull cannot remove its own gate. Pure.
 
-use nodewell_runner::workflow::{Event, WorkflowFile};
+use nodewell_workflow::{Event, WorkflowFile};
 
 pub struct Gate {
     /// The merged tree's, with the base's `on`, `queue` and `runners` on those that it requires.

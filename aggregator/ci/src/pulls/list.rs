@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nodewell_runner::git::{Mirror, Refs, Sha};
+use nodewell_git::{Mirror, Refs, Sha};
 
 use super::RefPattern;
 use crate::RequestError;

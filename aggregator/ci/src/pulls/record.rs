@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use nodewell_git::Sha;
 use nodewell_runner::attempt::Interrupt;
-use nodewell_runner::git::Sha;
 
 use super::{Merged, OpenPull, approval, list};
 use crate::RequestError;

@@ -1,6 +1,6 @@
 //! What the operator decides about one repository's pulls.
 
-use nodewell_runner::workflow::Workflow;
+use nodewell_workflow::Workflow;
 use serde::Deserialize;
 
 #[derive(Clone, Debug)]

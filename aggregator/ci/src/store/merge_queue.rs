@@ -1,7 +1,7 @@
 //! The merge queue's entries, lanes and refs.
 
 use jiff::Timestamp;
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 use rusqlite::types::FromSqlError;
 use rusqlite::{Row, params};
 

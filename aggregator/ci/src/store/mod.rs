@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use nodewell_git::Sha;
 use nodewell_runner::attempt::Subject;
-use nodewell_runner::git::Sha;
 use rusqlite::{Connection, OpenFlags, Params, Row, ToSql, params};
 
 use self::columns::{Word, millis, word};

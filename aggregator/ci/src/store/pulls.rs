@@ -1,7 +1,7 @@
 //! Open pulls and their approvals.
 
 use jiff::Timestamp;
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 use rusqlite::{Row, params};
 
 use super::columns::{Word, time, word};

@@ -42,7 +42,7 @@ pub async fn try_disk(
     control: &Control,
     observer: &dyn Observer,
 ) -> Result<(), Stopped> {
-    let file = quote(&place.scratch(&crate::random_id(12)));
+    let file = quote(&place.scratch(&nodewell_base::random_id(12)));
     let script = format!(
         "true >{file} && {{ printf %65536s '' >{file} || echo {WRITE_FAILED}; true >{file}; }}; answer"
     );

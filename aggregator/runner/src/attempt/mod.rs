@@ -16,6 +16,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
+use nodewell_base::units::show_duration;
+use nodewell_git::{self as git, Mirror, Remote, Sha};
+use nodewell_workflow::{Event, Step, Workflow};
 use tokio::sync::watch;
 
 use self::cache::RunCache;
@@ -26,10 +29,7 @@ use self::shell::Shell;
 use self::steps::Steps;
 use crate::cache::Caches;
 use crate::executor::{Executor, Placement, Sandbox, SandboxId, SandboxPlan};
-use crate::git::{self, Mirror, Remote, Sha};
 use crate::secrets::{Granted, Secrets};
-use crate::units::show_duration;
-use crate::workflow::{Event, Step, Workflow};
 use crate::{Fault, FaultKind, Log, Sign};
 
 const STOP_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
@@ -149,7 +149,7 @@ impl Attempt<'_> {
             self.log.note(format_args!("{} is not removed yet: {fault}", self.sandbox_id));
         }
         let work = self.work.clone();
-        let _ = tokio::task::spawn_blocking(move || crate::remove_tree(&work)).await;
+        let _ = tokio::task::spawn_blocking(move || nodewell_base::remove_tree(&work)).await;
         let time = show_duration(started.elapsed());
         self.log.note(match &result {
             Ok(()) => format!("success after {time}"),
@@ -166,7 +166,7 @@ impl Attempt<'_> {
         if let Some(why) = self.run_in_sandbox(&granted, true).await? {
             self.log.note(format_args!("cache: cold, in a new sandbox, since {why}"));
             self.executor.remove(&self.sandbox_id).await?;
-            crate::remove_tree(&self.work).map_err(Fault::cannot("remove the checkout"))?;
+            nodewell_base::remove_tree(&self.work).map_err(Fault::cannot("remove the checkout"))?;
             if let Some(why) = self.run_in_sandbox(&granted, false).await? {
                 return Err(Fault::infrastructure(why));
             }
@@ -184,8 +184,10 @@ impl Attempt<'_> {
         let commit = (self.subject.full_ref.as_str(), &self.subject.sha);
         let plan = self.plan();
         let prepare = async {
-            let checking_out =
-                git::check_out(self.mirror, commit, self.submodules, &checkout, self.log);
+            let note = |text| self.log.note(text);
+            let checking_out = async {
+                Ok(git::check_out(self.mirror, commit, self.submodules, &checkout, note).await?)
+            };
             let (sandbox, ()) = tokio::try_join!(self.executor.open(&plan), checking_out)?;
             let cache = RunCache::prepare(self, sandbox.place(), !granted.is_empty(), may_be_warm);
             Ok::<_, Fault>((cache.await?, sandbox))

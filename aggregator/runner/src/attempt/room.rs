@@ -1,15 +1,19 @@
 //! What an attempt may take of the aggregator's disk, and what it says when that is full.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use bytesize::ByteSize;
+use nodewell_base::disk;
 
 use super::Attempt;
-use crate::{Fault, Sign, disk};
+use crate::{Fault, Sign};
 
 impl Attempt<'_> {
     /// Returns only when the folder has grown past the limit of a run's work.
     pub(super) async fn outgrown(&self, what: &str, folder: &Path) -> Fault {
         let limit = self.limits.work;
-        disk::until_larger(folder.to_owned(), limit).await;
+        until_larger(folder.to_owned(), limit).await;
         Fault::step_failed(format!("{what} went over its limit of {limit}, the --work-max"))
             .with(Sign::OwnLimit)
     }
@@ -21,5 +25,19 @@ impl Attempt<'_> {
             true => Fault::infrastructure(format!("{WORDS}: {fault}")),
             false => fault,
         }
+    }
+}
+
+/// Returns only when the folder has grown past the limit.
+async fn until_larger(folder: PathBuf, limit: ByteSize) {
+    let mut look = Duration::ZERO;
+    loop {
+        tokio::time::sleep(disk::pause_after(look)).await;
+        let (started, folder) = (Instant::now(), folder.clone());
+        let measured = tokio::task::spawn_blocking(move || disk::size(&folder)).await;
+        if measured.is_ok_and(|size| size > limit) {
+            return;
+        }
+        look = started.elapsed();
     }
 }

@@ -3,10 +3,11 @@
 
 use std::fmt::Write;
 
+use nodewell_workflow::Env;
+
 use super::shell::{Shell, quote};
 use super::{Counters, Stopped, meter, process_tree};
 use crate::executor::{Place, Sandbox};
-use crate::workflow::Env;
 use crate::{Fault, Log};
 
 pub struct Session {
@@ -47,7 +48,7 @@ impl Session {
         Ok(Self {
             shell,
             pid: pid.parse().map_err(|_| Stopped::Broken)?,
-            tag: crate::random_id(12),
+            tag: nodewell_base::random_id(12),
         })
     }
 

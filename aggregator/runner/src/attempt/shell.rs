@@ -37,7 +37,7 @@ impl Shell {
     pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
         let (input, output) =
             sandbox.shell().await.map_err(|fault| fault.map_or(Stopped::Broken, Stopped::Fault))?;
-        let marker = crate::random_id(24);
+        let marker = nodewell_base::random_id(24);
         let prelude = format!(
             "answer() {{ printf '\\036%s%s\\n' {marker} \"$*\"; }}\n{}{}",
             include_str!("functions.sh"),

@@ -3,6 +3,8 @@
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
+use nodewell_base::units::show_duration;
+use nodewell_workflow::{Dialect, Env, Step};
 use tokio::time::{sleep, timeout};
 
 use super::control::Control;
@@ -10,8 +12,6 @@ use super::session::{Exit, Session};
 use super::{Attempt, Interrupt, Progress, STOP_TIME_LIMIT, Stopped, leftovers, meter};
 use crate::executor::{Place, Sandbox};
 use crate::secrets::Granted;
-use crate::units::show_duration;
-use crate::workflow::{Dialect, Env, Step};
 use crate::{Fault, FaultKind, Sign};
 
 /// Between SIGTERM and SIGKILL.

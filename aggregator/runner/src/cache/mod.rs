@@ -4,7 +4,6 @@
 
 mod file;
 mod filter;
-mod path;
 mod sources;
 mod store;
 
@@ -12,16 +11,15 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use bytesize::ByteSize;
 use jiff::Timestamp;
+use nodewell_git::Sha;
+use nodewell_workflow::Event;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::file::{Base, Draft};
 pub(crate) use self::filter::Filter;
-pub use self::path::CachePath;
 pub(crate) use self::sources::{Sources, Times};
 pub use self::store::{Listed, Store};
 use crate::attempt::Subject;
-use crate::git::Sha;
-use crate::workflow::Event;
 
 #[derive(Clone, Debug)]
 pub struct Caches {

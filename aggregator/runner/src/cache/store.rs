@@ -11,11 +11,11 @@ use std::time::SystemTime;
 
 use bytesize::ByteSize;
 use jiff::Timestamp;
+use nodewell_base::disk;
 use serde::{Deserialize, Serialize};
 
 use super::file::Trailer;
 use super::{Base, Description, Draft, Key, Limits};
-use crate::disk;
 
 const WHOLE: &str = "cache";
 const PARTIAL: &str = "partial";

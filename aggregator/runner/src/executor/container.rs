@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use nodewell_workflow::Dialect;
+
 use super::{Place, SandboxPlan};
 use crate::Fault;
-use crate::workflow::Dialect;
 
 pub const INSTANCE_LABEL: &str = "nodewell/instance";
 pub const SANDBOX_LABEL: &str = "nodewell/sandbox";

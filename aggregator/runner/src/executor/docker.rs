@@ -19,6 +19,7 @@ use bollard::query_parameters::{
     RemoveContainerOptionsBuilder, UploadToContainerOptionsBuilder, WaitContainerOptionsBuilder,
 };
 use futures_util::TryStreamExt;
+use nodewell_base::units::show_duration;
 use tokio_util::io::StreamReader;
 
 use super::container::{self, INSTANCE_LABEL, SANDBOX_LABEL};
@@ -27,7 +28,6 @@ use super::{
     Executor, Input, Output, Place, SCRATCH, Sandbox, SandboxId, SandboxPlan, Sizes, docker_gpus,
 };
 use crate::fault::root_cause;
-use crate::units::show_duration;
 use crate::{Fault, Sign};
 
 const SERVICE_POLL: Duration = Duration::from_secs(1);

@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use bollard::models::{DeviceMapping, DeviceRequest, HostConfig};
+use nodewell_workflow::GpuNeed;
 
-use crate::workflow::GpuNeed;
 use crate::{Fault, Sign};
 
 const NVIDIA: &str = "nvidia";
@@ -43,7 +43,7 @@ pub fn pass_in(config: &mut HostConfig, need: &GpuNeed, root: &Path) -> Result<(
         }]);
     }
     if config.devices.is_none() && config.device_requests.is_none() {
-        let needs = crate::workflow::Needs { gpu: Some(need.clone()), disk: None };
+        let needs = nodewell_workflow::Needs { gpu: Some(need.clone()), disk: None };
         let reason = format!("it needs {needs}, and this host has no such device");
         return Err(Fault::infrastructure(reason).with(Sign::UnmetNeed));
     }

@@ -14,13 +14,13 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use nodewell_workflow::Workflow;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub(crate) use self::container::FIRST_SCRIPT;
 pub use self::placement::{Obstacle, Placement};
 pub use self::sizes::{Size, Sizes};
 use crate::attempt::{Observer, Subject};
-use crate::workflow::Workflow;
 use crate::{Fault, Log};
 
 /// The folder beside the workspace that holds step scripts, outputs and artifacts.
@@ -97,7 +97,7 @@ pub struct SandboxId(String);
 
 impl SandboxId {
     pub fn generate() -> Self {
-        Self(format!("nodewell-{}", crate::random_id(12)))
+        Self(format!("nodewell-{}", nodewell_base::random_id(12)))
     }
 
     pub fn as_str(&self) -> &str {

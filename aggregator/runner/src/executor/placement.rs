@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use nodewell_base::units::show_duration;
+
 use super::SandboxPlan;
-use crate::units::show_duration;
 use crate::{Fault, Sign};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);

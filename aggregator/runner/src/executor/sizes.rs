@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use bytesize::ByteSize;
+use nodewell_base::units::{self, Millicores};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use super::SandboxPlan;
 use crate::attempt::Progress;
-use crate::units::{self, Millicores};
 
 /// `[sizes.NAME]` in the config file. The one named `default` is for workflows that pick none.
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nodewell_git::Mirror;
+use nodewell_workflow::{Event, Step, Workflow};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::forms::{SHORTEST_DERIVED, SHORTEST_VALUE};
 use super::{Mask, SealedFile, Secrets};
 use crate::attempt::Subject;
-use crate::git::Mirror;
-use crate::workflow::{Event, Step, Workflow};
 use crate::{Fault, Log};
 
 /// Of all values of one run. It bounds the mask's memory.
@@ -132,7 +132,7 @@ fn may_have_secrets(subject: &Subject) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::git::Sha;
+    use nodewell_git::Sha;
 
     #[test]
     fn only_a_push_or_an_asked_run_of_a_branch_or_tag_may_have_secrets() {

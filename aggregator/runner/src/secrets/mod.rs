@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use globset::GlobMatcher;
+use nodewell_workflow::{compile_pattern, ref_pattern, variable_name};
 use secrecy::SecretString;
 
 pub(crate) use self::grant::Granted;
@@ -16,7 +17,6 @@ pub(crate) use self::mask::{Mask, Masker};
 pub use self::sealed::{
     Keys, PublicKey, SEALED_FOLDER, SealedFile, abbreviate, generate_key, seal,
 };
-use crate::workflow::{compile_pattern, ref_pattern, variable_name};
 
 /// The kernel refuses a variable of 128 KiB.
 pub const LONGEST_VALUE: usize = 100 << 10;

@@ -8,12 +8,12 @@ use std::path::Path;
 use age::armor::{ArmoredReader, ArmoredWriter, Format};
 use age::pq::Identity;
 use age::{DecryptError, Decryptor, Encryptor};
+use nodewell_git::{self as git, Mirror};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
 use super::Secret;
-use crate::git::{self, Mirror};
 
 pub const SEALED_FOLDER: &str = ".nodewell/secrets";
 const VERSION: u32 = 1;

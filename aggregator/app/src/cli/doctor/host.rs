@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bytesize::ByteSize;
 use nix::unistd::{AccessFlags, access};
-use nodewell_runner::disk;
+use nodewell_base::disk;
 
 use super::finding::{Finding, Topic};
 use crate::settings::executor::ExecutorFlags;

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use nodewell_ci::foreground::{self, Finished, Request};
+use nodewell_git as git;
 use nodewell_runner::attempt::Interrupt;
-use nodewell_runner::git;
 use tokio::sync::watch;
 
 use super::results;
@@ -45,7 +45,7 @@ impl Args {
         let repo = repos::find_or_add(&mut repos::from_tables(&tables.repo)?, &self.repo)?;
         let state_dir = self.state_dir.path()?;
         // An id of its own, so that a server on the same directory does not sweep its Job.
-        let id = nodewell_runner::random_id(12);
+        let id = nodewell_base::random_id(12);
         let all_results = state_dir.join("foreground");
         let results = all_results.join(&id);
         let settings = self.executor.settings(tables, id, &state_dir, &results).await?;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use nodewell_runner::workflow::{self, Severity};
+use nodewell_runner::workflows;
+use nodewell_workflow::Severity;
 
 use crate::cli::output::{self, Format, FormatFlag};
 use crate::text::printable;
@@ -25,12 +26,12 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         if self.schema {
-            output::line(workflow::JSON_SCHEMA.trim_end())?;
+            output::line(nodewell_workflow::JSON_SCHEMA.trim_end())?;
             return Ok(ExitCode::SUCCESS);
         }
         let dir = self.dir.display();
         let files =
-            workflow::read_folder(&self.dir).with_context(|| format!("cannot read {dir}"))?;
+            workflows::read_folder(&self.dir).with_context(|| format!("cannot read {dir}"))?;
         if files.is_empty() {
             eprintln!("{dir} has no .nodewell/workflows/*.yml");
             return Ok(ExitCode::FAILURE);

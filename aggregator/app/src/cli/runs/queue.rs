@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use nodewell_ci::{EntryState, PullChoice, QueueEntry};
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 use reqwest::Method;
 
 use super::remote::{repo_for_server, show};

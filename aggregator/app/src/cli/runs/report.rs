@@ -3,8 +3,8 @@
 use std::io;
 
 use bytesize::ByteSize;
+use nodewell_base::units::show_duration;
 use nodewell_ci::{AttemptRecord, Hint, NodeState, Usage};
-use nodewell_runner::units::show_duration;
 
 use super::status::status_cell;
 use crate::cli::output::{self, Cell};

@@ -7,7 +7,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use nodewell_runner::{disk, remove_tree};
+use nodewell_base::disk;
+use nodewell_base::remove_tree;
 
 const KEPT_FOR: Duration = Duration::from_secs(8 * 86_400);
 /// A folder is made a moment before it is locked.

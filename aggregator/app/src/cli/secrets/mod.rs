@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use nodewell_ci::{Grant, Source};
-use nodewell_runner::git::Remote;
+use nodewell_git::Remote;
 use nodewell_runner::secrets::{PublicKey, SEALED_FOLDER, Secret, abbreviate, seal};
 use reqwest::Method;
 use serde_json::json;

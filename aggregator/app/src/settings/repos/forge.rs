@@ -7,7 +7,7 @@ use nodewell_ci::{Repo, ResultCommand};
 use nodewell_fleet::keys;
 use nodewell_forge::Location;
 use nodewell_forge::webhook::Verifier;
-use nodewell_runner::git::Remote;
+use nodewell_git::Remote;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::table::RepoTable;

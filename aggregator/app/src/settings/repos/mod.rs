@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
 use nodewell_ci::Repo;
-use nodewell_runner::git::Remote;
+use nodewell_git::Remote;
 
 pub use self::table::RepoTable;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 
 use crate::merge_queue::lane::{Candidate, Failure, Lane};
 use crate::merge_queue::machine::{Ejection, Outcome, Standing};

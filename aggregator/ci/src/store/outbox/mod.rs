@@ -4,7 +4,7 @@ mod comments;
 
 use jiff::Timestamp;
 use nodewell_forge::{Landing, State};
-use nodewell_runner::git::Sha;
+use nodewell_git::Sha;
 use rusqlite::params;
 use rusqlite::types::FromSqlError;
 
@@ -22,7 +22,7 @@ pub struct Letter {
 
 impl Store {
     pub fn comment(&self, repo: &str, pull: &str, markdown: &str) -> Result<()> {
-        let (text, mark) = (markdown.to_owned(), nodewell_runner::random_id(12));
+        let (text, mark) = (markdown.to_owned(), nodewell_base::random_id(12));
         self.post(
             repo,
             &format!("pull {pull}"),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use bytesize::ByteSize;
+use nodewell_base::units::show_duration;
 
 use super::control::Control;
 use super::shell::{Shell, quote};
@@ -15,7 +16,6 @@ use super::{Attempt, Stopped, transfer};
 use crate::Fault;
 use crate::cache::{Base, Description, Filter, Key, Rights, Sources};
 use crate::executor::{Place, Sandbox};
-use crate::units::show_duration;
 
 /// A file that is made before the first step. A source that is not older was changed by a step.
 const STARTED: &str = "started";

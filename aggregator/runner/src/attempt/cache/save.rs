@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use bytesize::ByteSize;
+use nodewell_base::units::show_duration;
 
 use super::{RunCache, STARTED, blocking};
 use crate::Fault;
@@ -15,7 +16,6 @@ use crate::attempt::shell::{Shell, quote};
 use crate::attempt::{Attempt, Interrupt, Stopped, leftovers, within_transfer_limit};
 use crate::cache::{Description, Times};
 use crate::executor::{Place, SCRATCH, Sandbox};
-use crate::units::show_duration;
 
 impl RunCache<'_> {
     /// The run has passed, and stays so whatever happens here.

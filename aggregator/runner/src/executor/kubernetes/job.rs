@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bytesize::ByteSize;
 use k8s_openapi::api::batch::v1::Job;
+use nodewell_workflow::Service;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -12,7 +13,6 @@ use crate::Fault;
 use crate::executor::container;
 use crate::executor::sizes::Size;
 use crate::executor::{SCRATCH, SandboxPlan};
-use crate::workflow::Service;
 
 pub const STEPS_CONTAINER: &str = "steps";
 const SERVICE_PREFIX: &str = "service-";

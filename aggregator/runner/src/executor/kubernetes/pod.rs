@@ -11,6 +11,7 @@ use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{Api, LogParams};
 use kube::runtime::watcher::{self, Event};
+use nodewell_workflow::Service;
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
@@ -21,7 +22,6 @@ use super::job::STEPS_CONTAINER;
 use super::{exec, pod_state};
 use crate::executor::container::{self, SANDBOX_LABEL};
 use crate::executor::{Input, Output, Place, Sandbox, SandboxId};
-use crate::workflow::Service;
 use crate::{Fault, FaultKind, Sign};
 
 const BROKEN: &str = "the connection to the pod broke, or its shell was killed";

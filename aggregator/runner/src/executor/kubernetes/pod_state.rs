@@ -1,10 +1,10 @@
 //! Reads a pod's status. Pure, so that each signature can be tested.
 
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
+use nodewell_workflow::Service;
 
 use super::job::{STEPS_CONTAINER, service_of};
 use crate::executor::{SandboxPlan, container};
-use crate::workflow::Service;
 use crate::{Fault, Sign};
 
 pub enum Start {

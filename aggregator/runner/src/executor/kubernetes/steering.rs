@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use nodewell_workflow::{GpuNeed, Needs};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::job::PodSettings;
 use crate::executor::{Obstacle, Placement};
-use crate::workflow::{GpuNeed, Needs};
 use crate::{Fault, Sign};
 
 const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";

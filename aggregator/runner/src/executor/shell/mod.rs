@@ -56,7 +56,7 @@ impl Executor for ShellExecutor {
             (format!("{SANDBOX_VARIABLE}={id}").into(), self.folder.join(id.as_str()));
         let removing = tokio::task::spawn_blocking(move || {
             kill_marked(&mark);
-            crate::remove_tree(&root).map_err(Fault::cannot(format!("remove {root:?}")))
+            nodewell_base::remove_tree(&root).map_err(Fault::cannot(format!("remove {root:?}")))
         });
         removing.await.map_err(Fault::cannot("remove the sandbox"))?
     }

@@ -10,9 +10,9 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::process::Command;
 
-use super::{Error, Remote};
+use crate::{Error, Remote};
 
-pub(super) const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// Set when we are started from a hook, and they would point git at another repository.
 const INHERITED: [&str; 7] = [
     "GIT_DIR",

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::command::Git;
-use super::{Error, Remote};
+use crate::command::Git;
+use crate::{Error, Remote};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 

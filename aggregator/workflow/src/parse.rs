@@ -3,13 +3,15 @@
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use super::reader::{Entry, Fields, Reader, items};
-use super::yaml::{Node, Value};
-use super::{Env, Needs, Patterns, Resources, Service, Step, Superseded, Triggers, Workflow};
-use crate::cache::CachePath;
-use crate::units;
+use nodewell_base::units;
 
-pub(super) const WORKFLOW_KEYS: &[&str] = &[
+use crate::reader::{Entry, Fields, Reader, items};
+use crate::yaml::{Node, Value};
+use crate::{
+    CachePath, Env, Needs, Patterns, Resources, Service, Step, Superseded, Triggers, Workflow,
+};
+
+pub(crate) const WORKFLOW_KEYS: &[&str] = &[
     "on",
     "image",
     "env",
@@ -28,7 +30,7 @@ pub(super) const WORKFLOW_KEYS: &[&str] = &[
     "stop",
     "steps",
 ];
-pub(super) const STEP_KEYS: &[&str] = &["name", "run", "timeout", "env", "secrets", "on", "finish"];
+pub(crate) const STEP_KEYS: &[&str] = &["name", "run", "timeout", "env", "secrets", "on", "finish"];
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const MOST_STEPS: usize = 200;
@@ -183,7 +185,7 @@ fn superseded(word: &str) -> Result<Superseded, String> {
     one_of(word, [("cancel", Superseded::Cancel), ("finish", Superseded::Finish)])
 }
 
-pub(crate) fn variable_name(name: &str) -> Result<String, String> {
+pub fn variable_name(name: &str) -> Result<String, String> {
     let is_valid = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_valid.then(|| name.to_owned()).ok_or_else(|| {

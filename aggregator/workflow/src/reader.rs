@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::yaml::{Node, Value};
-use super::{Mistake, Severity};
+use crate::yaml::{Node, Value};
+use crate::{Mistake, Severity};
 
 const MOST_MISTAKES: usize = 100;
 const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];

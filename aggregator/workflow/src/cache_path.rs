@@ -34,12 +34,12 @@ impl CachePath {
         Err(format!("{text:?} {mistake}"))
     }
 
-    pub(crate) fn is_absolute(&self) -> bool {
+    pub fn is_absolute(&self) -> bool {
         self.0.is_absolute()
     }
 
     /// From the top of a sandbox.
-    pub(crate) fn below_root(&self, workspace_name: &str) -> PathBuf {
+    pub fn below_root(&self, workspace_name: &str) -> PathBuf {
         match self.0.strip_prefix("/") {
             Ok(path) => path.to_owned(),
             Err(_) => Path::new(workspace_name).join(&self.0),

@@ -1,11 +1,11 @@
 //! Gives git a token for one host, in no argument and no file.
 
 /// GitHub wants this name with an app's token. The other forges take any.
-pub(super) const USUAL_USER: &str = "x-access-token";
+pub(crate) const USUAL_USER: &str = "x-access-token";
 const HELPER: &str = r#"!f() { test "$1" != get || printf 'username=%s\npassword=%s\n' "$NODEWELL_REMOTE_USER" "$NODEWELL_REMOTE_TOKEN"; }; f"#;
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Token {
+pub(crate) struct Token {
     /// The scheme, host and port.
     pub origin: String,
     pub user: String,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::reader::{Fields, Reader};
+use crate::reader::{Fields, Reader};
 
 const LONGEST_DRIVER: usize = 64;
 
@@ -31,7 +31,7 @@ impl Needs {
         *self == Self::default()
     }
 
-    pub(super) fn read(reader: &mut Reader, fields: &Fields<'_>) -> Self {
+    pub(crate) fn read(reader: &mut Reader, fields: &Fields<'_>) -> Self {
         let Some(entry) = fields.entry("needs") else { return Self::default() };
         let fields = reader.fields("`needs`", entry.value, &["gpu", "disk"]);
         let disk = |word: &str| {

@@ -2,10 +2,10 @@
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 
-use super::reader::{Fields, Reader, items, nearest};
-use super::yaml::{Node, Value};
+use crate::reader::{Fields, Reader, items, nearest};
+use crate::yaml::{Node, Value};
 
-pub(super) const EVENT_KEYS: &[&str] = &["push", "pull", "asked"];
+pub(crate) const EVENT_KEYS: &[&str] = &["push", "pull", "asked"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -65,7 +65,7 @@ impl Triggers {
         })
     }
 
-    pub(super) fn read(reader: &mut Reader, node: &Node) -> Self {
+    pub(crate) fn read(reader: &mut Reader, node: &Node) -> Self {
         let mut triggers = Self { push: None, pull: None, asked: None };
         match &*node.value {
             Value::Map(_) => {
@@ -126,7 +126,7 @@ impl Patterns {
         self.0.iter().any(|pattern| pattern.glob().glob() == folder)
     }
 
-    pub(super) fn refs(reader: &mut Reader, fields: &Fields<'_>, key: &str) -> Option<Self> {
+    pub(crate) fn refs(reader: &mut Reader, fields: &Fields<'_>, key: &str) -> Option<Self> {
         Self::read(reader, fields, key, ref_pattern)
     }
 
@@ -144,7 +144,7 @@ impl Patterns {
     }
 }
 
-pub(crate) fn ref_pattern(text: &str) -> Result<GlobMatcher, String> {
+pub fn ref_pattern(text: &str) -> Result<GlobMatcher, String> {
     if !text.starts_with("refs/") && !text.starts_with('*') {
         return Err(format!("write the full name, such as `refs/heads/{text}`"));
     }
@@ -159,10 +159,7 @@ fn path_pattern(text: &str) -> Result<GlobMatcher, String> {
     compile(text, GlobBuilder::new(relative).literal_separator(true).build())
 }
 
-pub(crate) fn compile(
-    text: &str,
-    glob: Result<Glob, globset::Error>,
-) -> Result<GlobMatcher, String> {
+pub fn compile(text: &str, glob: Result<Glob, globset::Error>) -> Result<GlobMatcher, String> {
     // Within these bounds the pattern's automaton always builds.
     if text.len() > 256 || text.matches('{').count() > 8 {
         return Err("a pattern may have at most 256 bytes and 8 pairs of braces".to_owned());

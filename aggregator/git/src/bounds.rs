@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use nodewell_base::{disk, remove_tree};
 
-use super::mirror::LOCK_FILE;
-use super::{Error, Mirror};
-use crate::disk;
+use crate::mirror::LOCK_FILE;
+use crate::{Error, Mirror};
 
 /// While a mirror has this file, nothing is fetched into it.
 const TOO_LARGE_FILE: &str = "nodewell-too-large";
@@ -25,7 +25,7 @@ pub fn bound_mirrors(mirrors: &Path, limit: ByteSize, watched: &[Mirror]) {
         let age =
             lock.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
         if age > Some(UNUSED_FOR) && watched.iter().all(|mirror| mirror.path != folder) {
-            if crate::remove_tree(&folder).is_ok() {
+            if remove_tree(&folder).is_ok() {
                 tracing::info!("removed {}, which was not used for 30 days", folder.display());
             }
             continue;
@@ -42,7 +42,7 @@ pub fn bound_mirrors(mirrors: &Path, limit: ByteSize, watched: &[Mirror]) {
 
 impl Mirror {
     /// The caller holds the lock.
-    pub(super) fn prepare_to_fetch(&self) -> Result<(), Error> {
+    pub(crate) fn prepare_to_fetch(&self) -> Result<(), Error> {
         // A fetch that failed leaves its pack. On a full disk each poll would add one.
         for entry in self.path.join("objects/pack").read_dir().into_iter().flatten().flatten() {
             if entry.file_name().as_encoded_bytes().starts_with(b"tmp_") {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::command::Git;
-use super::mirror::LISTING_TIME_LIMIT;
-use super::{Error, Mirror, Sha};
+use crate::command::Git;
+use crate::mirror::LISTING_TIME_LIMIT;
+use crate::{Error, Mirror, Sha};
 
 const PUSH_TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
 

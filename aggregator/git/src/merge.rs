@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Error, Mirror, Sha};
+use crate::{Error, Mirror, Sha};
 
 const COMMITTER: (&str, &str) = ("nodewell", "nodewell@localhost");
 const MOST_FILES_NAMED: usize = 10;

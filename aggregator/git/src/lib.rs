@@ -14,9 +14,9 @@ mod trust;
 use std::fmt;
 
 pub use self::bounds::bound_mirrors;
-pub(crate) use self::checkout::check_out;
+pub use self::checkout::{CheckoutError, check_out};
 pub use self::merge::{Author, Authored, Conflict, NewCommit};
-pub use self::mirror::{Mirror, Refs};
+pub use self::mirror::{Mirror, Refs, TreeEntry};
 pub use self::remote::Remote;
 
 /// It never holds a credential.

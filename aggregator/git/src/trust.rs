@@ -2,19 +2,19 @@
 
 use std::io;
 
-use super::{Error, Mirror, Sha};
+use crate::{Error, Mirror, Sha};
 
 const DEFAULT_BRANCH_FILE: &str = "nodewell-default-branch";
 
 impl Mirror {
     /// Its full name, as of the last update.
-    pub(crate) fn default_branch(&self) -> Option<String> {
+    pub fn default_branch(&self) -> Option<String> {
         let name = std::fs::read_to_string(self.path.join(DEFAULT_BRANCH_FILE)).ok();
         name.filter(|name| !name.is_empty())
     }
 
     /// The caller holds the lock.
-    pub(super) fn record_default_branch(&self, name: Option<&str>) -> io::Result<()> {
+    pub(crate) fn record_default_branch(&self, name: Option<&str>) -> io::Result<()> {
         if self.default_branch().as_deref() == name {
             return Ok(());
         }
@@ -24,12 +24,12 @@ impl Mirror {
         std::fs::rename(draft, file)
     }
 
-    pub(crate) async fn tip(&self, full_ref: &str) -> Result<Sha, Error> {
+    pub async fn tip(&self, full_ref: &str) -> Result<Sha, Error> {
         self.resolve(full_ref).await.ok_or_else(|| Error(format!("{full_ref} is gone")))
     }
 
     /// A commit that was given by its id, or has been pushed over, is not its ref's to vouch for.
-    pub(crate) async fn is_on_ref(&self, commit: &Sha, full_ref: &str) -> Result<bool, Error> {
+    pub async fn is_on_ref(&self, commit: &Sha, full_ref: &str) -> Result<bool, Error> {
         // Unlike `rev-parse`, this never takes a tag of the same name for a branch that is gone.
         let listing = self.git().args(["for-each-ref", "--format=%(refname)", "--contains"]);
         let listing = listing.args([commit.as_str(), "--", full_ref]).text().await?;

@@ -1,15 +1,11 @@
 //! All the workflows of a commit or a folder, checked against each other.
 
-use std::io::{self, Read};
-use std::path::Path;
+use crate::reader::{Reader, nearest};
+use crate::{Dialect, Mistake, Severity, Workflow, parse, yaml};
 
-use super::reader::{Reader, nearest};
-use super::{Dialect, Mistake, Severity, Workflow, parse, yaml};
-use crate::git::{self, Mirror, Sha};
-
-const LARGEST_FILE: u64 = 256 << 10;
+pub const LARGEST_FILE: u64 = 256 << 10;
 const MOST_FILES: usize = 100;
-const DIALECTS: [Dialect; 2] = [Dialect::Nodewell, Dialect::Knotless];
+pub const DIALECTS: [Dialect; 2] = [Dialect::Nodewell, Dialect::Knotless];
 
 #[derive(Debug)]
 pub struct WorkflowFile {
@@ -32,70 +28,15 @@ impl WorkflowFile {
 }
 
 /// A file's name and content, or why it is not read.
-pub(super) type Source = (String, Result<Vec<u8>, String>);
+pub type Source = (String, Result<Vec<u8>, String>);
 
-/// In an order that puts each workflow after those it waits for.
-pub async fn read_commit(mirror: &Mirror, sha: &Sha) -> Result<Vec<WorkflowFile>, git::Error> {
-    for dialect in DIALECTS {
-        let entries = mirror.list_folder(sha, dialect.folder()).await?;
-        if entries.is_empty() {
-            continue;
-        }
-        let mut sources = Vec::new();
-        for entry in entries.into_iter().filter(|entry| stem(&entry.name).is_some()) {
-            let content = match refusal(sources.len(), entry.is_file, entry.size) {
-                Some(why) => Err(why),
-                None => Ok(mirror.read_blob(&entry.id).await?),
-            };
-            sources.push((entry.name, content));
-        }
-        return Ok(parse_all(dialect, sources));
-    }
-    Ok(Vec::new())
-}
-
-/// Like [`read_commit`], for a working tree or for the workflows' folder itself.
-pub fn read_folder(root: &Path) -> io::Result<Vec<WorkflowFile>> {
-    let root = root.canonicalize()?;
-    let folders = DIALECTS.map(|dialect| match root.ends_with(dialect.folder()) {
-        true => (dialect, root.clone()),
-        false => (dialect, root.join(dialect.folder())),
-    });
-    let Some((dialect, folder)) = folders.into_iter().find(|(_, folder)| folder.is_dir()) else {
-        return Ok(Vec::new());
-    };
-    let mut entries = folder.read_dir()?.collect::<io::Result<Vec<_>>>()?;
-    entries.sort_by_key(std::fs::DirEntry::file_name);
-    let mut sources = Vec::new();
-    for entry in entries {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if stem(&name).is_some() {
-            let metadata = entry.metadata()?;
-            let content = match refusal(sources.len(), metadata.is_file(), metadata.len()) {
-                Some(why) => Err(why),
-                None => {
-                    read_file(&entry.path()).map_err(|error| format!("cannot be read: {error}"))
-                }
-            };
-            sources.push((name, content));
-        }
-    }
-    Ok(parse_all(dialect, sources))
-}
-
-fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let mut content = Vec::new();
-    std::fs::File::open(path)?.take(LARGEST_FILE).read_to_end(&mut content)?;
-    Ok(content)
-}
-
-fn stem(file_name: &str) -> Option<&str> {
+pub fn stem(file_name: &str) -> Option<&str> {
     let stem = file_name.strip_suffix(".yml").or_else(|| file_name.strip_suffix(".yaml"))?;
     // Editors and macOS leave hidden files beside the real ones.
     Some(stem).filter(|stem| !stem.is_empty() && !stem.starts_with('.'))
 }
 
-fn refusal(files_before: usize, is_file: bool, size: u64) -> Option<String> {
+pub fn refusal(files_before: usize, is_file: bool, size: u64) -> Option<String> {
     if files_before >= MOST_FILES {
         Some(format!(
             "a repository may have {MOST_FILES} workflows; this and later ones are not read"
@@ -107,7 +48,7 @@ fn refusal(files_before: usize, is_file: bool, size: u64) -> Option<String> {
     }
 }
 
-pub(super) fn parse_all(dialect: Dialect, sources: Vec<Source>) -> Vec<WorkflowFile> {
+pub fn parse_all(dialect: Dialect, sources: Vec<Source>) -> Vec<WorkflowFile> {
     let mut files: Vec<WorkflowFile> = Vec::new();
     for source in sources.into_iter().take(MOST_FILES + 1) {
         let file = parse_file(dialect, source);

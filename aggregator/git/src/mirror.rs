@@ -5,16 +5,16 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::command::{Git, TIME_LIMIT};
-use super::{Error, Remote, Sha};
+use crate::command::{Git, TIME_LIMIT};
+use crate::{Error, Remote, Sha};
 
-pub(super) const LISTING_TIME_LIMIT: Duration = Duration::from_secs(60);
-pub(super) const LOCK_FILE: &str = "nodewell-lock";
+pub(crate) const LISTING_TIME_LIMIT: Duration = Duration::from_secs(60);
+pub(crate) const LOCK_FILE: &str = "nodewell-lock";
 const REMOTE_HEAD: &str = "refs/nodewell/head";
 
 #[derive(Clone, Debug)]
 pub struct Mirror {
-    pub(super) path: PathBuf,
+    pub(crate) path: PathBuf,
     pub remote: Remote,
 }
 
@@ -92,7 +92,7 @@ impl Mirror {
     }
 
     /// Keeps `serve` and `run`, or two runs with one submodule, from fetching at once.
-    pub(super) async fn lock(&self) -> Result<File, Error> {
+    pub(crate) async fn lock(&self) -> Result<File, Error> {
         let locked = self.wait_for_lock(TIME_LIMIT).await;
         locked.map_err(|error| Error(format!("{}: {error}", self.path.display())))
     }
@@ -153,7 +153,7 @@ impl Mirror {
         Ok((objects, commits))
     }
 
-    pub(super) fn git(&self) -> Git<'static> {
+    pub(crate) fn git(&self) -> Git<'static> {
         Git::local(&self.path).args(["--git-dir=."])
     }
 
@@ -184,11 +184,7 @@ impl Mirror {
         Some(diff.args(range).text().await.ok()?.split_terminator('\0').map(String::from).collect())
     }
 
-    pub(crate) async fn list_folder(
-        &self,
-        sha: &Sha,
-        folder: &str,
-    ) -> Result<Vec<TreeEntry>, Error> {
+    pub async fn list_folder(&self, sha: &Sha, folder: &str) -> Result<Vec<TreeEntry>, Error> {
         let folder = format!("{folder}/");
         let listing = self.git().args(["ls-tree", "-z", "-l", sha.as_str(), "--", &folder]);
         let entry = |line: &str| {
@@ -206,7 +202,7 @@ impl Mirror {
         Ok(listing.text().await?.split('\0').filter_map(entry).collect())
     }
 
-    pub(crate) async fn read_blob(&self, id: &Sha) -> Result<Vec<u8>, Error> {
+    pub async fn read_blob(&self, id: &Sha) -> Result<Vec<u8>, Error> {
         self.git().args(["cat-file", "blob", id.as_str()]).bytes().await
     }
 }

@@ -1,5 +1,6 @@
 //! Workflow files: their model, and reading them with every mistake reported at once.
 
+mod cache_path;
 mod needs;
 mod parse;
 mod reader;
@@ -14,16 +15,16 @@ use std::fmt;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use nodewell_base::units::Millicores;
 
+pub use self::cache_path::CachePath;
 pub use self::needs::{DiskKind, GpuNeed, Needs};
-pub(crate) use self::parse::variable_name;
-pub use self::set::{WorkflowFile, read_commit, read_folder};
+pub use self::parse::variable_name;
+pub use self::set::{DIALECTS, LARGEST_FILE, WorkflowFile, parse_all, refusal, stem};
 pub use self::trigger::{Event, Patterns, Trigger, Triggers};
-pub(crate) use self::trigger::{compile as compile_pattern, ref_pattern};
-use crate::cache::CachePath;
-use crate::units::Millicores;
+pub use self::trigger::{compile as compile_pattern, ref_pattern};
 
-pub const JSON_SCHEMA: &str = include_str!("../../../../docs/workflow.schema.json");
+pub const JSON_SCHEMA: &str = include_str!("../../../docs/workflow.schema.json");
 
 pub type Env = BTreeMap<String, String>;
 

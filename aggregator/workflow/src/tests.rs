@@ -1,9 +1,9 @@
 use std::time::Duration;
 
-use super::parse::{STEP_KEYS, WORKFLOW_KEYS};
-use super::set::parse_all;
-use super::trigger::EVENT_KEYS;
 use super::*;
+use crate::parse::{STEP_KEYS, WORKFLOW_KEYS};
+use crate::set::parse_all;
+use crate::trigger::EVENT_KEYS;
 
 fn read(files: &[(&str, &[u8])]) -> Vec<WorkflowFile> {
     let sources = files.iter().map(|(name, text)| (name.to_string(), Ok(text.to_vec())));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use percent_encoding::percent_decode_str;
 
-use super::token::{Token, USUAL_USER};
+use crate::token::{Token, USUAL_USER};
 
 /// `Display` and `Debug` leave the credential out.
 #[derive(Clone, PartialEq, Eq, serde::Deserialize)]
@@ -47,7 +47,7 @@ impl Remote {
 
     /// The URL and the token that git is given. Git passes the URL to `git-remote-https` as an
     /// argument, which every user of the host can read, so a password in it becomes the token.
-    pub(super) fn for_git(&self) -> (String, Option<Token>) {
+    pub(crate) fn for_git(&self) -> (String, Option<Token>) {
         match self.login_in_url() {
             Some(login) => (self.without_credential(), Some(login)),
             None => (self.url.clone(), self.token.clone()),
@@ -93,7 +93,7 @@ impl Remote {
     }
 
     /// Whether this is what a `.gitmodules` of `parent` means by `url`.
-    pub(super) fn is_submodule(&self, parent: &Self, mut url: &str) -> bool {
+    pub(crate) fn is_submodule(&self, parent: &Self, mut url: &str) -> bool {
         if !url.starts_with("./") && !url.starts_with("../") {
             return self.is_same_repository(&Self::new(url.to_owned()));
         }
@@ -111,11 +111,11 @@ impl Remote {
         }
     }
 
-    pub(super) fn show(url: &str) -> String {
+    pub(crate) fn show(url: &str) -> String {
         Self::new(url.to_owned()).to_string()
     }
 
-    pub(super) fn redact(&self, text: &str) -> String {
+    pub(crate) fn redact(&self, text: &str) -> String {
         let shown = self.to_string();
         let mut text = text.replace(&self.url, &shown).replace(&self.without_credential(), &shown);
         if let Some(token) = &self.token {

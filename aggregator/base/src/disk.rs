@@ -2,8 +2,8 @@
 
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use nix::sys::statvfs::{Statvfs, statvfs};
@@ -50,18 +50,4 @@ pub fn size(folder: &Path) -> ByteSize {
 /// How long to wait after a look at the disk that took this long.
 pub fn pause_after(look: Duration) -> Duration {
     (look * IDLE_FACTOR).clamp(FIRST_LOOK, Duration::from_secs(60))
-}
-
-/// Returns only when the folder has grown past the limit.
-pub(crate) async fn until_larger(folder: PathBuf, limit: ByteSize) {
-    let mut look = Duration::ZERO;
-    loop {
-        tokio::time::sleep(pause_after(look)).await;
-        let (started, folder) = (Instant::now(), folder.clone());
-        let measured = tokio::task::spawn_blocking(move || size(&folder)).await;
-        if measured.is_ok_and(|size| size > limit) {
-            return;
-        }
-        look = started.elapsed();
-    }
 }

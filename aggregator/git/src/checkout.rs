@@ -3,12 +3,20 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::command::Git;
-use super::{Error, Mirror, Remote, Sha};
-use crate::{Fault, Log};
+use crate::command::Git;
+use crate::{Error, Mirror, Remote, Sha};
 
 const DEEPEST_SUBMODULE: usize = 5;
 const MOST_SUBMODULES: usize = 200;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CheckoutError {
+    /// What was committed cannot be checked out.
+    #[error("{0}")]
+    Commit(String),
+    #[error(transparent)]
+    Git(Error),
+}
 
 /// Checks the commit out into `folder`, with the submodules whose URLs are `listed`.
 pub async fn check_out(
@@ -16,13 +24,14 @@ pub async fn check_out(
     (full_ref, sha): (&str, &Sha),
     listed: &[Remote],
     folder: &Path,
-    log: &Log,
-) -> Result<(), Fault> {
+    note: impl Fn(String),
+) -> Result<(), CheckoutError> {
     let unreadable = |error: Error| match error.0.contains("bad config line") {
-        true => Fault::code(format!(".gitmodules is not valid: {error}")),
+        true => CheckoutError::Commit(format!(".gitmodules is not valid: {error}")),
         false => failed(error),
     };
-    std::fs::create_dir_all(folder).map_err(Fault::cannot("make the checkout's folder"))?;
+    std::fs::create_dir_all(folder)
+        .map_err(|error| failed(Error(format!("{}: {error}", folder.display()))))?;
     let mut pending = vec![(mirror.clone(), sha.clone(), folder.to_owned(), 0)];
     let mut submodule_count = 0;
     while let Some((mirror, sha, folder, depth)) = pending.pop() {
@@ -32,14 +41,12 @@ pub async fn check_out(
             let Some(remote) = listed.iter().find(|it| it.is_submodule(&mirror.remote, &url))
             else {
                 let url = Remote::show(&url);
-                log.note(format_args!(
-                    "submodule {path} is left empty: the operator has not listed {url}"
-                ));
+                note(format!("submodule {path} is left empty: the operator has not listed {url}"));
                 continue;
             };
             submodule_count += 1;
             if depth == DEEPEST_SUBMODULE || submodule_count > MOST_SUBMODULES {
-                return Err(Fault::code(format!(
+                return Err(CheckoutError::Commit(format!(
                     "a checkout may have {MOST_SUBMODULES} submodules, nested {DEEPEST_SUBMODULE} deep"
                 )));
             }
@@ -47,13 +54,17 @@ pub async fn check_out(
             let is_reached_without_links = (inner.canonicalize().ok())
                 .is_some_and(|real| folder.canonicalize().is_ok_and(|top| real == top.join(&path)));
             if !is_reached_without_links {
-                return Err(Fault::code(format!("the submodule {path} is behind a link")));
+                return Err(CheckoutError::Commit(format!(
+                    "the submodule {path} is behind a link"
+                )));
             }
             let source = Mirror::new(mirror.path.parent().unwrap_or(&mirror.path), remote.clone());
             if source.resolve(sha.as_str()).await.is_none() {
-                source.update().await.map_err(Fault::infrastructure)?;
+                source.update().await.map_err(CheckoutError::Git)?;
                 source.resolve(sha.as_str()).await.ok_or_else(|| {
-                    Fault::code(format!("submodule {path}: no branch or tag of {remote} has {sha}"))
+                    CheckoutError::Commit(format!(
+                        "submodule {path}: no branch or tag of {remote} has {sha}"
+                    ))
                 })?;
             }
             pending.push((source, sha, inner, depth + 1));
@@ -78,14 +89,14 @@ async fn copy_commit(mirror: &Mirror, sha: &Sha, folder: &Path) -> Result<(), Er
     Ok(())
 }
 
-async fn write_files(sha: &Sha, folder: &Path) -> Result<(), Fault> {
+async fn write_files(sha: &Sha, folder: &Path) -> Result<(), CheckoutError> {
     // Without `--force`, git exits 0 although it could not write a file.
     let checkout = git(folder).args(["checkout", "--quiet", "--force", "--detach", sha.as_str()]);
     let Err(error) = checkout.bytes().await else { return Ok(()) };
     let says = |words: &str| error.0.contains(words);
     let is_link_to_nothing = says("unable to create symlink") && says("No such file or directory");
     if says("invalid path") || says("File name too long") || is_link_to_nothing {
-        return Err(Fault::code(format!("git cannot check this commit out: {error}")));
+        return Err(CheckoutError::Commit(format!("git cannot check this commit out: {error}")));
     }
     Err(failed(error))
 }
@@ -94,8 +105,8 @@ fn git(folder: &Path) -> Git<'static> {
     Git::local(folder).args(["-c", "core.logAllRefUpdates=false"])
 }
 
-fn failed(error: Error) -> Fault {
-    Fault::infrastructure(format!("cannot check out: {error}"))
+fn failed(error: Error) -> CheckoutError {
+    CheckoutError::Git(Error(format!("cannot check out: {error}")))
 }
 
 struct Submodule {
