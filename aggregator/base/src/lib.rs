@@ -1,10 +1,33 @@
-//! What the aggregator's crates share. It knows nothing of runs or nodes.
+//! What the crates share. It decides nothing about runs or nodes.
 
+#[cfg(feature = "server")]
+pub mod alarm;
+pub mod atomic_file;
+#[cfg(feature = "server")]
+pub mod clock;
 pub mod disk;
+#[cfg(feature = "server")]
+pub mod keys;
+#[cfg(feature = "kube")]
+pub mod kubeconfig;
+#[cfg(feature = "server")]
+pub mod liveness;
+#[cfg(feature = "sqlite")]
+pub mod sqlite;
+pub mod state_dir;
+pub mod systemd;
+pub mod text_file;
+pub mod toml_file;
 pub mod units;
 
+mod backoff;
 mod id;
 mod tree;
+mod version;
+mod words;
 
+pub use backoff::Backoff;
 pub use id::random_id;
 pub use tree::remove_tree;
+pub use version::RELEASE;
+pub use words::{nearest, root_cause, shell_quote, shell_word};

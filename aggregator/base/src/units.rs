@@ -1,22 +1,43 @@
 //! Durations, sizes and CPU counts as people write them.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use bytesize::ByteSize;
 
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
+/// As `1y` is read: 365.25 days.
+pub const YEAR: Duration = Duration::from_hours(365 * 24 + 6);
+const MAX_TIMEOUT: Duration = Duration::from_hours(7 * 24);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "{text:?} is not a time from {} to {}; write it with its unit, such as 90s, 10m or 2h",
+    show_bound(*.range.start()),
+    show_bound(*.range.end())
+)]
+pub struct NotADuration {
+    text: String,
+    range: RangeInclusive<Duration>,
+}
+
+/// A unit is required.
+pub fn duration(text: &str, range: RangeInclusive<Duration>) -> Result<Duration, NotADuration> {
+    let duration = humantime::parse_duration(text.trim()).ok();
+    duration
+        .filter(|it| range.contains(it))
+        .ok_or_else(|| NotADuration { text: text.into(), range })
+}
 
 /// A bare number is minutes.
 pub fn timeout(text: &str) -> Result<Duration, String> {
+    let range = Duration::from_secs(1)..=MAX_TIMEOUT;
     let duration = match text.trim().parse::<f64>() {
         Ok(minutes) => Duration::try_from_secs_f64(minutes * 60.0).ok(),
-        Err(_) => humantime::parse_duration(text.trim()).ok(),
+        Err(_) => duration(text, range.clone()).ok(),
     };
-    duration
-        .filter(|duration| (Duration::from_secs(1)..=LONGEST_TIMEOUT).contains(duration))
-        .ok_or_else(|| {
-            format!("{text:?} is not a time from 1s to 7d; write minutes (30), or `90s` or `2h`")
-        })
+    duration.filter(|duration| range.contains(duration)).ok_or_else(|| {
+        format!("{text:?} is not a time from 1s to 7d; write minutes (30), or `90s` or `2h`")
+    })
 }
 
 /// A unit is required, since `memory: 4` is never meant as four bytes.
@@ -49,6 +70,14 @@ pub fn show_duration(duration: Duration) -> String {
     }
 }
 
+/// In whole years from a year up, since a limit may have some days to spare.
+fn show_bound(bound: Duration) -> String {
+    match bound.as_secs() / YEAR.as_secs() {
+        0 => humantime::format_duration(bound).to_string(),
+        years => format!("{years}y"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -67,6 +96,8 @@ mod tests {
         for text in ["0", "-1", "NaN", "1e30", "8d", ""] {
             assert!(timeout(text).is_err(), "{text}");
         }
+        let refusal = duration("10", Duration::from_millis(100)..=YEAR * 10).unwrap_err();
+        assert!(refusal.to_string().starts_with("\"10\" is not a time from 100ms to 10y;"));
         assert!(size("4").is_err());
         assert!(cpu("inf").is_err());
     }
