@@ -7,7 +7,9 @@ use std::os::fd::AsRawFd;
 use nix::errno::Errno;
 use nix::libc::{self, c_int, c_uint, c_void};
 
-const COMMAND_TIMEOUT_MS: u32 = 20_000;
+/// Zero leaves the timeout to the kernel. When one runs out the kernel resets the controller, so
+/// a shorter one of our own could reset a drive that is only slow.
+const COMMAND_TIMEOUT_MS: u32 = 0;
 
 /// `struct nvme_passthru_cmd` of linux/nvme_ioctl.h.
 #[repr(C)]

@@ -279,8 +279,8 @@ fn a_stale_dump_says_so_and_cannot_pass_unless_its_disk_sleeps() {
     host.dump_nvme(SOUND);
     host.write(format!("{NVME_DUMP}/status"), "outcome=failed\ndetail=the drive did not answer\n");
     host.grade().is("disk.smart", "nvme0", Unknown, "did not answer");
-    host.write(format!("{NVME_DUMP}/status"), "version=2\n");
-    host.grade().is("disk.smart", "nvme0", Unknown, "version 2");
+    host.write(format!("{NVME_DUMP}/status"), "version=3\n");
+    host.grade().is("disk.smart", "nvme0", Unknown, "version 3");
 }
 
 #[test]

@@ -21,9 +21,11 @@ use crate::unread::{Read, ReadExt, asleep, failed, unread};
 
 pub const DUMP_DIRECTORY: &str = "/run/nodewell/smart";
 pub(crate) const STATUS_FILE: &str = "status";
-const VERSION: &str = "1";
+const VERSION: &str = "2";
+/// Version 2 only added files.
+const READABLE_VERSIONS: [&str; 2] = ["1", VERSION];
 /// How long the whole dump waits for drives that do not answer.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 /// The largest page is a SCSI log.
 const MAX_PAGE_BYTES: u64 = 1 << 17;
 /// A note that the disk sleeps holds only while the dump that wrote it still runs.
@@ -50,7 +52,7 @@ impl SmartDumper {
         self.unanswered.retain(|_, answer| matches!(answer.try_recv(), Err(TryRecvError::Empty)));
         let asked = drives.into_iter().map(|drive| self.ask(root, drive));
         let asked = asked.collect::<io::Result<Vec<_>>>()?;
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         let mut dumped = Vec::new();
         for (disk, answer) in asked {
             let pages = answer.recv_timeout(deadline.saturating_duration_since(Instant::now()));
@@ -172,7 +174,7 @@ pub(crate) fn load(root: &Root, disk: &Disk) -> Read<Reading> {
     let dir =
         directories.find(Dir::exists).ok_or_else(|| failed(DUMP_DIRECTORY, nix::Error::ENOENT))?;
     let status = dir.text(STATUS_FILE).optional()?.unwrap_or_default();
-    if let Some(version) = field(&status, "version").filter(|version| *version != VERSION) {
+    if let Some(version) = field(&status, "version").filter(|it| !READABLE_VERSIONS.contains(it)) {
         let detail =
             format!("the dump is of version {}, which this agent cannot read", clean(version));
         return Err(unread(Obstacle::Garbled, detail));

@@ -1,13 +1,13 @@
 //! SMART: the raw pages of a drive, where they come from, and what they say.
 
 pub(crate) mod ata;
-mod ata_quirks;
 pub(crate) mod command;
 mod dbus;
 pub(crate) mod dump;
 mod nvme;
 mod scsi;
 mod self_tests;
+mod sense;
 pub(crate) mod udisks;
 
 use std::collections::BTreeMap;
@@ -25,6 +25,7 @@ pub(crate) enum Page {
     AtaThresholds,
     AtaStatus,
     AtaSelfTestLog,
+    AtaStatistics,
     ScsiWriteErrors,
     ScsiReadErrors,
     ScsiVerifyErrors,
@@ -34,6 +35,8 @@ pub(crate) enum Page {
     ScsiBackgroundScan,
     ScsiExceptions,
     ScsiDefects,
+    ScsiLongDefects,
+    ScsiSense,
     // These name the drive. They sort last, and so are the last to be written.
     NvmeIdentify,
     AtaIdentify,
@@ -46,7 +49,9 @@ impl Page {
         use Page::*;
         match protocol {
             DiskProtocol::Nvme => &[NvmeSmartLog, NvmeSelfTestLog, NvmeIdentify],
-            DiskProtocol::Ata => &[AtaData, AtaThresholds, AtaStatus, AtaSelfTestLog, AtaIdentify],
+            DiskProtocol::Ata => {
+                &[AtaData, AtaThresholds, AtaStatus, AtaSelfTestLog, AtaStatistics, AtaIdentify]
+            }
             DiskProtocol::Scsi => &[
                 ScsiExceptions,
                 ScsiWriteErrors,
@@ -57,6 +62,8 @@ impl Page {
                 ScsiSolidState,
                 ScsiBackgroundScan,
                 ScsiDefects,
+                ScsiLongDefects,
+                ScsiSense,
                 ScsiSerial,
             ],
             DiskProtocol::None | DiskProtocol::Mmc => &[],
@@ -73,6 +80,7 @@ impl Page {
             Self::AtaThresholds => "ata-smart-thresholds.bin",
             Self::AtaStatus => "ata-smart-status",
             Self::AtaSelfTestLog => "ata-self-test-log.bin",
+            Self::AtaStatistics => "ata-device-statistics.bin",
             Self::ScsiSerial => "scsi-vpd-80.bin",
             Self::ScsiWriteErrors => "scsi-log-02.bin",
             Self::ScsiReadErrors => "scsi-log-03.bin",
@@ -83,6 +91,8 @@ impl Page {
             Self::ScsiBackgroundScan => "scsi-log-15.bin",
             Self::ScsiExceptions => "scsi-log-2f.bin",
             Self::ScsiDefects => "scsi-defects.bin",
+            Self::ScsiLongDefects => "scsi-defects-12.bin",
+            Self::ScsiSense => "scsi-sense.bin",
         }
     }
 }
@@ -116,6 +126,11 @@ impl Pages {
 
     pub fn get(&self, page: Page) -> Option<&[u8]> {
         self.bytes.get(&page).map(Vec::as_slice)
+    }
+
+    /// Keeps a page that a drive may refuse.
+    pub fn add_optional(&mut self, page: Page, answer: Read<Vec<u8>>) {
+        self.bytes.extend(answer.ok().map(|bytes| (page, bytes)));
     }
 
     /// Parses a page that must be there.
@@ -199,7 +214,7 @@ mod tests {
         #[test]
         fn no_bytes_make_a_parser_panic_or_give_an_absurd_reading(
             protocol in prop_oneof![Just(DiskProtocol::Nvme), Just(DiskProtocol::Ata), Just(DiskProtocol::Scsi)],
-            contents in vec(any_page(), 10),
+            contents in vec(any_page(), 12),
         ) {
             let mut pages = Pages::new(protocol);
             for (page, mut bytes) in Page::all_of(protocol).iter().zip(contents) {
@@ -229,7 +244,7 @@ mod tests {
 
         #[test]
         fn no_sense_data_makes_a_verdict_without_its_signature(sense in vec(any::<u8>(), 0..32)) {
-            if command::verdict(&sense) == Some(true) {
+            if sense::verdict(&sense) == Some(true) {
                 prop_assert!(sense.contains(&0x4f) && sense.contains(&0xc2));
             }
         }

@@ -1,5 +1,7 @@
 //! The SCSI log pages of a SAS disk, and its list of grown defects.
 
+use std::ops::Range;
+
 use nodewell_proto::{LARGEST_EXACT, ScsiHealth, SelfTest, Smart};
 use nom::combinator::{all_consuming, verify};
 use nom::multi::{length_data, many0};
@@ -7,14 +9,10 @@ use nom::number::complete::{be_u16, u8};
 use nom::{IResult, Parser};
 
 use super::self_tests::{Logged, deciding_test};
-use super::{Identity, Page, Pages, ascii, plausible_celsius};
+use super::{Identity, Page, Pages, ascii, plausible_celsius, sense};
 use crate::unread::{Read, ReadExt};
 
 const UNCORRECTED_TOTAL: u16 = 6;
-/// The additional sense code of "failure prediction threshold exceeded".
-const FAILURE_PREDICTED: u8 = 0x5d;
-/// With this qualifier the prediction is only a test of the reporting.
-const FALSE_PREDICTION: u8 = 0xff;
 
 type Parameters = Vec<(u16, Vec<u8>)>;
 
@@ -34,12 +32,20 @@ pub(super) fn log_code(page: Page) -> Option<u8> {
 
 pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
     let identity = pages.want(Page::ScsiSerial, identity)?.unwrap_or_default();
-    let (code, qualifier, exception_celsius) = pages.need(Page::ScsiExceptions, |bytes| {
+    let logged = pages.need(Page::ScsiExceptions, |bytes| {
         match *value(&parameters(Page::ScsiExceptions, bytes)?, 0)? {
             [code, qualifier, ref rest @ ..] => Some((code, qualifier, rest.first().copied())),
             _ => None,
         }
-    })?;
+    });
+    // Some drives predict their failure only in their sense data.
+    let (code, qualifier, exception_celsius) = match pages
+        .get(Page::ScsiSense)
+        .and_then(sense::predicted_failure)
+    {
+        Some(qualifier) => (sense::FAILURE_PREDICTED, qualifier, logged.ok().and_then(|it| it.2)),
+        None => logged?,
+    };
     let mut unread = None;
     let mut log = |page| {
         let parameters = pages.want(page, |bytes| parameters(page, bytes));
@@ -60,10 +66,13 @@ pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
     let self_test = deciding_test(
         log(Page::ScsiSelfTests).iter().filter_map(|(_, entry)| self_test(entry, power_on_hours)),
     );
-    let grown_defects =
-        pages.want(Page::ScsiDefects, grown_defects).or_note(&mut unread).flatten().flatten();
+    let defects = match pages.get(Page::ScsiLongDefects) {
+        Some(_) => pages.want(Page::ScsiLongDefects, |header| grown_defects(header, 4..8)),
+        None => pages.want(Page::ScsiDefects, |header| grown_defects(header, 2..4)),
+    };
+    let grown_defects = defects.or_note(&mut unread).flatten().flatten();
     let smart = Smart {
-        passed: Some(code != FAILURE_PREDICTED || qualifier == FALSE_PREDICTION),
+        passed: Some(!sense::is_prediction(code, qualifier)),
         temperature_celsius: byte(&temperatures, 0, 1).or(exception_celsius).and_then(celsius),
         power_on_hours,
         percentage_used,
@@ -125,15 +134,15 @@ fn self_test(entry: &[u8], hours_now: Option<u64>) -> Option<Logged> {
     Some(Logged { test, is_long: matches!(status >> 5, 2 | 6) })
 }
 
-/// The header of READ DEFECT DATA (10). The inner none is for a list of the vendor's own format.
-fn grown_defects(header: &[u8]) -> Option<Option<u64>> {
-    let fields: IResult<_, _> = (u8, u8, be_u16).parse(header);
-    let (_, (_, flags, length)) = fields.ok()?;
+/// The header of READ DEFECT DATA, whose two forms have the list's length in different places. The
+/// inner none is for a list of the vendor's own format.
+fn grown_defects(header: &[u8], length: Range<usize>) -> Option<Option<u64>> {
+    let (flags, length) = (header.get(1)?, number(header.get(length)?));
     let is_only_grown = flags & 0x18 == 0x08;
     let entry_bytes = match flags & 0x07 {
         0 => Some(4),
         1..=5 => Some(8),
         _ => None,
     };
-    Some(entry_bytes.filter(|_| is_only_grown).map(|bytes| u64::from(length) / bytes))
+    Some(entry_bytes.filter(|_| is_only_grown).map(|bytes| length / bytes))
 }

@@ -70,28 +70,30 @@ fn ask_bus(root: &Root, disk: &Disk) -> zbus::Result<Option<Smart>> {
 fn from_ata(disk: &Disk, health: &Properties, attributes: Vec<Attribute>) -> Smart {
     // Only counts come through whole. The rest is decoded into units, or left out.
     let is_count = |attribute: &Attribute| [UNIT_NONE, UNIT_SECTORS].contains(&attribute.7);
-    let convert = |(id, _, flags, value, worst, threshold, raw, ..): &Attribute| AtaAttribute {
-        id: (*id).into(),
-        prefail: flags & 1 != 0,
-        value: (*value).try_into().unwrap_or(0),
-        worst: (*worst).try_into().unwrap_or(0),
-        threshold: (*threshold).try_into().ok(),
-        raw: (*raw).clamp(0, 0xffff_ffff_ffff).unsigned_abs(),
-    };
+    let convert =
+        |attribute @ (id, _, flags, value, worst, threshold, raw, ..): &Attribute| AtaAttribute {
+            id: (*id).into(),
+            prefail: flags & 1 != 0,
+            value: (*value).try_into().unwrap_or(0),
+            worst: (*worst).try_into().unwrap_or(0),
+            threshold: (*threshold).try_into().ok(),
+            raw: if is_count(attribute) {
+                (*raw).clamp(0, 0xffff_ffff_ffff).unsigned_abs()
+            } else {
+                0
+            },
+        };
     let identity = Identity {
         model: disk.model.clone(),
         firmware: disk.firmware.clone(),
         serial: String::new(),
     };
-    let mut smart =
-        ata::decode(&identity, attributes.iter().filter(|it| is_count(it)).map(convert).collect());
-    let others = attributes
-        .iter()
-        .filter(|it| !is_count(it))
-        .map(|it| AtaAttribute { raw: 0, ..convert(it) });
-    smart.ata.get_or_insert_default().attributes.extend(others);
+    let without_raw = attributes.iter().filter(|it| !is_count(it)).map(|it| it.0.into()).collect();
+    let table = attributes.iter().map(convert).collect();
+    let smart = ata::decode(&identity, ata::Attributes { table, without_raw }, &[]);
     Smart {
         passed: match health.get("SmartFailing") {
+            Some(Variant::Bool(true)) if may_be_mistaken(&smart) => None,
             Some(Variant::Bool(failing)) => Some(!failing),
             _ => None,
         },
@@ -102,6 +104,16 @@ fn from_ata(disk: &Disk, health: &Properties, attributes: Vec<Attribute>) -> Sma
             .map(|it| it / 3600),
         ..smart
     }
+}
+
+/// libblockdev 3.2 and 3.3 say that a drive fails once it has a bad sector, or when an attribute
+/// was ever at its threshold. Such a drive is left to its attributes, which its own verdict follows.
+fn may_be_mistaken(smart: &Smart) -> bool {
+    let mut attributes = smart.ata.iter().flat_map(|ata| &ata.attributes);
+    let was_at_threshold = |it: &AtaAttribute| (1..=it.threshold()).contains(&it.worst);
+    let is_at_threshold = |it: &AtaAttribute| it.threshold() > 0 && it.value <= it.threshold();
+    !attributes.clone().any(is_at_threshold)
+        && attributes.any(|it| ([5, 197].contains(&it.id) && it.raw > 0) || was_at_threshold(it))
 }
 
 fn from_nvme(health: &Properties, attributes: &Properties) -> Smart {
@@ -216,6 +228,35 @@ mod tests {
             let reply = Message::method_return(&header).build(&HashMap::<_, _>::from_iter(fields));
             client.get_mut().write_all(reply.unwrap().data().bytes()).unwrap();
         }
+    }
+
+    /// Each row is an id, its normalised value, its threshold, its raw value and its unit.
+    fn ata_drive(model: &str, is_failing: bool, rows: &[(u8, i32, i32, i64, i32)]) -> Smart {
+        let health = Properties([("SmartFailing".to_owned(), is_failing.into())].into());
+        let attribute = |&(id, value, threshold, raw, unit)| {
+            (id, String::new(), 0x33, value, value, threshold, raw, unit, HashMap::new())
+        };
+        let disk = Disk { model: model.into(), firmware: "SBFKB1D1".into(), ..Disk::default() };
+        from_ata(&disk, &health, rows.iter().map(attribute).collect())
+    }
+
+    #[test]
+    fn wear_is_known_from_an_attribute_that_has_no_unit_or_the_wrong_one() {
+        let used =
+            |model, id, unit| ata_drive(model, false, &[(id, 2, 0, 0, unit)]).percentage_used;
+        assert_eq!(used("INTEL SSDSC2KB960G8", 233, 0), Some(98));
+        assert_eq!(used("XA960LE10063", 231, 4), Some(98));
+        // This one's wear is in the raw value, which did not come through.
+        assert_eq!(used("KINGSTON SA400S37240G", 231, 4), None);
+    }
+
+    #[test]
+    fn one_bad_sector_is_not_taken_for_the_drives_verdict() {
+        let passed =
+            |value, raw| ata_drive("Disk", true, &[(5, value, 36, raw, UNIT_SECTORS)]).passed;
+        assert_eq!(passed(100, 1), None);
+        assert_eq!(passed(30, 3000), Some(false));
+        assert_eq!(passed(100, 0), Some(false));
     }
 
     #[test]

@@ -19,7 +19,7 @@ const KINDS: [(SensorKind, &[&str]); 6] = [
     (SensorKind::Nvme, &["nvme"]),
     (SensorKind::Disk, &["drivetemp"]),
     (SensorKind::Memory, &["jc42", "spd5118"]),
-    (SensorKind::Board, &["nct6", "it8", "w83", "f718", "f8", "sch5", "asus", "gigabyte"]),
+    (SensorKind::Board, &["nct6", "nct7", "it8", "w83", "f718", "f8", "sch5", "asus", "gigabyte"]),
 ];
 
 pub(super) fn probes() -> Vec<Probe> {
@@ -97,9 +97,12 @@ impl Chip {
         }
     }
 
-    fn subject(&self, root: &Root, input: &str) -> String {
-        let label = root.dir(&*self.path).label(&format!("{input}_label"));
-        format!("{}/{}", self.owner, if label.is_empty() { input } else { &label })
+    fn label(&self, root: &Root, input: &str) -> String {
+        root.dir(&*self.path).label(&format!("{input}_label"))
+    }
+
+    fn subject(&self, input: &str, label: &str) -> String {
+        format!("{}/{}", self.owner, if label.is_empty() { input } else { label })
     }
 
     fn is_asleep(&self, root: &Root) -> bool {
@@ -146,7 +149,8 @@ struct Thermometer {
 impl Thermometer {
     fn read(&mut self, root: &Root) -> Option<Sensor> {
         if self.chip.is_asleep(root) || self.disk_may_be_parked(root) {
-            self.sensor.name = self.chip.subject(root, &self.input);
+            self.sensor.label = self.chip.label(root, &self.input);
+            self.sensor.name = self.chip.subject(&self.input, &self.sensor.label);
             let age_seconds = self.read_at.map(|read_at| read_at.elapsed().as_secs());
             let unread = self.sensor.celsius.is_none().then(asleep);
             return Some(Sensor { asleep: true, age_seconds, unread, ..self.sensor.clone() });
@@ -160,9 +164,10 @@ impl Thermometer {
                 return None;
             }
             self.limits_read_at = Some(Instant::now());
-            sensor.name = self.chip.subject(root, &self.input);
-            (sensor.max_celsius, sensor.critical_celsius) =
-                (celsius("max").ok(), celsius("crit").ok());
+            sensor.label = self.chip.label(root, &self.input);
+            sensor.name = self.chip.subject(&self.input, &sensor.label);
+            [sensor.max_celsius, sensor.critical_celsius, sensor.emergency_celsius] =
+                ["max", "crit", "emergency"].map(|limit| celsius(limit).ok());
         }
         sensor.unread = None;
         sensor.celsius = celsius("input").or_note(&mut sensor.unread);
@@ -197,10 +202,12 @@ fn fan(chip: Chip, input: String) -> Probe {
         name: format!("{}/{input}", chip.owner),
         identity: chip.identity(&input),
         device: chip.place.clone(),
+        chip: chip.name.clone(),
         ..Fan::default()
     };
     Probe::new(input.clone(), Pace::Steady, subject.clone(), move |root| {
-        let mut fan = Fan { name: chip.subject(root, &input), ..subject.clone() };
+        let mut fan =
+            Fan { name: chip.subject(&input, &chip.label(root, &input)), ..subject.clone() };
         if chip.is_asleep(root) {
             return Fan { unread: Some(asleep()), ..fan };
         }
@@ -210,6 +217,18 @@ fn fan(chip: Chip, input: String) -> Probe {
         fan.min_rpm = dir.number(&file("min")).ok();
         fan.alarm = dir.flag(&file("alarm")).if_present(&mut fan.unread).unwrap_or(false);
         fan.fault = dir.flag(&file("fault")).if_present(&mut fan.unread).unwrap_or(false);
+        if fan.rpm == Some(0) {
+            fan.pwm = pwm(&dir, &chip, &input);
+        }
         fan
     })
+}
+
+fn pwm(dir: &Dir, chip: &Chip, input: &str) -> Option<u32> {
+    match &*chip.name {
+        // This driver has one output for all of its fans, and its mode 0 cuts their power.
+        "pwmfan" if dir.flag("pwm1_enable") == Ok(false) => Some(0),
+        "pwmfan" => dir.number("pwm1").ok(),
+        _ => dir.number(&input.replace("fan", "pwm")).ok(),
+    }
 }

@@ -1,33 +1,27 @@
 //! The ATA pages: IDENTIFY DEVICE, the attributes, their thresholds and the self-test log.
 
-use nodewell_proto::{AtaAttribute, AtaHealth, Obstacle, SelfTest, Smart};
+mod attributes;
+mod decode;
+mod flash;
+mod quirks;
+pub(super) mod statistics;
+
+use nodewell_proto::{AtaAttribute, Obstacle, SelfTest, Smart};
 use nom::bytes::complete::take;
 use nom::multi::count;
 use nom::number::complete::{le_u16, le_u32, u8};
 use nom::sequence::preceded;
 use nom::{IResult, Parser};
 
-use super::ata_quirks::Quirks;
+pub(super) use self::attributes::Attributes;
+pub(super) use self::decode::decode;
 use super::self_tests::{Logged, deciding_test};
-use super::{Identity, Page, Pages, ascii, plausible_celsius};
+use super::{Identity, Page, Pages, ascii};
 use crate::unread::{Read, ReadExt, unread};
 
 pub(crate) const PAGE_BYTES: usize = 512;
 const TABLE_ENTRIES: usize = 30;
 const SELF_TEST_STATUS_OFFSET: usize = 363;
-/// Over twenty years. More is another unit, or a counter that did not start at zero.
-const MAX_HOURS: u64 = 200_000;
-
-const REALLOCATED: u32 = 5;
-const POWER_ON_TIME: u32 = 9;
-const POWER_CYCLES: u32 = 12;
-const REPORTED_UNCORRECTABLE: u32 = 187;
-const AIRFLOW_TEMPERATURE: u32 = 190;
-const TEMPERATURE: u32 = 194;
-const PENDING: u32 = 197;
-const OFFLINE_UNCORRECTABLE: u32 = 198;
-const CRC_ERRORS: u32 = 199;
-const MICRON_LIFE_LEFT: u32 = 202;
 
 pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
     let mut trouble = None;
@@ -56,7 +50,9 @@ pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
         }
         None => {}
     }
-    let mut smart = Smart { passed, ..decode(&identity, attributes) };
+    let attributes = Attributes { table: attributes, without_raw: Vec::new() };
+    let statistics = pages.get(Page::AtaStatistics).unwrap_or_default();
+    let mut smart = Smart { passed, ..decode(&identity, attributes, statistics) };
     let logged =
         pages.get(Page::AtaSelfTestLog).and_then(|log| logged_self_test(log, smart.power_on_hours));
     let status = pages.get(Page::AtaData).and_then(|data| data.get(SELF_TEST_STATUS_OFFSET));
@@ -64,56 +60,6 @@ pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
     smart.self_test = logged.or_else(|| self_test(*status?, None).filter(|test| !test.passed));
     smart.unread = trouble;
     Ok((identity, smart))
-}
-
-/// What the attributes mean on this model.
-pub(super) fn decode(identity: &Identity, attributes: Vec<AtaAttribute>) -> Smart {
-    let quirks = Quirks::of(identity);
-    let find = |id| {
-        attributes.iter().find(|attribute| attribute.id == id && !quirks.misused.contains(&id))
-    };
-    let sectors = |id| find(id).and_then(sector_count);
-    let celsius = |id| {
-        let raw = find(id)?.raw;
-        let reading = if quirks.has_tenths_of_degrees { (raw & 0xffff) / 10 } else { raw & 0xff };
-        plausible_celsius(reading as i32).filter(|celsius| *celsius != 0)
-    };
-    let hours = |attribute: &AtaAttribute| match quirks.time_units_per_hour {
-        1 => attribute.raw & 0xff_ffff,
-        units => (attribute.raw & 0xffff_ffff) / units,
-    };
-    // Only Micron's attribute counts down to zero. In the others, zero is never having been filled.
-    let life_left =
-        quirks.life_left.and_then(find).filter(|it| it.value > 0 || it.id == MICRON_LIFE_LEFT);
-    Smart {
-        temperature_celsius: celsius(TEMPERATURE).or_else(|| celsius(AIRFLOW_TEMPERATURE)),
-        power_on_hours: find(POWER_ON_TIME).map(hours).filter(|hours| *hours <= MAX_HOURS),
-        power_cycles: find(POWER_CYCLES).map(|attribute| attribute.raw & 0xffff_ffff),
-        percentage_used: life_left.and_then(|left| 100u32.checked_sub(left.value)),
-        ata: Some(AtaHealth {
-            reallocated_sectors: sectors(REALLOCATED),
-            pending_sectors: sectors(PENDING),
-            offline_uncorrectable: sectors(OFFLINE_UNCORRECTABLE),
-            reported_uncorrectable: sectors(REPORTED_UNCORRECTABLE),
-            crc_errors: sectors(CRC_ERRORS),
-            attributes,
-            ..AtaHealth::default()
-        }),
-        ..Smart::default()
-    }
-}
-
-/// The count is the low 16 bits. Some drives keep other counts above it, and some keep something
-/// else altogether in all 48.
-fn sector_count(attribute: &AtaAttribute) -> Option<u64> {
-    let [count, middle, high] = [0, 16, 32].map(|shift| (attribute.raw >> shift) & 0xffff);
-    let is_untouched = [100, 200, 253].contains(&attribute.value);
-    let is_plausible = match (middle, high) {
-        (0, 0) => count != 0xffff || !is_untouched,
-        _ if attribute.id == REALLOCATED => count < 0x1000 || attribute.value < 50,
-        _ => count == 0 || middle == 0 || high == 0 || middle.max(high) < 0x100 || !is_untouched,
-    };
-    is_plausible.then_some(count)
 }
 
 /// Its strings have the bytes of each word swapped.

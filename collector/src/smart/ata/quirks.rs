@@ -1,6 +1,6 @@
 //! Where families of ATA drives depart from the usual meaning of an attribute.
 
-use super::Identity;
+use crate::smart::Identity;
 
 pub(super) struct Quirks {
     /// The unit of attribute 9.
@@ -8,11 +8,9 @@ pub(super) struct Quirks {
     pub has_tenths_of_degrees: bool,
     /// Attributes that hold something else on this model.
     pub misused: &'static [u32],
-    /// The attribute whose normalised value is the percentage of rated endurance that is left.
-    pub life_left: Option<u32>,
 }
 
-/// A pattern is the start of a model's name, in which `?` is any character. The first match wins.
+/// The first match wins.
 type Table<T> = &'static [(&'static [&'static str], T)];
 
 const TIME_UNITS: Table<u64> = &[
@@ -32,21 +30,20 @@ const MISUSED: Table<&[u32]> = &[
     (&["OCZ-VERTEX3", "OCZ-VERTEX2", "OCZ-AGILITY3", "OCZ-AGILITY2"], &[]),
     // Indilinx controllers count the sectors that were read in 198.
     (
-        &["OCZ", "Radeon R7", "Corsair CSSD-V", "Corsair CMFSSD", "CRUCIAL_CT", "G.SKILL FALCON"],
+        &[
+            "OCZ",
+            "Radeon R7",
+            "Corsair CSSD-V",
+            "Corsair CMFSSD",
+            "CRUCIAL_CT??M225",
+            "CRUCIAL_CT???M225",
+            "G.SKILL FALCON",
+        ],
         &[197, 198, 199],
     ),
     (&["Maxtor 2B0", "Maxtor 4G1", "Maxtor 4D0", "SMART A25F", "Adtron "], &[194]),
     (&["XF1230-"], &[190]),
     (&["SH9MST6D"], &[197, 198]),
-];
-
-const LIFE_LEFT: Table<u32> = &[
-    (&["Samsung SSD", "SAMSUNG SSD", "SAMSUNG MZ", "MZ7", "MZ-7"], 177),
-    (&["INTEL SSD"], 233),
-    // Intel's drives as Dell sells them.
-    (&["SSDSC"], 245),
-    (&["Micron", "MICRON", "MTFDD", "Crucial_CT", "CT???MX", "CT????MX", "M4-CT", "C400-"], 202),
-    (&["Seagate IronWolf", "XF1230-", "XA???LE", "XA????LE", "XA???ME", "XA????ME"], 231),
 ];
 
 impl Quirks {
@@ -61,18 +58,20 @@ impl Quirks {
             },
             has_tenths_of_degrees: ["SAMSUNG SV0412H", "SAMSUNG SV1204H"].contains(&&**model),
             misused: look_up(MISUSED, model).unwrap_or_default(),
-            life_left: look_up(LIFE_LEFT, model),
         }
     }
 }
 
 fn look_up<T: Copy>(table: Table<T>, model: &str) -> Option<T> {
-    let matches = |pattern: &&str| {
-        pattern.len() <= model.len()
-            && pattern
-                .bytes()
-                .zip(model.bytes())
-                .all(|(wanted, byte)| wanted == b'?' || wanted == byte)
+    table.iter().find(|(patterns, _)| is_model(patterns, model)).map(|(_, value)| *value)
+}
+
+/// A pattern is the start of a name, in any case. In it `?` is any character, and `#` any digit.
+pub(super) fn is_model(patterns: &[&str], model: &str) -> bool {
+    let fits = |(wanted, byte): (u8, u8)| match wanted {
+        b'?' => true,
+        b'#' => byte.is_ascii_digit(),
+        _ => wanted.eq_ignore_ascii_case(&byte),
     };
-    table.iter().find(|(patterns, _)| patterns.iter().any(matches)).map(|(_, value)| *value)
+    patterns.iter().any(|it| it.len() <= model.len() && it.bytes().zip(model.bytes()).all(fits))
 }
