@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use nodewell_proto::{
-    Clock, Cpu, Disk, Facts, Fan, Filesystem, FilesystemErrors, Gpu, Host, MemoryController,
-    NetLink, Paging, PciErrors, PciLink, Pressure, RaidArray, Ram, Sensor, Swap, Throttling,
-    Unlisted, Unread, Workload,
+    Clock, Cpu, Dimm, Disk, Facts, Fan, Filesystem, FilesystemErrors, Gpu, Host, MemoryController,
+    NetLink, Paging, PciErrors, PciLink, Pressure, RaidArray, Ram, RdmaPort, Sensor, Swap,
+    Throttling, Unlisted, Unread, Workload,
 };
 
 /// Declares `Fact`, with the field of `Facts` that each kind goes to.
@@ -58,7 +58,7 @@ facts! {
     one: Host => host, Cpu => cpu, Ram => ram, Paging => paging, Swap => swap,
         Throttling => throttling, Clock => clock;
     many: Gpu => gpus, Disk => disks, Filesystem => filesystems, RaidArray => raid_arrays,
-        Sensor => sensors, Fan => fans, Pressure => pressures,
+        Sensor => sensors, Fan => fans, Pressure => pressures, Dimm => dimms, RdmaPort => rdma_ports,
         MemoryController => memory_controllers, PciLink => pci_links, PciErrors => pci_errors,
         NetLink => net_links, Workload => workloads, Unlisted => unlisted
 }

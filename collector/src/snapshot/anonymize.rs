@@ -38,7 +38,11 @@ impl Aliases<'_> {
         };
         match file {
             "hostname" => format!("{HOST_NAME}\n").into(),
-            "serial" | "product_serial" => format!("{}\n", self.serial(bytes)).into(),
+            "serial" | "product_serial" | "serial_number" | "unique_id" | "node_guid" => {
+                format!("{}\n", self.serial(bytes)).into()
+            }
+            // An NVMe controller has its PCI address in a file of this name.
+            "address" if !text.contains('.') => format!("{}\n", self.serial(bytes)).into(),
             "vpd_pg80" | "scsi-vpd-80.bin" => {
                 let alias = self.serial(bytes.get(4..).unwrap_or_default());
                 [&[0, 0x80, 0, alias.len() as u8], alias.as_bytes()].concat()

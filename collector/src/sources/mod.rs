@@ -1,5 +1,6 @@
 //! One file for each thing that is read.
 
+mod dimms;
 pub(crate) mod disk;
 mod ecc;
 mod filesystem;
@@ -12,6 +13,7 @@ mod net;
 mod pci;
 pub(crate) mod pressure;
 mod raid;
+mod rdma;
 mod thermal;
 mod workload;
 
@@ -24,6 +26,7 @@ pub(crate) fn all() -> Vec<Probe> {
         memory::probes,
         pressure::probes,
         ecc::probes,
+        dimms::probes,
         gpu::probes,
         pci::probes,
         disk::probes,
@@ -32,6 +35,7 @@ pub(crate) fn all() -> Vec<Probe> {
         hwmon::probes,
         thermal::probes,
         net::probes,
+        rdma::probes,
         workload::probes,
     ];
     sources.into_iter().flat_map(|probes| probes()).collect()

@@ -32,6 +32,7 @@ fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
         name: clean(name),
         identity,
         driver: device.driver(),
+        mac_address: interface.label("address"),
         wireless: interface.has("wireless") || interface.has("phy80211"),
         ..NetLink::default()
     };

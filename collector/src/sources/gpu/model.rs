@@ -24,8 +24,11 @@ pub(super) fn ask_driver(device: &Dir, gpu: &mut Gpu) {
         let dir = device.root.dir("/proc/driver/nvidia/gpus").dir(&gpu.pci_address);
         let text = dir.text("information").unwrap_or_default();
         let value = |key| text.lines().find_map(|line| line.strip_prefix(key)).map(clean);
+        gpu.serial = value("GPU UUID:").unwrap_or_default();
         (value("Model:").unwrap_or_default(), value("Video BIOS:").unwrap_or_default())
     } else {
+        let mut serials = ["serial_number", "unique_id"].into_iter().map(|file| device.label(file));
+        gpu.serial = serials.find(|serial| !serial.is_empty()).unwrap_or_default();
         (device.label("product_name"), device.label("vbios_version"))
     };
     if !model.is_empty() {
