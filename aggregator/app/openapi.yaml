@@ -21,7 +21,7 @@ components:
     id: &id { name: id, in: path, required: true, schema: { type: string } }
     repo: &repo { name: repo, in: query, description: A repository's name or URL, schema: { type: string } }
     workflow: &workflow { name: workflow, in: query, schema: { type: string } }
-    ref: &ref { name: ref, in: query, description: A full ref name, schema: { type: string } }
+    ref: &ref { name: ref, in: query, description: "A ref's name, in full or short. A branch wins over a tag", schema: { type: string } }
     node: &node { name: node, in: query, schema: { type: string } }
     check: &check { name: check, in: query, description: "A check's id, or the part before its dot", schema: { type: string } }
     subject: &subject { name: subject, in: query, description: A check's subject or identity, schema: { type: string } }

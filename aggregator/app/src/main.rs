@@ -1,8 +1,9 @@
 //! The aggregator and the operator's CLI: configuration, wiring, HTTP API and dashboard.
 
-// In this order, each imports only those after it: cli, wiring, server, dashboard, access, settings, api.
+// Imports run one way: cli > wiring > server > dashboard > access, bridge > settings > api.
 mod access;
 mod api;
+mod bridge;
 mod cli;
 mod dashboard;
 mod server;

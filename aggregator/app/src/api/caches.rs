@@ -2,14 +2,47 @@
 
 use std::io;
 
-use nodewell_git::Remote;
+use jiff::Timestamp;
 use nodewell_runner::cache::{Key, Listed, Store};
+use nodewell_git::{Remote, Sha};
 use serde::{Deserialize, Serialize};
 
+use super::refs::full_names;
+
 #[derive(Serialize, Deserialize)]
-pub struct CacheList {
-    pub caches: Vec<Listed>,
-    pub next_cursor: Option<String>,
+pub struct Cache {
+    pub repo: String,
+    pub workflow: String,
+    #[serde(rename = "ref")]
+    pub full_ref: String,
+    /// The shell executor has none.
+    pub image: Option<String>,
+    pub with_secrets: bool,
+    pub sha: Sha,
+    pub saved_at: Timestamp,
+    pub unpacked_bytes: u64,
+    pub size_bytes: u64,
+    pub used_at: Timestamp,
+    pub in_use: bool,
+}
+
+impl From<Listed> for Cache {
+    fn from(Listed { description, size_bytes, used_at, in_use }: Listed) -> Self {
+        let key = description.key;
+        Self {
+            repo: key.repo,
+            workflow: key.workflow,
+            full_ref: key.full_ref,
+            image: key.image,
+            with_secrets: key.with_secrets,
+            sha: description.sha,
+            saved_at: description.saved_at,
+            unpacked_bytes: description.unpacked_bytes,
+            size_bytes,
+            used_at,
+            in_use,
+        }
+    }
 }
 
 /// Which caches. An unknown key is refused, since a typo would otherwise clear them all.
@@ -34,10 +67,9 @@ pub struct Cleared {
 }
 
 impl Choice {
-    pub fn list(&self, store: &Store) -> io::Result<Vec<Listed>> {
-        let mut caches = store.list()?;
-        caches.retain(|cache| self.takes(&cache.description.key));
-        Ok(caches)
+    pub fn list(&self, store: &Store) -> io::Result<Vec<Cache>> {
+        let chosen = store.list()?.into_iter().filter(|cache| self.takes(&cache.description.key));
+        Ok(chosen.map(Cache::from).collect())
     }
 
     pub fn clear(&self, store: &Store) -> io::Result<Cleared> {
@@ -51,9 +83,7 @@ impl Choice {
             let is_its_url = |remote: Remote| is_url && remote.default_name() == key.repo;
             *given == key.repo || Remote::try_from(given.clone()).is_ok_and(is_its_url)
         };
-        let is_ref = |given: &String| {
-            matches!(key.full_ref.strip_suffix(given), Some("" | "refs/heads/" | "refs/tags/"))
-        };
+        let is_ref = |given: &String| full_names(given).contains(&key.full_ref);
         self.repo.as_ref().is_none_or(is_repo)
             && self.workflow.as_ref().is_none_or(|given| *given == key.workflow)
             && self.ref_name.as_ref().is_none_or(is_ref)

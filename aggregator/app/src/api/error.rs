@@ -3,7 +3,6 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use nodewell_ci::RequestError;
 use nodewell_fleet::Error;
 
 pub type ApiResult<T> = Result<T, ApiError>;
@@ -38,18 +37,6 @@ impl ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.status, Json(serde_json::json!({ "error": self.message }))).into_response()
-    }
-}
-
-impl From<RequestError> for ApiError {
-    fn from(error: RequestError) -> Self {
-        match error {
-            RequestError::NotFound(why) => Self::not_found(why),
-            RequestError::Refused(why) => Self::new(StatusCode::CONFLICT, why),
-            RequestError::Git(why) => Self::new(StatusCode::BAD_GATEWAY, why),
-            RequestError::Forge(why) => Self::new(StatusCode::BAD_GATEWAY, why),
-            RequestError::Store(cause) => Self::internal(cause),
-        }
     }
 }
 

@@ -1,5 +1,8 @@
 //! The messages of the HTTP API, which the server, the dashboard and the commands share.
+//!
+//! Their JSON is a public interface, which `openapi.yaml` describes.
 
+pub mod attempts;
 pub mod caches;
 mod error;
 mod extract;
@@ -12,7 +15,8 @@ pub mod refs;
 pub mod runs;
 pub mod secrets;
 pub mod selection;
+pub mod status;
 
 pub use self::error::{ApiError, ApiResult};
-pub use self::extract::Query;
-pub use self::paging::{LARGEST_PAGE_SIZE, Page};
+pub use self::extract::{Body, Query};
+pub use self::paging::{Listing, MAX_PAGE_SIZE, Page, Paging};

@@ -1,23 +1,77 @@
 //! The messages about runs.
 
-use nodewell_ci::{AttemptRecord, Evidence, Hint, Run};
-use nodewell_runner::artifacts::Artifact;
+use jiff::Timestamp;
+use nodewell_git::Sha;
 use serde::{Deserialize, Serialize};
+use strum::AsRefStr;
+
+use super::attempts::{Attempt, Remark};
+use super::status::{Cause, Status};
 
 #[derive(Serialize, Deserialize)]
-pub struct RunList {
-    pub runs: Vec<Run>,
-    pub next_cursor: Option<String>,
+pub struct Run {
+    pub id: String,
+    pub repo: String,
+    pub workflow: String,
+    pub event: Event,
+    #[serde(rename = "ref")]
+    pub full_ref: String,
+    pub pull: Option<String>,
+    pub sha: Sha,
+    pub head_sha: Sha,
+    /// A pull or a batch was merged onto this branch, at `base_sha`.
+    pub base_ref: Option<String>,
+    pub base_sha: Option<Sha>,
+    pub status: Status,
+    pub cause: Option<Cause>,
+    pub reason: Option<String>,
+    pub node: Option<String>,
+    pub attempts: u32,
+    pub created_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, AsRefStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Event {
+    Push,
+    Pull,
+    Batch,
+    Asked,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct RunDetail {
     #[serde(flatten)]
     pub run: Run,
-    /// For the run's `cause`.
-    pub evidence: Vec<Evidence>,
-    pub hints: Vec<Hint>,
-    pub attempt_history: Vec<AttemptRecord>,
+    /// This is why the run has its `cause`.
+    pub evidence: Vec<Remark>,
+    pub hints: Vec<Remark>,
+    pub attempt_history: Vec<Attempt>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct RunFilter {
+    /// This is a name or a URL.
+    pub repo: Option<String>,
+    /// This is a full name or a short one.
+    #[serde(rename = "ref")]
+    pub ref_name: Option<String>,
+    pub workflow: Option<String>,
+    pub status: Option<Status>,
+    /// A run matches if any of its attempts was there.
+    pub node: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewRun {
+    pub repo: String,
+    pub workflow: String,
+    #[serde(rename = "ref")]
+    pub ref_name: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -26,10 +80,7 @@ pub struct ArtifactList {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Asked {
-    pub repo: String,
-    pub workflow: String,
-    #[serde(rename = "ref")]
-    pub ref_name: Option<String>,
+pub struct Artifact {
+    pub path: String,
+    pub size_bytes: u64,
 }

@@ -1,15 +1,29 @@
 //! The messages about secrets. None holds a value.
 
-use nodewell_ci::Grant;
 use serde::{Deserialize, Serialize};
+use strum::AsRefStr;
 
 /// It needs no token, so that an owner needs no other access to seal a secret.
 pub const KEY_ROUTE: &str = "/api/v1/secrets/key";
 
 #[derive(Serialize, Deserialize)]
-pub struct SecretList {
-    pub secrets: Vec<Grant>,
-    pub next_cursor: Option<String>,
+pub struct Grant {
+    pub name: String,
+    pub source: Source,
+    /// The operator's is a pattern.
+    pub repo: String,
+    /// With none, only the default branch gets the secret.
+    pub refs: Vec<String>,
+    /// This is why a sealed file grants nothing.
+    pub refused: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, AsRefStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Source {
+    Operator,
+    Sealed,
 }
 
 #[derive(Serialize, Deserialize)]

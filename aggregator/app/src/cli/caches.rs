@@ -1,12 +1,13 @@
 //! `nodewell cache`.
 
+use std::io;
+
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
-use nodewell_runner::cache::{Listed, Store};
-use reqwest::Method;
+use nodewell_runner::cache::Store;
+use serde_json::json;
 
-use crate::api::LARGEST_PAGE_SIZE;
-use crate::api::caches::{CacheList, Choice, Cleared};
+use crate::api::caches::{Cache, Choice, Cleared};
 use crate::api::refs::short_ref;
 use crate::cli::client::{Client, WithClient};
 use crate::cli::output::{self, Cell, Format};
@@ -22,75 +23,70 @@ pub enum Action {
     Clear(Choice),
 }
 
-/// `nodewell run` keeps caches too, so these commands also work with no server.
-enum Keeper {
-    Server(Client),
-    Folder(Store),
-}
-
 impl Command {
     pub async fn execute(self) -> anyhow::Result<()> {
-        let keeper = match (Client::new(&self.client), self.client.local_state_dir()?) {
+        match (Client::new(&self.client), self.client.local_state_dir()?) {
+            // `nodewell run` keeps caches too, so these commands also work with no server.
             (Err(_), Some(state_dir)) => {
                 let shown = state_dir.display();
                 ensure!(state_dir.is_dir(), "there is no {shown}; pass --state-dir or --url");
-                Keeper::Folder(Store::new(&state_dir))
+                self.action.on_disk(&Store::new(&state_dir), self.client.output.format)
             }
-            (client, _) => Keeper::Server(client?),
-        };
-        match (self.action, self.client.output.format) {
-            (Action::List(choice), Format::Json) => output::json(&keeper.list(&choice).await?),
-            (Action::Clear(choice), Format::Json) => output::json(&keeper.clear(&choice).await?),
-            (Action::List(choice), Format::Text) => {
-                let headings = ["REPO", "WORKFLOW", "REF", "IMAGE", "SECRETS", "SIZE", "USED"];
-                Ok(output::table(headings, keeper.list(&choice).await?.caches.iter().map(row))?)
-            }
-            (Action::Clear(choice), Format::Text) => {
-                let Cleared { removed, freed_bytes } = keeper.clear(&choice).await?;
-                let freed = ByteSize(freed_bytes);
-                Ok(output::line(format_args!("caches removed: {removed} ({freed})"))?)
-            }
+            (client, _) => self.action.on_server(&client?).await,
         }
     }
 }
 
-impl Keeper {
-    async fn list(&self, choice: &Choice) -> anyhow::Result<CacheList> {
+impl Action {
+    async fn on_server(self, client: &Client) -> anyhow::Result<()> {
         match self {
-            Self::Folder(store) => {
+            Self::List(choice) => {
+                client.list_all("caches", &choice).await?.print_list("caches", list)
+            }
+            Self::Clear(choice) => {
+                client.delete(&["caches"]).query(&choice).answer().await?.print(cleared)
+            }
+        }
+    }
+
+    fn on_disk(self, store: &Store, format: Format) -> anyhow::Result<()> {
+        match self {
+            Self::List(choice) => {
                 let caches = choice.list(store).context("cannot read the caches")?;
-                Ok(CacheList { caches, next_cursor: None })
+                match format {
+                    Format::Json => output::json(&json!({ "caches": caches, "next_cursor": null })),
+                    Format::Text => Ok(list(&caches)?),
+                }
             }
-            Self::Server(client) => {
-                let request = client.request(Method::GET, &["caches"]).query(choice);
-                let request = request.query(&[("limit", LARGEST_PAGE_SIZE)]);
-                Ok(client.send(request).await?.json().await?)
-            }
-        }
-    }
-
-    async fn clear(&self, choice: &Choice) -> anyhow::Result<Cleared> {
-        match self {
-            Self::Folder(store) => choice.clear(store).context("cannot clear the caches"),
-            Self::Server(client) => {
-                let request = client.request(Method::DELETE, &["caches"]).query(choice);
-                Ok(client.send(request).await?.json().await?)
+            Self::Clear(choice) => {
+                let result = choice.clear(store).context("cannot clear the caches")?;
+                match format {
+                    Format::Json => output::json(&result),
+                    Format::Text => Ok(cleared(result)?),
+                }
             }
         }
     }
 }
 
-fn row(cache: &Listed) -> [Cell; 7] {
-    let key = &cache.description.key;
-    let used = if cache.in_use { "now".to_owned() } else { ago(cache.used_at) };
-    [
-        key.repo.as_str(),
-        &key.workflow,
-        short_ref(&key.full_ref),
-        key.image.as_deref().unwrap_or("-"),
-        if key.with_secrets { "yes" } else { "no" },
-        &ByteSize(cache.size_bytes).to_string(),
-        &used,
-    ]
-    .map(Cell::plain)
+fn cleared(Cleared { removed, freed_bytes }: Cleared) -> io::Result<()> {
+    output::line(format_args!("caches removed: {removed} ({})", ByteSize(freed_bytes)))
+}
+
+fn list(caches: &[Cache]) -> io::Result<()> {
+    let row = |cache: &Cache| {
+        let used = if cache.in_use { "now".to_owned() } else { ago(cache.used_at) };
+        [
+            cache.repo.as_str(),
+            &cache.workflow,
+            short_ref(&cache.full_ref),
+            cache.image.as_deref().unwrap_or("-"),
+            if cache.with_secrets { "yes" } else { "no" },
+            &ByteSize(cache.size_bytes).to_string(),
+            &used,
+        ]
+        .map(Cell::plain)
+    };
+    let headings = ["REPO", "WORKFLOW", "REF", "IMAGE", "SECRETS", "SIZE", "USED"];
+    output::table(headings, caches.iter().map(row))
 }

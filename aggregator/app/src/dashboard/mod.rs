@@ -16,18 +16,16 @@ mod sources;
 mod url;
 mod widgets;
 
-use std::sync::Arc;
-
 use axum::Router;
 use axum::routing::get;
-use nodewell_ci::Ci;
 use nodewell_fleet::Fleet;
 
 pub use self::frame::{Trouble, wants_page};
 pub use self::login::redirect_to_login;
 use self::sources::Sources;
+use crate::bridge::CiBridge;
 
-pub fn routes(fleet: Fleet, ci: Arc<Ci>) -> Router {
+pub fn routes(fleet: Fleet, ci: CiBridge) -> Router {
     Router::new()
         .route("/", get(fleet::page))
         .route("/nodes/{name}", get(node::page))

@@ -1,30 +1,34 @@
 //! The merge queue: who waits, for what, the batch under test, and how the last entries ended.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use nodewell_ci::{EntryState, Filter, QueueEntry, Run};
 
 use super::frame::{Frame, Page, PageResult};
 use super::widgets::{Dialog, action, badge, count, empty, prose, sentence, time};
 use super::{runs, url};
+use crate::api::queue::{Entry, EntryState, Queue};
 use crate::api::refs::short_ref;
-use crate::api::{ApiError, ApiResult};
+use crate::api::runs::{Run, RunFilter};
+use crate::api::{ApiResult, MAX_PAGE_SIZE, Paging};
+use crate::bridge::CiBridge;
 use crate::text::printable;
 
-const MOST_ENTRIES: usize = 10_000;
 const MOST_ENDED: usize = 30;
 const MOST_BATCH_RUNS: usize = 50;
 
 pub async fn page(frame: Frame) -> PageResult {
     let ci = &frame.sources.ci;
-    let entries = ci.queue_entries(None, None, MOST_ENTRIES).map_err(ApiError::internal)?;
-    let pauses = ci.queue_pauses().map_err(ApiError::internal)?;
+    let Queue { entries, paused, .. } = ci.queue(None, &Paging::first(MAX_PAGE_SIZE)).await?;
     let (mut ended, open): (Vec<_>, Vec<_>) = entries.iter().partition(|it| it.state.has_ended());
     ended.sort_by_key(|entry| std::cmp::Reverse(entry.finished_at));
     let mut lanes = BTreeMap::<_, Vec<_>>::new();
     for &entry in open.iter().rev() {
         lanes.entry((&*entry.repo, &*entry.base_ref)).or_default().push(entry);
+    }
+    let mut under_test = Vec::new();
+    for entries in lanes.values() {
+        under_test.push(batches(ci, entries).await?);
     }
     let content = html! {
         header.heading {
@@ -36,8 +40,8 @@ pub async fn page(frame: Frame) -> PageResult {
                 (empty("The queue is empty", "`nodewell queue add REPO ID` queues a pull, on an aggregator that was started with `--pulls`."))
             }
         }
-        @for (&(repo, base_ref), entries) in &lanes {
-            @let pause = pauses.iter().find(|it| it.repo == repo && it.base_ref == base_ref);
+        @for ((&(repo, base_ref), entries), batches) in lanes.iter().zip(under_test) {
+            @let pause = paused.iter().find(|it| it.repo == repo && it.base_ref == base_ref);
             section.card.lane data-key={ (repo) " " (base_ref) } {
                 header {
                     h2 { (repo) span.muted { " into " } (printable(short_ref(base_ref))) }
@@ -45,7 +49,7 @@ pub async fn page(frame: Frame) -> PageResult {
                 }
                 @if let Some(pause) = pause { div.body { p.advice { (prose(&sentence(&pause.reason))) } } }
                 ol.entries { @for (place, entry) in (1..).zip(entries) { (row(&frame, entry, Some(place))) } }
-                (batches(&frame, entries)?)
+                (batches)
             }
         }
         @if !ended.is_empty() {
@@ -58,13 +62,13 @@ pub async fn page(frame: Frame) -> PageResult {
     frame.show(Page { tab: "/queue", title: "Queue".to_owned(), refresh_seconds: 3, content })
 }
 
-fn row(frame: &Frame, entry: &QueueEntry, place: Option<usize>) -> Markup {
+fn row(frame: &Frame, entry: &Entry, place: Option<usize>) -> Markup {
     let pull = printable(&entry.pull);
     let removal =
         url::with_query(&url::api(&["queue"]), &[("repo", &entry.repo), ("pull", &entry.pull)]);
     html! {
         li data-key=(entry.id) {
-            div.place { @if let Some(place) = place { b { (place) } } (badge(entry.state.as_str())) }
+            div.place { @if let Some(place) = place { b { (place) } } (badge(entry.state.as_ref())) }
             div.subject {
                 b { "#" (pull) }
                 @if let Some(title) = &entry.title { " " (printable(title)) }
@@ -85,22 +89,27 @@ fn row(frame: &Frame, entry: &QueueEntry, place: Option<usize>) -> Markup {
     }
 }
 
-fn batches(frame: &Frame, entries: &[&QueueEntry]) -> ApiResult<Markup> {
-    let testing = entries.iter().filter(|entry| entry.state == EntryState::Testing);
-    let refs: BTreeSet<_> =
-        testing.clone().filter_map(|it| Some((&it.repo, it.batch_ref.as_ref()?))).collect();
-    Ok(html! {
-        @for (repo, batch_ref) in refs {
-            @let filter = Filter { repo: Some(repo.clone()), full_ref: Some(batch_ref.clone()), ..Filter::default() };
-            @let runs = frame.sources.ci.runs(filter, None, MOST_BATCH_RUNS).map_err(ApiError::internal)?;
-            @let members = testing.clone().filter(|entry| entry.batch_ref.as_ref() == Some(batch_ref));
+async fn batches(ci: &CiBridge, entries: &[&Entry]) -> ApiResult<Markup> {
+    let mut batches = BTreeMap::<_, Vec<_>>::new();
+    for entry in entries.iter().filter(|entry| entry.state == EntryState::Testing) {
+        if let Some(batch_ref) = &entry.batch_ref {
+            batches.entry((&entry.repo, batch_ref)).or_default().push(&entry.pull);
+        }
+    }
+    let mut all = Vec::new();
+    for ((repo, batch_ref), pulls) in batches {
+        let (repo, ref_name) = (Some(repo.clone()), Some(batch_ref.clone()));
+        let filter = RunFilter { repo, ref_name, ..RunFilter::default() };
+        let runs = ci.runs(filter, &Paging::first(MOST_BATCH_RUNS)).await?.items;
+        all.push(html! {
             div.batch {
-                h3 { "Batch under test:" @for entry in members { " #" (printable(&entry.pull)) } }
+                h3 { "Batch under test:" @for pull in pulls { " #" (printable(pull)) } }
                 code { "git fetch origin " (printable(batch_ref)) }
             }
             ul.runs { @for run in &runs { (runs::row(run)) } }
-        }
-    })
+        });
+    }
+    Ok(html! { @for batch in all { (batch) } })
 }
 
 fn add_dialog(frame: &Frame) -> Markup {

@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use nodewell_ci::{Cause, Ci, Filter, Run, Status};
-use nodewell_workflow::Event;
 use serde::Deserialize;
+use strum::VariantNames;
 
 use super::frame::{Frame, Page, PageResult};
 use super::url;
 use super::widgets::{Dialog, badge, choice, empty, prose, time};
 use crate::api::refs::short_ref;
-use crate::api::{ApiError, ApiResult, Query};
+use crate::api::runs::{Event, Run, RunFilter};
+use crate::api::status::{Cause, Status};
+use crate::api::{self, ApiError, ApiResult, Paging, Query};
+use crate::bridge::CiBridge;
 use crate::text::{elapsed, printable};
 
 const PAGE_SIZE: usize = 50;
@@ -43,18 +45,15 @@ impl Wanted {
         ]
     }
 
-    fn filter(&self) -> ApiResult<Filter> {
+    fn filter(&self) -> ApiResult<RunFilter> {
         let given = |text: &str| (!text.trim().is_empty()).then(|| text.trim().to_owned());
-        let status = Status::ALL.into_iter().find(|status| status.as_str() == self.status);
-        if status.is_none() && !self.status.is_empty() {
-            return Err(ApiError::bad_request(format!("there is no status {:?}", self.status)));
-        }
-        let full_ref = given(&self.ref_name).map(|name| crate::api::refs::full_ref(&name));
-        Ok(Filter {
+        let status = given(&self.status).map(|status| status.parse()).transpose();
+        let unknown = |_| ApiError::bad_request(format!("there is no status {:?}", self.status));
+        Ok(RunFilter {
             repo: given(&self.repo),
-            full_ref,
+            ref_name: given(&self.ref_name),
             workflow: given(&self.workflow),
-            status,
+            status: status.map_err(unknown)?,
             node: given(&self.node),
         })
     }
@@ -62,19 +61,16 @@ impl Wanted {
 
 pub async fn page(frame: Frame, wanted: ApiResult<Query<Wanted>>) -> PageResult {
     let (ci, wanted) = (&frame.sources.ci, wanted?.0);
-    let cursor = Some(&*wanted.cursor).filter(|cursor| !cursor.is_empty());
-    let mut runs = ci.runs(wanted.filter()?, cursor, PAGE_SIZE + 1).map_err(ApiError::internal)?;
-    let has_more = runs.len() > PAGE_SIZE;
-    runs.truncate(PAGE_SIZE);
-    let newest = ci.runs(Filter::default(), None, RUNS_FOR_CHOICES).map_err(ApiError::internal)?;
-    let counts = ci.count_by_status().map_err(ApiError::internal)?;
-    let tally = |wanted| counts.iter().find(|(status, _)| *status == wanted).map_or(0, |it| it.1);
+    let paging = Paging::new(PAGE_SIZE, Some(wanted.cursor.clone()));
+    let api::Page { items: runs, next_cursor } = ci.runs(wanted.filter()?, &paging).await?;
+    let newest = ci.runs(RunFilter::default(), &Paging::first(RUNS_FOR_CHOICES)).await?.items;
+    let counts = ci.status_counts().await?;
     let first_page = url::with_query("/runs", &wanted.pairs());
     let content = html! {
         header.heading {
             div {
                 h1 { "Runs" }
-                p.muted { (tally(Status::Running)) " running, " (tally(Status::Queued)) " queued." }
+                p.muted { (counts.of(Status::Running)) " running, " (counts.of(Status::Queued)) " queued." }
             }
             div.actions { @if ci.has_repos() { (start_button(&frame)) } }
         }
@@ -87,9 +83,9 @@ pub async fn page(frame: Frame, wanted: ApiResult<Query<Wanted>>) -> PageResult 
                     span.muted { "Newest first" }
                     div.actions {
                         @if first_page != "/runs" { a.button.quiet href="/runs" { "Clear the filters" } }
-                        @if cursor.is_some() { a.button href=(first_page) { "Newest" } }
-                        @if let Some(last) = runs.last().filter(|_| has_more) {
-                            a.button href=(url::with_query(&first_page, &[("cursor", &last.id)])) { "Older" }
+                        @if paging.cursor().is_some() { a.button href=(first_page) { "Newest" } }
+                        @if let Some(cursor) = &next_cursor {
+                            a.button href=(url::with_query(&first_page, &[("cursor", cursor)])) { "Older" }
                         }
                     }
                 }
@@ -99,7 +95,7 @@ pub async fn page(frame: Frame, wanted: ApiResult<Query<Wanted>>) -> PageResult 
     frame.show(Page { tab: "/runs", title: "Runs".to_owned(), refresh_seconds: 3, content })
 }
 
-fn none_yet(ci: &Ci) -> Markup {
+fn none_yet(ci: &CiBridge) -> Markup {
     if ci.has_repos() {
         empty(
             "No runs yet",
@@ -113,7 +109,7 @@ fn none_yet(ci: &Ci) -> Markup {
     }
 }
 
-fn filters(ci: &Ci, wanted: &Wanted, newest: &[Run]) -> Markup {
+fn filters(ci: &CiBridge, wanted: &Wanted, newest: &[Run]) -> Markup {
     let seen = |part: fn(&Run) -> &str| newest.iter().map(part).collect::<BTreeSet<_>>();
     let (watched, mut repos) = (ci.repo_names(), seen(|run| &run.repo));
     repos.extend(watched.iter().map(String::as_str));
@@ -123,7 +119,7 @@ fn filters(ci: &Ci, wanted: &Wanted, newest: &[Run]) -> Markup {
             input type="search" name="ref" value=(wanted.ref_name) list="refs" placeholder="Branch or ref" aria-label="Branch or ref";
             datalist #refs { @for name in seen(|run| short_ref(&run.full_ref)) { option value=(name) {} } }
             (choice("Workflow", "workflow", &wanted.workflow, seen(|run| &run.workflow)))
-            (choice("Status", "status", &wanted.status, Status::ALL.map(Status::as_str)))
+            (choice("Status", "status", &wanted.status, Status::VARIANTS.iter().copied()))
             (choice("Node", "node", &wanted.node, seen(|run| run.node.as_deref().unwrap_or_default())))
             button.unscripted { "Filter" }
         }
@@ -145,7 +141,7 @@ fn start_button(frame: &Frame) -> Markup {
     frame.control(dialog.label, html! { (dialog) })
 }
 
-pub fn repo_field(ci: &Ci) -> Markup {
+pub fn repo_field(ci: &CiBridge) -> Markup {
     html! { label { "Repository" select name="repo" { @for name in ci.repo_names() { option value=(name) { (name) } } } } }
 }
 
@@ -170,7 +166,7 @@ pub fn took(started: Option<Timestamp>, finished: Option<Timestamp>) -> String {
 pub fn why(cause: Option<Cause>, reason: Option<&str>) -> Markup {
     html! {
         div.why {
-            @if let Some(cause) = cause { span.tag { (cause.as_str()) } " " }
+            @if let Some(cause) = cause { span.tag { (cause.as_ref()) } " " }
             (prose(reason.unwrap_or_default()))
         }
     }
@@ -179,7 +175,7 @@ pub fn why(cause: Option<Cause>, reason: Option<&str>) -> Markup {
 pub fn row(run: &Run) -> Markup {
     html! {
         li data-key=(run.id) {
-            (badge(run.status.as_str()))
+            (badge(run.status.as_ref()))
             div.subject {
                 a href=(url_of(run)) { (printable(&run.workflow)) } " " span.muted { (run.repo) }
                 small.line title=(source(run)) { span.sha { (run.sha.short()) } " · " (source(run)) }

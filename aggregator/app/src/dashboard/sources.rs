@@ -1,12 +1,11 @@
 //! What pages read from.
 
-use std::sync::Arc;
-
-use nodewell_ci::Ci;
 use nodewell_fleet::Fleet;
+
+use crate::bridge::CiBridge;
 
 #[derive(Clone)]
 pub struct Sources {
     pub fleet: Fleet,
-    pub ci: Arc<Ci>,
+    pub ci: CiBridge,
 }

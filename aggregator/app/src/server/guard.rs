@@ -7,14 +7,14 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::routes::login;
+use super::routes::{login, webhook};
 use crate::access::{Access, SignedLink};
 use crate::api::ApiError;
 use crate::api::secrets::KEY_ROUTE;
 use crate::dashboard;
 
 /// Paths that anyone may ask for. A webhook is let in by its signature.
-const OPEN: [&str; 3] = ["/healthz", "/api/v1/webhooks/forge", KEY_ROUTE];
+const OPEN: [&str; 3] = ["/healthz", webhook::PATH, KEY_ROUTE];
 
 pub async fn guard(
     State(access): State<Arc<Access>>,

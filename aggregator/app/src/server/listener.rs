@@ -18,6 +18,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::body_limit::limit_body;
 use super::guard::guard;
 use super::routes::login;
 use super::tls::Certificate;
@@ -82,6 +83,7 @@ impl Server {
     pub async fn serve(self, routes: Router, stop: CancellationToken) -> anyhow::Result<()> {
         let routes = routes
             .merge(login::routes(self.access.clone()))
+            .layer(middleware::from_fn(limit_body))
             .layer(middleware::from_fn_with_state(self.access.clone(), guard));
         let doors = self.doors.iter().map(|door| door.accept(&routes, &stop));
         stop.run_until_cancelled(futures_util::future::join_all(doors)).await;

@@ -16,7 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use self::threads::Threads;
-use crate::server::{self, Server};
+use crate::server::{self, AppState, Server};
 use crate::settings::serve::Flags;
 use crate::settings::state_dir::StateDir;
 use crate::settings::tables::Tables;
@@ -43,7 +43,11 @@ pub async fn serve(
     let runs = Arc::new(runs?);
     runs.raise_alarms_in(fleet.clone());
 
-    let routes = server::routes(fleet.fleet(), runs.ci(), fleet.grpc_address());
+    let routes = server::router(AppState {
+        fleet: fleet.fleet(),
+        ci: runs.ci(),
+        grpc_listen: fleet.grpc_address(),
+    });
     announce(server.url())?;
     let stop_http = CancellationToken::new();
     let http = tokio::spawn(server.serve(routes, stop_http.clone()));

@@ -8,6 +8,7 @@ use nodewell_fleet::Fleet;
 
 use super::fitness::FleetNodes;
 use super::fleet;
+use crate::bridge::CiBridge;
 use crate::settings::secrets;
 
 pub struct Service(Arc<Ci>);
@@ -23,8 +24,8 @@ impl Service {
         Ok(Self(Ci::start(state_dir, settings, FleetNodes::new(fleet))?))
     }
 
-    pub fn ci(&self) -> Arc<Ci> {
-        self.0.clone()
+    pub fn ci(&self) -> CiBridge {
+        CiBridge(self.0.clone())
     }
 
     /// From now on each problem is an alarm, and so a banner, a metric and an alert.

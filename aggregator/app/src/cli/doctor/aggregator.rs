@@ -2,19 +2,17 @@
 
 use std::time::Duration;
 
-use nodewell_ci::Standings;
 use nodewell_fleet::Alarm;
-use reqwest::Method;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use super::finding::{Finding, Topic};
+use crate::api::placement::Placement;
 use crate::cli::client::{Client, ClientFlags};
 use crate::settings::state_dir::StateDirFlag;
 
 const TOPIC: Topic = Topic("aggregator");
 const PLACEMENT: Topic = Topic("placement");
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Deserialize)]
 struct Alarms {
@@ -25,9 +23,10 @@ pub async fn check(state_dir: &StateDirFlag) -> Vec<Finding> {
     let Ok(client) = Client::new(&ClientFlags::local(state_dir.clone())) else {
         return vec![TOPIC.skip("none is running on this state directory")];
     };
+    let get = |route| client.get(&[route]).timeout(TIMEOUT);
     let answers =
-        tokio::try_join!(get::<Alarms>(&client, "alarms"), get::<Standings>(&client, "placement"));
-    let (Alarms { alarms }, standings) = match answers {
+        tokio::try_join!(get("alarms").read::<Alarms>(), get("placement").read::<Placement>());
+    let (Alarms { alarms }, placement) = match answers {
         Ok(answers) => answers,
         Err(error) => return vec![TOPIC.fail(error, "Read its log, and restart it.")],
     };
@@ -38,15 +37,11 @@ pub async fn check(state_dir: &StateDirFlag) -> Vec<Finding> {
             "The alarm ends by itself once its cause is mended.",
         )
     });
-    let unwatched = standings.without_agent.iter().map(|node| {
+    let unwatched = placement.without_agent.iter().map(|node| {
         PLACEMENT.warn(
             format_args!("runs landed on {node}, which has no agent of that name"),
             format_args!("Start an agent there with `--node {node}`."),
         )
     });
     running.into_iter().chain(alarms).chain(unwatched).collect()
-}
-
-async fn get<T: DeserializeOwned>(client: &Client, route: &str) -> anyhow::Result<T> {
-    Ok(client.send(client.request(Method::GET, &[route]).timeout(PATIENCE)).await?.json().await?)
 }

@@ -4,9 +4,8 @@ use std::io;
 
 use nodewell_fleet::{Point, Series, StoredEvent, check_title};
 
-use super::console::{Console, time};
 use crate::api::fleet::SeriesFilter;
-use crate::cli::client::ClientFlags;
+use crate::cli::client::{Client, ClientFlags};
 use crate::cli::output::{self, Cell};
 
 const TREND_WIDTH: usize = 30;
@@ -42,30 +41,26 @@ pub struct SeriesArgs {
 
 impl EventsArgs {
     pub async fn execute(self) -> anyhow::Result<()> {
-        let console = Console::new(&self.client)?;
+        let client = Client::new(&self.client)?;
         let query = (("node", self.node), ("limit", self.limit));
-        console.print(console.get(&["events"], &query).await?, "/events", list_events)
+        client.get(&["events"]).query(&query).answer().await?.print_list("events", list_events)
     }
 }
 
 impl SeriesArgs {
     pub async fn execute(self) -> anyhow::Result<()> {
         let Self { node, check, subject, key, since, client } = self;
-        let (console, query) =
-            (Console::new(&client)?, SeriesFilter { check, subject, key, since });
-        console.print(
-            console.get(&["nodes", &node, "series"], &query).await?,
-            "/series",
-            list_series,
-        )
+        let (client, query) = (Client::new(&client)?, SeriesFilter { check, subject, key, since });
+        let answer = client.get(&["nodes", &node, "series"]).query(&query).answer().await?;
+        answer.print_list("series", list_series)
     }
 }
 
-fn list_events(events: Vec<StoredEvent>) -> io::Result<()> {
+fn list_events(events: &[StoredEvent]) -> io::Result<()> {
     let row = |StoredEvent { event, .. }: &StoredEvent| {
         let silenced = if event.silenced { " (silenced)" } else { "" };
         [
-            time(event.at),
+            Cell::time(event.at),
             Cell::plain(event.node.as_deref().unwrap_or("-")),
             Cell::plain(event.headline() + silenced),
             Cell::plain(&event.summary),
@@ -74,7 +69,7 @@ fn list_events(events: Vec<StoredEvent>) -> io::Result<()> {
     output::table(["TIME", "NODE", "EVENT", "SUMMARY"], events.iter().map(row))
 }
 
-fn list_series(all: Vec<Series>) -> io::Result<()> {
+fn list_series(all: &[Series]) -> io::Result<()> {
     let row = |Series { name, points }: &Series| {
         let min = points.iter().map(|point| point.min).fold(f32::INFINITY, f32::min);
         let max = points.iter().map(|point| point.max).fold(f32::NEG_INFINITY, f32::max);

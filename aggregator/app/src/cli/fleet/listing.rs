@@ -9,10 +9,10 @@ use nodewell_proto::Verdict;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::console::Console;
 use super::placement;
 use crate::api::inventory::Inventory;
 use crate::api::selection::{Selection, standing};
+use crate::cli::client::Client;
 use crate::cli::output::{self, Cell, Format, coloured};
 use crate::text::ago;
 
@@ -41,12 +41,12 @@ impl Args {
         }
     }
 
-    pub async fn list(self, console: &Console) -> anyhow::Result<ExitCode> {
-        let (as_sent, nodes) = self.chosen(console).await?;
-        match console.format {
+    pub async fn list(self, client: &Client) -> anyhow::Result<ExitCode> {
+        let (as_sent, nodes) = self.chosen(client).await?;
+        match client.format {
             Format::Json => output::json(&json!({ "nodes": as_sent }))?,
             Format::Text if !nodes.is_empty() => {
-                print_nodes(&nodes, &placement::quarantined(console).await?)?;
+                print_nodes(&nodes, &placement::quarantined(client).await?)?;
             }
             Format::Text if self.selection.is_filtered() => eprintln!("No node matches."),
             Format::Text => {
@@ -56,9 +56,9 @@ impl Args {
         Ok(self.exit_code(&nodes))
     }
 
-    pub async fn hardware(self, console: &Console) -> anyhow::Result<ExitCode> {
-        let (_, nodes) = self.chosen(console).await?;
-        match console.format {
+    pub async fn hardware(self, client: &Client) -> anyhow::Result<ExitCode> {
+        let (_, nodes) = self.chosen(client).await?;
+        match client.format {
             Format::Json => output::json(&Inventory::of(&nodes))?,
             Format::Text => print_inventory(&Inventory::of(&nodes))?,
         }
@@ -66,9 +66,8 @@ impl Args {
     }
 
     /// Also as they were sent, since a newer aggregator may send more fields.
-    async fn chosen(&self, console: &Console) -> anyhow::Result<(Vec<Value>, Vec<NodeSummary>)> {
-        let sent: Vec<Value> =
-            serde_json::from_value(console.get_all("nodes").await?["nodes"].take())?;
+    async fn chosen(&self, client: &Client) -> anyhow::Result<(Vec<Value>, Vec<NodeSummary>)> {
+        let sent: Vec<Value> = client.list_all("nodes", &()).await?.take("nodes")?;
         let parsed = sent.iter().map(NodeSummary::deserialize).collect::<Result<Vec<_>, _>>()?;
         let mut nodes: Vec<_> = sent.into_iter().zip(parsed).collect();
         self.selection.apply(&mut nodes, |(_, node)| node);

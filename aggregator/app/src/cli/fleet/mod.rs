@@ -1,6 +1,5 @@
 //! The operator's commands for the fleet.
 
-mod console;
 mod history;
 mod listing;
 mod nodes;

@@ -5,14 +5,12 @@ use std::process::ExitCode;
 
 use nodewell_fleet::{AcknowledgedFault, CheckFilter, Enrolment, NodeSummary, Silence, State};
 use nodewell_proto::Check;
-use reqwest::Method;
 use serde::Deserialize;
 
-use super::console::Console;
 use super::listing::{self, grade};
 use super::placement;
 use crate::api::fleet::NewAcknowledgement;
-use crate::cli::client::ClientFlags;
+use crate::cli::client::{Client, ClientFlags};
 use crate::cli::output::{self, Cell, coloured};
 use crate::text::{ago, printable};
 
@@ -88,52 +86,44 @@ struct Shown {
 
 impl Args {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
-        let console = Console::new(&self.client)?;
+        let client = Client::new(&self.client)?;
         let done = match self.action.unwrap_or_else(|| Action::List(listing::Args::default())) {
-            Action::List(listing) => return listing.or(self.listing).list(&console).await,
-            Action::Hardware(listing) => return listing.or(self.listing).hardware(&console).await,
+            Action::List(listing) => return listing.or(self.listing).list(&client).await,
+            Action::Hardware(listing) => return listing.or(self.listing).hardware(&client).await,
             Action::Show { name } => {
-                let node = console.get(&["nodes", &name], &()).await?;
-                let standing = console.get(&["nodes", &name, "placement"], &()).await?;
-                let standing = serde_json::from_value(standing)?;
-                console.print(node, "", |node| {
-                    show(node).and_then(|()| placement::describe(&standing))
-                })
+                let node = client.get(&["nodes", &name]).answer().await?;
+                let placement = client.get(&["nodes", &name, "placement"]).read().await?;
+                node.print(|node| show(node).and_then(|()| placement::describe(placement)))
             }
-            Action::Placement(action) => action.execute(&console).await,
+            Action::Placement(action) => action.execute(&client).await,
             Action::Waiting => {
-                console.print(console.get_all("enrolments").await?, "/enrolments", waiting)
+                client.list_all("enrolments", &()).await?.print_list("enrolments", waiting)
             }
             Action::Approve { name, key } => {
-                let done = format!("{name} may connect with its new key");
-                console
-                    .change(Method::POST, &["nodes", &name, "approve"], &[("key", key)], &done)
-                    .await
+                let call = client.post(&["nodes", &name, "approve"]).query(&[("key", key)]);
+                call.confirm(&format!("{name} may connect with its new key")).await
             }
             Action::Remove { name } => {
                 let done = format!("{name} is locked out until `nodewell nodes allow {name}`");
-                console.change(Method::POST, &["nodes", &name, "remove"], &(), &done).await
+                client.post(&["nodes", &name, "remove"]).confirm(&done).await
             }
             Action::Allow { name } => {
                 let done = format!("{name} may connect again");
-                console.change(Method::POST, &["nodes", &name, "allow"], &(), &done).await
+                client.post(&["nodes", &name, "allow"]).confirm(&done).await
             }
             Action::Forget { name } => {
                 let done = format!("{name} and its history are gone");
-                console.change(Method::DELETE, &["nodes", &name], &(), &done).await
+                client.delete(&["nodes", &name]).confirm(&done).await
             }
             Action::Acknowledge { name, which: Which { check, subject }, reason } => {
                 let body = NewAcknowledgement { check, subject, reason };
-                let answer = console.post(&["nodes", &name, "acknowledgements"], &body).await?;
-                console.print(answer, "/acknowledged", |all: Vec<_>| acknowledged(&all))
+                let call = client.post(&["nodes", &name, "acknowledgements"]).body(&body);
+                call.answer().await?.print_list("acknowledged", acknowledged)
             }
             Action::Unacknowledge { name, which: Which { check, subject } } => {
                 let done = format!("{check} on {name} can alarm again");
-                let (path, filter) = (
-                    ["nodes", &name, "acknowledgements"],
-                    CheckFilter { check: Some(check), subject },
-                );
-                console.change(Method::DELETE, &path, &filter, &done).await
+                let call = client.delete(&["nodes", &name, "acknowledgements"]);
+                call.query(&CheckFilter { check: Some(check), subject }).confirm(&done).await
             }
         };
         done.map(|()| ExitCode::SUCCESS)
@@ -164,7 +154,7 @@ fn acknowledged(all: &[AcknowledgedFault]) -> io::Result<()> {
     all.iter().try_for_each(|known| output::line(printable(&line(known))))
 }
 
-fn waiting(enrolments: Vec<Enrolment>) -> io::Result<()> {
+fn waiting(enrolments: &[Enrolment]) -> io::Result<()> {
     let rows = enrolments.iter().flat_map(|Enrolment { node, removed, claims }| {
         let locked = removed.then(|| [node, "removed", "", "", ""].map(Cell::plain));
         locked.into_iter().chain(claims.iter().map(move |claim| {

@@ -2,11 +2,8 @@
 
 use std::io;
 
-use nodewell_ci::{Standing, Standings, Takes};
-use reqwest::Method;
-
-use super::console::Console;
-use crate::api::placement::NewQuarantine;
+use crate::api::placement::{NewQuarantine, NodePlacement, Placement, Takes};
+use crate::cli::client::Client;
 use crate::cli::output::{self, Cell};
 use crate::text::printable;
 
@@ -29,30 +26,26 @@ pub enum Action {
 }
 
 impl Action {
-    pub async fn execute(self, console: &Console) -> anyhow::Result<()> {
+    pub async fn execute(self, client: &Client) -> anyhow::Result<()> {
         match self {
-            Self::Placement => console.print(console.get(&["placement"], &()).await?, "", list),
+            Self::Placement => client.get(&["placement"]).answer().await?.print(list),
             Self::Quarantine { name, reason, duration } => {
-                let body = NewQuarantine { reason, duration };
-                let standing = console.post(&["nodes", &name, "quarantine"], &body).await?;
-                console.print(standing, "", |standing| describe(&standing))
+                let call = client.post(&["nodes", &name, "quarantine"]);
+                call.body(&NewQuarantine { reason, duration }).answer().await?.print(describe)
             }
             Self::Release { name } => {
-                let request =
-                    console.client.request(Method::DELETE, &["nodes", &name, "quarantine"]);
-                let standing = console.client.send(request).await?.json().await?;
-                console.print(standing, "", |standing| describe(&standing))
+                client.delete(&["nodes", &name, "quarantine"]).answer().await?.print(describe)
             }
         }
     }
 }
 
-pub async fn quarantined(console: &Console) -> anyhow::Result<Vec<String>> {
-    let Standings { nodes, .. } = serde_json::from_value(console.get(&["placement"], &()).await?)?;
+pub async fn quarantined(client: &Client) -> anyhow::Result<Vec<String>> {
+    let Placement { nodes, .. } = client.get(&["placement"]).read().await?;
     Ok(nodes.into_iter().filter(|it| it.quarantine.is_some()).map(|it| it.node).collect())
 }
 
-fn list(Standings { observe_only, nodes, overruled, without_agent }: Standings) -> io::Result<()> {
+fn list(Placement { observe_only, nodes, overruled, without_agent }: Placement) -> io::Result<()> {
     if observe_only {
         output::line(
             "Placement only observes. But for quarantines by hand, this is what it would do.",
@@ -61,7 +54,7 @@ fn list(Standings { observe_only, nodes, overruled, without_agent }: Standings) 
     if nodes.is_empty() {
         output::line("Nothing is held against any node.")?;
     } else {
-        let row = |it: &Standing| [&it.node, takes(it.takes), &why(it)].map(Cell::plain);
+        let row = |it: &NodePlacement| [&it.node, takes(it.takes), &why(it)].map(Cell::plain);
         output::table(["NODE", "TAKES", "WHY"], nodes.iter().map(row))?;
     }
     let unwatched = |node| format!("{node} gets runs, and has no agent of that name");
@@ -69,8 +62,8 @@ fn list(Standings { observe_only, nodes, overruled, without_agent }: Standings) 
     remarks.try_for_each(|remark| output::line(printable(&remark)))
 }
 
-pub fn describe(standing: &Standing) -> io::Result<()> {
-    let line = format!("{} takes {}: {}", standing.node, takes(standing.takes), why(standing));
+pub fn describe(placement: NodePlacement) -> io::Result<()> {
+    let line = format!("{} takes {}: {}", placement.node, takes(placement.takes), why(&placement));
     output::line(printable(line.trim_end_matches([':', ' '])))
 }
 
@@ -84,10 +77,10 @@ fn takes(takes: Takes) -> &'static str {
     }
 }
 
-fn why(standing: &Standing) -> String {
-    let quarantine = standing.quarantine.iter();
+fn why(placement: &NodePlacement) -> String {
+    let quarantine = placement.quarantine.iter();
     let until = quarantine.clone().filter_map(|it| Some(format!("until {:.0}", it.until?)));
     let probation =
         quarantine.filter_map(|it| Some(format!("probation from {:.0}", it.next_probation?)));
-    standing.reasons.iter().cloned().chain(until).chain(probation).collect::<Vec<_>>().join("; ")
+    placement.reasons.iter().cloned().chain(until).chain(probation).collect::<Vec<_>>().join("; ")
 }

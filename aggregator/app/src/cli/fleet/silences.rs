@@ -3,11 +3,9 @@
 use std::io;
 
 use nodewell_fleet::Silence;
-use reqwest::Method;
 
-use super::console::{Console, time};
 use crate::api::fleet::NewSilence;
-use crate::cli::client::WithClient;
+use crate::cli::client::{Client, WithClient};
 use crate::cli::output::{self, Cell};
 use crate::text::printable;
 
@@ -41,18 +39,16 @@ pub enum Action {
 
 impl Args {
     pub async fn execute(self) -> anyhow::Result<()> {
-        let console = Console::new(&self.client)?;
+        let client = Client::new(&self.client)?;
         match self.action {
             Action::Add { node, check, subject, duration, reason } => {
                 let body =
                     NewSilence { node, check, subject, duration: duration.to_string(), reason };
-                console.print(console.post(&["silences"], &body).await?, "", |new| describe(&new))
+                client.post(&["silences"]).body(&body).answer().await?.print(|new| describe(&new))
             }
-            Action::List => console.print(console.get_all("silences").await?, "/silences", list),
+            Action::List => client.list_all("silences", &()).await?.print_list("silences", list),
             Action::Remove { id } => {
-                console
-                    .change(Method::DELETE, &["silences", &id], &(), "the silence has ended")
-                    .await
+                client.delete(&["silences", &id]).confirm("the silence has ended").await
             }
         }
     }
@@ -66,11 +62,11 @@ pub fn describe(silence: &Silence) -> io::Result<()> {
     )))
 }
 
-fn list(silences: Vec<Silence>) -> io::Result<()> {
+fn list(silences: &[Silence]) -> io::Result<()> {
     let row = |silence: &Silence| {
         let [id, target, reason] =
             [&silence.id, &silence.target(), &silence.reason].map(Cell::plain);
-        [id, target, time(silence.until), reason]
+        [id, target, Cell::time(silence.until), reason]
     };
     output::table(["ID", "COVERS", "UNTIL", "REASON"], silences.iter().map(row))
 }

@@ -3,11 +3,9 @@
 use std::io;
 
 use nodewell_fleet::TokenSummary;
-use reqwest::Method;
 
-use super::console::{Console, time};
 use crate::api::fleet::{CreatedToken, NewToken};
-use crate::cli::client::WithClient;
+use crate::cli::client::{Client, WithClient};
 use crate::cli::output::{self, Cell};
 use crate::text::printable;
 
@@ -35,15 +33,15 @@ pub enum Action {
 
 impl Args {
     pub async fn execute(self) -> anyhow::Result<()> {
-        let console = Console::new(&self.client)?;
+        let client = Client::new(&self.client)?;
         match self.action {
             Action::Create { expires_in, rejoin, note } => {
                 let body = NewToken { expires_in: expires_in.to_string(), rejoin, note };
-                console.print(console.post(&["tokens"], &body).await?, "", created)
+                client.post(&["tokens"]).body(&body).answer().await?.print(created)
             }
-            Action::List => console.print(console.get_all("tokens").await?, "/tokens", list),
+            Action::List => client.list_all("tokens", &()).await?.print_list("tokens", list),
             Action::Revoke { id } => {
-                console.change(Method::DELETE, &["tokens", &id], &(), "the token is revoked").await
+                client.delete(&["tokens", &id]).confirm("the token is revoked").await
             }
         }
     }
@@ -71,7 +69,7 @@ fn created(CreatedToken { token, summary, grpc_listen, host }: CreatedToken) -> 
     Ok(())
 }
 
-fn list(tokens: Vec<TokenSummary>) -> io::Result<()> {
+fn list(tokens: &[TokenSummary]) -> io::Result<()> {
     let row = |token: &TokenSummary| {
         let state = match token {
             _ if token.revoked => "revoked",
@@ -80,7 +78,7 @@ fn list(tokens: Vec<TokenSummary>) -> io::Result<()> {
             _ => "valid",
         };
         let [id, state, note] = [&token.id, state, &token.note].map(Cell::plain);
-        [id, state, time(token.expires), Cell::plain(token.nodes), note]
+        [id, state, Cell::time(token.expires), Cell::plain(token.nodes), note]
     };
     output::table(["ID", "STATE", "EXPIRES", "NODES", "NOTE"], tokens.iter().map(row))
 }

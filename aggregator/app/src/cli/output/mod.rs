@@ -56,6 +56,10 @@ impl Cell {
     pub fn plain(text: impl Display) -> Self {
         Self::styled(text, Style::new())
     }
+
+    pub fn time(time: jiff::Timestamp) -> Self {
+        Self::plain(format_args!("{time:.0}"))
+    }
 }
 
 /// Text in the colour of the grade or state that it starts with.

@@ -1,15 +1,17 @@
 //! `nodewell run`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use nodewell_ci::foreground::{self, Finished, Request};
+use nodewell_ci::foreground::{self, Request};
 use nodewell_git as git;
 use nodewell_runner::attempt::Interrupt;
 use tokio::sync::watch;
 
 use super::results;
 use super::status::{exit_code, reason_cell, status_cell};
+use crate::api::runs::Run;
 use crate::cli::output::{self, Cell};
 use crate::settings::executor::ExecutorFlags;
 use crate::settings::serve::ConfigFlag;
@@ -81,19 +83,21 @@ impl Args {
             finished = running => finished?,
             () = interrupting => return Ok(ExitCode::from(2)),
         };
+        let finished: Vec<_> =
+            finished.into_iter().map(|it| (Run::from(it.run), it.artifacts)).collect();
         // The exit code stands even if this cannot be written.
         let _ = summarise(&finished);
-        Ok(finished.iter().map(|it| exit_code(it.run.status)).max().unwrap_or(0).into())
+        Ok(finished.iter().map(|(run, _)| exit_code(run.status)).max().unwrap_or(0).into())
     }
 }
 
-fn summarise(finished: &[Finished]) -> std::io::Result<()> {
-    let row = |Finished { run, .. }: &Finished| {
+fn summarise(finished: &[(Run, Option<PathBuf>)]) -> std::io::Result<()> {
+    let row = |(run, _): &(Run, _)| {
         [Cell::plain(&run.workflow), status_cell(run.status), reason_cell(run)]
     };
     output::line("")?;
     output::table(["WORKFLOW", "STATUS", "REASON"], finished.iter().map(row))?;
-    for Finished { run, artifacts } in finished {
+    for (run, artifacts) in finished {
         if let Some(archive) = artifacts {
             output::line(format_args!(
                 "artifacts of {}: {}",

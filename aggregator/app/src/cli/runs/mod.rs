@@ -3,6 +3,7 @@
 mod foreground;
 mod kubeconfig;
 mod lint;
+mod logs;
 mod queue;
 mod remote;
 mod report;

@@ -1,12 +1,10 @@
 //! `nodewell queue`.
 
 use anstyle::{AnsiColor, Style};
-use nodewell_ci::{EntryState, PullChoice, QueueEntry};
 use nodewell_git::Sha;
-use reqwest::Method;
 
-use super::remote::{repo_for_server, show};
-use crate::api::queue::{Added, Addition, Queue, Removal};
+use super::remote::repo_for_server;
+use crate::api::queue::{Addition, Entry, EntryState, PullChoice, Removal};
 use crate::api::refs::short_ref;
 use crate::cli::client::{Client, WithClient};
 use crate::cli::output::{self, Cell};
@@ -55,30 +53,26 @@ fn pull_choice(text: &str) -> Result<PullChoice, &'static str> {
 
 impl Args {
     pub async fn execute(self) -> anyhow::Result<()> {
-        let queue = |client: &Client, method| client.request(method, &["queue"]);
-        match self.action {
+        let client = Client::new(&self.client)?;
+        let call = match self.action {
             Action::Add { repo, pulls } => {
-                let addition = Addition { repo: repo_for_server(repo), pulls };
-                let add = |it: &Client| queue(it, Method::POST).json(&addition);
-                show(&self.client, add, |added: Added| print_entries(&added.entries)).await
+                client.post(&["queue"]).body(&Addition { repo: repo_for_server(repo), pulls })
             }
-            Action::List { repo, limit } => {
-                let repo = [("repo", repo.map(repo_for_server))];
-                let list =
-                    |it: &Client| queue(it, Method::GET).query(&repo).query(&[("limit", limit)]);
-                show(&self.client, list, |queue: Queue| print_entries(&queue.entries)).await
-            }
+            Action::List { repo, limit } => client
+                .get(&["queue"])
+                .query(&(("repo", repo.map(repo_for_server)), ("limit", limit))),
             Action::Remove { repo, pull } => {
                 let removal = Removal { repo: repo_for_server(repo), pull };
-                let remove = |it: &Client| queue(it, Method::DELETE).query(&removal);
-                show(&self.client, remove, |entry| print_entries(&[entry])).await
+                let answer = client.delete(&["queue"]).query(&removal).answer().await?;
+                return answer.print(|entry| print_entries(&[entry]));
             }
-        }
+        };
+        call.answer().await?.print_list("entries", print_entries)
     }
 }
 
-fn print_entries(entries: &[QueueEntry]) -> std::io::Result<()> {
-    let row = |entry: &QueueEntry| {
+fn print_entries(entries: &[Entry]) -> std::io::Result<()> {
+    let row = |entry: &Entry| {
         let colour = match entry.state {
             EntryState::Waiting => None,
             EntryState::Testing => Some(AnsiColor::Blue),
@@ -90,7 +84,7 @@ fn print_entries(entries: &[QueueEntry]) -> std::io::Result<()> {
             Cell::plain(&entry.pull),
             Cell::plain(entry.head_sha.short()),
             Cell::plain(short_ref(&entry.base_ref)),
-            Cell::styled(entry.state.as_str(), Style::new().fg_color(colour.map(Into::into))),
+            Cell::styled(entry.state.as_ref(), Style::new().fg_color(colour.map(Into::into))),
             Cell::plain(ago(entry.finished_at.unwrap_or(entry.created_at))),
             Cell::plain(entry.reason.as_deref().unwrap_or_default()),
         ]

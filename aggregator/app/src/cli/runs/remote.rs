@@ -1,23 +1,17 @@
 //! The commands that reach a running aggregator.
 
-use std::io::{Write, stdout};
+use std::io::stdout;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::Context;
 use bytesize::ByteSize;
-use nodewell_ci::{Run, Status};
-use reqwest::{Method, RequestBuilder};
-use serde::de::DeserializeOwned;
 
-use super::status::{exit_code, reason_cell, status_cell};
-use crate::api::refs::{full_ref, short_ref};
-use crate::api::runs::{ArtifactList, Asked, RunDetail, RunList};
+use super::logs::{self, copy_out};
+use super::status::{reason_cell, status_cell};
+use crate::api::refs::short_ref;
+use crate::api::runs::{Artifact, NewRun, Run, RunDetail};
 use crate::cli::client::{Client, ClientFlags};
-use crate::cli::output::{self, Cell, Format};
+use crate::cli::output::{self, Cell};
 use crate::text::ago;
-
-const QUEUE_POLL: Duration = Duration::from_millis(300);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -80,10 +74,10 @@ pub struct Filter {
     /// Only this workflow's
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
-    /// Only those of this branch, or of a ref such as tags/v1
-    #[arg(long = "ref", value_name = "REF", value_parser = |name: &str| anyhow::Ok(full_ref(name)))]
+    /// Only those of this branch or tag, or of a ref such as pull/7/head
+    #[arg(long = "ref", value_name = "REF")]
     #[serde(rename = "ref")]
-    full_ref: Option<String>,
+    ref_name: Option<String>,
     /// Only those with this status
     #[arg(long)]
     status: Option<String>,
@@ -98,37 +92,25 @@ pub struct Filter {
 impl Command {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Runs { run: None, filter, client } => {
-                let list = |it: &Client| it.request(Method::GET, &["runs"]).query(&filter);
-                show(&client, list, |list: RunList| print_runs(&list.runs)).await?;
+            Self::Runs { run: None, mut filter, client } => {
+                filter.repo = filter.repo.map(repo_for_server);
+                let answer = Client::new(&client)?.get(&["runs"]).query(&filter).answer().await?;
+                answer.print_list("runs", print_runs)?;
             }
             Self::Runs { run: Some(id), client, .. } => {
-                show(&client, |it| it.request(Method::GET, &["runs", &id]), print_detail).await?;
+                Client::new(&client)?.get(&["runs", &id]).answer().await?.print(print_detail)?;
             }
-            Self::Logs { target, follow } => return target.print_log(follow).await,
+            Self::Logs { target: Target { run, client }, follow } => {
+                return logs::print(&Client::new(&client)?, &run, follow).await;
+            }
             Self::Retry(target) => target.change("retry").await?,
             Self::Cancel(target) => target.change("cancel").await?,
             Self::Start { repo, workflow, ref_name, client } => {
-                let repo = repo_for_server(repo);
-                let ask = |it: &Client| {
-                    it.request(Method::POST, &["runs"]).json(&Asked { repo, workflow, ref_name })
-                };
-                show(&client, ask, |run| print_runs(&[run])).await?;
+                let new = NewRun { repo: repo_for_server(repo), workflow, ref_name };
+                let answer = Client::new(&client)?.post(&["runs"]).body(&new).answer().await?;
+                answer.print(|run| print_runs(&[run]))?;
             }
-            Self::Artifacts { target, tar: true, .. } => {
-                target.copy_out(&["artifacts.tar"], false, stdout()).await?
-            }
-            Self::Artifacts { target, path: Some(path), .. } => {
-                target.copy_out(&["artifacts", &path], false, stdout()).await?
-            }
-            Self::Artifacts { target: Target { run, client }, .. } => {
-                show(
-                    &client,
-                    |it| it.request(Method::GET, &["runs", &run, "artifacts"]),
-                    print_artifacts,
-                )
-                .await?;
-            }
+            Self::Artifacts { target, path, tar } => target.artifacts(path, tar).await?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -136,72 +118,20 @@ impl Command {
 
 impl Target {
     async fn change(&self, action: &str) -> anyhow::Result<()> {
-        let post = |it: &Client| it.request(Method::POST, &["runs", &self.run, action]);
-        show(&self.client, post, |run| print_runs(&[run])).await
+        let answer = Client::new(&self.client)?.post(&["runs", &self.run, action]).answer().await?;
+        answer.print(|run| print_runs(&[run]))
     }
 
-    async fn print_log(&self, follow: bool) -> anyhow::Result<ExitCode> {
-        let client = Client::new(&self.client)?;
-        if follow {
-            self.wait_for_start(&client).await?;
+    async fn artifacts(&self, path: Option<String>, as_tar: bool) -> anyhow::Result<()> {
+        let (client, id) = (Client::new(&self.client)?, self.run.as_str());
+        match path {
+            _ if as_tar => copy_out(client.get(&["runs", id, "artifacts.tar"]), stdout()).await,
+            Some(path) => copy_out(client.get(&["runs", id, "artifacts", &path]), stdout()).await,
+            None => {
+                let answer = client.get(&["runs", id, "artifacts"]).answer().await?;
+                answer.print_list("artifacts", print_artifacts)
+            }
         }
-        if self.client.output.format == Format::Json {
-            let request = client
-                .request(Method::GET, &["runs", &self.run, "log"])
-                .query(&[("follow", follow)]);
-            let log = client.send(request).await?.bytes();
-            let log = output::with_progress("reading the log", log).await?;
-            output::json(
-                &serde_json::json!({ "id": self.run, "log": String::from_utf8_lossy(&log) }),
-            )?;
-        } else {
-            // If the reader has gone, the exit code must still be the run's.
-            let copied = self.copy_out(&["log"], follow, output::log_writer()).await;
-            copied.or_else(
-                |error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) },
-            )?;
-        }
-        if !follow {
-            return Ok(ExitCode::SUCCESS);
-        }
-        Ok(exit_code(self.fetch(&client).await?.status).into())
-    }
-
-    async fn fetch(&self, client: &Client) -> anyhow::Result<Run> {
-        Ok(client.send(client.request(Method::GET, &["runs", &self.run])).await?.json().await?)
-    }
-
-    /// Shows what a run that has no log yet waits for.
-    async fn wait_for_start(&self, client: &Client) -> anyhow::Result<()> {
-        let mut run = self.fetch(client).await?;
-        while run.status == Status::Queued && run.attempts == 0 {
-            let change = async {
-                loop {
-                    tokio::time::sleep(QUEUE_POLL).await;
-                    let now = self.fetch(client).await?;
-                    if (now.status, &now.reason) != (run.status, &run.reason) {
-                        return anyhow::Ok(now);
-                    }
-                }
-            };
-            run = output::with_progress(run.reason.as_deref().unwrap_or("queued"), change).await?;
-        }
-        Ok(())
-    }
-
-    async fn copy_out(
-        &self,
-        path: &[&str],
-        follow: bool,
-        mut out: impl Write,
-    ) -> anyhow::Result<()> {
-        let client = Client::new(&self.client)?;
-        let request = client.request(Method::GET, &[&["runs", &self.run], path].concat());
-        let mut response = client.send(request.query(&[("follow", follow)])).await?;
-        while let Some(chunk) = response.chunk().await.context("the aggregator went away")? {
-            out.write_all(&chunk).and_then(|()| out.flush())?;
-        }
-        Ok(())
     }
 }
 
@@ -209,20 +139,6 @@ impl Target {
 pub(super) fn repo_for_server(repo: String) -> String {
     let path = std::fs::canonicalize(&repo).ok().filter(|_| repo.starts_with('.'));
     path.map_or(repo, |path| path.to_string_lossy().into_owned())
-}
-
-/// Prints the answer as it came, or as text.
-pub(super) async fn show<T: DeserializeOwned>(
-    flags: &ClientFlags,
-    request: impl FnOnce(&Client) -> RequestBuilder,
-    as_text: impl FnOnce(T) -> std::io::Result<()>,
-) -> anyhow::Result<()> {
-    let client = Client::new(flags)?;
-    let answer: serde_json::Value = client.send(request(&client)).await?.json().await?;
-    match flags.output.format {
-        Format::Json => output::json(&answer),
-        Format::Text => Ok(as_text(serde_json::from_value(answer)?)?),
-    }
 }
 
 fn print_runs(runs: &[Run]) -> std::io::Result<()> {
@@ -259,10 +175,7 @@ fn print_detail(detail: RunDetail) -> std::io::Result<()> {
     super::report::print(&detail.attempt_history, &detail.hints)
 }
 
-fn print_artifacts(list: ArtifactList) -> std::io::Result<()> {
-    let rows = list
-        .artifacts
-        .iter()
-        .map(|it| [Cell::plain(&it.path), Cell::plain(ByteSize(it.size_bytes))]);
-    output::table(["PATH", "SIZE"], rows)
+fn print_artifacts(artifacts: &[Artifact]) -> std::io::Result<()> {
+    let row = |it: &Artifact| [Cell::plain(&it.path), Cell::plain(ByteSize(it.size_bytes))];
+    output::table(["PATH", "SIZE"], artifacts.iter().map(row))
 }

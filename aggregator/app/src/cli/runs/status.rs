@@ -1,8 +1,9 @@
 //! A run's status, as a cell of a table and as an exit code.
 
 use anstyle::{AnsiColor, Style};
-use nodewell_ci::{Run, Status};
 
+use crate::api::runs::Run;
+use crate::api::status::Status;
 use crate::cli::output::Cell;
 
 pub fn exit_code(status: Status) -> u8 {
@@ -21,13 +22,13 @@ pub fn status_cell(status: Status) -> Cell {
         Status::Running => Some(AnsiColor::Blue),
         Status::Queued | Status::Skipped | Status::Cancelled => None,
     };
-    Cell::styled(status.as_str(), Style::new().fg_color(colour.map(Into::into)))
+    Cell::styled(status.as_ref(), Style::new().fg_color(colour.map(Into::into)))
 }
 
 pub fn reason_cell(run: &Run) -> Cell {
     let reason = run.reason.as_deref().unwrap_or_default();
     match run.cause {
-        Some(cause) => Cell::plain(format_args!("{}: {reason}", cause.as_str())),
+        Some(cause) => Cell::plain(format_args!("{}: {reason}", cause.as_ref())),
         None => Cell::plain(reason),
     }
 }

@@ -7,14 +7,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use nodewell_ci::{Grant, Source};
 use nodewell_git::Remote;
 use nodewell_runner::secrets::{PublicKey, SEALED_FOLDER, Secret, abbreviate, seal};
-use reqwest::Method;
 use serde_json::json;
 
-use crate::api::LARGEST_PAGE_SIZE;
-use crate::api::secrets::{KeyAnswer, SecretList};
+use crate::api::secrets::{Grant, KeyAnswer};
 use crate::cli::client::{Client, ClientFlags, WithClient};
 use crate::cli::output::{self, Cell, Format};
 use crate::settings::secrets::public_key;
@@ -59,7 +56,10 @@ impl Command {
     pub async fn execute(self) -> anyhow::Result<()> {
         match self.action {
             Action::Set(set) => set.execute(&self.client).await,
-            Action::List { repo } => list(&self.client, repo).await,
+            Action::List { repo } => {
+                let client = Client::new(&self.client)?;
+                client.list_all("secrets", &[("repo", repo)]).await?.print_list("secrets", list)
+            }
             Action::Key => {
                 let key = aggregators_key(&self.client).await?.to_string();
                 match self.client.output.format {
@@ -110,9 +110,7 @@ async fn aggregators_key(flags: &ClientFlags) -> anyhow::Result<PublicKey> {
         let advice = "pass --url, or the --state-dir of an aggregator that has run";
         return public_key(&state_dir).map_err(|error| anyhow!("{error}; {advice}"));
     }
-    let client = Client::new(flags)?;
-    let answer = client.send(client.request(Method::GET, &["secrets", "key"])).await?;
-    parse_key(&answer.json::<KeyAnswer>().await?.key)
+    parse_key(&Client::new(flags)?.get(&["secrets", "key"]).read::<KeyAnswer>().await?.key)
 }
 
 /// The error does not quote it, in case it is the private half.
@@ -143,25 +141,15 @@ fn replace(path: &Path, content: &[u8]) -> std::io::Result<()> {
     Ok(draft.persist(path).map(drop)?)
 }
 
-async fn list(flags: &ClientFlags, repo: Option<String>) -> anyhow::Result<()> {
-    let client = Client::new(flags)?;
-    let request = client.request(Method::GET, &["secrets"]).query(&[("limit", LARGEST_PAGE_SIZE)]);
-    let list: SecretList = client.send(request.query(&[("repo", repo)])).await?.json().await?;
-    if flags.output.format == Format::Json {
-        return output::json(&list);
-    }
+fn list(grants: &[Grant]) -> std::io::Result<()> {
     let row = |grant: &Grant| {
-        let source = match grant.source {
-            Source::Operator => "operator",
-            Source::Sealed => "sealed",
-        };
         let refs = match &grant.refused {
             Some(why) => format!("refused: {why}"),
             None => show_refs(&grant.refs),
         };
-        [grant.name.as_str(), source, &grant.repo, &refs].map(Cell::plain)
+        [grant.name.as_str(), grant.source.as_ref(), &grant.repo, &refs].map(Cell::plain)
     };
-    Ok(output::table(["NAME", "SOURCE", "REPO", "REFS"], list.secrets.iter().map(row))?)
+    output::table(["NAME", "SOURCE", "REPO", "REFS"], grants.iter().map(row))
 }
 
 fn show_refs(refs: &[String]) -> String {

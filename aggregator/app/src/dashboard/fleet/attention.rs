@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use nodewell_ci::Quarantine;
 use nodewell_fleet::{LOST_ADVICE, NodeSummary, State, check_title};
 use nodewell_proto::Check;
 
+use crate::api::placement::Quarantine;
 use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, count, number, prose, time};
 

@@ -5,7 +5,6 @@ mod hardware;
 mod table;
 
 use maud::{Markup, html};
-use nodewell_ci::Filter;
 use nodewell_fleet::NodeSummary;
 use serde::Deserialize;
 
@@ -14,33 +13,41 @@ use super::frame::{Frame, Page, PageResult};
 use super::widgets::{count, empty, number};
 use super::{runs, url};
 use crate::api::inventory::Inventory;
+use crate::api::placement::NodePlacement;
+use crate::api::runs::{Run, RunFilter};
 use crate::api::selection::{Selection, standing};
-use crate::api::{ApiError, ApiResult, Query};
+use crate::api::{ApiError, ApiResult, Paging, Query};
 
 /// Up to here a tile has room for its node's name.
 const MOST_NAMED_TILES: usize = 120;
 const LATEST_RUNS: usize = 3;
 
 #[derive(Deserialize)]
-pub struct Paging {
+pub struct PageNumber {
     page: Option<usize>,
 }
 
 pub async fn page(
     frame: Frame,
     selection: ApiResult<Query<Selection>>,
-    paging: ApiResult<Query<Paging>>,
+    paging: ApiResult<Query<PageNumber>>,
 ) -> PageResult {
     let (selection, page) = (selection?.0, paging?.0.page.unwrap_or(1));
-    let rendering = tokio::task::spawn_blocking(move || render(&frame, &selection, page));
-    rendering.await.map_err(ApiError::internal)?
+    let ci = &frame.sources.ci;
+    let latest = ci.runs(RunFilter::default(), &Paging::first(LATEST_RUNS)).await?.items;
+    let placement = ci.placement().await.nodes;
+    let rendering = move || render(&frame, &selection, page, &latest, &placement);
+    tokio::task::spawn_blocking(rendering).await.map_err(ApiError::internal)?
 }
 
-fn render(frame: &Frame, selection: &Selection, page: usize) -> PageResult {
+fn render(
+    frame: &Frame,
+    selection: &Selection,
+    page: usize,
+    latest: &[Run],
+    placement: &[NodePlacement],
+) -> PageResult {
     let nodes = frame.sources.fleet.nodes();
-    let latest = frame.sources.ci.runs(Filter::default(), None, LATEST_RUNS);
-    let latest = latest.map_err(ApiError::internal)?;
-    let placement = frame.sources.ci.standings().nodes;
     let quarantined = placement.iter().filter_map(|it| Some((&*it.node, it.quarantine.as_ref()?)));
     let quarantined: Quarantined = quarantined.collect();
     let inventory = Inventory::of(&nodes);
@@ -80,13 +87,13 @@ fn render(frame: &Frame, selection: &Selection, page: usize) -> PageResult {
                 div.stack {
                     (hardware::drives(&inventory))
                     @if !is_dense { (hardware::totals(&inventory)) }
-                    (runs::latest(&latest))
+                    (runs::latest(latest))
                 }
             }
             @if is_dense { (tiles(&nodes, is_dense)) }
             (table::card(&nodes, &inventory, &quarantined, selection, page))
         }
-        @if nodes.is_empty() { (runs::latest(&latest)) }
+        @if nodes.is_empty() { (runs::latest(latest)) }
     };
     let title = if troubled == 0 { "Fleet".to_owned() } else { format!("({troubled}) Fleet") };
     let refresh_seconds = if is_dense { 10 } else { 5 };

@@ -15,7 +15,7 @@ use super::frame::{Frame, Page, PageResult};
 use super::url;
 use super::widgets::{Dialog, action, badge, reason_field, time, until};
 use crate::api::selection::standing;
-use crate::api::{ApiError, ApiResult, Query};
+use crate::api::{ApiResult, Query};
 
 pub async fn page(
     frame: Frame,
@@ -29,8 +29,9 @@ pub async fn page(
     let query = EventQuery { node: Some(name.clone()), before: None, limit: timeline::MOST_EVENTS };
     let events = fleet.events(query).await?;
     let (ci, summary) = (&frame.sources.ci, &node.summary);
-    let attempts = ci.attempts_on(&name, work::MOST_ATTEMPTS).map_err(ApiError::internal)?;
-    let placement = ci.standing(&name).filter(|_| ci.has_repos());
+    let attempts = ci.attempts_on(&name, work::MOST_ATTEMPTS).await?;
+    let placement = ci.node_placement(&name).await.filter(|_| ci.has_repos());
+    let observe_only = ci.placement().await.observe_only;
     let content = html! {
         header.heading {
             div {
@@ -50,7 +51,7 @@ pub async fn page(
         }
         div.banners {
             (notices(&frame, &node))
-            @if let Some(placement) = &placement { (work::notice(placement, ci.standings().observe_only)) }
+            @if let Some(placement) = &placement { (work::notice(placement, observe_only)) }
         }
         (checks::faults(&frame, &node))
         (charts::card(&node, &series, &period)?)

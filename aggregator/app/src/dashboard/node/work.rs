@@ -1,8 +1,11 @@
 //! A node as a runner: whether it gets runs, its quarantine, and how its runs ended.
 
 use maud::{Markup, html};
-use nodewell_ci::{AttemptRecord, Run, Standing, Status, Takes};
 
+use crate::api::attempts::Attempt;
+use crate::api::placement::{NodePlacement, Takes};
+use crate::api::runs::Run;
+use crate::api::status::Status;
 use crate::dashboard::frame::Frame;
 use crate::dashboard::runs::{source, took, url_of, why};
 use crate::dashboard::url;
@@ -13,9 +16,9 @@ use crate::text::printable;
 
 pub const MOST_ATTEMPTS: usize = 10;
 
-pub fn quarantine_button(frame: &Frame, node: &str, standing: Option<&Standing>) -> Markup {
+pub fn quarantine_button(frame: &Frame, node: &str, placement: Option<&NodePlacement>) -> Markup {
     let url = &url::api(&["nodes", node, "quarantine"]);
-    if standing.is_some_and(|standing| standing.quarantine.is_some()) {
+    if placement.is_some_and(|placement| placement.quarantine.is_some()) {
         return frame.control("Release", action("Release", "DELETE", url));
     }
     let dialog = Dialog {
@@ -36,8 +39,8 @@ pub fn quarantine_button(frame: &Frame, node: &str, standing: Option<&Standing>)
     frame.control(dialog.label, html! { (dialog) })
 }
 
-pub fn notice(standing: &Standing, is_observe_only: bool) -> Markup {
-    if let Some(quarantine) = &standing.quarantine {
+pub fn notice(placement: &NodePlacement, is_observe_only: bool) -> Markup {
+    if let Some(quarantine) = &placement.quarantine {
         return html! {
             div.banner.mark.quarantined {
                 p {
@@ -49,7 +52,7 @@ pub fn notice(standing: &Standing, is_observe_only: bool) -> Markup {
             }
         };
     }
-    let takes = match standing.takes {
+    let takes = match placement.takes {
         Takes::All => return html! {},
         Takes::Last => "This node gets runs only when other nodes are full",
         Takes::NoGpu => "This node gets no GPU runs",
@@ -66,12 +69,12 @@ pub fn notice(standing: &Standing, is_observe_only: bool) -> Markup {
     html! {
         div.banner.mark.skipped { p {
             strong { (takes) @if is_observe_only { " (observed, not enforced)" } ". " }
-            (prose(&sentence(&standing.reasons.join("; "))))
+            (prose(&sentence(&placement.reasons.join("; "))))
         } }
     }
 }
 
-pub fn attempts_card(node: &str, attempts: &[(Run, AttemptRecord)]) -> Markup {
+pub fn attempts_card(node: &str, attempts: &[(Run, Attempt)]) -> Markup {
     let passed = attempts.iter().filter(|(_, attempt)| attempt.status == Status::Success).count();
     html! {
         section.card #runs {
@@ -83,7 +86,7 @@ pub fn attempts_card(node: &str, attempts: &[(Run, AttemptRecord)]) -> Markup {
             ul.runs {
                 @for (run, attempt) in attempts {
                     li data-key={ (run.id) "-" (attempt.number) } {
-                        (badge(attempt.status.as_str()))
+                        (badge(attempt.status.as_ref()))
                         div.subject {
                             a href={ (url_of(run)) "?attempt=" (attempt.number) } { (printable(&run.workflow)) }
                             " " span.muted { (run.repo) }

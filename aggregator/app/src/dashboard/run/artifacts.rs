@@ -1,23 +1,25 @@
 //! A run's artifacts, as links to downloads.
 
+use std::path::Path;
+
 use bytesize::ByteSize;
 use maud::{Markup, html};
-use nodewell_ci::{Ci, Run};
 use nodewell_runner::artifacts;
 
+use crate::api::runs::Run;
 use crate::dashboard::url;
 use crate::dashboard::widgets::number;
 use crate::text::printable;
 
 const MOST_ROWS: usize = 30;
 
-pub fn card(ci: &Ci, run: &Run) -> Markup {
+pub fn card(run: &Run, archive: &Path) -> Markup {
     if !run.status.has_ended() {
         return html! {};
     }
     let link = |path: &str| url::api(&["runs", &run.id, "artifacts", path]);
     html! {
-        @match artifacts::list(&ci.artifacts_path(run)) {
+        @match artifacts::list(archive) {
             Ok(all) if all.is_empty() => {},
             Ok(all) => section.card #artifacts {
                 header {

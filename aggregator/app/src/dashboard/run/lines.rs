@@ -24,8 +24,8 @@ pub async fn lines(
     let cursor = cursor.map_or(Ok(Cursor::default()), |it| it.parse());
     let cursor =
         cursor.map_err(|()| ApiError::bad_request("the cursor is not one of this log's"))?;
+    let shown = Shown::find(&ci, &id, attempt).await?;
     let reading = tokio::task::spawn_blocking(move || {
-        let shown = Shown::find(&ci, &id, attempt)?;
         let extent = shown.sections.get(section).map(|section| &section.extent);
         let extent = extent.ok_or_else(|| ApiError::not_found("the log has no such section"))?;
         read(shown.log.as_ref(), extent, section, cursor).map_err(ApiError::internal)

@@ -7,7 +7,6 @@ mod usage;
 
 use axum::extract::Path;
 use maud::{Markup, html};
-use nodewell_ci::{AttemptRecord, Cause, Run, Status};
 use serde::Deserialize;
 
 pub use self::lines::lines;
@@ -16,7 +15,10 @@ use super::frame::{Frame, Page, PageResult};
 use super::runs::{source, took, url_of};
 use super::widgets::{action, badge, fact, mark, prose, sentence, time};
 use super::{queue, url};
+use crate::api::attempts::{Attempt, Remark};
 use crate::api::refs::short_ref;
+use crate::api::runs::Run;
+use crate::api::status::{Cause, Status};
 use crate::api::{ApiError, ApiResult, Query};
 use crate::text::printable;
 
@@ -30,13 +32,13 @@ pub async fn page(
     Path(id): Path<String>,
     wanted: ApiResult<Query<Wanted>>,
 ) -> PageResult {
-    let attempt = wanted?.0.attempt;
-    let rendering = tokio::task::spawn_blocking(move || render(&frame, &id, attempt));
+    let ci = &frame.sources.ci;
+    let (shown, hints) = (Shown::find(ci, &id, wanted?.0.attempt).await?, ci.hints(&id).await?);
+    let rendering = tokio::task::spawn_blocking(move || render(&frame, &shown, &hints));
     rendering.await.map_err(ApiError::internal)?
 }
 
-fn render(frame: &Frame, id: &str, attempt: Option<u32>) -> PageResult {
-    let shown = Shown::find(&frame.sources.ci, id, attempt)?;
+fn render(frame: &Frame, shown: &Shown, hints: &[Remark]) -> PageResult {
     let run = &shown.run;
     // An earlier attempt speaks for itself, and the last one through its run.
     let earlier = shown.attempt().filter(|attempt| attempt.number < run.attempts);
@@ -44,16 +46,14 @@ fn render(frame: &Frame, id: &str, attempt: Option<u32>) -> PageResult {
         Some(attempt) => (attempt.status, attempt.cause, &attempt.reason),
         None => (run.status, run.cause, &run.reason),
     };
-    let report = shown.attempt().map(|attempt| &attempt.report);
-    let evidence = report.filter(|_| cause.is_some()).map_or(&[][..], |report| &report.evidence);
+    let evidence = shown.attempt().filter(|_| cause.is_some()).map_or(&[][..], |it| &it.evidence);
     let evidence: Vec<_> =
         evidence.iter().map(|it| &it.summary).filter(|&it| Some(it) != reason.as_ref()).collect();
-    let hints = frame.sources.ci.hints(run).map_err(ApiError::internal)?;
     let workflow = printable(&run.workflow);
     let content = html! {
         header.heading {
             div {
-                h1 { (workflow) " " (badge(status.as_str())) }
+                h1 { (workflow) " " (badge(status.as_ref())) }
                 p.muted {
                     (frame.link(&url::with_query("/runs", &[("repo", &run.repo)]), html! { (run.repo) }))
                     " · "
@@ -66,7 +66,7 @@ fn render(frame: &Frame, id: &str, attempt: Option<u32>) -> PageResult {
         }
         div.stack #verdict {
             @if let Some(reason) = reason {
-                section class={ "card fault " (status.as_str()) } { div.body {
+                section class={ "card fault " (status.as_ref()) } { div.body {
                     @if let Some(cause) = cause { h2 { (blame(cause)) } }
                     p.lead { (prose(&sentence(reason))) }
                     @if !evidence.is_empty() {
@@ -77,20 +77,20 @@ fn render(frame: &Frame, id: &str, attempt: Option<u32>) -> PageResult {
         }
         div.columns.uneven {
             div.stack {
-                (sections::card(frame, &shown)?)
-                @if let Some(attempt) = shown.attempt() { (usage::card(attempt, &hints)) }
+                (sections::card(frame, shown)?)
+                @if let Some(attempt) = shown.attempt() { (usage::card(attempt, hints)) }
             }
             div.stack {
                 (details(frame, run, shown.attempt()))
-                (attempts(frame, &shown))
-                @if let Some(state) = report.and_then(|report| report.node_state.as_ref()).filter(|_| !frame.is_guest()) {
+                (attempts(frame, shown))
+                @if let Some(state) = shown.attempt().and_then(|it| it.node_state.as_ref()).filter(|_| !frame.is_guest()) {
                     (usage::node_card(state))
                 }
-                @if !frame.is_guest() && earlier.is_none() { (artifacts::card(&frame.sources.ci, run)) }
+                @if !frame.is_guest() && earlier.is_none() { (artifacts::card(run, &shown.artifacts)) }
             }
         }
     };
-    let title = format!("{workflow}: {}", status.as_str());
+    let title = format!("{workflow}: {}", status.as_ref());
     let refresh_seconds = if run.status.has_ended() { 5 } else { 1 };
     frame.show(Page { tab: "/runs", title, refresh_seconds, content })
 }
@@ -113,14 +113,14 @@ fn buttons(frame: &Frame, run: &Run) -> Markup {
     frame.control("Retry", form)
 }
 
-fn details(frame: &Frame, run: &Run, attempt: Option<&AttemptRecord>) -> Markup {
+fn details(frame: &Frame, run: &Run, attempt: Option<&Attempt>) -> Markup {
     let is_known = |node: &str| frame.sources.fleet.node(node).is_ok();
     html! {
         section.card #details {
             header { h2 { "Details" } }
             dl.facts {
                 (fact("Run", html! { span.sha { (run.id) } }))
-                (fact("Event", html! { (run.event.as_str()) small { (time(run.created_at)) } }))
+                (fact("Event", html! { (run.event.as_ref()) small { (time(run.created_at)) } }))
                 @if let (Some(base_ref), Some(base)) = (&run.base_ref, &run.base_sha) {
                     (fact("Base", html! { (printable(short_ref(base_ref))) " " span.sha { (base.short()) } }))
                 }
@@ -129,7 +129,7 @@ fn details(frame: &Frame, run: &Run, attempt: Option<&AttemptRecord>) -> Markup 
                     @if let Some(node) = &attempt.node {
                         (fact("Node", html! { @if is_known(node) { (frame.link(&url::node(node), html! { (node) })) } @else { (node) } }))
                     }
-                    @for note in &attempt.report.notes { (fact("Note", prose(&sentence(note)))) }
+                    @for note in &attempt.notes { (fact("Note", prose(&sentence(note)))) }
                     @if let Some(started) = attempt.started_at {
                         (fact("Started", time(started)))
                         @let label = if attempt.status == Status::Running { "Running" } else { "Took" };
@@ -151,12 +151,12 @@ fn attempts(frame: &Frame, shown: &Shown) -> Markup {
                     @for attempt in shown.attempts.iter().rev() {
                         @let link = frame.signed(&format!("{}?attempt={}", url_of(&shown.run), attempt.number));
                         li aria-current=[(current == Some(attempt.number)).then_some("true")] {
-                            (mark(attempt.status.as_str()))
+                            (mark(attempt.status.as_ref()))
                             div {
                                 a href=(link) { "Attempt " (attempt.number) }
                                 small {
-                                    (attempt.status.as_str())
-                                    @if let Some(cause) = attempt.cause { " (" (cause.as_str()) ")" }
+                                    (attempt.status.as_ref())
+                                    @if let Some(cause) = attempt.cause { " (" (cause.as_ref()) ")" }
                                     @if let Some(node) = &attempt.node { " on " (node) }
                                 }
                             }

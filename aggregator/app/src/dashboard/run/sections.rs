@@ -1,12 +1,16 @@
 //! An attempt's log, cut into sections that fold.
 
 use std::fs::File;
+use std::path::PathBuf;
 
 use maud::{Markup, PreEscaped, html};
-use nodewell_ci::{AttemptRecord, Ci, Run, Status};
 
 use super::usage;
+use crate::api::attempts::Attempt;
+use crate::api::runs::Run;
+use crate::api::status::Status;
 use crate::api::{ApiError, ApiResult};
+use crate::bridge::{CiBridge, RunFiles};
 use crate::dashboard::frame::Frame;
 use crate::dashboard::log::{self, Cursor, Extent};
 use crate::dashboard::runs::{took, url_of};
@@ -20,9 +24,10 @@ const INLINE_BYTES: u64 = 64 << 10;
 /// A run, and one of its attempts.
 pub struct Shown {
     pub run: Run,
-    pub attempts: Vec<AttemptRecord>,
+    pub attempts: Vec<Attempt>,
     number: u32,
     pub log: Option<File>,
+    pub artifacts: PathBuf,
     pub sections: Vec<Section>,
 }
 
@@ -36,37 +41,36 @@ pub struct Section {
 
 impl Shown {
     /// With no `number`, the last attempt.
-    pub fn find(ci: &Ci, id: &str, number: Option<u32>) -> ApiResult<Self> {
-        let run = ci.run(id).map_err(ApiError::internal)?;
-        let run = run.ok_or_else(|| ApiError::not_found(format!("there is no run {id:?}")))?;
-        let log = File::open(ci.log_path(&run)).ok();
+    pub async fn find(ci: &CiBridge, id: &str, number: Option<u32>) -> ApiResult<Self> {
+        let RunFiles { log, artifacts } = ci.files(id).await?;
+        let log = File::open(log).ok();
         // Measured before the steps are read, so that no later step's lines are taken for this one's.
         let measure = || log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |it| it.len());
         let length = measure();
-        let attempts = ci.attempts_of(&run).map_err(ApiError::internal)?;
+        let (run, attempts) = ci.attempts(id).await?;
         let number = number.unwrap_or(run.attempts);
         let sections = match attempts.iter().position(|attempt| attempt.number == number) {
             Some(place) => {
                 // One that has just ended may have written its last lines since.
                 let length =
                     if attempts[place].status == Status::Running { length } else { measure() };
-                let next = attempts[place + 1..].iter().find_map(|later| later.report.log_start);
+                let next = attempts[place + 1..].iter().find_map(|later| later.log_start);
                 sections_of(&attempts[place], next.unwrap_or(length), length)
             }
             None if number == run.attempts => Vec::new(),
             None => return Err(ApiError::not_found(format!("the run has no attempt {number}"))),
         };
-        Ok(Self { run, attempts, number, log, sections })
+        Ok(Self { run, attempts, number, log, artifacts, sections })
     }
 
-    pub fn attempt(&self) -> Option<&AttemptRecord> {
+    pub fn attempt(&self) -> Option<&Attempt> {
         self.attempts.iter().find(|attempt| attempt.number == self.number)
     }
 }
 
 /// The set-up, each step, and what follows the last. The list only ever grows at its end.
-fn sections_of(attempt: &AttemptRecord, end: u64, log_length: u64) -> Vec<Section> {
-    let (steps, is_running) = (&attempt.report.steps, attempt.status == Status::Running);
+fn sections_of(attempt: &Attempt, end: u64, log_length: u64) -> Vec<Section> {
+    let (steps, is_running) = (&attempt.steps, attempt.status == Status::Running);
     let section = |title: &str, status, took, start: u64, next: Option<u64>| {
         let until = next.unwrap_or(end);
         let may_grow = (is_running && next.is_none()) || until > log_length;
@@ -79,7 +83,7 @@ fn sections_of(attempt: &AttemptRecord, end: u64, log_length: u64) -> Vec<Sectio
         "Set up",
         first.map_or(attempt.status, |_| Status::Success),
         took(attempt.started_at, first.map(|step| step.started_at).or(attempt.finished_at)),
-        attempt.report.log_start.unwrap_or(end),
+        attempt.log_start.unwrap_or(end),
         first.map(|step| step.log_start),
     )];
     for (index, step) in steps.iter().enumerate() {
@@ -127,7 +131,7 @@ pub fn card(frame: &Frame, shown: &Shown) -> ApiResult<Markup> {
                 @let is_open = section.status != Status::Success;
                 @let source = format!("{}/lines?attempt={number}&section={index}", url_of(run));
                 details.step #{ "S" (index) } data-key={ (number) "-" (index) } open[is_open] {
-                    summary { (mark(section.status.as_str())) span.title { (section.title) } span.muted.wide { (section.usage) } span.took { (section.took) } }
+                    summary { (mark(section.status.as_ref())) span.title { (section.title) } span.muted.wide { (section.usage) } span.took { (section.took) } }
                     div.log data-source=(frame.signed(&source)) data-cursor=(portion.cursor) data-done[portion.is_done] {
                         div.lines { (PreEscaped(portion.lines)) }
                         div.unfinished {}

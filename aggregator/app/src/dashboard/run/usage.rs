@@ -2,14 +2,14 @@
 
 use bytesize::ByteSize;
 use maud::{Markup, html};
-use nodewell_ci::{AttemptRecord, Hint, NodeState, Sample, Usage};
 
+use crate::api::attempts::{Attempt, NodeState, Remark, Sample, Usage};
 use crate::dashboard::chart::{Chart, Limit, Line, Unit};
 use crate::dashboard::widgets::{badge, fact, prose, sentence};
 use crate::text::{elapsed, printable};
 
-pub fn card(attempt: &AttemptRecord, hints: &[Hint]) -> Markup {
-    let size = attempt.report.size;
+pub fn card(attempt: &Attempt, hints: &[Remark]) -> Markup {
+    let size = attempt.size;
     let limit = |grade, name, value: Option<f64>| Some(Limit { grade, name, value: value? });
     let cpu = chart(
         attempt,
@@ -30,7 +30,7 @@ pub fn card(attempt: &AttemptRecord, hints: &[Hint]) -> Markup {
     html! {
         @if !charts.is_empty() || !hints.is_empty() {
             section.card #usage {
-                header { h2 { "Usage" } span.muted { (in_words(&attempt.report.usage)) } }
+                header { h2 { "Usage" } span.muted { (in_words(&attempt.usage)) } }
                 @if !hints.is_empty() {
                     div.body { @for hint in hints { p.advice { (prose(&sentence(&hint.summary))) } } }
                 }
@@ -41,12 +41,12 @@ pub fn card(attempt: &AttemptRecord, hints: &[Hint]) -> Markup {
 }
 
 fn chart(
-    attempt: &AttemptRecord,
+    attempt: &Attempt,
     (title, line, unit): (&str, &str, Unit),
     value: fn(&Sample) -> Option<f64>,
     limits: [Option<Limit>; 2],
 ) -> Option<Chart> {
-    let samples = &attempt.report.samples;
+    let samples = &attempt.samples;
     let (start, end) = (attempt.started_at?, samples.last()?.at);
     let length = end.duration_since(start);
     let place = |sample: &Sample| {

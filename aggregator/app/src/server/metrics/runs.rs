@@ -1,15 +1,33 @@
 //! The runs' part of `/metrics`.
 
 use std::fmt;
-use std::sync::Arc;
 
-use nodewell_ci::{Ci, Status};
+use jiff::Timestamp;
 use nodewell_runner::cache::Store;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::MetricType;
+use strum::VariantArray;
 
-pub struct Metrics(pub Arc<Ci>);
+use crate::api::status::Status;
+use crate::bridge::{CiBridge, StatusCounts};
+
+pub struct Metrics {
+    /// A database that cannot be read must not hide the other metrics, among them its alarm.
+    counts: Option<StatusCounts>,
+    caches: Store,
+    credential_expiry: Option<Timestamp>,
+}
+
+impl Metrics {
+    pub async fn gather(ci: &CiBridge) -> Self {
+        Self {
+            counts: ci.status_counts().await.ok(),
+            caches: Store::new(ci.state_dir()),
+            credential_expiry: ci.credential_expiry().await,
+        }
+    }
+}
 
 impl fmt::Debug for Metrics {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -19,22 +37,19 @@ impl fmt::Debug for Metrics {
 
 impl Collector for Metrics {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
-        if let Ok(counts) = self.0.count_by_status() {
+        if let Some(counts) = &self.counts {
             let mut family = out.encode_descriptor(
                 "nodewell_runs",
                 "Kept runs of each status",
                 None,
                 MetricType::Gauge,
             )?;
-            for status in Status::ALL {
-                let count = counts
-                    .iter()
-                    .find(|(counted, _)| *counted == status)
-                    .map_or(0, |(_, count)| *count);
-                family.encode_family(&[("status", status.as_str())])?.encode_gauge(&count)?;
+            for status in Status::VARIANTS {
+                let labels = [("status", status.as_ref())];
+                family.encode_family(&labels)?.encode_gauge(&counts.of(*status))?;
             }
         }
-        if let Ok(caches) = Store::new(self.0.state_dir()).list() {
+        if let Ok(caches) = self.caches.list() {
             let bytes: u64 = caches.iter().map(|cache| cache.size_bytes).sum();
             for (name, help, value) in [
                 ("nodewell_caches", "Stored caches", caches.len() as u64),
@@ -43,7 +58,7 @@ impl Collector for Metrics {
                 out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)?;
             }
         }
-        let Some(expiry) = self.0.credential_expiry() else { return Ok(()) };
+        let Some(expiry) = self.credential_expiry else { return Ok(()) };
         let (name, help) = (
             "nodewell_cluster_token_expiry_timestamp_seconds",
             "When the kubeconfig's token expires",

@@ -1,16 +1,15 @@
 //! `/api/v1/caches`.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::extract::State;
 use axum::routing::get;
-use axum::{Json, Router};
-use nodewell_ci::Ci;
 use nodewell_runner::cache::Store;
 use serde::Deserialize;
 
-use crate::api::caches::{CacheList, Choice, Cleared};
-use crate::api::{ApiError, ApiResult, Page, Query};
+use crate::api::caches::{Cache, Choice, Cleared};
+use crate::api::{ApiError, ApiResult, Listing, Paging, Query};
+use crate::bridge::CiBridge;
+use crate::server::state::Routes;
 
 /// Beside the paging keys, which [`Choice`] by itself would refuse.
 #[derive(Deserialize)]
@@ -19,22 +18,20 @@ struct ListQuery {
     choice: Choice,
 }
 
-pub fn routes(ci: Arc<Ci>) -> Router {
-    Router::new().route("/api/v1/caches", get(list).delete(clear)).with_state(ci)
+pub fn routes() -> Routes {
+    vec![("/api/v1/caches", get(list).delete(clear))]
 }
 
 async fn list(
-    State(ci): State<Arc<Ci>>,
-    Query(page): Query<Page>,
+    State(ci): State<CiBridge>,
+    paging: Paging,
     Query(query): Query<ListQuery>,
-) -> ApiResult<Json<CacheList>> {
-    let (caches, next_cursor) =
-        page.cut_by_position(on_disk(&ci, query.choice, Choice::list).await?)?;
-    Ok(Json(CacheList { caches, next_cursor }))
+) -> ApiResult<Json<Listing<Cache>>> {
+    Ok(paging.cut_by_position(on_disk(&ci, query.choice, Choice::list).await?)?.named("caches"))
 }
 
 async fn clear(
-    State(ci): State<Arc<Ci>>,
+    State(ci): State<CiBridge>,
     Query(choice): Query<Choice>,
 ) -> ApiResult<Json<Cleared>> {
     let cleared = on_disk(&ci, choice, Choice::clear).await?;
@@ -43,7 +40,7 @@ async fn clear(
 }
 
 async fn on_disk<T: Send + 'static>(
-    ci: &Ci,
+    ci: &CiBridge,
     mut choice: Choice,
     work: fn(&Choice, &Store) -> std::io::Result<T>,
 ) -> ApiResult<T> {

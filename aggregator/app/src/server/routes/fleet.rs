@@ -1,20 +1,19 @@
 //! The fleet's routes.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 use std::time::Duration;
 
-use axum::extract::rejection::JsonRejection;
+use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::routing::{delete, get, post};
-use axum::{Extension, Json, Router};
 use nodewell_fleet::{CheckFilter, EventQuery, Fleet, NodeDetail, SeriesQuery, Silence};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::fleet::{CreatedToken, NewAcknowledgement, NewSilence, NewToken, SeriesFilter};
-use crate::api::{ApiError, ApiResult, Page, Query};
+use crate::api::{ApiError, ApiResult, Body, Paging, Query};
+use crate::server::state::{AppState, Routes};
 
 const DEFAULT_SERIES_SPAN: &str = "1d";
 
@@ -29,42 +28,30 @@ struct KeyChoice {
     key: String,
 }
 
-#[derive(Serialize)]
-struct Listing<T> {
-    /// One entry, whose key is the list's name.
-    #[serde(flatten)]
-    items: BTreeMap<&'static str, Vec<T>>,
-    next_cursor: Option<String>,
-}
-
-type Body<T> = Result<Json<T>, JsonRejection>;
 type Name = Path<String>;
 
-pub fn routes(fleet: Fleet, grpc_listen: SocketAddr) -> Router {
-    Router::new()
-        .route("/api/v1/nodes", get(nodes))
-        .route("/api/v1/nodes/{name}", get(node).delete(forget))
-        .route("/api/v1/nodes/{name}/series", get(series))
-        .route("/api/v1/nodes/{name}/approve", post(approve))
-        .route("/api/v1/nodes/{name}/remove", post(remove))
-        .route("/api/v1/nodes/{name}/allow", post(allow))
-        .route("/api/v1/nodes/{name}/acknowledgements", post(acknowledge).delete(unacknowledge))
-        .route("/api/v1/enrolments", get(enrolments))
-        .route("/api/v1/events", get(events))
-        .route("/api/v1/alarms", get(alarms))
-        .route("/api/v1/tokens", get(tokens).post(create_token).layer(Extension(grpc_listen)))
-        .route("/api/v1/tokens/{id}", delete(revoke_token))
-        .route("/api/v1/silences", get(silences).post(silence))
-        .route("/api/v1/silences/{id}", delete(end_silence))
-        .with_state(fleet)
+pub fn routes() -> Routes {
+    vec![
+        ("/api/v1/nodes", get(nodes)),
+        ("/api/v1/nodes/{name}", get(node).delete(forget)),
+        ("/api/v1/nodes/{name}/series", get(series)),
+        ("/api/v1/nodes/{name}/approve", post(approve)),
+        ("/api/v1/nodes/{name}/remove", post(remove)),
+        ("/api/v1/nodes/{name}/allow", post(allow)),
+        ("/api/v1/nodes/{name}/acknowledgements", post(acknowledge).delete(unacknowledge)),
+        ("/api/v1/enrolments", get(enrolments)),
+        ("/api/v1/events", get(events)),
+        ("/api/v1/alarms", get(alarms)),
+        ("/api/v1/tokens", get(tokens).post(create_token)),
+        ("/api/v1/tokens/{id}", delete(revoke_token)),
+        ("/api/v1/silences", get(silences).post(silence)),
+        ("/api/v1/silences/{id}", delete(end_silence)),
+    ]
 }
 
-async fn nodes(
-    State(fleet): State<Fleet>,
-    Query(page): Query<Page>,
-) -> ApiResult<Json<impl Serialize>> {
-    let nodes = fleet.nodes_after(page.cursor.as_deref().unwrap_or(""), page.limit()? + 1);
-    paged("nodes", nodes, &page, |node| &node.name)
+async fn nodes(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {
+    let nodes = fleet.nodes_after(paging.cursor().unwrap_or(""), paging.fetch_size());
+    Ok(paging.cut(nodes, |node| node.name.clone()).named("nodes"))
 }
 
 async fn node(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<Json<NodeDetail>> {
@@ -73,12 +60,12 @@ async fn node(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<Json<No
 
 async fn events(
     State(fleet): State<Fleet>,
-    Query(page): Query<Page>,
+    paging: Paging,
     Query(EventFilter { node }): Query<EventFilter>,
 ) -> ApiResult<Json<impl Serialize>> {
-    let before = page.cursor.as_deref().map(str::parse).transpose().map_err(|_| bad_cursor())?;
-    let events = fleet.events(EventQuery { node, before, limit: page.limit()? + 1 }).await?;
-    paged("events", events, &page, |event| &event.id)
+    let before = paging.cursor().map(str::parse).transpose().map_err(|_| Paging::bad_cursor())?;
+    let events = fleet.events(EventQuery { node, before, limit: paging.fetch_size() }).await?;
+    Ok(paging.cut(events, |event| event.id.clone()).named("events"))
 }
 
 async fn series(
@@ -100,11 +87,10 @@ async fn alarms(State(fleet): State<Fleet>) -> Json<Value> {
     Json(json!({ "alarms": fleet.alarms() }))
 }
 
-async fn enrolments(
-    State(fleet): State<Fleet>,
-    Query(page): Query<Page>,
-) -> ApiResult<Json<impl Serialize>> {
-    page_of("enrolments", fleet.enrolments(), &page, |enrolment| &enrolment.node)
+async fn enrolments(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {
+    Ok(paging
+        .cut_whole(fleet.enrolments(), |enrolment| enrolment.node.clone())?
+        .named("enrolments"))
 }
 
 async fn approve(
@@ -130,9 +116,9 @@ async fn forget(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<Statu
 async fn acknowledge(
     State(fleet): State<Fleet>,
     Path(name): Name,
-    body: Body<NewAcknowledgement>,
+    Body(body): Body<NewAcknowledgement>,
 ) -> ApiResult<Json<Value>> {
-    let NewAcknowledgement { check, subject, reason } = parsed(body)?;
+    let NewAcknowledgement { check, subject, reason } = body;
     let filter = CheckFilter { check: Some(check), subject };
     Ok(Json(json!({ "acknowledged": fleet.acknowledge(&name, &filter, &reason).await? })))
 }
@@ -145,19 +131,15 @@ async fn unacknowledge(
     done(fleet.unacknowledge(&name, &filter).await)
 }
 
-async fn tokens(
-    State(fleet): State<Fleet>,
-    Query(page): Query<Page>,
-) -> ApiResult<Json<impl Serialize>> {
-    page_of("tokens", fleet.tokens(), &page, |token| &token.id)
+async fn tokens(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {
+    Ok(paging.cut_whole(fleet.tokens(), |token| token.id.clone())?.named("tokens"))
 }
 
 async fn create_token(
-    State(fleet): State<Fleet>,
-    Extension(grpc_listen): Extension<SocketAddr>,
-    body: Body<NewToken>,
+    State(AppState { fleet, grpc_listen, .. }): State<AppState>,
+    Body(body): Body<NewToken>,
 ) -> ApiResult<Json<CreatedToken>> {
-    let NewToken { expires_in, rejoin, note } = parsed(body)?;
+    let NewToken { expires_in, rejoin, note } = body;
     let (token, summary) =
         fleet.create_token(duration("expires_in", &expires_in)?, rejoin, &note).await?;
     let host = nodewell_agent::monitor::host_name(None);
@@ -168,57 +150,21 @@ async fn revoke_token(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<S
     done(fleet.revoke_token(&id).await)
 }
 
-async fn silences(
-    State(fleet): State<Fleet>,
-    Query(page): Query<Page>,
-) -> ApiResult<Json<impl Serialize>> {
-    page_of("silences", fleet.silences(), &page, |silence| &silence.id)
+async fn silences(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {
+    Ok(paging.cut_whole(fleet.silences(), |silence| silence.id.clone())?.named("silences"))
 }
 
-async fn silence(State(fleet): State<Fleet>, body: Body<NewSilence>) -> ApiResult<Json<Silence>> {
-    let NewSilence { node, check, subject, duration: length, reason } = parsed(body)?;
+async fn silence(
+    State(fleet): State<Fleet>,
+    Body(body): Body<NewSilence>,
+) -> ApiResult<Json<Silence>> {
+    let NewSilence { node, check, subject, duration: length, reason } = body;
     let filter = CheckFilter { check, subject };
     Ok(Json(fleet.silence(node, filter, duration("duration", &length)?, &reason).await?))
 }
 
 async fn end_silence(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<StatusCode> {
     done(fleet.end_silence(&id).await)
-}
-
-/// One page of a whole list.
-fn page_of<T>(
-    name: &'static str,
-    mut all: Vec<T>,
-    page: &Page,
-    cursor_of: fn(&T) -> &String,
-) -> ApiResult<Json<Listing<T>>> {
-    if let Some(cursor) = &page.cursor {
-        let last = all.iter().position(|item| cursor_of(item) == cursor).ok_or_else(bad_cursor)?;
-        all.drain(..=last);
-    }
-    paged(name, all, page, cursor_of)
-}
-
-/// `items` start at the page, and reach past its end if another page follows.
-fn paged<T>(
-    name: &'static str,
-    mut items: Vec<T>,
-    page: &Page,
-    cursor_of: fn(&T) -> &String,
-) -> ApiResult<Json<Listing<T>>> {
-    let has_more = items.len() > page.limit()?;
-    items.truncate(page.limit()?);
-    let next_cursor = items.last().filter(|_| has_more).map(cursor_of).cloned();
-    Ok(Json(Listing { items: [(name, items)].into(), next_cursor }))
-}
-
-fn bad_cursor() -> ApiError {
-    ApiError::bad_request("the cursor is not one of this list's; start again without it")
-}
-
-fn parsed<T>(body: Body<T>) -> ApiResult<T> {
-    body.map(|json| json.0)
-        .map_err(|rejection| ApiError::new(rejection.status(), rejection.body_text()))
 }
 
 fn duration(field: &str, text: &str) -> ApiResult<Duration> {

@@ -6,28 +6,48 @@ pub mod login;
 mod meta;
 mod placement;
 mod queue;
+mod results;
 mod runs;
 mod secrets;
-mod webhook;
-
-use std::net::SocketAddr;
-use std::sync::Arc;
+pub mod webhook;
 
 use axum::Router;
-use nodewell_ci::Ci;
-use nodewell_fleet::Fleet;
 
-use super::metrics;
+use super::state::{AppState, Routes};
 use crate::dashboard;
 
-pub fn routes(fleet: Fleet, ci: Arc<Ci>, grpc_listen: SocketAddr) -> Router {
-    meta::routes(metrics::registry(fleet.clone(), ci.clone()))
-        .merge(fleet::routes(fleet.clone(), grpc_listen))
-        .merge(runs::routes(ci.clone()))
-        .merge(placement::routes(ci.clone()))
-        .merge(queue::routes(ci.clone()))
-        .merge(secrets::routes(ci.clone()))
-        .merge(webhook::routes(ci.clone()))
-        .merge(caches::routes(ci.clone()))
-        .merge(dashboard::routes(fleet, ci))
+pub fn router(state: AppState) -> Router {
+    let pages = dashboard::routes(state.fleet.clone(), state.ci.clone());
+    let api = routes().into_iter().fold(Router::new(), |api, (path, route)| api.route(path, route));
+    api.fallback(meta::not_found).with_state(state).merge(pages)
+}
+
+fn routes() -> Routes {
+    [
+        meta::routes(),
+        fleet::routes(),
+        runs::routes(),
+        results::routes(),
+        placement::routes(),
+        queue::routes(),
+        secrets::routes(),
+        caches::routes(),
+        webhook::routes(),
+    ]
+    .concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_description_has_exactly_these_paths() {
+        let document: serde_json::Value = serde_saphyr::from_str(meta::DESCRIPTION).unwrap();
+        let described: BTreeSet<_> =
+            document["paths"].as_object().unwrap().keys().cloned().collect();
+        assert_eq!(described, routes().iter().map(|(path, _)| path.replace("{*", "{")).collect());
+    }
 }

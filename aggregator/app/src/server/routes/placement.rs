@@ -1,51 +1,46 @@
-//! `/api/v1/placement`, and each node's standing and quarantine.
+//! `/api/v1/placement`, and each node's placement and quarantine.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
-use axum::{Json, Router};
-use nodewell_ci::{Ci, Standing, Standings};
 
-use crate::api::placement::NewQuarantine;
+use crate::api::placement::{NewQuarantine, NodePlacement, Placement};
 use crate::api::{ApiError, ApiResult};
+use crate::bridge::CiBridge;
+use crate::server::state::Routes;
+use crate::settings::values::time;
 
-pub fn routes(ci: Arc<Ci>) -> Router {
-    Router::new()
-        .route("/api/v1/placement", get(standings))
-        .route("/api/v1/nodes/{name}/placement", get(standing))
-        .route("/api/v1/nodes/{name}/quarantine", post(quarantine).delete(release))
-        .with_state(ci)
+type Answer = ApiResult<Json<NodePlacement>>;
+
+pub fn routes() -> Routes {
+    vec![
+        ("/api/v1/placement", get(all)),
+        ("/api/v1/nodes/{name}/placement", get(one)),
+        ("/api/v1/nodes/{name}/quarantine", post(quarantine).delete(release)),
+    ]
 }
 
-async fn standings(State(ci): State<Arc<Ci>>) -> Json<Standings> {
-    Json(ci.standings())
+async fn all(State(ci): State<CiBridge>) -> Json<Placement> {
+    Json(ci.placement().await)
 }
 
-async fn standing(
-    State(ci): State<Arc<Ci>>,
-    Path(name): Path<String>,
-) -> ApiResult<Json<Standing>> {
+async fn one(State(ci): State<CiBridge>, Path(name): Path<String>) -> Answer {
     let unknown = || ApiError::not_found(format!("there is no node {name:?}"));
-    ci.standing(&name).map(Json).ok_or_else(unknown)
+    ci.node_placement(&name).await.map(Json).ok_or_else(unknown)
 }
 
 /// The body may be left out.
-async fn quarantine(
-    State(ci): State<Arc<Ci>>,
-    Path(name): Path<String>,
-    body: Bytes,
-) -> ApiResult<Json<Standing>> {
+async fn quarantine(State(ci): State<CiBridge>, Path(name): Path<String>, body: Bytes) -> Answer {
     let NewQuarantine { reason, duration } = match body.is_empty() {
         true => NewQuarantine::default(),
         false => serde_json::from_slice(&body).map_err(ApiError::bad_request)?,
     };
-    let duration = duration.as_deref().map(crate::settings::values::time).transpose();
+    let duration = duration.as_deref().map(time).transpose();
     let duration = duration.map_err(|why| ApiError::bad_request(format!("duration: {why}")))?;
-    Ok(Json(ci.quarantine(&name, &reason.unwrap_or_default(), duration)?))
+    ci.quarantine(&name, &reason.unwrap_or_default(), duration).await.map(Json)
 }
 
-async fn release(State(ci): State<Arc<Ci>>, Path(name): Path<String>) -> ApiResult<Json<Standing>> {
-    Ok(Json(ci.release(&name)?))
+async fn release(State(ci): State<CiBridge>, Path(name): Path<String>) -> Answer {
+    ci.release(&name).await.map(Json)
 }

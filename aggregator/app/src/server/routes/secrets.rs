@@ -1,15 +1,14 @@
 //! `/api/v1/secrets`: names, grants and the public key. No route gives or takes a value.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::extract::State;
 use axum::routing::get;
-use axum::{Json, Router};
-use nodewell_ci::Ci;
 use serde::Deserialize;
 
-use crate::api::secrets::{KEY_ROUTE, KeyAnswer, SecretList};
-use crate::api::{ApiError, ApiResult, Page, Query};
+use crate::api::secrets::{Grant, KEY_ROUTE, KeyAnswer};
+use crate::api::{ApiError, ApiResult, Listing, Paging, Query};
+use crate::bridge::CiBridge;
+use crate::server::state::Routes;
 use crate::settings::secrets::public_key;
 
 #[derive(Deserialize)]
@@ -17,20 +16,19 @@ struct Filter {
     repo: Option<String>,
 }
 
-pub fn routes(ci: Arc<Ci>) -> Router {
-    Router::new().route("/api/v1/secrets", get(list)).route(KEY_ROUTE, get(key)).with_state(ci)
+pub fn routes() -> Routes {
+    vec![("/api/v1/secrets", get(list)), (KEY_ROUTE, get(key))]
 }
 
 async fn list(
-    State(ci): State<Arc<Ci>>,
-    Query(page): Query<Page>,
+    State(ci): State<CiBridge>,
+    paging: Paging,
     Query(filter): Query<Filter>,
-) -> ApiResult<Json<SecretList>> {
-    let (secrets, next_cursor) = page.cut_by_position(ci.grants(filter.repo.as_deref()).await?)?;
-    Ok(Json(SecretList { secrets, next_cursor }))
+) -> ApiResult<Json<Listing<Grant>>> {
+    Ok(paging.cut_by_position(ci.grants(filter.repo.as_deref()).await?)?.named("secrets"))
 }
 
-async fn key(State(ci): State<Arc<Ci>>) -> ApiResult<Json<KeyAnswer>> {
+async fn key(State(ci): State<CiBridge>) -> ApiResult<Json<KeyAnswer>> {
     let key = public_key(ci.state_dir()).map_err(ApiError::internal)?;
     Ok(Json(KeyAnswer { key: key.to_string() }))
 }

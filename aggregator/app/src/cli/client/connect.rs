@@ -1,21 +1,20 @@
-//! How a command reaches a running aggregator.
+//! How a command finds a running aggregator, and its token.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use nodewell_agent::toml_file::read_text;
 use nodewell_fleet::keys;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url};
+use reqwest::{Certificate, Url};
 
-use crate::cli::output::{Format, FormatFlag, with_progress};
+use crate::cli::output::{Format, FormatFlag};
 use crate::settings::keys::OPERATOR_TOKEN_FILE;
 use crate::settings::state_dir::{StateDirFlag, URL_FILE};
 use crate::settings::values::is_loopback;
-use crate::text::printable;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -58,70 +57,28 @@ pub struct WithClient<A: clap::Subcommand> {
     pub client: ClientFlags,
 }
 
-pub struct Client {
-    http: reqwest::Client,
-    url: Url,
-}
-
-impl Client {
-    pub fn new(flags: &ClientFlags) -> anyhow::Result<Self> {
-        let url = match &flags.url {
-            Some(url) => url.clone(),
-            None => url_in(&flags.state_dir.path()?)?,
-        };
-        let mut http = reqwest::Client::builder()
-            .default_headers(authorization(flags, &url)?)
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT);
-        if flags.url.is_none() || url.host_str().is_some_and(is_loopback) {
-            http = http.no_proxy();
-        }
-        if let Some(file) = &flags.ca_file {
-            let roots =
-                Certificate::from_pem_bundle(read_text(file)?.as_bytes()).unwrap_or_default();
-            anyhow::ensure!(!roots.is_empty(), "{} holds no PEM certificate", file.display());
-            http = http.tls_certs_only(roots);
-        } else if url.scheme() == "http" {
-            // Saves reading the host's roots, which it need not even have.
-            http = http.tls_certs_only([]);
-        }
-        Ok(Self { http: http.build()?, url })
+/// Gives an HTTP client that sends the token, and the aggregator's address.
+pub fn connect(flags: &ClientFlags) -> anyhow::Result<(reqwest::Client, Url)> {
+    let url = match &flags.url {
+        Some(url) => url.clone(),
+        None => url_in(&flags.state_dir.path()?)?,
+    };
+    let mut http = reqwest::Client::builder()
+        .default_headers(authorization(flags, &url)?)
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT);
+    if flags.url.is_none() || url.host_str().is_some_and(is_loopback) {
+        http = http.no_proxy();
     }
-
-    /// A request for `/api/v1/` and these segments, each of which stays one segment.
-    pub fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
-        let mut url = self.url.clone();
-        if let Ok(mut path) = url.path_segments_mut() {
-            // A URL drops these two, which would make the request one for another route.
-            let kept = segments
-                .iter()
-                .map(|&segment| if matches!(segment, "." | "..") { "…" } else { segment });
-            path.pop_if_empty().extend(["api", "v1"]).extend(kept);
-        }
-        self.http.request(method, url)
+    if let Some(file) = &flags.ca_file {
+        let roots = Certificate::from_pem_bundle(read_text(file)?.as_bytes()).unwrap_or_default();
+        anyhow::ensure!(!roots.is_empty(), "{} holds no PEM certificate", file.display());
+        http = http.tls_certs_only(roots);
+    } else if url.scheme() == "http" {
+        // Saves reading the host's roots, which it need not even have.
+        http = http.tls_certs_only([]);
     }
-
-    /// Sends the request, and turns a refusal into an error with the aggregator's words.
-    pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
-        let origin = self.url.origin().ascii_serialization();
-        let sending = with_progress("waiting for the aggregator", request.send());
-        let response = sending.await.map_err(|error| {
-            let error = anyhow::Error::new(error.without_url());
-            anyhow!("cannot reach {origin}: {}", error.root_cause())
-        })?;
-        let status = response.status();
-        if status.is_success() {
-            return Ok(response);
-        }
-        let body = response.json::<serde_json::Value>().await.unwrap_or_default();
-        match body["error"].as_str().map(printable) {
-            Some(words) if status == StatusCode::UNAUTHORIZED => {
-                bail!("{words}; pass --state-dir or --token-file")
-            }
-            Some(words) => bail!("{words}"),
-            None => bail!("{origin} answered {status}; is it an aggregator's --listen address?"),
-        }
-    }
+    Ok((http.build()?, url))
 }
 
 /// The address of the aggregator that is running on this state directory.

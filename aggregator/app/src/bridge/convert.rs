@@ -1,0 +1,302 @@
+//! The values of `ci`, as messages of the API. No other file knows both.
+
+use axum::http::StatusCode;
+use nodewell_ci as ci;
+use nodewell_proto::Grade;
+use nodewell_workflow as workflow;
+
+use crate::api::ApiError;
+use crate::api::attempts::{
+    Attempt, NodeState, Presence, Problem, Remark, Sample, Size, Step, Usage, Workload,
+};
+use crate::api::placement::{NodePlacement, Placement, Quarantine, QuarantinedBy, Takes};
+use crate::api::queue::{Entry, EntryState, Pause, PullChoice};
+use crate::api::runs::{Event, Run};
+use crate::api::secrets::{Grant, Source};
+use crate::api::status::{Cause, Status};
+
+/// The match is exhaustive, so a new variant does not compile until the API has a name for it.
+macro_rules! same_variants {
+    ($from:ty => $to:ty: $($variant:ident),+) => {
+        impl From<$from> for $to {
+            fn from(it: $from) -> Self {
+                type Original = $from;
+                match it { $(Original::$variant => Self::$variant),+ }
+            }
+        }
+    };
+}
+
+same_variants!(ci::Status => Status: Queued, Running, Success, Failure, Error, Skipped, Cancelled);
+same_variants!(Status => ci::Status: Queued, Running, Success, Failure, Error, Skipped, Cancelled);
+same_variants!(ci::Cause => Cause: Code, Node, Infrastructure);
+same_variants!(workflow::Event => Event: Push, Pull, Batch, Asked);
+same_variants!(ci::EntryState => EntryState: Waiting, Testing, Landed, Ejected);
+same_variants!(ci::fitness::Presence => Presence: Online, Lost, Left);
+same_variants!(ci::Takes => Takes: All, Last, NoGpu, None, MonitorOnly);
+same_variants!(ci::QuarantinedBy => QuarantinedBy: Operator, Outcomes);
+same_variants!(ci::Source => Source: Operator, Sealed);
+
+pub fn all<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
+    items.into_iter().map(U::from).collect()
+}
+
+impl From<ci::RequestError> for ApiError {
+    fn from(error: ci::RequestError) -> Self {
+        match error {
+            ci::RequestError::NotFound(why) => Self::not_found(why),
+            ci::RequestError::Refused(why) => Self::new(StatusCode::CONFLICT, why),
+            ci::RequestError::Git(why) => Self::new(StatusCode::BAD_GATEWAY, why),
+            ci::RequestError::Forge(why) => Self::new(StatusCode::BAD_GATEWAY, why),
+            ci::RequestError::Store(cause) => Self::internal(cause),
+        }
+    }
+}
+
+impl From<ci::StoreError> for ApiError {
+    fn from(error: ci::StoreError) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<ci::Run> for Run {
+    fn from(it: ci::Run) -> Self {
+        Self {
+            id: it.id,
+            repo: it.repo,
+            workflow: it.workflow,
+            event: it.event.into(),
+            full_ref: it.full_ref,
+            pull: it.pull,
+            sha: it.sha,
+            head_sha: it.head_sha,
+            base_ref: it.base_ref,
+            base_sha: it.base_sha,
+            status: it.status.into(),
+            cause: it.cause.map(Into::into),
+            reason: it.reason,
+            node: it.node,
+            attempts: it.attempts,
+            created_at: it.created_at,
+            started_at: it.started_at,
+            finished_at: it.finished_at,
+        }
+    }
+}
+
+impl From<ci::AttemptRecord> for Attempt {
+    fn from(it: ci::AttemptRecord) -> Self {
+        Self {
+            number: it.number,
+            status: it.status.into(),
+            cause: it.cause.map(Into::into),
+            reason: it.reason,
+            node: it.node,
+            started_at: it.started_at,
+            finished_at: it.finished_at,
+            evidence: all(it.report.evidence),
+            notes: it.report.notes,
+            log_start: it.report.log_start,
+            steps: all(it.report.steps),
+            usage: it.report.usage.into(),
+            samples: all(it.report.samples),
+            size: it.report.size.map(Into::into),
+            workload: it.report.workload.map(Into::into),
+            node_state: it.report.node_state.map(Into::into),
+        }
+    }
+}
+
+impl From<ci::Evidence> for Remark {
+    fn from(it: ci::Evidence) -> Self {
+        let kind = match it.kind {
+            ci::EvidenceKind::Runner => "runner",
+            ci::EvidenceKind::OwnLimit => "own_limit",
+            ci::EvidenceKind::Node => "node",
+            ci::EvidenceKind::NodeLost => "node_lost",
+            ci::EvidenceKind::Kubelet => "kubelet",
+            ci::EvidenceKind::Check => "check",
+            ci::EvidenceKind::Disk => "disk",
+            ci::EvidenceKind::HostOom => "host_oom",
+            ci::EvidenceKind::Outcomes => "outcomes",
+            ci::EvidenceKind::Elsewhere => "elsewhere",
+        };
+        Self { kind: kind.to_owned(), summary: it.summary }
+    }
+}
+
+impl From<ci::Hint> for Remark {
+    fn from(it: ci::Hint) -> Self {
+        let kind = match it.kind {
+            ci::HintKind::LessMemory => "less_memory",
+            ci::HintKind::MoreMemory => "more_memory",
+            ci::HintKind::LessCpu => "less_cpu",
+            ci::HintKind::MoreCpu => "more_cpu",
+        };
+        Self { kind: kind.to_owned(), summary: it.summary }
+    }
+}
+
+impl From<ci::StepReport> for Step {
+    fn from(it: ci::StepReport) -> Self {
+        Self {
+            number: it.number,
+            name: it.name,
+            status: it.status.into(),
+            exit_code: it.exit_code,
+            started_at: it.started_at,
+            finished_at: it.finished_at,
+            log_start: it.log_start,
+            log_end: it.log_end,
+            usage: it.usage.into(),
+            node_state: it.node_state.map(Into::into),
+        }
+    }
+}
+
+impl From<ci::Usage> for Usage {
+    fn from(it: ci::Usage) -> Self {
+        Self {
+            cpu_seconds: it.cpu_seconds,
+            throttled_percent: it.throttled_percent,
+            peak_working_set_bytes: it.peak_working_set_bytes,
+            peak_memory_bytes: it.peak_memory_bytes,
+            read_bytes: it.read_bytes,
+            written_bytes: it.written_bytes,
+            peak_processes: it.peak_processes,
+            oom_kills: it.oom_kills,
+        }
+    }
+}
+
+impl From<ci::Sample> for Sample {
+    fn from(it: ci::Sample) -> Self {
+        Self { at: it.at, cpu_cores: it.cpu_cores, working_set_bytes: it.working_set_bytes }
+    }
+}
+
+impl From<ci::AskedSize> for Size {
+    fn from(it: ci::AskedSize) -> Self {
+        Self {
+            cpu_cores: it.cpu_cores,
+            memory_bytes: it.memory_bytes,
+            memory_limit_bytes: it.memory_limit_bytes,
+        }
+    }
+}
+
+impl From<ci::Workload> for Workload {
+    fn from(it: ci::Workload) -> Self {
+        Self {
+            pod_uid: it.pod_uid,
+            container_id: it.container_id,
+            usage: it.usage.into(),
+            cpu_pressure_percent: it.cpu_pressure_percent,
+            memory_pressure_percent: it.memory_pressure_percent,
+            io_pressure_percent: it.io_pressure_percent,
+        }
+    }
+}
+
+impl From<ci::NodeState> for NodeState {
+    fn from(it: ci::NodeState) -> Self {
+        Self {
+            state: it.state.into(),
+            grade: it.grade,
+            problems: all(it.problems),
+            cpu_pressure_percent: it.cpu_pressure_percent,
+            memory_pressure_percent: it.memory_pressure_percent,
+            io_pressure_percent: it.io_pressure_percent,
+            temperature_celsius: it.temperature_celsius,
+            memory_available_bytes: it.memory_available_bytes,
+        }
+    }
+}
+
+impl From<ci::fitness::Problem> for Problem {
+    fn from(it: ci::fitness::Problem) -> Self {
+        let grade = match it.grade {
+            ci::fitness::Severity::Warn => Grade::Warn,
+            ci::fitness::Severity::Fail => Grade::Fail,
+        };
+        Self { check: it.check, subject: it.subject, grade, summary: it.summary }
+    }
+}
+
+impl From<ci::QueueEntry> for Entry {
+    fn from(it: ci::QueueEntry) -> Self {
+        Self {
+            id: it.id,
+            repo: it.repo,
+            pull: it.pull,
+            title: it.title,
+            base_ref: it.base_ref,
+            head_sha: it.head_sha,
+            state: it.state.into(),
+            reason: it.reason,
+            queued_by: it.queued_by,
+            batch_ref: it.batch_ref,
+            landed_sha: it.landed_sha,
+            created_at: it.created_at,
+            finished_at: it.finished_at,
+        }
+    }
+}
+
+impl From<ci::QueuePause> for Pause {
+    fn from(it: ci::QueuePause) -> Self {
+        Self { repo: it.repo, base_ref: it.base_ref, reason: it.reason }
+    }
+}
+
+impl From<PullChoice> for ci::PullChoice {
+    fn from(it: PullChoice) -> Self {
+        Self { pull: it.pull, head_sha: it.head_sha }
+    }
+}
+
+impl From<ci::Standings> for Placement {
+    fn from(it: ci::Standings) -> Self {
+        Self {
+            observe_only: it.observe_only,
+            nodes: all(it.nodes),
+            overruled: it.overruled,
+            without_agent: it.without_agent,
+        }
+    }
+}
+
+impl From<ci::Standing> for NodePlacement {
+    fn from(it: ci::Standing) -> Self {
+        Self {
+            node: it.node,
+            takes: it.takes.into(),
+            reasons: it.reasons,
+            quarantine: it.quarantine.map(Into::into),
+        }
+    }
+}
+
+impl From<ci::Quarantine> for Quarantine {
+    fn from(it: ci::Quarantine) -> Self {
+        Self {
+            by: it.by.into(),
+            reason: it.reason,
+            since: it.since,
+            until: it.until,
+            next_probation: it.next_probation,
+        }
+    }
+}
+
+impl From<ci::Grant> for Grant {
+    fn from(it: ci::Grant) -> Self {
+        Self {
+            name: it.name,
+            source: it.source.into(),
+            repo: it.repo,
+            refs: it.refs,
+            refused: it.refused,
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! A run's log and artifacts.
+
+use std::io::{self, SeekFrom};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::{Body, Bytes};
+use axum::extract::{Path, State};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use nodewell_runner::artifacts;
+use serde::Deserialize;
+use tokio::fs::File;
+use tokio::io::{AsyncReadExt, AsyncSeekExt};
+use tokio_util::io::ReaderStream;
+
+use crate::api::runs::{Artifact, ArtifactList};
+use crate::api::{ApiError, ApiResult, Query};
+use crate::bridge::CiBridge;
+use crate::server::state::Routes;
+
+const CHUNK_SIZE: usize = 64 << 10;
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
+
+pub fn routes() -> Routes {
+    vec![
+        ("/api/v1/runs/{id}/log", get(log)),
+        ("/api/v1/runs/{id}/artifacts", get(list_artifacts)),
+        ("/api/v1/runs/{id}/artifacts.tar", get(all_artifacts)),
+        ("/api/v1/runs/{id}/artifacts/{*path}", get(one_artifact)),
+    ]
+}
+
+#[derive(Deserialize)]
+struct LogOptions {
+    #[serde(default)]
+    follow: bool,
+}
+
+async fn log(
+    State(ci): State<CiBridge>,
+    Path(id): Path<String>,
+    Query(options): Query<LogOptions>,
+) -> ApiResult<Response> {
+    let path = ci.files(&id).await?.log;
+    let reader = LogReader { ci, id, path, file: None, follows: options.follow };
+    let chunks = futures_util::stream::try_unfold(reader, LogReader::next_chunk);
+    let headers = [(header::CONTENT_TYPE, "text/plain; charset=utf-8")];
+    Ok((headers, Body::from_stream(chunks)).into_response())
+}
+
+struct LogReader {
+    ci: CiBridge,
+    id: String,
+    path: PathBuf,
+    file: Option<File>,
+    follows: bool,
+}
+
+impl LogReader {
+    async fn next_chunk(mut self) -> io::Result<Option<(Bytes, Self)>> {
+        loop {
+            // The run is asked before the read, since a log is whole before its run ends.
+            let goes_on = self.follows && !self.has_ended().await?;
+            if self.file.is_none() {
+                self.file = File::open(&self.path).await.ok();
+            }
+            let mut chunk = Vec::with_capacity(CHUNK_SIZE);
+            if let Some(file) = &mut self.file
+                && file.read_buf(&mut chunk).await? > 0
+            {
+                return Ok(Some((chunk.into(), self)));
+            }
+            if !goes_on {
+                return Ok(None);
+            }
+            tokio::time::sleep(FOLLOW_INTERVAL).await;
+        }
+    }
+
+    async fn has_ended(&self) -> io::Result<bool> {
+        let run = self.ci.run(&self.id).await.map_err(|error| io::Error::other(error.message))?;
+        Ok(run.status.has_ended())
+    }
+}
+
+async fn read_index(archive: PathBuf) -> ApiResult<Vec<artifacts::Artifact>> {
+    let listing = tokio::task::spawn_blocking(move || artifacts::list(&archive));
+    listing.await.map_err(ApiError::internal)?.map_err(ApiError::internal)
+}
+
+async fn list_artifacts(
+    State(ci): State<CiBridge>,
+    Path(id): Path<String>,
+) -> ApiResult<Json<ArtifactList>> {
+    let index = read_index(ci.files(&id).await?.artifacts).await?.into_iter();
+    let artifacts = index.map(|it| Artifact { path: it.path, size_bytes: it.size_bytes }).collect();
+    Ok(Json(ArtifactList { artifacts }))
+}
+
+async fn all_artifacts(State(ci): State<CiBridge>, Path(id): Path<String>) -> ApiResult<Response> {
+    let file = File::open(ci.files(&id).await?.artifacts).await;
+    let file = file.map_err(|_| ApiError::not_found("the run has no artifacts"))?;
+    let size = file.metadata().await.map_err(ApiError::internal)?.len();
+    Ok(download(file, size))
+}
+
+async fn one_artifact(
+    State(ci): State<CiBridge>,
+    Path((id, path)): Path<(String, String)>,
+) -> ApiResult<Response> {
+    let archive = ci.files(&id).await?.artifacts;
+    let artifact = read_index(archive.clone()).await?.into_iter().find(|it| it.path == path);
+    let artifact =
+        artifact.ok_or_else(|| ApiError::not_found(format!("the run has no artifact {path:?}")))?;
+    let mut file = File::open(archive).await.map_err(ApiError::internal)?;
+    file.seek(SeekFrom::Start(artifact.offset)).await.map_err(ApiError::internal)?;
+    Ok(download(file, artifact.size_bytes))
+}
+
+/// A browser must never show it, since a run wrote it.
+fn download(file: File, size: u64) -> Response {
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream"),
+        (header::CONTENT_DISPOSITION, "attachment"),
+    ];
+    let body = Body::from_stream(ReaderStream::with_capacity(file.take(size), CHUNK_SIZE));
+    (headers, [(header::CONTENT_LENGTH, size)], body).into_response()
+}
