@@ -127,7 +127,7 @@ components:
       properties: { id: { type: string }, note: { type: string }, created: *time, expires: *time, rejoin: { type: boolean }, revoked: { type: boolean }, nodes: { type: integer } }
     Run:
       type: object
-      required: [id, repo, workflow, event, ref, pull, sha, head_sha, status, cause, reason, node, attempts]
+      required: [id, repo, workflow, event, ref, pull, sha, head_sha, status, passed, cause, reason, node, attempts]
       properties:
         id: { type: string }
         repo: { type: string }
@@ -140,6 +140,7 @@ components:
         base_ref: *string_or_null
         base_sha: *string_or_null
         status: *status
+        passed: { type: boolean, description: "It succeeded, or was skipped with no need to run. One that a red run held back has not passed" }
         cause: *cause
         reason: *string_or_null
         node: *string_or_null

@@ -200,7 +200,7 @@ impl Run {
         }
     }
 
-    pub(crate) fn has_passed(&self) -> bool {
+    pub fn has_passed(&self) -> bool {
         self.status == Status::Success
             || (self.status == Status::Skipped && self.schedule.hold.is_none())
     }

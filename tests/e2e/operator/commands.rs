@@ -7,7 +7,7 @@ use nodewell_assess::Assessor;
 use nodewell_proto::{Disk, DiskKind, DiskProtocol, Facts, NvmeHealth, Smart};
 use nodewell_tests::fleet::{Aggregator, Simulated};
 use nodewell_tests::runs::{Rig, ShellBackend};
-use nodewell_tests::{finish, nodewell};
+use nodewell_tests::{finish, nodewell, wait_until};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -115,6 +115,37 @@ fn a_verdict_stands_when_the_reader_has_gone() {
         .exits(1);
     rig.repo.workflow("ci", "stpes: []");
     unread(nodewell().arg("lint").arg(&rig.repo.path)).exits(1);
+}
+
+#[test]
+fn following_a_run_exits_0_only_if_it_counts_as_passed() {
+    let rig = Rig::with_workflow(ShellBackend, "steps: [{run: 'false'}]");
+    rig.repo.workflow("docs", "steps: [{run: 'true'}]");
+    let sha = rig.repo.workflow("deploy", "after: ci\nsteps: [{run: 'true'}]").commit();
+    let server = rig.serve(&[]);
+    let follow = |workflow| server.cli(&["logs", "--follow", &server.run_id(workflow, &sha)]);
+    follow("docs").exits(0);
+    follow("ci").exits(1);
+    follow("deploy").exits(2).says("skipped: ");
+    assert_eq!(server.run(&server.run_id("deploy", &sha))["passed"], false);
+    rig.run(&[]).exits(1);
+}
+
+#[test]
+fn runs_are_found_by_the_short_name_of_a_branch_or_a_tag() {
+    let rig =
+        Rig::with_workflow(ShellBackend, "on: {push: {refs: ['refs/**']}}\nsteps: [{run: 'true'}]");
+    let server = rig.serve(&[]);
+    server.run_id("ci", "");
+    rig.repo.git(&["tag", "v1"]);
+    rig.repo.git(&["branch", "pull/fix"]);
+    for (name, full) in
+        [("v1", "refs/tags/v1"), ("tags/v1", "refs/tags/v1"), ("pull/fix", "refs/heads/pull/fix")]
+    {
+        wait_until(name, || {
+            server.cli(&["runs", "--format=json", "--ref", name]).stdout.contains(full)
+        });
+    }
 }
 
 #[test]

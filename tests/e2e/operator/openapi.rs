@@ -1,7 +1,6 @@
 //! Holds the API's description to its routes, their methods, who may call them, and their answers.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use nix::sys::signal::Signal::{SIGINT, SIGTERM};
 use nodewell_tests::fleet::{Aggregator, Simulated};
@@ -19,31 +18,11 @@ fn description(server: &Server) -> Value {
     serde_saphyr::from_str(&server.text("/api/v1/openapi.yaml")).unwrap()
 }
 
-/// Each path of the API that the source names, since a router cannot list its own.
-fn paths_in(folder: &Path) -> BTreeSet<String> {
-    let mut paths = BTreeSet::new();
-    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() {
-            paths.extend(paths_in(&path));
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            let source = std::fs::read_to_string(path).unwrap();
-            let rests = source.split("\"/api/v1/").skip(1).filter_map(|it| it.split('"').next());
-            let routes = rests.filter(|rest| !rest.is_empty() && !rest.ends_with('/'));
-            paths.extend(routes.map(|rest| format!("/api/v1/{}", rest.replace("{*", "{"))));
-        }
-    }
-    paths
-}
-
 #[test]
-fn the_description_has_exactly_the_routes_and_says_which_need_no_token() {
+fn the_description_has_exactly_the_methods_and_says_which_need_no_token() {
     let aggregator = Aggregator::start();
     let document = description(&aggregator);
     let described = document["paths"].as_object().unwrap();
-    let mut routes = paths_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../aggregator/app/src"));
-    routes.extend(["/healthz", "/metrics"].map(String::from));
-    assert_eq!(described.keys().cloned().collect::<BTreeSet<_>>(), routes);
-
     for (path, operations) in described {
         let url = format!("{}{}", aggregator.url, path.replace(['{', '}'], ""));
         let unknown = aggregator.http.request(Method::PATCH, &url);

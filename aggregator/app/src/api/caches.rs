@@ -3,8 +3,8 @@
 use std::io;
 
 use jiff::Timestamp;
-use nodewell_runner::cache::{Key, Listed, Store};
 use nodewell_git::{Remote, Sha};
+use nodewell_runner::cache::{Key, Listed, Store};
 use serde::{Deserialize, Serialize};
 
 use super::refs::full_names;

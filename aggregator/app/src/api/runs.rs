@@ -23,6 +23,8 @@ pub struct Run {
     pub base_ref: Option<String>,
     pub base_sha: Option<Sha>,
     pub status: Status,
+    /// A run that was skipped because another did not pass has not passed either.
+    pub passed: bool,
     pub cause: Option<Cause>,
     pub reason: Option<String>,
     pub node: Option<String>,

@@ -62,6 +62,7 @@ impl From<ci::StoreError> for ApiError {
 impl From<ci::Run> for Run {
     fn from(it: ci::Run) -> Self {
         Self {
+            passed: it.has_passed(),
             id: it.id,
             repo: it.repo,
             workflow: it.workflow,

@@ -87,7 +87,7 @@ impl Args {
             finished.into_iter().map(|it| (Run::from(it.run), it.artifacts)).collect();
         // The exit code stands even if this cannot be written.
         let _ = summarise(&finished);
-        Ok(finished.iter().map(|(run, _)| exit_code(run.status)).max().unwrap_or(0).into())
+        Ok(exit_code(finished.iter().map(|(run, _)| run)))
     }
 }
 

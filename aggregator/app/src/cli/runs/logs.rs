@@ -12,6 +12,7 @@ use crate::api::runs::Run;
 use crate::api::status::Status;
 use crate::cli::client::{Call, Client};
 use crate::cli::output::{self, Format, with_progress};
+use crate::text::printable;
 
 const QUEUE_POLL: Duration = Duration::from_millis(300);
 
@@ -32,7 +33,11 @@ pub async fn print(client: &Client, id: &str, follow: bool) -> anyhow::Result<Ex
         return Ok(ExitCode::SUCCESS);
     }
     let run: Run = client.get(&["runs", id]).read().await?;
-    Ok(exit_code(run.status).into())
+    if !run.passed {
+        let reason = run.reason.as_deref().map(|it| format!(": {}", printable(it)));
+        eprintln!("{}{}", run.status.as_ref(), reason.unwrap_or_default());
+    }
+    Ok(exit_code([&run]))
 }
 
 /// Shows what a run that has no log yet waits for.

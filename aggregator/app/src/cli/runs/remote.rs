@@ -27,7 +27,7 @@ pub enum Command {
     Logs {
         #[command(flatten)]
         target: Target,
-        /// Go on until the run ends, then exit 0 for success, 1 for failure, 2 otherwise
+        /// Go on until the run ends, then exit 0 if it passed, 1 for a failure, and 2 otherwise
         #[arg(long, short)]
         follow: bool,
     },

@@ -3,8 +3,8 @@
 use std::io;
 
 use bytesize::ByteSize;
-use nodewell_fleet::check_title;
 use nodewell_base::units::show_duration;
+use nodewell_fleet::check_title;
 
 use super::status::status_cell;
 use crate::api::attempts::{Attempt, NodeState, Presence, Remark, Usage};

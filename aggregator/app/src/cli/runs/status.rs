@@ -1,17 +1,23 @@
 //! A run's status, as a cell of a table and as an exit code.
 
+use std::process::ExitCode;
+
 use anstyle::{AnsiColor, Style};
 
 use crate::api::runs::Run;
 use crate::api::status::Status;
 use crate::cli::output::Cell;
 
-pub fn exit_code(status: Status) -> u8 {
-    match status {
-        Status::Success | Status::Skipped => 0,
-        Status::Failure => 1,
-        Status::Error | Status::Cancelled | Status::Queued | Status::Running => 2,
-    }
+/// It is 0 only if all have passed.
+pub fn exit_code<'a>(runs: impl IntoIterator<Item = &'a Run>) -> ExitCode {
+    let red: Vec<_> = runs.into_iter().filter(|run| !run.passed).map(|run| run.status).collect();
+    // A run that a failure held back is no error of its own.
+    let is_explained = |status: &Status| matches!(status, Status::Failure | Status::Skipped);
+    ExitCode::from(match red {
+        _ if red.is_empty() => 0,
+        _ if red.contains(&Status::Failure) && red.iter().all(is_explained) => 1,
+        _ => 2,
+    })
 }
 
 pub fn status_cell(status: Status) -> Cell {
