@@ -5,3 +5,4 @@ mod forges;
 mod operator;
 mod pulls;
 mod runs;
+mod upgrade;
