@@ -5,8 +5,7 @@ info:
   license: { name: Apache-2.0, identifier: Apache-2.0 }
   description: >-
     The aggregator's HTTP API. Fields and the values of enums may be added. Ids and cursors are
-    opaque. A direct read of a loopback aggregator needs no token, and a change always needs the
-    operator's.
+    opaque. A read needs either token, and a change needs the operator's.
 servers: [{ url: / }]
 security: [{ token: [] }]
 
@@ -247,6 +246,12 @@ paths:
       operationId: getVersion
       summary: Give the release and the commit
       responses: { default: *error, "200": { description: The version, content: { application/json: { schema: { type: object, properties: { version: { type: string }, commit: { type: string } } } } } } }
+  /api/v1/login-links:
+    post:
+      operationId: createLoginLink
+      summary: Make a link that logs one browser in, with the rights of the token that asks
+      parameters: [{ name: origin, in: query, description: "Where the browser reaches the aggregator. The default is --public-url, else --listen", schema: { type: string } }]
+      responses: { default: *error, "200": { description: The link, content: { application/json: { schema: { type: object, required: [url, expires], properties: { url: { type: string }, expires: *time } } } } } }
   /api/v1/nodes:
     get:
       operationId: listNodes

@@ -10,8 +10,10 @@ pub mod runs;
 
 mod process;
 mod server;
+mod terminal;
 mod wait;
 
 pub use process::{Daemon, Finished, agent, binary, finish, nodewell};
 pub use server::{Server, http_client, install_tls_provider};
+pub use terminal::on_terminal;
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};

@@ -34,8 +34,15 @@ impl Server {
         Self { daemon, url, state_dir, http: http_client() }
     }
 
+    /// `name` is `operator` or `read`.
+    pub fn token(&self, name: &str) -> String {
+        let path = self.state_dir.join(format!("keys/{name}.token"));
+        std::fs::read_to_string(path).unwrap().trim().to_owned()
+    }
+
+    /// Reads with the read token, which `http` by itself does not send.
     pub fn request(&self, path: &str) -> Response {
-        self.http.get(format!("{}{path}", self.url)).send().unwrap()
+        self.http.get(format!("{}{path}", self.url)).bearer_auth(self.token("read")).send().unwrap()
     }
 
     #[track_caller]

@@ -6,13 +6,13 @@ mod api;
 mod bridge;
 mod cli;
 mod dashboard;
+mod logging;
 mod server;
 mod settings;
 mod signals;
 mod text;
 mod wiring;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 /// Each snapshot is a thousand small allocations. With glibc's, they were half of a fleet's cost.
@@ -40,22 +40,9 @@ fn main() -> ExitCode {
 fn run() -> anyhow::Result<ExitCode> {
     nodewell_runner::executor::shell::become_shell_if_asked()?;
     let invocation = cli::parse()?;
-    start_logging(invocation.cli.log_level);
+    logging::start(invocation.cli.log_level);
     install_tls_provider();
     tokio::runtime::Runtime::new()?.block_on(invocation.execute())
-}
-
-fn start_logging(level: tracing::Level) {
-    use tracing_subscriber::filter::{LevelFilter, Targets};
-    use tracing_subscriber::prelude::*;
-
-    // Libraries log what they also return as errors, and at debug level what they send.
-    let ours = Targets::new().with_target("nodewell", level).with_default(LevelFilter::OFF);
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    let journald_adds_the_time =
-        std::env::var_os("JOURNAL_STREAM").is_some() && !std::io::stderr().is_terminal();
-    let lines = if journald_adds_the_time { lines.without_time().boxed() } else { lines.boxed() };
-    tracing_subscriber::registry().with(lines).with(ours).init();
 }
 
 #[expect(deprecated, reason = "ring is the one provider that builds with only a C compiler")]

@@ -95,7 +95,8 @@ fn a_webhook_is_added_by_a_reload_and_outlives_a_bad_one() {
     assert!(log.contains("must start with http") && !log.contains("secret-path"));
 
     node.grade(Pass, "after");
-    assert_eq!(receiver.wait_for_summaries(1), ["after"]);
+    let alarm = "the config file was not applied; the aggregator's log says why";
+    assert_eq!(receiver.wait_for_summaries(2), [alarm, "after"]);
     assert_eq!(receiver.authorization().unwrap(), "Bearer sesame");
 }
 

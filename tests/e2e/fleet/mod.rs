@@ -1,6 +1,5 @@
 //! Agents and the aggregator.
 
-mod access;
 mod alerts;
 mod enrolment;
 mod history;

@@ -7,7 +7,7 @@ use nodewell_assess::Assessor;
 use nodewell_proto::{Disk, DiskKind, DiskProtocol, Facts, NvmeHealth, Smart};
 use nodewell_tests::fleet::{Aggregator, Simulated};
 use nodewell_tests::runs::{Rig, ShellBackend};
-use nodewell_tests::{finish, nodewell, wait_until};
+use nodewell_tests::{finish, nodewell, on_terminal, wait_until};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -77,6 +77,11 @@ fn nodes_are_filtered_sorted_and_totalled_as_on_the_fleet_page() {
     aggregator.cli(&["nodes", "--fail-on=warn", "--grade=warn", "list"]).exits(1);
     aggregator.cli(&["nodes", "--fail-on=fail", "--grade=warn"]).exits(0);
     aggregator.cli(&["nodes", "--fail-on=warn", "--grade=warn"]).exits(1);
+    aggregator
+        .cli(&["nodes", "--fail-on=fail", "show", "c"])
+        .exits(3)
+        .says("--fail-on applies only");
+    aggregator.cli(&["runs", "x", "--status=error"]).exits(3).says("--status applies only");
     aggregator.cli(&["nodes", "--grade=red"]).exits(3).says("possible values");
 }
 
@@ -152,12 +157,5 @@ fn runs_are_found_by_the_short_name_of_a_branch_or_a_tag() {
 fn a_foreground_run_cannot_steer_a_terminal() {
     let yaml = r#"steps: [{name: clear, run: 'printf "one\033[2Jtwo"'}]"#;
     let rig = Rig::with_workflow(ShellBackend, yaml);
-    let run = rig.run_command(&[]);
-    let words = std::iter::once(run.get_program()).chain(run.get_args());
-    let line: Vec<_> = words.map(|word| format!("'{}'", word.display())).collect();
-    // `script` gives it a terminal.
-    let mut script = Command::new("script");
-    script.args(["--quiet", "--return", "--command", &line.join(" "), "/dev/null"]).env_clear();
-    script.envs(run.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    finish(&mut script).exits(0).says("onetwo");
+    finish(&mut on_terminal(&rig.run_command(&[]))).exits(0).says("onetwo");
 }

@@ -1,16 +1,14 @@
 //! A browser's login, and what the pages let it do.
 
-use nix::sys::signal::Signal::SIGTERM;
-use nodewell_tests::Server;
+use nix::sys::signal::Signal::{SIGKILL, SIGTERM};
 use nodewell_tests::fleet::Aggregator;
+use nodewell_tests::runs::Repo;
+use nodewell_tests::{Daemon, Server, finish, http_client, nodewell, on_terminal};
 use reqwest::Method;
 use reqwest::blocking::Response;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
-use super::token;
-
-/// It makes a request a stranger's, which needs a login even to read.
-const FORWARDED: (&str, &str) = ("x-forwarded-for", "192.0.2.1");
 const NO_SUCH_SILENCE: u16 = 404;
 
 fn send(
@@ -21,13 +19,16 @@ fn send(
     body: Value,
 ) -> Response {
     let request = server.http.request(method, format!("{}{path}", server.url)).json(&body);
-    let headers = headers.iter().chain([&FORWARDED]);
-    headers.fold(request, |request, (name, value)| request.header(*name, *value)).send().unwrap()
+    headers
+        .iter()
+        .fold(request, |request, (name, value)| request.header(*name, *value))
+        .send()
+        .unwrap()
 }
 
 /// The cookie and the proof.
 fn log_in(server: &Server, name: &str) -> [String; 2] {
-    let typed = format!("\u{feff}{}\r\n", token(server, name));
+    let typed = format!("\u{feff}{}\r\n", server.token(name));
     let response = send(server, Method::POST, "/session", &[], json!({ "token": typed }));
     let cookie = response.headers()["set-cookie"].to_str().unwrap().to_owned();
     assert!(cookie.contains("; HttpOnly; SameSite=Lax") && !cookie.contains(typed[3..].trim()));
@@ -72,7 +73,7 @@ fn a_cookie_only_reads_and_a_change_needs_the_operators_proof_from_our_own_page(
 #[test]
 fn only_our_own_page_with_a_good_token_logs_in() {
     let aggregator = Aggregator::start();
-    let good = json!({ "token": token(&aggregator, "operator") });
+    let good = json!({ "token": aggregator.token("operator") });
     for (headers, body, expected) in [
         (&[][..], json!({ "token": "wrong" }), 403),
         (&[], json!({ "token": 1 }), 400),
@@ -117,4 +118,79 @@ fn a_browser_is_sent_to_log_in_and_every_page_has_the_policy() {
         assert_eq!(page.status(), status, "{path}");
         assert!(page.text().unwrap().contains(text), "{path}");
     }
+}
+
+#[test]
+fn logging_out_ends_that_login_for_good_and_no_other() {
+    let mut aggregator = Aggregator::start();
+    let [ended, replaced, kept] = [(); 3].map(|()| log_in(&aggregator, "operator"));
+    let out = send(&aggregator, Method::DELETE, "/session", &[("cookie", &ended[0])], Value::Null);
+    assert_eq!(out.status(), 204);
+    let again = json!({ "token": aggregator.token("read") });
+    send(&aggregator, Method::POST, "/session", &[("cookie", &replaced[0])], again);
+    let check = |server: &Server| {
+        let found = [&ended, &replaced, &kept].map(|[cookie, proof]| {
+            statuses(server, &[("cookie", cookie), ("x-nodewell-proof", proof)])
+        });
+        assert_eq!(found, [[401, 401], [401, 401], [200, NO_SUCH_SILENCE]]);
+    };
+    check(&aggregator);
+    aggregator.stop(SIGKILL);
+    aggregator.start_again();
+    check(&aggregator);
+}
+
+/// Gives the cookie and the proof, if the link logs in.
+fn follow(link: &str) -> Option<[String; 2]> {
+    let page = http_client().get(link.trim()).send().unwrap();
+    let cookie = page.headers().get("set-cookie")?.to_str().unwrap().split(';').next()?.to_owned();
+    let page = page.text().unwrap();
+    Some([cookie, page.split_once("data-proof=\"")?.1.split('"').next()?.to_owned()])
+}
+
+#[test]
+fn a_link_logs_in_once_with_the_rights_of_the_token_that_asked_and_is_in_no_log() {
+    let dir = TempDir::new().unwrap();
+    let server =
+        Server::start(Server::command(dir.path()).args(["--no-agent", "--log-level=debug"]));
+    for (token, change) in [("operator", NO_SUCH_SILENCE), ("read", 403)] {
+        let file = format!("--token-file={}/keys/{token}.token", dir.path().display());
+        let link = finish(nodewell().args(["login", "--url", &server.url, &file])).exits(0).stdout;
+        assert!(server.http.head(link.trim()).send().unwrap().status().is_success());
+        let [cookie, proof] = follow(&link).unwrap();
+        let login = [("cookie", &*cookie), ("x-nodewell-proof", &*proof)];
+        assert_eq!(statuses(&server, &login), [200, change]);
+        assert_eq!(follow(&link), None);
+        let more = send(&server, Method::POST, "/api/v1/login-links", &login, Value::Null);
+        assert_eq!(more.status(), 403);
+    }
+    finish(nodewell().args(["login", "--url", &server.url])).exits(3).says("--token-file");
+    let log = server.daemon.output();
+    assert!(log.contains("`nodewell login`") && !log.contains("/login/"), "{log}");
+}
+
+#[test]
+fn a_link_goes_to_the_public_url_that_is_in_force() {
+    let aggregator = Aggregator::start();
+    aggregator.cli(&["login"]).exits(0).says(&format!("{}/login/", aggregator.url));
+    aggregator.reconfigure("public_url = 'https://ci.test'");
+    let link = aggregator.cli(&["login"]).exits(0).stdout;
+    let path = link.trim().strip_prefix("https://ci.test").unwrap();
+    let page = send(&aggregator, Method::GET, path, &[], Value::Null);
+    assert!(page.headers()["set-cookie"].to_str().unwrap().contains("; Secure"));
+}
+
+#[test]
+fn the_first_command_on_a_terminal_ends_in_an_open_dashboard() {
+    let dir = TempDir::new().unwrap();
+    let repo = Repo::new(dir.path(), "app");
+    let mut serve = Server::command(&dir.path().join("state"));
+    serve.args(["--executor", "shell", "."]).current_dir(&repo.path);
+    let mut terminal = Daemon::start(&mut on_terminal(&serve));
+    let url = terminal.wait_for_line("dashboard: ");
+    let [cookie, _] = follow(&terminal.wait_for_line("to log in, once: ")).unwrap();
+    let page = http_client().get(url.trim()).header("cookie", cookie).send().unwrap();
+    let page = page.text().unwrap();
+    assert!(page.contains("<h1>Fleet</h1>") && page.contains("Operator"), "{page}");
+    terminal.stop(SIGTERM);
 }

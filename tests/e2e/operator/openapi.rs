@@ -12,7 +12,6 @@ use tempfile::TempDir;
 
 use super::commands::with_drive;
 use super::schema::mistakes;
-use super::token;
 
 fn description(server: &Server) -> Value {
     serde_saphyr::from_str(&server.text("/api/v1/openapi.yaml")).unwrap()
@@ -26,7 +25,7 @@ fn the_description_has_exactly_the_methods_and_says_which_need_no_token() {
     for (path, operations) in described {
         let url = format!("{}{}", aggregator.url, path.replace(['{', '}'], ""));
         let unknown = aggregator.http.request(Method::PATCH, &url);
-        let refusal = unknown.bearer_auth(token(&aggregator, "operator")).send().unwrap();
+        let refusal = unknown.bearer_auth(aggregator.token("operator")).send().unwrap();
         let allowed = refusal.headers()["allow"].to_str().unwrap().to_lowercase();
         let allowed: BTreeSet<_> = allowed.split(',').filter(|&method| method != "head").collect();
         let operations = operations.as_object().unwrap();
@@ -37,7 +36,7 @@ fn the_description_has_exactly_the_methods_and_says_which_need_no_token() {
         );
         for (method, operation) in operations {
             let request = aggregator.http.request(method.to_uppercase().parse().unwrap(), &url);
-            let answer = request.header("via", "1.1 proxy").send().unwrap();
+            let answer = request.send().unwrap();
             let asks_for_token = answer.headers().contains_key("www-authenticate");
             assert_eq!(asks_for_token, operation["security"].is_null(), "{method} {path}");
         }
@@ -60,19 +59,17 @@ impl Caller<'_> {
         let path = path.replace("{name}", argument).replace("{id}", argument);
         let url = format!("{}{path}?{query}", self.server.url);
         let mut request = self.server.http.request(method.to_uppercase().parse().unwrap(), url);
-        let mut found = Vec::new();
         if !body.is_null() {
             let schema = &operation["requestBody"]["content"]["application/json"]["schema"];
-            found = mistakes(&self.document, schema, &body, "the body");
+            assert_eq!(mistakes(&self.document, schema, &body), None, "the body of {id}");
             request = request.json(&body);
         }
-        let response = request.bearer_auth(token(self.server, "operator")).send().unwrap();
+        let response = request.bearer_auth(self.server.token("operator")).send().unwrap();
         let (status, answer) = (response.status(), response.json::<Value>().unwrap_or_default());
         assert!(operation["responses"].get(status.as_str()).is_some(), "{id}: {status} {answer}");
         if let Some(schema) = schema_of(operation) {
-            found.extend(mistakes(&self.document, schema, &answer, id));
+            assert_eq!(mistakes(&self.document, schema, &answer), None, "{id}");
         }
-        assert_eq!(found, [""; 0], "{id}");
         self.called.insert(id.to_owned());
         answer
     }
@@ -117,6 +114,7 @@ fn every_json_answer_is_as_described() {
 
     let mut api =
         Caller { server: &aggregator, document: description(&aggregator), called: BTreeSet::new() };
+    api.call("createLoginLink", "", Value::Null);
     api.call("createToken", "", json!({ "expires_in": "1h" }));
     api.call("createSilence", "", json!({ "node": "n1", "duration": "1h", "reason": "x" }));
     api.call("acknowledge", "n1", json!({ "check": "disk.smart", "reason": "x" }));

@@ -59,7 +59,7 @@ fn a_wrong_config_file_gets_its_line_and_the_nearest_key() {
         ),
         ("executor = 'podman'", "is not one of kubernetes, docker, shell"),
         ("\njobs\u{a0}= 2", "this line has a no-break space"),
-        ("poll = 15", "line 1: `poll`: cannot use \"15\""),
+        ("poll = 15", "line 1: \"15\" is not a time"),
         (
             "[pod]\nruntime_clas = 'x'",
             "line 2: unknown key `runtime_clas`; did you mean `runtime_class`?",

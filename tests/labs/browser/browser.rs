@@ -10,7 +10,7 @@ use reqwest::blocking::Client;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-/// It is no loopback name, so the aggregator asks for a login as it would of a stranger.
+/// A browser trusts a loopback name more, and so would hide what fails on a real one.
 pub const HOST: &str = "ci.test";
 const ELEMENT_KEY: &str = "element-6066-11e4-a52e-4f735466cecf";
 pub const ENTER: &str = "\u{e007}";
@@ -77,7 +77,11 @@ impl Browser {
     }
 
     pub fn visit(&self, path: &str) {
-        self.post("/url", json!({ "url": format!("{}{path}", self.origin) }));
+        self.open(&format!("{}{path}", self.origin));
+    }
+
+    pub fn open(&self, url: &str) {
+        self.post("/url", json!({ "url": url }));
     }
 
     /// The value of a JavaScript expression. Null while the page changes under it.

@@ -89,12 +89,6 @@ impl Scene {
         self.aggregator.dir.path().join(name)
     }
 
-    /// `operator` or `read`.
-    pub fn token(&self, name: &str) -> String {
-        let path = self.state_dir.join(format!("keys/{name}.token"));
-        std::fs::read_to_string(path).unwrap().trim().to_owned()
-    }
-
     /// A browser that asked for this page, was sent to log in, and did.
     pub fn log_in(&self, token: &str, path: &str) -> Browser {
         let browser = Browser::start(&self.url);

@@ -104,9 +104,10 @@ impl Host {
 
     /// Empty while the aggregator does not answer.
     pub fn get(&self, path: &str) -> String {
-        let mut curl = Command::new("nsenter");
-        curl.args(["--mount", "--net", "--target", &self.pid, "curl", "-sf", "--noproxy", "*"]);
-        finish(curl.arg(format!("http://127.0.0.1:7700/api/v1/{path}"))).stdout
+        let curl = r#"curl -sf --noproxy '*' --oauth2-bearer "$(cat /var/lib/nodewell/keys/read.token)" "$0""#;
+        let mut shell = Command::new("nsenter");
+        shell.args(["--mount", "--net", "--target", &self.pid, "sh", "-c", curl]);
+        finish(shell.arg(format!("http://127.0.0.1:7700/api/v1/{path}"))).stdout
     }
 
     pub fn json(&self, path: &str) -> Value {

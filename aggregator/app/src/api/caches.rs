@@ -48,7 +48,7 @@ impl From<Listed> for Cache {
 /// Which caches. An unknown key is refused, since a typo would otherwise clear them all.
 #[derive(clap::Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Choice {
+pub struct CacheFilter {
     /// Only those of this repository, by its name or URL
     pub repo: Option<String>,
     /// Only those of this workflow
@@ -66,7 +66,7 @@ pub struct Cleared {
     pub freed_bytes: u64,
 }
 
-impl Choice {
+impl CacheFilter {
     pub fn list(&self, store: &Store) -> io::Result<Vec<Cache>> {
         let chosen = store.list()?.into_iter().filter(|cache| self.takes(&cache.description.key));
         Ok(chosen.map(Cache::from).collect())

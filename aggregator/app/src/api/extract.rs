@@ -1,5 +1,7 @@
 //! The parts of a request, refused in the API's own error format when they are wrong.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
@@ -30,4 +32,11 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
         json.map(|json| Self(json.0))
             .map_err(|rejection| ApiError::new(rejection.status(), rejection.body_text()))
     }
+}
+
+/// Whoever takes the length of time checks its range.
+pub fn duration(field: &str, text: &str) -> ApiResult<Duration> {
+    humantime::parse_duration(text).map_err(|error| {
+        ApiError::bad_request(format!("{field}: expected a time such as 2h: {error}"))
+    })
 }

@@ -8,6 +8,7 @@ mod error;
 mod extract;
 pub mod fleet;
 pub mod inventory;
+pub mod login;
 mod paging;
 pub mod placement;
 pub mod queue;
@@ -18,5 +19,5 @@ pub mod selection;
 pub mod status;
 
 pub use self::error::{ApiError, ApiResult};
-pub use self::extract::{Body, Query};
+pub use self::extract::{Body, Query, duration};
 pub use self::paging::{Listing, MAX_PAGE_SIZE, Page, Paging};

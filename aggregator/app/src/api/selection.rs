@@ -6,7 +6,7 @@ use nodewell_fleet::{NodeSummary, State};
 use serde::{Deserialize, Serialize};
 
 /// A node's grade while it is online, and else its state.
-pub const STANDINGS: [&str; 6] = ["fail", "lost", "warn", "unknown", "pass", "left"];
+pub const NODE_STATUSES: [&str; 6] = ["fail", "lost", "warn", "unknown", "pass", "left"];
 
 /// An empty value picks every node, since that is what a form sends for "any".
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Selection {
     #[arg(long, value_name = "WORDS")]
     pub search: Option<String>,
     /// Only nodes with this grade or state
-    #[arg(long, value_parser = STANDINGS)]
+    #[arg(long, value_parser = NODE_STATUSES)]
     pub grade: Option<String>,
     /// Only nodes where this check warns or fails, such as disk.smart or disk
     #[arg(long)]
@@ -47,7 +47,7 @@ pub enum Order {
     Seen,
 }
 
-pub fn standing(node: &NodeSummary) -> &'static str {
+pub fn node_status(node: &NodeSummary) -> &'static str {
     if node.state == State::Online { node.grade.name() } else { node.state.name() }
 }
 
@@ -89,7 +89,7 @@ impl Selection {
             let is_it = |id: &str| id == wanted || id.split('.').next() == Some(wanted);
             node.problems.iter().any(|check| is_it(&check.id))
         };
-        given(&self.grade).is_none_or(|wanted| standing(node) == wanted)
+        given(&self.grade).is_none_or(|wanted| node_status(node) == wanted)
             && given(&self.check).is_none_or(has_problem)
             && given(&self.gpu_driver).is_none_or(|it| gpus.iter().any(|gpu| gpu.driver == it))
             && given(&self.disk_model).is_none_or(|it| disks.iter().any(|disk| disk.model == it))

@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use nodewell_runner::cache::Store;
 use serde_json::json;
 
-use crate::api::caches::{Cache, Choice, Cleared};
+use crate::api::caches::{Cache, CacheFilter, Cleared};
 use crate::api::refs::short_ref;
 use crate::cli::client::{Client, WithClient};
 use crate::cli::output::{self, Cell, Format};
@@ -18,9 +18,9 @@ pub type Command = WithClient<Action>;
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// List the caches
-    List(Choice),
+    List(CacheFilter),
     /// Remove all caches, or the chosen ones, so that the next runs start cold
-    Clear(Choice),
+    Clear(CacheFilter),
 }
 
 impl Command {
@@ -40,26 +40,26 @@ impl Command {
 impl Action {
     async fn on_server(self, client: &Client) -> anyhow::Result<()> {
         match self {
-            Self::List(choice) => {
-                client.list_all("caches", &choice).await?.print_list("caches", list)
+            Self::List(filter) => {
+                client.list_all("caches", &filter).await?.print_list("caches", list)
             }
-            Self::Clear(choice) => {
-                client.delete(&["caches"]).query(&choice).answer().await?.print(cleared)
+            Self::Clear(filter) => {
+                client.delete(&["caches"]).query(&filter).answer().await?.print(cleared)
             }
         }
     }
 
     fn on_disk(self, store: &Store, format: Format) -> anyhow::Result<()> {
         match self {
-            Self::List(choice) => {
-                let caches = choice.list(store).context("cannot read the caches")?;
+            Self::List(filter) => {
+                let caches = filter.list(store).context("cannot read the caches")?;
                 match format {
                     Format::Json => output::json(&json!({ "caches": caches, "next_cursor": null })),
                     Format::Text => Ok(list(&caches)?),
                 }
             }
-            Self::Clear(choice) => {
-                let result = choice.clear(store).context("cannot clear the caches")?;
+            Self::Clear(filter) => {
+                let result = filter.clear(store).context("cannot clear the caches")?;
                 match format {
                     Format::Json => output::json(&result),
                     Format::Text => Ok(cleared(result)?),

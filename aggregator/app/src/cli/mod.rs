@@ -5,6 +5,7 @@ mod client;
 mod config;
 mod doctor;
 mod fleet;
+mod login;
 mod manual;
 mod output;
 mod runs;
@@ -13,17 +14,17 @@ mod secrets;
 use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
-use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use self::output::is_closed_pipe;
-use crate::settings::config_file::{self, ConfigFile};
+use crate::settings::layers::Given;
 use crate::settings::serve;
-use crate::settings::tables::Tables;
 use crate::wiring;
 
 /// A CI runner fleet that knows its hardware
 #[derive(Parser)]
-#[command(name = "nodewell", bin_name = "nodewell", version = nodewell_agent::VERSION)]
+#[command(name = "nodewell", bin_name = "nodewell", version = nodewell_base::version!())]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -37,6 +38,8 @@ pub struct Cli {
 pub enum Command {
     /// Run the aggregator: watch nodes and repositories, and serve the dashboard
     Serve(Box<serve::Flags>),
+    /// Print a link that logs a browser in to the dashboard, once
+    Login(Box<client::ClientFlags>),
     #[command(flatten)]
     Runs(Box<runs::Command>),
     #[command(flatten)]
@@ -52,55 +55,51 @@ pub enum Command {
     Manual(manual::Command),
 }
 
-/// A command with every layer of settings applied.
 pub struct Invocation {
     pub cli: Cli,
-    pub tables: Tables,
+    given: Given,
 }
 
 impl Invocation {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         match self.cli.command {
-            Command::Serve(flags) => {
-                let announce = |url: &str| output::line(format_args!("dashboard: {url}"));
-                wiring::serve(*flags, self.tables, announce, parse_serve).await
-            }
-            Command::Runs(command) => command.execute(self.tables).await,
+            Command::Serve(flags) => wiring::serve(&flags, &self.given, login::announce).await,
+            Command::Login(flags) => login::execute(&flags).await,
+            Command::Runs(command) => command.execute(&self.given).await,
             Command::Fleet(command) => command.execute().await,
-            Command::Doctor(args) => args.execute(&self.tables).await,
+            Command::Doctor(args) => args.execute(&self.given).await,
             Command::Config(command) => command.execute(),
             Command::Manual(command) => command.execute(Cli::command()),
         }
     }
 }
 
-/// Reads this process's arguments, its environment and the config file that they name.
+/// Reads this process's arguments and its environment.
 pub fn parse() -> anyhow::Result<Invocation> {
-    let mut command = with_environment(Cli::command());
-    let mut matches = command.clone().try_get_matches()?;
-    let mut tables = Tables::default();
-    if let Some((name, given)) = matches.subcommand()
-        && command.find_subcommand(name).is_some_and(takes_config)
-        && let Some(path) = config_file::path_in(given)
-    {
-        let file = ConfigFile::read(&path)?;
-        command = command.mut_subcommand(name, |subcommand| file.set_defaults(subcommand));
-        matches = command.try_get_matches()?;
-        tables = file.tables;
-    }
-    Ok(Invocation { cli: Cli::from_arg_matches(&matches)?, tables })
+    let command = with_environment(Cli::command());
+    let matches = command.clone().try_get_matches()?;
+    refuse_unused_filters(&command, &matches)?;
+    let given = matches.subcommand().map(|(_, matches)| Given::of(matches)).unwrap_or_default();
+    Ok(Invocation { cli: Cli::from_arg_matches(&matches)?, given })
 }
 
-fn parse_serve() -> anyhow::Result<(serve::Flags, Tables)> {
-    let Invocation { cli, tables } = parse()?;
-    let Command::Serve(flags) = cli.command else {
-        anyhow::bail!("the command is no longer `serve`")
+/// `nodes --fail-on warn show NAME` would exit 0 whatever the node's grade.
+fn refuse_unused_filters(command: &clap::Command, matches: &ArgMatches) -> anyhow::Result<()> {
+    let Some((name, matches)) = matches.subcommand() else { return Ok(()) };
+    let lists = match name {
+        "nodes" => matches!(matches.subcommand_name(), None | Some("list" | "hardware")),
+        "runs" => !matches.contains_id("run"),
+        _ => return Ok(()),
     };
-    Ok((*flags, tables))
-}
-
-fn takes_config(command: &clap::Command) -> bool {
-    command.get_arguments().any(|arg| arg.get_long() == Some("config"))
+    let args = command.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments);
+    let filters = args.filter(|arg| !arg.is_global_set() && !arg.is_positional());
+    let mut typed = filters.filter(|arg| {
+        matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine)
+    });
+    match typed.next().and_then(Arg::get_long) {
+        Some(flag) if !lists => anyhow::bail!("--{flag} applies only to the list of {name}"),
+        _ => Ok(()),
+    }
 }
 
 fn with_environment(command: clap::Command) -> clap::Command {
@@ -128,13 +127,5 @@ mod tests {
     #[test]
     fn the_command_line_is_consistent() {
         with_environment(Cli::command()).debug_assert();
-    }
-
-    #[test]
-    fn only_some_commands_read_the_config_file() {
-        let cli = Cli::command();
-        let readers = cli.get_subcommands().filter(|command| takes_config(command));
-        let names: Vec<_> = readers.map(clap::Command::get_name).collect();
-        assert_eq!(names, ["serve", "run", "doctor"]);
     }
 }

@@ -20,11 +20,11 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
     frame-ancestors 'none'";
 /// The script sends it when it asks for a page that it already shows.
 const REFRESH_HEADER: &str = "x-nodewell-refresh";
-const MOST_BANNERS: usize = 5;
+const MAX_BANNERS: usize = 5;
 
 const TABS: [(&str, &str); 3] = [("Fleet", "/"), ("Runs", "/runs"), ("Queue", "/queue")];
 
-pub type PageResult = Result<Response, Trouble>;
+pub type PageResult = Result<Response, ErrorPage>;
 
 /// One request for a page.
 pub struct Frame {
@@ -107,7 +107,7 @@ impl Frame {
                 div.banners { @if !self.is_guest() { (self.banners()) } }
                 (content)
             }
-            footer { "nodewell " (nodewell_agent::VERSION) }
+            footer { "nodewell " (nodewell_base::version!()) }
         };
         Ok(document(&title, body))
     }
@@ -117,15 +117,15 @@ impl Frame {
         let alarms = fleet.alarms();
         let waiting = fleet.enrolments().iter().filter(|name| !name.removed).count();
         html! {
-            @for alarm in alarms.iter().take(MOST_BANNERS) {
+            @for alarm in alarms.iter().take(MAX_BANNERS) {
                 div.banner.mark.warn role="alert" {
                     p { (headed(alarm)) }
                     span.muted { (time(alarm.since)) }
                 }
             }
-            @if alarms.len() > MOST_BANNERS {
+            @if alarms.len() > MAX_BANNERS {
                 div.banner.mark.warn { p {
-                    (alarms.len() - MOST_BANNERS) " more. " code { "nodewell doctor" } " lists them all."
+                    (alarms.len() - MAX_BANNERS) " more. " code { "nodewell doctor" } " lists them all."
                 } }
             }
             @if waiting > 0 {
@@ -186,15 +186,15 @@ pub fn wants_page(headers: &HeaderMap) -> bool {
 }
 
 /// An error, as a page.
-pub struct Trouble(ApiError);
+pub struct ErrorPage(ApiError);
 
-impl<E: Into<ApiError>> From<E> for Trouble {
+impl<E: Into<ApiError>> From<E> for ErrorPage {
     fn from(error: E) -> Self {
         Self(error.into())
     }
 }
 
-impl IntoResponse for Trouble {
+impl IntoResponse for ErrorPage {
     fn into_response(self) -> Response {
         let ApiError { status, message } = self.0;
         let title = status.canonical_reason().unwrap_or("Error");

@@ -7,7 +7,7 @@ mod chart;
 mod fleet;
 mod frame;
 mod log;
-mod login;
+pub mod login;
 mod node;
 mod queue;
 mod run;
@@ -20,8 +20,7 @@ use axum::Router;
 use axum::routing::get;
 use nodewell_fleet::Fleet;
 
-pub use self::frame::{Trouble, wants_page};
-pub use self::login::redirect_to_login;
+pub use self::frame::{ErrorPage, wants_page};
 use self::sources::Sources;
 use crate::bridge::CiBridge;
 

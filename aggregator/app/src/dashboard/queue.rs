@@ -14,8 +14,8 @@ use crate::api::{ApiResult, MAX_PAGE_SIZE, Paging};
 use crate::bridge::CiBridge;
 use crate::text::printable;
 
-const MOST_ENDED: usize = 30;
-const MOST_BATCH_RUNS: usize = 50;
+const MAX_ENDED: usize = 30;
+const MAX_BATCH_RUNS: usize = 50;
 
 pub async fn page(frame: Frame) -> PageResult {
     let ci = &frame.sources.ci;
@@ -55,7 +55,7 @@ pub async fn page(frame: Frame) -> PageResult {
         @if !ended.is_empty() {
             section.card #ended {
                 header { h2 { "Recently ended" } }
-                ol.entries { @for entry in ended.iter().take(MOST_ENDED) { (row(&frame, entry, None)) } }
+                ol.entries { @for entry in ended.iter().take(MAX_ENDED) { (row(&frame, entry, None)) } }
             }
         }
     };
@@ -100,7 +100,7 @@ async fn batches(ci: &CiBridge, entries: &[&Entry]) -> ApiResult<Markup> {
     for ((repo, batch_ref), pulls) in batches {
         let (repo, ref_name) = (Some(repo.clone()), Some(batch_ref.clone()));
         let filter = RunFilter { repo, ref_name, ..RunFilter::default() };
-        let runs = ci.runs(filter, &Paging::first(MOST_BATCH_RUNS)).await?.items;
+        let runs = ci.runs(filter, &Paging::first(MAX_BATCH_RUNS)).await?.items;
         all.push(html! {
             div.batch {
                 h3 { "Batch under test:" @for pull in pulls { " #" (printable(pull)) } }

@@ -24,7 +24,7 @@ const RUNS_FOR_CHOICES: usize = 300;
 /// A form sends an empty value for "any".
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Wanted {
+pub struct Params {
     repo: String,
     #[serde(rename = "ref")]
     ref_name: String,
@@ -34,7 +34,7 @@ pub struct Wanted {
     cursor: String,
 }
 
-impl Wanted {
+impl Params {
     fn pairs(&self) -> [(&str, &str); 5] {
         [
             ("repo", &self.repo),
@@ -59,7 +59,7 @@ impl Wanted {
     }
 }
 
-pub async fn page(frame: Frame, wanted: ApiResult<Query<Wanted>>) -> PageResult {
+pub async fn page(frame: Frame, wanted: ApiResult<Query<Params>>) -> PageResult {
     let (ci, wanted) = (&frame.sources.ci, wanted?.0);
     let paging = Paging::new(PAGE_SIZE, Some(wanted.cursor.clone()));
     let api::Page { items: runs, next_cursor } = ci.runs(wanted.filter()?, &paging).await?;
@@ -109,7 +109,7 @@ fn none_yet(ci: &CiBridge) -> Markup {
     }
 }
 
-fn filters(ci: &CiBridge, wanted: &Wanted, newest: &[Run]) -> Markup {
+fn filters(ci: &CiBridge, wanted: &Params, newest: &[Run]) -> Markup {
     let seen = |part: fn(&Run) -> &str| newest.iter().map(part).collect::<BTreeSet<_>>();
     let (watched, mut repos) = (ci.repo_names(), seen(|run| &run.repo));
     repos.extend(watched.iter().map(String::as_str));

@@ -21,12 +21,9 @@ pub fn node(name: &str) -> String {
 
 /// Leaves out the pairs whose value is empty.
 pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
-    pairs
-        .iter()
-        .filter(|(_, value)| !value.is_empty())
-        .fold(path.to_owned(), |url, (key, value)| {
-            append(&url, &format!("{key}={}", utf8_percent_encode(value, ESCAPED)))
-        })
+    let pairs = pairs.iter().filter(|(_, value)| !value.is_empty());
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    if query.is_empty() { path.to_owned() } else { append(path, &query) }
 }
 
 pub fn append(url: &str, query: &str) -> String {

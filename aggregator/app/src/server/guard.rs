@@ -7,9 +7,11 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::routes::{login, webhook};
+use super::routes::webhook;
+use super::session;
 use crate::access::{Access, SignedLink};
 use crate::api::ApiError;
+use crate::api::login::LINKS_ROUTE;
 use crate::api::secrets::KEY_ROUTE;
 use crate::dashboard;
 
@@ -22,7 +24,10 @@ pub async fn guard(
     next: Next,
 ) -> Response {
     let session = access.sessions.find(request.headers(), jiff::Timestamp::now());
-    let mut verdict = access.judge(request.method(), request.headers(), session);
+    let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
+    // A link grants no more than the token that asks for it, so a reader may have one.
+    let is_read = is_read || request.uri().path() == LINKS_ROUTE;
+    let mut verdict = access.authorize(is_read, request.headers(), session.as_ref());
     if let Some(session) = session {
         request.extensions_mut().insert(session);
     }
@@ -34,15 +39,16 @@ pub async fn guard(
     }
     let mut response = match verdict {
         _ if is_open(request.uri().path()) => next.run(request).await,
-        Err((StatusCode::UNAUTHORIZED, _))
+        Err(ApiError { status: StatusCode::UNAUTHORIZED, .. })
             if request.method() == Method::GET && dashboard::wants_page(request.headers()) =>
         {
-            dashboard::redirect_to_login(request.uri())
+            dashboard::login::redirect(request.uri())
         }
-        Err((status, reason)) => {
-            let challenge =
-                if request.method() == Method::GET { "Basic realm=\"nodewell\"" } else { "Bearer" };
-            ([(header::WWW_AUTHENTICATE, challenge)], ApiError::new(status, reason)).into_response()
+        Err(refusal) => {
+            // A browser would ask for a password and remember it, which no logging out could end.
+            let offers_password = is_read && !request.headers().contains_key("sec-fetch-mode");
+            let challenge = if offers_password { "Basic realm=\"nodewell\"" } else { "Bearer" };
+            ([(header::WWW_AUTHENTICATE, challenge)], refusal).into_response()
         }
         Ok(()) => next.run(request).await,
     };
@@ -59,5 +65,5 @@ pub async fn guard(
 }
 
 fn is_open(path: &str) -> bool {
-    OPEN.contains(&path) || path == login::PATH || dashboard::is_open(path)
+    OPEN.contains(&path) || session::is_open(path) || dashboard::is_open(path)
 }

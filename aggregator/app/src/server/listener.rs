@@ -20,26 +20,26 @@ use tokio_util::sync::CancellationToken;
 
 use super::body_limit::limit_body;
 use super::guard::guard;
-use super::routes::login;
+use super::session;
 use super::tls::Certificate;
 use crate::access::Access;
 use crate::settings::serve::HttpFlags;
 use crate::settings::state_dir::URL_FILE;
 
 /// For a TLS handshake, for a request's headers, and for an idle connection.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// Leaves descriptors for the agents.
-const MOST_CONNECTIONS: usize = 1_024;
+const MAX_CONNECTIONS: usize = 1_024;
 
 pub struct Server {
-    doors: Vec<Door>,
-    access: Arc<Access>,
+    listeners: Vec<Listener>,
+    pub access: Arc<Access>,
     url: String,
     _url_file: File,
 }
 
-struct Door {
-    listener: TcpListener,
+struct Listener {
+    socket: TcpListener,
     certificate: Option<Arc<Certificate>>,
 }
 
@@ -50,29 +50,28 @@ impl Server {
             (None, Some(_)) => anyhow::bail!("--tls-key needs --tls-cert"),
             (None, None) => None,
         };
-        let is_loopback = flags.listen.ip().is_loopback();
-        let access = Arc::new(Access::open(state_dir, is_loopback)?);
-        let listener = TcpListener::bind(flags.listen)
+        let access = Arc::new(Access::open(state_dir)?);
+        let socket = TcpListener::bind(flags.listen)
             .await
             .with_context(|| format!("cannot listen on {}; pass another --listen", flags.listen))?;
         let scheme = if certificate.is_some() { "https" } else { "http" };
-        let mut local = reachable(listener.local_addr()?);
+        let mut local = reachable(socket.local_addr()?);
         let url = format!("{scheme}://{local}");
 
-        let mut doors = vec![Door { listener, certificate: certificate.map(Arc::new) }];
+        let mut listeners = vec![Listener { socket, certificate: certificate.map(Arc::new) }];
         if flags.tls_cert.is_some() {
             // The certificate need not name this host or be trusted on it, so commands here get a
-            // door of their own, under the same rules of access.
-            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-            local = listener.local_addr()?;
-            doors.push(Door { listener, certificate: None });
-        } else if !is_loopback {
+            // listener of their own, under the same rules of access.
+            let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+            local = socket.local_addr()?;
+            listeners.push(Listener { socket, certificate: None });
+        } else if !flags.listen.ip().is_loopback() {
             tracing::warn!("tokens will cross the network in the clear; pass --tls-cert");
         }
         let path = state_dir.join(URL_FILE);
         let url_file = publish(&path, &format!("http://{local}\n"))
             .with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { doors, access, url, _url_file: url_file })
+        Ok(Self { listeners, access, url, _url_file: url_file })
     }
 
     pub fn url(&self) -> &str {
@@ -82,37 +81,37 @@ impl Server {
     /// Returns soon after `stop`, even while a client follows a log.
     pub async fn serve(self, routes: Router, stop: CancellationToken) -> anyhow::Result<()> {
         let routes = routes
-            .merge(login::routes(self.access.clone()))
+            .merge(session::routes(self.access.clone()))
             .layer(middleware::from_fn(limit_body))
             .layer(middleware::from_fn_with_state(self.access.clone(), guard));
-        let doors = self.doors.iter().map(|door| door.accept(&routes, &stop));
-        stop.run_until_cancelled(futures_util::future::join_all(doors)).await;
+        let listeners = self.listeners.iter().map(|listener| listener.accept(&routes, &stop));
+        stop.run_until_cancelled(futures_util::future::join_all(listeners)).await;
         Ok(())
     }
 }
 
-impl Door {
+impl Listener {
     async fn accept(&self, routes: &Router, stop: &CancellationToken) {
-        let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-        while let Ok(place) = places.clone().acquire_owned().await {
-            let Ok((tcp, _)) = self.listener.accept().await else {
+        let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        while let Ok(permit) = permits.clone().acquire_owned().await {
+            let Ok((tcp, _)) = self.socket.accept().await else {
                 // Most likely there are no descriptors left, and trying at once would spin.
                 sleep(Duration::from_millis(100)).await;
                 continue;
             };
-            let greeting = greet(tcp, self.certificate.clone(), routes.clone());
+            let connection = serve_connection(tcp, self.certificate.clone(), routes.clone());
             tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
-                greeting.await;
-                drop(place);
+                connection.await;
+                drop(permit);
             }));
         }
     }
 }
 
-async fn greet(tcp: TcpStream, certificate: Option<Arc<Certificate>>, routes: Router) {
+async fn serve_connection(tcp: TcpStream, certificate: Option<Arc<Certificate>>, routes: Router) {
     let _ = tcp.set_nodelay(true);
     let Some(certificate) = certificate else { return answer(tcp, routes).await };
-    if let Ok(Ok(tls)) = timeout(PATIENCE, certificate.acceptor().accept(tcp)).await {
+    if let Ok(Ok(tls)) = timeout(TIMEOUT, certificate.acceptor().accept(tcp)).await {
         answer(tls, routes).await;
     }
 }
@@ -121,7 +120,7 @@ async fn answer(io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, routes
     // An error here is the client's doing, and the client is gone.
     let _ = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(PATIENCE)
+        .header_read_timeout(TIMEOUT)
         .serve_connection(TokioIo::new(io), TowerToHyperService::new(routes))
         .await;
 }

@@ -5,6 +5,7 @@ mod guard;
 mod listener;
 mod metrics;
 mod routes;
+mod session;
 mod state;
 mod tls;
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
+use nodewell_base::text_file;
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -45,13 +46,12 @@ fn modified(chain: &Path, key: &Path) -> Modified {
 
 fn acceptor(chain_path: &Path, key_path: &Path) -> anyhow::Result<TlsAcceptor> {
     let (chain_name, key_name) = (chain_path.display(), key_path.display());
-    let read = |path| nodewell_agent::toml_file::read_text(path);
-    let chain =
-        CertificateDer::pem_slice_iter(read(chain_path)?.as_bytes()).collect::<Result<Vec<_>, _>>();
+    let chain = CertificateDer::pem_slice_iter(text_file::read(chain_path)?.as_bytes())
+        .collect::<Result<Vec<_>, _>>();
     let chain = chain.unwrap_or_default();
     ensure!(!chain.is_empty(), "{chain_name} holds no PEM certificate");
     // The parser's own error can quote a line of the key.
-    let key = PrivateKeyDer::from_pem_slice(read(key_path)?.as_bytes())
+    let key = PrivateKeyDer::from_pem_slice(text_file::read(key_path)?.as_bytes())
         .ok()
         .with_context(|| format!("{key_name} holds no unencrypted PEM key; see --tls-key"))?;
     let provider = CryptoProvider::get_default().context("TLS is not set up")?;

@@ -1,71 +1,141 @@
 //! The config file: each flag of `serve` as a key, and tables for what has no flag.
 
-use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, anyhow};
-use nix::errno::Errno;
-use nix::unistd::{AccessFlags, access};
-use nodewell_agent::toml_file;
-use toml::Spanned;
+use anyhow::Context;
+use bytesize::ByteSize;
+use nodewell_base::{text_file, toml_file};
+use nodewell_ci::PlacementPolicy;
+use nodewell_runner::executor::Sizes;
+use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
-use super::config_flags::FlagValue;
+use super::executor::ExecutorKind;
+use super::repos::{self, RepoTable};
 use super::tables::Tables;
-use super::{repos, secrets};
+use super::values::{DiskFloor, Origin, Retries, Value};
 
-/// The config file of a command that takes one.
-pub fn path_in(matches: &clap::ArgMatches) -> Option<PathBuf> {
-    let given = matches.get_one::<PathBuf>("config").cloned();
-    given.or_else(|| {
-        let directory = std::env::var_os("CONFIGURATION_DIRECTORY")?;
-        Some(Path::new(&directory).join("nodewell.toml")).filter(|path| path.exists())
-    })
+/// A key that [`super::layers`] does not apply is dead code, and so does not build.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConfigFile {
+    pub state_dir: Key<PathBuf>,
+    pub listen: Key<SocketAddr>,
+    pub tls_cert: Key<PathBuf>,
+    pub tls_key: Key<PathBuf>,
+    pub grpc_listen: Key<SocketAddr>,
+    pub no_agent: Key<bool>,
+    pub agent_node: Key<String>,
+    pub agent_root: Key<PathBuf>,
+    pub agent_policy: Key<PathBuf>,
+    pub agent_expect: Key<PathBuf>,
+    pub pulls: Key<bool>,
+    pub trust_pulls: Key<bool>,
+    pub jobs: Key<NonZeroU16>,
+    pub poll: Key<Duration>,
+    pub retries: Key<Retries>,
+    pub drain_timeout: Key<Duration>,
+    pub keep_runs: Key<Duration>,
+    pub public_url: Key<Origin>,
+    pub executor: Key<ExecutorKind>,
+    pub kubeconfig: Key<PathBuf>,
+    pub context: Key<String>,
+    pub namespace: Key<String>,
+    pub name: Key<String>,
+    pub default_image: Key<String>,
+    pub start_timeout: Key<Duration>,
+    pub log_max: Key<ByteSize>,
+    pub artifact_max: Key<ByteSize>,
+    pub secrets: Key<PathBuf>,
+    pub cache_max: Key<ByteSize>,
+    pub cache_archive_max: Key<ByteSize>,
+    pub cold_pulls: Key<bool>,
+    pub disk_floor: Key<DiskFloor>,
+    pub results_max: Key<ByteSize>,
+    pub mirror_max: Key<ByteSize>,
+    pub work_max: Key<ByteSize>,
+
+    repo: Vec<RepoTable>,
+    pod: PodSettings,
+    sizes: Sizes,
+    egress: Egress,
+    placement: PlacementPolicy,
+    fleet: nodewell_fleet::Settings,
+    alerts: nodewell_fleet::AlertSettings,
+
+    #[serde(skip)]
+    pub folder: PathBuf,
+    #[serde(skip)]
+    cluster_keys: Vec<String>,
 }
 
-pub struct ConfigFile {
-    pub tables: Tables,
-    flags: Vec<FlagValue>,
+pub type Key<T> = Option<Scalar<T>>;
+
+/// A string, a number or a boolean, which is read as its flag's value would be.
+pub struct Scalar<T>(pub T);
+
+impl<'de, T: Value> Deserialize<'de> for Scalar<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(text) => text,
+            toml::Value::Integer(number) => number.to_string(),
+            toml::Value::Float(number) => number.to_string(),
+            toml::Value::Boolean(flag) => flag.to_string(),
+            other => {
+                return Err(Error::custom(format!(
+                    "expected one value, found {}",
+                    other.type_str()
+                )));
+            }
+        };
+        T::parse(&text).map(Self).map_err(Error::custom)
+    }
 }
 
 impl ConfigFile {
-    pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let text = toml_file::read_text(path)?;
-        let keys: BTreeMap<Spanned<String>, toml::Value> = toml_file::parse(path, &text)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let flags = keys
-            .iter()
-            .filter(|(key, _)| !Tables::KEYS.contains(&key.get_ref().as_str()))
-            .map(|(key, value)| {
-                FlagValue::new(key.get_ref(), value, folder, Tables::KEYS).map_err(|mistake| {
-                    let line = text[..key.span().start].matches('\n').count() + 1;
-                    anyhow!("{}, line {line}: {mistake}", path.display())
-                })
-            })
-            .collect::<anyhow::Result<_>>()?;
-        let mut tables: Tables = toml_file::parse(path, &text)?;
-        tables.resolve_paths(folder);
-        repos::check(&tables.repo).with_context(|| path.display().to_string())?;
-        Ok(Self { tables, flags })
+    /// Reads the file that is named, else the one in systemd's directory, if there is one.
+    pub fn find(named: Option<&Path>) -> anyhow::Result<Self> {
+        let of_unit = std::env::var_os("CONFIGURATION_DIRECTORY")
+            .map(|directory| Path::new(&directory).join("nodewell.toml"))
+            .filter(|path| path.exists());
+        named.or(of_unit.as_deref()).map_or_else(|| Ok(Self::default()), Self::read)
     }
 
-    /// Whoever checks a config file need not be allowed to read the secrets that it names.
-    pub fn check_secrets(&self) -> anyhow::Result<()> {
-        let named = self.flags.iter().find(|flag| flag.long == "secrets");
-        let Some(path) = named.map(|flag| Path::new(&flag.value)) else { return Ok(()) };
-        if access(path, AccessFlags::R_OK) == Err(Errno::EACCES) {
-            eprintln!("{} is not checked, since this user may not read it", path.display());
-            return Ok(());
-        }
-        secrets::check_file(path)
+    fn read(path: &Path) -> anyhow::Result<Self> {
+        let text = text_file::read(path)?;
+        let mut file: Self = toml_file::parse(path, &text)?;
+        file.cluster_keys = cluster_keys(&toml_file::parse(path, &text)?);
+        file.folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        file.repo.iter_mut().for_each(|repo| repo.resolve_paths(&file.folder));
+        file.fleet.resolve_paths(&file.folder);
+        file.alerts.resolve_paths(&file.folder);
+        repos::check(&file.repo).with_context(|| path.display().to_string())?;
+        Ok(file)
     }
 
-    /// Makes the file's values the command's defaults, so that flags and variables win.
-    pub fn set_defaults(&self, command: clap::Command) -> clap::Command {
-        command.mut_args(|arg| {
-            match self.flags.iter().find(|flag| arg.get_long() == Some(flag.long.as_str())) {
-                Some(flag) => arg.default_value(flag.value.clone()),
-                None => arg,
-            }
-        })
+    pub fn into_tables(self) -> Tables {
+        let Self { repo, pod, sizes, egress, placement, fleet, alerts, cluster_keys, .. } = self;
+        Tables { repo, pod, sizes, egress, placement, fleet, alerts, cluster_keys }
     }
+}
+
+/// Gives the keys of `[pod]` and `[egress]` that ask something of a cluster.
+fn cluster_keys(file: &toml::Table) -> Vec<String> {
+    let asks = |(key, value): &(&String, &toml::Value)| match value {
+        // These only say what a cluster calls things.
+        _ if matches!(key.as_str(), "node_label" | "gpu_resources") => false,
+        toml::Value::Boolean(flag) => *flag,
+        toml::Value::Array(list) => !list.is_empty(),
+        toml::Value::Table(table) => !table.is_empty(),
+        _ => true,
+    };
+    let keys_of = |table: &'static str| {
+        let entries = file.get(table).and_then(toml::Value::as_table).into_iter().flatten();
+        entries.filter(asks).map(move |(key, _)| format!("{table}.{key}"))
+    };
+    keys_of("pod").chain(keys_of("egress")).collect()
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytesize::ByteSize;
+use clap::ValueEnum;
 use nodewell_base::units;
 use nodewell_ci::RunSettings;
 use nodewell_runner::attempt::Limits;
@@ -17,13 +18,13 @@ use nodewell_runner::executor::shell::ShellExecutor;
 use super::secrets;
 use super::storage::StorageFlags;
 use super::tables::Tables;
-use super::values::time;
+use super::values::Value;
 
 const NO_CLUSTER_ADVICE: &str = "Runs are Kubernetes Jobs, so pass --kubeconfig FILE or set $KUBECONFIG. \
     With no cluster, choose --executor docker, or --executor shell, which isolates nothing";
 
 /// The flags that `serve` and `run` share.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ExecutorFlags {
     /// Where steps run. No other is ever chosen for you
     #[arg(long, value_enum, default_value = "kubernetes")]
@@ -32,19 +33,19 @@ pub struct ExecutorFlags {
     pub cluster: ClusterFlags,
     /// This aggregator's name in a workflow's `runners` [default: the host's name]
     #[arg(long)]
-    name: Option<String>,
+    pub name: Option<String>,
     /// The image of a workflow that names none
     #[arg(long, value_name = "IMAGE")]
-    default_image: Option<String>,
+    pub default_image: Option<String>,
     /// How long a container may take to start, with scheduling and pulling
-    #[arg(long, default_value = "10m", value_name = "TIME", value_parser = time)]
-    start_timeout: Duration,
+    #[arg(long, default_value = "10m", value_name = "TIME", value_parser = Duration::parse)]
+    pub start_timeout: Duration,
     /// The most output to keep of one attempt
     #[arg(long, default_value = "256MiB", value_name = "SIZE", value_parser = units::size)]
-    log_max: ByteSize,
+    pub log_max: ByteSize,
     /// The most that one run's artifacts may take
     #[arg(long, default_value = "1GiB", value_name = "SIZE", value_parser = units::size)]
-    artifact_max: ByteSize,
+    pub artifact_max: ByteSize,
     /// The operator's secrets: a TOML file that only its owner and group can read
     #[arg(long, value_name = "FILE")]
     pub secrets: Option<PathBuf>,
@@ -52,7 +53,7 @@ pub struct ExecutorFlags {
     pub storage: StorageFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ExecutorKind {
     /// A Job on the cluster of the kubeconfig
     Kubernetes,
@@ -62,17 +63,24 @@ pub enum ExecutorKind {
     Shell,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ClusterFlags {
     /// The credential for the cluster [default: $KUBECONFIG, else ~/.kube/config, else the pod's service account]
     #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    pub kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context [default: its current one]
     #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    pub context: Option<String>,
     /// The namespace of the runs [default: the context's]
     #[arg(long, value_name = "NAME")]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
+}
+
+impl Value for ExecutorKind {
+    fn parse(text: &str) -> Result<Self, String> {
+        Self::from_str(text, false)
+            .map_err(|_| format!("{text:?} is not one of kubernetes, docker, shell"))
+    }
 }
 
 impl ClusterFlags {

@@ -1,50 +1,51 @@
 //! The flags of `serve` about runs.
 
-use std::io::Write;
+use std::num::NonZeroU16;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
+use nodewell_base::atomic_file::{self, Access};
 use nodewell_ci::{Repo, RunLinks, Settings};
 
 use super::executor::{ExecutorFlags, ExecutorKind};
 use super::keys::link_key;
 use super::repos;
 use super::tables::Tables;
-use super::values::{public_url, time};
+use super::values::{Origin, Retries, Value};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(id = "runs")]
 pub struct Flags {
     /// Repositories to watch: anything that `git clone` takes
     #[arg(value_name = "REPO")]
-    repos: Vec<String>,
+    pub repos: Vec<String>,
     #[command(flatten)]
     pub executor: ExecutorFlags,
     /// Run pulls too, and offer the merge queue
     #[arg(long)]
-    pulls: bool,
+    pub pulls: bool,
     /// Allow --pulls with the shell executor, where a pull can do all that the aggregator can
     #[arg(long)]
-    trust_pulls: bool,
+    pub trust_pulls: bool,
     /// How many runs may go on at once
-    #[arg(long, default_value = "8", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    jobs: u16,
+    #[arg(long, default_value = "8", value_name = "N", value_parser = NonZeroU16::parse)]
+    pub jobs: NonZeroU16,
     /// How often to look for new commits
-    #[arg(long, default_value = "15s", value_name = "TIME", value_parser = time)]
-    poll: Duration,
+    #[arg(long, default_value = "15s", value_name = "TIME", value_parser = Duration::parse)]
+    pub poll: Duration,
     /// How often to try again after an error that is not the code's
-    #[arg(long, default_value = "2", value_name = "N", value_parser = clap::value_parser!(u32).range(..=100))]
-    retries: u32,
+    #[arg(long, default_value = "2", value_name = "N", value_parser = Retries::parse)]
+    pub retries: Retries,
     /// How long started runs may take to finish after SIGTERM
-    #[arg(long, default_value = "14m", value_name = "TIME", value_parser = time)]
+    #[arg(long, default_value = "14m", value_name = "TIME", value_parser = Duration::parse)]
     pub drain_timeout: Duration,
     /// How long to keep a run, with its log and artifacts
-    #[arg(long, default_value = "90d", value_name = "TIME", value_parser = time)]
-    keep_runs: Duration,
-    /// Where developers reach the dashboard. A status on a forge links to its run there
-    #[arg(long, value_name = "URL", value_parser = public_url)]
-    public_url: Option<String>,
+    #[arg(long, default_value = "90d", value_name = "TIME", value_parser = Duration::parse)]
+    pub keep_runs: Duration,
+    /// Where developers reach the dashboard. Statuses on a forge and `nodewell login` link there
+    #[arg(long, value_name = "URL", value_parser = Origin::parse)]
+    pub public_url: Option<Origin>,
 }
 
 impl Flags {
@@ -67,19 +68,19 @@ impl Flags {
         if repos.is_empty() {
             return Ok(None);
         }
-        let is_exposed = self.pulls && matches!(self.executor.executor, ExecutorKind::Shell);
+        let is_exposed = self.pulls && self.executor.executor == ExecutorKind::Shell;
         anyhow::ensure!(!is_exposed || self.trust_pulls, "{UNTRUSTED_PULLS}");
         let runs =
             self.executor.settings(tables, instance_id(state_dir)?, state_dir, state_dir).await?;
         let key = link_key(state_dir)?;
-        let links = self.public_url.clone().map(|public_url| RunLinks { public_url, key });
-        let Self { pulls, poll, retries, keep_runs: keep, .. } = *self;
+        let links = self.public_url.clone().map(|Origin(public_url)| RunLinks { public_url, key });
+        let Self { pulls, poll, retries: Retries(retries), keep_runs: keep, .. } = *self;
         Ok(Some(Settings {
             placement: tables.placement.clone(),
             runs,
             repos,
             pulls,
-            jobs: self.jobs.into(),
+            jobs: self.jobs.get().into(),
             poll,
             retries,
             keep,
@@ -99,8 +100,7 @@ fn instance_id(state_dir: &Path) -> anyhow::Result<String> {
         return Ok(stored.trim().to_owned());
     }
     let id = nodewell_base::random_id(12);
-    std::fs::File::create(&path)
-        .and_then(|mut file| writeln!(file, "{id}").and_then(|()| file.sync_all()))
+    atomic_file::replace(&path, format!("{id}\n").as_bytes(), Access::Owner)
         .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(id)
 }

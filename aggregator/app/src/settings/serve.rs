@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::runs;
 use super::state_dir::StateDirFlag;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Parser)]
 #[group(id = "serve")]
 pub struct Flags {
     #[command(flatten)]
@@ -28,7 +28,7 @@ pub struct ConfigFlag {
     pub config: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(id = "http")]
 pub struct HttpFlags {
     /// The address of the dashboard and the HTTP API
@@ -42,7 +42,7 @@ pub struct HttpFlags {
     pub tls_key: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(id = "fleet")]
 pub struct FleetFlags {
     /// The address that agents connect to
@@ -52,7 +52,7 @@ pub struct FleetFlags {
     pub own_host: OwnHostFlags,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(id = "own-host")]
 pub struct OwnHostFlags {
     /// Do not grade this host

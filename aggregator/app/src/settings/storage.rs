@@ -6,20 +6,22 @@ use bytesize::ByteSize;
 use nodewell_base::units;
 use nodewell_runner::cache::{Caches, Limits, Store};
 
-#[derive(clap::Args)]
+use super::values::{DiskFloor, Value};
+
+#[derive(Clone, clap::Args)]
 pub struct StorageFlags {
     /// The most that all caches may take. The least recently used give way
     #[arg(long, default_value = "10GiB", value_name = "SIZE", value_parser = units::size)]
-    cache_max: ByteSize,
+    pub cache_max: ByteSize,
     /// The most that one cache may take, compressed
     #[arg(long, default_value = "4GiB", value_name = "SIZE", value_parser = units::size)]
-    cache_archive_max: ByteSize,
+    pub cache_archive_max: ByteSize,
     /// Start pulls and batches with no cache
     #[arg(long)]
-    cold_pulls: bool,
+    pub cold_pulls: bool,
     /// Evict caches, and save none, while the state directory's disk has less free. 0 never does
-    #[arg(long, default_value = "5GiB", value_name = "SIZE", value_parser = size_or_zero)]
-    pub disk_floor: ByteSize,
+    #[arg(long, default_value = "5GiB", value_name = "SIZE", value_parser = DiskFloor::parse)]
+    pub disk_floor: DiskFloor,
     /// The most that all logs and artifacts may take. Those of the oldest runs give way
     #[arg(long, default_value = "20GiB", value_name = "SIZE", value_parser = units::size)]
     pub results_max: ByteSize,
@@ -33,19 +35,11 @@ pub struct StorageFlags {
 
 impl StorageFlags {
     pub fn caches(&self, state_dir: &Path) -> Caches {
-        let Self { cache_max: total, cache_archive_max: archive, disk_floor: floor, .. } = *self;
+        let (total, archive, floor) = (self.cache_max, self.cache_archive_max, self.disk_floor.0);
         Caches {
             store: Store::new(state_dir),
             limits: Limits { total, archive, floor },
             are_pulls_cold: self.cold_pulls,
         }
     }
-}
-
-fn size_or_zero(text: &str) -> Result<ByteSize, String> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|size| *size == ByteSize(0))
-        .map_or_else(|| units::size(text), Ok)
 }

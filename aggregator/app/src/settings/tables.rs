@@ -1,17 +1,12 @@
 //! The tables of the config file.
 
-use std::path::Path;
-
 use nodewell_ci::PlacementPolicy;
 use nodewell_runner::executor::Sizes;
 use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
-use serde::Deserialize;
 
 use super::repos::RepoTable;
 
 /// The settings that have no flag.
-#[derive(Default, Deserialize)]
-#[serde(default)]
 pub struct Tables {
     pub repo: Vec<RepoTable>,
     pub pod: PodSettings,
@@ -20,14 +15,6 @@ pub struct Tables {
     pub placement: PlacementPolicy,
     pub fleet: nodewell_fleet::Settings,
     pub alerts: nodewell_fleet::AlertSettings,
-}
-
-impl Tables {
-    pub const KEYS: &[&str] = &["repo", "pod", "sizes", "egress", "placement", "fleet", "alerts"];
-
-    pub fn resolve_paths(&mut self, folder: &Path) {
-        self.repo.iter_mut().for_each(|repo| repo.resolve_paths(folder));
-        self.fleet.resolve_paths(folder);
-        self.alerts.resolve_paths(folder);
-    }
+    /// These keys of `pod` and `egress` are set, and only a cluster can act on them.
+    pub cluster_keys: Vec<String>,
 }

@@ -52,8 +52,8 @@ impl Service {
         self.fleet.clone()
     }
 
-    /// Takes new settings, or fails and changes nothing. Flags take effect at the next start.
-    pub fn reload(&self, _flags: &FleetFlags, tables: &Tables) -> anyhow::Result<()> {
+    /// Takes new settings, or fails and changes nothing.
+    pub fn reload(&self, tables: &Tables) -> anyhow::Result<()> {
         Ok(self.fleet.configure(&tables.fleet, &tables.alerts)?)
     }
 

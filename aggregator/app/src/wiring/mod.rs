@@ -9,31 +9,35 @@ mod threads;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
-use nodewell_agent::systemd::{self, NotifyState};
+use nodewell_base::state_dir::StateDir;
+use nodewell_base::systemd::{self, NotifyState};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use self::threads::Threads;
+use crate::access::Access;
 use crate::server::{self, AppState, Server};
+use crate::settings::conflicts::{self, NeedsRestart, StartupSettings};
+use crate::settings::layers::Given;
 use crate::settings::serve::Flags;
-use crate::settings::state_dir::StateDir;
-use crate::settings::tables::Tables;
 use crate::signals::StopSignals;
 
-/// `announce` gets the dashboard's address, and `read_again` gives the settings after a SIGHUP.
+/// `announce` gets the dashboard's address once it answers.
 pub async fn serve(
-    flags: Flags,
-    tables: Tables,
-    announce: fn(&str) -> std::io::Result<()>,
-    read_again: fn() -> anyhow::Result<(Flags, Tables)>,
+    typed: &Flags,
+    given: &Given,
+    announce: fn(&str, &Access) -> std::io::Result<()>,
 ) -> anyhow::Result<ExitCode> {
     let mut stop = StopSignals::listen()?;
     let mut hangup = signal(SignalKind::hangup())?;
-    tracing::info!("nodewell {}", nodewell_agent::VERSION);
+    tracing::info!("nodewell {}", nodewell_base::version!());
 
-    let claim = StateDir::claim(flags.state_dir.path()?)?;
+    let (flags, tables) = given.load_serve(typed)?;
+    conflicts::check(&flags, &tables)?;
+    let at_start = StartupSettings::of(&flags);
+    let claim = StateDir::claim(flags.state_dir.path()?, "`nodewell serve`")?;
     let state_dir = claim.path();
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
     let server = Server::bind(state_dir, &flags.http).await?;
@@ -43,30 +47,41 @@ pub async fn serve(
     let runs = Arc::new(runs?);
     runs.raise_alarms_in(fleet.clone());
 
+    let own_url = server.url().to_owned();
+    let url_of =
+        |flags: &Flags| flags.runs.public_url.as_ref().map_or(&own_url, |it| &it.0).clone();
+    let dashboard_url = watch::Sender::new(url_of(&flags));
     let routes = server::router(AppState {
+        access: server.access.clone(),
+        dashboard_url: dashboard_url.subscribe(),
         fleet: fleet.fleet(),
         ci: runs.ci(),
         grpc_listen: fleet.grpc_address(),
     });
-    announce(server.url())?;
+    announce(&own_url, &server.access)?;
     let stop_http = CancellationToken::new();
     let http = tokio::spawn(server.serve(routes, stop_http.clone()));
-    systemd::tell(NotifyState::Ready);
+    systemd::notify(NotifyState::Ready);
 
     let mut drain_timeout = flags.runs.drain_timeout;
     loop {
         tokio::select! {
             () = stop.next() => break,
-            _ = hangup.recv() => match reload(read_again, state_dir, &fleet, &runs).await {
-                Ok(new_timeout) => {
-                    drain_timeout = new_timeout;
+            _ = hangup.recv() => match reload(typed, given, &at_start, state_dir, &fleet, &runs).await {
+                Ok(flags) => {
+                    drain_timeout = flags.runs.drain_timeout;
+                    dashboard_url.send_replace(url_of(&flags));
+                    fleet.set_alarm("settings", None);
                     tracing::info!("read the settings again");
                 }
-                Err(error) => tracing::error!("the old settings stay in force: {error:#}"),
+                Err(error) => {
+                    fleet.set_alarm("settings", Some(&reload_alarm(&error)));
+                    tracing::error!("the old settings stay in force: {error:#}");
+                }
             },
         }
     }
-    systemd::tell(NotifyState::Stopping);
+    systemd::notify(NotifyState::Stopping);
     // A second signal ends the runs at once.
     runs.drain(async { drop(tokio::time::timeout(drain_timeout, stop.next()).await) }).await;
     stop_http.cancel();
@@ -76,16 +91,28 @@ pub async fn serve(
     Ok(ExitCode::SUCCESS)
 }
 
-/// Applies all of the new settings or none. Returns the new drain timeout.
+/// Applies all of the new settings or none.
 async fn reload(
-    read_again: fn() -> anyhow::Result<(Flags, Tables)>,
+    typed: &Flags,
+    given: &Given,
+    at_start: &StartupSettings,
     state_dir: &Path,
     fleet: &fleet::Service,
     runs: &runs::Service,
-) -> anyhow::Result<Duration> {
-    let (flags, tables) = read_again()?;
+) -> anyhow::Result<Flags> {
+    let (flags, tables) = given.load_serve(typed)?;
+    conflicts::check(&flags, &tables)?;
+    at_start.check_unchanged(&flags)?;
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
-    fleet.reload(&flags.fleet, &tables)?;
+    fleet.reload(&tables)?;
     runs.reload(run_settings);
-    Ok(flags.runs.drain_timeout)
+    Ok(flags)
+}
+
+/// Readers and webhooks see an alarm, so it quotes nothing of the file.
+fn reload_alarm(error: &anyhow::Error) -> String {
+    match error.downcast_ref::<NeedsRestart>() {
+        Some(why) => format!("the config file was not applied: {why}"),
+        None => "the config file was not applied; the aggregator's log says why".to_owned(),
+    }
 }

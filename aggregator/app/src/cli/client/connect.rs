@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use nodewell_agent::toml_file::read_text;
-use nodewell_fleet::keys;
+use nodewell_base::{keys, text_file};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Certificate, Url};
 
@@ -42,6 +41,10 @@ impl ClientFlags {
         Self { url: None, token_file: None, ca_file: None, state_dir, output }
     }
 
+    pub fn origin(&self) -> Option<String> {
+        self.url.as_ref().map(|url| url.origin().ascii_serialization())
+    }
+
     /// `None` if a URL is given, since the aggregator may then be on another host.
     pub fn local_state_dir(&self) -> anyhow::Result<Option<PathBuf>> {
         self.url.is_none().then(|| self.state_dir.path()).transpose()
@@ -67,11 +70,14 @@ pub fn connect(flags: &ClientFlags) -> anyhow::Result<(reqwest::Client, Url)> {
         .default_headers(authorization(flags, &url)?)
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT);
-    if flags.url.is_none() || url.host_str().is_some_and(is_loopback) {
+    let is_local = flags.url.is_none() || url.host_str().is_some_and(is_loopback);
+    if is_local {
         http = http.no_proxy();
     }
     if let Some(file) = &flags.ca_file {
-        let roots = Certificate::from_pem_bundle(read_text(file)?.as_bytes()).unwrap_or_default();
+        anyhow::ensure!(url.scheme() == "https" || is_local, "--ca-file needs an https --url");
+        let roots =
+            Certificate::from_pem_bundle(text_file::read(file)?.as_bytes()).unwrap_or_default();
         anyhow::ensure!(!roots.is_empty(), "{} holds no PEM certificate", file.display());
         http = http.tls_certs_only(roots);
     } else if url.scheme() == "http" {
@@ -114,10 +120,10 @@ fn authorization(flags: &ClientFlags, url: &Url) -> anyhow::Result<HeaderMap> {
     };
     let stored = || {
         let state_dir = flags.state_dir.path().ok().filter(is_its_own)?;
-        Some(state_dir.join(keys::FOLDER).join(OPERATOR_TOKEN_FILE))
+        Some(keys::path(&state_dir, OPERATOR_TOKEN_FILE))
     };
     let Some(file) = flags.token_file.clone().or_else(stored) else { return Ok(HeaderMap::new()) };
-    let mut bearer = HeaderValue::try_from(format!("Bearer {}", read_text(&file)?.trim()))
+    let mut bearer = HeaderValue::try_from(format!("Bearer {}", text_file::read(&file)?.trim()))
         .with_context(|| format!("{} does not hold a token", file.display()))?;
     bearer.set_sensitive(true);
     Ok(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))

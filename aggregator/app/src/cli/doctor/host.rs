@@ -15,7 +15,7 @@ pub fn check(state_dir: &Path, flags: &ExecutorFlags) -> Vec<Finding> {
     // `serve` makes what is missing, so the nearest folder that exists decides.
     let existing = state_dir.ancestors().find(|folder| folder.exists()).unwrap_or(state_dir);
     let secrets = flags.secrets.as_deref().map(|file| secrets(file, state_dir));
-    [folder(state_dir, existing), space(existing, flags.storage.disk_floor)]
+    [folder(state_dir, existing), space(existing, flags.storage.disk_floor.0)]
         .into_iter()
         .chain(secrets)
         .collect()
@@ -35,7 +35,7 @@ fn folder(state_dir: &Path, existing: &Path) -> Finding {
             "Run this as the aggregator's user, or pass another --state-dir.",
         );
     }
-    let keys = state_dir.join(nodewell_fleet::keys::FOLDER);
+    let keys = state_dir.join(nodewell_base::keys::FOLDER);
     let is_shared =
         |path: &Path, bits| path.metadata().is_ok_and(|it| it.permissions().mode() & bits != 0);
     let mut files = keys.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());

@@ -10,10 +10,10 @@ use std::process::ExitCode;
 
 use nodewell_proto::Grade;
 
-use self::finding::Finding;
+use self::finding::{Finding, Topic};
 use crate::cli::output::{self, Cell, Format, FormatFlag, with_progress};
-use crate::settings::serve;
-use crate::settings::tables::Tables;
+use crate::settings::layers::Given;
+use crate::settings::{conflicts, serve};
 
 #[derive(clap::Args)]
 #[group(id = "doctor")]
@@ -25,8 +25,12 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn execute(self, tables: &Tables) -> anyhow::Result<ExitCode> {
-        let serve::Flags { state_dir, runs, .. } = &self.serve;
+    pub async fn execute(self, given: &Given) -> anyhow::Result<ExitCode> {
+        let (flags, tables) = &given.load_serve(&self.serve)?;
+        let conflict = conflicts::check(flags, tables).err();
+        let conflict = conflict
+            .map(|error| Topic("settings").fail(error, "Remove it, or change what it depends on."));
+        let serve::Flags { state_dir, runs, .. } = flags;
         let (path, repos, executor) = (state_dir.path()?, runs.repos(tables), &runs.executor);
         let has_repos = !repos.as_ref().is_ok_and(Vec::is_empty);
         let checking = async {
@@ -38,7 +42,7 @@ impl Args {
         };
         let (cluster, repos, aggregator) = with_progress("checking", checking).await;
         let findings = [host::check(&path, executor), cluster, repos, aggregator];
-        let findings: Vec<_> = findings.into_iter().flatten().collect();
+        let findings: Vec<_> = conflict.into_iter().chain(findings.into_iter().flatten()).collect();
         let grade = findings.iter().map(|finding| finding.grade).fold(Grade::Pass, Grade::max);
         match self.output.format {
             Format::Json => {

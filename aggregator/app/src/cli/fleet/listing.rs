@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::placement;
 use crate::api::inventory::Inventory;
-use crate::api::selection::{Selection, standing};
+use crate::api::selection::{Selection, node_status};
 use crate::cli::client::Client;
 use crate::cli::output::{self, Cell, Format, coloured};
 use crate::text::ago;
@@ -75,7 +75,7 @@ impl Args {
     }
 
     fn exit_code(&self, nodes: &[NodeSummary]) -> ExitCode {
-        let code = |node| match (standing(node), self.fail_on) {
+        let code = |node| match (node_status(node), self.fail_on) {
             ("fail" | "lost", Some(_)) => 2,
             ("warn", Some(Threshold::Warn)) => 1,
             _ => 0,

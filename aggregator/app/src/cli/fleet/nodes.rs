@@ -76,7 +76,7 @@ struct Which {
 
 /// What `show` prints of a node.
 #[derive(Deserialize)]
-struct Shown {
+struct NodeView {
     #[serde(flatten)]
     summary: NodeSummary,
     checks: Vec<Check>,
@@ -130,7 +130,9 @@ impl Args {
     }
 }
 
-fn show(Shown { summary: node, checks, acknowledged: known, silences }: Shown) -> io::Result<()> {
+fn show(
+    NodeView { summary: node, checks, acknowledged: known, silences }: NodeView,
+) -> io::Result<()> {
     let (state, seen) = (node.state.name(), ago(node.last_seen));
     output::line(printable(&format!("{}: {}; {state}, seen {seen}", node.name, grade(&node))))?;
     if node.state != State::Online {

@@ -14,9 +14,9 @@ use super::status::{exit_code, reason_cell, status_cell};
 use crate::api::runs::Run;
 use crate::cli::output::{self, Cell};
 use crate::settings::executor::ExecutorFlags;
+use crate::settings::layers::Given;
 use crate::settings::serve::ConfigFlag;
 use crate::settings::state_dir::StateDirFlag;
-use crate::settings::tables::Tables;
 use crate::settings::{repos, secrets};
 use crate::signals::StopSignals;
 use crate::text::printable;
@@ -43,7 +43,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn execute(self, tables: &Tables) -> anyhow::Result<ExitCode> {
+    pub async fn execute(mut self, given: &Given) -> anyhow::Result<ExitCode> {
+        let tables = &given.load_run(&self.config, &mut self.state_dir, &mut self.executor)?;
         let repo = repos::find_or_add(&mut repos::from_tables(&tables.repo)?, &self.repo)?;
         let state_dir = self.state_dir.path()?;
         // An id of its own, so that a server on the same directory does not sweep its Job.

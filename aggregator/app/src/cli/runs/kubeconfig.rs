@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice, scoped};
 
 use crate::cli::output;
-use crate::settings::values::time;
+use crate::settings::values::Value;
 
 const RENEWAL_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// How long the token should last. The server may grant less
-    #[arg(long, default_value = "24h", value_name = "TIME", value_parser = time)]
+    #[arg(long, default_value = "24h", value_name = "TIME", value_parser = Duration::parse)]
     lifetime: Duration,
 }
 

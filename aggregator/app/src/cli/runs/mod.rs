@@ -13,7 +13,7 @@ mod status;
 use std::process::ExitCode;
 
 use super::{caches, secrets};
-use crate::settings::tables::Tables;
+use crate::settings::layers::Given;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -37,9 +37,9 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn execute(self, tables: Tables) -> anyhow::Result<ExitCode> {
+    pub async fn execute(self, given: &Given) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Run(args) => args.execute(&tables).await,
+            Self::Run(args) => args.execute(given).await,
             Self::Lint(args) => args.execute(),
             Self::Remote(command) => command.execute().await,
             Self::Secret(command) => command.execute().await.map(|()| ExitCode::SUCCESS),

@@ -2,11 +2,10 @@
 
 mod input;
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
+use nodewell_base::atomic_file::{self, Access};
 use nodewell_git::Remote;
 use nodewell_runner::secrets::{PublicKey, SEALED_FOLDER, Secret, abbreviate, seal};
 use serde_json::json;
@@ -89,7 +88,9 @@ impl Set {
         let secret = Secret::new(name, &input::read_value(name)?, refs);
         let sealed = seal(&secret.map_err(|why| anyhow!(why))?, &repo, &keys)?;
         let file = format!("{SEALED_FOLDER}/{name}.age");
-        replace(&top.join(&file), &sealed).with_context(|| format!("cannot write {file}"))?;
+        std::fs::create_dir_all(top.join(SEALED_FOLDER))
+            .and_then(|()| atomic_file::replace(&top.join(&file), &sealed, Access::Umask))
+            .with_context(|| format!("cannot write {file}"))?;
 
         if client.output.format == Format::Json {
             let keys: Vec<_> = keys.iter().map(PublicKey::to_string).collect();
@@ -130,15 +131,6 @@ fn repo_name(top: &Path) -> anyhow::Result<String> {
 fn git(args: &[&str]) -> Option<String> {
     let output = std::process::Command::new("git").args(args).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
-}
-
-fn replace(path: &Path, content: &[u8]) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let readable = std::fs::Permissions::from_mode(0o644);
-    let mut draft = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-    draft.write_all(content)?;
-    Ok(draft.persist(path).map(drop)?)
 }
 
 fn list(grants: &[Grant]) -> std::io::Result<()> {

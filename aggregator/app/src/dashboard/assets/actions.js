@@ -10,6 +10,14 @@ const TOAST_MS = 8000;
 let filterTimer = 0;
 let toastTimer = 0;
 
+/** Takes the proof from the page that a login link opens, and leaves no history of that page. */
+export function finishLogin() {
+  const proof = document.querySelector("main")?.dataset.proof;
+  if (!proof) return;
+  localStorage.setItem(PROOF, proof);
+  location.replace("/");
+}
+
 export function handleForms() {
   document.addEventListener("submit", (event) => {
     const form = event.target;

@@ -1,9 +1,10 @@
 // The dashboard's script. Without it a page can still be read, but not updated or acted on.
 
-import { handleForms } from "./actions.js";
+import { finishLogin, handleForms } from "./actions.js";
 import { followLogs } from "./log.js";
 import { keepFresh } from "./refresh.js";
 
+finishLogin();
 handleForms();
 keepFresh();
 followLogs();

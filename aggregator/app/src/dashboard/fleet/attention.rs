@@ -11,9 +11,9 @@ use crate::api::placement::Quarantine;
 use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, count, number, prose, time};
 
-const MOST_ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
 /// With more nodes than this, one fault is one row.
-const MOST_APART: usize = 3;
+const MAX_APART: usize = 3;
 
 /// By the node's name.
 pub type Quarantined<'a> = BTreeMap<&'a str, &'a Quarantine>;
@@ -26,7 +26,7 @@ struct Fault<'a> {
 }
 
 impl<'a> Fault<'a> {
-    fn standing(self) -> &'static str {
+    fn status(self) -> &'static str {
         self.check.map_or("lost", |check| check.grade().name())
     }
 
@@ -36,7 +36,7 @@ impl<'a> Fault<'a> {
 
     /// Faults that share this are alike, and it sorts the worst first.
     fn kind(self) -> (u8, &'a str, &'a str) {
-        let rank = match self.standing() {
+        let rank = match self.status() {
             "fail" => 0,
             "lost" => 1,
             _ => 2,
@@ -57,19 +57,19 @@ pub fn card(nodes: &[NodeSummary], quarantined: &Quarantined) -> Markup {
     let mut rows: Vec<&[Fault]> = Vec::new();
     for alike in kinds.values() {
         let by_node = alike.chunk_by(|a, b| a.node.name == b.node.name);
-        if by_node.clone().count() > MOST_APART { rows.push(alike) } else { rows.extend(by_node) }
+        if by_node.clone().count() > MAX_APART { rows.push(alike) } else { rows.extend(by_node) }
     }
     rows.sort_by_key(|alike| {
         (alike.iter().all(|it| it.node.silenced), alike[0].kind().0, Reverse(alike.len()))
     });
-    let (first, rest) = rows.split_at(rows.len().min(MOST_ROWS));
+    let (first, rest) = rows.split_at(rows.len().min(MAX_ROWS));
     html! {
         @if !rows.is_empty() || !quarantined.is_empty() {
             section.card #attention {
                 header { h2 { "Needs attention" } }
                 ul.faults {
                     @for alike in first { (row(alike)) }
-                    @for (name, quarantine) in quarantined.iter().take(MOST_ROWS) {
+                    @for (name, quarantine) in quarantined.iter().take(MAX_ROWS) {
                         li {
                             (badge("quarantined"))
                             div.where { a href=(url::node(name)) { (name) } small { (time(quarantine.since)) } }
@@ -83,7 +83,7 @@ pub fn card(nodes: &[NodeSummary], quarantined: &Quarantined) -> Markup {
                 @if !rest.is_empty() {
                     details.more {
                         summary { (number(rest.len())) " more" }
-                        ul.faults { @for alike in rest.iter().take(10 * MOST_ROWS) { (row(alike)) } }
+                        ul.faults { @for alike in rest.iter().take(10 * MAX_ROWS) { (row(alike)) } }
                     }
                 }
             }
@@ -97,7 +97,7 @@ fn row(alike: &[Fault]) -> Markup {
     let filter = check.map_or(("grade", "lost"), |check| ("check", &check.id));
     html! {
         li {
-            (badge(fault.standing()))
+            (badge(fault.status()))
             div.where {
                 @if nodes == 1 {
                     a href=(url::node(&node.name)) { (node.name) }

@@ -7,7 +7,7 @@ use crate::api::inventory::Inventory;
 use crate::dashboard::url;
 use crate::dashboard::widgets::{count, meter, number};
 
-const MOST_ROWS: usize = 5;
+const MAX_ROWS: usize = 5;
 
 pub fn stats(Inventory { gpus, disks, .. }: &Inventory) -> Markup {
     let capacity = disks.iter().map(|it| it.total_bytes).fold(0, u64::saturating_add);
@@ -38,14 +38,14 @@ pub fn totals(Inventory { gpus, disks, .. }: &Inventory) -> Markup {
             header { h2 { "Hardware" } }
             div.halves {
                 ul.rows aria-label="GPUs" {
-                    @for gpu in gpus.iter().take(MOST_ROWS) {
+                    @for gpu in gpus.iter().take(MAX_ROWS) {
                         @let driver = if gpu.driver.is_empty() { "no driver" } else { gpu.driver };
                         (row(gpu.model, ("search", gpu.model), &format!("GPU · {driver}"), gpu.count))
                     }
                     (rest(gpus.len(), "No node has a GPU."))
                 }
                 ul.rows aria-label="Disks" {
-                    @for disk in disks.iter().take(MOST_ROWS) {
+                    @for disk in disks.iter().take(MAX_ROWS) {
                         @let detail = format!("Disk · {} in all", ByteSize(disk.total_bytes).display().si());
                         (row(disk.model, ("disk_model", disk.model), &detail, disk.count))
                     }
@@ -61,7 +61,7 @@ pub fn drives(inventory: &Inventory) -> Markup {
         section.card #drives {
             header { h2 { "Drives to replace next" } }
             ul.rows {
-                @for drive in inventory.replace_next.iter().take(MOST_ROWS) {
+                @for drive in inventory.replace_next.iter().take(MAX_ROWS) {
                     @let disk = drive.disk;
                     li {
                         div {
@@ -85,8 +85,8 @@ pub fn drives(inventory: &Inventory) -> Markup {
 fn rest(total: usize, if_none: &str) -> Markup {
     html! {
         @if total == 0 { li.muted { (if_none) } }
-        @if total > MOST_ROWS {
-            li.muted { p { (number(total - MOST_ROWS)) " more in " code { "nodewell nodes hardware" } } }
+        @if total > MAX_ROWS {
+            li.muted { p { (number(total - MAX_ROWS)) " more in " code { "nodewell nodes hardware" } } }
         }
     }
 }

@@ -15,11 +15,11 @@ use super::{runs, url};
 use crate::api::inventory::Inventory;
 use crate::api::placement::NodePlacement;
 use crate::api::runs::{Run, RunFilter};
-use crate::api::selection::{Selection, standing};
+use crate::api::selection::{Selection, node_status};
 use crate::api::{ApiError, ApiResult, Paging, Query};
 
 /// Up to here a tile has room for its node's name.
-const MOST_NAMED_TILES: usize = 120;
+const MAX_NAMED_TILES: usize = 120;
 const LATEST_RUNS: usize = 3;
 
 #[derive(Deserialize)]
@@ -51,10 +51,10 @@ fn render(
     let quarantined = placement.iter().filter_map(|it| Some((&*it.node, it.quarantine.as_ref()?)));
     let quarantined: Quarantined = quarantined.collect();
     let inventory = Inventory::of(&nodes);
-    let standings: Vec<_> = nodes.iter().map(standing).collect();
-    let tally = |wanted: &str| standings.iter().filter(|&&it| it == wanted).count();
+    let statuses: Vec<_> = nodes.iter().map(node_status).collect();
+    let tally = |wanted: &str| statuses.iter().filter(|&&it| it == wanted).count();
     let troubled = tally("fail") + tally("lost") + tally("warn");
-    let is_dense = nodes.len() > MOST_NAMED_TILES;
+    let is_dense = nodes.len() > MAX_NAMED_TILES;
     let content = html! {
         header.heading { div {
             h1 { "Fleet" }
@@ -71,10 +71,10 @@ fn render(
             }
         } @else {
             div.stats {
-                @for (standing, label) in [("fail", "Failing"), ("lost", "Lost"), ("warn", "Warning"), ("pass", "Passing")] {
-                    a.card.stat.none[tally(standing) == 0] href={ "/?grade=" (standing) "#nodes" } {
-                        span class={ "mark " (standing) } { (label) }
-                        b { (number(tally(standing))) }
+                @for (status, label) in [("fail", "Failing"), ("lost", "Lost"), ("warn", "Warning"), ("pass", "Passing")] {
+                    a.card.stat.none[tally(status) == 0] href={ "/?grade=" (status) "#nodes" } {
+                        span class={ "mark " (status) } { (label) }
+                        b { (number(tally(status))) }
                     }
                 }
                 (hardware::stats(&inventory))
@@ -107,8 +107,8 @@ fn tiles(nodes: &[NodeSummary], is_dense: bool) -> Markup {
             header { h2 { "Nodes" } span.muted { (number(nodes.len())) } }
             div.tiles.dense[is_dense] aria-hidden="true" {
                 @for node in nodes {
-                    @let standing = standing(node);
-                    a class=(standing) href=(url::node(&node.name)) tabindex="-1" title={ (node.name) ": " (standing) } {
+                    @let status = node_status(node);
+                    a class=(status) href=(url::node(&node.name)) tabindex="-1" title={ (node.name) ": " (status) } {
                         @if !is_dense { span.mark { span { (node.name) } } }
                     }
                 }

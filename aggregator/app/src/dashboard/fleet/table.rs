@@ -8,7 +8,7 @@ use nodewell_fleet::{NodeSummary, State, check_title};
 
 use super::attention::Quarantined;
 use crate::api::inventory::Inventory;
-use crate::api::selection::{Order, STANDINGS, Selection, standing};
+use crate::api::selection::{NODE_STATUSES, Order, Selection, node_status};
 use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, choice, count, empty, number, time};
 
@@ -91,7 +91,7 @@ fn filters(nodes: &[NodeSummary], inventory: &Inventory, selection: &Selection) 
     html! {
         form.filters action="/#nodes" role="search" {
             input type="search" name="search" value=(text(&selection.search)) placeholder="Search (press /)" aria-label="Search the nodes";
-            (choice("Grade", "grade", text(&selection.grade), STANDINGS))
+            (choice("Grade", "grade", text(&selection.grade), NODE_STATUSES))
             (choice("Check", "check", text(&selection.check), checks))
             (choice("GPU driver", "gpu_driver", text(&selection.gpu_driver), drivers))
             (choice("Disk model", "disk_model", text(&selection.disk_model), models))
@@ -115,7 +115,7 @@ fn row(node: &NodeSummary, quarantined: &Quarantined) -> Markup {
         tr {
             td.name { a href=(url::node(&node.name)) { (node.name) } }
             td {
-                (badge(standing(node)))
+                (badge(node_status(node)))
                 @if node.state != State::Online { " " span.tag { "was " (node.last_grade.name()) } }
                 @else if node.unknown > 0 { " " span.tag { (node.unknown) " unread" } }
                 @if node.silenced { " " span.tag { "silenced" } }

@@ -1,4 +1,4 @@
-//! A part of a run's log as numbered lines, a portion at a time.
+//! A part of a run's log as numbered lines, a chunk at a time.
 
 mod ansi;
 
@@ -15,15 +15,15 @@ use self::ansi::Pen;
 use super::widgets::number;
 
 /// A longer line is broken here.
-const PORTION_BYTES: u64 = 256 << 10;
-const PORTION_LINES: usize = 10_000;
+const CHUNK_BYTES: u64 = 256 << 10;
+const CHUNK_LINES: usize = 10_000;
 /// A browser lays out only the blocks that are in view.
 const BLOCK_LINES: usize = 500;
 /// Of a longer section, the page shows the end.
-const MOST_LINES: u64 = 200_000;
-const MOST_BYTES: u64 = 32 << 20;
+const MAX_LINES: u64 = 200_000;
+const MAX_BYTES: u64 = 32 << 20;
 
-/// Where the next portion starts. To the page's script it is opaque.
+/// Where the next chunk starts. To the page's script it is opaque.
 #[derive(Clone, Copy, Default)]
 pub struct Cursor {
     /// From the section's start.
@@ -33,10 +33,10 @@ pub struct Cursor {
 }
 
 #[derive(Default, Serialize)]
-pub struct Portion {
+pub struct Chunk {
     /// Whole lines, as HTML.
     pub lines: String,
-    /// A last line that is still being written. The next portion has it again.
+    /// A last line that is still being written. The next chunk has it again.
     unfinished: String,
     pub cursor: String,
     /// More can be fetched at once.
@@ -58,14 +58,14 @@ pub fn read(
     extent: &Extent,
     section: usize,
     mut cursor: Cursor,
-) -> io::Result<Portion> {
-    let mut portion = Portion::default();
+) -> io::Result<Chunk> {
+    let mut chunk = Chunk::default();
     if let Some(log) = log {
         if cursor.offset == 0 {
             cursor = first_shown(log, &extent.bytes)?;
             if cursor.offset > 0 {
                 let skipped = number(cursor.lines_before as usize);
-                portion.lines = format!(
+                chunk.lines = format!(
                     "<p class=note>The first {skipped} lines are only in the download.</p>"
                 );
             }
@@ -73,32 +73,31 @@ pub fn read(
         let start = extent.bytes.start.saturating_add(cursor.offset).min(extent.bytes.end);
         let bytes = read_from(log, start..extent.bytes.end)?;
         let is_last = start + bytes.len() as u64 == extent.bytes.end;
-        let mut lines: Vec<_> =
-            bytes.split_inclusive(is_line_end).take(PORTION_LINES + 1).collect();
-        portion.has_more = !is_last || lines.len() > PORTION_LINES;
-        lines.truncate(PORTION_LINES);
+        let mut lines: Vec<_> = bytes.split_inclusive(is_line_end).take(CHUNK_LINES + 1).collect();
+        chunk.has_more = !is_last || lines.len() > CHUNK_LINES;
+        lines.truncate(CHUNK_LINES);
         let may_go_on = if is_last { extent.may_grow } else { lines.len() > 1 };
         let unfinished = lines.pop_if(|line| may_go_on && !line.ends_with(b"\n"));
         for block in lines.chunks(BLOCK_LINES) {
-            portion.lines += if block.len() == BLOCK_LINES { "<div class=block>" } else { "<div>" };
-            block.iter().for_each(|line| cursor.write(line, section, &mut portion.lines));
-            portion.lines += "</div>";
+            chunk.lines += if block.len() == BLOCK_LINES { "<div class=block>" } else { "<div>" };
+            block.iter().for_each(|line| cursor.write(line, section, &mut chunk.lines));
+            chunk.lines += "</div>";
         }
         if let Some(line) = unfinished.filter(|_| is_last) {
-            cursor.clone().write(line, section, &mut portion.unfinished);
+            cursor.clone().write(line, section, &mut chunk.unfinished);
         }
     }
-    portion.is_done = !portion.has_more && !extent.may_grow;
-    Ok(Portion { cursor: cursor.to_string(), ..portion })
+    chunk.is_done = !chunk.has_more && !extent.may_grow;
+    Ok(Chunk { cursor: cursor.to_string(), ..chunk })
 }
 
 fn is_line_end(byte: &u8) -> bool {
     *byte == b'\n'
 }
 
-/// A portion's worth of the range.
+/// A chunk's worth of the range.
 fn read_from(log: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; (range.end - range.start).min(PORTION_BYTES) as usize];
+    let mut bytes = vec![0; (range.end - range.start).min(CHUNK_BYTES) as usize];
     log.read_exact_at(&mut bytes, range.start)?;
     Ok(bytes)
 }
@@ -122,10 +121,10 @@ fn first_shown(log: &File, section: &Range<u64>) -> io::Result<Cursor> {
         offset += bytes.len() as u64;
     }
     let fits = |start: &Cursor| {
-        lines - start.lines_before <= MOST_LINES && length - start.offset <= MOST_BYTES
+        lines - start.lines_before <= MAX_LINES && length - start.offset <= MAX_BYTES
     };
     let mid_line =
-        || Cursor { offset: length - MOST_BYTES, lines_before: lines, ..Cursor::default() };
+        || Cursor { offset: length - MAX_BYTES, lines_before: lines, ..Cursor::default() };
     Ok(starts.into_iter().find(fits).unwrap_or_else(mid_line))
 }
 
@@ -164,22 +163,22 @@ impl FromStr for Cursor {
 mod tests {
     use super::*;
 
-    /// Every portion of a log that starts with another section's line.
-    fn portions(text: &str, may_grow: bool) -> Vec<Portion> {
+    /// Every chunk of a log that starts with another section's line.
+    fn chunks(text: &str, may_grow: bool) -> Vec<Chunk> {
         let log = tempfile::tempfile().unwrap();
         log.write_all_at(format!("other\n{text}").as_bytes(), 0).unwrap();
         let extent = Extent { bytes: 6..6 + text.len() as u64, may_grow };
         let from = |cursor| read(Some(&log), &extent, 1, cursor).unwrap();
-        let next = |last: &Portion| last.has_more.then(|| from(last.cursor.parse().unwrap()));
+        let next = |last: &Chunk| last.has_more.then(|| from(last.cursor.parse().unwrap()));
         std::iter::successors(Some(from(Cursor::default())), next).collect()
     }
 
     #[test]
     fn an_unfinished_line_is_sent_again_until_it_ends() {
-        let [growing] = &portions("a\nb", true)[..] else { panic!() };
+        let [growing] = &chunks("a\nb", true)[..] else { panic!() };
         assert!(growing.unfinished.contains("id=L1-2") && !growing.lines.contains("L1-2"));
         assert_eq!((&*growing.cursor, growing.is_done), ("2.1.0", false));
-        let [ended] = &portions("a\nb", false)[..] else { panic!() };
+        let [ended] = &chunks("a\nb", false)[..] else { panic!() };
         assert!(
             ended.lines.contains("<span>b</span>")
                 && !ended.lines.contains("other")
@@ -189,15 +188,15 @@ mod tests {
 
     #[test]
     fn a_very_long_line_loses_nothing() {
-        let all = portions(&format!("a\n{}\nz\n", "x".repeat(600_000)), false);
-        let html: String = all.iter().map(|portion| &*portion.lines).collect();
+        let all = chunks(&format!("a\n{}\nz\n", "x".repeat(600_000)), false);
+        let html: String = all.iter().map(|chunk| &*chunk.lines).collect();
         assert_eq!(html.matches("xx").count(), 300_000);
         assert!(html.contains("<span>z</span>"));
     }
 
     #[test]
     fn of_too_many_lines_the_last_are_shown_with_their_own_numbers() {
-        let all = portions(&"\n".repeat(201_000), false);
+        let all = chunks(&"\n".repeat(201_000), false);
         assert!(all[0].lines.starts_with("<p class=note>The first 1,000 lines"));
         assert!(all[0].lines.contains("id=L1-1001>") && all[19].lines.contains("id=L1-201000>"));
     }

@@ -33,10 +33,10 @@ const TOPICS: [(&str, &str, &str); 6] = [
     ("memory.swap", "used_percent", "Swap used"),
     ("disk.smart", "percentage_used", "Drive wear"),
 ];
-const MOST_CHARTS: usize = 12;
-const MOST_LINES: usize = 4;
+const MAX_CHARTS: usize = 12;
+const MAX_LINES: usize = 4;
 /// A chart is a few hundred pixels wide.
-const MOST_POINTS: f64 = 240.0;
+const MAX_POINTS: f64 = 240.0;
 /// Lines that all start this far along the time axis are easy to miss.
 const LATE_START: f64 = 0.9;
 
@@ -98,7 +98,7 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
         }
     }
     // A host with many kinds of sensor must not crowd its other charts out.
-    let mut sensors = 0..MOST_CHARTS / 2;
+    let mut sensors = 0..MAX_CHARTS / 2;
     topics.retain(|topic| topic.rank != 1 || sensors.next().is_some());
     topics.sort_by_key(|topic| topic.rank);
     let mut drawn = topics.iter().flat_map(|it| &it.lines).flat_map(|it| &it.stretches).flatten();
@@ -119,7 +119,7 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
             } @else if is_young {
                 div.body { p.muted { "Its samples start near the end of this period, so each line is still short and at the right edge." } }
             }
-            div.charts { @for topic in topics.into_iter().take(MOST_CHARTS) { (topic.chart(times.clone())) } }
+            div.charts { @for topic in topics.into_iter().take(MAX_CHARTS) { (topic.chart(times.clone())) } }
         }
     })
 }
@@ -158,9 +158,9 @@ fn line_name(check: &Check, gauge: &Gauge) -> String {
 impl Topic<'_> {
     fn chart(mut self, times: [String; 3]) -> Chart {
         self.lines.sort_by(|a, b| b.peak().total_cmp(&a.peak()));
-        if self.lines.len() > MOST_LINES {
-            self.title = format!("{}, top {MOST_LINES} of {}", self.title, self.lines.len());
-            self.lines.truncate(MOST_LINES);
+        if self.lines.len() > MAX_LINES {
+            self.title = format!("{}, top {MAX_LINES} of {}", self.title, self.lines.len());
+            self.lines.truncate(MAX_LINES);
         }
         let limits = [("warn", self.gauge.warn), ("fail", self.gauge.fail)].into_iter();
         let limits =
@@ -177,7 +177,7 @@ fn stretches(points: &[Point], start: Timestamp) -> Vec<Vec<(f64, f64)>> {
         |point: &Point| (point.at.duration_since(start).as_secs_f64() / span).clamp(0.0, 1.0);
     let adjoin =
         |a: &Point, b: &Point| b.at.duration_since(a.at).as_secs() <= 3 * i64::from(a.seconds);
-    let column = |point: &Point| (place(point) * MOST_POINTS) as u32;
+    let column = |point: &Point| (place(point) * MAX_POINTS) as u32;
     let peak = |points: &[Point]| {
         let highest = points.iter().map(|point| point.max).fold(f32::MIN, f32::max);
         (place(&points[points.len() - 1]), f64::from(highest))

@@ -12,7 +12,7 @@ use crate::dashboard::url;
 use crate::dashboard::widgets::{Dialog, action, badge, mark, prose, reason_field, sentence, time};
 
 /// More passing checks of one kind than this fold into one row.
-const MOST_UNFOLDED: usize = 4;
+const MAX_UNFOLDED: usize = 4;
 /// The evidence that names the other keys which are at fault.
 const FAULTS_KEY: &str = "faults";
 /// The endings of evidence keys that the value's own unit makes needless.
@@ -74,7 +74,7 @@ pub fn card(frame: &Frame, node: &NodeDetail) -> Markup {
             }
             @for check in with(Grade::Unknown) { (folded(check)) }
             @for (id, alike) in passing {
-                @if alike.len() > MOST_UNFOLDED {
+                @if alike.len() > MAX_UNFOLDED {
                     (group("pass", id, &format!("{} pass", alike.len()), &alike))
                 } @else {
                     @for check in alike { (folded(check)) }

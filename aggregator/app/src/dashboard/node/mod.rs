@@ -14,7 +14,7 @@ use self::charts::Period;
 use super::frame::{Frame, Page, PageResult};
 use super::url;
 use super::widgets::{Dialog, action, badge, reason_field, time, until};
-use crate::api::selection::standing;
+use crate::api::selection::node_status;
 use crate::api::{ApiResult, Query};
 
 pub async fn page(
@@ -26,16 +26,16 @@ pub async fn page(
     let node = fleet.node(&name)?;
     let query = SeriesQuery { check: CheckFilter::default(), key: None, since: period.start()? };
     let series = fleet.series(&name, query).await?;
-    let query = EventQuery { node: Some(name.clone()), before: None, limit: timeline::MOST_EVENTS };
+    let query = EventQuery { node: Some(name.clone()), before: None, limit: timeline::MAX_EVENTS };
     let events = fleet.events(query).await?;
     let (ci, summary) = (&frame.sources.ci, &node.summary);
-    let attempts = ci.attempts_on(&name, work::MOST_ATTEMPTS).await?;
+    let attempts = ci.attempts_on(&name, work::MAX_ATTEMPTS).await?;
     let placement = ci.node_placement(&name).await.filter(|_| ci.has_repos());
     let observe_only = ci.placement().await.observe_only;
     let content = html! {
         header.heading {
             div {
-                h1 { (name) " " (badge(standing(summary))) }
+                h1 { (name) " " (badge(node_status(summary))) }
                 p.muted {
                     @if summary.state == State::Online { "Online, seen " } @else { "Last seen " }
                     (time(summary.last_seen))
@@ -63,7 +63,7 @@ pub async fn page(
             div.stack { (hardware::card(&node.facts)) (timeline::card(&events)) }
         }
     };
-    let title = format!("{name}: {}", standing(summary));
+    let title = format!("{name}: {}", node_status(summary));
     frame.show(Page { tab: "/", title, refresh_seconds: 5, content })
 }
 

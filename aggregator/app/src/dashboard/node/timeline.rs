@@ -5,11 +5,11 @@ use nodewell_fleet::{Happening, StoredEvent};
 
 use crate::dashboard::widgets::{mark, prose, sentence, time};
 
-pub const MOST_EVENTS: usize = 50;
-const MOST_UNFOLDED: usize = 8;
+pub const MAX_EVENTS: usize = 50;
+const MAX_UNFOLDED: usize = 8;
 
 pub fn card(events: &[StoredEvent]) -> Markup {
-    let (newest, older) = events.split_at(events.len().min(MOST_UNFOLDED));
+    let (newest, older) = events.split_at(events.len().min(MAX_UNFOLDED));
     html! {
         section.card #timeline {
             header { h2 { "Timeline" } }

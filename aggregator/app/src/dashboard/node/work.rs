@@ -14,7 +14,7 @@ use crate::dashboard::widgets::{
 };
 use crate::text::printable;
 
-pub const MOST_ATTEMPTS: usize = 10;
+pub const MAX_ATTEMPTS: usize = 10;
 
 pub fn quarantine_button(frame: &Frame, node: &str, placement: Option<&NodePlacement>) -> Markup {
     let url = &url::api(&["nodes", node, "quarantine"]);

@@ -11,7 +11,7 @@ use crate::dashboard::url;
 use crate::dashboard::widgets::number;
 use crate::text::printable;
 
-const MOST_ROWS: usize = 30;
+const MAX_ROWS: usize = 30;
 
 pub fn card(run: &Run, archive: &Path) -> Markup {
     if !run.status.has_ended() {
@@ -27,14 +27,14 @@ pub fn card(run: &Run, archive: &Path) -> Markup {
                     a href=(url::api(&["runs", &run.id, "artifacts.tar"])) download={ (run.id) ".tar" } { "Download all" }
                 }
                 ul.rows {
-                    @for artifact in all.iter().take(MOST_ROWS) {
+                    @for artifact in all.iter().take(MAX_ROWS) {
                         @let path = printable(&artifact.path);
                         li {
                             div { a href=(link(&artifact.path)) download=[path.rsplit('/').next()] { (path) } }
                             span.muted { (ByteSize(artifact.size_bytes)) }
                         }
                     }
-                    @if all.len() > MOST_ROWS { li.muted { (number(all.len() - MOST_ROWS)) " more" } }
+                    @if all.len() > MAX_ROWS { li.muted { (number(all.len() - MAX_ROWS)) " more" } }
                 }
             },
             Err(error) => div.banner.mark.warn { p { "The artifacts cannot be read: " (error) } },

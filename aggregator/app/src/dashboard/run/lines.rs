@@ -4,13 +4,13 @@ use axum::Json;
 use axum::extract::{Path, State};
 use serde::Deserialize;
 
-use super::sections::Shown;
+use super::sections::AttemptView;
 use crate::api::{ApiError, ApiResult, Query};
-use crate::dashboard::log::{Cursor, Portion, read};
+use crate::dashboard::log::{Chunk, Cursor, read};
 use crate::dashboard::sources::Sources;
 
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct Params {
     attempt: Option<u32>,
     section: usize,
     cursor: Option<String>,
@@ -19,12 +19,12 @@ pub struct Wanted {
 pub async fn lines(
     State(Sources { ci, .. }): State<Sources>,
     Path(id): Path<String>,
-    Query(Wanted { attempt, section, cursor }): Query<Wanted>,
-) -> ApiResult<Json<Portion>> {
+    Query(Params { attempt, section, cursor }): Query<Params>,
+) -> ApiResult<Json<Chunk>> {
     let cursor = cursor.map_or(Ok(Cursor::default()), |it| it.parse());
     let cursor =
         cursor.map_err(|()| ApiError::bad_request("the cursor is not one of this log's"))?;
-    let shown = Shown::find(&ci, &id, attempt).await?;
+    let shown = AttemptView::find(&ci, &id, attempt).await?;
     let reading = tokio::task::spawn_blocking(move || {
         let extent = shown.sections.get(section).map(|section| &section.extent);
         let extent = extent.ok_or_else(|| ApiError::not_found("the log has no such section"))?;

@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 pub use self::lines::lines;
-use self::sections::Shown;
+use self::sections::AttemptView;
 use super::frame::{Frame, Page, PageResult};
 use super::runs::{source, took, url_of};
 use super::widgets::{action, badge, fact, mark, prose, sentence, time};
@@ -23,22 +23,23 @@ use crate::api::{ApiError, ApiResult, Query};
 use crate::text::printable;
 
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct Params {
     attempt: Option<u32>,
 }
 
 pub async fn page(
     frame: Frame,
     Path(id): Path<String>,
-    wanted: ApiResult<Query<Wanted>>,
+    wanted: ApiResult<Query<Params>>,
 ) -> PageResult {
     let ci = &frame.sources.ci;
-    let (shown, hints) = (Shown::find(ci, &id, wanted?.0.attempt).await?, ci.hints(&id).await?);
+    let (shown, hints) =
+        (AttemptView::find(ci, &id, wanted?.0.attempt).await?, ci.hints(&id).await?);
     let rendering = tokio::task::spawn_blocking(move || render(&frame, &shown, &hints));
     rendering.await.map_err(ApiError::internal)?
 }
 
-fn render(frame: &Frame, shown: &Shown, hints: &[Remark]) -> PageResult {
+fn render(frame: &Frame, shown: &AttemptView, hints: &[Remark]) -> PageResult {
     let run = &shown.run;
     // An earlier attempt speaks for itself, and the last one through its run.
     let earlier = shown.attempt().filter(|attempt| attempt.number < run.attempts);
@@ -141,7 +142,7 @@ fn details(frame: &Frame, run: &Run, attempt: Option<&Attempt>) -> Markup {
     }
 }
 
-fn attempts(frame: &Frame, shown: &Shown) -> Markup {
+fn attempts(frame: &Frame, shown: &AttemptView) -> Markup {
     let current = shown.attempt().map(|attempt| attempt.number);
     html! {
         @if shown.attempts.len() > 1 {

@@ -22,7 +22,7 @@ use crate::text::printable;
 const INLINE_BYTES: u64 = 64 << 10;
 
 /// A run, and one of its attempts.
-pub struct Shown {
+pub struct AttemptView {
     pub run: Run,
     pub attempts: Vec<Attempt>,
     number: u32,
@@ -39,7 +39,7 @@ pub struct Section {
     pub extent: Extent,
 }
 
-impl Shown {
+impl AttemptView {
     /// With no `number`, the last attempt.
     pub async fn find(ci: &CiBridge, id: &str, number: Option<u32>) -> ApiResult<Self> {
         let RunFiles { log, artifacts } = ci.files(id).await?;
@@ -103,12 +103,12 @@ fn sections_of(attempt: &Attempt, end: u64, log_length: u64) -> Vec<Section> {
     sections
 }
 
-pub fn card(frame: &Frame, shown: &Shown) -> ApiResult<Markup> {
-    let Shown { run, number, sections, .. } = shown;
+pub fn card(frame: &Frame, shown: &AttemptView) -> ApiResult<Markup> {
+    let AttemptView { run, number, sections, .. } = shown;
     let mut room = if frame.is_refresh { 0 } else { INLINE_BYTES };
-    let mut first_portion = |index: usize, Section { extent, .. }: &Section| {
+    let mut first_chunk = |index: usize, Section { extent, .. }: &Section| {
         let Some(left) = room.checked_sub((extent.bytes.end - extent.bytes.start).max(1)) else {
-            return Ok(log::Portion::default());
+            return Ok(log::Chunk::default());
         };
         room = left;
         log::read(shown.log.as_ref(), extent, index, Cursor::default()).map_err(ApiError::internal)
@@ -127,13 +127,13 @@ pub fn card(frame: &Frame, shown: &Shown) -> ApiResult<Markup> {
             @if sections.is_empty() { ul.rows { li.muted { "No step has run." } } }
             @else if shown.log.is_none() && run.status.has_ended() { ul.rows { li.muted { "The log is no longer kept." } } }
             @for (index, section) in sections.iter().enumerate() {
-                @let portion = first_portion(index, section)?;
+                @let chunk = first_chunk(index, section)?;
                 @let is_open = section.status != Status::Success;
                 @let source = format!("{}/lines?attempt={number}&section={index}", url_of(run));
                 details.step #{ "S" (index) } data-key={ (number) "-" (index) } open[is_open] {
                     summary { (mark(section.status.as_ref())) span.title { (section.title) } span.muted.wide { (section.usage) } span.took { (section.took) } }
-                    div.log data-source=(frame.signed(&source)) data-cursor=(portion.cursor) data-done[portion.is_done] {
-                        div.lines { (PreEscaped(portion.lines)) }
+                    div.log data-source=(frame.signed(&source)) data-cursor=(chunk.cursor) data-done[chunk.is_done] {
+                        div.lines { (PreEscaped(chunk.lines)) }
                         div.unfinished {}
                     }
                 }

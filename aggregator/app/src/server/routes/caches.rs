@@ -6,16 +6,16 @@ use axum::routing::get;
 use nodewell_runner::cache::Store;
 use serde::Deserialize;
 
-use crate::api::caches::{Cache, Choice, Cleared};
+use crate::api::caches::{Cache, CacheFilter, Cleared};
 use crate::api::{ApiError, ApiResult, Listing, Paging, Query};
 use crate::bridge::CiBridge;
 use crate::server::state::Routes;
 
-/// Beside the paging keys, which [`Choice`] by itself would refuse.
+/// Beside the paging keys, which [`CacheFilter`] by itself would refuse.
 #[derive(Deserialize)]
 struct ListQuery {
     #[serde(flatten)]
-    choice: Choice,
+    filter: CacheFilter,
 }
 
 pub fn routes() -> Routes {
@@ -27,25 +27,27 @@ async fn list(
     paging: Paging,
     Query(query): Query<ListQuery>,
 ) -> ApiResult<Json<Listing<Cache>>> {
-    Ok(paging.cut_by_position(on_disk(&ci, query.choice, Choice::list).await?)?.named("caches"))
+    Ok(paging
+        .cut_by_position(on_disk(&ci, query.filter, CacheFilter::list).await?)?
+        .named("caches"))
 }
 
 async fn clear(
     State(ci): State<CiBridge>,
-    Query(choice): Query<Choice>,
+    Query(filter): Query<CacheFilter>,
 ) -> ApiResult<Json<Cleared>> {
-    let cleared = on_disk(&ci, choice, Choice::clear).await?;
+    let cleared = on_disk(&ci, filter, CacheFilter::clear).await?;
     tracing::info!("the operator cleared caches: {}", cleared.removed);
     Ok(Json(cleared))
 }
 
 async fn on_disk<T: Send + 'static>(
     ci: &CiBridge,
-    mut choice: Choice,
-    work: fn(&Choice, &Store) -> std::io::Result<T>,
+    mut filter: CacheFilter,
+    work: fn(&CacheFilter, &Store) -> std::io::Result<T>,
 ) -> ApiResult<T> {
-    choice.repo = choice.repo.map(|given| ci.repo_name(given));
+    filter.repo = filter.repo.map(|given| ci.repo_name(given));
     let store = Store::new(ci.state_dir());
-    let working = tokio::task::spawn_blocking(move || work(&choice, &store));
+    let working = tokio::task::spawn_blocking(move || work(&filter, &store));
     working.await.map_err(ApiError::internal)?.map_err(ApiError::internal)
 }

@@ -1,7 +1,6 @@
 //! The fleet's routes.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, State};
@@ -12,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::fleet::{CreatedToken, NewAcknowledgement, NewSilence, NewToken, SeriesFilter};
-use crate::api::{ApiError, ApiResult, Body, Paging, Query};
+use crate::api::{ApiResult, Body, Paging, Query, duration};
 use crate::server::state::{AppState, Routes};
 
 const DEFAULT_SERIES_SPAN: &str = "1d";
@@ -165,12 +164,6 @@ async fn silence(
 
 async fn end_silence(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<StatusCode> {
     done(fleet.end_silence(&id).await)
-}
-
-fn duration(field: &str, text: &str) -> ApiResult<Duration> {
-    humantime::parse_duration(text).map_err(|error| {
-        ApiError::bad_request(format!("{field}: expected a time such as 2h: {error}"))
-    })
 }
 
 fn done(result: nodewell_fleet::Result<()>) -> ApiResult<StatusCode> {

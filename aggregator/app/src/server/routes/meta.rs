@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 use crate::api::{ApiError, ApiResult};
-use crate::dashboard::{self, Trouble};
+use crate::dashboard::{self, ErrorPage};
 use crate::server::metrics;
 use crate::server::state::{AppState, Routes};
 
@@ -25,13 +25,13 @@ pub fn routes() -> Routes {
 
 pub async fn not_found(headers: HeaderMap) -> Response {
     if dashboard::wants_page(&headers) {
-        return Trouble::from(ApiError::not_found("there is no such page")).into_response();
+        return ErrorPage::from(ApiError::not_found("there is no such page")).into_response();
     }
     ApiError::not_found("there is no such route").into_response()
 }
 
 async fn version() -> Json<serde_json::Value> {
-    Json(serde_json::json!({"version": nodewell_agent::RELEASE, "commit": nodewell_agent::COMMIT}))
+    Json(serde_json::json!({"version": nodewell_base::RELEASE, "commit": nodewell_base::commit!()}))
 }
 
 async fn metrics(

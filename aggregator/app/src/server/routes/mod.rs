@@ -2,7 +2,7 @@
 
 mod caches;
 mod fleet;
-pub mod login;
+mod login;
 mod meta;
 mod placement;
 mod queue;
@@ -25,6 +25,7 @@ pub fn router(state: AppState) -> Router {
 fn routes() -> Routes {
     [
         meta::routes(),
+        login::routes(),
         fleet::routes(),
         runs::routes(),
         results::routes(),

@@ -6,10 +6,9 @@ use axum::extract::{Path, State};
 use axum::routing::{get, post};
 
 use crate::api::placement::{NewQuarantine, NodePlacement, Placement};
-use crate::api::{ApiError, ApiResult};
+use crate::api::{self, ApiError, ApiResult};
 use crate::bridge::CiBridge;
 use crate::server::state::Routes;
-use crate::settings::values::time;
 
 type Answer = ApiResult<Json<NodePlacement>>;
 
@@ -36,8 +35,7 @@ async fn quarantine(State(ci): State<CiBridge>, Path(name): Path<String>, body: 
         true => NewQuarantine::default(),
         false => serde_json::from_slice(&body).map_err(ApiError::bad_request)?,
     };
-    let duration = duration.as_deref().map(time).transpose();
-    let duration = duration.map_err(|why| ApiError::bad_request(format!("duration: {why}")))?;
+    let duration = duration.map(|text| api::duration("duration", &text)).transpose()?;
     ci.quarantine(&name, &reason.unwrap_or_default(), duration).await.map(Json)
 }
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use nodewell_base::text_file;
 use nodewell_ci::{Repo, ResultCommand};
-use nodewell_fleet::keys;
 use nodewell_forge::Location;
 use nodewell_forge::webhook::Verifier;
 use nodewell_git::Remote;
@@ -12,8 +12,6 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::table::RepoTable;
 use crate::settings::values::is_loopback;
-
-const LARGEST_SECRET_FILE: u64 = 64 << 10;
 
 impl RepoTable {
     pub(super) fn resolve_forge_paths(&mut self, folder: &Path) {
@@ -100,14 +98,12 @@ impl RepoTable {
 }
 
 fn read_secret(path: &Path) -> anyhow::Result<SecretString> {
-    let text = std::fs::File::open(path)
-        .and_then(|file| std::io::read_to_string(std::io::Read::take(file, LARGEST_SECRET_FILE)))
-        .with_context(|| format!("cannot read {}", path.display()))?;
+    let text = text_file::read(path)?;
     one_secret(&text).with_context(|| path.display().to_string())
 }
 
 fn one_secret(text: &str) -> anyhow::Result<SecretString> {
-    let secret = keys::trimmed(text);
+    let secret = text.trim();
     ensure!(!secret.is_empty(), "it is empty");
     ensure!(!secret.contains(char::is_control), "it must hold the secret alone, on one line");
     Ok(secret.into())

@@ -5,9 +5,21 @@ use nodewell_ci::PullSettings;
 
 use super::table::RepoTable;
 
-const LARGEST_BATCH: usize = 100;
+const MAX_BATCH: usize = 100;
 
 impl RepoTable {
+    /// Gives each key that needs pulls to run, and whether it is set.
+    pub fn keys_about_pulls(&self) -> [(&'static str, bool); 6] {
+        [
+            ("pull_refs", self.pull_refs.is_some()),
+            ("require_approval", self.require_approval == Some(true)),
+            ("peers", !self.peers.is_empty()),
+            ("queue", self.queue == Some(true)),
+            ("merge", self.merge.is_some()),
+            ("batch_max", self.batch_max.is_some()),
+        ]
+    }
+
     pub(super) fn pull_settings(&self) -> anyhow::Result<PullSettings> {
         let default = PullSettings::default();
         let settings = PullSettings {
@@ -24,8 +36,12 @@ impl RepoTable {
             "`pull_refs` has no effect with a `forge`, which says itself which pulls are open"
         );
         ensure!(
-            (1..=LARGEST_BATCH).contains(&settings.batch_max),
-            "`batch_max` must be 1 to {LARGEST_BATCH}"
+            self.require_approval != Some(true) || self.forge.is_some(),
+            "`require_approval` needs `forge`, since only a forge knows who wrote a pull; without one, every pull runs"
+        );
+        ensure!(
+            (1..=MAX_BATCH).contains(&settings.batch_max),
+            "`batch_max` must be 1 to {MAX_BATCH}"
         );
         ensure!(
             self.peers.is_empty() || self.queue.is_some(),

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use nodewell_agent::toml_file;
+use nodewell_base::{text_file, toml_file};
 use nodewell_runner::secrets::{OperatorsFile, OperatorsSecret, Secret};
 use serde::Deserialize;
 use toml::Spanned;
@@ -35,7 +35,7 @@ impl OperatorsFile for SecretsFile {
         } else if facts.permissions().mode() & 0o006 != 0 {
             return Err(format!("any user can read or write {shown}; run `chmod 600` on it"));
         }
-        let text = toml_file::read_text(path);
+        let text = text_file::read(path);
         parse(path, &text.map_err(|error| format!("{:#}", anyhow::Error::new(error)))?)
     }
 }
@@ -66,8 +66,8 @@ impl Entry {
 }
 
 /// Serde says "invalid type: integer `1234`, expected a string".
-fn without_values(mut error: toml_file::Error) -> String {
-    if let toml_file::Error::Invalid { message, .. } = &mut error
+fn without_values(mut error: text_file::Error) -> String {
+    if let text_file::Error::Invalid { message, .. } = &mut error
         && ["invalid type", "invalid value"].iter().any(|start| message.starts_with(start))
     {
         let expected = message.rsplit_once(", expected ").map_or("another value", |(_, it)| it);

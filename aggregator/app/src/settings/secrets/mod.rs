@@ -2,11 +2,11 @@
 
 mod file;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use nodewell_fleet::keys;
+use nodewell_base::keys;
 use nodewell_runner::secrets::{self, Keys, OperatorsFile, PublicKey, Secrets};
 use secrecy::ExposeSecret;
 
@@ -17,7 +17,7 @@ const KEY_FILE: &str = "secrets.key";
 /// Both sources. A file of the operator's that cannot be used is an error now, not at the first run.
 pub fn sources(operators: Option<&Path>, state_dir: &Path) -> anyhow::Result<Secrets> {
     let file = operators.map(|path| Arc::new(SecretsFile(path.to_owned())) as _);
-    let secrets = Secrets { operators: file, key_file: key_file(state_dir) };
+    let secrets = Secrets { operators: file, key_file: keys::path(state_dir, KEY_FILE) };
     secrets.of_operator().map_err(|why| anyhow!(why))?;
     Ok(secrets)
 }
@@ -28,14 +28,10 @@ pub fn check_file(operators: &Path) -> anyhow::Result<()> {
 
 /// Makes the key unless it is there, and returns its public half.
 pub fn make_key(state_dir: &Path) -> anyhow::Result<PublicKey> {
-    keys::read_or_make(state_dir, KEY_FILE, || Ok(secrets::generate_key().expose_secret().into()))?;
+    keys::read_or_make(state_dir, KEY_FILE, || secrets::generate_key().expose_secret().into())?;
     public_key(state_dir)
 }
 
 pub fn public_key(state_dir: &Path) -> anyhow::Result<PublicKey> {
-    Ok(Keys::read(&key_file(state_dir)).map_err(|why| anyhow!(why))?.public())
-}
-
-fn key_file(state_dir: &Path) -> PathBuf {
-    state_dir.join(keys::FOLDER).join(KEY_FILE)
+    Ok(Keys::read(&keys::path(state_dir, KEY_FILE)).map_err(|why| anyhow!(why))?.public())
 }
