@@ -43,7 +43,10 @@ fn with_json(mut builder: Builder, file: &FileDescriptor) -> Builder {
     };
     let path = |name: &str| format!(".{name}");
     for item in file.enums() {
-        let attribute = format!("{derive} #[serde(rename_all = \"snake_case\")]");
+        let attribute = format!(
+            "{derive} #[serde(rename_all = \"snake_case\")] \
+             #[derive(strum::IntoStaticStr, strum::EnumString)] #[strum(serialize_all = \"snake_case\")]"
+        );
         builder = builder.enum_attribute(path(item.full_name()), attribute);
     }
     // A `Value` is written as a bare number, string or boolean, by hand.

@@ -2,10 +2,10 @@
 
 use std::fs;
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::Context;
+use nodewell_base::atomic_file::{self, Access};
 
 /// Colours reach only a terminal that wants them. A reader that has seen enough is no error.
 pub(crate) fn print(text: &str) -> io::Result<()> {
@@ -50,12 +50,7 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> anyhow::Result<()> 
         if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
             return fs::write(path, bytes);
         }
-        let directory =
-            path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(".".as_ref());
-        let everyone = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(everyone).tempfile_in(directory)?;
-        file.write_all(bytes)?;
-        Ok(file.persist(path).map(drop)?)
+        atomic_file::replace(path, bytes, Access::Umask)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,21 +1,23 @@
-//! Holds a host against an earlier report of itself.
+//! expect.baseline: holds a host against an earlier report of itself.
 
-use nodewell_proto::{Check, Facts, GaugeKind, Grade, Memory, Trail, TrailStep};
+use nodewell_proto::{
+    Attachment, Check, CheckId, Facts, GaugeKind, Grade, History, HistoryStep, KnownDevice, Memory,
+};
 
-use crate::policy::Policy;
-use crate::rules::may_be_unlisted;
-use crate::{CheckId, MEMORY_VERSION, trails};
+use crate::context::Context;
+use crate::descriptor::{Descriptor, Subjects};
+use crate::history;
 
-/// The checks that have one subject for each device.
-const DEVICE_CHECKS: [CheckId; 6] = [
-    CheckId::GpuDriver,
-    CheckId::DiskSmart,
-    CheckId::DiskRaid,
-    CheckId::MemoryEcc,
-    CheckId::PciLink,
-    CheckId::NetLink,
-];
+pub(crate) const BASELINE: Descriptor = Descriptor {
+    title: "No reboot since the baseline",
+    reads: "The report given to `--baseline`, and the kernel's boot id.",
+    judges: "Fails when the host has rebooted since the baseline. A device that has vanished \
+        since fails its own check.",
+    section: None,
+    subjects: Subjects::Host,
+};
 
+#[derive(Clone)]
 pub struct Baseline {
     pub taken_at_unix: i64,
     pub boot_id: String,
@@ -23,20 +25,18 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// Its counters, so that an assessor sees what has grown since as new.
-    pub fn memory(&self) -> Memory {
-        let mut memory =
-            Memory { version: MEMORY_VERSION, boot_id: self.boot_id.clone(), ..Memory::default() };
+    /// Its counters and its devices, so that an assessor sees what has grown or gone since.
+    pub(crate) fn memory(&self) -> Memory {
+        let mut memory = Memory { boot_id: self.boot_id.clone(), ..Memory::default() };
         for check in &self.checks {
             for gauge in check.gauges.iter().filter(|gauge| is_counter(gauge.kind())) {
                 let Some(value) = check.number(&gauge.key) else { continue };
-                let trail = Trail {
-                    steps: vec![TrailStep { at_unix: self.taken_at_unix, value: value as u64 }],
-                    per_boot: gauge.kind() == GaugeKind::BootCounter,
-                    zero_at_unix: None,
-                };
-                memory.trails.insert(trails::key(&check.id, &check.identity, &gauge.key), trail);
+                let steps = vec![HistoryStep { at_unix: self.taken_at_unix, value: value as u64 }];
+                let per_boot = gauge.kind() == GaugeKind::BootCounter;
+                let key = history::key(&check.id, &check.identity, &gauge.key);
+                memory.histories.insert(key, History { steps, per_boot, zero_at_unix: None });
             }
+            memory.devices.extend(known(check));
         }
         memory
     }
@@ -46,80 +46,40 @@ impl Baseline {
         let boot_id = &facts.host.as_ref()?.boot_id;
         (!boot_id.is_empty() && !self.boot_id.is_empty()).then(|| *boot_id != self.boot_id)
     }
+}
 
-    /// Adds a check for the reboot, and a failure for each device that has vanished.
-    pub fn compare(&self, facts: &Facts, policy: &Policy, checks: &mut Vec<Check>) {
-        for id in DEVICE_CHECKS {
-            for earlier in self
-                .checks
-                .iter()
-                .filter(|check| check.id == id.name() && is_a_fitted_device(check))
-            {
-                let is_hidden = may_be_unlisted(facts, id, &earlier.subject, &earlier.identity);
-                if !is_hidden && !checks.iter().any(|check| check.key() == earlier.key()) {
-                    checks.retain(|check| check.key() != (id.name(), ""));
-                    checks.push(unless_ignored(vanished(earlier), id, policy));
-                }
-            }
-        }
-        let (grade, summary, advice) = match self.has_rebooted(facts) {
-            Some(false) => (Grade::Pass, "no reboot since the baseline", ""),
-            Some(true) => (
-                Grade::Fail,
-                "the host has rebooted since the baseline",
-                "If nobody rebooted it, it crashed. Read `journalctl -b -1` and the BMC's event \
-                 log.",
-            ),
-            None => (
-                Grade::Unknown,
-                "a reboot cannot be told without both boot ids",
-                "Check that /proc/sys/kernel/random/boot_id can be read.",
-            ),
-        };
-        let id = CheckId::ExpectBaseline;
-        let check = Check {
-            id: id.name().into(),
-            grade: grade.into(),
-            summary: summary.into(),
-            advice: advice.into(),
-            ..Check::default()
-        };
-        checks.push(unless_ignored(check, id, policy));
-    }
+/// It has no place, since another device is no replacement for the one that was tested.
+fn known(check: &Check) -> Option<KnownDevice> {
+    let device = check.device.as_ref()?;
+    matches!(device.attachment(), Attachment::Fitted | Attachment::Assembled).then(|| KnownDevice {
+        check_id: check.id.clone(),
+        identity: check.identity.clone(),
+        subject: check.subject.clone(),
+        model: device.model.clone(),
+        ..KnownDevice::default()
+    })
 }
 
 pub(crate) fn is_counter(kind: GaugeKind) -> bool {
     matches!(kind, GaugeKind::Counter | GaugeKind::BootCounter)
 }
 
-fn is_a_fitted_device(check: &Check) -> bool {
-    let is_excused = ["detachable", "gone_since_unix", "corrupted_bytes"]
-        .iter()
-        .any(|key| check.evidence.contains_key(*key));
-    // A check with no evidence stood for something that could not be listed.
-    !check.identity.is_empty() && !is_excused && !check.evidence.is_empty()
-}
-
-fn vanished(earlier: &Check) -> Check {
-    let name = earlier.text("model").or(earlier.text("driver")).unwrap_or("it");
-    Check {
-        grade: Grade::Fail.into(),
-        summary: format!("{name} ({}) is in the baseline, and is gone", earlier.identity),
-        advice: "Look at the kernel log, then check its power, cable and seating.".into(),
-        evidence: [("gone".to_owned(), true.into())].into(),
-        gauges: Vec::new(),
-        ..earlier.clone()
+pub(crate) fn grade(context: &mut Context, baseline: &Baseline) {
+    let has_rebooted = baseline.has_rebooted(context.facts);
+    let mut check = context.host_check(CheckId::ExpectBaseline);
+    check.may_lapse();
+    let Some(has_rebooted) = has_rebooted else {
+        check.doubt(
+            "a reboot cannot be told without both boot ids",
+            "Check that /proc/sys/kernel/random/boot_id can be read.",
+        );
+        return check.unknown(None);
+    };
+    check.measure("rebooted", has_rebooted);
+    if has_rebooted {
+        let advice = "If nobody rebooted it, it crashed. Read `journalctl -b -1` and the BMC's \
+            event log.";
+        check.fault(Grade::Fail, "rebooted", "the host has rebooted since the baseline", advice);
     }
-}
-
-fn unless_ignored(check: Check, id: CheckId, policy: &Policy) -> Check {
-    match policy.ignoring(id, &check.subject, &check.identity) {
-        Some(ignore) => Check {
-            grade: Grade::Skip.into(),
-            summary: ignore.summary(),
-            advice: String::new(),
-            ..check
-        },
-        None => check,
-    }
+    check.finish("no reboot since the baseline");
 }

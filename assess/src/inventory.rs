@@ -1,59 +1,66 @@
 //! The devices that were there, so that one that is gone is missed.
 
-use nodewell_proto::KnownDevice;
-
-use crate::CheckId;
+use nodewell_proto::{Attachment, Check, KnownDevice};
 
 #[derive(Default)]
 pub(crate) struct Inventory {
     pub devices: Vec<KnownDevice>,
 }
 
+/// The device that a check stands for, if it is one that can be missed.
+pub(crate) fn known(check: &Check, boot_id: &str) -> Option<KnownDevice> {
+    let device = check.device.as_ref()?;
+    let boot_id = match device.attachment() {
+        Attachment::Fitted => "",
+        Attachment::Assembled if !boot_id.is_empty() => boot_id,
+        _ => return None,
+    };
+    Some(KnownDevice {
+        check_id: check.id.clone(),
+        identity: check.identity.clone(),
+        subject: check.subject.clone(),
+        model: device.model.clone(),
+        place: device.place.clone(),
+        gone_since_unix: None,
+        boot_id: boot_id.to_owned(),
+    })
+}
+
+fn is_same(a: &KnownDevice, b: &KnownDevice) -> bool {
+    a.check_id == b.check_id && a.identity == b.identity
+}
+
 impl Inventory {
-    /// Takes the devices of one check that are there now, and gives those that are gone.
-    /// `may_be_unlisted` says that a device could be there unseen.
-    pub fn update(
-        &mut self,
-        id: CheckId,
-        present: Vec<KnownDevice>,
-        may_be_unlisted: impl Fn(&KnownDevice) -> bool,
-        now: i64,
-    ) -> Vec<KnownDevice> {
-        let is_of_check = |device: &KnownDevice| device.check_id == id.name();
-        let mut missing: Vec<_> =
-            self.devices.extract_if(.., |device| is_of_check(device)).collect();
-        let mut new_places = Vec::new();
-        for device in &present {
-            match missing.iter().position(|known| known.identity == device.identity) {
+    /// Takes the devices that are there now. Gives those that are not, which it no longer holds,
+    /// and apart from them those that a new device has replaced.
+    pub fn update(&mut self, present: Vec<KnownDevice>) -> (Vec<KnownDevice>, Vec<KnownDevice>) {
+        let mut missing = std::mem::replace(&mut self.devices, present);
+        let mut new = Vec::new();
+        for device in &self.devices {
+            match missing.iter().position(|known| is_same(known, device)) {
                 Some(position) => _ = missing.remove(position),
-                None => new_places.push(&device.place),
+                None => new.push(device),
             }
         }
-        for place in new_places.into_iter().filter(|place| !place.is_empty()) {
-            if let Some(replaced) = missing.iter().position(|known| known.place == *place) {
-                missing.remove(replaced);
-            }
+        let mut replaced = Vec::new();
+        for device in new.into_iter().filter(|device| !device.place.is_empty()) {
+            let had_its_place = |known: &KnownDevice| {
+                known.check_id == device.check_id && known.place == device.place
+            };
+            replaced.extend(missing.iter().position(had_its_place).map(|it| missing.remove(it)));
         }
-        for device in missing.iter_mut().filter(|device| !may_be_unlisted(device)) {
-            device.gone_since_unix.get_or_insert(now);
-        }
-        self.devices.extend(present.into_iter().chain(missing.iter().cloned()));
-        missing.retain(|device| device.gone_since_unix.is_some());
-        missing
+        (missing, replaced)
     }
 
     /// What only this process has seen is new at the next sample, and so can be a replacement.
-    pub fn restore(&mut self, devices: Vec<KnownDevice>) {
+    pub fn restore(&mut self, devices: &[KnownDevice]) {
         if devices.is_empty() {
             return;
         }
         self.devices.retain(|own| own.gone_since_unix.is_some());
         for device in devices {
-            let is_same = |own: &KnownDevice| {
-                own.check_id == device.check_id && own.identity == device.identity
-            };
-            if !self.devices.iter().any(is_same) {
-                self.devices.push(device);
+            if !self.devices.iter().any(|own| is_same(own, device)) {
+                self.devices.push(device.clone());
             }
         }
     }

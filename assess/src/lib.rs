@@ -1,59 +1,48 @@
 //! Grades facts into checks, with no I/O and no clock.
 //!
-//! Each file in `rules` judges one kind of thing by filling in a draft of its check. What a rule
-//! needs from earlier samples, such as a counter's growth, the draft keeps for it.
+//! Each file in `rules` holds a check's descriptor, its settings and its rule, and `catalog` lists
+//! them. What a rule needs from earlier samples, such as a counter's growth, its builder keeps.
+
+// A rule, a descriptor or a section that the catalog lacks is dead code.
+#![deny(dead_code)]
 
 pub mod baseline;
+mod builder;
 pub mod burn_in;
 mod catalog;
-mod draft;
+mod context;
+mod debounce;
+mod descriptor;
 pub mod expect;
-mod failures;
+mod faults;
+mod history;
 mod inventory;
 mod limits;
 pub mod outliers;
 mod own_limits;
-pub mod policy;
 mod rules;
-mod settle;
-mod trails;
+mod settings;
+mod unseen;
 pub mod words;
 
 use nodewell_proto::{Acknowledgement, Check, Facts, Memory};
 
-pub use crate::catalog::{CheckId, Description};
-use crate::draft::Sheet;
+use crate::baseline::Baseline;
+pub use crate::catalog::{Description, Policy};
+use crate::context::{Context, State};
 use crate::expect::Expectations;
-use crate::failures::Failures;
-use crate::inventory::Inventory;
-use crate::own_limits::OwnLimits;
-use crate::policy::Policy;
-use crate::settle::Settler;
-use crate::trails::Trails;
+pub use crate::settings::Limit;
 
-const MEMORY_VERSION: u32 = 1;
+const MEMORY_VERSION: u32 = 2;
 
 /// Grades one host, sample after sample.
 #[derive(Default)]
 pub struct Assessor {
     policy: Policy,
     expectations: Expectations,
+    baseline: Option<Baseline>,
     acknowledgements: Vec<Acknowledgement>,
-    past: Past,
-    failures: Failures,
-}
-
-/// What the rules know of earlier samples.
-#[derive(Default)]
-struct Past {
-    trails: Trails,
-    inventory: Inventory,
-    settler: Settler,
-    own_limits: OwnLimits,
-    /// The containers whose `workload.cpu` warned in the last sample.
-    starved: Vec<String>,
-    /// When the swap-in rate was last worked out, the counter then, and that rate.
-    swap_in: Option<(f64, u64, Option<f64>)>,
+    state: State,
 }
 
 impl Assessor {
@@ -67,43 +56,66 @@ impl Assessor {
 
     /// `now` is in seconds since the Unix epoch, and must not go back within a process.
     pub fn assess(&mut self, facts: &Facts, now: f64) -> Vec<Check> {
-        self.past.trails.begin(facts, now);
-        self.past.own_limits.observe(facts, now);
-        let mut sheet =
-            Sheet::new(facts, &self.policy, &self.acknowledgements, &mut self.past, now);
-        rules::grade(&mut sheet);
-        expect::grade(&mut sheet, &self.expectations);
-        let mut checks = sheet.into_checks();
-        self.past.settler.end_sample();
-        self.past.trails.forget_all_but(&checks);
-        self.failures.hold(&mut checks, facts, &self.acknowledgements);
+        if self.state.histories.begin(facts, now) {
+            self.state.faults.note_reboot();
+        }
+        self.state.own_limits.observe(facts, now);
+        let mut context = Context {
+            facts,
+            now,
+            daemon: &self.policy.daemon,
+            ignores: &self.policy.ignore,
+            acknowledgements: &self.acknowledgements,
+            state: &mut self.state,
+            checks: Vec::new(),
+        };
+        catalog::grade(&mut context, &self.policy);
+        unseen::grade(&mut context);
+        expect::grade(&mut context, &self.expectations);
+        if let Some(baseline) = &self.baseline {
+            baseline::grade(&mut context, baseline);
+        }
+        rules::ignore::grade(&mut context);
+        let checks = context.checks;
+        self.state.debouncer.end_sample();
+        self.state.histories.forget_all_but(&checks);
         checks
     }
 
-    pub fn set_acknowledgements(&mut self, acknowledgements: Vec<Acknowledgement>) {
-        self.acknowledgements = acknowledgements;
+    /// From now on, what has grown or vanished since that report counts, and a reboot fails.
+    pub fn set_baseline(&mut self, baseline: Baseline) {
+        self.restore(baseline.memory());
+        self.baseline = Some(baseline);
     }
 
-    pub fn acknowledgements(&self) -> &[Acknowledgement] {
-        &self.acknowledgements
+    /// Gives whether they differ from those that it had.
+    pub fn set_acknowledgements(&mut self, mut acknowledgements: Vec<Acknowledgement>) -> bool {
+        acknowledgements.iter_mut().for_each(Acknowledgement::upgrade);
+        std::mem::replace(&mut self.acknowledgements, acknowledgements) != self.acknowledgements
     }
 
     pub fn memory(&self) -> Memory {
-        Memory {
+        let mut memory = Memory {
             version: MEMORY_VERSION,
-            boot_id: self.past.trails.boot_id.clone(),
-            devices: self.past.inventory.devices.clone(),
-            trails: self.past.trails.by_key.clone(),
-            failures: self.failures.checks.clone(),
-        }
+            boot_id: self.state.histories.boot_id.clone(),
+            devices: self.state.inventory.devices.clone(),
+            histories: self.state.histories.by_key.clone(),
+            ..Memory::default()
+        };
+        self.state.faults.save(&mut memory);
+        memory
     }
 
     /// Adds what an earlier process knew. What a newer release wrote is passed over.
     pub fn restore(&mut self, memory: Memory) {
-        if memory.version <= MEMORY_VERSION {
-            self.past.trails.restore(memory.boot_id, memory.trails);
-            self.past.inventory.restore(memory.devices);
-            self.failures.restore(memory.failures);
+        if memory.version > MEMORY_VERSION {
+            return;
         }
+        let own_boot = &self.state.histories.boot_id;
+        let is_same_boot = own_boot.is_empty() || *own_boot == memory.boot_id;
+        self.state.faults.restore(&memory, is_same_boot);
+        self.state.inventory.restore(&memory.devices);
+        self.state.histories.restore(memory.boot_id, memory.histories);
+        self.state.debouncer.trust_next_sample();
     }
 }

@@ -2,7 +2,7 @@
 
 use nodewell_proto::{GaugeKind, Grade};
 
-use crate::policy::Limit;
+use crate::settings::Limit;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {

@@ -8,11 +8,8 @@ use std::collections::HashMap;
 
 use nodewell_proto::{Facts, Resource, Stall, Workload};
 
-use crate::policy::Policy;
-use crate::rules::memory;
-
 /// A minute's average takes this long to fall from 100% to 5%.
-const ECHO_SECONDS: f64 = 180.0;
+pub(crate) const ECHO_SECONDS: f64 = 180.0;
 /// A pod's limit is reached a little before its container's.
 const NEAR_LIMIT: f64 = 0.9;
 /// With less of its CPU time idle, a host is busy whatever its runs' limits.
@@ -58,7 +55,7 @@ impl OwnLimits {
     }
 
     /// Whether the host's pressure may be only that of a run at its own limit.
-    pub fn explain(&self, resource: Resource, facts: &Facts, policy: &Policy) -> bool {
+    pub fn explain(&self, resource: Resource, facts: &Facts, is_memory_low: bool) -> bool {
         let is_recent = |at: Option<f64>| at.is_some_and(|at| self.now - at < ECHO_SECONDS);
         match resource {
             Resource::Cpu | Resource::Unspecified => {
@@ -68,10 +65,7 @@ impl OwnLimits {
                     idle_cpus.is_some_and(|(idle, all)| idle < SPARE_CPU * f64::from(all));
                 is_recent(self.throttled_at) && !is_busy
             }
-            Resource::Memory | Resource::Io => {
-                let is_low = |ram| memory::is_low(ram, &policy.memory);
-                is_recent(self.thrashed_at) && !facts.ram.as_ref().is_some_and(is_low)
-            }
+            Resource::Memory | Resource::Io => is_recent(self.thrashed_at) && !is_memory_low,
         }
     }
 

@@ -1,5 +1,7 @@
 //! Numbers as a person would write them.
 
+use bytesize::ByteSize;
+
 /// Such as `1 sector` or `3 sectors`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -7,20 +9,18 @@ pub fn count(number: u64, noun: &str) -> String {
 
 /// In powers of 1024, as memory is sold and as `df` counts.
 pub fn binary_size(bytes: u64) -> String {
-    scaled(bytes, 1024.0, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"])
+    short(&ByteSize(bytes).display().iec())
 }
 
 /// In powers of 1000, as disks are sold.
 pub fn decimal_size(bytes: u64) -> String {
-    scaled(bytes, 1000.0, ["B", "kB", "MB", "GB", "TB", "PB"])
+    short(&ByteSize(bytes).display().si())
 }
 
-fn scaled(bytes: u64, step: f64, units: [&str; 6]) -> String {
-    let (mut number, mut unit) = (bytes as f64, 0);
-    while number >= step && unit + 1 < units.len() {
-        (number, unit) = (number / step, unit + 1);
-    }
-    format!("{} {}", if number < 100.0 { tenths(number) } else { number.round() }, units[unit])
+/// A tenth is shown only below 100, and only if it is not zero.
+fn short(size: &bytesize::Display) -> String {
+    let exact = size.to_string();
+    if exact.find('.') > Some(2) { format!("{size:.0}") } else { exact.replace(".0 ", " ") }
 }
 
 /// In the one unit that suits it, such as `40 days`.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use nodewell_proto::{
     Clock, Cpu, Dimm, Disk, Facts, Fan, Filesystem, FilesystemErrors, Gpu, Host, MemoryController,
-    NetLink, Paging, PciErrors, PciLink, Pressure, RaidArray, Ram, RdmaPort, Sensor, Swap,
-    Throttling, Unlisted, Unread, Workload,
+    Mounts, Multipath, NetLink, Paging, PciDevice, PciErrors, PciLink, Pressure, RaidArray, Ram,
+    RdmaPort, Sensor, Swap, Throttling, Unlisted, Unread, Workload, ZfsPool,
 };
 
 /// Declares `Fact`, with the field of `Facts` that each kind goes to.
@@ -30,6 +30,11 @@ macro_rules! facts {
                 Self::$many(Box::new(fact))
             }
         })*
+
+        /// It names every field, so that one with no kind of fact does not compile.
+        fn no_facts() -> Facts {
+            Facts { $($slot: None,)* $($list: Vec::new(),)* uptime_seconds: None }
+        }
 
         impl Fact {
             pub fn with_unread(mut self, why: Unread) -> Self {
@@ -56,15 +61,16 @@ macro_rules! facts {
 
 facts! {
     one: Host => host, Cpu => cpu, Ram => ram, Paging => paging, Swap => swap,
-        Throttling => throttling, Clock => clock;
+        Throttling => throttling, Clock => clock, Mounts => mounts;
     many: Gpu => gpus, Disk => disks, Filesystem => filesystems, RaidArray => raid_arrays,
         Sensor => sensors, Fan => fans, Pressure => pressures, Dimm => dimms, RdmaPort => rdma_ports,
         MemoryController => memory_controllers, PciLink => pci_links, PciErrors => pci_errors,
+        ZfsPool => zfs_pools, Multipath => multipaths, PciDevice => pci_devices,
         NetLink => net_links, Workload => workloads, Unlisted => unlisted
 }
 
 pub(crate) fn assemble(found: Vec<Fact>) -> Facts {
-    let mut facts = Facts::default();
+    let mut facts = no_facts();
     for fact in found {
         fact.add_to(&mut facts);
     }
@@ -76,6 +82,7 @@ pub(crate) fn assemble(found: Vec<Fact>) -> Facts {
     make_unique(&mut facts.fans, |fan| (&mut fan.identity, &fan.name));
     make_unique(&mut facts.net_links, |link| (&mut link.identity, &link.name));
     make_unique(&mut facts.raid_arrays, |array| (&mut array.identity, &array.name));
+    make_unique(&mut facts.multipaths, |volume| (&mut volume.identity, &volume.name));
     facts
 }
 
@@ -92,13 +99,8 @@ fn each_once(found: Vec<Gpu>) -> Vec<Gpu> {
 }
 
 fn join_errors(facts: &mut Facts, source: String, errors: FilesystemErrors) {
-    match facts.filesystems.iter_mut().find(|filesystem| filesystem.source == source) {
-        Some(filesystem) => filesystem.errors = Some(errors),
-        None => facts.filesystems.push(Filesystem {
-            source,
-            errors: Some(errors),
-            ..Default::default()
-        }),
+    if let Some(filesystem) = facts.filesystems.iter_mut().find(|it| it.source == source) {
+        filesystem.errors = Some(errors);
     }
 }
 

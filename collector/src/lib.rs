@@ -3,6 +3,9 @@
 //! Each file in `sources` describes what it reads as a tree of probes. The `probe` module runs
 //! them, each at its own pace and under a deadline. Every read goes through [`Root`].
 
+// A source that `sources::all` lacks is dead code.
+#![deny(dead_code)]
+
 mod assemble;
 mod events;
 mod probe;

@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::os::fd::AsRawFd;
 
+use nix::NixPath;
 use nix::errno::Errno;
 use nix::libc::{self, c_int, c_uint, c_void};
 
@@ -126,6 +127,17 @@ pub(crate) fn scsi_read(device: &File, command: &[u8], length: u16) -> nix::Resu
     }
     let sense = sense.iter().copied().take(header.sense_length.into()).collect();
     Ok(ScsiReply { is_good: header.status == 0 && header.host_status == 0, sense, data })
+}
+
+/// Asks for the size of an extended attribute that no file has. `file` may be opened with O_PATH.
+pub(crate) fn look_for_attribute(file: &File) -> nix::Result<()> {
+    let size = format!("/proc/self/fd/{}", file.as_raw_fd()).with_nix_path(|path| {
+        // SAFETY: both strings end in a NUL and are only read. With a size of 0 nothing is written.
+        unsafe {
+            libc::getxattr(path.as_ptr(), c"security.nodewell".as_ptr(), std::ptr::null_mut(), 0)
+        }
+    })?;
+    Errno::result(size).map(drop)
 }
 
 /// The state of the kernel's clock discipline.

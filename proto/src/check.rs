@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::value::Kind;
-use crate::{Acknowledgement, Check, Grade, Value};
+use crate::{Check, CheckId, DeviceClass, Family, Fault, Grade, Remedy, Value};
 
 /// Up to here, a JSON reader that uses doubles keeps every integer exact.
 pub const LARGEST_EXACT: u64 = 1 << 53;
@@ -48,17 +48,11 @@ impl Grade {
 
     /// The name in JSON and in tables.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Unknown => "unknown",
-            Self::Skip => "skip",
-            Self::Pass => "pass",
-            Self::Warn => "warn",
-            Self::Fail => "fail",
-        }
+        self.into()
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::WORST_FIRST.into_iter().find(|grade| grade.name() == name)
+        name.parse().ok()
     }
 
     /// Higher for what needs attention sooner. Unlike `Ord`, it puts unknown above pass.
@@ -93,24 +87,36 @@ impl Check {
         (&self.id, &self.identity)
     }
 
+    pub fn is(&self, id: CheckId) -> bool {
+        self.id == id.name()
+    }
+
+    /// None for a family that only a newer agent knows.
+    pub fn family(&self) -> Option<Family> {
+        Family::of(&self.id)
+    }
+
+    /// Whether it is about a device of this class, or about a part of one.
+    pub fn is_of(&self, class: DeviceClass) -> bool {
+        self.device.as_ref().is_some_and(|device| device.class() == class)
+    }
+
+    pub fn fault(&self, key: &str) -> Option<&Fault> {
+        self.faults.iter().find(|fault| fault.key == key)
+    }
+
+    /// Whether its advice is to replace the device.
+    pub fn advises_replacement(&self) -> bool {
+        let worst = self.faults.iter().find(|fault| !fault.acknowledged);
+        worst.is_some_and(|fault| fault.remedy() == Remedy::Replace)
+    }
+
     pub fn number(&self, key: &str) -> Option<f64> {
         self.evidence.get(key)?.as_number()
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
         self.evidence.get(key)?.as_text()
-    }
-}
-
-impl Acknowledgement {
-    /// Accepts a check's faults as they stand.
-    pub fn of(check: &Check) -> Self {
-        Self {
-            check_id: check.id.clone(),
-            identity: check.identity.clone(),
-            grade: check.grade,
-            evidence: check.evidence.clone(),
-        }
     }
 }
 

@@ -1,10 +1,15 @@
 //! The wire schema: facts, checks and the gRPC service.
 
 mod check;
+mod check_id;
+mod facts;
+mod fault;
 pub mod fleet;
 mod json;
+mod upgrade;
 
 pub use check::{LARGEST_EXACT, Verdict};
+pub use check_id::{CheckId, Family};
 pub use generated::*;
 
 #[allow(clippy::all, unused_qualifications, reason = "generated from the schema")]

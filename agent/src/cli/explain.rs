@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use nodewell_assess::CheckId;
-use nodewell_assess::policy::Policy;
+use nodewell_assess::Policy;
+use nodewell_base::{nearest, toml_file};
+use nodewell_proto::CheckId;
 
 use crate::output::{terminal_width, wrap};
-use crate::toml_file;
 
 const WIDTH: usize = 100;
 
@@ -24,16 +24,16 @@ pub(super) fn explain(args: &ExplainArgs) -> anyhow::Result<String> {
     let policy = args.policy.as_deref().map(toml_file::read).transpose().context("--policy")?;
     let policy: Policy = policy.unwrap_or_default();
     let Some(name) = &args.id else {
-        let line = |id: &CheckId| format!("{:18}{}\n", id.name(), id.describe(&policy).title);
+        let line = |id: &CheckId| format!("{:18}{}\n", id.name(), policy.describe(*id).title);
         return Ok(CheckId::ALL.iter().map(line).collect());
     };
-    let Some(id) = CheckId::from_name(name) else {
-        match toml_file::nearest(name, CheckId::NAMES.iter().copied()) {
+    let Ok(id) = name.parse() else {
+        match nearest(name, CheckId::NAMES.iter().copied()) {
             Some(nearest) => bail!("there is no check {name:?}; did you mean `{nearest}`?"),
             None => bail!("there is no check {name:?}; `nodewell-agent explain` lists them"),
         }
     };
-    let description = id.describe(&policy);
+    let description = policy.describe(id);
     let width = terminal_width().unwrap_or(WIDTH).clamp(40, WIDTH);
     let mut text = format!("{name}: {}\n", description.title);
     for (heading, body) in [("It reads", description.reads), ("It judges", &description.judges)] {
@@ -42,7 +42,7 @@ pub(super) fn explain(args: &ExplainArgs) -> anyhow::Result<String> {
             body.lines().flat_map(|line| wrap(line, width - 2)).map(|line| format!("  {line}\n")),
         );
     }
-    if let Some(section) = Policy::section_as_toml(description.section) {
+    if let Some((_, section)) = description.section {
         text += "\nIts keys in a --policy file, with their defaults\n";
         text.extend(section.lines().skip(1).map(|line| format!("  {line}\n")));
     }

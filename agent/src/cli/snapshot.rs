@@ -18,7 +18,7 @@ pub(super) struct SnapshotArgs {
     #[arg(value_name = "FILE.tar.gz")]
     file: PathBuf,
     /// Replace serial numbers and the host's name, so that it can go into a bug report
-    #[arg(long, alias = "anonymise", env = "NODEWELL_AGENT_ANONYMIZE", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, env = "NODEWELL_AGENT_ANONYMIZE", value_parser = clap::builder::BoolishValueParser::new())]
     anonymize: bool,
     #[command(flatten)]
     root: RootArg,

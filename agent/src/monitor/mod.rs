@@ -8,11 +8,11 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use anyhow::{Context, ensure};
 use nodewell_assess::Assessor;
 use nodewell_assess::expect::Expectations;
+use nodewell_base::toml_file;
 use nodewell_collector::{Collector, Root};
 use nodewell_proto::{Acknowledgement, Check, Facts, Memory};
 
 use self::sampler::Sampler;
-use crate::toml_file;
 
 /// What to read, and how to judge it.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -92,8 +92,7 @@ impl Monitor {
 
     /// Replaces the acknowledgements. A change brings the next sample forward.
     pub fn set_acknowledgements(&mut self, acknowledgements: Vec<Acknowledgement>) {
-        if acknowledgements != self.assessor.acknowledgements() {
-            self.assessor.set_acknowledgements(acknowledgements);
+        if self.assessor.set_acknowledgements(acknowledgements) {
             self.sampler.refresh();
         }
     }

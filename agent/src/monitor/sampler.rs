@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use nodewell_assess::policy::Policy;
+use nodewell_assess::Policy;
 use nodewell_collector::{Collector, Event, Events, Root, StallTrigger};
 use nodewell_proto::{Facts, Resource};
 use tokio::sync::Notify;

@@ -7,11 +7,11 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, ensure};
 use nodewell_assess::baseline::Baseline;
+use nodewell_base::text_file;
 use nodewell_proto::Check;
 use serde::Deserialize;
 
 use super::SCHEMA;
-use crate::toml_file;
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -50,10 +50,16 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Baseline> {
 
     let not_a_report =
         || format!("{shown} is not the output of `nodewell-agent report --format json`");
-    let text = toml_file::decode(&bytes).ok().with_context(not_a_report)?;
+    let text = text_file::decode(&bytes).ok().with_context(not_a_report)?;
     let Versioned { schema } = serde_json::from_str(&text).with_context(not_a_report)?;
-    ensure!(schema == SCHEMA, "{shown} has schema {schema}, and this agent reads {SCHEMA}");
-    let earlier: Earlier = serde_json::from_str(&text).with_context(not_a_report)?;
+    ensure!(
+        (1..=SCHEMA).contains(&schema),
+        "{shown} has schema {schema}, and this agent reads 1 to {SCHEMA}"
+    );
+    let mut earlier: Earlier = serde_json::from_str(&text).with_context(not_a_report)?;
+    for check in earlier.checks.iter_mut().filter(|_| schema == 1) {
+        check.device = check.fitted_device_of_release_0_1();
+    }
     let time = humantime::parse_rfc3339_weak(&earlier.time).with_context(not_a_report)?;
     Ok(Baseline {
         taken_at_unix: time.duration_since(UNIX_EPOCH)?.as_secs().try_into()?,

@@ -11,7 +11,9 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
+use nodewell_assess::Assessor;
 use nodewell_assess::burn_in::{BurnIn, CounterGrowth, Peak};
+use nodewell_base::units;
 use nodewell_collector::Collector;
 use nodewell_proto::{Check, Facts, Grade, Verdict};
 use serde::Serialize;
@@ -20,7 +22,8 @@ use crate::cli::COULD_NOT_RUN;
 use crate::monitor::{Monitor, MonitorArgs, Sample, open_root, unix_seconds};
 use crate::output::{print, terminal_width, write_atomically};
 
-const SCHEMA: u32 = 1;
+/// Schema 2 adds `faults` and `device` to each check.
+const SCHEMA: u32 = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct ReportArgs {
@@ -121,19 +124,15 @@ fn make_report(args: &ReportArgs) -> anyhow::Result<Report> {
     let base = args.monitor.root.as_deref();
     let root = open_root(base)?;
     let mut assessor = args.monitor.assessor()?;
-    let policy = assessor.policy().clone();
     let baseline =
         args.baseline.as_deref().map(baseline::read).transpose().context("--baseline")?;
     if let Some(baseline) = &baseline {
-        assessor.restore(baseline.memory());
+        assessor.set_baseline(baseline.clone());
     }
     let mut burn_in: Option<BurnIn> = None;
-    let mut add = |Sample { facts, mut checks }| {
+    let mut add = |Sample { facts, checks }| {
         if burn_in.is_none() {
             ensure_readable(&facts, base)?;
-        }
-        if let Some(baseline) = &baseline {
-            baseline.compare(&facts, &policy, &mut checks);
         }
         let since_baseline =
             || baseline.as_ref().map(|it| BurnIn::since(it, it.has_rebooted(&facts) == Some(true)));
@@ -172,19 +171,10 @@ fn make_report(args: &ReportArgs) -> anyhow::Result<Report> {
 
 /// Any part of a root may be missing, but not all of them.
 pub(crate) fn ensure_readable(facts: &Facts, root: Option<&Path>) -> anyhow::Result<()> {
-    let devices = [
-        facts.gpus.len(),
-        facts.disks.len(),
-        facts.filesystems.len(),
-        facts.raid_arrays.len(),
-        facts.sensors.len(),
-        facts.fans.len(),
-        facts.memory_controllers.len(),
-        facts.pci_links.len(),
-        facts.pci_errors.len(),
-        facts.net_links.len(),
-    ];
-    let has_anything = devices.iter().any(|count| *count > 0)
+    // On a root with nothing in it, the rules have only the host as a whole to speak of.
+    let checks = Assessor::default().assess(facts, 0.0);
+    let is_unlisted = |check: &Check| facts.unlisted.iter().any(|it| it.name == check.identity);
+    let has_anything = checks.iter().any(|check| !check.identity.is_empty() && !is_unlisted(check))
         || facts.ram.as_ref().is_some_and(|ram| ram.total_bytes.is_some())
         || facts.cpu.as_ref().is_some_and(|cpu| cpu.threads.is_some())
         || facts.swap.as_ref().is_some_and(|swap| !swap.areas.is_empty())
@@ -199,14 +189,8 @@ pub(crate) fn ensure_readable(facts: &Facts, root: Option<&Path>) -> anyhow::Res
     Ok(())
 }
 
-fn duration(text: &str) -> anyhow::Result<Duration> {
-    const RANGE: &str = "expected a time from 100ms to 1 year, such as 90s or 4h";
-    let duration = humantime::parse_duration(text).ok().context(RANGE)?;
-    ensure!(
-        (Duration::from_millis(100)..=Duration::from_hours(366 * 24)).contains(&duration),
-        RANGE
-    );
-    Ok(duration)
+fn duration(text: &str) -> Result<Duration, units::NotADuration> {
+    units::duration(text, Duration::from_millis(100)..=units::YEAR)
 }
 
 fn rfc_3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use nodewell_assess::burn_in::{CounterGrowth, Peak};
 use nodewell_assess::words::{binary_size, count};
-use nodewell_proto::{Check, Facts, Grade};
+use nodewell_proto::{Check, CheckId, Facts, Family, Grade};
 
 use super::{Report, Watch, watch};
 use crate::output::wrap;
@@ -31,7 +31,11 @@ pub(super) fn render(report: &Report, show_all: bool, width: Option<usize>) -> S
         if show_all { passing.into_iter().map(Row::of).collect() } else { folded(&passing) };
     others.extend(
         of_grade(Grade::Skip)
-            .filter(|check| show_all || !check.subject.is_empty() && is_about_a_device(check))
+            .filter(|check| {
+                show_all
+                    || check.is(CheckId::PolicyIgnore)
+                    || !check.subject.is_empty() && is_about_a_device(check)
+            })
             .map(Row::of),
     );
 
@@ -63,7 +67,7 @@ pub(super) fn render(report: &Report, show_all: bool, width: Option<usize>) -> S
 
 /// A person looks for each GPU and disk, even one that has nothing to judge.
 fn is_about_a_device(check: &Check) -> bool {
-    ["gpu.driver", "gpu.render", "disk.smart"].contains(&&*check.id)
+    [CheckId::GpuDriver, CheckId::GpuRender, CheckId::DiskSmart].into_iter().any(|id| check.is(id))
 }
 
 struct Row<'a> {
@@ -97,7 +101,10 @@ fn folded<'a>(passing: &[&'a Check]) -> Vec<Row<'a>> {
     }
     let rows_of = |id: &'a str| {
         let checks: Vec<_> = passing.iter().copied().filter(|check| check.id == id).collect();
-        if checks.len() <= MAX_LISTED || is_about_a_device(checks[0]) || id.starts_with("expect.") {
+        if checks.len() <= MAX_LISTED
+            || is_about_a_device(checks[0])
+            || checks[0].family() == Some(Family::Expect)
+        {
             return checks.into_iter().map(Row::of).collect();
         }
         let celsius = |check: &&Check| {

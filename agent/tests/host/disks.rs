@@ -268,14 +268,19 @@ fn a_stale_dump_says_so_and_cannot_pass_unless_its_disk_sleeps() {
     let log = format!("{NVME_DUMP}/nvme-smart-log.bin");
     let host = Host::with_nvme(Nvme { warning: 8, ..SOUND });
     age(&host, &log, 72);
-    host.grade().is("disk.smart", "nvme0", Fail, "stale: read 3 days ago");
+    host.grade().is(
+        "disk.smart",
+        "nvme0",
+        Fail,
+        "read-only; no longer measured: its last reading is stale",
+    );
     host.dump_nvme(SOUND);
     age(&host, &log, 72);
-    host.grade().is("disk.smart", "nvme0", Unknown, "stale: 3 days old");
+    host.grade().is("disk.smart", "nvme0", Warn, "stale: 3 days old");
     host.write(format!("{NVME_DUMP}/status"), "version=1\noutcome=asleep\n");
     host.grade().is("disk.smart", "nvme0", Pass, "asleep, read 3 days ago");
     age(&host, &format!("{NVME_DUMP}/status"), 48);
-    host.grade().is("disk.smart", "nvme0", Unknown, "stale");
+    host.grade().is("disk.smart", "nvme0", Warn, "stale");
     host.dump_nvme(SOUND);
     host.write(format!("{NVME_DUMP}/status"), "outcome=failed\ndetail=the drive did not answer\n");
     host.grade().is("disk.smart", "nvme0", Unknown, "did not answer");

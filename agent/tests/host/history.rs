@@ -120,11 +120,11 @@ fn a_failure_that_cannot_be_read_stays_until_it_is_measured_or_acknowledged() {
     let mut first = host.watch();
     first.sample().is("disk.smart", "nvme0", Fail, "read-only");
     host.remove(NVME_DUMP);
-    let held = first.sample().is("disk.smart", "nvme0", Fail, "cannot be read now").clone();
+    first.sample().is("disk.smart", "nvme0", Fail, "cannot be read now");
 
     let mut second = host.watch();
     second.assessor.restore(first.assessor.memory());
-    second.sample().is("disk.smart", "nvme0", Fail, "cannot be read now");
+    let held = second.sample().is("disk.smart", "nvme0", Fail, "cannot be read now").clone();
     second.acknowledge(&held);
     second.sample().is("disk.smart", "nvme0", Unknown, "");
 

@@ -1,39 +1,35 @@
 //! A host made of files, and ways to grade it.
 
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::ops::Deref;
 use std::process::Command;
 use std::time::Duration;
 
-use nodewell_assess::Assessor;
-use nodewell_assess::policy::Policy;
+use nodewell_assess::{Assessor, Policy};
 use nodewell_collector::{Collector, Root};
 use nodewell_proto::{Acknowledgement, Check, Facts, Grade};
-use tempfile::TempDir;
+use nodewell_test_tree::Tree;
 
 pub const HOUR: f64 = 3600.0;
 pub const DAY: f64 = 24.0 * HOUR;
-const GIB_IN_KIB: u64 = 1 << 20;
 
-pub struct Host(TempDir);
+pub struct Host(Tree);
+
+impl Deref for Host {
+    type Target = Tree;
+
+    fn deref(&self) -> &Tree {
+        &self.0
+    }
+}
 
 impl Host {
     pub fn empty() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(Tree::empty())
     }
 
-    /// 64 GiB of memory, up for 100 days, and no devices.
     pub fn bare() -> Self {
-        let host = Self::empty();
-        host.write("proc/sys/kernel/hostname", "rack3-07\n");
-        host.write("proc/sys/kernel/random/boot_id", "first-boot\n");
-        host.write("proc/uptime", "8640000.00 1.00\n");
-        host.write("proc/vmstat", "pswpin 0\noom_kill 0\n");
-        host.write("proc/cpuinfo", "processor\t: 0\nmodel name\t: Fast CPU\n\nprocessor\t: 1\n");
-        host.set_memory(32, 0, 0);
-        fs::create_dir(host.path("dev")).unwrap();
-        host
+        Self(Tree::bare())
     }
 
     /// nvme0, sda, sdb and vda; bochs as card0, and virtio-gpu as card1.
@@ -62,111 +58,6 @@ impl Host {
         host
     }
 
-    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join(path)
-    }
-
-    /// All at once, as the kernel changes a value.
-    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
-        let path = self.made_room_for(path);
-        let draft = path.with_file_name(".draft");
-        fs::write(&draft, content).unwrap();
-        fs::rename(draft, path).unwrap();
-    }
-
-    pub fn fill(&self, directory: &str, files: &[(&str, &str)]) {
-        for (name, value) in files {
-            self.write(format!("{directory}/{name}"), format!("{value}\n"));
-        }
-    }
-
-    pub fn link(&self, path: impl AsRef<Path>, target: impl AsRef<Path>) {
-        let target = target.as_ref();
-        // An absolute target is made the test's own, so that a test can write through the link.
-        let target = target.strip_prefix("/").map_or(target.to_owned(), |inside| self.path(inside));
-        symlink(target, self.made_room_for(path)).unwrap();
-    }
-
-    /// Opening this file never returns.
-    pub fn hang(&self, path: &str) {
-        nix::unistd::mkfifo(&self.made_room_for(path), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    }
-
-    /// Reading this file ends in an error, for root too.
-    pub fn break_reads(&self, path: &str) {
-        fs::create_dir(self.made_room_for(path)).unwrap();
-    }
-
-    pub fn remove(&self, path: &str) {
-        let path = self.path(path);
-        fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
-    }
-
-    fn made_room_for(&self, path: impl AsRef<Path>) -> PathBuf {
-        let path = self.path(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        _ = fs::remove_file(&path);
-        path
-    }
-
-    /// In GiB.
-    pub fn set_memory(&self, available: u64, swap: u64, swap_used: u64) {
-        let lines = [
-            ("MemTotal", 64),
-            ("MemAvailable", available),
-            ("SwapTotal", swap),
-            ("SwapFree", swap - swap_used),
-        ];
-        self.write(
-            "proc/meminfo",
-            lines.map(|(key, gib)| format!("{key}: {} kB\n", gib * GIB_IN_KIB)).concat(),
-        );
-    }
-
-    /// Gives the device's directory, which is below a port with 16 lanes.
-    pub fn add_pci(&self, address: &str, class: &str, id: &str, driver: &str) -> String {
-        let port = "sys/devices/pci0000:00/0000:00:01.0";
-        let device = format!("{port}/{address}");
-        let (vendor, model) = id.split_once(':').unwrap();
-        self.write(format!("{port}/max_link_width"), "16\n");
-        self.fill(
-            &device,
-            &[
-                ("class", class),
-                ("vendor", &format!("0x{vendor}")),
-                ("device", &format!("0x{model}")),
-            ],
-        );
-        self.link(format!("sys/bus/pci/devices/{address}"), format!("/{device}"));
-        if !driver.is_empty() {
-            self.link(format!("{device}/driver"), format!("/sys/bus/pci/drivers/{driver}"));
-        }
-        device
-    }
-
-    pub fn add_drm(&self, device: &str, nodes: &[&str]) {
-        for node in nodes {
-            self.link(format!("{device}/drm/{node}/device"), "../..");
-            self.link(format!("sys/class/drm/{node}"), format!("/{device}/drm/{node}"));
-            self.write(format!("dev/dri/{node}"), "");
-        }
-    }
-
-    pub fn add_amd_gpu(&self, address: &str, nodes: &[&str]) -> String {
-        let device = self.add_pci(address, "0x030000", "1002:744c", "amdgpu");
-        self.add_drm(&device, nodes);
-        device
-    }
-
-    /// Gives the chip's directory.
-    pub fn add_chip(&self, entry: &str, device: &str, files: &[(&str, &str)]) -> String {
-        let chip = format!("{device}/hwmon/{entry}");
-        self.fill(&chip, files);
-        self.link(format!("{chip}/device"), "../..");
-        self.link(format!("sys/class/hwmon/{entry}"), format!("/{chip}"));
-        chip
-    }
-
     /// As a one-shot report grades it.
     pub fn grade(&self) -> Graded {
         self.watch().sample()
@@ -179,7 +70,7 @@ impl Host {
     pub fn watch_with(&self, policy: &str) -> Watch {
         let policy: Policy = toml::from_str(policy).unwrap();
         Watch {
-            collector: Collector::new(Root::open(Some(self.0.path())).unwrap(), Duration::ZERO),
+            collector: Collector::new(Root::open(Some(self.root())).unwrap(), Duration::ZERO),
             assessor: Assessor::new(policy, Default::default()),
             now: 1.8e9,
         }
@@ -188,7 +79,7 @@ impl Host {
     /// Runs the agent in this host's directory, with that as its root.
     pub fn run(&self, arguments: &str) -> Ran {
         let mut agent = Command::new(env!("CARGO_BIN_EXE_nodewell-agent"));
-        agent.env_clear().env("NODEWELL_AGENT_ROOT", self.0.path()).current_dir(self.0.path());
+        agent.env_clear().env("NODEWELL_AGENT_ROOT", self.root()).current_dir(self.root());
         let output = agent.args(arguments.split(' ')).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran {

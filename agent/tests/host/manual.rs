@@ -1,7 +1,7 @@
 //! Keeps docs/checks.md in step with the code.
 
-use nodewell_assess::CheckId;
-use nodewell_assess::policy::Policy;
+use nodewell_assess::Policy;
+use nodewell_proto::CheckId;
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/checks.md");
 const MARKER: &str =
@@ -12,7 +12,7 @@ fn the_manual_describes_every_check_with_its_default_thresholds() {
     let policy = Policy::default();
     let mut reference = String::new();
     for id in CheckId::ALL {
-        let description = id.describe(&policy);
+        let description = policy.describe(*id);
         let judges = description.judges.replace('\n', "\n- ");
         reference += &format!(
             "\n### `{}`\n\n{}.\n\n- Reads: {}\n- {judges}\n",
@@ -20,9 +20,8 @@ fn the_manual_describes_every_check_with_its_default_thresholds() {
             description.title,
             description.reads
         );
-        if !description.section.is_empty() {
-            assert!(Policy::section_as_toml(description.section).is_some(), "{id:?}");
-            reference += &format!("- Policy section: `[{}]`.\n", description.section);
+        if let Some((section, _)) = description.section {
+            reference += &format!("- Policy section: `[{section}]`.\n");
         }
     }
     let page = std::fs::read_to_string(PATH).unwrap();

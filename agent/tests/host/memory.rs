@@ -14,7 +14,7 @@ fn pressure_is_graded_by_the_last_minute() {
         ("cpu", 100.0, 100.0, Warn),
         ("memory", 50.0, 9.9, Pass),
         ("memory", 50.0, 10.0, Warn),
-        ("memory", 50.0, 40.0, Fail),
+        ("memory", 50.0, 40.0, Warn),
         ("io", 90.0, 29.0, Pass),
         ("io", 99.0, 99.0, Warn),
     ];

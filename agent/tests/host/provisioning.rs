@@ -223,7 +223,7 @@ fn a_baseline_counts_growth_a_vanished_device_and_a_reboot() {
     host.write("proc/sys/kernel/random/boot_id", "first-boot\n");
     host.remove("sys/class/net/eno1");
     host.remove("sys/block/sda");
-    compare().exits(2).says("(LABSATA1) is in the baseline, and is gone").says("FAIL     net.link");
+    compare().exits(2).says("(LABSATA1) was there and is gone").says("FAIL     net.link");
 
     host.write("before.json", "rack3-07: pass");
     compare().exits(3).says("is not the output of `nodewell-agent report --format json`");

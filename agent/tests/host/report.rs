@@ -25,7 +25,7 @@ fn the_json_has_the_promised_shape() {
         Host::with_nvme(Nvme { used: 92, ..SOUND }).run("report --format json").exits(1).json();
     assert_eq!(
         [&report["schema"], &report["node"], &report["grade"]],
-        [&json!(1), &json!("rack3-07"), &json!("warn")]
+        [&json!(2), &json!("rack3-07"), &json!("warn")]
     );
     let checks = report["checks"].as_array().unwrap();
     assert_eq!(
@@ -53,7 +53,7 @@ fn the_exit_status_follows_the_grade_and_fail_on() {
     }
     Host::bare().run("report --formt json").exits(3).says("--format");
     Host::bare().run("report --root nowhere").exits(3).says("cannot use nowhere as --root");
-    Host::bare().run("report --for 4").exits(3).says("such as 90s or 4h");
+    Host::bare().run("report --for 4").exits(3).says("such as 90s, 10m or 2h");
     Host::empty().run("report").exits(3).says("nothing can be read");
     Host::empty().run("--version").exits(0).says(nodewell_agent::VERSION);
 }
@@ -103,13 +103,13 @@ fn a_policy_moves_a_threshold_or_switches_a_check_off() {
     report("[pressure]\ncpu_some_warn = 800")
         .exits(3)
         .says("line 2: `800` is not a limit; write a number from 0 to 100");
-    report("version = 2").exits(3).says("reads version 1");
+    report("version = 3").exits(3).says("reads versions 1 to 2");
 }
 
 #[test]
 fn explain_knows_every_check_and_the_nearest_to_a_wrong_one() {
     let host = Host::empty();
-    for id in nodewell_assess::CheckId::NAMES {
+    for id in nodewell_proto::CheckId::NAMES {
         host.run(&format!("explain {id}")).exits(0).says("It reads").says("It judges");
     }
     host.run("explain pci.aer").says("corrected_warn = 100");

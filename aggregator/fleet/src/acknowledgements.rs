@@ -14,8 +14,6 @@ use crate::session::Order;
 use crate::silences::required;
 use crate::{CheckFilter, Error, Event, Fleet, Result};
 
-/// A check's evidence has this key while it has any fault, acknowledged or not.
-const FAULTS_KEY: &str = "faults";
 /// A fault can be missing for a while without being mended: just after a restart, say.
 const MENDED_AFTER: Duration = Duration::from_hours(24);
 
@@ -128,9 +126,7 @@ impl AcknowledgedFault {
 
     fn is_mended(&mut self, checks: &[Check], now: Instant) -> bool {
         let is_faultless = checks.iter().any(|check| {
-            check.key() == self.key()
-                && check.grade() == Grade::Pass
-                && !check.evidence.contains_key(FAULTS_KEY)
+            check.key() == self.key() && check.grade() == Grade::Pass && check.faults.is_empty()
         });
         self.faultless_since = is_faultless.then(|| self.faultless_since.unwrap_or(now));
         self.faultless_since.is_some_and(|since| now - since >= MENDED_AFTER)
@@ -150,7 +146,7 @@ mod tests {
         let faultless =
             Check { id: "thermal.fan".into(), grade: Grade::Pass.into(), ..Check::default() };
         let accepted =
-            Check { evidence: [(FAULTS_KEY.into(), "stopped".into())].into(), ..faultless.clone() };
+            Check { faults: vec![nodewell_proto::Fault::default()], ..faultless.clone() };
         let mut known = AcknowledgedFault {
             fault: Acknowledgement::of(&accepted),
             subject: String::new(),

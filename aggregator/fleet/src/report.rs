@@ -2,8 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use nodewell_proto::{Check, Disk, DiskKind, Facts, GpuRole, Grade, Snapshot, Verdict};
-use prost::Message;
+use nodewell_proto::{Check, CheckId, Disk, DiskKind, Facts, Grade, Snapshot, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// The snapshot is held encoded and compressed, since there are thousands. What lists need is kept
@@ -76,7 +75,7 @@ impl Report {
     }
 
     pub fn restore(encoded: Vec<u8>) -> Option<Self> {
-        let snapshot = Snapshot::decode(encoded.as_slice()).ok()?;
+        let snapshot = Snapshot::read(encoded.as_slice()).ok()?;
         Some(Self::new(&encoded, &snapshot))
     }
 
@@ -86,13 +85,13 @@ impl Report {
     }
 
     pub fn decode(&self) -> Snapshot {
-        Snapshot::decode(self.encoded().as_slice()).expect("it was decoded when it arrived")
+        Snapshot::read(self.encoded().as_slice()).expect("it was decoded when it arrived")
     }
 }
 
 impl Hardware {
     fn of(facts: &Facts, checks: &[Check]) -> Self {
-        let gpus = facts.gpus.iter().filter(|gpu| gpu.role() == GpuRole::Accelerator);
+        let gpus = facts.gpus.iter().filter(|gpu| gpu.is_accelerator());
         let gpus = gpus.map(|gpu| GpuSummary {
             identity: gpu.identity.clone(),
             model: gpu.model.clone(),
@@ -113,7 +112,8 @@ impl Hardware {
 
 impl DiskSummary {
     fn of(disk: &Disk, checks: &[Check]) -> Self {
-        let health = checks.iter().find(|check| check.key() == ("disk.smart", &disk.identity));
+        let health =
+            checks.iter().find(|check| check.key() == (CheckId::DiskSmart.name(), &disk.identity));
         Self {
             name: disk.name.clone(),
             model: disk.model.clone(),
@@ -125,8 +125,7 @@ impl DiskSummary {
             },
             size_bytes: disk.size_bytes,
             grade: health.map_or(Grade::Unknown, Check::grade),
-            replace: health
-                .is_some_and(|check| check.evidence.get("replace") == Some(&true.into())),
+            replace: health.is_some_and(Check::advises_replacement),
             percentage_used: disk.smart.as_ref().and_then(|smart| smart.percentage_used),
             endurance_days_left: health
                 .and_then(|check| check.number("endurance_days_left"))

@@ -1,10 +1,9 @@
 //! The lines that ask for a number of devices. Each device counts for one line only.
 
-use nodewell_proto::{self as facts, Facts, GpuRole, Grade};
+use nodewell_proto::{self as facts, CheckId, DiskKind, Facts, GpuRole, Grade};
 
-use super::{Disk, DiskKind, Expectations, Gpu, Net, Term, Terms, is_model, is_named};
-use crate::CheckId;
-use crate::draft::Sheet;
+use super::{Disk, Expectations, Gpu, Net, Term, Terms, is_model, is_named};
+use crate::context::Context;
 use crate::words::{binary_size, count, decimal_size, link_speed};
 
 /// How many of the devices that fall short are named.
@@ -18,8 +17,8 @@ struct Line {
     by_device: Vec<Option<Terms>>,
 }
 
-pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
-    let facts = sheet.facts;
+pub(super) fn grade(context: &mut Context, expectations: &Expectations) {
+    let facts = context.facts;
     let gpus = lines(
         &expectations.gpu,
         &facts.gpus,
@@ -27,7 +26,7 @@ pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
         |line, gpu| gpu_terms(facts, line, gpu),
     );
     judge(
-        sheet,
+        context,
         CheckId::ExpectGpu,
         "GPU",
         &gpus,
@@ -40,7 +39,7 @@ pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
         |line, disk| Some(disk_terms(facts, line, disk)),
     );
     judge(
-        sheet,
+        context,
         CheckId::ExpectDisk,
         "disk",
         &disks,
@@ -53,7 +52,7 @@ pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
         |line, link| Some(net_terms(line, link)),
     );
     judge(
-        sheet,
+        context,
         CheckId::ExpectNet,
         "network link",
         &links,
@@ -101,8 +100,8 @@ fn disk_terms(facts: &Facts, line: &Disk, disk: &facts::Disk) -> Terms {
     let mut terms = Terms::default();
     terms.text(
         "kind",
-        line.kind.map(DiskKind::name),
-        DiskKind::of(disk).map_or("", DiskKind::name),
+        line.kind.and_then(DiskKind::name),
+        disk.kind().name().unwrap_or_default(),
         is_named,
     );
     terms.at_least("size", line.min_size.map(|size| size.0), disk.size_bytes, decimal_size);
@@ -150,32 +149,13 @@ pub(super) fn width_of(facts: &Facts, address: &str) -> Option<u32> {
     }
 }
 
-impl DiskKind {
-    pub(super) fn of(disk: &facts::Disk) -> Option<Self> {
-        match disk.kind() {
-            facts::DiskKind::Nvme => Some(Self::Nvme),
-            facts::DiskKind::Ssd => Some(Self::Ssd),
-            facts::DiskKind::Hdd => Some(Self::Hdd),
-            facts::DiskKind::Unspecified => None,
-        }
-    }
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Nvme => "nvme",
-            Self::Ssd => "ssd",
-            Self::Hdd => "hdd",
-        }
-    }
-}
-
 impl Line {
     fn accepts(&self, device: usize) -> bool {
         self.by_device[device].as_ref().is_some_and(Terms::are_met)
     }
 }
 
-fn judge(sheet: &mut Sheet, id: CheckId, noun: &str, lines: &[Line], names: Vec<&str>) {
+fn judge(context: &mut Context, id: CheckId, noun: &str, lines: &[Line], names: Vec<&str>) {
     let owners = assign(lines, names.len());
     for (position, line) in lines.iter().enumerate() {
         let devices = 0..names.len();
@@ -197,9 +177,9 @@ fn judge(sheet: &mut Sheet, id: CheckId, noun: &str, lines: &[Line], names: Vec<
         };
 
         let number = format!("#{}", position + 1);
-        let mut draft = sheet.draft(id, &number, &number);
-        draft.note("expected", &*wanted);
-        draft.note("found", &*found);
+        let mut check = context.check(id, &number, &number);
+        check.note("expected", &*wanted);
+        check.measure("found", &*found);
         if counted.len() != line.count {
             let shortfall = |device: &usize| {
                 let terms = line.by_device[*device].as_ref()?;
@@ -215,9 +195,9 @@ fn judge(sheet: &mut Sheet, id: CheckId, noun: &str, lines: &[Line], names: Vec<
             );
             let advice = "Compare the machine with its order. Reseat or replace what is missing \
                 or different, or correct the file.";
-            draft.fault(Grade::Fail, "found", format!("expected {wanted}; found {found}"), advice);
+            check.fault(Grade::Fail, "found", format!("expected {wanted}; found {found}"), advice);
         }
-        draft.finish(if counted.is_empty() {
+        check.finish(if counted.is_empty() {
             wanted
         } else {
             format!("{wanted}: {counted_names}")

@@ -1,14 +1,13 @@
 //! The lines about the host as a whole.
 
-use nodewell_proto::Grade;
+use nodewell_proto::{CheckId, Grade};
 
 use super::{Expectations, Terms, is_model, is_named};
-use crate::CheckId;
-use crate::draft::Sheet;
+use crate::context::Context;
 use crate::words::{binary_size, count};
 
-pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
-    let facts = sheet.facts;
+pub(super) fn grade(context: &mut Context, expectations: &Expectations) {
+    let facts = context.facts;
     let ram = facts.ram.clone().unwrap_or_default();
     if let Some(wanted) = &expectations.host {
         let host = facts.host.clone().unwrap_or_default();
@@ -21,7 +20,7 @@ pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
         );
         terms.text("firmware", wanted.firmware.as_deref(), &host.firmware, is_named);
         judge(
-            sheet,
+            context,
             CheckId::ExpectHost,
             &terms,
             "Check that this is the machine that was ordered, and update its firmware.",
@@ -38,7 +37,7 @@ pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
         );
         terms.text("model", wanted.model.as_deref(), &cpu.model, is_model);
         judge(
-            sheet,
+            context,
             CheckId::ExpectCpu,
             &terms,
             "Check that every socket is filled, and that the firmware has all cores and SMT on.",
@@ -50,7 +49,7 @@ pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
         terms.0[0].wanted = format!("at least {}", wanted.min);
         let advice = "Look for a module that is missing or disabled. The kernel shows a few \
             percent less than is fitted.";
-        judge(sheet, CheckId::ExpectMemory, &terms, advice);
+        judge(context, CheckId::ExpectMemory, &terms, advice);
     }
     if let Some(wanted) = &expectations.swap {
         let mut terms = Terms::default();
@@ -60,17 +59,17 @@ pub(super) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
         } else {
             "Run `swapoff -a`, and take it out of /etc/fstab."
         };
-        judge(sheet, CheckId::ExpectSwap, &terms, advice);
+        judge(context, CheckId::ExpectSwap, &terms, advice);
     }
 }
 
-fn judge(sheet: &mut Sheet, id: CheckId, terms: &Terms, advice: &str) {
-    let mut draft = sheet.draft_for_host(id);
+fn judge(context: &mut Context, id: CheckId, terms: &Terms, advice: &str) {
+    let mut check = context.host_check(id);
     let (wanted, found) = (terms.wanted(), terms.found());
-    draft.note("expected", &*wanted);
-    draft.note("found", &*found);
+    check.note("expected", &*wanted);
+    check.measure("found", &*found);
     if !terms.are_met() {
-        draft.fault(Grade::Fail, "found", format!("expected {wanted}; found {found}"), advice);
+        check.fault(Grade::Fail, "found", format!("expected {wanted}; found {found}"), advice);
     }
-    if found.is_empty() { draft.skip("nothing is asked") } else { draft.finish(found) }
+    if found.is_empty() { check.skip("nothing is asked") } else { check.finish(found) }
 }

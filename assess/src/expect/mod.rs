@@ -4,13 +4,39 @@ mod devices;
 mod host;
 mod profile;
 
-use nodewell_proto::Grade;
-use serde::Deserialize;
+use nodewell_proto::{Check, CheckId, DiskKind, Grade};
+use serde::{Deserialize, Deserializer, de};
 
 pub use self::profile::profile;
-use crate::CheckId;
-use crate::draft::Sheet;
-use crate::policy::{Size, Speed, Version};
+use crate::builder::UNMEASURED;
+use crate::context::Context;
+use crate::descriptor::{Descriptor, Subjects};
+use crate::settings::{Size, Speed, Version};
+
+pub(crate) const HOST: Descriptor = of_line("The machine's model and firmware", OF_HOST);
+pub(crate) const CPU: Descriptor = of_line("The CPUs are as expected", OF_HOST);
+pub(crate) const MEMORY: Descriptor = of_line("The memory is as expected", OF_HOST);
+pub(crate) const SWAP: Descriptor = of_line("Swap is on or off as expected", OF_HOST);
+pub(crate) const GPU: Descriptor = of_line("The GPUs are as expected", OF_DEVICES);
+pub(crate) const DISK: Descriptor = of_line("The disks are as expected", OF_DEVICES);
+pub(crate) const NET: Descriptor = of_line("The network links are as expected", OF_DEVICES);
+pub(crate) const REQUIRE: Descriptor = Descriptor {
+    title: "A check was really measured",
+    reads: "`require` in the file given to `--expect`.",
+    judges: "Fails when a check of that id is unknown, or when none was measured.",
+    section: None,
+    subjects: Subjects::Host,
+};
+
+const OF_HOST: &str =
+    "Fails when the line is not met or cannot be verified, and names what was found.";
+const OF_DEVICES: &str = "Fails when fewer devices meet the line than its count, and names what was found. A \
+        device counts for one line only.";
+
+const fn of_line(title: &'static str, judges: &'static str) -> Descriptor {
+    let reads = "The file given to `--expect`, and the facts that the other checks use.";
+    Descriptor { title, reads, judges, section: None, subjects: Subjects::Host }
+}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -71,6 +97,7 @@ struct Gpu {
 #[serde(deny_unknown_fields)]
 struct Disk {
     count: Option<u16>,
+    #[serde(default, deserialize_with = "disk_kind")]
     kind: Option<DiskKind>,
     min_size: Option<Size>,
     model: Option<String>,
@@ -79,12 +106,10 @@ struct Disk {
     max_power_on_hours: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-enum DiskKind {
-    Nvme,
-    Ssd,
-    Hdd,
+fn disk_kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<DiskKind>, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let unknown = || de::Error::unknown_variant(&name, &["nvme", "ssd", "hdd"]);
+    DiskKind::from_name(&name).ok_or_else(unknown).map(Some)
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -106,26 +131,29 @@ impl Expectations {
     }
 }
 
-pub(crate) fn grade(sheet: &mut Sheet, expectations: &Expectations) {
+pub(crate) fn grade(context: &mut Context, expectations: &Expectations) {
     for (position, id) in expectations.require.iter().enumerate() {
         if !expectations.require[..position].contains(id) {
-            require(sheet, *id);
+            require(context, *id);
         }
     }
-    host::grade(sheet, expectations);
-    devices::grade(sheet, expectations);
+    host::grade(context, expectations);
+    devices::grade(context, expectations);
 }
 
 /// A subject that is skipped beside measured ones, such as a BMC among GPUs, is no gap.
-fn require(sheet: &mut Sheet, id: CheckId) {
-    let checks: Vec<_> = sheet.checks.iter().filter(|check| check.id == id.name()).collect();
-    let measured = checks.iter().filter(|check| check.grade().is_measured()).count();
+fn require(context: &mut Context, id: CheckId) {
+    let checks: Vec<_> = context.checks.iter().filter(|check| check.id == id.name()).collect();
+    let is_measured =
+        |check: &Check| check.grade().is_measured() && check.fault(UNMEASURED).is_none();
+    let measured = checks.iter().filter(|check| is_measured(check)).count();
     let gap = if measured == 0 && checks.iter().all(|it| it.grade() == Grade::Skip) {
         Grade::Skip
     } else {
         Grade::Unknown
     };
-    let gaps: Vec<_> = checks.iter().filter(|check| check.grade() == gap).collect();
+    let gaps: Vec<_> =
+        checks.iter().filter(|it| it.grade() == gap || it.fault(UNMEASURED).is_some()).collect();
     let found = gaps.iter().map(|it| {
         format!(
             "{} is {gap} ({})",
@@ -136,20 +164,21 @@ fn require(sheet: &mut Sheet, id: CheckId) {
     let found = found.collect::<Vec<_>>().join(", ");
     let advice = gaps.iter().map(|check| check.advice.clone()).find(|advice| !advice.is_empty());
 
-    let mut draft = sheet.draft(CheckId::ExpectRequire, id.name(), id.name());
+    let mut check = context.check(CheckId::ExpectRequire, id.name(), id.name());
+    check.measure("measured", measured as u64);
     if measured == 0 || !found.is_empty() {
-        draft.note("found", &*found);
+        check.note("found", &*found);
         let advice = advice.unwrap_or_else(|| {
             "Fit the hardware or load its driver, or take this id out of `require`.".to_owned()
         });
-        draft.fault(
+        check.fault(
             Grade::Fail,
             "found",
             format!("{} must be measured, but {found}", id.name()),
             advice,
         );
     }
-    draft.finish("measured");
+    check.finish("measured");
 }
 
 /// Models are written in many ways, so a part of one matches, in any case and spacing.

@@ -2,7 +2,6 @@
 
 use nodewell_proto::{Disk, Facts, Gpu, GpuRole, NetLink};
 
-use super::DiskKind;
 use super::devices::width_of;
 use crate::words::link_speed;
 
@@ -82,7 +81,7 @@ fn gpu_table(facts: &Facts, gpu: &Gpu) -> Table {
 
 fn disk_table(facts: &Facts, disk: &Disk) -> Table {
     Table::default()
-        .text("kind", DiskKind::of(disk).map_or("", DiskKind::name))
+        .text("kind", disk.kind().name().unwrap_or_default())
         .text(
             "min_size",
             &disk.size_bytes.map(|bytes| with_room(bytes, DISK_SHARE, 1000)).unwrap_or_default(),

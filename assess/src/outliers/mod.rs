@@ -157,7 +157,7 @@ fn warning(
         summary,
         advice: advice.into(),
         evidence: evidence.map(|(key, value)| (key.to_owned(), value)).into(),
-        gauges: Vec::new(),
+        ..Check::default()
     }
 }
 

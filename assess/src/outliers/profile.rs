@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use nodewell_proto::{Facts, GpuRole, Resource, SensorKind};
+use nodewell_proto::{Facts, Resource, SensorKind};
 
 /// Peaks fade, so that they tell of the last day or so.
 const FADING_AN_HOUR: f64 = 1.0;
@@ -61,7 +61,7 @@ impl Profile {
 
 fn hardware(facts: &Facts) -> Option<Vec<String>> {
     let (host, cpu) = (facts.host.as_ref()?, facts.cpu.as_ref()?);
-    let gpus = facts.gpus.iter().filter(|gpu| gpu.role() == GpuRole::Accelerator);
+    let gpus = facts.gpus.iter().filter(|gpu| gpu.is_accelerator());
     let mut gpus: Vec<_> = gpus.map(|gpu| gpu.pci_id.clone()).collect();
     gpus.sort();
     let machine = [&host.vendor, &host.product, &cpu.model, &cpu.threads?.to_string()];
@@ -80,7 +80,7 @@ fn versions(facts: &Facts) -> BTreeMap<Version, String> {
         add("fleet.kernel", "", &host.kernel);
         add("fleet.firmware", "mainboard", &host.firmware);
     }
-    for gpu in facts.gpus.iter().filter(|gpu| gpu.role() == GpuRole::Accelerator) {
+    for gpu in facts.gpus.iter().filter(|gpu| gpu.is_accelerator()) {
         let part = format!("GPU {}", gpu.pci_id);
         add("fleet.driver", &part, &format!("{} {}", gpu.driver, gpu.driver_version));
         add("fleet.firmware", &part, &gpu.firmware);

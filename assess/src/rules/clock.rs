@@ -1,41 +1,57 @@
 //! clock.sync
 
-use nodewell_proto::{Grade, Obstacle};
+use nodewell_proto::{CheckId, Grade, Obstacle};
 
-use super::is_obstacle;
-use crate::CheckId;
-use crate::draft::Sheet;
+use crate::context::Context;
+use crate::descriptor::{Descriptor, Subjects};
+use crate::rules::is_obstacle;
+use crate::settings::{Span, settings};
+
+pub(crate) const SYNC: Descriptor = Descriptor {
+    title: "The clock is kept right",
+    reads: "The adjtimex call, which changes nothing.",
+    judges: "Warns when no time service disciplines the clock, from {grace} after boot. In a \
+        virtual machine that never had one it is unknown, since the hypervisor may keep the \
+        time.",
+    section: Some(Settings::SECTION),
+    subjects: Subjects::Host,
+};
+
+settings! {
+    /// clock.sync
+    [clock]
+    /// The time that a time service gets after boot.
+    grace: Span = "10m",
+}
 
 const ADVICE: &str = "Run chrony or systemd-timesyncd, and let it reach a time server. A wrong \
     clock breaks TLS and caches.";
 
-pub(super) fn grade(sheet: &mut Sheet) {
-    let facts = sheet.facts;
+pub(crate) fn grade(context: &mut Context, policy: &Settings) {
+    let (facts, is_guest) = (context.facts, context.is_guest());
     let clock = facts.clock.clone().unwrap_or_default();
-    let mut draft = sheet.draft_for_host(CheckId::ClockSync);
+    let mut check = context.host_check(CheckId::ClockSync);
     let Some(synchronized) = clock.synchronized else {
         if is_obstacle(clock.unread.as_ref(), Obstacle::Missing) {
-            draft.doubt(
+            check.doubt(
                 "no clock state is recorded under this root",
                 "Run the report on the host, or on a snapshot of it.",
             );
         }
-        return draft.unknown(clock.unread.as_ref());
+        return check.unknown(clock.unread.as_ref());
     };
-    draft.note("synchronized", synchronized);
-    let was_synchronized = draft.has_held("synchronized", synchronized);
-    let is_guest = facts.cpu.as_ref().is_some_and(|cpu| cpu.hypervisor);
-    let is_starting =
-        facts.uptime_seconds.is_some_and(|uptime| uptime < draft.policy().clock.grace.0);
+    check.measure("synchronized", synchronized);
+    let was_synchronized = check.has_held("synchronized", synchronized);
+    let is_starting = facts.uptime_seconds.is_some_and(|uptime| uptime < policy.grace.0);
     match (synchronized, was_synchronized) {
         (true, _) => {}
         (_, false) if is_guest => {
-            draft.doubt("no time service runs; the hypervisor may keep the time", ADVICE)
+            check.doubt("no time service runs; the hypervisor may keep the time", ADVICE)
         }
         (_, false) if is_starting => {
-            draft.doubt("not yet synchronized since boot", "Give the time service a few minutes.")
+            check.doubt("not yet synchronized since boot", "Give the time service a few minutes.")
         }
-        _ => draft.fault(Grade::Warn, "synchronized", "the clock is not synchronized", ADVICE),
+        _ => _ = check.fault(Grade::Warn, "synchronized", "the clock is not synchronized", ADVICE),
     }
-    draft.finish("synchronized");
+    check.finish("synchronized");
 }

@@ -1,11 +1,27 @@
 //! thermal.fan
 
-use nodewell_proto::{Facts, Fan, Grade, Obstacle, Sensor, SensorKind};
+use nodewell_proto::{CheckId, DeviceClass, Facts, Fan, Grade, Obstacle, Sensor, SensorKind};
 
-use super::{is_obstacle, thermal};
-use crate::CheckId;
-use crate::draft::{Draft, Sheet};
+use super::thermal;
+use crate::builder::CheckBuilder;
+use crate::context::{Context, device_at};
+use crate::descriptor::{Descriptor, Subjects, Vanished};
 use crate::limits::Limits;
+use crate::rules::is_obstacle;
+
+pub(crate) const FAN: Descriptor = Descriptor {
+    title: "Each fan",
+    reads: "`fan*_input`, `_min`, `_alarm` and `_fault` under `/sys/class/hwmon`.",
+    judges: "Fails when its alarm or fault flag is set, or when it has stopped and its device is \
+        within {fan_margin} °C of a warning. A fan that rests on a cool device, and an empty \
+        header, are no fault.",
+    section: Some(thermal::Settings::SECTION),
+    subjects: Subjects::Each {
+        lists: &[DeviceClass::Sensor],
+        none: "no fan sensor",
+        vanished: Vanished::KeepsFaults,
+    },
+};
 
 const ADVICE: &str = "Check that the fan is plugged in and turns freely. If not, replace it.";
 /// What a tachometer with no signal can work out to.
@@ -13,34 +29,34 @@ const IMPOSSIBLE_RPM: u64 = 60_000;
 /// A lower minimum is what the chip's register happened to hold, such as 10 rpm on ITE's chips.
 const LEAST_REAL_MINIMUM: u64 = 200;
 
-pub(super) fn grade(sheet: &mut Sheet) {
-    let facts = sheet.facts;
+pub(crate) fn grade(context: &mut Context, policy: &thermal::Settings) {
+    let facts = context.facts;
     for fan in &facts.fans {
-        grade_fan(sheet.draft(CheckId::ThermalFan, &fan.name, &fan.identity), facts, fan);
+        grade_fan(context.check(CheckId::ThermalFan, &fan.name, &fan.identity), facts, fan, policy);
     }
 }
 
-fn grade_fan(mut draft: Draft, facts: &Facts, fan: &Fan) {
+fn grade_fan(mut check: CheckBuilder, facts: &Facts, fan: &Fan, policy: &thermal::Settings) {
+    check.belongs_to(device_at(facts, &fan.device));
     if is_obstacle(fan.unread.as_ref(), Obstacle::Asleep) {
-        return draft.skip("its device is asleep");
+        return check.asleep("its device is asleep");
     }
-    draft.unread(fan.unread.as_ref());
+    check.unread(fan.unread.as_ref());
     let rpm = fan.rpm.filter(|rpm| *rpm < IMPOSSIBLE_RPM);
     match (rpm, fan.rpm) {
-        (Some(rpm), _) => _ = draft.level("speed_rpm", rpm as f64, Limits::NONE),
-        (None, Some(rpm)) => draft.doubt(format!("a speed of {rpm} rpm is not plausible"), ADVICE),
+        (Some(rpm), _) => _ = check.level("speed_rpm", rpm as f64, Limits::NONE),
+        (None, Some(rpm)) => check.doubt(format!("a speed of {rpm} rpm is not plausible"), ADVICE),
         (None, None) => {}
     }
-    let has_turned = draft.has_held("turning", rpm > Some(0));
+    let has_turned = check.has_held("turning", rpm > Some(0));
     // Some chips raise the alarm of an empty header although no minimum is set.
     let is_empty_header = !has_turned && fan.min_rpm.is_some_and(|min| min < LEAST_REAL_MINIMUM);
-    if draft.lasts("alarm", fan.fault || (fan.alarm && !is_empty_header)) {
+    if check.lasts("alarm", fan.fault || (fan.alarm && !is_empty_header)) {
         let speed = rpm.map(|rpm| format!(", at {rpm} rpm")).unwrap_or_default();
-        draft.fault(Grade::Fail, "alarm", format!("its alarm is set{speed}"), ADVICE);
+        check.fault(Grade::Fail, "alarm", format!("its alarm is set{speed}"), ADVICE);
     }
-    let Some(rpm) = rpm else { return draft.unknown(None) };
+    let Some(rpm) = rpm else { return check.unknown(None) };
 
-    let policy = &draft.policy().thermal;
     let mut sensors = facts.sensors.iter().filter(|sensor| rpm == 0 && sensor.device == fan.device);
     let is_on_gpu = sensors.clone().any(|sensor| sensor.kind() == SensorKind::Gpu);
     let is_on_board = sensors.clone().any(|sensor| sensor.kind() == SensorKind::Board);
@@ -56,13 +72,13 @@ fn grade_fan(mut draft: Draft, facts: &Facts, fan: &Fan) {
         !others.any(|other| is_on_board || other.rpm > Some(0))
     };
     let heat = sensors.find_map(if_hot).filter(|_| has_turned || is_alone());
-    if draft.lasts("stopped", heat.is_some()) {
+    if check.lasts("stopped", heat.is_some()) {
         let heat = heat.map_or("was hot".to_owned(), |celsius| format!("is at {celsius:.0} °C"));
-        draft.fault(Grade::Fail, "stopped", format!("it stopped, and its device {heat}"), ADVICE);
+        check.fault(Grade::Fail, "stopped", format!("it stopped, and its device {heat}"), ADVICE);
     }
     match rpm {
-        0 if has_turned || is_on_gpu => draft.finish("at rest"),
-        0 => draft.skip("at rest, or an empty header"),
-        rpm => draft.finish(format!("{rpm} rpm")),
+        0 if has_turned || is_on_gpu => check.finish("at rest"),
+        0 => check.skip("at rest, or an empty header"),
+        rpm => check.finish(format!("{rpm} rpm")),
     }
 }

@@ -1,46 +1,89 @@
 //! net.link
 
-use nodewell_proto::{Grade, NetLink};
+use nodewell_proto::{Attachment, CheckId, DeviceClass, Grade, NetLink};
 
-use super::listed;
-use crate::CheckId;
-use crate::draft::{Draft, Sheet};
+use crate::builder::CheckBuilder;
+use crate::context::Context;
+use crate::descriptor::{Descriptor, Subjects, Vanished};
 use crate::limits::Limits;
+use crate::rules::listed;
+use crate::settings::{Limit, Span, settings};
 use crate::words::{count, link_speed};
+
+pub(crate) const LINK: Descriptor = Descriptor {
+    title: "Each physical network link",
+    reads: "`carrier`, `speed`, `duplex`, `carrier_down_count`, `bonding_slave` and the error \
+        counters under `/sys/class/net`.",
+    judges: "Fails when a fitted interface is gone. Warns from {carrier_losses_warn} losses of \
+        carrier or {errors_warn} bad frames in {window}, at half duplex, when it is slower \
+        than it has been, and when a link that was up is down. A member of a bond also warns \
+        when it was never up, and when the switch does not answer its LACP. Any other port \
+        with no cable is skipped.",
+    section: Some(Settings::SECTION),
+    subjects: Subjects::Each {
+        lists: &[DeviceClass::Net],
+        none: "no network device",
+        vanished: Vanished::Missed {
+            grade: Grade::Fail,
+            advice: "Look at the kernel log for its driver, then check the card's seating.",
+        },
+    },
+};
+
+settings! {
+    /// net.link
+    [net]
+    /// Within the window.
+    carrier_losses_warn: Limit = 3,
+    errors_warn: Limit = 100,
+    window: Span = "1h",
+}
 
 const ADVICE: &str = "Check the cable or transceiver, and the port on the switch.";
 /// The most that setting up a link, its bond and its MTU explains.
 const FLAPS_AT_START: u64 = 20;
 const ERRORS_AT_START: u64 = 1000;
 
-pub(super) fn grade(sheet: &mut Sheet) {
-    for link in &sheet.facts.net_links {
-        grade_link(sheet.draft(CheckId::NetLink, &link.name, &link.identity), link);
+pub(crate) fn grade(context: &mut Context, policy: &Settings) {
+    let is_guest = context.is_guest();
+    for link in &context.facts.net_links {
+        let mut check = context.check(CheckId::NetLink, &link.name, &link.identity);
+        // A cloud attaches and detaches a guest's interfaces as its pods come and go.
+        let is_fitted = !(link.detachable || link.wireless || is_guest);
+        let attachment = if is_fitted { Attachment::Fitted } else { Attachment::Detachable };
+        // Adding a card can give the others new PCI addresses, so a like port replaces this one.
+        check.stands_for(
+            DeviceClass::Net,
+            attachment,
+            &listed([link.name.clone(), link.driver.clone()]),
+            &link.driver,
+        );
+        grade_link(check, link, policy);
     }
 }
 
-fn grade_link(mut draft: Draft, link: &NetLink) {
-    draft.note("driver", &*link.driver);
+fn grade_link(mut check: CheckBuilder, link: &NetLink, policy: &Settings) {
+    check.note("driver", &*link.driver);
     if link.wireless {
-        return draft.skip("wireless");
+        return check.skip("wireless");
     }
-    if !link.enabled && link.unread.is_none() {
-        return draft.skip("not in use");
+    check.note_some("bond", link.bond.as_ref().map(|bond| &*bond.name));
+    if !link.enabled && link.bond.is_none() && link.unread.is_none() {
+        return check.skip("not in use");
     }
-    let Some(carrier) = link.carrier else { return draft.unknown(link.unread.as_ref()) };
-    draft.unread(link.unread.as_ref());
-    draft.note("carrier", carrier);
-    let was_up = draft.has_held("carrier", carrier);
-    if draft.lasts("down", was_up && !carrier) {
-        draft.fault(Grade::Warn, "down", "it was up, and has no carrier now", ADVICE);
-    }
+    let Some(carrier) = link.carrier.or((!link.enabled).then_some(false)) else {
+        return check.unknown(link.unread.as_ref());
+    };
+    check.unread(link.unread.as_ref());
+    check.measure("carrier", carrier);
+    connection(&mut check, link, carrier);
     if let Some(speed) = link.speed_mbps {
-        draft.level("speed_mbps", speed as f64, Limits::NONE.falling());
-        let best = draft.peak_ever("best_speed", speed);
-        if draft.lasts("slow", speed < best) {
+        check.level("speed_mbps", speed as f64, Limits::NONE.falling());
+        let best = check.peak_ever("best_speed", speed);
+        if check.lasts("slow", speed < best) {
             let summary =
                 format!("{}, where it has run at {}", link_speed(speed), link_speed(best));
-            draft.fault(
+            check.fault(
                 Grade::Warn,
                 "speed_mbps",
                 summary,
@@ -48,24 +91,23 @@ fn grade_link(mut draft: Draft, link: &NetLink) {
             );
         }
     }
-    if draft.lasts("half_duplex", link.half_duplex) {
-        draft.fault(
+    if check.lasts("half_duplex", link.half_duplex) {
+        check.fault(
             Grade::Warn,
             "half_duplex",
             "half duplex",
             "Set both ends to negotiate, and check the cable.",
         );
     }
-    let policy = &draft.policy().net;
     let counters = [
         ("carrier_losses", link.carrier_losses, policy.carrier_losses_warn, "flap", FLAPS_AT_START),
         ("errors", link.errors, policy.errors_warn, "bad frame", ERRORS_AT_START),
     ];
     for (key, total, limit, noun, at_start) in counters {
         let Some(total) = total else { continue };
-        let recent = draft.boot_counter(key, total, policy.window).recent_beyond_start(at_start);
+        let recent = check.boot_counter(key, total, policy.window).recent_beyond_start(at_start);
         if let Some(grade) = Limits::warn(limit).reached_by(recent) {
-            draft.fault(
+            check.fault(
                 grade,
                 key,
                 format!("{} in {}", count(recent, noun), policy.window),
@@ -76,8 +118,31 @@ fn grade_link(mut draft: Draft, link: &NetLink) {
     if carrier {
         let speed =
             link.speed_mbps.map(|speed| format!(" at {}", link_speed(speed))).unwrap_or_default();
-        draft.finish(listed([link.driver.clone(), format!("up{speed}")]));
+        check.finish(listed([link.driver.clone(), format!("up{speed}")]));
     } else {
-        draft.skip("no cable");
+        check.skip("no cable");
+    }
+}
+
+/// A port with no cable is no fault, unless it has had one or a bond counts on it.
+fn connection(check: &mut CheckBuilder, link: &NetLink, carrier: bool) {
+    check.rule_out(&["down", "no_lacp_partner", "half_duplex"]);
+    let was_up = check.has_held("carrier", carrier) || check.had_fault("down");
+    let bond = link.bond.as_ref();
+    let is_down = match bond {
+        Some(bond) => !carrier || bond.up == Some(false),
+        None => was_up && !carrier,
+    };
+    if check.lasts("down", is_down) {
+        let summary = match bond {
+            Some(bond) => format!("it is down, so {} lacks a member", bond.name),
+            None => "it was up, and has no carrier now".to_owned(),
+        };
+        check.fault(Grade::Warn, "down", summary, ADVICE);
+    }
+    let lacks_partner = !is_down && bond.is_some_and(|bond| bond.has_partner == Some(false));
+    if check.lasts("no_lacp_partner", lacks_partner) {
+        let advice = "Put its port on the switch into the same LACP group as the other members'.";
+        check.fault(Grade::Warn, "no_lacp_partner", "the switch does not answer its LACP", advice);
     }
 }

@@ -1,39 +1,80 @@
 //! disk.raid
 
-use nodewell_proto::{Grade, RaidArray};
+use nodewell_proto::{Attachment, CheckId, DeviceClass, Grade, RaidArray};
 
-use super::listed;
-use crate::CheckId;
-use crate::draft::{Draft, Sheet};
+use crate::builder::CheckBuilder;
+use crate::context::Context;
+use crate::descriptor::{Descriptor, Subjects, Vanished};
+use crate::rules::{is_a_pods, listed};
 use crate::words::count;
 
-pub(super) fn grade(sheet: &mut Sheet) {
-    for array in &sheet.facts.raid_arrays {
-        grade_array(sheet.draft(CheckId::DiskRaid, &array.name, &array.identity), array);
+pub(crate) const RAID: Descriptor = Descriptor {
+    title: "md arrays",
+    reads: "`/proc/mdstat` and `/sys/block/md*/md`.",
+    judges: "Fails when an array is broken, lacks a member that is not being rebuilt, or has not \
+        come back after a reboot. Warns while it rebuilds, when it is inactive, and while it \
+        lists a faulty member.\n\
+        A mirror with two or more working members may have empty slots, unless it has had \
+        more.",
+    section: None,
+    subjects: Subjects::Each {
+        lists: &[DeviceClass::Raid],
+        none: "no md array",
+        vanished: Vanished::Missed {
+            grade: Grade::Fail,
+            advice: "`mdadm --assemble --scan` tells what it lacks.",
+        },
+    },
+};
+
+pub(crate) fn grade(context: &mut Context) {
+    let facts = context.facts;
+    for array in &facts.raid_arrays {
+        let mut check = context.check(CheckId::DiskRaid, &array.name, &array.identity);
+        let mut members = array.members.iter().chain(&array.faulty_members).peekable();
+        let is_of_images = members.peek().is_some() && members.all(|it| it.starts_with("loop"));
+        let is_on_fitted_disk = |member: &String| {
+            let fitted = facts.disks.iter().filter(|disk| !disk.detachable);
+            fitted.flat_map(|disk| &disk.block_devices).any(|it| member.starts_with(it))
+        };
+        if is_a_pods(facts, &array.name) && !array.members.iter().any(is_on_fitted_disk) {
+            check.skip("a pod's volume");
+            continue;
+        }
+        let attachment = if is_of_images { Attachment::Detachable } else { Attachment::Assembled };
+        // An array with no UUID of its own can come back under another number.
+        check.stands_for(DeviceClass::Raid, attachment, &array.name, &array.level);
+        grade_array(check, array);
     }
 }
 
-fn grade_array(mut draft: Draft, array: &RaidArray) {
-    draft.note("level", &*array.level);
-    draft.note("members", array.members.join(" "));
-    draft.note("faulty_members", array.faulty_members.join(" "));
-    draft.note("gone_members", array.gone_members.join(" "));
-    draft.note("action", &*array.action);
-    draft.unread(array.unread.as_ref());
+fn grade_array(mut check: CheckBuilder, array: &RaidArray) {
+    check.note("level", &*array.level);
+    check.measure("members", array.members.join(" "));
+    check.note("faulty_members", array.faulty_members.join(" "));
+    check.note("gone_members", array.gone_members.join(" "));
+    check.note("action", &*array.action);
+    check.unread(array.unread.as_ref());
     let progress = match array.action_percent {
         Some(percent) => format!("{} at {percent:.0}%", array.action),
         None => array.action.clone(),
     };
     let (wanted, working) = (array.wanted_members(), array.working_members());
     let missing = wanted.saturating_sub(working);
-    draft.note_some("missing_members", array.wanted_members.map(|_| missing));
+    check.note_some("missing_members", array.wanted_members.map(|_| missing));
+    let most_working = check.peak_ever("working_members", working.into());
+    // A mirror can be made with more slots than disks, to take a copy now and then.
+    let has_spare_slots = array.level == "raid1"
+        && working >= 2
+        && most_working == u64::from(working)
+        && array.faulty_members.is_empty();
     let replace = format!(
         "Replace the failed disk, and add the new one with `mdadm /dev/{} --add`.",
         array.name
     );
 
     if array.broken {
-        draft.fault(
+        check.fault(
             Grade::Fail,
             "broken",
             "too few members are left to hold its data",
@@ -45,37 +86,58 @@ fn grade_array(mut draft: Draft, array: &RaidArray) {
              leftover.",
             array.name
         );
-        draft.fault(Grade::Warn, "inactive", "it is inactive", advice);
-    } else if missing > 0 {
+        check.fault(Grade::Warn, "inactive", "it is inactive", advice);
+    } else if missing > 0 && !has_spare_slots {
         let summary = format!("degraded: {working} of {wanted} members work");
-        if ["recovery", "reshape"].contains(&&*array.action) {
-            draft.fault(
-                Grade::Warn,
-                "missing_members",
-                format!("{summary}, {progress}"),
-                "Let it finish rebuilding.",
-            );
+        if is_rebuilding(array) {
+            check
+                .fault(
+                    Grade::Warn,
+                    "missing_members",
+                    format!("{summary}, {progress}"),
+                    "Let it finish rebuilding.",
+                )
+                .of_parts(&array.missing_slots);
         } else {
-            draft.fault(Grade::Fail, "missing_members", summary, &*replace);
+            check
+                .fault(Grade::Fail, "missing_members", summary, &*replace)
+                .of_parts(&array.missing_slots);
         }
     }
     if !array.gone_members.is_empty() {
-        draft.fault(
-            Grade::Fail,
-            "gone_members",
-            format!("the disk of {} is gone", array.gone_members.join(", ")),
-            &*replace,
-        );
+        check
+            .fault(
+                Grade::Fail,
+                "gone_members",
+                format!("the disk of {} is gone", array.gone_members.join(", ")),
+                &*replace,
+            )
+            .of_parts(&array.gone_members);
     }
     if !array.faulty_members.is_empty() {
-        draft.fault(
-            Grade::Warn,
-            "faulty_members",
-            format!("faulty: {}", array.faulty_members.join(", ")),
-            replace,
-        );
+        check
+            .fault(
+                Grade::Warn,
+                "faulty_members",
+                format!("faulty: {}", array.faulty_members.join(", ")),
+                replace,
+            )
+            .of_parts(&array.faulty_members);
     }
     let members =
         count(array.working_members.map_or(array.members.len() as u64, u64::from), "member");
-    draft.finish(listed([array.level.clone(), members, progress]));
+    let slots = if missing > 0 { count(missing.into(), "spare slot") } else { String::new() };
+    check.finish(listed([array.level.clone(), members, slots, progress]));
+}
+
+/// Whether every slot that lacks a working member is getting one. A reshape goes on when a member
+/// fails, and rebuilds only those that were added for it.
+fn is_rebuilding(array: &RaidArray) -> bool {
+    let fills_its_slots = |members: usize| members as u64 >= array.wanted_members().into();
+    match &*array.action {
+        // Without /proc/mdstat the members are not known.
+        "recovery" => array.members.is_empty() || fills_its_slots(array.members.len()),
+        "reshape" => fills_its_slots(array.members.len().saturating_sub(array.spare_members.len())),
+        _ => false,
+    }
 }

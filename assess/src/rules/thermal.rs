@@ -1,30 +1,59 @@
-//! thermal.sensor and thermal.throttle
+//! thermal.sensor
 
-use nodewell_proto::{DiskKind, Facts, Sensor, SensorKind, Throttling};
+use nodewell_proto::{CheckId, DeviceClass, DiskKind, Facts, Grade, Sensor, SensorKind};
 
-use crate::CheckId;
-use crate::draft::{Draft, Sheet};
+use crate::builder::CheckBuilder;
+use crate::context::{Context, device_at};
+use crate::descriptor::{Descriptor, Subjects, Vanished};
 use crate::limits::Limits;
-use crate::policy::{self, Limit};
-use crate::words::{count, percent, span};
+use crate::settings::{Limit, settings};
+use crate::words::span;
+
+pub(crate) const SENSOR: Descriptor = Descriptor {
+    title: "Each temperature",
+    reads: "`/sys/class/hwmon` and `/sys/class/thermal`, with each sensor's own limits. A sleeping \
+        device is not read.",
+    judges: "Warns at the sensor's own maximum and fails at its own critical limit. With no maximum \
+        it warns {below_critical} °C below the critical limit. With no limits it warns at \
+        {cpu_warn} °C for a CPU, {gpu_warn} for a GPU, {nvme_warn} for NVMe, {ssd_warn} for \
+        another SSD, {hdd_warn} for a hard disk, {memory_warn} for memory and {other_warn} for \
+        the rest. An implausible limit is not used, and an implausible reading is unknown.",
+    section: Some(Settings::SECTION),
+    subjects: Subjects::Each {
+        lists: &[DeviceClass::Sensor],
+        none: "no temperature sensor",
+        vanished: Vanished::KeepsFaults,
+    },
+};
+
+settings! {
+    /// thermal.sensor and thermal.fan, in degrees Celsius
+    [thermal]
+    /// A sensor that has a critical limit and no maximum warns this far below that limit.
+    below_critical: Limit = 5,
+    /// An alarm clears when the reading is this far below its limit.
+    hysteresis: Limit = 3,
+    /// These serve for a sensor that has no limits of its own.
+    cpu_warn: Limit = 96,
+    gpu_warn: Limit = 95,
+    nvme_warn: Limit = 85,
+    ssd_warn: Limit = 70,
+    hdd_warn: Limit = 60,
+    memory_warn: Limit = 85,
+    other_warn: Limit = 95,
+    /// A stopped fan fails when its device is within this much of a warning.
+    fan_margin: Limit = 10,
+}
 
 /// Limits that a driver shows whatever the hardware can take.
 const PLACEHOLDER_MAXIMA: [(&str, f64); 2] = [("k10temp", 70.0), ("spd5118", 55.0)];
 const IDLE_DISK_SECONDS: u64 = 1800;
-/// In events or milliseconds: the most that the burst of work at boot explains.
-const THROTTLED_AT_START: u64 = 60_000;
 
-pub(super) fn grade(sheet: &mut Sheet) {
-    let facts = sheet.facts;
+pub(crate) fn grade(context: &mut Context, policy: &Settings) {
+    let facts = context.facts;
     for sensor in &facts.sensors {
-        grade_sensor(
-            sheet.draft(CheckId::ThermalSensor, &sensor.name, &sensor.identity),
-            facts,
-            sensor,
-        );
-    }
-    if let Some(throttling) = &facts.throttling {
-        grade_throttling(sheet.draft_for_host(CheckId::ThermalThrottle), throttling);
+        let check = context.check(CheckId::ThermalSensor, &sensor.name, &sensor.identity);
+        grade_sensor(check, facts, sensor, policy);
     }
 }
 
@@ -51,11 +80,7 @@ fn is_unwired(sensor: &Sensor) -> bool {
 }
 
 /// The limits, and what the warning one is called.
-pub(super) fn limits(
-    facts: &Facts,
-    sensor: &Sensor,
-    policy: &policy::Thermal,
-) -> (Limits, &'static str) {
+pub(super) fn limits(facts: &Facts, sensor: &Sensor, policy: &Settings) -> (Limits, &'static str) {
     let critical = sensor.critical_celsius.and_then(plausible_limit);
     let is_real = |max: &f64| {
         !PLACEHOLDER_MAXIMA.contains(&(&sensor.chip, *max)) && critical.is_none_or(|it| *max < it)
@@ -70,7 +95,7 @@ pub(super) fn limits(
     (limits.clearing_by(policy.hysteresis.0.unwrap_or(0.0)).lasting(), name)
 }
 
-fn default_limit(facts: &Facts, sensor: &Sensor, policy: &policy::Thermal) -> Limit {
+fn default_limit(facts: &Facts, sensor: &Sensor, policy: &Settings) -> Limit {
     let is_flash = || {
         facts
             .disks
@@ -88,35 +113,40 @@ fn default_limit(facts: &Facts, sensor: &Sensor, policy: &policy::Thermal) -> Li
     }
 }
 
-fn grade_sensor(mut draft: Draft, facts: &Facts, sensor: &Sensor) {
-    draft.note("chip", &*sensor.chip);
+fn grade_sensor(mut check: CheckBuilder, facts: &Facts, sensor: &Sensor, policy: &Settings) {
+    check.belongs_to(device_at(facts, &sensor.device));
+    check.note("chip", &*sensor.chip);
+    // Such a sensor may answer only while its device is in use, as a wireless card's does.
+    if matches!(sensor.kind(), SensorKind::Board | SensorKind::Other) {
+        check.may_lapse();
+    }
     if is_unwired(sensor) {
-        return draft.skip("nothing seems to be wired to this input");
+        return check.skip("nothing seems to be wired to this input");
     }
     let Some(celsius) = reading(sensor) else {
         if let Some(celsius) = sensor.celsius {
             let advice = "The sensor is absent or broken. If it is always so, switch this check \
                 off in the policy.";
-            draft.doubt(format!("a reading of {celsius:.0} °C is not plausible"), advice);
+            check.doubt(format!("a reading of {celsius:.0} °C is not plausible"), advice);
         }
-        return draft.unknown(sensor.unread.as_ref());
+        return check.unknown(sensor.unread.as_ref());
     };
-    draft.note_some("max_celsius", sensor.max_celsius.and_then(plausible_limit));
-    draft.note_some("critical_celsius", sensor.critical_celsius.and_then(plausible_limit));
+    check.note_some("max_celsius", sensor.max_celsius.and_then(plausible_limit));
+    check.note_some("critical_celsius", sensor.critical_celsius.and_then(plausible_limit));
     // A sleeping GPU has cooled since. An idle disk may well spin on, as hot as it was.
     let is_current = |age: &u64| sensor.kind() == SensorKind::Disk && *age < IDLE_DISK_SECONDS;
     if let Some(age) = sensor.age_seconds.filter(|age| !is_current(age)) {
-        draft.note("temperature_celsius", celsius);
-        draft.note("age_seconds", age / 60 * 60);
-        return draft.finish(format!(
+        check.measure("temperature_celsius", celsius);
+        check.note("age_seconds", age / 60 * 60);
+        return check.finish(format!(
             "{celsius:.0} °C, read {} ago; its device is at rest",
             span(age / 60 * 60)
         ));
     }
-    let (limits, name) = limits(facts, sensor, &draft.policy().thermal);
-    let grade = draft.level("temperature_celsius", celsius, limits);
+    let (limits, name) = limits(facts, sensor, policy);
+    let grade = check.level("temperature_celsius", celsius, limits);
     let summary = match (limits.warn, limits.fail) {
-        (_, Some(critical)) if name.is_empty() || grade == Some(nodewell_proto::Grade::Fail) => {
+        (_, Some(critical)) if name.is_empty() || grade == Some(Grade::Fail) => {
             format!("{celsius:.0} °C; its critical limit is {critical:.0} °C")
         }
         (Some(warn), _) => format!("{celsius:.0} °C; {name} is {warn:.0} °C"),
@@ -129,40 +159,7 @@ fn grade_sensor(mut draft: Draft, facts: &Facts, sensor: &Sensor) {
             }
             _ => "Check the airflow over it, and the room's temperature.",
         };
-        draft.fault(grade, "temperature_celsius", &*summary, advice);
+        check.fault(grade, "temperature_celsius", &*summary, advice);
     }
-    draft.finish(summary);
-}
-
-fn grade_throttling(mut draft: Draft, throttling: &Throttling) {
-    const ADVICE: &str =
-        "Runs on this node are slowed. Check the CPU's fans, heat sink and thermal paste.";
-    let policy = &draft.policy().throttle;
-    draft.unread(throttling.unread.as_ref());
-    let Some(events) = throttling.events else { return draft.unknown(None) };
-    let new_events =
-        draft.boot_counter("events", events, policy.window).recent_beyond_start(THROTTLED_AT_START);
-    if let Some(milliseconds) = throttling.milliseconds {
-        let growth = draft.boot_counter("throttled_milliseconds", milliseconds, policy.window);
-        let share = percent(growth.recent_beyond_start(THROTTLED_AT_START), policy.window.0 * 1000)
-            .min(100.0);
-        if let Some(grade) =
-            draft.level("throttled_percent", share, Limits::warn(policy.time_warn).clearing_by(2.0))
-        {
-            draft.fault(
-                grade,
-                "throttled_percent",
-                format!("throttled for {share:.0}% of {}", policy.window),
-                ADVICE,
-            );
-        }
-    } else if let Some(grade) = Limits::warn(policy.events_warn).reached_by(new_events) {
-        draft.fault(
-            grade,
-            "events",
-            format!("throttled {} in {}", count(new_events, "time"), policy.window),
-            ADVICE,
-        );
-    }
-    draft.finish(format!("throttled {} since boot", count(events, "time")));
+    check.finish(summary);
 }

@@ -19,7 +19,10 @@ pub(super) fn anonymize(entries: &mut BTreeMap<String, Entry>, facts: &Facts) {
         if let Entry::File { bytes, .. } = entry
             && !bytes.is_empty()
         {
-            *bytes = aliases.rewrite(base_name(path), bytes);
+            *bytes = match path.rsplit_once("/dm/") {
+                Some((_, file)) => aliases.mapped_device(file, bytes),
+                None => aliases.rewrite(base_name(path), bytes),
+            };
         }
     }
 }
@@ -66,6 +69,14 @@ impl Aliases<'_> {
             "information" => lines(|line| !line.starts_with("GPU UUID")).into(),
             _ => bytes.to_vec(),
         }
+    }
+
+    /// Its name and its UUID can hold a volume's worldwide id. The UUID's first word tells its kind.
+    fn mapped_device(&mut self, file: &str, bytes: &[u8]) -> Vec<u8> {
+        let text = String::from_utf8_lossy(bytes);
+        let kind =
+            text.split_inclusive('-').next().filter(|it| file == "uuid" && it.ends_with('-'));
+        format!("{}{}\n", kind.unwrap_or_default(), self.serial(bytes)).into()
     }
 
     fn serial(&mut self, field: &[u8]) -> String {

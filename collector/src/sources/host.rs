@@ -12,6 +12,22 @@ use crate::{Root, sys};
 
 /// The kernel's error bound stops here when nothing disciplines the clock.
 const UNDISCIPLINED_SECONDS: f64 = 16.0;
+/// Parts of the names that they give their guests.
+const HYPERVISORS: [&str; 13] = [
+    "Amazon EC2",
+    "Google Compute Engine",
+    "Virtual Machine",
+    "QEMU",
+    "KVM",
+    "VMware",
+    "Parallels",
+    "Apple Virtualization",
+    "OpenStack",
+    "Alibaba Cloud ECS",
+    "Cloud Hypervisor",
+    "vServer",
+    "dummy-virt",
+];
 
 pub(super) fn probes() -> Vec<Probe> {
     vec![
@@ -71,12 +87,25 @@ fn cpu(root: &Root) -> Cpu {
         cpu.model = clean(info.model_name(0).unwrap_or_default());
         cpu.hypervisor = info.flags(0).is_some_and(|flags| flags.contains(&"hypervisor"));
     }
+    cpu.arm = first.lines().any(|line| line.starts_with("CPU implementer"));
+    cpu.hypervisor |= cpu.arm && firmware_is_virtual(root);
     let threads = text.lines().filter(|line| line.starts_with("processor")).count();
     cpu.threads = u32::try_from(threads).ok().filter(|threads| *threads > 0);
     if cpu.threads.is_none() {
         cpu.unread.get_or_insert_with(|| garbled(PATH));
     }
     cpu
+}
+
+/// Only x86 has a flag for it. Elsewhere the machine's name tells.
+fn firmware_is_virtual(root: &Root) -> bool {
+    let (dmi, tree) = (root.dir("/sys/class/dmi/id"), root.dir("/sys/firmware/devicetree/base"));
+    let names =
+        [dmi.label("sys_vendor"), dmi.label("product_name"), tree.label("compatible")].join(" ");
+    // A cloud's bare machines bear its name too, as in `c7g.metal`.
+    let is_named_so =
+        HYPERVISORS.iter().any(|name| names.contains(name)) && !names.contains("metal");
+    is_named_so || tree.has("hypervisor") || root.exists("/sys/hypervisor/type")
 }
 
 fn uptime(root: &Root) -> Option<u64> {

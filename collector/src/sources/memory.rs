@@ -3,7 +3,7 @@
 use nix::unistd::{SysconfVar, sysconf};
 use nodewell_proto::{Obstacle, Paging, Ram, Swap, SwapArea};
 
-use super::number_after;
+use super::{cgroup, number_after};
 use crate::Root;
 use crate::probe::{Pace, Probe};
 use crate::root::{base_name, clean};
@@ -15,12 +15,15 @@ const SWAPS: &str = "/proc/swaps";
 const ZFS_CACHE: &str = "/proc/spl/kstat/zfs/arcstats";
 
 pub(super) fn probes() -> Vec<Probe> {
+    let mut last = Paging::default();
     vec![
         Probe::new("ram", Pace::Live, Ram::default(), |root| {
             ram(root).unwrap_or_else(|why| Ram { unread: Some(why), ..Ram::default() })
         }),
-        Probe::new("paging", Pace::Steady, Paging::default(), |root| {
-            paging(root).unwrap_or_else(|why| Paging { unread: Some(why), ..Paging::default() })
+        Probe::new("paging", Pace::Steady, Paging::default(), move |root| {
+            let read = paging(root, &last);
+            last = read.unwrap_or_else(|why| Paging { unread: Some(why), ..Paging::default() });
+            last.clone()
         }),
         Probe::new("swap", Pace::Steady, Swap::default(), |root| match swap_areas(root) {
             Ok(areas) => Swap { areas, unread: None },
@@ -39,6 +42,9 @@ fn ram(root: &Root) -> Read<Ram> {
     let total = bytes("MemTotal").filter(|total| *total > 0).ok_or_else(|| garbled(MEMINFO))?;
     let available = bytes("MemAvailable").filter(|available| *available <= total);
     let swap_total = bytes("SwapTotal");
+    // Before Linux 4.16 only the pages of the default size are shown.
+    let huge_pages = bytes("Hugetlb")
+        .or_else(|| number_after(&text, "HugePages_Total:")?.checked_mul(bytes("Hugepagesize")?));
     let lacking = || unread(Obstacle::Garbled, format!("{MEMINFO} has no usable MemAvailable"));
     Ok(Ram {
         total_bytes: Some(total),
@@ -50,6 +56,7 @@ fn ram(root: &Root) -> Read<Ram> {
         zfs_reclaimable_bytes: available
             .filter(|available| *available < total / 4)
             .and_then(|_| zfs_reclaimable(root)),
+        huge_pages_bytes: huge_pages.filter(|bytes| *bytes < total),
         unread: available.is_none().then(lacking),
     })
 }
@@ -64,18 +71,26 @@ fn zfs_reclaimable(root: &Root) -> Option<u64> {
     Some(value("size")?.saturating_sub(value("c_min")?))
 }
 
-fn paging(root: &Root) -> Read<Paging> {
+fn paging(root: &Root, last: &Paging) -> Read<Paging> {
     let text = root.text(VMSTAT)?;
     let (swapped_in, oom_kills) = (number_after(&text, "pswpin"), number_after(&text, "oom_kill"));
     if swapped_in.is_none() && oom_kills.is_none() {
         return Err(garbled(VMSTAT));
     }
+    let (limit_ooms, pods_limit_ooms) =
+        if oom_kills == Some(0) { Some((0, 0)) } else { limit_ooms(root) }.unzip();
     let page_bytes = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096).unsigned_abs();
     Ok(Paging {
         swapped_in_bytes: swapped_in.map(|pages| pages.saturating_mul(page_bytes)),
         oom_kills,
-        limit_ooms: if oom_kills == Some(0) { Some(0) } else { limit_ooms(root) },
-        reclaim_stalls: reclaim_stalls(&text),
+        limit_ooms,
+        pods_limit_ooms,
+        limited_group: match limit_ooms {
+            None | Some(0) => String::new(),
+            _ if limit_ooms == last.limit_ooms => last.limited_group.clone(),
+            _ => cgroup::most_often_out_of_memory(root),
+        },
+        reclaim_stalls: reclaim_stalls(&text).map(|it| it.saturating_add(pods_limit_hits_v1(root))),
         unread: None,
     })
 }
@@ -86,11 +101,27 @@ fn reclaim_stalls(vmstat: &str) -> Option<u64> {
     vmstat.lines().filter_map(count).reduce(u64::saturating_add)
 }
 
-/// The counts of `memory.events` include those of all groups below, so the top ones suffice.
-fn limit_ooms(root: &Root) -> Option<u64> {
-    let groups = root.dir("/sys/fs/cgroup");
-    let count = |name: &String| number_after(&groups.dir(name).text("memory.events").ok()?, "oom");
-    groups.list().ok()?.iter().filter_map(count).reduce(u64::saturating_add)
+/// How often services and containers ran out at their own limits, and how often all pods did. The
+/// counts of `memory.events` include those of all groups below, so the top ones suffice.
+fn limit_ooms(root: &Root) -> Option<(u64, u64)> {
+    let groups = root.dir(cgroup::TOP);
+    let count = |name: &String| {
+        let group = groups.dir(name);
+        let all = cgroup::ooms(&group, "memory.events")?;
+        let of_pods =
+            cgroup::holds_all_pods(name).then(|| cgroup::ooms(&group, "memory.events.local"));
+        let of_pods = of_pods.flatten().unwrap_or(0);
+        Some((all.saturating_sub(of_pods), of_pods))
+    };
+    let sum = |a: (u64, u64), b: (u64, u64)| (a.0.saturating_add(b.0), a.1.saturating_add(b.1));
+    groups.list().ok()?.iter().filter_map(count).reduce(sum)
+}
+
+/// In cgroup v1, how often a task had to free memory because all pods together had none left.
+fn pods_limit_hits_v1(root: &Root) -> u64 {
+    let groups = root.dir(cgroup::TOP).dir("memory");
+    let hits = |name: &&str| groups.dir(name).number("memory.failcnt").ok();
+    ["kubepods", "kubepods.slice"].iter().find_map(hits).unwrap_or(0)
 }
 
 /// `/dev/zram0  partition  65532  0  -2`, in KiB, under a line of headings.

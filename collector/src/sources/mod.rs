@@ -1,7 +1,9 @@
 //! One file for each thing that is read.
 
+mod cgroup;
 mod dimms;
 pub(crate) mod disk;
+mod disk_activity;
 mod ecc;
 mod filesystem;
 mod gpu;
@@ -9,13 +11,16 @@ pub(crate) mod host;
 mod hwmon;
 mod memory;
 pub(crate) mod mounts;
+mod multipath;
 mod net;
 mod pci;
+mod pci_device;
 pub(crate) mod pressure;
 mod raid;
 mod rdma;
 mod thermal;
 mod workload;
+mod zfs;
 
 use crate::probe::Probe;
 
@@ -32,6 +37,8 @@ pub(crate) fn all() -> Vec<Probe> {
         disk::probes,
         filesystem::probes,
         raid::probes,
+        zfs::probes,
+        multipath::probes,
         hwmon::probes,
         thermal::probes,
         net::probes,

@@ -1,6 +1,6 @@
 //! Network interfaces that have a device behind them.
 
-use nodewell_proto::{DeviceClass, NetLink};
+use nodewell_proto::{BondMember, DeviceClass, NetLink};
 
 use super::pci;
 use crate::Root;
@@ -20,7 +20,7 @@ pub(super) fn probes() -> Vec<Probe> {
 
 fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
     let interface = root.dir(INTERFACES).dir(name);
-    if !interface.has("device") {
+    if !interface.has("device") || is_secondary(&interface) {
         return Ok(Vec::new());
     }
     let device = interface.dir("device").canonical();
@@ -34,6 +34,9 @@ fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
         driver: device.driver(),
         mac_address: interface.label("address"),
         wireless: interface.has("wireless") || interface.has("phy80211"),
+        detachable: device.has("physfn")
+            || device.label("removable") == "removable"
+            || device.path.split('/').any(|part| part.starts_with("usb")),
         ..NetLink::default()
     };
     let path = interface.path;
@@ -43,8 +46,34 @@ fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
     })])
 }
 
+/// An InfiniBand partition, such as `ib0.8001`, and the stand-in for a virtual function, named such
+/// as `pf0vf1`, share the device of a real port, and come and go.
+fn is_secondary(interface: &Dir) -> bool {
+    let port = interface.label("phys_port_name");
+    interface.has("parent") || (port.contains("pf") && (port.contains("vf") || port.contains("sf")))
+}
+
+fn is_enabled(interface: &Dir) -> bool {
+    interface.hex("flags").map_or(true, |flags| flags & IFF_UP != 0)
+}
+
+fn bond_member(interface: &Dir) -> Option<BondMember> {
+    let member = interface.dir("bonding_slave");
+    if !member.exists() || !is_enabled(&interface.dir("master")) {
+        return None;
+    }
+    // It is `N/A` in other modes. With no partner it holds at most the default, the activity bit.
+    let partner = member.number::<u8>("ad_partner_oper_port_state").ok();
+    Some(BondMember {
+        name: interface.link("master").unwrap_or_else(|| "its bond".to_owned()),
+        up: member.text("mii_status").ok().map(|status| status.trim() != "down"),
+        has_partner: partner.map(|state| state > 1),
+    })
+}
+
 fn read(interface: &Dir, mut link: NetLink) -> NetLink {
-    link.enabled = interface.hex("flags").map_or(true, |flags| flags & IFF_UP != 0);
+    link.enabled = is_enabled(interface);
+    link.bond = bond_member(interface);
     if !link.enabled {
         return link;
     }
@@ -58,9 +87,10 @@ fn read(interface: &Dir, mut link: NetLink) -> NetLink {
         link.half_duplex = knows_duplex && interface.label("duplex") == "half";
     }
     link.carrier_losses = interface.number("carrier_down_count").if_present(&mut link.unread);
-    link.errors = ["statistics/rx_errors", "statistics/tx_errors"]
-        .into_iter()
-        .filter_map(|file| interface.number::<u64>(file).if_present(&mut link.unread))
-        .reduce(u64::saturating_add);
+    let mut counter =
+        |name: &str| interface.dir("statistics").number::<u64>(name).if_present(&mut link.unread);
+    // Most drivers count CRC errors in `rx_errors` too, and bnxt_en does not.
+    let received = counter("rx_errors").max(counter("rx_crc_errors"));
+    link.errors = received.into_iter().chain(counter("tx_errors")).reduce(u64::saturating_add);
     link
 }

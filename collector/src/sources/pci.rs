@@ -2,10 +2,10 @@
 
 use nodewell_proto::{DeviceClass, PciErrors, PciLink};
 
-use super::{gpu, is_numbered, number_after};
+use super::{gpu, is_numbered, number_after, pci_device};
 use crate::Root;
 use crate::probe::{Pace, Probe};
-use crate::root::{Dir, base_name, clean, parent};
+use crate::root::{Dir, clean, parent};
 use crate::unread::{Read, ReadExt, asleep, garbled};
 
 const DEVICES: &str = "/sys/bus/pci/devices";
@@ -64,6 +64,9 @@ fn describe(root: &Root, address: &str) -> Read<Vec<Probe>> {
     let driver = if has_link || has_counters { device.driver() } else { String::new() };
 
     let mut probes = Vec::from_iter(gpu::on_bus(&device, class));
+    if !gpu::is_gpu(&device, class) {
+        probes.extend(pci_device::probe(&device, class, has_link));
+    }
     if has_link {
         let subject =
             PciLink { address: clean(address), driver: driver.clone(), ..Default::default() };
@@ -104,16 +107,17 @@ fn link(device: &Dir, class: u32, mut link: PciLink) -> Option<PciLink> {
     if [link.width, link.max_width].iter().flatten().any(|lanes| !is_width(lanes)) {
         return None;
     }
-    let port = parent(&device.path);
-    if is_address(base_name(port)) {
-        link.port_max_width = device.root.dir(port).number("max_link_width").ok().filter(is_width);
-    }
     // `16.0 GT/s PCIe`
-    let speed = |file| {
+    let speed = |device: &Dir, file| {
         device.label(file).split(' ').next()?.parse::<f64>().ok().filter(|it| it.is_finite())
     };
     (link.gigatransfers, link.max_gigatransfers) =
-        (speed("current_link_speed"), speed("max_link_speed"));
+        (speed(device, "current_link_speed"), speed(device, "max_link_speed"));
+    let port = device.root.dir(parent(&device.path));
+    if is_address(port.name()) {
+        link.port_max_width = port.number("max_link_width").ok().filter(is_width);
+        link.port_max_gigatransfers = speed(&port, "max_link_speed");
+    }
     link.scales_width = link.width < link.max_width && scales_width(device, class);
     Some(link)
 }
@@ -138,7 +142,22 @@ fn errors(device: &Dir, mut errors: PciErrors) -> Option<PciErrors> {
     errors.corrected = total("aer_dev_correctable", "TOTAL_ERR_COR");
     errors.nonfatal = total("aer_dev_nonfatal", "TOTAL_ERR_NONFATAL");
     errors.fatal = total("aer_dev_fatal", "TOTAL_ERR_FATAL");
+    errors.port_fatal =
+        device.number("aer_rootport_total_err_fatal").if_present(&mut errors.unread);
+    if errors.port_fatal > Some(0) {
+        errors.behind = behind(device);
+    }
     (errors.unread.is_none() || device.exists()).then_some(errors)
+}
+
+/// The addresses of the devices below a port, bridges left out.
+fn behind(port: &Dir) -> Vec<String> {
+    let names = port.root.directories(&port.path).unwrap_or_default();
+    let at_or_behind = |name: &String| match port.dir(name).hex("class") {
+        Ok(class) if class >> 8 == BRIDGE_CLASS => behind(&port.dir(name)),
+        _ => vec![clean(name)],
+    };
+    names.iter().filter(|name| is_address(name)).flat_map(at_or_behind).collect()
 }
 
 #[cfg(test)]

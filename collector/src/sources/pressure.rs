@@ -3,6 +3,8 @@
 use nodewell_proto::{Pressure, Resource, Stall};
 use procfs::{FromRead, Uptime};
 
+use super::cgroup;
+use super::disk_activity::DiskActivity;
 use crate::Root;
 use crate::probe::{Pace, Probe};
 use crate::unread::{Read, garbled};
@@ -12,10 +14,27 @@ pub(super) const RESOURCES: [Resource; 3] = [Resource::Cpu, Resource::Memory, Re
 pub(super) fn probes() -> Vec<Probe> {
     let probe = |resource: Resource| {
         let subject = Pressure { resource: resource.into(), ..Pressure::default() };
+        let mut disks = DiskActivity::default();
         Probe::new(path(resource), Pace::Live, subject, move |root| {
             let mut pressure = read(root, resource);
-            if resource == Resource::Cpu && pressure.some.is_some_and(|some| some.avg60 >= 1.0) {
-                pressure.idle_seconds = idle_seconds(root);
+            // Its cause is looked for only while there is any.
+            if !pressure.some.is_some_and(|some| some.avg60 >= 1.0) {
+                disks = DiskActivity::default();
+                return pressure;
+            }
+            match resource {
+                Resource::Cpu | Resource::Unspecified => pressure.idle_seconds = idle_seconds(root),
+                Resource::Memory => pressure.limited_group = cgroup::most_stalled(root),
+                Resource::Io => {
+                    let busiest = root.ask("busiest-disk", || {
+                        let (name, disk_busy_percent) = disks.busiest(root).unzip();
+                        let busiest_disk = name.unwrap_or_default();
+                        Ok(Pressure { busiest_disk, disk_busy_percent, ..Pressure::default() })
+                    });
+                    let Pressure { busiest_disk, disk_busy_percent, .. } =
+                        busiest.unwrap_or_default();
+                    pressure = Pressure { busiest_disk, disk_busy_percent, ..pressure };
+                }
             }
             pressure
         })

@@ -63,8 +63,10 @@ fn parse_mdstat(text: &str) -> Read<Vec<RaidArray>> {
         let is_detail = |line: &&str| line.starts_with(char::is_whitespace);
         let details: String = std::iter::from_fn(|| lines.next_if(is_detail)).collect();
         let array = parse_array(name, heading, &details);
-        // A container only holds the metadata of other arrays, and is inactive for ever.
-        if array.active || !details.contains("external:") {
+        // A container, `external:imsm`, only holds the metadata of other arrays, and is inactive for
+        // ever. Its volumes name it, as in `external:/md127/0` or `external:-md127/0`.
+        let metadata = details.split_once("external:").map(|(_, rest)| rest);
+        if array.active || metadata.is_none_or(|metadata| metadata.starts_with(['/', '-'])) {
             arrays.push(array);
         }
     }
@@ -78,7 +80,10 @@ fn parse_array(name: &str, heading: &str, details: &str) -> RaidArray {
             Some((member, rest)) if rest.contains("(F)") => {
                 array.faulty_members.push(clean(member))
             }
-            Some((member, _)) => array.members.push(clean(member)),
+            Some((member, rest)) => {
+                array.members.push(clean(member));
+                array.spare_members.extend(rest.contains("(S)").then(|| clean(member)));
+            }
             None if word == "inactive" => array.active = false,
             None if word == "broken" => array.broken = true,
             None if word.starts_with("raid") || word == "linear" => array.level = clean(word),
@@ -90,6 +95,10 @@ fn parse_array(name: &str, heading: &str, details: &str) -> RaidArray {
         wanted.parse().ok().zip(working.parse().ok())
     };
     (array.wanted_members, array.working_members) = details.split(' ').find_map(counts).unzip();
+    let slots = details.split(' ').filter_map(|word| word.strip_prefix('[')?.strip_suffix(']'));
+    let slots = slots.flat_map(str::chars).filter(|slot| "U_".contains(*slot));
+    array.missing_slots =
+        (0..).zip(slots).filter(|(_, slot)| *slot == '_').map(|(number, _)| number).collect();
     let is_redundant = array.level.starts_with("raid") && array.level != "raid0";
     if array.active
         && array.wanted_members.is_none()

@@ -91,6 +91,7 @@ fn check((number, values): (usize, &[f64; 4])) -> Check {
             .map(|(&key, &value)| (key.into(), value.into()))
             .collect(),
         gauges: KEYS[..2].iter().map(gauge).collect(),
+        ..Check::default()
     }
 }
 

@@ -1,58 +1,46 @@
 //! A made-up host with one GPU, for the real agent to read.
 
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
+use nodewell_test_tree::Tree;
 use tempfile::TempDir;
 
 use super::Aggregator;
 use crate::{Daemon, agent};
 
-const GPU: &str = "devices/pci0000:00/0000:03:00.0";
-
 pub struct Host {
     pub state_dir: PathBuf,
-    dir: TempDir,
+    pub tree: Tree,
+    _state: TempDir,
 }
 
 impl Host {
     pub fn new(name: &str) -> Self {
-        let dir = TempDir::new().unwrap();
-        let host = Self { state_dir: dir.path().join("state"), dir };
-        write(&host.root().join("proc/sys/kernel/hostname"), name);
-        write(&host.root().join("proc/sys/kernel/random/boot_id"), "first-boot");
-        write(&host.root().join("dev/dri/renderD128"), "");
+        let (tree, state) = (Tree::empty(), TempDir::new().unwrap());
+        tree.fill("proc/sys/kernel", &[("hostname", name), ("random/boot_id", "first-boot")]);
 
         // Two whole trees, so that the agent never sees half a change.
-        let [with, without] = ["with-gpu", "without-gpu"].map(|name| host.root().join(name));
-        for folder in ["class/drm", "bus/pci/devices", "bus/pci/drivers/amdgpu"] {
-            [&with, &without].iter().for_each(|sys| fs::create_dir_all(sys.join(folder)).unwrap());
+        for sys in ["with-gpu", "without-gpu"] {
+            fs::create_dir(tree.path("sys")).unwrap();
+            if sys == "with-gpu" {
+                tree.add_amd_gpu("0000:03:00.0", &["card0", "renderD128"]);
+            }
+            fs::rename(tree.path("sys"), tree.path(sys)).unwrap();
         }
-        let gpu = with.join(GPU);
-        for (file, text) in [("class", "0x030000"), ("vendor", "0x1002"), ("device", "0x744c")] {
-            write(&gpu.join(file), text);
-        }
-        symlink("../../../bus/pci/drivers/amdgpu", gpu.join("driver")).unwrap();
-        symlink(format!("../../../{GPU}"), with.join("bus/pci/devices/0000:03:00.0")).unwrap();
-        for node in ["card0", "renderD128"] {
-            fs::create_dir_all(gpu.join("drm").join(node)).unwrap();
-            symlink("../..", gpu.join("drm").join(node).join("device")).unwrap();
-            symlink(format!("../../{GPU}/drm/{node}"), with.join("class/drm").join(node)).unwrap();
-        }
+        let host = Self { state_dir: state.path().join("state"), tree, _state: state };
         host.set_gpu(true);
         host
     }
 
     pub fn root(&self) -> PathBuf {
-        self.dir.path().join("root")
+        self.tree.root().to_owned()
     }
 
     pub fn set_gpu(&self, is_present: bool) {
-        let next = self.root().join("next");
-        symlink(if is_present { "with-gpu" } else { "without-gpu" }, &next).unwrap();
-        fs::rename(next, self.root().join("sys")).unwrap();
+        self.tree.link("next", if is_present { "with-gpu" } else { "without-gpu" });
+        fs::rename(self.tree.path("next"), self.tree.path("sys")).unwrap();
     }
 
     /// Its agent's command. The address and token are in variables, so that a flag can name others.
@@ -68,9 +56,4 @@ impl Host {
     pub fn start_agent(&self, aggregator: &Aggregator) -> Daemon {
         Daemon::start(&mut self.agent(aggregator))
     }
-}
-
-fn write(path: &Path, line: &str) {
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, format!("{line}\n")).unwrap();
 }

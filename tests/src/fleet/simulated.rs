@@ -104,5 +104,6 @@ pub fn sensor(name: &str, grade: Grade, celsius: f64) -> Check {
         advice: if grade.is_alarm() { "Check the fans.".into() } else { String::new() },
         evidence: [("temperature_celsius".into(), celsius.into())].into(),
         gauges: vec![Gauge { key: "temperature_celsius".into(), ..Gauge::default() }],
+        ..Check::default()
     }
 }

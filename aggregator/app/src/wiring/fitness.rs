@@ -7,8 +7,8 @@ use nodewell_ci::fitness::{
     Disk, Fitness, NodeFitness, Nodes, Presence, Problem, Severity, Sighting,
 };
 use nodewell_ci::{NodeState, Usage, Workload};
-use nodewell_fleet::{Fleet, Glance, Hardware, NodeDetail, State};
-use nodewell_proto::{Check, Grade, Pressure, Resource};
+use nodewell_fleet::{Fleet, Glance, NodeDetail, State};
+use nodewell_proto::{Check, DeviceClass, Family, Fault, Grade, Pressure, Resource};
 use nodewell_workflow::DiskKind;
 
 /// However many runs ask, the fleet is walked no more often.
@@ -44,7 +44,8 @@ impl Nodes for FleetNodes {
 
     fn sight(&self, node: &str, sandbox: &str) -> Option<Sighting> {
         let NodeDetail { summary, checks, facts, .. } = self.fleet.node(node).ok()?;
-        let is_other_runs = |it: &&Check| it.id.starts_with("workload.") && it.subject != sandbox;
+        let is_other_runs =
+            |it: &&Check| it.family() == Some(Family::Workload) && it.subject != sandbox;
         let alarms: Vec<_> = summary.problems.iter().filter(|it| !is_other_runs(it)).collect();
         let awake = facts.sensors.iter().filter(|sensor| !sensor.asleep);
         let measured = awake.filter(|sensor| {
@@ -56,7 +57,7 @@ impl Nodes for FleetNodes {
             state: NodeState {
                 state: presence(summary.state),
                 grade: summary.last_grade.name().to_owned(),
-                problems: problems(&alarms, Some(&summary.hardware)),
+                problems: problems(&alarms),
                 cpu_pressure_percent: pressure(&facts.pressures, Resource::Cpu),
                 memory_pressure_percent: pressure(&facts.pressures, Resource::Memory),
                 io_pressure_percent: pressure(&facts.pressures, Resource::Io),
@@ -67,7 +68,7 @@ impl Nodes for FleetNodes {
                 .and_then(|it| Some(it.oom_kills?.saturating_sub(it.limit_ooms()))),
             workload: workload(facts.workloads.iter().filter(|it| it.sandbox == sandbox).collect()),
             is_oom_victim: alarms.iter().any(|check| {
-                check.subject == sandbox && check.number("host_oom_kills") > Some(0.0)
+                check.subject == sandbox && check.fault(Fault::HOST_OOM_KILLS).is_some()
             }),
         })
     }
@@ -87,25 +88,19 @@ fn node_fitness(node: &Glance<'_>) -> NodeFitness {
     });
     NodeFitness {
         state: presence(node.state),
-        problems: problems(&node.problems, node.hardware),
+        problems: problems(&node.problems),
         gpu_drivers: usable.map(|gpu| gpu.driver.clone()).collect(),
         disks: disks.collect(),
     }
 }
 
-/// The identity of a GPU's sensors, fans and link holds the GPU's own.
-fn problems(checks: &[&Check], hardware: Option<&Hardware>) -> Vec<Problem> {
-    let gpus = || {
-        let present = hardware.iter().flat_map(|it| &it.gpus).map(|gpu| &gpu.identity);
-        let troubled = checks.iter().filter(|it| it.id.starts_with("gpu.")).map(|it| &it.identity);
-        present.chain(troubled).filter(|identity| !identity.is_empty())
-    };
+fn problems(checks: &[&Check]) -> Vec<Problem> {
     let problem = |check: &&Check| Problem {
         check: check.id.clone(),
         subject: check.subject.clone(),
         grade: if check.grade() == Grade::Fail { Severity::Fail } else { Severity::Warn },
         summary: check.summary.clone(),
-        is_of_gpu: gpus().any(|gpu| check.identity.contains(gpu)),
+        is_of_gpu: check.is_of(DeviceClass::Gpu),
     };
     checks.iter().map(problem).collect()
 }

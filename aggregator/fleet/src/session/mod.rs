@@ -119,7 +119,7 @@ impl Session {
         // Events go first, so that whoever sees a new grade also finds its event.
         let stored_through = self.store(&events).await;
 
-        let snapshot = encoded.as_deref().map(Snapshot::decode).transpose().map_err(|error| {
+        let snapshot = encoded.as_deref().map(Snapshot::read).transpose().map_err(|error| {
             self.refuse(Status::invalid_argument(format!("cannot read the snapshot: {error}")))
         })?;
         let report =

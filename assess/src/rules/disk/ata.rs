@@ -2,19 +2,19 @@
 
 use nodewell_proto::{AtaAttribute, Grade, Smart};
 
-use super::{REPLACE_NOW, sectors};
-use crate::draft::Draft;
+use super::{REPLACE_NOW, Settings, replace, sectors};
+use crate::builder::CheckBuilder;
 use crate::limits::Limits;
 use crate::words::count;
 
-pub(super) fn grade(draft: &mut Draft, smart: &Smart) {
+pub(super) fn grade(check: &mut CheckBuilder, smart: &Smart, policy: &Settings) {
     let Some(ata) = &smart.ata else { return };
-    let policy = &draft.policy().disk;
     let failing: Vec<_> = ata.attributes.iter().filter(|it| is_failing(it)).map(name).collect();
     if !failing.is_empty() {
         let names = failing.join(", ");
-        draft.note("failing_attributes", &*names);
-        draft.fault(
+        check.note("failing_attributes", &*names);
+        replace(
+            check,
             Grade::Fail,
             "failing_attributes",
             format!("at the maker's failure threshold: {names}"),
@@ -22,17 +22,19 @@ pub(super) fn grade(draft: &mut Draft, smart: &Smart) {
         );
     }
     sectors::reallocated(
-        draft,
+        check,
         "reallocated_sectors",
         "reallocated sector",
         ata.reallocated_sectors,
+        policy,
     );
     // This count also falls, and some SSDs flick it on and off as they work.
     let limits = Limits::new(policy.pending_warn, policy.pending_fail).lasting();
     if let Some(pending) = ata.pending_sectors
-        && let Some(grade) = draft.level("pending_sectors", pending as f64, limits)
+        && let Some(grade) = check.level("pending_sectors", pending as f64, limits)
     {
-        draft.fault(
+        replace(
+            check,
             grade,
             "pending_sectors",
             count(pending, "pending sector"),
@@ -40,23 +42,25 @@ pub(super) fn grade(draft: &mut Draft, smart: &Smart) {
         );
     }
     sectors::uncorrectable(
-        draft,
+        check,
         "offline_uncorrectable",
         "uncorrectable sector",
         ata.offline_uncorrectable,
+        policy,
     );
     sectors::uncorrectable(
-        draft,
+        check,
         "reported_uncorrectable",
         "uncorrectable read",
         ata.reported_uncorrectable,
+        policy,
     );
     if let Some(errors) = ata.crc_errors {
-        let new = draft.counter("crc_errors", errors, Limits::NONE, policy.growth_window).seen;
+        let new = check.counter("crc_errors", errors, Limits::NONE, policy.growth_window).seen;
         if let Some(grade) = Limits::warn(policy.crc_growth_warn).reached_by(new) {
             let advice =
                 "Reseat or replace its cable or backplane. The drive itself is likely sound.";
-            draft.fault(
+            check.fault(
                 grade,
                 "crc_errors",
                 format!("{} on its cable", count(new, "new CRC error")),

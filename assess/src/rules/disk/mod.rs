@@ -7,24 +7,84 @@ mod sectors;
 mod wear;
 
 use nodewell_proto::{
-    Disk, DiskKind, DiskProtocol, Grade, KnownDevice, Obstacle, Smart, SmartSource, Unread,
+    Attachment, CheckId, DeviceClass, Disk, DiskKind, DiskProtocol, Grade, Obstacle, Remedy, Smart,
+    SmartSource, Unread,
 };
 
-use super::{grade_gone, listed, thermal};
-use crate::CheckId;
-use crate::draft::{Draft, Sheet};
+use super::thermal;
+use crate::builder::CheckBuilder;
+use crate::context::Context;
+use crate::descriptor::{Descriptor, Subjects, Vanished};
 use crate::limits::Limits;
-use crate::policy::Limit;
+use crate::rules::{is_a_pods, listed};
+use crate::settings::{Limit, Span, settings};
 use crate::words::{count, span};
+
+pub(crate) const SMART: Descriptor = Descriptor {
+    title: "The health of each disk",
+    reads: "NVMe, ATA or SCSI health from the first source that answers: the agent's own ioctl, \
+        the dump in `/run/nodewell/smart`, udisks2, sysfs. For eMMC, `life_time` and \
+        `pre_eol_info`.",
+    judges: "Any disk fails on its own verdict, when it is offline, disabled or gone, and for \
+        {self_test_fails_for} after a failed self-test; only a long test that passes clears a \
+        long one that failed. It warns from {endurance_warn}% of rated endurance, and when the \
+        wear seen so far leads to 100% within {endurance_warn_within}.\n\
+        NVMe fails with spare below its threshold, with the read-only, reliability or backup \
+        bit, and with media errors growing. It warns from {media_errors_warn} media error, \
+        with the temperature bit, and when the reliability bit stands only for used-up \
+        endurance.\n\
+        ATA fails with a pre-fail attribute at its threshold, from {reallocated_fail} \
+        reallocated sectors and from {pending_fail} pending. It warns from {reallocated_warn} \
+        reallocated or when they grow, from {pending_warn} pending, from {uncorrectable_warn} \
+        uncorrectable, and from {crc_growth_warn} new CRC errors.\n\
+        SCSI is judged likewise by its grown defects and uncorrected errors.\n\
+        Growing means within {growth_window}. A dump older than {stale_after} is stale: it \
+        warns, and its faults still count.",
+    section: Some(Settings::SECTION),
+    subjects: Subjects::Each {
+        lists: &[DeviceClass::Disk],
+        none: "no disk",
+        vanished: Vanished::Missed {
+            grade: Grade::Fail,
+            advice: "Look at the kernel log, then check its cable or slot.",
+        },
+    },
+};
+
+settings! {
+    /// disk.smart
+    [disk]
+    /// An error count that grew within this time is growing.
+    growth_window: Span = "7d",
+    /// An older reading is stale.
+    stale_after: Span = "1h",
+    /// The percentage of rated endurance that is used.
+    endurance_warn: Limit = 90,
+    endurance_fail: Limit = "off",
+    /// Warn when the wear seen so far leads to 100% within this time.
+    endurance_warn_within: Span = "60d",
+    /// Reallocated sectors of ATA, and grown defects of SCSI.
+    reallocated_warn: Limit = 17,
+    reallocated_fail: Limit = 261,
+    reallocated_growth_warn: Limit = 1,
+    pending_warn: Limit = 2,
+    pending_fail: Limit = 100,
+    uncorrectable_warn: Limit = 1,
+    uncorrectable_fail: Limit = "off",
+    /// Errors on the cable.
+    crc_growth_warn: Limit = 10,
+    /// NVMe media errors.
+    media_errors_warn: Limit = 1,
+    media_errors_growth_fail: Limit = 1,
+    /// A failed self-test fails the drive for this much of its running time, and then warns.
+    self_test_fails_for: Span = "30d",
+}
 
 const REPLACE_NOW: &str = "Copy its data off and replace this drive now.";
 const PLAN_TO_REPLACE: &str = "Plan to replace this drive.";
 const REPLACE_IF_IT_STAYS: &str = "`smartctl -H` names it. Plan to replace this drive if it stays.";
 const REPLACE_IF_TEST_FAILS: &str =
     "Run a long self-test (`smartctl -t long`). If it fails too, replace this drive.";
-/// A check that ends with one of these has `replace` in its evidence.
-const REPLACING: [&str; 4] =
-    [REPLACE_NOW, PLAN_TO_REPLACE, REPLACE_IF_IT_STAYS, REPLACE_IF_TEST_FAILS];
 const COOL_IT: &str = "Improve the airflow over this drive.";
 const ENABLE_DUMP: &str = "Enable the SMART dump: `sudo systemctl enable --now \
     nodewell-smart-dump.timer`. \
@@ -32,88 +92,84 @@ const ENABLE_DUMP: &str = "Enable the SMART dump: `sudo systemctl enable --now \
 const RENEW_DUMP: &str =
     "Run `sudo nodewell-agent smart-dump`, and check that nodewell-smart-dump.timer is active.";
 
-pub(super) fn grade(sheet: &mut Sheet) {
-    let disks = &sheet.facts.disks;
-    for disk in disks {
-        grade_disk(sheet.draft(CheckId::DiskSmart, &disk.name, &disk.identity), disk);
-        // Which advice it gives is known only once its faults are ranked and acknowledged.
-        if let Some(check) = sheet.checks.last_mut()
-            && REPLACING.contains(&check.advice.as_str())
-        {
-            check.evidence.insert("replace".to_owned(), true.into());
+pub(crate) fn grade(context: &mut Context, policy: &Settings, thermal: &thermal::Settings) {
+    let (facts, is_guest) = (context.facts, context.is_guest());
+    for disk in &facts.disks {
+        let mut check = context.check(CheckId::DiskSmart, &disk.name, &disk.identity);
+        // A hypervisor attaches a pod's volume as it would any disk, and detaches it once unmounted.
+        let is_a_volume = is_guest && disk.block_devices.iter().any(|it| is_a_pods(facts, it));
+        let is_detachable = disk.detachable || (is_guest && check.has_held("volume", is_a_volume));
+        let attachment = if is_detachable { Attachment::Detachable } else { Attachment::Fitted };
+        let place = if disk.bay.is_empty() { &disk.location } else { &disk.bay };
+        check.stands_for(DeviceClass::Disk, attachment, &disk.model, place);
+        if is_detachable {
+            check.may_lapse();
         }
+        grade_disk(check, disk, policy, thermal);
     }
-    let known = |disk: &Disk| KnownDevice {
-        check_id: CheckId::DiskSmart.name().into(),
-        identity: disk.identity.clone(),
-        subject: disk.name.clone(),
-        model: disk.model.clone(),
-        place: disk.location.clone(),
-        gone_since_unix: None,
-    };
-    let advice = "Look at the kernel log, then check its cable or slot. If it was removed on \
-        purpose, acknowledge this.";
-    grade_gone(
-        sheet,
-        CheckId::DiskSmart,
-        disks.iter().filter(|disk| !disk.detachable).map(known).collect(),
-        advice,
-    );
 }
 
-fn grade_disk(mut draft: Draft, disk: &Disk) {
-    draft.note("model", &*disk.model);
-    draft.note("serial", &*disk.serial);
-    draft.note("firmware", &*disk.firmware);
-    draft.note_some("size_bytes", disk.size_bytes);
-    draft.note_some("detachable", disk.detachable.then_some(true));
+/// A fault whose advice is to replace the drive: now, soon, or if the fault is confirmed.
+fn replace(
+    check: &mut CheckBuilder,
+    grade: Grade,
+    key: &'static str,
+    summary: impl Into<String>,
+    advice: &str,
+) {
+    check.fault(grade, key, summary, advice).remedy(Remedy::Replace);
+}
+
+fn grade_disk(
+    mut check: CheckBuilder,
+    disk: &Disk,
+    policy: &Settings,
+    thermal: &thermal::Settings,
+) {
+    check.note("model", &*disk.model);
+    check.note("serial", &*disk.serial);
+    check.note("firmware", &*disk.firmware);
+    check.note_some("size_bytes", disk.size_bytes);
+    check.note_some("detachable", disk.detachable.then_some(true));
     if disk.protocol() == DiskProtocol::None {
-        return draft.skip("virtual or removable: no health data");
+        return check.skip("virtual or removable: no health data");
     }
-    if ["offline", "transport-offline", "dead"].contains(&&*disk.state) {
-        draft.note("state", &*disk.state);
-        let advice = "Look at the kernel log, then check its cable or slot. If it does not come \
-            back, replace it.";
-        draft.fault(
-            Grade::Fail,
-            "state",
-            format!("the kernel has given it up as {}", disk.state),
-            advice,
-        );
+    kernels_view(&mut check, disk);
+    if disk.asleep {
+        check.may_lapse();
     }
     let Some(smart) = &disk.smart else {
-        draft.note("source", "sysfs");
+        check.note("source", "sysfs");
         if disk.temperature_alarm {
-            draft.fault(
-                Grade::Warn,
-                "temperature_warning",
-                "its temperature alarm is set",
-                COOL_IT,
-            );
+            let summary = "its temperature alarm is set";
+            check.fault(Grade::Warn, "temperature_warning", summary, COOL_IT).recurring();
+        } else if !disk.asleep {
+            check.rule_out(&["temperature_warning"]);
         }
-        explain_unread(&mut draft, disk.unread.as_ref());
-        return draft.unknown(disk.unread.as_ref());
+        explain_unread(&mut check, disk.unread.as_ref());
+        return check.unknown(disk.unread.as_ref());
     };
-    draft.note("source", source_name(smart.source()));
-    draft.note_some("power_on_hours", smart.power_on_hours);
-    draft.note_some("power_cycles", smart.power_cycles);
+    check.measure("source", <&str>::from(smart.source()));
+    check.note_some("power_on_hours", smart.power_on_hours);
+    check.note_some("power_cycles", smart.power_cycles);
     if smart.passed == Some(false) {
-        draft.fault(
+        replace(
+            &mut check,
             Grade::Fail,
             "predicts_failure",
             "the drive says that it is failing",
             REPLACE_NOW,
         );
     }
-    let forecast = wear::grade(&mut draft, smart);
-    temperature(&mut draft, disk, smart);
-    nvme::grade(&mut draft, smart);
-    ata::grade(&mut draft, smart);
-    scsi::grade(&mut draft, smart);
-    self_test(&mut draft, smart);
-    explain_unread(&mut draft, smart.unread.as_ref());
-    let age = age(&mut draft, disk, smart);
-    draft.finish(listed([
+    let forecast = wear::grade(&mut check, smart, policy);
+    temperature(&mut check, disk, smart, thermal);
+    nvme::grade(&mut check, smart, policy);
+    ata::grade(&mut check, smart, policy);
+    scsi::grade(&mut check, smart, policy);
+    self_test(&mut check, smart, policy);
+    explain_unread(&mut check, smart.unread.as_ref());
+    let age = age(&mut check, disk, smart, policy);
+    check.finish(listed([
         disk.model.clone(),
         smart.temperature_celsius.map(|celsius| format!("{celsius} °C")).unwrap_or_default(),
         smart.power_on_hours.map(|hours| count(hours, "hour")).unwrap_or_default(),
@@ -123,38 +179,59 @@ fn grade_disk(mut draft: Draft, disk: &Disk) {
     ]));
 }
 
-fn source_name(source: SmartSource) -> &'static str {
-    match source {
-        SmartSource::Ioctl => "ioctl",
-        SmartSource::Dump => "dump",
-        SmartSource::Udisks2 => "udisks2",
-        SmartSource::Sysfs | SmartSource::Unspecified => "sysfs",
+/// What the kernel has made of the disk, which any user can read.
+fn kernels_view(check: &mut CheckBuilder, disk: &Disk) {
+    const ADVICE: &str = "Look at the kernel log, then check its cable or slot. If it does not \
+        come back, replace it.";
+    if ["offline", "transport-offline", "dead"].contains(&&*disk.state) {
+        check.note("state", &*disk.state);
+        check.fault(
+            Grade::Fail,
+            "state",
+            format!("the kernel has given it up as {}", disk.state),
+            ADVICE,
+        );
+    } else if ["running", "live"].contains(&&*disk.state) {
+        check.rule_out(&["state"]);
+    }
+    // libata disables a dead disk without detaching it.
+    let is_scsi = matches!(disk.protocol(), DiskProtocol::Ata | DiskProtocol::Scsi);
+    match disk.size_bytes {
+        Some(0) if is_scsi && !disk.detachable => {
+            check.fault(
+                Grade::Fail,
+                "disabled",
+                "the kernel has disabled it: its size is 0",
+                ADVICE,
+            );
+        }
+        Some(_) => check.rule_out(&["disabled"]),
+        None => {}
     }
 }
 
-fn explain_unread(draft: &mut Draft, why: Option<&Unread>) {
+fn explain_unread(check: &mut CheckBuilder, why: Option<&Unread>) {
     let Some(why) = why else { return };
     let summary = format!("no health data: {}", why.detail);
     match why.obstacle() {
-        Obstacle::Denied | Obstacle::Missing => draft.doubt(
+        Obstacle::Denied | Obstacle::Missing => check.doubt(
             "SMART needs privileges or a \
             dump",
             ENABLE_DUMP,
         ),
-        Obstacle::Garbled => draft.doubt(summary, RENEW_DUMP),
-        Obstacle::Unsupported => draft.doubt(
+        Obstacle::Garbled => check.doubt(summary, RENEW_DUMP),
+        Obstacle::Unsupported => check.doubt(
             summary,
             "Behind a RAID controller, watch the disks with its maker's tool. Then switch this \
              check off in the policy.",
         ),
-        Obstacle::Failed | Obstacle::TimedOut | Obstacle::Asleep => draft.unread(Some(why)),
+        Obstacle::Failed | Obstacle::TimedOut | Obstacle::Asleep => check.unread(Some(why)),
     }
 }
 
 /// An NVMe drive has a warning bit and sensors of its own. The others often have only this.
-fn temperature(draft: &mut Draft, disk: &Disk, smart: &Smart) {
+fn temperature(check: &mut CheckBuilder, disk: &Disk, smart: &Smart, policy: &thermal::Settings) {
     let Some(celsius) = smart.temperature_celsius.map(f64::from) else { return };
-    let policy = &draft.policy().thermal;
     let own = smart
         .scsi
         .and_then(|scsi| scsi.trip_celsius)
@@ -167,8 +244,8 @@ fn temperature(draft: &mut Draft, disk: &Disk, smart: &Smart) {
         DiskKind::Ssd | DiskKind::Unspecified => policy.ssd_warn,
     };
     let limits = Limits::warn(limit).clearing_by(policy.hysteresis.0.unwrap_or(0.0)).lasting();
-    if let Some(grade) = draft.level("temperature_celsius", celsius, limits) {
-        draft.fault(
+    if let Some(grade) = check.level("temperature_celsius", celsius, limits) {
+        check.fault(
             grade,
             "temperature_celsius",
             format!("{celsius} °C, with a limit of {limit} °C"),
@@ -177,34 +254,40 @@ fn temperature(draft: &mut Draft, disk: &Disk, smart: &Smart) {
     }
 }
 
-fn self_test(draft: &mut Draft, smart: &Smart) {
+fn self_test(check: &mut CheckBuilder, smart: &Smart, policy: &Settings) {
     let Some(test) = &smart.self_test else { return };
-    draft.note("self_test", if test.passed { "passed" } else { &*test.failure });
+    check.note("self_test", if test.passed { "passed" } else { &*test.failure });
     if test.passed {
         return;
     }
     let seconds_ago = test.hours_ago.map(|hours| hours.saturating_mul(3600));
     let summary = format!("a self-test ended with {}", test.failure);
-    if seconds_ago.is_some_and(|ago| ago <= draft.policy().disk.self_test_fails_for.0) {
-        draft.fault(Grade::Fail, "self_test", summary, REPLACE_NOW);
+    if seconds_ago.is_some_and(|ago| ago <= policy.self_test_fails_for.0) {
+        replace(check, Grade::Fail, "self_test", summary, REPLACE_NOW);
     } else {
-        draft.fault(Grade::Warn, "self_test", summary, REPLACE_IF_TEST_FAILS);
+        replace(check, Grade::Warn, "self_test", summary, REPLACE_IF_TEST_FAILS);
     }
 }
 
 /// Says how old the reading is, once that matters.
-fn age(draft: &mut Draft, disk: &Disk, smart: &Smart) -> String {
-    let is_stale = smart.age_seconds > draft.policy().disk.stale_after.0;
+fn age(check: &mut CheckBuilder, disk: &Disk, smart: &Smart, policy: &Settings) -> String {
+    let is_stale = smart.age_seconds > policy.stale_after.0;
     if !is_stale && !disk.asleep {
         return String::new();
     }
     // Whole minutes, so that the check does not change in every sample.
-    draft.note("age_seconds", smart.age_seconds / 60 * 60);
+    check.note("age_seconds", smart.age_seconds / 60 * 60);
     let age = span(smart.age_seconds / 60 * 60);
     if !disk.asleep {
-        draft.note("stale", true);
-        draft.doubt(format!("its last reading is stale: {age} old"), RENEW_DUMP);
-        draft.qualify(format!("stale: read {age} ago"));
+        check.note("stale", true);
+        let summary = format!("its last reading is stale: {age} old");
+        if smart.source() == SmartSource::Dump {
+            check.stopped(summary, RENEW_DUMP);
+        } else {
+            // udisks2 stops reading a disk that has parked itself, and does not say so.
+            check.may_lapse();
+            check.doubt(summary, RENEW_DUMP);
+        }
     }
     format!("asleep, read {age} ago")
 }

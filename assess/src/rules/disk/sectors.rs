@@ -1,7 +1,7 @@
 //! The bad-sector counts that ATA and SCSI disks have in common.
 
-use super::{PLAN_TO_REPLACE, REPLACE_NOW, wear};
-use crate::draft::Draft;
+use super::{PLAN_TO_REPLACE, REPLACE_NOW, Settings, replace, wear};
+use crate::builder::CheckBuilder;
 use crate::limits::Limits;
 use crate::words::count;
 
@@ -10,11 +10,16 @@ pub(super) fn advice(grade: nodewell_proto::Grade) -> &'static str {
 }
 
 /// Sectors that the drive has replaced with spares.
-pub(super) fn reallocated(draft: &mut Draft, key: &'static str, noun: &str, sectors: Option<u64>) {
+pub(super) fn reallocated(
+    check: &mut CheckBuilder,
+    key: &'static str,
+    noun: &str,
+    sectors: Option<u64>,
+    policy: &Settings,
+) {
     let Some(sectors) = sectors else { return };
-    let policy = &draft.policy().disk;
     let limits = Limits::new(policy.reallocated_warn, policy.reallocated_fail);
-    let growth = draft.counter(key, sectors, limits, policy.growth_window);
+    let growth = check.counter(key, sectors, limits, policy.growth_window);
     let growing = Limits::warn(policy.reallocated_growth_warn).reached_by(growth.seen);
     let Some(grade) = limits.reached_by(sectors).or(growing) else { return };
     let mut summary = count(sectors, noun);
@@ -23,22 +28,27 @@ pub(super) fn reallocated(draft: &mut Draft, key: &'static str, noun: &str, sect
     }
     let left = limits.fail.map_or(0, |limit| (limit as u64).saturating_sub(sectors));
     if let Some(seconds) = wear::seconds_until(left, growth) {
-        draft.note("failure_days_left", seconds / 86_400);
+        check.note("failure_days_left", seconds / 86_400);
         summary += &format!(
             ", reaching the limit of {} in about {}",
             policy.reallocated_fail,
             wear::roughly(seconds)
         );
     }
-    draft.fault(grade, key, summary, advice(grade));
+    replace(check, grade, key, summary, advice(grade));
 }
 
-pub(super) fn uncorrectable(draft: &mut Draft, key: &'static str, noun: &str, errors: Option<u64>) {
+pub(super) fn uncorrectable(
+    check: &mut CheckBuilder,
+    key: &'static str,
+    noun: &str,
+    errors: Option<u64>,
+    policy: &Settings,
+) {
     let Some(errors) = errors else { return };
-    let policy = &draft.policy().disk;
     let limits = Limits::new(policy.uncorrectable_warn, policy.uncorrectable_fail);
-    draft.counter(key, errors, limits, policy.growth_window);
+    check.counter(key, errors, limits, policy.growth_window);
     if let Some(grade) = limits.reached_by(errors) {
-        draft.fault(grade, key, count(errors, noun), advice(grade));
+        replace(check, grade, key, count(errors, noun), advice(grade));
     }
 }

@@ -2,11 +2,11 @@
 
 use nodewell_proto::{Grade, Smart};
 
-use super::{PLAN_TO_REPLACE, REPLACE_NOW};
-use crate::draft::Draft;
+use super::{PLAN_TO_REPLACE, REPLACE_NOW, Settings, replace};
+use crate::builder::CheckBuilder;
+use crate::history::Growth;
 use crate::limits::Limits;
-use crate::policy::Span;
-use crate::trails::Growth;
+use crate::settings::Span;
 use crate::words::span;
 
 const DAY: u64 = 86_400;
@@ -17,17 +17,19 @@ const LEAST_WEAR_FOR_AVERAGE: u64 = 10;
 const LONGEST_SHOWN: u64 = 730 * DAY;
 
 /// Gives the forecast in words, or nothing.
-pub(super) fn grade(draft: &mut Draft, smart: &Smart) -> String {
+pub(super) fn grade(check: &mut CheckBuilder, smart: &Smart, policy: &Settings) -> String {
     if let Some(mmc) = smart.mmc {
-        draft.note("pre_eol", mmc.pre_eol);
+        check.note("pre_eol", mmc.pre_eol);
         match mmc.pre_eol {
-            2 => draft.fault(
+            2 => replace(
+                check,
                 Grade::Warn,
                 "pre_eol",
                 "80% of its reserved blocks are used",
                 PLAN_TO_REPLACE,
             ),
-            3 => draft.fault(
+            3 => replace(
+                check,
                 Grade::Fail,
                 "pre_eol",
                 "its reserved blocks are nearly gone",
@@ -37,9 +39,8 @@ pub(super) fn grade(draft: &mut Draft, smart: &Smart) -> String {
         }
     }
     let Some(used) = smart.percentage_used.map(u64::from) else { return String::new() };
-    let policy = &draft.policy().disk;
     let limits = Limits::new(policy.endurance_warn, policy.endurance_fail);
-    let growth = draft.counter("percentage_used", used, limits, RATE_WINDOW);
+    let growth = check.counter("percentage_used", used, limits, RATE_WINDOW);
     let left = 100u64.saturating_sub(used);
     let observed = seconds_until(left, growth);
     // The average over its life may come from another use, so it informs and never alarms.
@@ -48,7 +49,7 @@ pub(super) fn grade(draft: &mut Draft, smart: &Smart) -> String {
         .filter(|hours| *hours > 0 && used >= LEAST_WEAR_FOR_AVERAGE && left > 0);
     let seconds =
         observed.or(average.map(|hours| hours.saturating_mul(3600).saturating_mul(left) / used));
-    draft.note_some("endurance_days_left", seconds.map(|seconds| seconds / DAY));
+    check.note_some("endurance_days_left", seconds.map(|seconds| seconds / DAY));
     let forecast = seconds
         .filter(|seconds| *seconds < LONGEST_SHOWN)
         .map(|seconds| format!("reaches rated endurance in about {}", roughly(seconds)));
@@ -59,7 +60,7 @@ pub(super) fn grade(draft: &mut Draft, smart: &Smart) -> String {
             format!("{used}% of rated endurance used"),
             forecast.clone().unwrap_or_default(),
         ]);
-        draft.fault(grade, "percentage_used", summary, PLAN_TO_REPLACE);
+        replace(check, grade, "percentage_used", summary, PLAN_TO_REPLACE);
     }
     forecast.unwrap_or_default()
 }

@@ -142,6 +142,7 @@ pub(super) fn block_device(root: &Root, name: &str) -> Option<Drive> {
     let is_usb = is_on("usb");
     if name.starts_with("sd") {
         describe_scsi(&device, &mut disk);
+        disk.bay = sas_bay(&device).unwrap_or_default();
         // The paths of iSCSI and Fibre Channel.
         let is_remote = is_on("session") || is_on("rport-");
         let is_stick = is_usb && block.flag("removable") == Ok(true);
@@ -190,6 +191,17 @@ fn describe_scsi(device: &Dir, disk: &mut Disk) {
     }
 }
 
+/// The controller's address, and the enclosure's bay or the phy where the driver tells it. Without
+/// either, all its bays are as one.
+fn sas_bay(device: &Dir) -> Option<String> {
+    let end_device = device.path.split('/').find(|part| part.starts_with("end_device-"))?;
+    let sas = device.root.dir("/sys/class/sas_device").dir(end_device);
+    let bay =
+        ["bay_identifier", "phy_identifier"].iter().find_map(|file| sas.number::<u32>(file).ok());
+    let bay = bay.map(|bay| bay.to_string()).unwrap_or_default();
+    Some(format!("{}/bay{bay}", pci::address_on(&device.path).unwrap_or("sas")))
+}
+
 fn is_volume(maker: &str) -> bool {
     let is_word_of = |known: &&str| {
         maker.strip_prefix(known).is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
@@ -198,7 +210,7 @@ fn is_volume(maker: &str) -> bool {
 }
 
 /// The size is in units of 512 bytes, whatever the disk's own.
-fn size(block: &Dir) -> Option<u64> {
+pub(super) fn size(block: &Dir) -> Option<u64> {
     block.number::<u64>("size").ok()?.checked_mul(512)
 }
 

@@ -64,6 +64,10 @@ impl Watch {
             return Some(disk);
         }
         disk.state = device.label("state");
+        // The kernel disables a dead ATA disk by taking its size away.
+        if disk.protocol() != DiskProtocol::Nvme {
+            disk.size_bytes = describe::size(&root.dir(&*self.drive.path));
+        }
         disk.asleep = self.drive.is_asleep(root);
         match self.health(root, &mut disk) {
             Ok(reading) => reading.apply_to(&mut disk),

@@ -24,10 +24,13 @@ pub(super) fn probes() -> Vec<Probe> {
 
 /// A GPU with no DRM device is found only here. `class` is the PCI base class and subclass.
 pub(super) fn on_bus(device: &Dir, class: u32) -> Option<Probe> {
-    let is_gpu = class >> 8 == DISPLAY_CLASS
-        || (class == ACCELERATOR_CLASS && device.hex("vendor") == Ok(pci::AMD));
     let has_drm = || device.has("drm") && device.root.exists(DRM);
-    (is_gpu && !has_drm()).then(|| probe(device, &[]))
+    (is_gpu(device, class) && !has_drm()).then(|| probe(device, &[]))
+}
+
+pub(super) fn is_gpu(device: &Dir, class: u32) -> bool {
+    class >> 8 == DISPLAY_CLASS
+        || (class == ACCELERATOR_CLASS && device.hex("vendor") == Ok(pci::AMD))
 }
 
 fn under_drm(root: &Root, name: &str) -> Read<Vec<Probe>> {

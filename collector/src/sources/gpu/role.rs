@@ -3,8 +3,8 @@
 use nodewell_proto::{Gpu, GpuRole};
 
 use crate::root::Dir;
+use crate::sources::pci_device::is_passed_through;
 
-const PASS_THROUGH_DRIVERS: [&str; 3] = ["vfio-pci", "pci-stub", "pciback"];
 const SOFTWARE_DEVICES: [&str; 3] = ["vgem", "vkms", "evdi"];
 /// NVIDIA, AMD and Intel, as the start of a PCI id.
 const GPU_MAKERS: [&str; 3] = ["10de:", "1002:", "8086:"];
@@ -27,11 +27,7 @@ pub(super) fn role(device: &Dir, gpu: &Gpu) -> GpuRole {
 
     if SOFTWARE_DEVICES.iter().any(|name| device.name().starts_with(name)) {
         GpuRole::Software
-    } else if PASS_THROUGH_DRIVERS.contains(&driver)
-        || driver.ends_with("vfio_pci")
-        || driver.ends_with("vfio-pci")
-        || is_spare_virtual_function
-    {
+    } else if is_passed_through(driver) || is_spare_virtual_function {
         GpuRole::PassedThrough
     } else if CONSOLE_CHIPS.contains(&&*gpu.pci_id)
         || DISPLAY_DRIVERS.contains(&driver)

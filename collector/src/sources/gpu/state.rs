@@ -7,7 +7,7 @@ use nodewell_proto::{DeviceNode, Gpu, GpuErrors, GpuRole};
 use super::model;
 use crate::Root;
 use crate::root::Dir;
-use crate::sources::number_after;
+use crate::sources::{number_after, pci_device};
 use crate::unread::{Read, ReadExt, asleep, garbled};
 
 /// Each RAS counter is a query to the GPU's firmware.
@@ -39,7 +39,8 @@ impl GpuState {
         }
         find_nodes(root, gpu);
         if gpu.role() == GpuRole::Accelerator {
-            gpu.asleep = device.is_asleep();
+            let power = device.label("power/runtime_status");
+            (gpu.asleep, gpu.power_failed) = (power.starts_with("suspend"), power == "error");
             if !gpu.asleep {
                 self.read_awake(&device);
             } else if gpu.errors.is_none() && device.has("ras") {
@@ -65,7 +66,7 @@ impl GpuState {
         if self.errors_read_at.is_none_or(is_due) || !device.root.has_kernel_sys() {
             self.errors_read_at = Some(Instant::now());
             gpu.errors = errors(&device.dir("ras"));
-            gpu.unresponsive = is_unresponsive(device);
+            gpu.unresponsive = pci_device::is_responsive(device) == Ok(false);
         }
     }
 }
@@ -88,20 +89,22 @@ fn compute_node(root: &Root, driver: &str) -> Option<DeviceNode> {
     is_offered.then(|| DeviceNode { path: KFD.to_owned(), exists: node_exists(root, KFD) })
 }
 
-/// Reads from a device that has fallen off the bus give all ones. A virtual function's ids always
-/// do, so the command and status registers must too.
-fn is_unresponsive(device: &Dir) -> bool {
-    device.root.head(&device.join("config"), 8).is_ok_and(|header| header == [0xff; 8])
-}
-
 fn errors(ras: &Dir) -> Option<GpuErrors> {
     let mut errors = GpuErrors::default();
     let names = ras.list().if_present(&mut errors.unread).unwrap_or_default();
-    for name in names.iter().filter(|name| name.ends_with("_err_count")) {
-        if let Some((corrected, uncorrected)) = block_errors(ras, name).or_note(&mut errors.unread)
-        {
-            errors.corrected = Some(corrected.saturating_add(errors.corrected()));
-            errors.uncorrected = Some(uncorrected.saturating_add(errors.uncorrected()));
+    // Newer GPUs have `aca_umc` beside `umc_err_count` or in its place, and both count the same.
+    let is_twin = |block: &str| names.contains(&format!("aca_{block}"));
+    let is_counter = |name: &&String| {
+        name.starts_with("aca_") || name.strip_suffix("_err_count").is_some_and(|it| !is_twin(it))
+    };
+    for name in names.iter().filter(is_counter) {
+        if let Some(block) = block_errors(ras, name).or_note(&mut errors.unread) {
+            let add = |sum: Option<u64>, more: Option<u64>| {
+                sum.into_iter().chain(more).reduce(u64::saturating_add)
+            };
+            errors.corrected = add(errors.corrected, block.corrected);
+            errors.uncorrected = add(errors.uncorrected, block.uncorrected);
+            errors.deferred = add(errors.deferred, block.deferred);
         }
     }
     if let Some([retired, pending, failed]) = bad_pages(ras).if_present(&mut errors.unread) {
@@ -112,12 +115,13 @@ fn errors(ras: &Dir) -> Option<GpuErrors> {
     (errors != GpuErrors::default()).then_some(errors)
 }
 
-/// `ue: 0` and `ce: 12`, a line each.
-fn block_errors(ras: &Dir, name: &str) -> Read<(u64, u64)> {
+/// `ue: 0`, `ce: 12` and on newer kernels `de: 0`, a line each.
+fn block_errors(ras: &Dir, name: &str) -> Read<GpuErrors> {
     let text = ras.text(name)?;
-    number_after(&text, "ce:")
-        .zip(number_after(&text, "ue:"))
-        .ok_or_else(|| garbled(ras.join(name)))
+    let [corrected, uncorrected, deferred] =
+        ["ce:", "ue:", "de:"].map(|key| number_after(&text, key));
+    corrected.and(uncorrected).ok_or_else(|| garbled(ras.join(name)))?;
+    Ok(GpuErrors { corrected, uncorrected, deferred, ..GpuErrors::default() })
 }
 
 /// `0x00000001 : 0x00001000 : R`: a page, its size, and whether it is reserved, pending or failed.

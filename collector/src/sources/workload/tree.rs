@@ -90,7 +90,13 @@ impl Group {
 
     fn visit(&mut self, walk: &mut Walk, depth: usize) -> Read<()> {
         let is_due = match self.kind {
-            Kind::Container(_) => return self.identify(walk),
+            Kind::Container(Owner::Sandbox(_)) => return Ok(()),
+            // Any other container may be a node of a cluster, as with kind or k3d.
+            Kind::Container(_) => {
+                let is_due = self.looks.is_due(walk.now);
+                self.identify(walk, is_due)?;
+                is_due && !matches!(self.kind, Kind::Container(Owner::Sandbox(_)))
+            }
             Kind::Home => true,
             Kind::Pod | Kind::Other => self.sandbox().is_some() || self.looks.is_due(walk.now),
         };
@@ -130,13 +136,13 @@ impl Group {
         }
     }
 
-    fn identify(&mut self, walk: &mut Walk) -> Read<()> {
+    fn identify(&mut self, walk: &mut Walk, is_due: bool) -> Read<()> {
         let Kind::Container(Owner::UnknownSince(since)) = self.kind else { return Ok(()) };
         let marks = match &mut walk.marks {
             Some(marks) => marks,
             none => none.insert(Marks::new(walk.root, walk.unrecorded)?),
         };
-        if !self.looks.is_due(walk.now) {
+        if !is_due {
             return Ok(());
         }
         let id = names::container_id(self.name()).unwrap_or_default();

@@ -15,10 +15,10 @@ impl Tree {
         for name in
             ["meminfo", "vmstat", "uptime", "sys/kernel/osrelease", "sys/kernel/random/boot_id"]
         {
-            self.write(&format!("proc/{name}"), std::fs::read(format!("/proc/{name}")).unwrap());
+            self.write(format!("proc/{name}"), std::fs::read(format!("/proc/{name}")).unwrap());
         }
         for resource in ["cpu", "memory", "io"] {
-            self.write(&format!("proc/pressure/{resource}"), super::pods::CALM);
+            self.write(format!("proc/pressure/{resource}"), super::pods::CALM);
         }
         self.add_cpus();
         (0..self.shape.drives / 2).for_each(|number| self.add_drives(number));
@@ -55,20 +55,20 @@ impl Tree {
     /// One of each kind, with a SMART dump and a temperature.
     fn add_drives(&mut self, number: usize) {
         let (name, serial) = (format!("nvme{number}"), format!("NVME{number:04}"));
-        let pci = self.add_pci(0x10 + number, "0x010802", "0x144d", "nvme");
+        let pci = self.add_pci(0x10 + number, "0x010802", "144d", "nvme");
         let controller = format!("{pci}/nvme/{name}");
         let names = [("model", "Fast SSD"), ("serial", &serial), ("firmware_rev", "1.0")];
         self.fill(&controller, &names);
         self.fill(&controller, &[("state", "live"), (&format!("{name}n1/size"), "1875385008")]);
-        self.link(&format!("{controller}/device"), &pci);
-        self.link(&format!("sys/class/nvme/{name}"), &controller);
+        self.link(format!("{controller}/device"), format!("/{pci}"));
+        self.link(format!("sys/class/nvme/{name}"), format!("/{controller}"));
         self.add_chip(&controller, "nvme", 1);
         let mut identify = captured!("nvme-identify-controller.bin");
         identify[4..24].copy_from_slice(format!("{serial:20}").as_bytes());
         let mut health = captured!("nvme-smart-healthy.bin");
         health[3] = 100;
-        self.write(&format!("run/nodewell/smart/{name}/nvme-identify.bin"), identify);
-        self.write(&format!("run/nodewell/smart/{name}/nvme-smart-log.bin"), health);
+        self.write(format!("run/nodewell/smart/{name}/nvme-identify.bin"), identify);
+        self.write(format!("run/nodewell/smart/{name}/nvme-smart-log.bin"), health);
 
         let (name, serial) =
             (format!("sd{}", (b'a' + number as u8) as char), format!("SATA{number:04}"));
@@ -77,17 +77,17 @@ impl Tree {
         );
         self.fill(&device, &[("vendor", "ATA"), ("model", "Big Disk"), ("state", "running")]);
         self.fill(&device, &[("power/runtime_status", "active")]);
-        self.write(&format!("{device}/vpd_pg80"), [&[0, 0x80, 0, 8], serial.as_bytes()].concat());
+        self.write(format!("{device}/vpd_pg80"), [&[0, 0x80, 0, 8], serial.as_bytes()].concat());
         let block = format!("{device}/block/{name}");
         self.fill(&block, &[("size", "7814037168"), ("queue/rotational", "0")]);
-        self.link(&format!("{block}/device"), &device);
-        self.link(&format!("sys/block/{name}"), &block);
+        self.link(format!("{block}/device"), format!("/{device}"));
+        self.link(format!("sys/block/{name}"), format!("/{block}"));
         self.add_chip(&device, "drivetemp", 1);
         let mut identify = captured!("ata-identify.bin");
         for (offset, byte) in format!("{serial:20}").bytes().enumerate() {
             identify[20 + (offset ^ 1)] = byte;
         }
-        let dump = |file, page| self.write(&format!("run/nodewell/smart/{name}/{file}"), page);
+        let dump = |file, page| self.write(format!("run/nodewell/smart/{name}/{file}"), page);
         dump("ata-identify.bin", identify);
         dump("ata-smart-data.bin", captured!("ata-smart-data.bin"));
         dump("ata-smart-thresholds.bin", captured!("ata-smart-thresholds.bin"));
@@ -95,7 +95,7 @@ impl Tree {
     }
 
     fn add_gpu(&mut self, number: usize) {
-        let device = self.add_pci(0x80 + number, "0x030000", "0x1002", "amdgpu");
+        let device = self.add_pci(0x80 + number, "0x030000", "1002", "amdgpu");
         self.fill(
             &device,
             &[
@@ -107,23 +107,16 @@ impl Tree {
                 ("ras/gfx_err_count", "ue: 0\nce: 0"),
             ],
         );
-        for node in [format!("card{number}"), format!("renderD{}", 128 + number)] {
-            self.link(&format!("{device}/drm/{node}/device"), &device);
-            self.link(&format!("sys/class/drm/{node}"), &format!("{device}/drm/{node}"));
-            self.write(&format!("dev/dri/{node}"), "");
-        }
+        self.add_drm(&device, &[&format!("card{number}"), &format!("renderD{}", 128 + number)]);
         self.add_chip(&device, "amdgpu", 3);
     }
 
     fn add_pci(&self, bus: usize, class: &str, vendor: &str, driver: &str) -> String {
-        let address = format!("0000:{bus:02x}:00.0");
-        let device = format!("sys/devices/pci0000:00/0000:00:01.0/{address}");
+        let (address, id) = (format!("0000:{bus:02x}:00.0"), format!("{vendor}:740f"));
+        let device = self.files.add_pci(&address, class, &id, driver);
         self.fill(
             &device,
             &[
-                ("class", class),
-                ("vendor", vendor),
-                ("device", "0x740f"),
                 ("power/runtime_status", "active"),
                 ("current_link_width", "16"),
                 ("max_link_width", "16"),
@@ -134,17 +127,12 @@ impl Tree {
                 ("aer_dev_fatal", "DLP 0\nTOTAL_ERR_FATAL 0"),
             ],
         );
-        self.link(&format!("{device}/driver"), &format!("sys/bus/pci/drivers/{driver}"));
-        self.link(&format!("sys/bus/pci/devices/{address}"), &device);
         device
     }
 
     fn add_chip(&mut self, device: &str, name: &str, sensors: usize) {
         let entry = format!("hwmon{}", self.temperatures.len());
-        let chip = format!("{device}/hwmon/{entry}");
-        self.fill(&chip, &[("name", name)]);
-        self.link(&format!("{chip}/device"), device);
-        self.link(&format!("sys/class/hwmon/{entry}"), &chip);
+        let chip = self.files.add_chip(&entry, device, &[("name", name)]);
         for number in 1..=sensors {
             let label = format!("Sensor {number}");
             let files =

@@ -5,11 +5,10 @@ mod pods;
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::symlink;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use tempfile::TempDir;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -32,7 +31,7 @@ pub const SMALL: Shape = Shape { cpus: 4, drives: 2, gpus: 1, sensors: 6, pods: 
 const SHARE_THAT_CHANGES: f64 = 0.2;
 
 pub struct Tree {
-    dir: TempDir,
+    files: nodewell_test_tree::Tree,
     shape: Shape,
     temperatures: Vec<PathBuf>,
     /// The numbers of the pods that are runs, oldest first.
@@ -40,18 +39,26 @@ pub struct Tree {
     pods_so_far: usize,
 }
 
+impl Deref for Tree {
+    type Target = nodewell_test_tree::Tree;
+
+    fn deref(&self) -> &Self::Target {
+        &self.files
+    }
+}
+
 impl Tree {
     pub fn grow(shape: Shape) -> Self {
-        let dir = crate::open_folder("/dev/shm");
+        let files = nodewell_test_tree::Tree::in_folder(crate::open_folder("/dev/shm"));
         let mut tree =
-            Self { dir, shape, temperatures: Vec::new(), runs: Vec::new(), pods_so_far: 0 };
+            Self { files, shape, temperatures: Vec::new(), runs: Vec::new(), pods_so_far: 0 };
         tree.add_hardware();
         tree.add_pods();
         tree
     }
 
     pub fn path(&self) -> &Path {
-        self.dir.path()
+        self.files.root()
     }
 
     /// Moves a fifth of the temperatures, and the counters of every run.
@@ -80,28 +87,6 @@ impl Tree {
             "node_hwmon_temp_celsius",
         ];
         assert_eq!(names.map(series), [cpus / 2, drives / 2, gpus, sensors]);
-    }
-
-    fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        fs::write(self.made_room_for(path), content).unwrap();
-    }
-
-    fn fill(&self, directory: &str, files: &[(&str, &str)]) {
-        for (name, value) in files {
-            self.write(&format!("{directory}/{name}"), format!("{value}\n"));
-        }
-    }
-
-    /// Relative, as the kernel's links are.
-    fn link(&self, path: &str, target: &str) {
-        let up = "../".repeat(path.matches('/').count());
-        symlink(up + target, self.made_room_for(path)).unwrap();
-    }
-
-    fn made_room_for(&self, path: &str) -> PathBuf {
-        let path = self.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        path
     }
 }
 

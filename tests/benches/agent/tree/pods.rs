@@ -53,12 +53,12 @@ impl Tree {
         };
         for (container, command, limit) in [(0, "pause\0", "max"), (1, &command, "4294967296")] {
             let pid = (1000 + 2 * pod + container).to_string();
-            self.write(&format!("proc/{pid}/cmdline"), command);
+            self.write(format!("proc/{pid}/cmdline"), command);
             self.fill(&format!("proc/{pid}"), &[("comm", command.split('\0').next().unwrap())]);
             self.add_container(&container_of(pod, container), &pid, limit);
         }
         for file in 0..OTHER_FILES {
-            self.write(&format!("{}/other.{file}", group_of(pod)), "");
+            self.write(format!("{}/other.{file}", group_of(pod)), "");
         }
     }
 

@@ -13,8 +13,6 @@ use crate::dashboard::widgets::{Dialog, action, badge, mark, prose, reason_field
 
 /// More passing checks of one kind than this fold into one row.
 const MAX_UNFOLDED: usize = 4;
-/// The evidence that names the other keys which are at fault.
-const FAULTS_KEY: &str = "faults";
 /// The endings of evidence keys that the value's own unit makes needless.
 const UNIT_ENDINGS: [&str; 3] = ["_celsius", "_percent", "_bytes"];
 
@@ -110,12 +108,11 @@ fn folded(check: &Check) -> Markup {
 }
 
 pub fn is_at_fault(check: &Check, key: &str) -> bool {
-    check.text(FAULTS_KEY).is_some_and(|faults| faults.split(' ').any(|fault| fault == key))
+    check.fault(key).is_some()
 }
 
 fn grounds(check: &Check) -> Markup {
-    let evidence: BTreeMap<_, _> =
-        check.evidence.iter().filter(|(key, _)| *key != FAULTS_KEY).collect();
+    let evidence = &check.evidence;
     html! {
         @if !check.advice.is_empty() { p.advice { (prose(&check.advice)) } }
         @if !evidence.is_empty() {

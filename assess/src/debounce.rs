@@ -6,24 +6,24 @@ use nodewell_proto::Grade;
 
 /// Holds only the measures that alarm, or are about to.
 #[derive(Default)]
-pub(crate) struct Settler {
-    by_key: HashMap<String, Settling>,
+pub(crate) struct Debouncer {
+    by_key: HashMap<String, Pending>,
     has_sampled: bool,
 }
 
-struct Settling {
+struct Pending {
     shown: Grade,
     /// How many samples in a row have been worse than what is shown, or if negative, better.
     streak: i64,
     is_fresh: bool,
 }
 
-impl Settler {
+impl Debouncer {
     pub fn shown(&self, key: impl FnOnce() -> String) -> Grade {
         if self.by_key.is_empty() {
             return Grade::Pass;
         }
-        self.by_key.get(&key()).map_or(Grade::Pass, |settling| settling.shown)
+        self.by_key.get(&key()).map_or(Grade::Pass, |pending| pending.shown)
     }
 
     /// The first sample is believed at once: it is all that a one-shot report has.
@@ -31,27 +31,32 @@ impl Settler {
         if measured == Grade::Pass && self.by_key.is_empty() {
             return Grade::Pass;
         }
-        let fresh = Settling { shown: Grade::Pass, streak: 0, is_fresh: true };
-        let settling = self.by_key.entry(key()).or_insert(fresh);
-        let direction = measured.cmp(&settling.shown) as i64;
-        settling.streak = if settling.streak.signum() == direction {
-            settling.streak + direction
+        let fresh = Pending { shown: Grade::Pass, streak: 0, is_fresh: true };
+        let pending = self.by_key.entry(key()).or_insert(fresh);
+        let direction = measured.cmp(&pending.shown) as i64;
+        pending.streak = if pending.streak.signum() == direction {
+            pending.streak + direction
         } else {
             direction
         };
-        if settling.streak.abs() >= samples.into() || !self.has_sampled {
-            (settling.shown, settling.streak) = (measured, 0);
+        if pending.streak.abs() >= samples.into() || !self.has_sampled {
+            (pending.shown, pending.streak) = (measured, 0);
         }
-        settling.is_fresh = true;
-        settling.shown
+        pending.is_fresh = true;
+        pending.shown
+    }
+
+    /// What a restored memory adds has lasted already, in the process that stored it.
+    pub fn trust_next_sample(&mut self) {
+        self.has_sampled = false;
     }
 
     /// An alarm outlasts a sample in which it could not be measured. A streak towards one does not.
     pub fn end_sample(&mut self) {
         self.has_sampled = true;
-        self.by_key.retain(|_, settling| {
-            let was_measured = std::mem::take(&mut settling.is_fresh);
-            settling.shown != Grade::Pass || (was_measured && settling.streak != 0)
+        self.by_key.retain(|_, pending| {
+            let was_measured = std::mem::take(&mut pending.is_fresh);
+            pending.shown != Grade::Pass || (was_measured && pending.streak != 0)
         });
     }
 }

@@ -1,0 +1,84 @@
+//! Finds the service or the container that suffers at its own memory limit, in cgroup v2.
+
+use nodewell_proto::Resource;
+
+use super::{number_after, pressure};
+use crate::Root;
+use crate::root::{Dir, clean};
+
+pub(super) const TOP: &str = "/sys/fs/cgroup";
+/// Bounds what one search costs.
+const MAX_GROUPS: usize = 2000;
+/// Reclaim keeps a group a little below its limit.
+const NEAR_LIMIT: f64 = 0.9;
+
+/// The kubelet gives this group all the memory that pods may have, so its limit is the node's.
+pub(super) fn holds_all_pods(name: &str) -> bool {
+    name.trim_end_matches(".slice").ends_with("kubepods")
+}
+
+/// The name of the group that waits most for memory at its own limit, or nothing.
+pub(super) fn most_stalled(root: &Root) -> String {
+    let stalled = |group: &Dir| {
+        let pressure =
+            pressure::read_file(group.root, Resource::Memory, &group.join("memory.pressure"));
+        pressure.some.map(|stall| stall.avg10.max(stall.avg60))
+    };
+    let is_at_its_limit = |group: &Dir| {
+        let limit =
+            ["memory.max", "memory.high"].iter().filter_map(|it| group.number::<u64>(it).ok());
+        let held = group.number::<u64>("memory.current").ok();
+        held.zip(limit.min()).is_some_and(|(held, limit)| held as f64 >= NEAR_LIMIT * limit as f64)
+    };
+    worst(
+        root,
+        "stalled-group",
+        |group| stalled(group).is_none_or(|percent| percent >= 1.0),
+        |group| is_at_its_limit(group).then(|| stalled(group).unwrap_or_default() as u64),
+    )
+}
+
+/// The name of the group that has most often run out of memory at its own limit, or nothing.
+pub(super) fn most_often_out_of_memory(root: &Root) -> String {
+    worst(
+        root,
+        "out-of-memory-group",
+        |group| ooms(group, "memory.events") > Some(0),
+        |group| ooms(group, "memory.events.local").filter(|ooms| *ooms > 0),
+    )
+}
+
+pub(super) fn ooms(group: &Dir, file: &str) -> Option<u64> {
+    number_after(&group.text(file).ok()?, "oom")
+}
+
+/// A group's counts include those of all below it, so `is_affected` prunes the search.
+fn worst(
+    root: &Root,
+    answer: &str,
+    is_affected: impl Fn(&Dir) -> bool,
+    badness: impl Fn(&Dir) -> Option<u64>,
+) -> String {
+    let search = || {
+        // A snapshot keeps the answer, and not the name of every service.
+        let root = root.unrecorded();
+        let mut pending = vec![TOP.to_owned()];
+        let (mut worst, mut budget) = (None, MAX_GROUPS);
+        while let Some(path) = pending.pop() {
+            for name in root.directories(&path).unwrap_or_default().iter().take(budget) {
+                budget -= 1;
+                let group = root.dir(&*path).dir(name);
+                if is_affected(&group) {
+                    let badness = badness(&group).filter(|_| !holds_all_pods(name));
+                    worst = worst.max(badness.map(|badness| (badness, clean(name))));
+                    pending.push(group.path);
+                }
+            }
+        }
+        Ok(worst.map(|(_, name)| name).unwrap_or_default())
+    };
+    if root.dir(TOP).has("memory/memory.limit_in_bytes") {
+        return String::new();
+    }
+    root.ask(answer, search).unwrap_or_default()
+}
