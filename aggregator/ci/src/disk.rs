@@ -59,7 +59,7 @@ impl Ci {
 
     fn keep_limits(&self, settings: &Settings) {
         let (caches, limits) = (&settings.runs.caches, &settings.runs.limits);
-        if let Err(error) = caches.store.tidy(caches.limits.total) {
+        if let Err(error) = caches.store.evict(caches.limits.total) {
             tracing::debug!("cannot tidy the caches: {error}");
         }
         let watched: Vec<_> = settings.repos.iter().map(|repo| self.folders.mirror(repo)).collect();

@@ -3,12 +3,15 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use nodewell_git::Mirror;
-use nodewell_runner::attempt::{Attempt, Interrupt, Observer};
-use nodewell_runner::executor::SandboxId;
+use nodewell_runner::attempt::Attempt;
+use nodewell_runner::checkout::Checkouts;
+use nodewell_runner::spec::SandboxId;
+use nodewell_runner::spec::{Interrupt, Observer};
 use nodewell_runner::{Fault, Log};
-use nodewell_workflow::Workflow;
+use nodewell_workflow::{Job, Workflow};
 use tokio::sync::watch;
 
 use crate::run::Run;
@@ -17,12 +20,17 @@ use crate::settings::{Repo, RunSettings};
 pub struct Folders {
     mirrors: PathBuf,
     results: PathBuf,
+    commits: Checkouts,
 }
 
 impl Folders {
     /// Mirrors are shared through the state directory. All else goes under `results`.
     pub fn new(state_dir: &Path, results: &Path) -> Self {
-        Self { mirrors: state_dir.join("mirrors"), results: results.to_owned() }
+        Self {
+            mirrors: state_dir.join("mirrors"),
+            results: results.to_owned(),
+            commits: Checkouts::new(results.join("work/checkouts")),
+        }
     }
 
     pub fn mirror(&self, repo: &Repo) -> Mirror {
@@ -67,13 +75,14 @@ pub struct Execution<'a> {
     pub settings: &'a RunSettings,
     pub folders: &'a Folders,
     pub sandbox_id: SandboxId,
+    pub is_developers: bool,
     pub log: &'a Log,
     pub observer: &'a dyn Observer,
     pub interrupts: watch::Receiver<Option<Interrupt>>,
 }
 
 impl Execution<'_> {
-    pub async fn run(self) -> Result<(), Fault> {
+    pub async fn run(self, job: &OnceLock<Job>) -> Result<(), Fault> {
         let Self { run, repo, settings, folders, log, .. } = self;
         let Run { workflow: name, full_ref, sha, attempts, .. } = run;
         log.note(format_args!(
@@ -84,21 +93,28 @@ impl Execution<'_> {
         let mirror = folders.mirror(repo);
         let workflow =
             read_workflow(&mirror, run, log).await.inspect_err(|fault| log.note(fault))?;
-        let inputs =
-            self.siblings.iter().filter(|sibling| workflow.after.contains(&sibling.workflow));
+        let job = job.get_or_init(|| workflow.job);
+        let inputs = self.siblings.iter().filter(|sibling| job.after.contains(&sibling.workflow));
         // An earlier attempt's must not pass for this one's.
         let _ = std::fs::remove_file(folders.artifacts(run));
         let attempt = Attempt {
             executor: &*settings.executor,
             work: folders.checkouts().join(self.sandbox_id.as_str()),
             sandbox_id: self.sandbox_id,
-            subject: &run.subject(),
-            workflow: &workflow,
+            revision: &run.subject(),
+            job,
+            is_developers: self.is_developers,
+            checkouts: &folders.commits,
             default_image: settings.default_image.as_deref(),
             mirror: &mirror,
             submodules: &repo.submodules,
             inputs: inputs
-                .map(|input| (input.workflow.clone(), folders.artifacts(input)))
+                .map(|input| {
+                    (
+                        input.workflow.clone(),
+                        Some(folders.artifacts(input)).filter(|it| it.exists()),
+                    )
+                })
                 .collect(),
             artifacts: folders.artifacts(run),
             limits: &settings.limits,
@@ -108,17 +124,19 @@ impl Execution<'_> {
             observer: self.observer,
             interrupts: self.interrupts,
         };
-        attempt.run().await
+        attempt.run().await.result
     }
 }
 
 async fn read_workflow(mirror: &Mirror, run: &Run, log: &Log) -> Result<Workflow, Fault> {
     let files = crate::pulls::workflow_files(mirror, &run.subject()).await?;
-    let file = files.into_iter().find(|file| file.workflow.name == run.workflow);
+    let file = files.into_iter().find(|file| file.workflow.job.name == run.workflow);
     let file = file.ok_or_else(|| Fault::code("the commit has no such workflow"))?;
-    file.mistakes.iter().for_each(|mistake| log.note(mistake));
     match file.first_error() {
-        Some(mistake) => Err(Fault::code(mistake.as_reason())),
+        Some(mistake) => {
+            file.mistakes.iter().for_each(|mistake| log.note(mistake));
+            Err(Fault::code(mistake.as_reason()))
+        }
         None => Ok(file.workflow),
     }
 }

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use nodewell_git::{Mirror, Refs, Sha};
-use nodewell_runner::attempt::{Interrupt, Observer, Subject};
-use nodewell_runner::executor::SandboxId;
+use nodewell_runner::spec::{Interrupt, Observer, Revision, SandboxId};
 use nodewell_runner::workflows;
 use nodewell_runner::{Fault, Log};
 use nodewell_workflow::{Event, WorkflowFile};
@@ -64,6 +63,7 @@ pub async fn run(request: Request<'_>) -> Result<Vec<Finished>, RequestError> {
             let execution = Execution {
                 run: &run,
                 siblings: &runs,
+                is_developers: repo.remote.is_working_copy(),
                 repo,
                 settings,
                 folders,
@@ -72,7 +72,7 @@ pub async fn run(request: Request<'_>) -> Result<Vec<Finished>, RequestError> {
                 observer: &Unobserved,
                 interrupts: interrupts.clone(),
             };
-            let result = execution.run().await;
+            let result = execution.run(&Default::default()).await;
             let (status, cause) = crate::run::verdict(&result);
             run.end(status, result.err().map(|fault| fault.reason), Timestamp::now());
             run.cause = cause;
@@ -120,7 +120,7 @@ async fn plan_runs(request: &Request<'_>, mirror: &Mirror) -> Result<Vec<Run>, R
 async fn choose_subject(
     &Request { repo, revision, pull, .. }: &Request<'_>,
     mirror: &Mirror,
-) -> Result<(Subject, Vec<WorkflowFile>), RequestError> {
+) -> Result<(Revision, Vec<WorkflowFile>), RequestError> {
     let refs = mirror.update().await?;
     let missing = |name: &str| RequestError::NotFound(format!("{} has no {name}", mirror.remote));
     if let Some(id) = pull {
@@ -138,7 +138,10 @@ async fn choose_subject(
     }
     let (full_ref, sha) = choose_commit(mirror, &refs, revision).await?;
     let files = workflows::read_commit(mirror, &sha).await?;
-    Ok((Subject { repo: repo.name.clone(), event: Event::Push, full_ref, sha, merge: None }, files))
+    Ok((
+        Revision { repo: repo.name.clone(), event: Event::Push, full_ref, sha, merge: None },
+        files,
+    ))
 }
 
 /// A bare commit runs as a branch that has it, and as the default branch only if that one does.
@@ -147,7 +150,7 @@ async fn choose_commit(
     refs: &Refs,
     revision: Option<&str>,
 ) -> Result<(String, Sha), RequestError> {
-    let (default_branch, revision) = (refs.default_branch.as_deref(), revision.unwrap_or("HEAD"));
+    let (default_branch, revision) = (refs.likeliest_branch(), revision.unwrap_or("HEAD"));
     let head = refs.detached_head.as_ref().map(Sha::as_str).or(default_branch);
     let revision = match (revision.strip_prefix("HEAD"), head) {
         (Some(rest), Some(head)) if rest.is_empty() || rest.starts_with(['~', '^']) => {
@@ -194,12 +197,9 @@ impl Write for Echo {
 /// The log says all of it already.
 struct Unobserved;
 
+#[async_trait::async_trait]
 impl Observer for Unobserved {
-    fn waiting(&self, _: &str) {}
-
-    fn placed(&self, _: Option<&str>) {}
-
-    fn irreversible(&self, _: &str) -> Result<(), Fault> {
+    async fn irreversible(&self, _: &str) -> Result<(), Fault> {
         Ok(())
     }
 }

@@ -45,7 +45,7 @@ impl Ci {
         let Some(settings) = self.settings.borrow().clone() else { return Ok(Vec::new()) };
         let (secrets, mut grants) = (&settings.runs.secrets, Vec::new());
 
-        for entry in secrets.of_operator().map_err(RequestError::Refused)? {
+        for entry in secrets.of_operator().map_err(|why| RequestError::Refused(why.to_string()))? {
             if chosen.as_ref().is_none_or(|name| entry.is_for_repo(name)) {
                 grants.push(Grant {
                     name: entry.secret.name().to_owned(),
@@ -66,7 +66,7 @@ impl Ci {
                 source: Source::Sealed,
                 repo: repo.name.clone(),
                 refs: content.as_ref().map(Secret::refs).unwrap_or_default(),
-                refused: content.err(),
+                refused: content.err().map(|why| why.to_string()),
             }));
         }
         Ok(grants)
@@ -75,7 +75,10 @@ impl Ci {
     /// So that the operator hears of a mistake in the file before a run needs it.
     pub(crate) async fn watch_secrets(&self, settings: &Settings) {
         loop {
-            self.set_problem("runs.secrets", settings.runs.secrets.of_operator().err());
+            self.set_problem(
+                "runs.secrets",
+                settings.runs.secrets.of_operator().err().map(|why| why.to_string()),
+            );
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use nodewell_git::{Refs, Sha};
-use nodewell_runner::attempt::Subject;
+use nodewell_runner::spec::Revision;
 use nodewell_workflow::WorkflowFile;
 
 use crate::run::{Cause, Run, Status};
@@ -24,7 +24,7 @@ pub fn have_changed(known: Option<&BTreeMap<String, Sha>>, refs: &Refs) -> bool 
 pub fn pushes(known: Option<&BTreeMap<String, Sha>>, refs: &Refs) -> Vec<Push> {
     let push = |(full_ref, new): (&String, &Sha)| {
         let old = known.and_then(|known| known.get(full_ref));
-        let counts = known.is_some() || refs.default_branch.as_ref() == Some(full_ref);
+        let counts = known.is_some() || refs.likeliest_branch() == Some(full_ref);
         (counts && old != Some(new)).then(|| Push {
             full_ref: full_ref.clone(),
             old: old.cloned(),
@@ -37,7 +37,7 @@ pub fn pushes(known: Option<&BTreeMap<String, Sha>>, refs: &Refs) -> Vec<Push> {
 /// A run for each workflow that the event sets off. Some have ended already.
 pub fn runs<'a>(
     files: impl IntoIterator<Item = &'a WorkflowFile>,
-    subject: &Subject,
+    subject: &Revision,
     runner: &str,
     changed_paths: Option<&[String]>,
     now: Timestamp,
@@ -47,7 +47,7 @@ pub fn runs<'a>(
         let by_ref = subject.merge.as_ref().map_or(&subject.full_ref, |merge| &merge.base_ref);
         let trigger = workflow.on.find(subject.event, by_ref)?;
         if !workflow.is_for_runner(runner) {
-            let (repo, name, runners) = (&subject.repo, &workflow.name, &workflow.runners);
+            let (repo, name, runners) = (&subject.repo, &workflow.job.name, &workflow.runners);
             tracing::info!(
                 "{repo}: {name:?} is for the runners {runners:?}, and our --name is {runner:?}"
             );
@@ -70,8 +70,8 @@ pub fn with_prerequisites<'a>(files: &'a [WorkflowFile], name: &str) -> Vec<&'a 
     let mut wanted = vec![name];
     let mut found = Vec::new();
     for file in files.iter().rev() {
-        if wanted.contains(&file.workflow.name.as_str()) {
-            wanted.extend(file.workflow.after.iter().map(String::as_str));
+        if wanted.contains(&file.workflow.job.name.as_str()) {
+            wanted.extend(file.workflow.job.after.iter().map(String::as_str));
             found.insert(0, file);
         }
     }
@@ -79,7 +79,7 @@ pub fn with_prerequisites<'a>(files: &'a [WorkflowFile], name: &str) -> Vec<&'a 
 }
 
 pub fn no_such_workflow(files: &[WorkflowFile], name: &str) -> String {
-    let names: Vec<_> = files.iter().map(|file| &file.workflow.name).collect();
+    let names: Vec<_> = files.iter().map(|file| &file.workflow.job.name).collect();
     format!("there is no workflow {name:?}; the commit has {names:?}")
 }
 

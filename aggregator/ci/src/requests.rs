@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use nodewell_git::{self as git, Remote};
-use nodewell_runner::attempt::{Interrupt, Subject};
+use nodewell_runner::spec::{Interrupt, Revision};
 use nodewell_runner::workflows;
 use nodewell_workflow::Event;
 
@@ -77,12 +77,12 @@ impl Ci {
             .ok_or_else(|| NotFound("no such repository is watched".to_owned()))?;
         let mirror = self.folders.mirror(&repo);
         let refs = mirror.update().await?;
-        let ref_name = ref_name.or(refs.default_branch.as_deref()).unwrap_or("HEAD");
+        let ref_name = ref_name.or(refs.likeliest_branch()).unwrap_or("HEAD");
         let (full_ref, sha) = refs
             .find(ref_name)
             .ok_or_else(|| NotFound(format!("{} has no branch or tag {ref_name:?}", repo.name)))?;
         let files = workflows::read_commit(&mirror, &sha).await?;
-        let subject = Subject { repo: repo.name, event: Event::Asked, full_ref, sha, merge: None };
+        let subject = Revision { repo: repo.name, event: Event::Asked, full_ref, sha, merge: None };
 
         let mut runs = Vec::new();
         for file in plan::with_prerequisites(&files, name) {

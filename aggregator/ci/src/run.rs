@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_git::Sha;
-use nodewell_runner::attempt::{Merge, Subject};
+use nodewell_runner::spec::{Merge, Revision};
 use nodewell_runner::{Fault, FaultKind};
 use nodewell_workflow::{Event, Superseded, Workflow};
 use serde::{Deserialize, Serialize};
@@ -155,12 +155,12 @@ pub(crate) fn verdict(result: &Result<(), Fault>) -> (Status, Option<Cause>) {
 }
 
 impl Run {
-    pub(crate) fn new(subject: &Subject, workflow: &Workflow, now: Timestamp) -> Self {
+    pub(crate) fn new(subject: &Revision, workflow: &Workflow, now: Timestamp) -> Self {
         let merge = subject.merge.as_ref();
         Self {
             id: nodewell_base::random_id(10),
             repo: subject.repo.clone(),
-            workflow: workflow.name.clone(),
+            workflow: workflow.job.name.clone(),
             event: subject.event,
             full_ref: subject.full_ref.clone(),
             pull: merge.and_then(|merge| merge.pull.clone()),
@@ -177,21 +177,21 @@ impl Run {
             started_at: None,
             finished_at: None,
             schedule: Schedule {
-                after: workflow.after.clone(),
-                outlives_newer_push: workflow.superseded == Superseded::Finish,
+                after: workflow.job.after.clone(),
+                outlives_newer_push: workflow.job.superseded == Superseded::Finish,
                 ..Schedule::default()
             },
         }
     }
 
-    pub(crate) fn subject(&self) -> Subject {
+    pub(crate) fn subject(&self) -> Revision {
         let merge = |(base_ref, base)| Merge {
             pull: self.pull.clone(),
             head: self.head_sha.clone(),
             base_ref,
             base,
         };
-        Subject {
+        Revision {
             repo: self.repo.clone(),
             event: self.event,
             full_ref: self.full_ref.clone(),
@@ -317,14 +317,21 @@ pub(crate) mod tests {
 
     pub fn queued(repo: &str, workflow: &str) -> Run {
         let sha = Sha::try_from("a".repeat(40)).unwrap();
-        let subject = Subject {
+        let subject = Revision {
             repo: repo.into(),
             event: Event::Push,
             full_ref: "refs/heads/main".into(),
             sha,
             merge: None,
         };
-        Run::new(&subject, &Workflow { name: workflow.into(), ..Workflow::default() }, NOW)
+        Run::new(
+            &subject,
+            &Workflow {
+                job: nodewell_workflow::Job { name: workflow.into(), ..Default::default() },
+                ..Workflow::default()
+            },
+            NOW,
+        )
     }
 
     impl Run {

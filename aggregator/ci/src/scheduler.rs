@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_runner::attempt::{Interrupt, Observer, Progress};
-use nodewell_runner::executor::{Placement, SandboxId};
+use nodewell_runner::spec::{Interrupt, Observer, Obstacle, Placement, Progress, SandboxId};
 use nodewell_runner::{Fault, FaultKind, Log};
-use nodewell_workflow::{Event, Workflow};
+use nodewell_workflow::{Event, Job};
 use tokio::sync::watch;
 
 use crate::execute::Execution;
@@ -58,6 +57,7 @@ impl Ci {
             );
             self.view().witnesses.insert(run.id.clone(), witness.clone());
             let started = Started {
+                job: Default::default(),
                 ci: self.clone(),
                 settings: settings.clone(),
                 run,
@@ -160,6 +160,7 @@ fn ready_runs(state: &State, settings: &Settings, now: Timestamp) -> store::Resu
 }
 
 struct Started {
+    job: std::sync::OnceLock<Job>,
     ci: Arc<Ci>,
     settings: Arc<Settings>,
     run: Run,
@@ -214,11 +215,12 @@ impl Started {
             settings,
             folders,
             sandbox_id,
+            is_developers: false,
             log,
             observer: &*self,
             interrupts,
         }
-        .run()
+        .run(&self.job)
         .await
     }
 
@@ -243,25 +245,26 @@ impl Started {
     }
 }
 
+#[async_trait::async_trait]
 impl Observer for Started {
-    fn waiting(&self, reason: &str) {
-        let _ = self.update(|run| run.reason = Some(reason.to_owned()));
+    fn waiting(&self, obstacle: &Obstacle) {
+        let _ = self.update(|run| run.reason = Some(obstacle.reason.clone()));
     }
 
-    fn placed(&self, node: Option<&str>) {
+    async fn placed(&self, node: Option<&str>) {
         let node = self.witness.placed(node);
         let _ = self.update(|run| (run.reason, run.node) = (None, Some(node)));
     }
 
-    fn placement(&self, workflow: &Workflow) -> Placement {
-        self.witness.placement(&self.run, workflow)
+    fn placement(&self) -> Placement {
+        self.job.get().map(|job| self.witness.placement(&self.run, job)).unwrap_or_default()
     }
 
     fn progress(&self, progress: Progress<'_>) {
         self.witness.progress(progress);
     }
 
-    fn irreversible(&self, step: &str) -> Result<(), Fault> {
+    async fn irreversible(&self, step: &str) -> Result<(), Fault> {
         self.update(|run| run.schedule.irreversible_step = Some(step.to_owned()))
             .map_err(Fault::infrastructure)
     }

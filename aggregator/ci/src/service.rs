@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_runner::Fault;
-use nodewell_runner::attempt::Interrupt;
-use nodewell_runner::executor::SandboxId;
+use nodewell_runner::spec::{Interrupt, SandboxId};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use nodewell_forge::Forge;
 use nodewell_git::Remote;
-use nodewell_runner::attempt::Limits;
 use nodewell_runner::cache::Caches;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::secrets::Secrets;
+use nodewell_runner::spec::Limits;
 
 use crate::forge::{Reporting, RunLinks};
 use crate::placement::Policy;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodewell_forge::Reviews;
 use nodewell_git::{Mirror, Refs};
-use nodewell_runner::attempt::{Interrupt, Subject};
+use nodewell_runner::spec::{Interrupt, Revision};
 use nodewell_runner::workflows;
 use nodewell_workflow::{Event, WorkflowFile};
 use tokio::sync::Notify;
@@ -117,7 +117,7 @@ impl Ci {
 
     /// A run whose file is wrong has no attempt, but its log lists every mistake.
     pub(crate) fn log_mistakes(&self, run: &Run, files: &[WorkflowFile]) {
-        let file = files.iter().find(|file| file.workflow.name == run.workflow);
+        let file = files.iter().find(|file| file.workflow.job.name == run.workflow);
         if let (Status::Error, Some(file)) = (run.status, file)
             && let Ok(mut log) = self.folders.append_to_log(run)
         {
@@ -145,7 +145,7 @@ impl Poll<'_> {
                 None => None,
             };
             let (repo, event) = (repo.name.clone(), Event::Push);
-            let subject = Subject { repo, event, full_ref, sha: new, merge: None };
+            let subject = Revision { repo, event, full_ref, sha: new, merge: None };
             let runs = self.plan(&files, &subject, changed.as_deref());
             runs.iter().for_each(|run| ci.log_mistakes(run, &files));
             planned.push((subject, runs));
@@ -165,7 +165,7 @@ impl Poll<'_> {
     pub fn plan<'f>(
         &self,
         files: impl IntoIterator<Item = &'f WorkflowFile>,
-        subject: &Subject,
+        subject: &Revision,
         changed_paths: Option<&[String]>,
     ) -> Vec<Run> {
         let us = &self.settings.runs.name;
@@ -173,7 +173,7 @@ impl Poll<'_> {
             let other = self.repo.pulls.other_taker(workflow, us);
             let other = other.filter(|_| workflow.is_for_runner(us));
             if let Some(other) = &other {
-                tracing::info!("{}: {:?} is left to {other}", subject.repo, workflow.name);
+                tracing::info!("{}: {:?} is left to {other}", subject.repo, workflow.job.name);
             }
             other.is_none()
         });
@@ -181,7 +181,7 @@ impl Poll<'_> {
     }
 }
 
-fn record_push(state: &State, subject: &Subject, runs: Vec<Run>) -> store::Result<()> {
+fn record_push(state: &State, subject: &Revision, runs: Vec<Run>) -> store::Result<()> {
     let store = &state.store;
     let recorded = store.runs_of(subject)?;
     let mut older = store.with_status(Status::Running)?;

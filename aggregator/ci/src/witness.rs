@@ -5,10 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use nodewell_runner::attempt::Progress;
-use nodewell_runner::executor::{Placement, SandboxId};
+use nodewell_runner::spec::{Placement, Progress, SandboxId};
 use nodewell_runner::{Fault, FaultKind, Log};
-use nodewell_workflow::Workflow;
+use nodewell_workflow::Job;
 
 use crate::blame::{Case, Ruling, Signs, Trace};
 use crate::oversight::Oversight;
@@ -86,14 +85,14 @@ impl Witness {
         let _ = self.log.set(log);
     }
 
-    pub fn placement(&self, run: &Run, workflow: &Workflow) -> Placement {
+    pub fn placement(&self, run: &Run, job: &Job) -> Placement {
         let mut seen = self.seen();
         let is_first = seen.request.is_none();
         let mut request = seen.request.take();
         let decision = self.oversight.decide(Some(&self.settings), |referee| {
             let request = request.get_or_insert_with(|| Request {
-                needs: workflow.needs.clone(),
-                probation: referee.offer_probation(run, workflow, self.settings.retries),
+                needs: job.needs.clone(),
+                probation: referee.offer_probation(run, job, self.settings.retries),
                 ..Request::after(&self.earlier)
             });
             // The other nodes that we know of may be ones that the scheduler can never use.
@@ -157,7 +156,7 @@ impl Witness {
             referee.records.entry(node.to_owned()).or_default().note_run(referee.now);
             placement::place(&referee.world(), &request)
                 .placement
-                .barred
+                .excluded
                 .iter()
                 .any(|it| it == node)
         });

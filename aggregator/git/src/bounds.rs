@@ -7,8 +7,8 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use nodewell_base::{disk, remove_tree};
 
-use crate::mirror::LOCK_FILE;
-use crate::{Error, Mirror};
+use crate::error::{Error, ErrorKind};
+use crate::mirror::{LOCK_FILE, Mirror};
 
 /// While a mirror has this file, nothing is fetched into it.
 const TOO_LARGE_FILE: &str = "nodewell-too-large";
@@ -49,12 +49,19 @@ impl Mirror {
                 let _ = fs::remove_file(entry.path());
             }
         }
+        self.check_size()
+    }
+
+    pub(crate) fn check_size(&self) -> Result<(), Error> {
         if self.path.join(TOO_LARGE_FILE).exists() {
-            return Err(Error(format!(
-                "its mirror is larger than --mirror-max; raise that, or delete {} if the \
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                format!(
+                    "its mirror is larger than --mirror-max; raise that, or delete {} if the \
                  repository has shrunk",
-                self.path.display()
-            )));
+                    self.path.display()
+                ),
+            ));
         }
         Ok(())
     }

@@ -8,11 +8,16 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use nodewell_base::units::show_duration;
+use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use crate::{Error, Remote};
+use crate::error::{Error, ErrorKind};
+use crate::remote::Remote;
+use crate::sha::Sha;
+use crate::stall::{MAX_STALL, until_stalled};
 
-pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+pub const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// Set when we are started from a hook, and they would point git at another repository.
 const INHERITED: [&str; 7] = [
     "GIT_DIR",
@@ -27,7 +32,10 @@ const INHERITED: [&str; 7] = [
 pub struct Git<'a> {
     command: Command,
     remote: Option<&'a Remote>,
+    input: Vec<u8>,
     time_limit: Duration,
+    must_progress: bool,
+    outlives_us: bool,
 }
 
 /// From a command that says yes with exit code 0, and no with 1.
@@ -39,25 +47,33 @@ pub struct Answer {
 impl<'a> Git<'a> {
     /// For work on our own folders. The host's settings, such as filters and hooks, do not apply.
     pub fn local(folder: &Path) -> Self {
-        let mut git = Self::new(folder, None);
-        git.command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
-        git
+        Self::as_user(folder)
+            .envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1")])
+            // Newer formats would lock an image's older git out.
+            .envs([("GIT_DEFAULT_REF_FORMAT", "files"), ("GIT_INDEX_VERSION", "2")])
+    }
+
+    /// Makes a repository for objects of this kind.
+    pub fn init(folder: &Path, like: &Sha) -> Self {
+        let format = if like.is_sha1() { "sha1" } else { "sha256" };
+        Self::local(folder).args(["init", "--quiet", "--template=", "--object-format", format])
     }
 
     /// With the host's helpers, and `remote` as `origin`. Its URL is not stored.
     pub fn with_remote(mirror: &Path, remote: &'a Remote) -> Self {
-        let mut git = Self::new(mirror, Some(remote));
-        let (url, token) = remote.for_git();
-        git.command.env("NODEWELL_REMOTE_URL", url);
-        if let Some(token) = token {
-            git.command.envs(token.variables()).args(token.git_arguments());
+        let (url, login) = remote.for_git();
+        let mut git = Self { remote: Some(remote), ..Self::as_user(mirror) };
+        if let Some((login, origin)) = login {
+            git = git.envs(login.variables()).args(login.git_arguments(origin));
         }
-        git.args(["--git-dir=.", "--config-env=remote.origin.url=NODEWELL_REMOTE_URL"])
+        git.envs([("NODEWELL_REMOTE_URL", url)])
+            .args(["--git-dir=.", "--config-env=remote.origin.url=NODEWELL_REMOTE_URL"])
     }
 
-    fn new(folder: &Path, remote: Option<&'a Remote>) -> Self {
+    /// With the host's settings, but no hook.
+    pub fn as_user(folder: &Path) -> Self {
         let mut command = Command::new("git");
-        command.current_dir(folder).stdin(Stdio::null()).process_group(0).kill_on_drop(true);
+        command.current_dir(folder).stdin(Stdio::null()).process_group(0);
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command.args(["-c", "core.hooksPath=/dev/null", "-c", "gc.autoDetach=false"]);
         command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GCM_INTERACTIVE", "never"), ("LC_ALL", "C")]);
@@ -65,7 +81,14 @@ impl<'a> Git<'a> {
         for variable in INHERITED {
             command.env_remove(variable);
         }
-        Self { command, remote, time_limit: TIME_LIMIT }
+        Self {
+            command,
+            remote: None,
+            input: Vec::new(),
+            time_limit: TIME_LIMIT,
+            must_progress: false,
+            outlives_us: false,
+        }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -73,7 +96,7 @@ impl<'a> Git<'a> {
         self
     }
 
-    pub fn envs<const N: usize>(mut self, variables: [(&str, &str); N]) -> Self {
+    pub fn envs<const N: usize>(mut self, variables: [(&str, impl AsRef<OsStr>); N]) -> Self {
         self.command.envs(variables);
         self
     }
@@ -83,8 +106,31 @@ impl<'a> Git<'a> {
         self
     }
 
+    pub fn input(mut self, input: Vec<u8>) -> Self {
+        self.command.stdin(Stdio::piped());
+        Self { input, ..self }
+    }
+
     pub fn time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
+    }
+
+    /// For a transfer, which is given up once it stalls.
+    pub fn must_progress(self) -> Self {
+        Self { must_progress: true, ..self }
+    }
+
+    /// Only its time limit ends it, and not the end of our wait for it.
+    pub fn outlives_us(self) -> Self {
+        Self { outlives_us: true, ..self }
+    }
+
+    pub async fn run(self) -> Result<(), Error> {
+        self.bytes().await.map(drop)
+    }
+
+    pub async fn sha(self) -> Result<Sha, Error> {
+        Sha::parse(&self.text().await?)
     }
 
     pub async fn text(self) -> Result<String, Error> {
@@ -101,38 +147,60 @@ impl<'a> Git<'a> {
     }
 
     async fn output(mut self, expected_codes: &[i32]) -> Result<Output, Error> {
-        let cannot_run = |error| Error(format!("cannot run git: {error}"));
-        let child = self.command.spawn().map_err(cannot_run)?;
-        let mut helpers = ProcessGroup(child.id());
-        let Ok(output) = tokio::time::timeout(self.time_limit, child.wait_with_output()).await
-        else {
-            let limit = humantime::format_duration(self.time_limit);
-            return Err(Error(format!("git gave no answer in {limit}")));
+        let cannot_run = |why| Error::new(ErrorKind::NotRun, format_args!("cannot run git: {why}"));
+        let mut child = self.command.spawn().map_err(cannot_run)?;
+        let group = child.id().map(u32::cast_signed);
+        let mut if_dropped = ProcessGroup(group.filter(|_| !self.outlives_us));
+        let gave_up = |what, time| {
+            drop(ProcessGroup(group));
+            let time = show_duration(time);
+            Err(Error::new(ErrorKind::TimedOut, format_args!("git {what} in {time}")))
         };
-        helpers.0 = None;
+        let stdin = child.stdin.take();
+        let feed = async {
+            // A git that stops reading says why.
+            if let Some(mut stdin) = stdin {
+                let _ = stdin.write_all(&self.input).await;
+            }
+        };
+        let ((), output) = tokio::select! {
+            biased;
+            ended = async { tokio::join!(feed, child.wait_with_output()) } => ended,
+            () = tokio::time::sleep(self.time_limit) => return gave_up("gave no answer", self.time_limit),
+            () = until_stalled(group.unwrap_or_default(), MAX_STALL), if self.must_progress => {
+                return gave_up("made no progress", MAX_STALL);
+            }
+        };
+        if_dropped.0 = None;
         let output = output.map_err(cannot_run)?;
-        if output.status.code().is_some_and(|code| expected_codes.contains(&code)) {
-            return Ok(output);
+        match output.status.code() {
+            Some(code) if expected_codes.contains(&code) => Ok(output),
+            Some(_) => Err(Error::new(ErrorKind::Failed, self.complaint(&output))),
+            None => Err(Error::new(ErrorKind::NotRun, self.complaint(&output))),
         }
+    }
+
+    fn complaint(&self, output: &Output) -> String {
         let stderr = String::from_utf8_lossy(&output.stderr);
-        let lines = stderr.lines().map(str::trim).take_while(|line| !line.is_empty()).take(3);
+        let lines =
+            stderr.trim().lines().map(str::trim).take_while(|line| !line.is_empty()).take(3);
         let words =
             lines.map(|line| line.trim_start_matches("fatal: ")).collect::<Vec<_>>().join("; ");
-        Err(Error(match self.remote {
+        match self.remote {
             _ if words.is_empty() => format!("git ended with {}", output.status),
             Some(remote) => remote.redact(&words),
             None => words,
-        }))
+        }
     }
 }
 
 /// Ends ssh and remote helpers too when git is given up on.
-struct ProcessGroup(Option<u32>);
+struct ProcessGroup(Option<i32>);
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if let Some(leader) = self.0 {
-            let _ = killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
+            let _ = killpg(Pid::from_raw(leader), Signal::SIGKILL);
         }
     }
 }

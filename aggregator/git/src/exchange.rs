@@ -1,27 +1,37 @@
 //! A remote's refs that a mirror does not keep, such as those of pulls, and pushing.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use crate::command::Git;
-use crate::mirror::LISTING_TIME_LIMIT;
-use crate::{Error, Mirror, Sha};
+use crate::error::{Error, ErrorKind};
+use crate::mirror::Mirror;
+use crate::remote::Remote;
+use crate::sha::Sha;
+use crate::update::LISTING_TIME_LIMIT;
 
 const PUSH_TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
+const PROBE_TIME_LIMIT: Duration = Duration::from_secs(30);
+
+impl Remote {
+    /// Shows whether it answers. Nothing is fetched or written.
+    pub async fn count_branches(&self) -> Result<usize, Error> {
+        let listing =
+            Git::with_remote(Path::new("/"), self).args(["ls-remote", "--heads", "origin"]);
+        Ok(listing.time_limit(PROBE_TIME_LIMIT).text().await?.lines().count())
+    }
+}
 
 impl Mirror {
     /// By full name. In a pattern, `*` crosses `/`. Nothing is fetched.
     pub async fn list_remote(&self, patterns: &[&str]) -> Result<BTreeMap<String, Sha>, Error> {
-        let listing = Git::with_remote(&self.path, &self.remote)
-            .args(["ls-remote", "--refs", "origin"])
-            .args(patterns)
-            .time_limit(LISTING_TIME_LIMIT);
-        let listing = listing.text().await;
-        let listing =
-            listing.map_err(|why| Error(format!("cannot list {}: {why}", self.remote)))?;
+        let listing = self.git_with_remote().args(["ls-remote", "--refs", "origin"]).args(patterns);
+        let listing = listing.time_limit(LISTING_TIME_LIMIT).text().await;
+        let listing = listing.map_err(Error::cannot(format!("list {}", self.remote)))?;
         let entry = |line: &str| {
             let (id, name) = line.split_once('\t')?;
-            Some((name.to_owned(), Sha::try_from(id.to_owned()).ok()?))
+            Some((name.to_owned(), Sha::parse(id).ok()?))
         };
         Ok(listing.lines().filter_map(entry).collect())
     }
@@ -31,23 +41,24 @@ impl Mirror {
         if self.has(commit).await {
             return Ok(());
         }
-        let _lock = self.lock().await?;
-        self.prepare_to_fetch().map_err(|why| Error(format!("cannot fetch {full_ref}: {why}")))?;
-        // As one pack, so that a fetch that is cut short leaves no commit without its files.
-        Git::with_remote(&self.path, &self.remote)
-            .args(["-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-write-fetch-head"])
-            .args(["--no-tags", "--no-recurse-submodules", "--end-of-options", "origin", full_ref])
-            .bytes()
-            .await
-            .map_err(|why| Error(format!("cannot fetch {full_ref}: {why}")))?;
-        match self.has(commit).await {
-            true => Ok(()),
-            false => Err(Error(format!("{full_ref} does not hold the commit {commit}"))),
+        self.fetch_objects(full_ref).await.map_err(Error::cannot(format!("fetch {full_ref}")))?;
+        if !self.has(commit).await {
+            let why = format!("{full_ref} does not hold the commit {commit}");
+            return Err(Error::new(ErrorKind::NotFound, why));
         }
+        Ok(())
     }
 
-    pub async fn has(&self, commit: &Sha) -> bool {
-        self.resolve(commit.as_str()).await.as_ref() == Some(commit)
+    pub(crate) async fn fetch_objects(&self, source: &str) -> Result<(), Error> {
+        let _lock = self.lock().await?;
+        self.prepare_to_fetch()?;
+        // As one pack, so that a fetch that is cut short leaves no commit without its files.
+        (self.git_with_remote())
+            .args(["-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-write-fetch-head"])
+            .args(["--no-tags", "--no-recurse-submodules", "--end-of-options", "origin", source])
+            .must_progress()
+            .run()
+            .await
     }
 
     /// Moves the remote's ref only if it stands at `old`, or with `None` only if it is absent.
@@ -58,8 +69,8 @@ impl Mirror {
         new: &Sha,
     ) -> Result<(), Error> {
         let lease = format!("--force-with-lease={full_ref}:{}", old.map_or("", Sha::as_str));
-        let pushed = self.push(&[&lease, "origin", &format!("{new}:{full_ref}")]).await;
-        pushed.map_err(|why| Error(format!("cannot push to {full_ref}: {why}")))
+        let pushed = self.push(vec![lease, "origin".to_owned(), format!("{new}:{full_ref}")]).await;
+        pushed.map_err(Error::cannot(format!("push to {full_ref}")))
     }
 
     /// It is no error if the ref is gone already.
@@ -67,23 +78,35 @@ impl Mirror {
         if self.list_remote(&[full_ref]).await?.is_empty() {
             return Ok(());
         }
-        let deleted = self.push(&["origin", &format!(":{full_ref}")]).await;
-        deleted.map_err(|why| Error(format!("cannot delete {full_ref}: {why}")))
+        let deleted = self.push(vec!["origin".to_owned(), format!(":{full_ref}")]).await;
+        deleted.map_err(Error::cannot(format!("delete {full_ref}")))
     }
 
-    async fn push(&self, args: &[&str]) -> Result<(), Error> {
-        let lock = self.lock().await?;
-        // Git outlives us if we are killed. It then keeps the lock, so that the next
-        // aggregator's first fetch waits, and sees whether this push arrived.
-        let shared = lock.try_clone().map_err(|error| Error(error.to_string()))?;
-        let pushed = Git::with_remote(&self.path, &self.remote)
-            .args(["push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
-            .args(args)
-            .stdin(shared)
-            .time_limit(PUSH_TIME_LIMIT)
-            .bytes()
-            .await;
-        let _ = lock.unlock();
-        pushed.map(drop)
+    /// Once begun, it goes on even if the caller or the aggregator does not. A push that is killed
+    /// half way can leave a lock on the remote that refuses every later one.
+    async fn push(&self, args: Vec<String>) -> Result<(), Error> {
+        let (lock, mirror) = (self.lock().await?, self.clone());
+        // Git keeps the lock if it outlives us, so that the next aggregator's first fetch waits,
+        // and sees whether this push arrived.
+        let shared = lock.try_clone().map_err(Error::at(&self.path))?;
+        let pushing = tokio::spawn(async move {
+            let pushed = (mirror.git_with_remote())
+                .args([
+                    "push",
+                    "--quiet",
+                    "--no-follow-tags",
+                    "--no-signed",
+                    "--recurse-submodules=no",
+                ])
+                .args(args)
+                .stdin(shared)
+                .time_limit(PUSH_TIME_LIMIT)
+                .outlives_us()
+                .run()
+                .await;
+            let _ = lock.unlock();
+            pushed
+        });
+        pushing.await.map_err(|panic| Error::new(ErrorKind::NotRun, panic))?
     }
 }

@@ -3,60 +3,28 @@
 mod bounds;
 mod checkout;
 mod command;
+mod error;
 mod exchange;
+mod history;
+mod lfs;
+mod login;
 mod merge;
 mod mirror;
-mod probe;
+mod objects;
+mod refs;
 mod remote;
-mod token;
-mod trust;
-
-use std::fmt;
+mod sha;
+mod stall;
+mod submodules;
+mod update;
+mod working_tree;
 
 pub use self::bounds::bound_mirrors;
-pub use self::checkout::{CheckoutError, check_out};
-pub use self::merge::{Author, Authored, Conflict, NewCommit};
-pub use self::mirror::{Mirror, Refs, TreeEntry};
-pub use self::remote::Remote;
-
-/// It never holds a credential.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-/// An object id, which is safe as an argument.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-#[serde(try_from = "String")]
-pub struct Sha(String);
-
-impl Sha {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn short(&self) -> &str {
-        &self.0[..10]
-    }
-
-    fn object_format(&self) -> &'static str {
-        if self.0.len() == 40 { "--object-format=sha1" } else { "--object-format=sha256" }
-    }
-}
-
-impl TryFrom<String> for Sha {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        if matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            Ok(Self(text))
-        } else {
-            Err(Error(format!("{text:?} is not an object id")))
-        }
-    }
-}
-
-impl fmt::Display for Sha {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+pub use self::checkout::{CheckedOut, CheckoutRequest};
+pub use self::error::{CheckoutError, Error, ErrorKind};
+pub use self::merge::{Author, Authored, Conflict, MergeResult, NewCommit};
+pub use self::mirror::Mirror;
+pub use self::objects::TreeEntry;
+pub use self::refs::{Refs, UnknownDefaultBranch};
+pub use self::remote::{InvalidRemote, Remote};
+pub use self::sha::Sha;

@@ -3,86 +3,121 @@
 use std::fmt;
 use std::path::Path;
 
-use percent_encoding::percent_decode_str;
+use gix_url::{Scheme, Url};
 
-use crate::token::{Token, USUAL_USER};
+use crate::login::Login;
+
+/// A shorter secret, such as the `git` of ssh, is a user's name and a part of other words.
+const MIN_REDACTED_BYTES: usize = 6;
 
 /// `Display` and `Debug` leave the credential out.
 #[derive(Clone, PartialEq, Eq, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct Remote {
     url: String,
-    token: Option<Token>,
+    without_login: String,
+    login_in_url: Option<Login>,
+    token: Option<Login>,
+    http_origin: Option<String>,
+}
+
+/// It does not quote the URL.
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidRemote {
+    #[error("expected a repository's URL or path")]
+    NoUrl,
+    #[error("the URL is not valid; in a password, write `/` as %2F and `%` as %25")]
+    Malformed,
+    #[error(transparent)]
+    Path(std::io::Error),
 }
 
 impl TryFrom<String> for Remote {
-    type Error = String;
+    type Error = InvalidRemote;
 
     /// Takes anything that `git clone` takes. A path is made absolute.
-    fn try_from(url: String) -> Result<Self, String> {
+    fn try_from(url: String) -> Result<Self, InvalidRemote> {
         let url = url.trim();
         if url.is_empty() || url.starts_with('-') || url.contains(char::is_control) {
-            return Err("expected a repository's URL or path".to_owned());
+            return Err(InvalidRemote::NoUrl);
         }
-        let is_path = url.split_once(':').is_none_or(|(before, _)| before.contains('/'));
-        if !is_path {
-            return Ok(Self::new(url.to_owned()));
+        if url.split_once(':').is_some_and(|(before, _)| !before.contains('/')) {
+            return Self::parse(url);
         }
         let path = Path::new(url).canonicalize().or_else(|_| std::path::absolute(url));
-        path.map(|path| Self::new(path.to_string_lossy().into_owned()))
-            .map_err(|error| error.to_string())
+        Self::parse(&path.map_err(InvalidRemote::Path)?.to_string_lossy())
     }
 }
 
 impl Remote {
-    fn new(url: String) -> Self {
-        Self { url, token: None }
+    pub(crate) fn parse(url: &str) -> Result<Self, InvalidRemote> {
+        let (helper, address) = split_helper(url);
+        let mut remote = Self {
+            url: url.to_owned(),
+            without_login: url.to_owned(),
+            login_in_url: None,
+            token: None,
+            http_origin: None,
+        };
+        let mut parsed = match gix_url::parse(address) {
+            Ok(parsed) if address.contains("://") => parsed,
+            Err(_) if address.contains("://") && address.contains('@') => {
+                return Err(InvalidRemote::Malformed);
+            }
+            // It holds no credential, and a remote helper may make sense of it.
+            _ => return Ok(remote),
+        };
+        let (user, password) = (parsed.set_user(None), parsed.set_password(None));
+        if [&user, &password].into_iter().flatten().any(|it| it.contains(char::is_control)) {
+            return Err(InvalidRemote::Malformed);
+        } else if user.is_some() || password.is_some() {
+            remote.login_in_url = Some(Login { user: user.unwrap_or_default(), password });
+            remote.without_login = format!("{helper}{}", parsed.to_bstring());
+        }
+        remote.http_origin = http_origin(&parsed).filter(|_| helper.is_empty());
+        Ok(remote)
     }
 
     /// Git will offer it to this URL's host and to no other. Only HTTP takes a token.
     pub fn set_token(&mut self, secret: &str) {
-        let (user, secret) = (USUAL_USER.to_owned(), secret.to_owned());
-        self.token = self.http_origin().map(|origin| Token { origin, user, secret });
+        self.token = Some(Login::with_token(secret));
     }
 
-    /// The URL and the token that git is given. Git passes the URL to `git-remote-https` as an
-    /// argument, which every user of the host can read, so a password in it becomes the token.
-    pub(crate) fn for_git(&self) -> (String, Option<Token>) {
-        match self.login_in_url() {
-            Some(login) => (self.without_credential(), Some(login)),
-            None => (self.url.clone(), self.token.clone()),
-        }
-    }
-
-    /// A name with no password stays in the URL, since the host's helpers may go by it.
-    fn login_in_url(&self) -> Option<Token> {
-        let decode = |text: &str| {
-            let text = percent_decode_str(text).decode_utf8().ok()?.into_owned();
-            (!text.contains(char::is_control)).then_some(text)
-        };
-        let (user, secret) = self.credential()?.split_once(':')?;
-        Some(Token { origin: self.http_origin()?, user: decode(user)?, secret: decode(secret)? })
+    /// The URL that git is given, and the login with its origin. Git passes the URL to
+    /// `git-remote-https` as an argument, which every user of the host can read.
+    pub(crate) fn for_git(&self) -> (&str, Option<(&Login, &str)>) {
+        let Some(origin) = &self.http_origin else { return (&self.url, None) };
+        let in_url = self.login_in_url.as_ref();
+        let login = in_url.filter(|it| it.password.is_some()).or(self.token.as_ref()).or(in_url);
+        (&self.without_login, login.map(|login| (login, origin.as_str())))
     }
 
     /// The scheme, host and port, if git fetches it by HTTP.
     pub fn http_origin(&self) -> Option<String> {
-        let shown = self.to_string();
-        let (scheme, rest) = shown.split_once("://")?;
-        let host = rest.split('/').next().filter(|_| matches!(scheme, "http" | "https"))?;
-        Some(format!("{scheme}://{host}"))
+        self.http_origin.clone()
     }
 
     pub fn is_path(&self) -> bool {
         self.url.starts_with('/')
     }
 
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.is_path().then(|| Path::new(&self.url))
+    }
+
+    /// Whether it is a folder in which someone works, and not a bare repository.
+    pub fn is_working_copy(&self) -> bool {
+        self.path().is_some_and(|path| path.join(".git").exists())
+    }
+
     /// The last two parts of its path: `owner/project`.
     pub fn default_name(&self) -> String {
         let shown = self.comparable();
-        let path = match shown.split_once("://") {
-            Some((_, rest)) => rest.split_once('/').map_or(rest, |(_, path)| path),
-            None if self.is_path() => &shown,
-            None => shown.rsplit(':').next().unwrap_or_default(),
+        let (_, address) = split_helper(&shown);
+        let path = match gix_url::parse(address) {
+            Ok(url) if url.path_is_root() => url.host().unwrap_or_default().to_owned(),
+            Ok(url) => url.original_path().to_string(),
+            Err(_) => address.rsplit(':').next().unwrap_or_default().to_owned(),
         };
         let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
         parts[parts.len().saturating_sub(2)..].join("/")
@@ -92,12 +127,12 @@ impl Remote {
         self.comparable() == other.comparable()
     }
 
-    /// Whether this is what a `.gitmodules` of `parent` means by `url`.
-    pub(crate) fn is_submodule(&self, parent: &Self, mut url: &str) -> bool {
+    /// What a `.gitmodules` of this repository means by `url`. It is only compared and shown.
+    pub(crate) fn submodule(&self, mut url: &str) -> Result<Self, InvalidRemote> {
         if !url.starts_with("./") && !url.starts_with("../") {
-            return self.is_same_repository(&Self::new(url.to_owned()));
+            return Self::parse(url);
         }
-        let mut base = format!("{}/", parent.to_string().trim_end_matches('/'));
+        let mut base = format!("{}/", self.to_string().trim_end_matches('/'));
         loop {
             if let Some(rest) = url.strip_prefix("../") {
                 base.pop();
@@ -106,47 +141,21 @@ impl Remote {
             } else if let Some(rest) = url.strip_prefix("./") {
                 url = rest;
             } else {
-                return self.is_same_repository(&Self::new(base + url));
+                return Self::parse(&(base + url));
             }
         }
-    }
-
-    pub(crate) fn show(url: &str) -> String {
-        Self::new(url.to_owned()).to_string()
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
         let shown = self.to_string();
-        let mut text = text.replace(&self.url, &shown).replace(&self.without_credential(), &shown);
-        if let Some(token) = &self.token {
-            text = text.replace(&token.secret, "***");
-        }
-        if let Some(credential) = self.credential() {
-            text = text.replace(&format!("{credential}@"), "");
-            let secret = credential.split_once(':').map_or(credential, |(_, password)| password);
-            // A short one, such as the `git` of ssh, is a user's name and a part of other words.
-            if secret.len() >= 6 {
-                text = text.replace(secret, "***");
+        let mut text = text.replace(&self.url, &shown).replace(&self.without_login, &shown);
+        for login in self.login_in_url.iter().chain(&self.token) {
+            text = text.replace(&format!("{}:{}@", login.user, login.secret()), "");
+            if login.secret().len() >= MIN_REDACTED_BYTES {
+                text = text.replace(login.secret(), "***");
             }
         }
         text
-    }
-
-    fn credential(&self) -> Option<&str> {
-        let (_, rest) = self.url.split_once("://")?;
-        let authority = rest.split('/').next()?;
-        // A password may hold a `/` that was not escaped; a port is only digits.
-        let is_cut = !authority.contains(['@', '['])
-            && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-        let holder = if is_cut { rest } else { authority };
-        holder.rsplit_once('@').map(|(credential, _)| credential)
-    }
-
-    fn without_credential(&self) -> String {
-        match self.credential() {
-            Some(credential) => self.url.replacen(&format!("{credential}@"), "", 1),
-            None => self.url.clone(),
-        }
     }
 
     fn comparable(&self) -> String {
@@ -155,11 +164,25 @@ impl Remote {
     }
 }
 
+/// `helper::` and the address, which may be a URL with a credential of its own.
+fn split_helper(url: &str) -> (&str, &str) {
+    let end = url.find("::").filter(|&at| !url[..at].contains([':', '/', '[']));
+    url.split_at(end.map_or(0, |at| at + 2))
+}
+
+fn http_origin(url: &Url) -> Option<String> {
+    let host = url.host().filter(|_| matches!(url.scheme, Scheme::Http | Scheme::Https))?;
+    let port = url.port.map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{}://{host}{port}", url.scheme))
+}
+
 impl fmt::Display for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let url = self.without_credential();
-        let has_query = url.contains("://");
-        f.write_str(url.split_once('?').filter(|_| has_query).map_or(&url, |(before, _)| before))
+        let url = &self.without_login;
+        let may_have_query = url.contains("://");
+        f.write_str(
+            url.split_once('?').filter(|_| may_have_query).map_or(url, |(before, _)| before),
+        )
     }
 }
 
@@ -184,48 +207,51 @@ mod tests {
             "git@example.com:acme/app.git",
             "ssh://git@example.com:2222/acme/app",
             "knotless://host/acme/app",
+            "helper::https://example.com/acme/app",
             "/nonexistent/acme/app/.git",
         ] {
             assert_eq!(remote(url).default_name(), "acme/app", "{url}");
         }
+        assert_eq!(remote("https://example.com/a%20b/app").default_name(), "a%20b/app");
     }
 
     #[test]
     fn a_credential_is_never_shown() {
-        for url in [
-            "https://bot:hunter22@example.com/a",
-            "https://hunter22@example.com/a",
-            "https://bot:hunter22/x@example.com/a",
-            "https://example.com/a?token=hunter22",
+        for (url, shown) in [
+            ("https://bot:hunter22@example.com/a%20b", "https://example.com/a%20b"),
+            ("https://hunter22@[::1]:8443/a", "https://[::1]:8443/a"),
+            ("https://example.com/a?token=hunter22", "https://example.com/a"),
+            ("demo://bot:hunter22@host/a", "demo://host/a"),
+            ("demo::https://bot:hunter22@host/a", "demo::https://host/a"),
         ] {
-            assert_eq!(
-                format!("{0} {0:?}", remote(url)),
-                "https://example.com/a https://example.com/a"
-            );
+            assert_eq!(format!("{0} {0:?}", remote(url)), format!("{shown} {shown}"));
             assert!(!remote(url).redact(&format!("cannot read {url}/info")).contains("hunter22"));
         }
+        let unescaped = Remote::try_from("https://bot:hunter22/x@example.com/a".to_owned());
+        assert!(unescaped.unwrap_err().to_string().contains("%2F"));
     }
 
     #[test]
     fn a_relative_submodule_is_found_beside_its_parent() {
-        let parent = remote("https://bot:pw@example.com/acme/app.git");
-        let listed = remote("https://example.com/acme/lib");
-        assert!(listed.is_submodule(&parent, "../lib.git"));
-        assert!(!listed.is_submodule(&parent, "../../other/lib.git"));
-        assert!(remote("git@host:lib").is_submodule(&remote("git@host:app"), "../lib"));
+        let is_at = |parent, url, listed| {
+            remote(parent).submodule(url).unwrap().is_same_repository(&remote(listed))
+        };
+        let parent = "https://bot:pw@example.com/acme/app.git";
+        assert!(is_at(parent, "../lib.git", "https://example.com/acme/lib"));
+        assert!(!is_at(parent, "../../other/lib.git", "https://example.com/acme/lib"));
+        assert!(is_at("git@host:app", "../lib", "git@host:lib"));
     }
 
     #[test]
-    fn a_password_reaches_git_through_the_helper_and_not_the_url() {
-        let (url, token) = remote("https://bot:hunter%4022@example.com:8443/a").for_git();
-        let Token { origin, user, secret } = token.unwrap();
-        assert_eq!(
-            [url, origin, user, secret],
-            ["https://example.com:8443/a", "https://example.com:8443", "bot", "hunter@22"]
-        );
-        for url in ["https://bot@example.com/a", "demo://bot:hunter22@host/a"] {
-            let (given, token) = remote(url).for_git();
-            assert!(given == url && token.is_none(), "{url}");
+    fn a_login_reaches_git_through_the_helper_and_not_the_url() {
+        for (login, user, secret) in
+            [("bot:hunter%4022", "bot", "hunter@22"), ("tok", "tok", "tok")]
+        {
+            let remote = remote(&format!("https://{login}@example.com:8443/a"));
+            let (url, Some((login, origin))) = remote.for_git() else { panic!("no login") };
+            assert_eq!([url, origin], ["https://example.com:8443/a", "https://example.com:8443"]);
+            assert_eq!([&login.user, login.secret()], [user, secret]);
         }
+        assert_eq!(remote("ssh://git@host/a").for_git().0, "ssh://git@host/a");
     }
 }

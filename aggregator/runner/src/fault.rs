@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt::Display;
 
+use nodewell_base::root_cause;
 use nodewell_git::CheckoutError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +34,7 @@ impl FaultKind {
 pub enum Sign {
     /// At the run's own limit, or by the host.
     OutOfMemory,
-    /// A limit of the run's other than memory and time.
+    /// A limit or a rule of the run's, other than memory and time.
     OwnLimit,
     NodeLost,
     /// For the node's own lack of memory or disk.
@@ -54,11 +55,12 @@ pub struct Fault {
 }
 
 impl Fault {
-    const LONGEST_REASON: usize = 1000;
+    const MAX_REASON_CHARS: usize = 1000;
 
     pub fn new(kind: FaultKind, reason: impl Display) -> Self {
         let words = reason.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-        let reason = words.chars().filter(|c| !c.is_control()).take(Self::LONGEST_REASON).collect();
+        let reason =
+            words.chars().filter(|c| !c.is_control()).take(Self::MAX_REASON_CHARS).collect();
         Self { kind, reason, sign: None }
     }
 
@@ -86,13 +88,6 @@ impl Fault {
     pub(crate) fn cannot<E: Error>(action: impl Display) -> impl FnOnce(E) -> Self {
         move |error| Self::infrastructure(format!("cannot {action}: {}", root_cause(&error)))
     }
-}
-
-pub(crate) fn root_cause(mut error: &dyn Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }
 
 impl From<CheckoutError> for Fault {

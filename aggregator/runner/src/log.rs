@@ -1,28 +1,45 @@
 //! An attempt's log: the steps' bytes as they come, and the runner's own lines between them.
 
+use std::collections::VecDeque;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytesize::ByteSize;
 
-use crate::secrets::{Mask, Masker};
+use crate::mask::{Mask, Masker};
+
+const MAX_TAIL_BYTES: u64 = 1 << 20;
 
 pub struct Log(Mutex<Writer>);
 
 struct Writer {
     out: Box<dyn Write + Send>,
     limit: ByteSize,
-    output_bytes: u64,
+    /// How much more output is written as it comes. `None` once some was not.
+    room: Option<usize>,
+    /// The latest output past that, which waits for the end of the steps or of `stop`.
+    tail: VecDeque<u8>,
+    max_tail: usize,
+    dropped_bytes: u64,
     is_mid_line: bool,
     masker: Option<Masker>,
 }
 
 impl Log {
-    /// Steps' output past `limit` is dropped. The runner's own lines never are.
+    /// Of more output than `limit`, it keeps the start and the end. It keeps all of the runner's lines.
     pub fn new(out: impl Write + Send + 'static, limit: ByteSize) -> Self {
-        let out = Box::new(out);
-        Self(Mutex::new(Writer { out, limit, output_bytes: 0, is_mid_line: false, masker: None }))
+        let max_tail = (limit.as_u64() / 8).min(MAX_TAIL_BYTES);
+        Self(Mutex::new(Writer {
+            out: Box::new(out),
+            limit,
+            room: Some((limit.as_u64() - 2 * max_tail) as usize),
+            tail: VecDeque::new(),
+            max_tail: max_tail as usize,
+            dropped_bytes: 0,
+            is_mid_line: false,
+            masker: None,
+        }))
     }
 
     /// A line of the runner's own. If it cannot be written, the next output reports that.
@@ -38,6 +55,12 @@ impl Log {
         let mut masked = Vec::with_capacity(bytes.len());
         masker.push(bytes, &mut masked);
         writer.output(&masked)
+    }
+
+    /// Writes the end of the output that was held back. The limit has room for two such ends.
+    pub(crate) fn write_tail(&self) {
+        let mut writer = self.writer();
+        let _ = writer.flush_masker().and_then(|()| writer.write_tail());
     }
 
     /// From now on, in output and in notes.
@@ -57,15 +80,26 @@ impl Log {
 
 impl Writer {
     fn output(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let limit = self.limit;
-        let Some(room) = limit.as_u64().checked_sub(self.output_bytes) else { return Ok(()) };
-        let kept = &bytes[..bytes.len().min(room.try_into().unwrap_or(usize::MAX))];
-        self.output_bytes += bytes.len() as u64;
-        self.write(kept)?;
-        if kept.len() < bytes.len() {
-            self.note(format_args!("the log reached its limit of {limit}; output is dropped"))?;
+        let (now, later) = bytes.split_at(bytes.len().min(self.room.unwrap_or(0)));
+        self.room = self.room.map(|room| room - now.len());
+        self.write(now)?;
+        if !later.is_empty() && self.room.take().is_some() {
+            let limit = self.limit;
+            self.note(format_args!("the log reached its limit of {limit}; only its end follows"))?;
         }
+        self.tail.extend(later);
+        let excess = self.tail.len().saturating_sub(self.max_tail);
+        self.tail.drain(..excess);
+        self.dropped_bytes += excess as u64;
         Ok(())
+    }
+
+    fn write_tail(&mut self) -> io::Result<()> {
+        if let dropped @ 1.. = std::mem::take(&mut self.dropped_bytes) {
+            self.note(format_args!("{} of output is left out here", ByteSize(dropped)))?;
+        }
+        let tail = Vec::from(std::mem::take(&mut self.tail));
+        self.write(&tail)
     }
 
     fn flush_masker(&mut self) -> io::Result<()> {
@@ -101,23 +135,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn output_is_cut_once_at_the_limit_and_notes_go_on() {
+    fn output_past_the_limit_keeps_its_start_and_its_end_and_notes_go_on() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let log = Log::new(file.reopen().unwrap(), ByteSize(4));
-        for chunk in ["ab", "cd", "ef", "gh"] {
+        let log = Log::new(file.reopen().unwrap(), ByteSize(16));
+        for chunk in ["abcdefghij", "kl", "mnop", "qrs"] {
             log.output(chunk.as_bytes()).unwrap();
         }
         log.note("step\n==> forged");
+        log.write_tail();
         assert_eq!(
             std::fs::read_to_string(file.path()).unwrap(),
-            "abcd\n==> the log reached its limit of 4 B; output is dropped\n==> step ==> forged\n"
+            "abcdefghijkl\n==> the log reached its limit of 16 B; only its end follows\n\
+             ==> step ==> forged\n==> 5 B of output is left out here\nrs"
         );
     }
 
     #[test]
     fn a_value_shows_neither_in_a_note_nor_at_the_cut() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let log = Log::new(file.reopen().unwrap(), ByteSize(8));
+        let log = Log::new(file.reopen().unwrap(), ByteSize(10));
         log.hide(Mask::new(["hunter22"].into_iter()).unwrap().unwrap());
         log.output(b"hu").unwrap();
         log.note("no file hunter22");

@@ -1,62 +1,66 @@
-//! Reads the workflow files of a commit or a folder.
+//! Reads the workflow files of a commit or a folder. Each comes after those that it waits for.
 
+use std::fs::DirEntry;
 use std::io::{self, Read};
 use std::path::Path;
 
 use nodewell_git::{self as git, Mirror, Sha};
-use nodewell_workflow::{DIALECTS, LARGEST_FILE, WorkflowFile, parse_all, refusal, stem};
+use nodewell_workflow::{FOLDERS, Refusal, Selection, Source, WorkflowFile, parse_all};
 
-/// In an order that puts each workflow after those it waits for.
+/// It starts two git processes, however many files there are.
 pub async fn read_commit(mirror: &Mirror, sha: &Sha) -> Result<Vec<WorkflowFile>, git::Error> {
-    for dialect in DIALECTS {
-        let entries = mirror.list_folder(sha, dialect.folder()).await?;
-        if entries.is_empty() {
-            continue;
-        }
-        let mut sources = Vec::new();
-        for entry in entries.into_iter().filter(|entry| stem(&entry.name).is_some()) {
-            let content = match refusal(sources.len(), entry.is_file, entry.size) {
-                Some(why) => Err(why),
-                None => Ok(mirror.read_blob(&entry.id).await?),
-            };
-            sources.push((entry.name, content));
-        }
-        return Ok(parse_all(dialect, sources));
+    let sources = match sources(mirror, sha).await {
+        Err(_) if mirror.heal().await? => sources(mirror, sha).await?,
+        sources => sources?,
+    };
+    let parsing = tokio::task::spawn_blocking(|| parse_all(sources));
+    match parsing.await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(files) => Ok(files),
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down.
+        Err(Err(_)) => std::future::pending().await,
     }
-    Ok(Vec::new())
 }
 
-/// Like [`read_commit`], for a working tree or for the workflows' folder itself.
+async fn sources(mirror: &Mirror, sha: &Sha) -> Result<Vec<Source>, git::Error> {
+    let (entries, mut selection) =
+        (mirror.list_folders(sha, &FOLDERS).await?, Selection::default());
+    let chosen: Vec<_> = (entries.iter())
+        .filter_map(|it| Some((it, selection.admit(&it.path, it.is_file, it.size)?)))
+        .collect();
+    let admitted = chosen.iter().filter(|(_, verdict)| verdict.is_ok());
+    let ids: Vec<_> = admitted.map(|(entry, _)| &entry.id).collect();
+    let mut contents = mirror.read_blobs(&ids).await?.into_iter();
+    let sources = chosen.into_iter().map(|(entry, verdict)| Source {
+        path: entry.path.clone(),
+        content: verdict.map(|()| contents.next().unwrap_or_default()),
+    });
+    Ok(sources.collect())
+}
+
+/// For a working tree, or for one of the folders of workflows itself.
 pub fn read_folder(root: &Path) -> io::Result<Vec<WorkflowFile>> {
     let root = root.canonicalize()?;
-    let folders = DIALECTS.map(|dialect| match root.ends_with(dialect.folder()) {
-        true => (dialect, root.clone()),
-        false => (dialect, root.join(dialect.folder())),
-    });
-    let Some((dialect, folder)) = folders.into_iter().find(|(_, folder)| folder.is_dir()) else {
-        return Ok(Vec::new());
-    };
-    let mut entries = folder.read_dir()?.collect::<io::Result<Vec<_>>>()?;
-    entries.sort_by_key(std::fs::DirEntry::file_name);
-    let mut sources = Vec::new();
-    for entry in entries {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if stem(&name).is_some() {
-            let metadata = entry.metadata()?;
-            let content = match refusal(sources.len(), metadata.is_file(), metadata.len()) {
-                Some(why) => Err(why),
-                None => {
-                    read_file(&entry.path()).map_err(|error| format!("cannot be read: {error}"))
-                }
-            };
-            sources.push((name, content));
+    let is_a_folder_of_them = FOLDERS.iter().any(|folder| root.ends_with(folder));
+    let root = root.ancestors().nth(if is_a_folder_of_them { 2 } else { 0 }).unwrap_or(&root);
+    let (mut sources, mut selection) = (Vec::new(), Selection::default());
+    for folder in FOLDERS.into_iter().filter(|folder| root.join(folder).is_dir()) {
+        let mut entries = root.join(folder).read_dir()?.collect::<io::Result<Vec<_>>>()?;
+        entries.sort_by_key(DirEntry::file_name);
+        for entry in entries {
+            let (path, facts) =
+                (format!("{folder}/{}", entry.file_name().display()), entry.metadata()?);
+            if let Some(verdict) = selection.admit(&path, facts.is_file(), facts.len()) {
+                let read = |()| read_file(&entry.path(), facts.len()).map_err(Refusal::Unreadable);
+                sources.push(Source { path, content: verdict.and_then(read) });
+            }
         }
     }
-    Ok(parse_all(dialect, sources))
+    Ok(parse_all(sources))
 }
 
-fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+fn read_file(path: &Path, size: u64) -> io::Result<Vec<u8>> {
     let mut content = Vec::new();
-    std::fs::File::open(path)?.take(LARGEST_FILE).read_to_end(&mut content)?;
+    std::fs::File::open(path)?.take(size).read_to_end(&mut content)?;
     Ok(content)
 }

@@ -3,22 +3,29 @@
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
-const LONGEST: usize = 1024;
+const MAX_BYTES: usize = 1024;
 /// The kernel's folders, and the runner's own.
 const RESERVED: [&str; 4] = ["/proc", "/sys", "/dev", "/nodewell"];
 const WORKSPACES: [&str; 2] = ["/workspace", "/work"];
 
 /// It has no `.` or `..`, and is neither the workspace nor in its `.git`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct CachePath(PathBuf);
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{text:?} {mistake}")]
+pub(crate) struct CachePathError {
+    text: String,
+    mistake: &'static str,
+}
+
 impl CachePath {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, CachePathError> {
         let parts = Path::new(text.trim()).components().filter(|part| *part != Component::CurDir);
         let path: PathBuf = parts.collect();
         let in_workspace = WORKSPACES.iter().find_map(|top| path.strip_prefix(top).ok());
         let in_workspace = in_workspace.unwrap_or(&path);
-        let mistake = if text.len() > LONGEST || text.contains(char::is_control) {
+        let mistake = if text.len() > MAX_BYTES || text.contains(char::is_control) {
             "is too long, or holds a control character"
         } else if text.starts_with('~') || text.contains(['$', '*', '?']) {
             "is not expanded; write the path in full, such as `/root/.cache`"
@@ -31,7 +38,7 @@ impl CachePath {
         } else {
             return Ok(Self(path));
         };
-        Err(format!("{text:?} {mistake}"))
+        Err(CachePathError { text: text.to_owned(), mistake })
     }
 
     pub fn is_absolute(&self) -> bool {

@@ -2,24 +2,28 @@
 
 use std::fmt;
 
-use crate::reader::{Fields, Reader};
+use serde::{Deserialize, Serialize};
 
-const LONGEST_DRIVER: usize = 64;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Needs {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu: Option<GpuNeed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub disk: Option<DiskKind>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum GpuNeed {
     Any,
     /// The kernel's name for it, such as `amdgpu`.
     Driver(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(ascii_case_insensitive)]
 pub enum DiskKind {
     Nvme,
     Ssd,
@@ -29,34 +33,6 @@ pub enum DiskKind {
 impl Needs {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
-    }
-
-    pub(crate) fn read(reader: &mut Reader, fields: &Fields<'_>) -> Self {
-        let Some(entry) = fields.entry("needs") else { return Self::default() };
-        let fields = reader.fields("`needs`", entry.value, &["gpu", "disk"]);
-        let disk = |word: &str| {
-            DiskKind::from_name(word)
-                .ok_or_else(|| format!("expected `nvme`, `ssd` or `hdd`, found {word:?}"))
-        };
-        Self {
-            gpu: reader.field(&fields, "gpu", gpu).flatten(),
-            disk: reader.field(&fields, "disk", disk),
-        }
-    }
-}
-
-fn gpu(word: &str) -> Result<Option<GpuNeed>, String> {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    let is_driver = word.len() <= LONGEST_DRIVER
-        && word.starts_with(|c: char| c.is_ascii_alphabetic())
-        && word.chars().all(is_allowed);
-    match word.to_ascii_lowercase().as_str() {
-        "true" => Ok(Some(GpuNeed::Any)),
-        "false" => Ok(None),
-        driver if is_driver && !matches!(driver, "yes" | "no" | "on" | "off") => {
-            Ok(Some(GpuNeed::Driver(driver.to_owned())))
-        }
-        _ => Err(format!("expected `true`, or a driver such as `amdgpu`, found {word:?}")),
     }
 }
 
@@ -70,11 +46,6 @@ impl GpuNeed {
 }
 
 impl DiskKind {
-    pub fn from_name(name: &str) -> Option<Self> {
-        let kinds = [("nvme", Self::Nvme), ("ssd", Self::Ssd), ("hdd", Self::Hdd)];
-        kinds.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, kind)| kind)
-    }
-
     /// An NVMe drive is an SSD too.
     pub fn is_met_by(self, found: Self) -> bool {
         self == found || (self, found) == (Self::Ssd, Self::Nvme)
@@ -93,19 +64,5 @@ impl fmt::Display for Needs {
             DiskKind::Hdd => "a hard disk".to_owned(),
         });
         f.write_str(&gpu.into_iter().chain(disk).collect::<Vec<_>>().join(" and "))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_count_or_a_yes_is_not_taken_for_a_driver() {
-        assert_eq!(gpu("AMDGPU"), Ok(Some(GpuNeed::Driver("amdgpu".into()))));
-        assert_eq!(gpu("false"), Ok(None));
-        for word in ["1", "yes", "", "amd gpu"] {
-            assert!(gpu(word).is_err(), "{word}");
-        }
     }
 }

@@ -43,8 +43,19 @@ fn only_listed_submodules_are_fetched() {
     }
     rig.repo.workflow("ci", "steps: [{run: cat vendor/*/file}]").commit();
     rig.set_config("[[repo]]\nurl = 'acme/app'\nsubmodules = ['acme/lib']");
-    let run = rig.run(&[]).exits(0).says("of lib").says("submodule vendor/private is left empty");
-    assert!(!run.stdout.contains("of private"));
+    let run = rig.run(&[]).exits(2).says("code: the submodule vendor/private cannot be fetched");
+    assert!(!run.says("acme/private in this repository's `submodules`").stdout.contains("of lib"));
+
+    rig.repo.git(&["config", "--file=.gitmodules", "submodule.vendor/private.update", "none"]);
+    let clean = "git diff-index --exit-code HEAD; git -C vendor/lib diff-index --exit-code HEAD";
+    rig.repo.workflow("ci", &format!("steps: [{{run: cat vendor/*/file; {clean}}}]")).commit();
+    assert!(!rig.run(&[]).exits(0).says("of lib").stdout.contains("of private"));
+
+    rig.set_config("");
+    rig.repo
+        .workflow("ci", "checkout: {submodules: false}\nsteps: [{run: rmdir vendor/*}]")
+        .commit();
+    rig.run(&[]).exits(0);
 }
 
 #[test]

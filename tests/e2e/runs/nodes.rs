@@ -137,7 +137,7 @@ fn the_embedded_agents_name_is_the_node_of_a_shell_run() {
 fn a_shell_run_is_measured_step_by_step_by_its_process_tree() {
     let yaml = "steps:
 - {name: burn, run: 'BURN'}
-- {name: hold, run: 'dd if=/dev/zero bs=200M count=1 2>/dev/null | { head -c 1; sleep 2; }'}
+- {name: hold, shell: sh, run: 'dd if=/dev/zero bs=200M count=1 2>/dev/null | { head -c 1; sleep 2; }'}
 - {name: idle, run: 'true'}";
     let rig = Rig::with_workflow(ShellBackend, &yaml.replace("BURN", &burn(1)));
     let server = rig.serve(&[]);

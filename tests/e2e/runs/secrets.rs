@@ -118,8 +118,11 @@ fn the_list_and_the_log_say_why_a_sealed_file_is_refused() {
     rig.seal(&["TAGS", "--key", &key, "--ref", "refs/tags/*"], "hunter22").exits(0);
     let id = server.run_id("ci", &rig.repo.workflow("ci", MEASURES).commit());
     let why = r#"it is sealed for the repository "acme/other", not "acme/app""#;
-    server.wait_for_output(&id, &format!("==> .nodewell/secrets/KEY.age is refused: {why}"));
-    server.ends_as(&id, "success");
+    let refusal = format!(".nodewell/secrets/KEY.age is refused: {why}");
+    assert!(server.ends_as(&id, "error")["reason"].as_str().unwrap().starts_with(&refusal));
+    assert!(!server.log(&id).contains("length="));
+    // A developer does not have the aggregator's key.
+    rig.run(&[]).exits(0).says(&refusal).says("length=0");
     let expected = json!([
         {"name": "DEMO", "source": "operator", "repo": "acme/*", "refs": [], "refused": null},
         {"name": "KEY", "source": "sealed", "repo": "acme/app", "refs": [], "refused": why},

@@ -15,7 +15,7 @@ const MIB: f64 = (1 << 20) as f64;
 /// A step that does this on one node only. A node's pods have their own range of addresses.
 fn only_on(node: &str, command: &str) -> String {
     let range = format!("10.78.{}.", &node["node".len()..]);
-    format!("{{name: test, run: 'if ip address | grep -qF {range}; then {command}; fi'}}")
+    format!("{{name: test, run: 'if ip address | grep -F {range} >/dev/null; then {command}; fi'}}")
 }
 
 fn attempts(runs: &[Value]) -> impl Iterator<Item = &Value> {
@@ -78,7 +78,7 @@ steps:
 - {name: burn, run: 'BURN'}
 - {name: flash, run: 'dd if=/dev/zero of=/dev/null bs=100M count=1'}
 - {name: cache, run: 'dd if=/dev/zero of=file bs=1M count=100; sync file; rm file'}
-- {name: hold, run: 'dd if=/dev/zero bs=200M count=1 2>/dev/null | { head -c 1; sleep 4; }'}";
+- {name: hold, shell: sh, run: 'dd if=/dev/zero bs=200M count=1 2>/dev/null | { head -c 1; sleep 4; }'}";
     let id = site.push(&yaml.replace("BURN", &burn(3)));
     let attempt = site.server.ends_as(&id, "success")["attempt_history"][0].take();
     println!("{}", site.server.cli(&["runs", &id]).exits(0).stdout);

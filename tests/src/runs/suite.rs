@@ -142,7 +142,7 @@ steps:
 
 pub fn artifacts_are_kept_and_handed_on(rig: &Rig<impl Backend>) {
     let build = r#"
-artifacts: [dist, "*.log", missing]
+artifacts: [dist, "*.log", "missing*"]
 steps:
   - run: |
       mkdir dist; printf '#!/bin/sh\necho built\n' >dist/tool; chmod +x dist/tool

@@ -9,8 +9,8 @@ use anyhow::Context;
 use bytesize::ByteSize;
 use nodewell_base::{text_file, toml_file};
 use nodewell_ci::PlacementPolicy;
-use nodewell_runner::executor::Sizes;
 use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
+use nodewell_runner::spec::Sizes;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 

@@ -9,11 +9,11 @@ use bytesize::ByteSize;
 use clap::ValueEnum;
 use nodewell_base::units;
 use nodewell_ci::RunSettings;
-use nodewell_runner::attempt::Limits;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::executor::docker::DockerExecutor;
 use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice, KubernetesExecutor};
 use nodewell_runner::executor::shell::ShellExecutor;
+use nodewell_runner::spec::Limits;
 
 use super::secrets;
 use super::storage::StorageFlags;
@@ -105,7 +105,7 @@ impl ExecutorFlags {
         let secrets = secrets::sources(self.secrets.as_deref(), state_dir)?;
         let sizes = tables.sizes.clone();
         let executor: Arc<dyn Executor> = match self.executor {
-            ExecutorKind::Shell => Arc::new(ShellExecutor::new(folder.join("work/shell"))),
+            ExecutorKind::Shell => Arc::new(ShellExecutor::new(folder.join("work/shell"), sizes)),
             ExecutorKind::Docker => Arc::new(DockerExecutor::connect(instance, sizes).await?),
             ExecutorKind::Kubernetes => {
                 let found = Cluster::find(&self.cluster.choice())

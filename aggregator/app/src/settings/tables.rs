@@ -1,8 +1,8 @@
 //! The tables of the config file.
 
 use nodewell_ci::PlacementPolicy;
-use nodewell_runner::executor::Sizes;
 use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
+use nodewell_runner::spec::Sizes;
 
 use super::repos::RepoTable;
 

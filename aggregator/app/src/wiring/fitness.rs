@@ -83,7 +83,7 @@ fn node_fitness(node: &Glance<'_>) -> NodeFitness {
     let gpus = node.hardware.iter().flat_map(|hardware| &hardware.gpus);
     let usable = gpus.filter(|gpu| gpu.render || gpu.driver == "nvidia");
     let disks = node.hardware.iter().flat_map(|hardware| &hardware.disks).filter_map(|disk| {
-        let kind = DiskKind::from_name(disk.kind.as_deref()?)?;
+        let kind = disk.kind.as_deref()?.parse::<DiskKind>().ok()?;
         Some(Disk { kind, is_failing: disk.grade == Grade::Fail })
     });
     NodeFitness {

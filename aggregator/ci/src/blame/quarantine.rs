@@ -1,6 +1,6 @@
 //! Keeping each node's outcomes, and going into quarantine and out of it by them.
 
-use nodewell_workflow::Workflow;
+use nodewell_workflow::Job;
 
 use super::record::{Fate, Outcome, hash};
 use super::{
@@ -12,15 +12,10 @@ use crate::run::{Cause, Run};
 
 impl Referee<'_> {
     /// The node whose turn has come, if this run can afford to fail there.
-    pub fn offer_probation(
-        &mut self,
-        run: &Run,
-        workflow: &Workflow,
-        retries: u32,
-    ) -> Option<String> {
-        let runs_once = workflow.steps.iter().any(|step| step.finish || !step.secrets.is_empty());
+    pub fn offer_probation(&mut self, run: &Run, job: &Job, retries: u32) -> Option<String> {
+        let runs_once = job.may_deploy();
         let can_afford_it = run.attempts == 1 && retries > 0 && !runs_once;
-        if !can_afford_it || !workflow.needs.is_empty() || self.policy.observe_only {
+        if !can_afford_it || !job.needs.is_empty() || self.policy.observe_only {
             return None;
         }
         let due = self.records.iter().filter(|(_, record)| {

@@ -166,11 +166,12 @@ impl Simulation {
         if let Some(preferred) = &placement.preferred {
             return self.names.binary_search(preferred).unwrap();
         }
-        let spares = placement.barred.len() + placement.used_last.len() < self.names.len();
+        let spares = placement.excluded.len() + placement.low_priority.len() < self.names.len();
         loop {
             let node = self.dice.usize(..self.names.len());
             let name = &self.names[node];
-            if !(placement.barred.contains(name) || (spares && placement.used_last.contains(name)))
+            if !(placement.excluded.contains(name)
+                || (spares && placement.low_priority.contains(name)))
             {
                 return node;
             }

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use nodewell_git::Sha;
 use nodewell_runner::Sign;
-use nodewell_workflow::{Step, Workflow};
+use nodewell_workflow::{Job, Step};
 use serde_json::json;
 
 use super::*;
@@ -29,7 +29,7 @@ impl Trial {
 
     pub fn begin(&mut self, fleet: &mut Fleet) {
         self.run.begin_attempt(fleet.now);
-        let probation = fleet.referee().offer_probation(&self.run, &Workflow::default(), RETRIES);
+        let probation = fleet.referee().offer_probation(&self.run, &Job::default(), RETRIES);
         self.request = Request { probation, ..Request::after(&self.traces) };
     }
 
@@ -186,8 +186,7 @@ fn a_node_that_fails_what_passes_elsewhere_is_quarantined_and_later_tried_again(
     assert_eq!(fleet.steering(&Request::default()), "a/");
 
     fleet.now += 10 * MINUTE;
-    let deploy =
-        Workflow { steps: vec![Step { finish: true, ..Step::default() }], ..Workflow::default() };
+    let deploy = Job { steps: vec![Step { finish: true, ..Step::default() }], ..Job::default() };
     let mut trial = Trial::new();
     trial.run.attempts = 1;
     assert_eq!(fleet.referee().offer_probation(&trial.run, &deploy, RETRIES), None);

@@ -1,7 +1,7 @@
 //! The ref of a batch, `refs/nodewell/batches/ID/BRANCH`, from which anyone can run it.
 
 use nodewell_git::{Mirror, Refs, Sha};
-use nodewell_runner::attempt::{Merge, Subject};
+use nodewell_runner::spec::{Merge, Revision};
 use nodewell_workflow::{Event, WorkflowFile};
 
 use crate::pulls::gate::Gate;
@@ -17,10 +17,10 @@ pub fn branch(base_ref: &str) -> &str {
     base_ref.strip_prefix("refs/heads/").unwrap_or(base_ref)
 }
 
-pub fn subject(repo: &str, full_ref: &str, sha: &Sha, (base_ref, base): (&str, &Sha)) -> Subject {
+pub fn subject(repo: &str, full_ref: &str, sha: &Sha, (base_ref, base): (&str, &Sha)) -> Revision {
     let merge =
         Merge { pull: None, head: sha.clone(), base_ref: base_ref.to_owned(), base: base.clone() };
-    Subject {
+    Revision {
         repo: repo.to_owned(),
         event: Event::Batch,
         full_ref: full_ref.to_owned(),
@@ -35,7 +35,7 @@ pub async fn fetch(
     refs: &Refs,
     repo: &str,
     (full_ref, sha): (&str, &Sha),
-) -> Result<(Subject, Gate), RequestError> {
+) -> Result<(Revision, Gate), RequestError> {
     let no_base = || RequestError::NotFound(format!("{full_ref} is not built on a branch"));
     let name = full_ref.strip_prefix(PREFIX).and_then(|rest| rest.split_once('/'));
     let base_ref = format!("refs/heads/{}", name.ok_or_else(no_base)?.1);

@@ -47,7 +47,7 @@ impl Poll<'_> {
             Order::Pulls(_) => (required, mirror.changed_paths(base, &sha).await),
             Order::BaseCheck(workflow) => (vec![workflow.clone()], None),
         };
-        let gates = files.iter().filter(|file| names.contains(&file.workflow.name));
+        let gates = files.iter().filter(|file| names.contains(&file.workflow.job.name));
         let required: Vec<_> = gates.map(|file| self.required(&file.workflow)).collect();
         if required.is_empty() {
             return Err(RequestError::Refused("no workflow would test the batch".to_owned()));
@@ -77,8 +77,8 @@ impl Poll<'_> {
     ) -> Result<Result<Member, Ejection>, git::Error> {
         let mirror = &self.mirror;
         let tree = match mirror.merged_tree(tip, head).await? {
-            Ok(tree) => tree,
-            Err(conflict) => {
+            git::MergeResult::Clean(tree) => tree,
+            git::MergeResult::Conflict(conflict) => {
                 return Ok(Err(Ejection::Conflict(conflict.as_reason(&pull.base_ref))));
             }
         };

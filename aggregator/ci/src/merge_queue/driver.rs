@@ -128,14 +128,14 @@ impl Poll<'_> {
         }
         let Gate { files, mut required } = Gate::read(&self.mirror, onto, &tested.sha).await?;
         required.retain(|name| {
-            files.iter().any(|file| file.workflow.name == *name && file.workflow.is_preflight)
+            files.iter().any(|file| file.workflow.job.name == *name && file.workflow.is_preflight)
         });
         let preflights = batch_ref::with_prerequisites(&files, &required);
         let state = self.ci.state();
         state.store.atomically(|| {
             for mut run in state.store.runs_of_pull(&self.repo.name, &pull.id, &tested.sha)? {
                 if !(run.is_pending() || run.has_passed() || new_runs.contains(&run.id))
-                    && preflights.iter().any(|file| file.workflow.name == run.workflow)
+                    && preflights.iter().any(|file| file.workflow.job.name == run.workflow)
                 {
                     run.start_over();
                     state.store.save(&run)?;

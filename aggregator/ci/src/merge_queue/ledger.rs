@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_forge::Landing;
-use nodewell_runner::attempt::Interrupt;
+use nodewell_runner::spec::Interrupt;
 
 use super::batch_ref;
 use super::entry::{EntryState, QueueEntry};

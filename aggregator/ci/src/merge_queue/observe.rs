@@ -90,7 +90,7 @@ impl Poll<'_> {
 
     pub(super) fn required(&self, workflow: &Workflow) -> Required {
         let other_taker = self.repo.pulls.other_taker(workflow, &self.settings.runs.name);
-        Required { workflow: workflow.name.clone(), other_taker }
+        Required { workflow: workflow.job.name.clone(), other_taker }
     }
 
     fn bar(&self, base_ref: &str, required: &[Required]) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nodewell_runner::attempt::{Interrupt, Subject};
+use nodewell_runner::spec::{Interrupt, Revision};
 use nodewell_workflow::{Event, WorkflowFile};
 
 use super::batch_ref::{self, PREFIX};
@@ -68,7 +68,7 @@ impl Poll<'_> {
         &self,
         files: &[WorkflowFile],
         required: &[String],
-        subject: &Subject,
+        subject: &Revision,
         changed: Option<Vec<String>>,
     ) -> Vec<Run> {
         let changed = changed.filter(|paths| !paths.is_empty());

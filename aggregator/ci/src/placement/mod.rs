@@ -9,7 +9,7 @@ pub(crate) mod tests;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use nodewell_runner::executor::{Obstacle, Placement};
+use nodewell_runner::spec::{Obstacle, Placement};
 use nodewell_workflow::Needs;
 
 pub use self::policy::Policy;
@@ -65,7 +65,7 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
     for node in &survey.nodes {
         if !meets(node, needs) {
             if !(leaves_it_to_the_resource && has_no_gpu(&node)) {
-                placement.barred.push(node.name.to_owned());
+                placement.excluded.push(node.name.to_owned());
             }
             continue;
         }
@@ -76,7 +76,7 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
         };
         match survey.bars(node).find(counts) {
             Some(bar) if !world.policy.observe_only || bar.is_the_operators() => {
-                placement.barred.push(node.name.to_owned());
+                placement.excluded.push(node.name.to_owned());
                 unwell.extend(node.is_present.then_some((node.name, bar)));
                 continue;
             }
@@ -85,16 +85,16 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
         }
         let is_marked = !world.policy.observe_only && node.marks.iter().any(|mark| counts(&mark));
         if is_marked || is_in(&request.avoided, node) || is_in(&request.shunned, node) {
-            placement.used_last.push(node.name.to_owned());
+            placement.low_priority.push(node.name.to_owned());
         }
         fit.extend(node.is_present.then_some(node));
     }
 
     let choices = fit.iter().filter(|node| !is_in(&request.shunned, node)).count();
     if choices > 0 && !request.shunned.is_empty() {
-        placement.barred.extend(request.shunned.iter().cloned());
-        placement.barred.sort();
-        placement.barred.dedup();
+        placement.excluded.extend(request.shunned.iter().cloned());
+        placement.excluded.sort();
+        placement.excluded.dedup();
     }
     if needs.gpu.is_some() {
         placement.gpu_drivers = commonest_drivers(&fit);

@@ -66,7 +66,7 @@ impl Fleet {
     /// The barred nodes, and after a slash those that are used last.
     pub fn steering(&mut self, request: &Request) -> String {
         let placement = self.place(request);
-        format!("{}/{}", placement.barred.concat(), placement.used_last.concat())
+        format!("{}/{}", placement.excluded.concat(), placement.low_priority.concat())
     }
 
     fn plain(&mut self) -> String {

@@ -1,8 +1,8 @@
 //! The commit that a pull is tested at, and the workflows of any tested commit.
 
-use nodewell_git::{self as git, Mirror, Sha};
+use nodewell_git::{self as git, MergeResult, Mirror, Sha};
 use nodewell_runner::Fault;
-use nodewell_runner::attempt::{Merge, Subject};
+use nodewell_runner::spec::{Merge, Revision};
 use nodewell_runner::workflows;
 use nodewell_workflow::{Event, WorkflowFile};
 
@@ -11,7 +11,7 @@ use super::gate::Gate;
 
 pub struct Merged {
     /// With a conflict there is no commit to test, and the pull's head stands for it.
-    pub subject: Subject,
+    pub subject: Revision,
     pub conflict: Option<String>,
     pub gate: Gate,
 }
@@ -26,13 +26,13 @@ impl Merged {
     ) -> Result<Self, git::Error> {
         let OpenPull { id, full_ref, head, base_ref, .. } = pull.clone();
         let (sha, conflict) = match mirror.merge(base, &head).await? {
-            Ok(sha) => (sha, None),
-            Err(conflict) => (head.clone(), Some(conflict.as_reason(&base_ref))),
+            MergeResult::Clean(sha) => (sha, None),
+            MergeResult::Conflict(conflict) => (head.clone(), Some(conflict.as_reason(&base_ref))),
         };
         let tree = if conflict.is_some() { base } else { &sha };
         let gate = Gate::read(mirror, (&base_ref, base), tree).await?;
         let merge = Merge { pull: Some(id), head, base_ref, base: base.clone() };
-        let subject = Subject {
+        let subject = Revision {
             repo: repo.to_owned(),
             event: Event::Pull,
             full_ref,
@@ -57,9 +57,9 @@ impl Gate {
 /// Makes the commit again if the mirror lacks it: mirrors are in no backup, and may be deleted.
 pub async fn workflow_files(
     mirror: &Mirror,
-    subject: &Subject,
+    subject: &Revision,
 ) -> Result<Vec<WorkflowFile>, Fault> {
-    let Subject { full_ref, sha, merge, .. } = subject;
+    let Revision { full_ref, sha, merge, .. } = subject;
     let unreadable = |error| Fault::infrastructure(format!("cannot read {sha}: {error}"));
     let is_here = mirror.has(sha).await;
     if !is_here {
@@ -74,9 +74,13 @@ pub async fn workflow_files(
     }
     if had_conflict || (!is_here && merge.pull.is_some()) {
         match mirror.merge(&merge.base, &merge.head).await.map_err(Fault::infrastructure)? {
-            Ok(again) if again == *sha => {}
-            Ok(_) => return Err(Fault::infrastructure("git now merges it otherwise; push again")),
-            Err(conflict) => return Err(Fault::step_failed(conflict.as_reason(&merge.base_ref))),
+            MergeResult::Clean(again) if again == *sha => {}
+            MergeResult::Clean(_) => {
+                return Err(Fault::infrastructure("git now merges it otherwise; push again"));
+            }
+            MergeResult::Conflict(conflict) => {
+                return Err(Fault::step_failed(conflict.as_reason(&merge.base_ref)));
+            }
         }
     }
     Ok(Gate::read(mirror, (&merge.base_ref, &merge.base), sha).await.map_err(unreadable)?.files)

@@ -18,8 +18,8 @@ impl Gate {
         let has_sound_gate = gates.iter().any(|gate| gate.first_error().is_none());
         let mut required = Vec::new();
         for gate in gates {
-            let name = gate.workflow.name.clone();
-            let merged = files.iter_mut().find(|file| file.workflow.name == name);
+            let name = gate.workflow.job.name.clone();
+            let merged = files.iter_mut().find(|file| file.workflow.job.name == name);
             // A broken file's `on` is a guess, which must not bar the pull that mends the file.
             let is_mended = gate.first_error().is_some()
                 && merged.as_ref().is_none_or(|file| !is_required(file, base_ref));

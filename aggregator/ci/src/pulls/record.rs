@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_git::Sha;
-use nodewell_runner::attempt::Interrupt;
+use nodewell_runner::spec::Interrupt;
 
 use super::{Merged, OpenPull, approval, list};
 use crate::RequestError;

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use nodewell_git::Sha;
-use nodewell_runner::attempt::Subject;
+use nodewell_runner::spec::Revision;
 use rusqlite::{Connection, OpenFlags, Params, Row, ToSql, params};
 
 use self::columns::{Word, millis, word};
@@ -122,8 +122,8 @@ impl Store {
         self.runs_where("schedule ->> 'hold' = 'credential'", [])
     }
 
-    pub fn runs_of(&self, subject: &Subject) -> Result<Vec<Run>> {
-        let Subject { repo, event, full_ref, sha, .. } = subject;
+    pub fn runs_of(&self, subject: &Revision) -> Result<Vec<Run>> {
+        let Revision { repo, event, full_ref, sha, .. } = subject;
         let condition = "repo = ? AND event = ? AND ref = ? AND sha = ? ORDER BY position";
         self.runs_where(condition, params![repo, Word(event), full_ref, Word(sha)])
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_runner::attempt::Counters;
+use nodewell_runner::spec::Counters;
 
 use super::{Sample, StepReport, Usage, higher};
 use crate::blame::MemoryKill;

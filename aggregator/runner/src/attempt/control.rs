@@ -1,21 +1,25 @@
 //! A second shell beside the steps': the heartbeat, the way to kill a step, and a dead man's switch.
 
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::sync::Mutex;
 
-use super::Stopped;
-use super::session::StepProcesses;
 use super::shell::Shell;
-use crate::executor::Sandbox;
+use crate::executor::{Sandbox, Stopped};
 
 const HEARTBEAT: Duration = Duration::from_secs(3);
 /// After this long without an answer, the sandbox is asked whether it is lost.
 pub const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(20);
-/// A container that is only starved of CPU or memory gets this long.
-const LONGEST_SILENCE: Duration = Duration::from_secs(180);
-const LONGEST_OUTPUT: usize = 4096;
+/// A container that is only starved of CPU or memory gets this many such silences in a row.
+const MAX_SILENCES: usize = 9;
+const MAX_OUTPUT_BYTES: usize = 4096;
+
+/// What `functions.sh` finds processes by.
+pub struct StepProcesses {
+    pub session_pid: u32,
+    pub tag: String,
+}
 
 pub struct Control {
     shell: Mutex<Shell>,
@@ -27,7 +31,7 @@ impl Control {
     pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
         let control =
             Self { shell: Mutex::new(Shell::open(sandbox).await?), session_pid: AtomicU32::new(0) };
-        let end_sandbox = match sandbox.place().is_container {
+        let end_sandbox = match sandbox.paths().is_container {
             true => "kill -s USR1 1",
             false => {
                 "[ -z \"$_session\" ] || { _adopter=$_session; kill_step $_session $_tag; \
@@ -55,7 +59,7 @@ impl Control {
     pub async fn overhear(&self, script: &str) -> Result<String, Stopped> {
         let mut printed = Vec::new();
         let mut keep = |bytes: &[u8]| {
-            printed.extend(bytes.iter().take(LONGEST_OUTPUT.saturating_sub(printed.len())));
+            printed.extend(bytes.iter().take(MAX_OUTPUT_BYTES.saturating_sub(printed.len())));
             Ok(())
         };
         self.shell.lock().await.ask(script, &mut keep).await?;
@@ -94,6 +98,7 @@ impl Control {
         loop {
             tokio::time::sleep(HEARTBEAT).await;
             let answer = tokio::select! {
+                biased;
                 answer = self.ask("answer") => answer,
                 stopped = give_up(sandbox) => Err(stopped),
             };
@@ -105,8 +110,8 @@ impl Control {
 }
 
 async fn give_up(sandbox: &dyn Sandbox) -> Stopped {
-    let asked = Instant::now();
-    while asked.elapsed() < LONGEST_SILENCE {
+    // Counted and not timed, since the aggregator's own pause is no silence of the sandbox's.
+    for _ in 0..MAX_SILENCES {
         tokio::time::sleep(SUSPICIOUS_SILENCE).await;
         if let Some(fault) = sandbox.explain_silence().await {
             return fault.into();

@@ -5,31 +5,33 @@
 
 use std::time::{Duration, Instant};
 
-use super::Stopped;
+use nodewell_base::shell_quote;
+
 use super::control::Control;
 use super::session::Session;
-use super::shell::quote;
-use crate::Fault;
-use crate::executor::{self, Place};
+use crate::blocking::blocking;
+use crate::executor::{self, SandboxPaths, Stopped};
+use crate::fault::Fault;
 
 /// A process on a dead mount outlives its SIGKILL.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
 
 /// The session dies too, since its memory has held the steps' variables. Returns how many others did.
 pub async fn kill(
-    place: &Place,
+    paths: &SandboxPaths,
     control: &Control,
     session: &mut Session,
 ) -> Result<usize, Stopped> {
+    if std::mem::replace(&mut session.is_killed, true) {
+        return Ok(0);
+    }
     let session_pid = session.all_processes().session_pid;
-    let killed = if place.is_container {
+    let killed = if paths.is_container {
         kill_in_container(control, session_pid).await?
     } else {
-        let kill = move || executor::shell::kill_tree(session_pid, PATIENCE);
-        let killed =
-            tokio::task::spawn_blocking(kill).await.map_err(std::io::Error::from).flatten();
-        killed.map_err(Fault::cannot("kill what the steps left running"))?
+        let kill = move || executor::shell::kill_tree(session_pid, TIMEOUT);
+        blocking(kill).await.map_err(Fault::cannot("kill what the steps left running"))?
     };
     control.stand_down().await?;
     Ok(killed
@@ -40,7 +42,7 @@ async fn kill_in_container(control: &Control, session_pid: u32) -> Result<Option
     let script = format!(
         "{}\nif kill_leftovers {session_pid} {}; then set -- $_leftovers; answer $#; else answer; fi",
         include_str!("leftovers.sh"),
-        quote(executor::FIRST_SCRIPT),
+        shell_quote(executor::FIRST_SCRIPT),
     );
     let killed = control.ask(&script).await?.parse().map_err(|_| {
         Fault::infrastructure(
@@ -49,7 +51,7 @@ async fn kill_in_container(control: &Control, session_pid: u32) -> Result<Option
     })?;
     let started = Instant::now();
     while control.ask(&format!("count_dying {session_pid}; answer $_dying")).await? != "0" {
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             return Ok(None);
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;

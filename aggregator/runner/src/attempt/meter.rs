@@ -2,30 +2,36 @@
 
 use std::time::{Duration, Instant};
 
-use super::control::Control;
-use super::shell::quote;
-use super::{Counters, Observer, Progress, Stopped, process_tree};
-use crate::executor::Place;
+use nodewell_base::shell_quote;
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+use super::control::Control;
+use super::process_tree;
+use crate::executor::{SandboxPaths, Stopped};
+use crate::spec::{Counters, Observer, Progress};
+
+const MIN_PAUSE: Duration = Duration::from_millis(250);
+const MAX_PAUSE: Duration = Duration::from_secs(3);
 /// Neither dash nor busybox says why a write failed.
 const WRITE_FAILED: &str = "a write to a new file failed";
 const DISK_COMPLAINTS: [&str; 4] =
     ["No space left on device", "Read-only file system", "Input/output error", WRITE_FAILED];
 
 /// Sets `_counters` in a shell. Outside a container, the control group is not the run's.
-pub fn script(place: &Place) -> &'static str {
-    if place.is_container { "read_counters /sys/fs/cgroup 2>/dev/null" } else { "_counters=-" }
+pub fn script(paths: &SandboxPaths) -> &'static str {
+    if paths.is_container { "read_counters /sys/fs/cgroup 2>/dev/null" } else { "_counters=-" }
 }
 
 /// Returns only when the sandbox no longer answers. A short run is read more often.
-pub async fn keep_reading(place: &Place, control: &Control, observer: &dyn Observer) -> Stopped {
+pub async fn keep_reading(
+    paths: &SandboxPaths,
+    control: &Control,
+    observer: &dyn Observer,
+) -> Stopped {
     let started = Instant::now();
-    let question = format!("{}; answer $_counters", script(place));
+    let question = format!("{}; answer $_counters", script(paths));
     loop {
-        tokio::time::sleep((started.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
-        let counters = match place.is_container {
+        tokio::time::sleep((started.elapsed() / 10).clamp(MIN_PAUSE, MAX_PAUSE)).await;
+        let counters = match paths.is_container {
             true => match control.ask(&question).await {
                 Ok(answer) => Counters::parse(&answer),
                 Err(stopped) => return stopped,
@@ -38,11 +44,11 @@ pub async fn keep_reading(place: &Place, control: &Control, observer: &dyn Obser
 
 /// A full disk may be empty again before the node's agent next looks, so it is tried at once.
 pub async fn try_disk(
-    place: &Place,
+    paths: &SandboxPaths,
     control: &Control,
     observer: &dyn Observer,
 ) -> Result<(), Stopped> {
-    let file = quote(&place.scratch(&nodewell_base::random_id(12)));
+    let file = shell_quote(&paths.scratch(&nodewell_base::random_id(12)));
     let script = format!(
         "true >{file} && {{ printf %65536s '' >{file} || echo {WRITE_FAILED}; true >{file}; }}; answer"
     );

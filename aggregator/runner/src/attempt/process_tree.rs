@@ -2,8 +2,8 @@
 
 use procfs::process::{Process, Stat};
 
-use super::Counters;
 use crate::executor::shell::descendants;
+use crate::spec::Counters;
 
 pub async fn measure(session_pid: u32) -> Counters {
     let measuring = tokio::task::spawn_blocking(move || add_up(session_pid.cast_signed()));

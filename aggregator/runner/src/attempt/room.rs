@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use bytesize::ByteSize;
 use nodewell_base::disk;
 
-use super::Attempt;
-use crate::{Fault, Sign};
+use super::context::Attempt;
+use crate::fault::{Fault, Sign};
 
 impl Attempt<'_> {
     /// Returns only when the folder has grown past the limit of a run's work.
@@ -20,9 +20,8 @@ impl Attempt<'_> {
 
     /// A full disk shows as many an unrelated error. Call it before anything is cleaned up.
     pub(super) fn blame_full_disk(&self, fault: Fault) -> Fault {
-        const WORDS: &str = "the aggregator's disk is full";
-        match !fault.reason.starts_with(WORDS) && disk::is_full(&self.work) {
-            true => Fault::infrastructure(format!("{WORDS}: {fault}")),
+        match disk::is_full(&self.work) {
+            true => Fault::infrastructure(format!("the aggregator's disk is full: {fault}")),
             false => fault,
         }
     }

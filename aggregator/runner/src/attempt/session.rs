@@ -3,24 +3,33 @@
 
 use std::fmt::Write;
 
-use nodewell_workflow::Env;
+use nodewell_base::shell_quote;
+use nodewell_workflow::{Env, Shell as ShellKind, Step};
 
-use super::shell::{Shell, quote};
-use super::{Counters, Stopped, meter, process_tree};
-use crate::executor::{Place, Sandbox};
-use crate::{Fault, Log};
+use super::control::StepProcesses;
+use super::shell::Shell;
+use super::{meter, process_tree};
+use crate::executor::{Sandbox, SandboxPaths, Stopped};
+use crate::fault::Fault;
+use crate::log::Log;
+use crate::spec::Counters;
+
+/// A step's `kill 0` reaches this shell too. Unlike ignoring, a handler is not inherited.
+const PRELUDE: &str = "trap : HUP INT QUIT TERM; _sh=$(command -v sh) _bash=$(command -v bash)
+    _pipefail=no; if (set -o pipefail) 2>/dev/null; then _pipefail=yes; fi\n";
+/// Opening the pipe again gives a step flags of its own. Node.js makes its output non-blocking,
+/// which would otherwise fail the writes of later steps, and of this shell.
+const OWN_OUTPUT: &str =
+    "if true >>/proc/self/fd/1; then exec >>/proc/self/fd/1; fi 2>/dev/null; exec 2>&1";
 
 pub struct Session {
     shell: Shell,
     pid: u32,
     /// Begins the tag of each of its steps.
     tag: String,
-}
-
-/// What `functions.sh` finds processes by.
-pub struct StepProcesses {
-    pub session_pid: u32,
-    pub tag: String,
+    pub has_bash: bool,
+    sh_has_pipefail: bool,
+    pub is_killed: bool,
 }
 
 pub struct Exit {
@@ -38,16 +47,20 @@ impl Exit {
 impl Session {
     pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
         let mut shell = Shell::open(sandbox).await?;
-        // A step's `kill 0` reaches this shell too. Unlike ignoring, a handler is not inherited.
-        let mut script = "trap : HUP INT QUIT TERM; _sh=$(command -v sh)\n".to_owned();
-        if sandbox.place().is_container {
-            let home = quote(&sandbox.place().scratch("home"));
+        let mut script = PRELUDE.to_owned();
+        if sandbox.paths().is_container {
+            let home = shell_quote(&sandbox.paths().scratch("home"));
             let _ = writeln!(script, r#"[ -w "${{HOME:-}}" ] || export HOME={home}"#);
         }
-        let pid = shell.ask(&(script + "answer $$"), &mut |_| Ok(())).await?;
+        let answer =
+            shell.ask(&(script + "answer $$ $_pipefail ${_bash:+bash}"), &mut |_| Ok(())).await?;
+        let mut words = answer.split(' ');
         Ok(Self {
             shell,
-            pid: pid.parse().map_err(|_| Stopped::Broken)?,
+            pid: words.next().and_then(|pid| pid.parse().ok()).ok_or(Stopped::Broken)?,
+            sh_has_pipefail: words.next() == Some("yes"),
+            has_bash: words.next().is_some(),
+            is_killed: false,
             tag: nodewell_base::random_id(12),
         })
     }
@@ -60,31 +73,38 @@ impl Session {
         StepProcesses { session_pid: self.pid, tag: format!("{}.{number}.", self.tag) }
     }
 
+    /// Whether a command that fails before a `|` fails a step of this shell.
+    pub fn has_pipefail(&self, shell: ShellKind) -> bool {
+        shell != ShellKind::Sh && (self.has_bash || self.sh_has_pipefail)
+    }
+
     /// Variables go over the stream, so they are in no spec, argument or file.
     pub async fn run(
         &mut self,
-        place: &Place,
+        paths: &SandboxPaths,
         number: usize,
-        script: &str,
+        step: &Step,
         env: &Env,
         log: &Log,
     ) -> Result<Exit, Stopped> {
-        let file = quote(&place.scratch(&format!("step-{number}")));
+        let file = shell_quote(&paths.scratch(&format!("step-{number}")));
         let exports: String =
-            env.iter().map(|(name, value)| format!(" {name}={}", quote(value))).collect();
+            env.iter().map(|(name, value)| format!(" {name}={}", shell_quote(value))).collect();
+        let program = if step.shell != ShellKind::Sh && self.has_bash { "_bash" } else { "_sh" };
+        let flags = if self.has_pipefail(step.shell) { "-eo pipefail" } else { "-e" };
         let command = format!(
             "{read}; _before=$_counters
-            ( printf %s {script} >{file} && cd {workspace} && set -- \"$_sh\" &&
-              export{exports} NODEWELL_STEP_TAG={tag} && exec \"$1\" -e {file} ) </dev/null
+            ( {OWN_OUTPUT}; printf %s {script} >{file} && cd {workspace} && set -- \"${program}\" &&
+              export{exports} NODEWELL_STEP_TAG={tag} && exec \"$1\" {flags} {file} ) </dev/null
             _status=$?; {read}; answer $_status $_before $_counters",
-            read = meter::script(place),
-            script = quote(script),
-            workspace = quote(&place.workspace()),
+            read = meter::script(paths),
+            script = shell_quote(&step.run),
+            workspace = shell_quote(&paths.workspace()),
             tag = self.processes(number).tag,
         );
         let mut keep = |bytes: &[u8]| log.output(bytes).map_err(Fault::cannot("write the log"));
         let pid = self.pid;
-        let on_host = async || match place.is_container {
+        let on_host = async || match paths.is_container {
             true => None,
             false => Some(process_tree::measure(pid).await),
         };

@@ -5,21 +5,21 @@
 
 use std::io;
 
-use bytes::{Buf, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use memchr::memmem;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use super::Stopped;
-use crate::Fault;
-use crate::executor::{Input, Output, Sandbox};
+use crate::executor::{Input, Output, Sandbox, Stopped};
+use crate::fault::Fault;
+use crate::spec::COUNTERS_SCRIPT;
 
 const READ_SIZE: usize = 64 << 10;
 const FEED_SIZE: usize = 256 << 10;
-const LONGEST_ANSWER: usize = 1024;
+const MAX_ANSWER_BYTES: usize = 1024;
 
-/// The text as one word of `sh`, whatever it holds.
-pub fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+pub enum Reply {
+    Output(Bytes),
+    Answer(String),
 }
 
 pub struct Shell {
@@ -35,30 +35,36 @@ pub type Sink<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), Fault> + Send);
 impl Shell {
     /// Its scripts can call `answer WORDS` and the functions of the two `.sh` files.
     pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
-        let (input, output) =
-            sandbox.shell().await.map_err(|fault| fault.map_or(Stopped::Broken, Stopped::Fault))?;
+        let (input, output) = sandbox.shell().await?;
         let marker = nodewell_base::random_id(24);
         let prelude = format!(
             "answer() {{ printf '\\036%s%s\\n' {marker} \"$*\"; }}\n{}{}",
             include_str!("functions.sh"),
-            include_str!("counters.sh")
+            COUNTERS_SCRIPT
         );
         Ok(Self { input, prelude, replies: Replies::new(output, &marker) })
     }
 
     /// Runs a script that calls `answer` once, and returns that answer.
     pub async fn ask(&mut self, script: &str, sink: Sink<'_>) -> Result<String, Stopped> {
-        // One group, so that the shell has read it all before any of it can read stdin.
-        // `exec 2>&1` would close stderr for good, and containerd then closes stdin too.
-        let group = format!("{}{{\n{script}\n}} 2>&1\n", std::mem::take(&mut self.prelude));
-        let send = async {
-            self.input
-                .write_all(group.as_bytes())
-                .await
-                .and(self.input.flush().await)
-                .map_err(broken)
-        };
-        Ok(tokio::try_join!(send, self.replies.next_answer(sink))?.1)
+        let group = self.group(script.as_bytes());
+        Ok(tokio::try_join!(write(&mut self.input, &group), self.replies.next_answer(sink))?.1)
+    }
+
+    /// Starts a script that calls `answer` once, for a caller that must wait as it takes the output.
+    pub async fn send(&mut self, script: &[u8]) -> Result<(), Stopped> {
+        let group = self.group(script);
+        write(&mut self.input, &group).await
+    }
+
+    pub async fn next_reply(&mut self) -> Result<Reply, Stopped> {
+        self.replies.next().await
+    }
+
+    /// One group, so that the shell has read it all before any of it can read stdin. `exec 2>&1`
+    /// would close stderr for good, and containerd then closes stdin too.
+    fn group(&mut self, script: &[u8]) -> Vec<u8> {
+        [std::mem::take(&mut self.prelude).as_bytes(), b"{\n", script, b"\n} 2>&1\n"].concat()
     }
 
     /// Sends all of `data` to a script that is reading stdin, and returns its next answer.
@@ -83,6 +89,10 @@ impl Shell {
     }
 }
 
+async fn write(input: &mut Input, bytes: &[u8]) -> Result<(), Stopped> {
+    input.write_all(bytes).await.and(input.flush().await).map_err(broken)
+}
+
 fn broken(_: io::Error) -> Stopped {
     Stopped::Broken
 }
@@ -100,19 +110,27 @@ impl<R: AsyncRead + Unpin> Replies<R> {
 
     async fn next_answer(&mut self, sink: Sink<'_>) -> Result<String, Stopped> {
         loop {
+            match self.next().await? {
+                Reply::Output(bytes) => sink(&bytes)?,
+                Reply::Answer(answer) => return Ok(answer),
+            }
+        }
+    }
+
+    async fn next(&mut self) -> Result<Reply, Stopped> {
+        loop {
             let trailer = memmem::find(&self.buffer, &self.marker);
             let printed = trailer.unwrap_or_else(|| self.start_of_cut_marker());
             if printed > 0 {
-                sink(&self.buffer[..printed])?;
-                self.buffer.advance(printed);
+                return Ok(Reply::Output(self.buffer.split_to(printed).freeze()));
             }
             if trailer.is_some() {
                 let rest = &self.buffer[self.marker.len()..];
                 if let Some(end) = memchr::memchr(b'\n', rest) {
                     let answer = String::from_utf8_lossy(&rest[..end]).into_owned();
                     self.buffer.advance(self.marker.len() + end + 1);
-                    return Ok(answer);
-                } else if rest.len() > LONGEST_ANSWER {
+                    return Ok(Reply::Answer(answer));
+                } else if rest.len() > MAX_ANSWER_BYTES {
                     return Err(Stopped::Broken);
                 }
             }

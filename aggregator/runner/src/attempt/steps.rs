@@ -1,21 +1,25 @@
 //! The steps in order, then `stop`: their variables, time limits and interruption.
 
 use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nodewell_base::units::show_duration;
-use nodewell_workflow::{Dialect, Env, Step};
-use tokio::time::{sleep, timeout};
+use nodewell_workflow::{Shell, Step};
+use tokio::time::timeout;
 
+use super::context::{Attempt, STOP_TIME_LIMIT};
 use super::control::Control;
 use super::session::{Exit, Session};
-use super::{Attempt, Interrupt, Progress, STOP_TIME_LIMIT, Stopped, leftovers, meter};
-use crate::executor::{Place, Sandbox};
+use super::stopwatch::Stopwatch;
+use super::{leftovers, meter, variables};
+use crate::executor::{Sandbox, Stopped};
+use crate::fault::{Fault, FaultKind, Sign};
 use crate::secrets::Granted;
-use crate::{Fault, FaultKind, Sign};
+use crate::spec::{Interrupt, Progress};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
+const DIED_OF_SIGPIPE: u8 = 128 + 13;
 
 pub struct Steps<'a> {
     attempt: &'a Attempt<'a>,
@@ -38,6 +42,10 @@ impl<'a> Steps<'a> {
         Self { attempt, granted, is_finishing: false, current: None, fault: None }
     }
 
+    pub fn granted(&self) -> &'a Granted {
+        self.granted
+    }
+
     /// A step's fault is kept for [`Self::conclude`], since the artifacts are still to be taken.
     pub async fn run_all(
         &mut self,
@@ -45,14 +53,15 @@ impl<'a> Steps<'a> {
         session: &mut Session,
         control: &Control,
     ) -> Result<(), Stopped> {
-        let Attempt { workflow, subject, log, observer, .. } = self.attempt;
+        let Attempt { job, revision, log, observer, .. } = self.attempt;
+        self.check_shells(session)?;
         control.guard(&session.all_processes()).await?;
         let mut shells = Shells { sandbox, session, control, is_used: false };
-        let started = Instant::now();
-        for (number, step) in (1..).zip(&workflow.steps) {
-            let heading = format!("step {number}/{}: {}", workflow.steps.len(), step.name);
-            if !subject.runs(step) {
-                log.note(format_args!("{heading} (skipped on {})", subject.full_ref));
+        let mut stopwatch = Stopwatch::start();
+        for (number, step) in (1..).zip(&job.steps) {
+            let heading = format!("step {number}/{}: {}", job.steps.len(), step.name);
+            if !revision.runs(step) {
+                log.note(format_args!("{heading} (skipped on {})", revision.full_ref));
                 continue;
             }
             let is_finishing = self.is_finishing;
@@ -63,23 +72,25 @@ impl<'a> Steps<'a> {
                 self.fault = Some(self.attempt.interrupted(counts).await);
                 break;
             }
-            let has_secrets = step.secrets.iter().any(|name| self.granted.has(name));
+            let has_secrets = job.secrets_of(step).iter().any(|name| self.granted.has(name));
             if has_secrets && shells.is_used {
                 self.start_afresh(&mut shells, "earlier steps left, since the next has secrets")
                     .await?;
             }
             if step.finish || has_secrets {
-                observer.irreversible(&step.name)?;
+                self.fault = observer.irreversible(&step.name).await.err();
+                if self.fault.is_some() {
+                    break;
+                }
             }
             self.is_finishing |= step.finish;
             observer.progress(Progress::StepBegan { number, name: &step.name });
             log.note(heading);
-            for name in step.secrets.iter().filter(|name| !self.granted.has(name)) {
+            for name in job.secrets_of(step).iter().filter(|name| !self.granted.has(name)) {
                 log.note(format_args!("{name} is not granted"));
             }
             self.current = Some(step.name.clone());
-            let cut_short =
-                self.cut_short(step, workflow.timeout.saturating_sub(started.elapsed()));
+            let cut_short = self.cut_short(step, has_secrets, &mut stopwatch);
             self.fault = self.run_one(&mut shells, number, step, cut_short).await?.err();
             (self.current, shells.is_used) = (None, true);
             if has_secrets {
@@ -92,9 +103,25 @@ impl<'a> Steps<'a> {
         self.run_stop(&mut shells).await
     }
 
+    fn check_shells(&self, session: &Session) -> Result<(), Fault> {
+        let Attempt { job, revision, log, .. } = self.attempt;
+        let mut steps = job.steps.iter().filter(|step| revision.runs(step)).chain(&job.stop);
+        if !session.has_bash && steps.clone().any(|step| step.shell == Shell::Bash) {
+            return Err(Fault::code(
+                "the workflow says `shell: bash`, and there is no bash on the PATH",
+            ));
+        }
+        let has_pipe =
+            |step: &Step| step.shell == Shell::Auto && step.run.replace("||", "").contains('|');
+        if !session.has_pipefail(Shell::Auto) && steps.any(has_pipe) {
+            log.note("warning: there is no bash, and sh has no pipefail, so a failure before a `|` is not seen");
+        }
+        Ok(())
+    }
+
     /// A process can read the variables of another of its user, so none may overlap a secret.
     async fn start_afresh(&self, shells: &mut Shells<'_>, whose: &str) -> Result<(), Stopped> {
-        match leftovers::kill(shells.sandbox.place(), shells.control, shells.session).await? {
+        match leftovers::kill(shells.sandbox.paths(), shells.control, shells.session).await? {
             0 => {}
             1 => self.attempt.log.note(format_args!("killed 1 process that {whose}")),
             count => self.attempt.log.note(format_args!("killed {count} processes that {whose}")),
@@ -104,16 +131,16 @@ impl<'a> Steps<'a> {
     }
 
     async fn run_stop(&self, shells: &mut Shells<'_>) -> Result<(), Stopped> {
-        let Attempt { workflow, log, .. } = self.attempt;
-        let Some(script) = &workflow.stop else { return Ok(()) };
+        let Attempt { job, log, .. } = self.attempt;
+        log.write_tail();
+        let Some(step) = &job.stop else { return Ok(()) };
         self.attempt.observer.progress(Progress::StepBegan { number: 0, name: "stop" });
         log.note("stop");
-        let step = Step { name: "stop".to_owned(), run: script.clone(), ..Step::default() };
         let timed_out = async {
-            sleep(STOP_TIME_LIMIT).await;
+            Stopwatch::start().until(STOP_TIME_LIMIT).await;
             Fault::step_failed(format!("it timed out after {}", show_duration(STOP_TIME_LIMIT)))
         };
-        if let Err(fault) = self.run_one(shells, 0, &step, timed_out).await? {
+        if let Err(fault) = self.run_one(shells, 0, step, timed_out).await? {
             log.note(format_args!("`stop` failed, which does not change the result: {fault}"));
         }
         Ok(())
@@ -135,23 +162,28 @@ impl<'a> Steps<'a> {
     }
 
     /// Waits until the step must be ended, and says why.
-    async fn cut_short(&self, step: &Step, run_time_left: Duration) -> Fault {
-        let (limit, reason) = match step.timeout.filter(|&limit| limit <= run_time_left) {
-            Some(limit) => {
-                (limit, format!("step {:?} timed out after {}", step.name, show_duration(limit)))
-            }
+    async fn cut_short(&self, step: &Step, has_secrets: bool, stopwatch: &mut Stopwatch) -> Fault {
+        let (began, run_limit) = (stopwatch.read(), self.attempt.job.time_limit());
+        let (deadline, reason) = match step.timeout.filter(|&limit| began + limit <= run_limit) {
+            Some(limit) => (
+                began + limit,
+                format!("step {:?} timed out after {}", step.name, show_duration(limit)),
+            ),
             None => {
-                let limit = show_duration(self.attempt.workflow.timeout);
-                (run_time_left, format!("the run timed out after {limit}, in step {:?}", step.name))
+                let limit = show_duration(run_limit);
+                (run_limit, format!("the run timed out after {limit}, in step {:?}", step.name))
             }
         };
         let counts = |interrupt: &Interrupt| match interrupt {
-            Interrupt::Superseded(_) => !self.is_finishing,
+            // A step that holds a secret may be half way through a deploy.
+            Interrupt::Superseded(_) => !self.is_finishing && !has_secrets,
             Interrupt::Cancelled(_) => true,
             Interrupt::Aborted(_) => false,
         };
-        let interrupted = timeout(limit, self.attempt.interrupted(counts)).await;
-        interrupted.unwrap_or_else(|_| Fault::step_failed(reason))
+        tokio::select! {
+            fault = self.attempt.interrupted(counts) => fault,
+            () = stopwatch.until(deadline) => Fault::step_failed(reason),
+        }
     }
 
     /// A step that does not pass leaves no process behind.
@@ -162,17 +194,21 @@ impl<'a> Steps<'a> {
         step: &Step,
         cut_short: impl Future<Output = Fault>,
     ) -> Result<Result<(), Fault>, Stopped> {
-        let place = sandbox.place();
-        let (env, processes) = (self.env(place, step), session.processes(number));
+        let paths = sandbox.paths();
+        let (env, processes) = (
+            variables::of_step(self.attempt, paths, self.granted, step),
+            session.processes(number),
+        );
         let Attempt { log, observer, .. } = self.attempt;
+        let has_pipefail = session.has_pipefail(step.shell);
         let mut running = pin!(async {
-            let exit = session.run(place, number, &step.run, &env, log).await?;
+            let exit = session.run(paths, number, step, &env, log).await?;
             let Exit { code: exit_code, before, after } = exit;
             observer.progress(Progress::StepEnded { exit_code, before, after });
             Ok::<_, Stopped>(exit)
         });
         let fault = tokio::select! {
-            exit = &mut running => match failure(step, &exit?) {
+            exit = &mut running => match failure(step, &exit?, has_pipefail) {
                 Some(fault) => fault,
                 None => return Ok(Ok(())),
             },
@@ -189,8 +225,8 @@ impl<'a> Steps<'a> {
                 fault
             }
         };
-        if place.is_container && fault.kind == FaultKind::StepFailed && number > 0 {
-            meter::try_disk(place, control, *observer).await?;
+        if paths.is_container && fault.kind == FaultKind::StepFailed && number > 0 {
+            meter::try_disk(paths, control, *observer).await?;
         }
         // This also proves that the container lives: a dying one can still report a 137.
         match control.kill(&processes).await {
@@ -198,44 +234,20 @@ impl<'a> Steps<'a> {
             _ => Ok(Err(fault)),
         }
     }
-
-    fn env(&self, place: &Place, step: &Step) -> Env {
-        let Attempt { workflow, subject, .. } = self.attempt;
-        let mut env = Env::from([("CI".to_owned(), "true".to_owned())]);
-        if place.is_container {
-            // The workspace is a volume, which root owns whoever the image's user is.
-            let trust = [("COUNT", "1"), ("KEY_0", "safe.directory"), ("VALUE_0", "*")];
-            env.extend(trust.map(|(name, value)| (format!("GIT_CONFIG_{name}"), value.to_owned())));
-        }
-        env.extend(workflow.env.clone().into_iter().chain(step.env.clone()));
-        env.extend(self.granted.of(step));
-        let merge = subject.merge.as_ref();
-        for (name, value) in [
-            ("SHA", subject.sha.as_str()),
-            ("REF", &subject.full_ref),
-            ("REPO", &subject.repo),
-            ("EVENT", subject.event.as_str()),
-            ("PULL", merge.and_then(|merge| merge.pull.as_deref()).unwrap_or_default()),
-            ("BASE", merge.map_or("", |merge| merge.base.as_str())),
-            ("OUTPUTS", &place.scratch("outputs")),
-            ("ARTIFACTS", &place.scratch("artifacts")),
-        ] {
-            env.insert(format!("NODEWELL_RUN_{name}"), value.to_owned());
-            if workflow.dialect == Dialect::Knotless {
-                env.insert(format!("KNOTLESS_RUN_{name}"), value.to_owned());
-            }
-        }
-        env
-    }
 }
 
-fn failure(step: &Step, exit: &Exit) -> Option<Fault> {
+fn failure(step: &Step, exit: &Exit, has_pipefail: bool) -> Option<Fault> {
     let failed = |how| Fault::step_failed(format!("step {:?} {how}", step.name));
     match exit.code {
         0 => None,
         code if exit.ran_out_of_memory() => {
             Some(failed(format!("ran out of memory (exit code {code})")).with(Sign::OutOfMemory))
         }
+        DIED_OF_SIGPIPE if has_pipefail => Some(failed(format!(
+            "failed with exit code {DIED_OF_SIGPIPE} (SIGPIPE): a command wrote to a pipe whose reader, \
+             such as `head` or `grep -q`, had ended, and with `pipefail` that fails the step; let the \
+             reader read to the end, or set `shell: sh`"
+        ))),
         code => Some(failed(format!("failed with exit code {code}"))),
     }
 }

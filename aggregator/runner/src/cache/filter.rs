@@ -4,21 +4,27 @@
 //! file of the commit. No state is kept but the folders above an entry.
 
 use std::cell::Cell;
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
 use tar::{Archive, Builder, EntryType, Header};
 
-use super::Sources;
+use super::relocation::Relocation;
+use super::sources::Sources;
+use crate::archive;
 
 /// Of all headers of one entry. The tar reader holds a long name in memory.
-const LONGEST_HEADERS: u64 = 256 << 10;
-const LONGEST_PATH: usize = 4096;
+const MAX_HEADER_BYTES: u64 = 256 << 10;
+const MAX_PATH_BYTES: usize = 4096;
 
 pub struct Filter {
     /// The cached paths, from the top of the sandbox.
     pub roots: Vec<PathBuf>,
-    pub workspace_name: &'static str,
+    pub workspace_name: String,
+    /// The sandbox's path, if it is on the aggregator's host.
+    pub host_path: Option<String>,
     pub sources: Sources,
 }
 
@@ -27,6 +33,7 @@ pub struct Packed {
     pub content_bytes: u64,
     /// The sandbox's time, in seconds since 1970.
     pub clock: u64,
+    pub holds_own_path: bool,
 }
 
 struct Item {
@@ -41,7 +48,9 @@ impl Filter {
     pub fn keep(&self, from: impl Read, to: impl Write) -> io::Result<Packed> {
         let (mut out, mut stamp) = (Builder::new(to), None);
         let (mut entry_count, mut content_bytes) = (0, 0);
-        each_item(from, |item, content| {
+        // Replacing the path by itself finds out whether it is there.
+        let search = self.host_path.as_ref().and_then(|path| Relocation::new(path, path));
+        each_item(from, search.as_ref(), |item, content| {
             let (user, _) = *stamp.get_or_insert((item.owner, item.header.mtime()?));
             // What another user owns came with the image, and could not be put back.
             if self.admits(&item) && (user == 0 || user == item.owner) {
@@ -53,14 +62,26 @@ impl Filter {
         })?;
         out.finish()?;
         let (_, clock) = stamp.ok_or_else(|| io::Error::other("tar gave nothing"))?;
-        Ok(Packed { entry_count, content_bytes, clock })
+        Ok(Packed {
+            entry_count,
+            content_bytes,
+            clock,
+            holds_own_path: search.is_some_and(|it| it.has_found()),
+        })
     }
 
     /// Each folder comes twice: writable before its content, and with its own mode and time after.
     /// Busybox's tar would otherwise lock itself out of a read-only one.
-    pub fn restore(&self, from: impl Read, to: impl Write) -> io::Result<()> {
+    pub fn restore(
+        &self,
+        from: impl Read,
+        old_path: Option<&str>,
+        to: impl Write,
+    ) -> io::Result<()> {
+        let paths = old_path.zip(self.host_path.as_deref());
+        let relocation = paths.and_then(|(old, new)| Relocation::new(old, new));
         let (mut out, mut open_folders) = (Builder::new(to), Vec::<Item>::new());
-        each_item(from, |item, content| {
+        each_item(from, relocation.as_ref(), |item, content| {
             if !self.admits(&item) {
                 return Ok(());
             }
@@ -96,8 +117,8 @@ impl Filter {
     }
 
     fn admits_path(&self, path: &Path, is_folder: bool) -> bool {
-        let in_workspace = path.strip_prefix(self.workspace_name);
-        path.as_os_str().len() < LONGEST_PATH
+        let in_workspace = path.strip_prefix(&self.workspace_name);
+        path.as_os_str().len() < MAX_PATH_BYTES
             && path.components().all(|part| matches!(part, Component::Normal(_)))
             && self.roots.iter().any(|root| path.starts_with(root))
             && !in_workspace.is_ok_and(|path| self.sources.is_in_the_way(path, is_folder))
@@ -119,13 +140,7 @@ impl Item {
                 let size = self.header.size()?;
                 out.append_data(&mut self.header, self.path, content.take(size))
             }
-            // `append_link` would tidy the target, as by dropping a `./` in it.
-            Some(target) => {
-                match self.header.set_link_name_literal(target.as_os_str().as_encoded_bytes()) {
-                    Ok(()) => out.append_data(&mut self.header, self.path, io::empty()),
-                    Err(_) => out.append_link(&mut self.header, self.path, target),
-                }
-            }
+            Some(target) => archive::append_link(out, self.header, &self.path, &target),
         }
     }
 }
@@ -133,37 +148,40 @@ impl Item {
 /// Each item has a new header, which holds nothing but its type, size, mode and time.
 fn each_item(
     from: impl Read,
+    relocation: Option<&Relocation<'_>>,
     mut take: impl FnMut(Item, &mut dyn Read) -> io::Result<()>,
 ) -> io::Result<()> {
-    let allowance = Cell::new(LONGEST_HEADERS);
-    let mut archive = Archive::new(Rationed { from, allowance: &allowance });
+    let allowance = Cell::new(MAX_HEADER_BYTES);
+    let mut archive = Archive::new(LimitedReader { from, allowance: &allowance });
     for entry in archive.entries()? {
         let mut entry = entry?;
-        let (old, mut header) = (entry.header(), Header::new_gnu());
-        let kind = old.entry_type();
-        header.set_entry_type(kind);
-        header.set_size(if kind.is_file() { entry.size() } else { 0 });
-        header.set_mode(old.mode()? & 0o7777);
-        header.set_mtime(old.mtime()?);
-        header.set_uid(0);
-        header.set_gid(0);
-        let is_link = kind.is_symlink() || kind.is_hard_link();
-        let target = entry.link_name()?.filter(|_| is_link).map(|target| target.into_owned());
+        let (old, kind) = (entry.header(), entry.header().entry_type());
+        let size = if kind.is_file() { entry.size() } else { 0 };
+        let header = archive::header(kind, old.mode()? & 0o7777, size, old.mtime()?);
+        let target = entry.link_name_bytes().filter(|_| kind.is_symlink() || kind.is_hard_link());
+        let target = target.map(|target| {
+            let mut target = target.into_owned();
+            relocation.inspect(|it| it.apply(&mut target));
+            OsString::from_vec(target).into()
+        });
         let item = Item { path: entry.path()?.into_owned(), header, owner: old.uid()?, target };
         allowance.set(u64::MAX);
-        take(item, &mut entry)?;
+        match relocation {
+            Some(relocation) => take(item, &mut relocation.reader(&mut entry))?,
+            None => take(item, &mut entry)?,
+        }
         io::copy(&mut entry, &mut io::sink())?;
-        allowance.set(LONGEST_HEADERS);
+        allowance.set(MAX_HEADER_BYTES);
     }
     Ok(())
 }
 
-struct Rationed<'a, R> {
+struct LimitedReader<'a, R> {
     from: R,
     allowance: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.from.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);
@@ -184,7 +202,7 @@ mod tests {
         std::fs::write(out.join("tracked"), "").unwrap();
         std::os::unix::fs::symlink("elsewhere", out.join("link")).unwrap();
         let sources = Sources::date(checkout.path(), &Default::default(), 1).unwrap();
-        Filter { roots: vec!["w/out".into()], workspace_name: "w", sources }
+        Filter { roots: vec!["w/out".into()], workspace_name: "w".into(), host_path: None, sources }
     }
 
     /// Each entry is a path, a type, its owner and its target.
@@ -211,7 +229,7 @@ mod tests {
             lines.push(format!("{} {:o} {}", path.display(), header.mode()?, target.display()));
             Ok(())
         };
-        each_item(archive, list).unwrap();
+        each_item(archive, None, list).unwrap();
         lines
     }
 
@@ -234,7 +252,7 @@ mod tests {
         ]);
         let (filter, mut kept, mut restored) = (filter(), Vec::new(), Vec::new());
         assert_eq!(filter.keep(&sent[..], &mut kept).unwrap().entry_count, 4);
-        filter.restore(&kept[..], &mut restored).unwrap();
+        filter.restore(&kept[..], None, &mut restored).unwrap();
         let expected = [
             "w/out 755 ",
             "w/out/made 555 ",

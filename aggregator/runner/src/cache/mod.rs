@@ -2,121 +2,19 @@
 //!
 //! A cache is one compressed tar file, and is unpacked only in a sandbox.
 
-mod file;
+mod draft;
 mod filter;
+mod format;
+mod held_secrets;
+mod key;
+mod relocation;
 mod sources;
 mod store;
 
-use std::io::{self, BufRead, BufReader, Read};
-
-use bytesize::ByteSize;
-use jiff::Timestamp;
-use nodewell_git::Sha;
-use nodewell_workflow::Event;
-use serde::{Deserialize, Serialize};
-
-pub(crate) use self::file::{Base, Draft};
 pub(crate) use self::filter::Filter;
+pub(crate) use self::format::Base;
+pub(crate) use self::held_secrets::HeldSecrets;
+pub(crate) use self::key::Rights;
+pub use self::key::{Description, Key};
 pub(crate) use self::sources::{Sources, Times};
-pub use self::store::{Listed, Store};
-use crate::attempt::Subject;
-
-#[derive(Clone, Debug)]
-pub struct Caches {
-    pub store: Store,
-    pub limits: Limits,
-    pub are_pulls_cold: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub total: ByteSize,
-    /// Of one archive, compressed.
-    pub archive: ByteSize,
-    /// Caches give way when the disk has less free.
-    pub floor: ByteSize,
-}
-
-/// Its fields' names are those of the stored format and of the HTTP API.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Key {
-    pub repo: String,
-    pub workflow: String,
-    #[serde(rename = "ref")]
-    pub full_ref: String,
-    /// `None` on the shell executor.
-    pub image: Option<String>,
-    /// Whether the run was given a secret. No run reads a cache of the other kind.
-    pub with_secrets: bool,
-}
-
-/// What is known of a cache without unpacking it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Description {
-    #[serde(flatten)]
-    pub key: Key,
-    pub sha: Sha,
-    pub saved_at: Timestamp,
-    pub unpacked_bytes: u64,
-}
-
-/// What one run may do with caches.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Rights {
-    /// The refs whose cache it may start from, the best first.
-    pub reads: Vec<String>,
-    /// Whether its copy may become the cache of its own ref.
-    pub promotes: bool,
-}
-
-impl Rights {
-    pub fn of(subject: &Subject, default_branch: Option<String>, are_pulls_cold: bool) -> Self {
-        let reads = match &subject.merge {
-            Some(_) if are_pulls_cold => Vec::new(),
-            Some(merge) => vec![merge.base_ref.clone()],
-            None => {
-                let fallback = default_branch.filter(|branch| *branch != subject.full_ref);
-                [subject.full_ref.clone()].into_iter().chain(fallback).collect()
-            }
-        };
-        Self { reads, promotes: subject.event == Event::Push && subject.merge.is_none() }
-    }
-}
-
-fn each_chunk(from: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
-    let mut reader = BufReader::with_capacity(64 << 10, from);
-    while let bytes @ [_, ..] = reader.fill_buf()? {
-        take(bytes);
-        let length = bytes.len();
-        reader.consume(length);
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::attempt::Merge;
-
-    fn rights(event: Event, full_ref: &str, are_pulls_cold: bool) -> (String, bool) {
-        let sha = Sha::try_from("a".repeat(40)).unwrap();
-        let merge = matches!(event, Event::Pull | Event::Batch).then(|| Merge {
-            pull: None,
-            head: sha.clone(),
-            base_ref: "release".into(),
-            base: sha.clone(),
-        });
-        let subject = Subject { repo: "a/b".into(), event, full_ref: full_ref.into(), sha, merge };
-        let Rights { reads, promotes } = Rights::of(&subject, Some("main".into()), are_pulls_cold);
-        (reads.join(" "), promotes)
-    }
-
-    #[test]
-    fn only_a_push_promotes_and_each_event_reads_its_own_line() {
-        assert_eq!(rights(Event::Push, "main", true), ("main".into(), true));
-        assert_eq!(rights(Event::Push, "topic", false), ("topic main".into(), true));
-        assert_eq!(rights(Event::Asked, "topic", false), ("topic main".into(), false));
-        assert_eq!(rights(Event::Pull, "pull", false), ("release".into(), false));
-        assert_eq!(rights(Event::Batch, "batch", true), (String::new(), false));
-    }
-}
+pub use self::store::{Caches, Limits, Listed, Store};

@@ -5,15 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use nix::fcntl::AT_FDCWD;
-use nix::sys::stat::{UtimensatFlags, utimensat};
-use nix::sys::time::TimeSpec;
 use ring::digest::{Context, SHA256};
+use walkdir::WalkDir;
 
 /// Of a path, and of a file's mode and content or the names in a folder.
 pub type Digest = [u8; 32];
@@ -23,6 +21,7 @@ pub type Times = HashMap<Digest, u64>;
 /// Every path of a checkout but those in `.git`.
 pub struct Sources {
     entries: BTreeMap<PathBuf, Kind>,
+    /// In the order of their paths.
     dated: Vec<Dated>,
     /// The time of all that is new.
     pub fresh: u64,
@@ -46,7 +45,7 @@ pub struct Dated {
 }
 
 impl Sources {
-    /// Gives each file and folder its time from `known`, and all else the time `fresh`.
+    /// Each file and folder has its time from `known`, and all else the time `fresh`.
     pub fn date(checkout: &Path, known: &Times, fresh: u64) -> io::Result<Self> {
         let entries = list(checkout)?;
         // A link that leads elsewhere changes a file's content, and no file's time.
@@ -66,8 +65,6 @@ impl Sources {
             if kind == Kind::File {
                 newest_file = newest_file.max(time);
             }
-            let time = TimeSpec::new(time.try_into().map_err(io::Error::other)?, 0);
-            utimensat(AT_FDCWD, &full_path, &time, &time, UtimensatFlags::NoFollowSymlink)?;
         }
         Ok(Self { entries, dated, fresh, newest_file })
     }
@@ -82,31 +79,44 @@ impl Sources {
         path.ancestors().any(blocks)
     }
 
+    /// The time that a path has in the sandbox. `None` inside `.git`.
+    pub fn time_of(&self, path: &Path) -> Option<u64> {
+        self.entries.get(path)?;
+        let found = self.dated.binary_search_by(|it| Path::new(&it.path).cmp(path));
+        Some(found.map_or(self.fresh, |index| self.dated[index].time))
+    }
+
     pub fn dated(&self) -> &[Dated] {
         &self.dated
     }
 }
 
 fn list(checkout: &Path) -> io::Result<BTreeMap<PathBuf, Kind>> {
-    let (mut entries, mut folders) = (BTreeMap::new(), vec![PathBuf::new()]);
-    while let Some(folder) = folders.pop() {
-        for entry in checkout.join(&folder).read_dir()? {
-            let entry = entry?;
-            let (path, file_type) = (folder.join(entry.file_name()), entry.file_type()?);
-            let kind = if file_type.is_symlink() {
-                Kind::Link
-            } else if entry.file_name() == ".git" {
-                Kind::Git
-            } else if file_type.is_dir() {
-                folders.push(path.clone());
-                Kind::Folder
-            } else {
-                Kind::File
-            };
-            entries.insert(path, kind);
+    let (mut entries, mut walk) =
+        (BTreeMap::new(), WalkDir::new(checkout).min_depth(1).into_iter());
+    while let Some(entry) = walk.next().transpose()? {
+        let kind = match entry.file_type() {
+            it if it.is_symlink() => Kind::Link,
+            it if it.is_dir() && entry.file_name() == ".git" => Kind::Git,
+            it if it.is_dir() => Kind::Folder,
+            _ => Kind::File,
+        };
+        if kind == Kind::Git {
+            walk.skip_current_dir();
         }
+        entries.insert(entry.path().strip_prefix(checkout).map_err(io::Error::other)?.into(), kind);
     }
     Ok(entries)
+}
+
+pub fn each_chunk(from: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(64 << 10, from);
+    while let bytes @ [_, ..] = reader.fill_buf()? {
+        take(bytes);
+        let length = bytes.len();
+        reader.consume(length);
+    }
+    Ok(())
 }
 
 fn add_path(digest: &mut Context, path: &Path) {
@@ -124,7 +134,7 @@ fn digest_of(mut digest: Context, path: &Path, full_path: &Path) -> io::Result<D
             add_path(&mut digest, name.as_ref());
         }
     } else {
-        super::each_chunk(File::open(full_path)?, |bytes| digest.update(bytes))?;
+        each_chunk(File::open(full_path)?, |bytes| digest.update(bytes))?;
     }
     digest.finish().as_ref().try_into().map_err(io::Error::other)
 }
@@ -137,25 +147,23 @@ mod tests {
     fn only_an_unchanged_file_keeps_its_time_and_none_does_when_a_link_changes() {
         let checkout = tempfile::tempdir().unwrap();
         let path = |name: &str| checkout.path().join(name);
-        let times =
-            || ["same", "edited", "folder"].map(|name| path(name).metadata().unwrap().mtime());
-        let date = |known: &Times, fresh| -> Times {
+        let date = |known: &Times, fresh, expected: [u64; 3]| -> Times {
             let sources = Sources::date(checkout.path(), known, fresh).unwrap();
+            let times =
+                ["same", "edited", "folder"].map(|it| sources.time_of(it.as_ref()).unwrap());
+            assert_eq!(times, expected);
             sources.dated().iter().map(|it| (it.digest, it.time)).collect()
         };
         fs::write(path("same"), "1").unwrap();
         fs::write(path("edited"), "1").unwrap();
         fs::create_dir(path("folder")).unwrap();
-        let first = date(&Times::new(), 100);
+        let first = date(&Times::new(), 100, [100; 3]);
         fs::write(path("edited"), "2").unwrap();
-        let second = date(&first, 200);
-        assert_eq!(times(), [100, 200, 100]);
+        let second = date(&first, 200, [100, 200, 100]);
         fs::write(path("edited"), "1").unwrap();
         fs::write(path("folder/new"), "").unwrap();
-        let third = date(&second, 300);
-        assert_eq!(times(), [100, 300, 300]);
+        let third = date(&second, 300, [100, 300, 300]);
         std::os::unix::fs::symlink("same", path("link")).unwrap();
-        date(&third, 400);
-        assert_eq!(times(), [400; 3]);
+        date(&third, 400, [400; 3]);
     }
 }

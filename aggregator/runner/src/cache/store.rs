@@ -3,9 +3,8 @@
 //! It has no index. A file's name is the hash of its key, its time says when it was last used, and
 //! a lock on it says that it is in use. A lock on the folder makes each change whole.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -14,15 +13,31 @@ use jiff::Timestamp;
 use nodewell_base::disk;
 use serde::{Deserialize, Serialize};
 
-use super::file::Trailer;
-use super::{Base, Description, Draft, Key, Limits};
+use super::format::{Base, Trailer};
+use super::key::{Description, Key};
 
-const WHOLE: &str = "cache";
-const PARTIAL: &str = "partial";
+pub const WHOLE: &str = "cache";
+pub const PARTIAL: &str = "partial";
+
+#[derive(Clone, Debug)]
+pub struct Caches {
+    pub store: Store,
+    pub limits: Limits,
+    pub are_pulls_cold: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub total: ByteSize,
+    /// Of one archive, compressed.
+    pub archive: ByteSize,
+    /// Caches give way when the disk has less free.
+    pub floor: ByteSize,
+}
 
 #[derive(Clone, Debug)]
 pub struct Store {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
 }
 
 /// Its fields are the HTTP API's.
@@ -35,15 +50,15 @@ pub struct Listed {
     pub in_use: bool,
 }
 
-struct Stored {
-    path: PathBuf,
-    size: u64,
+pub(super) struct Stored {
+    pub path: PathBuf,
+    pub size: u64,
     used: SystemTime,
-    is_in_use: bool,
+    pub is_in_use: bool,
 }
 
 /// The lock on the folder.
-struct Held(File);
+pub(super) struct Held(File);
 
 impl Drop for Held {
     fn drop(&mut self) {
@@ -78,34 +93,6 @@ impl Store {
         unless_absent(fs::remove_file(self.path(key))).map(drop)
     }
 
-    pub(crate) fn draft(&self, limits: Limits) -> io::Result<Draft> {
-        self.keep_floor(limits.floor)?;
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        let _held = self.hold()?;
-        let suffix = format!(".{PARTIAL}");
-        let file = tempfile::Builder::new().prefix("").suffix(&suffix).tempfile_in(&self.folder)?;
-        file.as_file().lock()?;
-        Ok(Draft::new(file, self.clone(), limits))
-    }
-
-    /// Puts the draft in the place of the key's cache, in one step.
-    pub(crate) fn promote(&self, draft: Draft, key: &Key, limits: Limits) -> io::Result<()> {
-        let (path, _held) = (self.path(key), self.hold()?);
-        let mut others = self.stored(WHOLE)?;
-        others.retain(|stored| stored.path != path);
-        let in_use: u64 = others.iter().filter(|it| it.is_in_use).map(|it| it.size).sum();
-        let room = limits.total.as_u64().saturating_sub(draft.size().as_u64());
-        if in_use > room {
-            let (in_use, total) = (ByteSize(in_use), limits.total);
-            return Err(io::Error::other(format!(
-                "caches that are in use take {in_use} of --cache-max, {total}"
-            )));
-        }
-        draft.rename(&path)?;
-        shrink(others, room, limits.total);
-        Ok(())
-    }
-
     /// Evicts until the disk has this much free. It is an error if that is not enough.
     pub fn keep_floor(&self, floor: ByteSize) -> io::Result<()> {
         let is_short = || disk::free(&self.folder).is_ok_and(|free| free < floor);
@@ -129,7 +116,7 @@ impl Store {
     }
 
     /// Removes what a killed process left, and applies a limit that was lowered.
-    pub fn tidy(&self, total: ByteSize) -> io::Result<()> {
+    pub fn evict(&self, total: ByteSize) -> io::Result<()> {
         let Some(_held) = self.hold()? else { return Ok(()) };
         self.remove_abandoned_drafts()?;
         shrink(self.stored(WHOLE)?, total.as_u64(), total);
@@ -161,7 +148,7 @@ impl Store {
         chosen.iter().map(remove).collect()
     }
 
-    fn path(&self, key: &Key) -> PathBuf {
+    pub(super) fn path(&self, key: &Key) -> PathBuf {
         let Key { repo, workflow, full_ref, image, with_secrets } = key;
         let parts = serde_json::json!([repo, workflow, full_ref, image, with_secrets]).to_string();
         let digest = ring::digest::digest(&ring::digest::SHA256, parts.as_bytes());
@@ -169,14 +156,14 @@ impl Store {
     }
 
     /// `None` while there is no folder.
-    fn hold(&self) -> io::Result<Option<Held>> {
+    pub(super) fn hold(&self) -> io::Result<Option<Held>> {
         let Some(folder) = unless_absent(File::open(&self.folder))? else { return Ok(None) };
         folder.lock()?;
         Ok(Some(Held(folder)))
     }
 
     /// The least recently used first. The caller holds the folder.
-    fn stored(&self, extension: &str) -> io::Result<Vec<Stored>> {
+    pub(super) fn stored(&self, extension: &str) -> io::Result<Vec<Stored>> {
         let mut all = Vec::new();
         for entry in self.folder.read_dir()? {
             let path = entry?.path();
@@ -201,7 +188,7 @@ impl Store {
 }
 
 /// Evicts in order until these take no more than `room`.
-fn shrink(caches: Vec<Stored>, room: u64, limit: ByteSize) {
+pub(super) fn shrink(caches: Vec<Stored>, room: u64, limit: ByteSize) {
     let mut total: u64 = caches.iter().map(|stored| stored.size).sum();
     for stored in caches.iter().filter(|stored| !stored.is_in_use) {
         if total > room {

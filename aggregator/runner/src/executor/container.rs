@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use nodewell_workflow::Dialect;
-
-use super::{Place, SandboxPlan};
-use crate::Fault;
+use super::interface::{SandboxPaths, WORKSPACE};
+use super::plan::SandboxPlan;
+use crate::fault::Fault;
 
 pub const INSTANCE_LABEL: &str = "nodewell/instance";
 pub const SANDBOX_LABEL: &str = "nodewell/sandbox";
@@ -32,10 +31,10 @@ pub fn labels(instance: &str, plan: &SandboxPlan<'_>) -> BTreeMap<String, String
 
 pub fn descriptions(plan: &SandboxPlan<'_>) -> BTreeMap<String, String> {
     owned([
-        ("nodewell/repo", &plan.subject.repo),
-        ("nodewell/workflow", &plan.workflow.name),
-        ("nodewell/ref", &plan.subject.full_ref),
-        ("nodewell/sha", plan.subject.sha.as_str()),
+        ("nodewell/repo", &plan.revision.repo),
+        ("nodewell/workflow", &plan.job.name),
+        ("nodewell/ref", &plan.revision.full_ref),
+        ("nodewell/sha", plan.revision.sha.as_str()),
     ])
 }
 
@@ -43,12 +42,9 @@ pub fn owned<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, Strin
     pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
-pub fn place(plan: &SandboxPlan<'_>, node: Option<String>) -> Place {
-    let workspace_name = match plan.workflow.dialect {
-        Dialect::Nodewell => "workspace",
-        Dialect::Knotless => "work",
-    };
-    Place { root: String::new(), workspace_name, is_container: true, node }
+pub fn paths(plan: &SandboxPlan<'_>) -> SandboxPaths {
+    let workspace_name = plan.job.workspace.as_deref().unwrap_or(WORKSPACE).to_owned();
+    SandboxPaths { root: String::new(), workspace_name, is_container: true }
 }
 
 /// A pull that waiting will not mend. Only the runtime's wording tells the cases apart.
@@ -81,7 +77,7 @@ pub fn start_fault(plan: &SandboxPlan<'_>, message: &str) -> Fault {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::FaultKind;
+    use crate::fault::FaultKind;
 
     #[test]
     fn an_images_own_name_does_not_decide_whose_fault_it_is() {

@@ -3,57 +3,65 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nodewell_git::Mirror;
-use nodewell_workflow::{Event, Step, Workflow};
+use nodewell_workflow::{Event, Job};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::forms::{SHORTEST_DERIVED, SHORTEST_VALUE};
-use super::{Mask, SealedFile, Secrets};
-use crate::attempt::Subject;
-use crate::{Fault, Log};
+use super::sealed::{SealError, SealedFile};
+use super::sources::Secrets;
+use crate::fault::Fault;
+use crate::log::Log;
+use crate::mask::{MIN_DERIVED_BYTES, MIN_VALUE_BYTES, Mask};
+use crate::spec::Revision;
 
 /// Of all values of one run. It bounds the mask's memory.
-const MOST_BYTES: usize = 256 << 10;
+const MAX_BYTES: usize = 256 << 10;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Granted(BTreeMap<String, SecretString>);
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub revision: &'a Revision,
+    pub job: &'a Job,
+    pub mirror: &'a Mirror,
+    /// A developer does not have the aggregator's key.
+    pub is_developers: bool,
+    pub log: &'a Log,
+}
 
 impl Granted {
     /// From when it returns, the log hides them.
-    pub async fn find(
-        secrets: &Secrets,
-        (subject, workflow): (&Subject, &Workflow),
-        mirror: &Mirror,
-        log: &Log,
-    ) -> Result<Self, Fault> {
-        let steps = workflow.steps.iter().filter(|step| subject.runs(step));
-        let wanted: BTreeSet<&str> = steps.flat_map(|it| &it.secrets).map(String::as_str).collect();
+    pub async fn find(secrets: &Secrets, request: Request<'_>) -> Result<Self, Fault> {
+        let Request { revision, job, mirror, log, .. } = request;
+        let steps = job.steps.iter().filter(|step| revision.runs(step));
+        let wanted: BTreeSet<&str> =
+            steps.flat_map(|it| job.secrets_of(it)).map(String::as_str).collect();
         if wanted.is_empty() {
             return Ok(Self::default());
         }
-        if !may_have_secrets(subject) {
-            log.note(format_args!("a {} gets no secrets", subject.event.as_str()));
+        if !may_have_secrets(revision) {
+            log.note(format_args!("a {} gets no secrets", revision.event));
             return Ok(Self::default());
         }
-        if !mirror
-            .is_on_ref(&subject.sha, &subject.full_ref)
-            .await
-            .map_err(Fault::infrastructure)?
-        {
-            log.note(format_args!("{} lacks this commit, so it gets no secrets", subject.full_ref));
+        let is_on_ref = mirror.is_on_ref(&revision.sha, &revision.full_ref).await;
+        if !is_on_ref.map_err(Fault::infrastructure)? {
+            log.note(format_args!(
+                "{} lacks this commit, so it gets no secrets",
+                revision.full_ref
+            ));
             return Ok(Self::default());
         }
-        let granted = Self::read(secrets, subject, wanted, mirror, log).await?;
+        let granted = Self::read(secrets, wanted, request).await?;
         granted.hide_in(log).await?;
         Ok(granted)
     }
 
     async fn read(
         secrets: &Secrets,
-        Subject { repo, full_ref, .. }: &Subject,
         mut wanted: BTreeSet<&str>,
-        mirror: &Mirror,
-        log: &Log,
+        request: Request<'_>,
     ) -> Result<Self, Fault> {
+        let Request { revision: Revision { repo, full_ref, .. }, mirror, log, .. } = request;
         let default_branch = mirror.default_branch();
         let default_branch = default_branch.as_deref();
         // Going on without it could put an owner's value where the operator's must win.
@@ -64,6 +72,14 @@ impl Granted {
                 values.insert(secret.name, secret.value);
             }
         }
+        if wanted.is_empty() {
+            return Ok(Self(values));
+        } else if default_branch.is_none() {
+            log.note(
+                "the repository's HEAD names no branch, so this run gets no sealed secret, and none \
+                 that is granted to the default branch",
+            );
+        }
         let is_wanted = |name: &str| wanted.contains(name);
         let sealed = SealedFile::read_all(mirror, repo, &secrets.key_file, is_wanted).await;
         for file in sealed.map_err(Fault::cannot("read the sealed secrets"))? {
@@ -73,9 +89,15 @@ impl Granted {
                     values.insert(secret.name, secret.value);
                 }
                 Ok(_) => {}
+                Err(why) if request.is_developers => {
+                    log.note(format_args!("{path} is refused: {why}"))
+                }
+                Err(SealError::KeyFile(why)) => {
+                    return Err(Fault::infrastructure(format!("{path} is refused: {why}")));
+                }
                 Err(why) => {
-                    tracing::warn!("{repo}: {path} is refused: {why}");
-                    log.note(format_args!("{path} is refused: {why}"));
+                    let advice = "seal it again with `nodewell secret set`, or delete it";
+                    return Err(Fault::code(format!("{path} is refused: {why}; {advice}")));
                 }
             }
         }
@@ -84,14 +106,14 @@ impl Granted {
 
     async fn hide_in(&self, log: &Log) -> Result<(), Fault> {
         let values: Vec<_> = self.0.values().cloned().collect();
-        if values.iter().map(|value| value.expose_secret().len()).sum::<usize>() > MOST_BYTES {
-            let limit = MOST_BYTES >> 10;
+        if values.iter().map(|value| value.expose_secret().len()).sum::<usize>() > MAX_BYTES {
+            let limit = MAX_BYTES >> 10;
             return Err(Fault::code(format!("the secrets of one run may take {limit} KiB in all")));
         }
         for (name, value) in &self.0 {
             let shows = match value.expose_secret().trim().len() {
-                ..SHORTEST_VALUE => "the log shows it",
-                SHORTEST_VALUE..SHORTEST_DERIVED => "the log may show it when it is encoded",
+                ..MIN_VALUE_BYTES => "the log shows it",
+                MIN_VALUE_BYTES..MIN_DERIVED_BYTES => "the log may show it when it is encoded",
                 _ => continue,
             };
             log.note(format_args!("warning: {name} is too short to hide; {shows}"));
@@ -114,19 +136,24 @@ impl Granted {
         self.0.contains_key(name)
     }
 
-    /// The variables of the secrets that this step asks for and may have.
-    pub fn of(&self, step: &Step) -> impl Iterator<Item = (String, String)> {
-        let variable =
-            |name: &String| Some((name.clone(), self.0.get(name)?.expose_secret().into()));
-        step.secrets.iter().filter_map(variable)
+    /// Each name with its value.
+    pub fn values(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.expose_secret()))
+    }
+
+    /// Those of these names that are granted.
+    pub fn variables(&self, names: &[String]) -> impl Iterator<Item = (String, String)> {
+        names
+            .iter()
+            .filter_map(|name| Some((name.clone(), self.0.get(name)?.expose_secret().into())))
     }
 }
 
 /// A list of what is allowed, so that a new event or kind of ref gets nothing.
-fn may_have_secrets(subject: &Subject) -> bool {
-    matches!(subject.event, Event::Push | Event::Asked)
-        && subject.merge.is_none()
-        && ["refs/heads/", "refs/tags/"].iter().any(|kind| subject.full_ref.starts_with(kind))
+fn may_have_secrets(revision: &Revision) -> bool {
+    matches!(revision.event, Event::Push | Event::Asked)
+        && revision.merge.is_none()
+        && ["refs/heads/", "refs/tags/"].iter().any(|kind| revision.full_ref.starts_with(kind))
 }
 
 #[cfg(test)]
@@ -139,7 +166,7 @@ mod tests {
         let may = |event, full_ref: &str| {
             let sha = Sha::try_from("a".repeat(40)).unwrap();
             let (repo, full_ref) = ("acme/app".to_owned(), full_ref.to_owned());
-            may_have_secrets(&Subject { repo, event, full_ref, sha, merge: None })
+            may_have_secrets(&Revision { repo, event, full_ref, sha, merge: None })
         };
         assert!(may(Event::Push, "refs/tags/v1") && may(Event::Asked, "refs/heads/main"));
         assert!(!may(Event::Pull, "refs/heads/main") && !may(Event::Batch, "refs/heads/main"));

@@ -3,23 +3,24 @@
 //! Inside the seal is one line of JSON that says what the value is for, and then the value.
 
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use age::armor::{ArmoredReader, ArmoredWriter, Format};
 use age::pq::Identity;
 use age::{DecryptError, Decryptor, Encryptor};
+use nodewell_base::text_file;
 use nodewell_git::{self as git, Mirror};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
-use super::Secret;
+use super::secret::{InvalidSecret, Secret};
 
 pub const SEALED_FOLDER: &str = ".nodewell/secrets";
 const VERSION: u32 = 1;
-const LARGEST_FILE: u64 = 256 << 10;
-const MOST_FILES: usize = 200;
-const MOST_KEYS: usize = 32;
+const MAX_FILE_BYTES: u64 = 256 << 10;
+const MAX_FILES: usize = 200;
+const MAX_KEYS: usize = 32;
 
 /// Post-quantum, since a sealed file stays in a repository's history for good.
 pub type PublicKey = age::pq::Recipient;
@@ -28,6 +29,41 @@ pub type PublicKey = age::pq::Recipient;
 pub fn abbreviate(key: &PublicKey) -> String {
     let text = key.to_string();
     format!("{}…{}", &text[..15], &text[text.len() - 8..])
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum KeyFileError {
+    #[error("cannot read {0}: {1}")]
+    Unreadable(PathBuf, String),
+    #[error("{0} does not hold age keys, one a line; restore it")]
+    Malformed(PathBuf),
+}
+
+/// Why a sealed file cannot be opened. It never holds a part of the value.
+#[derive(Debug, thiserror::Error)]
+pub enum SealError {
+    #[error(transparent)]
+    KeyFile(KeyFileError),
+    #[error("it is not sealed to this aggregator's key, {0}")]
+    OtherKey(String),
+    #[error("it is damaged, or is not an age file")]
+    Damaged,
+    #[error("it was not made by `nodewell secret set`")]
+    Unlabelled,
+    #[error("a newer nodewell sealed it")]
+    Newer,
+    #[error("it is sealed for the repository {sealed:?}, not {ours:?}")]
+    OtherRepo { sealed: String, ours: String },
+    #[error("it is sealed under the name {0:?}")]
+    OtherName(String),
+    #[error(transparent)]
+    Invalid(InvalidSecret),
+    #[error("only {MAX_FILES} are read")]
+    TooMany,
+    #[error("it is not a plain file")]
+    NotAFile,
+    #[error("it is over {} KiB", MAX_FILE_BYTES >> 10)]
+    TooLarge,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,16 +84,17 @@ pub fn generate_key() -> SecretString {
 pub struct Keys(Vec<Identity>);
 
 impl Keys {
-    pub fn read(path: &Path) -> Result<Self, String> {
-        let text = std::fs::read_to_string(path).map(Zeroizing::new);
-        let text = text.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        Self::parse(&text).ok_or_else(|| {
-            format!("{} does not hold age keys, one a line; restore it", path.display())
-        })
+    pub fn read(path: &Path) -> Result<Self, KeyFileError> {
+        let unreadable =
+            |why: io::Error| KeyFileError::Unreadable(path.to_owned(), why.to_string());
+        let bytes = Zeroizing::new(std::fs::read(path).map_err(unreadable)?);
+        let keys =
+            text_file::decode_verbatim(&bytes).ok().and_then(|it| Self::parse(&Zeroizing::new(it)));
+        keys.ok_or_else(|| KeyFileError::Malformed(path.to_owned()))
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let lines = text.lines().map(str::trim);
         let keys = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
         let keys: Vec<_> = keys.map(|line| line.parse().ok()).collect::<Option<_>>()?;
         (!keys.is_empty()).then_some(Self(keys))
@@ -69,8 +106,8 @@ impl Keys {
 
     fn decrypt(&self, file: &[u8]) -> Result<Zeroizing<String>, DecryptError> {
         // An editor or git may have added a byte order mark, or changed the line ends.
-        let text = str::from_utf8(file).map(|text| {
-            let lines = text.trim_start_matches('\u{feff}').trim().lines();
+        let text = text_file::decode(file).map(|text| {
+            let lines = text.trim().lines();
             lines.flat_map(|line| [line.trim(), "\n"]).collect::<String>()
         });
         let armored = ArmoredReader::new(text.as_ref().map_or(file, String::as_bytes));
@@ -80,34 +117,31 @@ impl Keys {
         Ok(content)
     }
 
-    /// An error never holds a part of the value.
-    fn open(&self, file: &[u8], repo: &str, name: &str) -> Result<Secret, String> {
+    fn open(&self, file: &[u8], repo: &str, name: &str) -> Result<Secret, SealError> {
         let content = self.decrypt(file).map_err(|error| match error {
-            DecryptError::NoMatchingKeys => {
-                format!("it is not sealed to this aggregator's key, {}", abbreviate(&self.public()))
-            }
-            _ => "it is damaged, or is not an age file".to_owned(),
+            DecryptError::NoMatchingKeys => SealError::OtherKey(abbreviate(&self.public())),
+            _ => SealError::Damaged,
         })?;
-        let unlabelled = || "it was not made by `nodewell secret set`".to_owned();
-        let (label, value) = content.split_once('\n').ok_or_else(unlabelled)?;
-        let label: serde_json::Value = serde_json::from_str(label).map_err(|_| unlabelled())?;
-        if label["version"].as_u64().ok_or_else(unlabelled)? != u64::from(VERSION) {
-            return Err("a newer nodewell sealed it".to_owned());
+        let (label, value) = content.split_once('\n').ok_or(SealError::Unlabelled)?;
+        let label: serde_json::Value =
+            serde_json::from_str(label).map_err(|_| SealError::Unlabelled)?;
+        if label["version"].as_u64().ok_or(SealError::Unlabelled)? != u64::from(VERSION) {
+            return Err(SealError::Newer);
         }
-        let label: Label = serde_json::from_value(label).map_err(|_| unlabelled())?;
+        let label: Label = serde_json::from_value(label).map_err(|_| SealError::Unlabelled)?;
         if label.repo != repo {
-            return Err(format!("it is sealed for the repository {:?}, not {repo:?}", label.repo));
+            return Err(SealError::OtherRepo { sealed: label.repo, ours: repo.to_owned() });
         } else if label.name != name {
-            return Err(format!("it is sealed under the name {:?}", label.name));
+            return Err(SealError::OtherName(label.name));
         }
-        Secret::new(name, value, &label.refs)
+        Secret::new(name, value, &label.refs).map_err(SealError::Invalid)
     }
 }
 
 /// The text of `NAME.age`, which each of these keys' aggregators can open.
 pub fn seal(secret: &Secret, repo: &str, keys: &[PublicKey]) -> io::Result<Vec<u8>> {
-    if keys.len() > MOST_KEYS {
-        return Err(io::Error::other(format!("a secret may be sealed to {MOST_KEYS} keys")));
+    if keys.len() > MAX_KEYS {
+        return Err(io::Error::other(format!("a secret may be sealed to {MAX_KEYS} keys")));
     }
     let (name, refs) = (secret.name.clone(), secret.refs());
     let label = serde_json::to_string(&Label { version: VERSION, repo: repo.into(), name, refs })?;
@@ -120,8 +154,7 @@ pub fn seal(secret: &Secret, repo: &str, keys: &[PublicKey]) -> io::Result<Vec<u
 
 pub struct SealedFile {
     pub name: String,
-    /// Or why it is refused.
-    pub content: Result<Secret, String>,
+    pub content: Result<Secret, SealError>,
 }
 
 impl SealedFile {
@@ -134,18 +167,15 @@ impl SealedFile {
     ) -> Result<Vec<Self>, git::Error> {
         let Some(branch) = mirror.default_branch() else { return Ok(Vec::new()) };
         let (keys, mut files) = (Keys::read(key_file), Vec::new());
-        for entry in mirror.list_folder(&mirror.tip(&branch).await?, SEALED_FOLDER).await? {
-            let Some(name) = entry.name.strip_suffix(".age").filter(|name| is_wanted(name)) else {
-                continue;
-            };
+        for entry in mirror.list_folders(&mirror.tip(&branch).await?, &[SEALED_FOLDER]).await? {
+            let name = entry.path.rsplit('/').next().and_then(|name| name.strip_suffix(".age"));
+            let Some(name) = name.filter(|name| is_wanted(name)) else { continue };
             let content = match &keys {
-                _ if files.len() >= MOST_FILES => Err(format!("only {MOST_FILES} are read")),
-                _ if !entry.is_file => Err("it is not a plain file".to_owned()),
-                _ if entry.size > LARGEST_FILE => {
-                    Err(format!("it is over {} KiB", LARGEST_FILE >> 10))
-                }
-                Ok(keys) => keys.open(&mirror.read_blob(&entry.id).await?, repo, name),
-                Err(why) => Err(why.clone()),
+                _ if files.len() >= MAX_FILES => Err(SealError::TooMany),
+                _ if !entry.is_file => Err(SealError::NotAFile),
+                _ if entry.size > MAX_FILE_BYTES => Err(SealError::TooLarge),
+                Ok(keys) => keys.open(&mirror.read_blobs(&[&entry.id]).await?.concat(), repo, name),
+                Err(why) => Err(SealError::KeyFile(why.clone())),
             };
             files.push(Self { name: name.to_owned(), content });
         }
@@ -177,7 +207,8 @@ mod tests {
             assert_eq!(opened.value.expose_secret(), "two\nlines\r\n");
             assert_eq!(opened.refs(), ["refs/tags/v*"]);
         }
-        let refusal = |keys: &Keys, file, repo, name| keys.open(file, repo, name).unwrap_err();
+        let refusal =
+            |keys: &Keys, file, repo, name| keys.open(file, repo, name).unwrap_err().to_string();
         assert!(refusal(&keys(), &file, "acme/app", "KEY").contains("not sealed to this"));
         assert!(refusal(&east, &file, "acme/fork", "KEY").contains(r#"repository "acme/app""#));
         assert!(refusal(&east, &file, "acme/app", "OTHER").contains(r#"the name "KEY""#));
@@ -189,7 +220,7 @@ mod tests {
         let keys = keys();
         let refusal = |content: &str| {
             let file = age::encrypt(&keys.public(), content.as_bytes()).unwrap();
-            keys.open(&file, "acme/app", "KEY").unwrap_err()
+            keys.open(&file, "acme/app", "KEY").unwrap_err().to_string()
         };
         assert_eq!(refusal("hunter2\n"), "it was not made by `nodewell secret set`");
         assert_eq!(refusal("{\"version\": 2}\nhunter2"), "a newer nodewell sealed it");

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_runner::executor::Sizes;
 use nodewell_runner::executor::docker::DockerExecutor;
 use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice};
+use nodewell_runner::spec::Sizes;
 use nodewell_runner::{Fault, FaultKind};
 
 use super::finding::{Finding, Topic};

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use nodewell_ci::foreground::{self, Request};
 use nodewell_git as git;
-use nodewell_runner::attempt::Interrupt;
+use nodewell_runner::spec::Interrupt;
 use tokio::sync::watch;
 
 use super::results;
@@ -58,7 +58,7 @@ impl Args {
         })?;
         secrets::make_key(&state_dir)?;
         git::bound_mirrors(&state_dir.join("mirrors"), settings.limits.mirror, &[]);
-        let _ = settings.caches.store.tidy(settings.caches.limits.total);
+        let _ = settings.caches.store.evict(settings.caches.limits.total);
 
         let (interrupter, interrupts) = watch::channel(None);
         let mut signals = StopSignals::listen()?;

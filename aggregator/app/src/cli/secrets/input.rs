@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use anyhow::{Context, anyhow, ensure};
 use nix::fcntl::OFlag;
-use nodewell_runner::secrets::LONGEST_VALUE;
+use nodewell_runner::secrets::MAX_VALUE_BYTES;
 
 pub fn read_value(name: &str) -> anyhow::Result<String> {
     if io::stdin().is_terminal() {
@@ -16,9 +16,9 @@ pub fn read_value(name: &str) -> anyhow::Result<String> {
         ensure!(rest.trim_ascii().is_empty(), "that is more than one line; pipe it in");
         return Ok(typed);
     }
-    let (mut bytes, max) = (Vec::new(), 2 * LONGEST_VALUE);
+    let (mut bytes, max) = (Vec::new(), 2 * MAX_VALUE_BYTES);
     io::stdin().take(max as u64).read_to_end(&mut bytes).context("cannot read stdin")?;
-    ensure!(bytes.len() < max, "the value is over {} KiB", LONGEST_VALUE >> 10);
+    ensure!(bytes.len() < max, "the value is over {} KiB", MAX_VALUE_BYTES >> 10);
     let text = String::from_utf8(bytes);
     let text = text.map_err(|_| anyhow!("the value is not UTF-8; encode it with base64"))?;
     Ok(without_line_end(&text).to_owned())

@@ -61,7 +61,7 @@ impl Entry {
             return Err("`repo` is empty; write a repository's name, or `*` for all".to_owned());
         }
         let secret = Secret::new(&self.name, &self.value, self.refs.as_deref().unwrap_or_default());
-        OperatorsSecret::new(&self.repo, secret?)
+        secret.and_then(|it| OperatorsSecret::new(&self.repo, it)).map_err(|why| why.to_string())
     }
 }
 

@@ -1,21 +1,28 @@
 //! Making a passing run's copy the cache of its ref.
 
 use std::fmt::Write as _;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::time::Instant;
 
 use bytesize::ByteSize;
+use nodewell_base::shell_quote;
 use nodewell_base::units::show_duration;
+use tokio::io::{AsyncWriteExt, DuplexStream};
+use tokio_util::io::SyncIoBridge;
 
-use super::{RunCache, STARTED, blocking};
-use crate::Fault;
+use super::restore::{RunCache, STARTED};
+use crate::attempt::context::{Attempt, within_transfer_limit};
 use crate::attempt::control::Control;
+use crate::attempt::leftovers;
 use crate::attempt::session::Session;
-use crate::attempt::shell::{Shell, quote};
-use crate::attempt::{Attempt, Interrupt, Stopped, leftovers, within_transfer_limit};
+use crate::attempt::shell::{Reply, Shell};
+use crate::attempt::upload::PIPE_SIZE;
+use crate::blocking::blocking;
 use crate::cache::{Description, Times};
-use crate::executor::{Place, SCRATCH, Sandbox};
+use crate::executor::{SCRATCH, Sandbox, SandboxPaths, Stopped};
+use crate::fault::Fault;
+use crate::spec::Interrupt;
 
 impl RunCache<'_> {
     /// The run has passed, and stays so whatever happens here.
@@ -31,9 +38,7 @@ impl RunCache<'_> {
         let why = match stopped {
             None => return,
             Some(Stopped::Fault(fault)) => fault.reason,
-            Some(Stopped::Broken | Stopped::Spoiled(_)) => {
-                "the stream from the sandbox broke".into()
-            }
+            Some(Stopped::Broken) => "the stream from the sandbox broke".into(),
         };
         attempt.log.note(format_args!("cache: not saved: {why}"));
     }
@@ -44,36 +49,37 @@ impl RunCache<'_> {
         control: &Control,
         session: &mut Session,
     ) -> Result<(), Stopped> {
-        let Attempt { subject, mirror, caches, log, .. } = self.attempt;
+        let Attempt { revision, mirror, caches, log, .. } = self.attempt;
         control.catch_up().await?;
         // Dropping the base lets it be evicted to make room.
         if self.base.take().is_some_and(|base| !caches.store.has(&base.trailer.description.key)) {
             return Err(not_saved("the cache that this run started from was cleared"));
         }
-        if !mirror.is_on_ref(&subject.sha, &subject.full_ref).await.map_err(not_saved)? {
-            return Err(not_saved(format_args!("{} lacks this commit", subject.full_ref)));
+        if !mirror.is_on_ref(&revision.sha, &revision.full_ref).await.map_err(not_saved)? {
+            return Err(not_saved(format_args!("{} lacks this commit", revision.full_ref)));
         }
-        let (started, place) = (Instant::now(), sandbox.place());
+        let (started, paths) = (Instant::now(), sandbox.paths());
         // So that nothing changes the files while they are read.
-        leftovers::kill(place, control, session).await?;
+        leftovers::kill(paths, control, session).await?;
         let mut shell = Shell::open(sandbox).await?;
-        let times = self.unchanged_sources(place, &mut shell).await?;
+        let times = self.unchanged_sources(paths, &mut shell).await?;
 
         let (store, limits, filter) = (caches.store.clone(), caches.limits, self.filter.clone());
         let description = Description {
             key: self.key.clone(),
-            sha: subject.sha.clone(),
+            sha: revision.sha.clone(),
             saved_at: jiff::Timestamp::now(),
             unpacked_bytes: 0,
         };
-        let (reader, mut writer) = io::pipe().map_err(not_saved)?;
+        let ((reader, writer), secrets) = (tokio::io::duplex(PIPE_SIZE), self.secrets.clone());
         let filling = tokio::task::spawn_blocking(move || {
             let mut draft = store.draft(limits)?;
-            io::Result::Ok((draft.fill(reader, &filter, &times, description)?, draft))
+            io::Result::Ok((
+                draft.fill(SyncIoBridge::new(reader), &filter, &times, description, secrets)?,
+                draft,
+            ))
         });
-        let mut pass_on = |bytes: &[u8]| writer.write_all(bytes).map_err(Fault::infrastructure);
-        let status = shell.ask(&self.tar_script(place), &mut pass_on).await;
-        drop((writer, shell));
+        let status = pour(shell, &self.tar_script(paths), writer).await;
         let filled = filling.await.map_err(not_saved)?;
         if matches!(status, Err(Stopped::Broken)) {
             return Err(Stopped::Broken);
@@ -85,13 +91,13 @@ impl RunCache<'_> {
 
         let (store, key, stored) = (caches.store.clone(), self.key, draft.size());
         let Some(Description { unpacked_bytes, .. }) = description else {
-            store.remove(&key).map_err(not_saved)?;
+            blocking(move || store.remove(&key)).await.map_err(not_saved)?;
             return Err(not_saved("none of its paths exists"));
         };
         blocking(move || store.promote(draft, &key, limits)).await.map_err(not_saved)?;
         log.note(format_args!(
             "cache: saved for {}, {} ({stored} stored) in {}",
-            subject.full_ref,
+            revision.full_ref,
             ByteSize(unpacked_bytes),
             show_duration(started.elapsed())
         ));
@@ -99,13 +105,17 @@ impl RunCache<'_> {
     }
 
     /// What was built from a source that a step changed must not pass for the commit's own.
-    async fn unchanged_sources(&self, place: &Place, shell: &mut Shell) -> Result<Times, Stopped> {
-        let mut script = format!("cd {}; for _path in", quote(&place.workspace()));
+    async fn unchanged_sources(
+        &self,
+        paths: &SandboxPaths,
+        shell: &mut Shell,
+    ) -> Result<Times, Stopped> {
+        let mut script = format!("cd {}; for _path in", shell_quote(&paths.workspace()));
         let sources = self.filter.sources.dated();
         for source in sources {
-            let _ = write!(script, " {}", quote(&format!("./{}", source.path)));
+            let _ = write!(script, " {}", shell_quote(&format!("./{}", source.path)));
         }
-        let started = quote(&place.scratch(STARTED));
+        let started = shell_quote(&paths.scratch(STARTED));
         // To bash, a file that is missing is older than any.
         let is_unchanged = format!(r#"[ -e "$_path" ] && [ "$_path" -ot {started} ]"#);
         let _ = write!(script, "; do if {is_unchanged}; then printf y; else printf n; fi; done");
@@ -120,14 +130,14 @@ impl RunCache<'_> {
     }
 
     /// A path behind a link in the workspace is left out, since on this host it may lead anywhere.
-    fn tar_script(&self, place: &Place) -> String {
-        let word = |path: &Path| quote(&path.to_string_lossy());
+    fn tar_script(&self, paths: &SandboxPaths) -> String {
+        let word = |path: &Path| shell_quote(&path.to_string_lossy());
         let mut script = format!(
             "cd {} && true >{SCRATCH}/saved && set -- {SCRATCH}/saved || exit\n",
-            quote(&format!("{}/", place.root))
+            shell_quote(&format!("{}/", paths.root))
         );
         for root in &self.filter.roots {
-            let above = root.ancestors().skip(1).filter(|it| it.starts_with(place.workspace_name));
+            let above = root.ancestors().skip(1).filter(|it| it.starts_with(&paths.workspace_name));
             let no_link: String = above.map(|it| format!("[ ! -L {} ] && ", word(it))).collect();
             let root = word(root);
             let _ = writeln!(
@@ -136,6 +146,17 @@ impl RunCache<'_> {
             );
         }
         format!("({script}tar -cf - -- \"$@\") 2>/dev/null </dev/null; answer $?")
+    }
+}
+
+/// Returns the script's answer.
+async fn pour(mut shell: Shell, script: &str, mut into: DuplexStream) -> Result<String, Stopped> {
+    shell.send(script.as_bytes()).await?;
+    loop {
+        match shell.next_reply().await? {
+            Reply::Output(bytes) => into.write_all(&bytes).await.map_err(not_saved)?,
+            Reply::Answer(answer) => return Ok(answer),
+        }
     }
 }
 

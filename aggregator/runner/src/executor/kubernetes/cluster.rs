@@ -7,13 +7,13 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::Timestamp;
 use k8s_openapi::NamespaceResourceScope;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Api, Client, Config, Resource};
+use nodewell_base::{kubeconfig, root_cause};
 use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 
-use crate::fault::root_cause;
-use crate::{Fault, FaultKind};
+use super::error::{ApiError, Cause};
+use crate::fault::Fault;
 
 const CALL_TIME_LIMIT: Duration = Duration::from_secs(20);
 
@@ -103,7 +103,7 @@ impl Cluster {
         &self,
         action: &str,
         request: impl Fn(Api<K>) -> F,
-    ) -> Result<T, Fault>
+    ) -> Result<T, ApiError>
     where
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>,
         F: Future<Output = kube::Result<T>>,
@@ -116,30 +116,25 @@ impl Cluster {
         &self,
         action: &str,
         request: impl Fn(Client) -> F,
-    ) -> Result<T, Fault>
+    ) -> Result<T, ApiError>
     where
         F: Future<Output = kube::Result<T>>,
     {
+        let failed = |cause| Err(ApiError { action: action.to_owned(), cause });
         for was_refused in [false, true] {
             let client = self.connection(was_refused).await.client;
-            let why = match tokio::time::timeout(CALL_TIME_LIMIT, request(client)).await {
+            return failed(match tokio::time::timeout(CALL_TIME_LIMIT, request(client)).await {
                 Ok(Ok(answer)) => return Ok(answer),
                 Ok(Err(kube::Error::Api(status))) if status.code == 401 => continue,
-                Ok(Err(kube::Error::Api(status))) => status.message,
-                Ok(Err(error @ kube::Error::Auth(_))) => root_cause(&error),
-                Ok(Err(error)) => {
-                    format!("the API server cannot be reached: {}", root_cause(&error))
+                Ok(Err(kube::Error::Api(status))) => {
+                    Cause::Status { code: status.code, message: status.message }
                 }
-                Err(_) => "the API server does not answer".to_owned(),
-            };
-            return Err(Fault::infrastructure(format!("cannot {action}: {why}")));
+                Ok(Err(error @ kube::Error::Auth(_))) => Cause::NoCredential(root_cause(&error)),
+                Ok(Err(error)) => Cause::Unreachable(root_cause(&error)),
+                Err(_) => Cause::NoAnswer,
+            });
         }
-        // The server says "expired" only in its own log.
-        let what = match self.token_expiry().await.filter(|&expiry| expiry <= Timestamp::now()) {
-            Some(expiry) => format!("the cluster token expired at {expiry}"),
-            None => "the cluster refuses the credential as expired or revoked".to_owned(),
-        };
-        Err(Fault::new(FaultKind::Credential, format!("{what}; run `nodewell kubeconfig refresh`")))
+        failed(Cause::Unauthorized(self.token_expiry().await.filter(|&it| it <= Timestamp::now())))
     }
 
     /// Only of a token that stands in a kubeconfig. Files and plugins renew theirs by themselves.
@@ -160,46 +155,14 @@ fn read_all(files: &[PathBuf]) -> Vec<Vec<u8>> {
 
 async fn connect(files: &[PathBuf], context: Option<String>) -> Result<Connection, Fault> {
     let source = read_all(files);
-    let (config, origin) = match files {
-        [] => (
-            Config::incluster().map_err(|error| error.to_string()),
-            "the pod's service account".to_owned(),
-        ),
-        _ => {
-            let names: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
-            (
-                load(files, context).await.map_err(describe),
-                format!("the kubeconfig {}", names.join(":")),
-            )
-        }
+    let names: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
+    let origin = match files {
+        [] => "the pod's service account".to_owned(),
+        _ => format!("the kubeconfig {}", names.join(":")),
     };
     let cannot_use = |why: String| Fault::infrastructure(format!("cannot use {origin}: {why}"));
-    let config = config.map_err(cannot_use)?;
+    let config = kubeconfig::load(files, context).await.map_err(|it| cannot_use(it.to_string()))?;
     let client =
         Client::try_from(config.clone()).map_err(|error| cannot_use(root_cause(&error)))?;
     Ok(Connection { source, config, client })
-}
-
-async fn load(files: &[PathBuf], context: Option<String>) -> Result<Config, KubeconfigError> {
-    let merged = files.iter().try_fold(Kubeconfig::default(), |merged, file| {
-        merged.merge(Kubeconfig::read_from(file)?)
-    })?;
-    Config::from_custom_kubeconfig(merged, &KubeConfigOptions { context, ..Default::default() })
-        .await
-}
-
-pub(super) fn describe(error: KubeconfigError) -> String {
-    match error {
-        // The parser's own message quotes the lines around the mistake, which may hold a token.
-        KubeconfigError::Parse(error) => match error.location() {
-            Some(place) => format!("it is not a valid kubeconfig at line {}", place.line()),
-            None => "it is not a valid kubeconfig".to_owned(),
-        },
-        KubeconfigError::ReadConfig(error, _) => error.to_string(),
-        KubeconfigError::LoadContext(name) => format!("it has no context {name:?}"),
-        KubeconfigError::CurrentContextNotSet => {
-            "it has no current context; pass --context".to_owned()
-        }
-        other => other.to_string(),
-    }
 }

@@ -15,7 +15,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::job::STEPS_CONTAINER;
-use crate::executor::{Input, Output};
+use crate::executor::interface::{Input, Output};
 
 // Each message starts with its channel.
 const STDIN: u8 = 0;
@@ -24,7 +24,7 @@ const STATUS: u8 = 3;
 const CLOSE: u8 = 255;
 
 /// The API server takes less CPU for a stream in messages of megabytes.
-const LONGEST_MESSAGE: usize = 2 << 20;
+const MAX_MESSAGE_BYTES: usize = 2 << 20;
 const OUTPUT_BUFFER: usize = 256 << 10;
 /// Proxies before an API server drop a connection that is silent for a minute.
 const PING_AFTER: Duration = Duration::from_secs(30);
@@ -36,7 +36,7 @@ pub async fn shell(pods: Api<Pod>, name: &str) -> kube::Result<(Input, Output)> 
     let connection = pods.into_client().connect(request).await?;
     let can_close_stdin = connection.supports_stream_close();
     let (to_pod, from_pod) = connection.into_stream().split();
-    let (input, stdin) = tokio::io::duplex(LONGEST_MESSAGE);
+    let (input, stdin) = tokio::io::duplex(MAX_MESSAGE_BYTES);
     let (stdout, output) = tokio::io::duplex(OUTPUT_BUFFER);
     let relay = tokio::spawn(async move {
         let send = async {
@@ -60,7 +60,7 @@ async fn send_stdin(
     let mut buffer = BytesMut::new();
     loop {
         buffer.clear();
-        buffer.reserve(1 + LONGEST_MESSAGE);
+        buffer.reserve(1 + MAX_MESSAGE_BYTES);
         buffer.put_u8(STDIN);
         match tokio::time::timeout(PING_AFTER, stdin.read_buf(&mut buffer)).await {
             Ok(Ok(0) | Err(_)) => break,

@@ -5,64 +5,27 @@ use std::collections::BTreeMap;
 use bytesize::ByteSize;
 use k8s_openapi::api::batch::v1::Job;
 use nodewell_workflow::Service;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::steering::{QualifiedName, Steering};
-use crate::Fault;
+use super::affinity::NodeAffinity;
+use super::settings::PodSettings;
 use crate::executor::container;
-use crate::executor::sizes::Size;
-use crate::executor::{SCRATCH, SandboxPlan};
+use crate::executor::interface::SCRATCH;
+use crate::executor::plan::SandboxPlan;
+use crate::fault::Fault;
+use crate::spec::Size;
 
 pub const STEPS_CONTAINER: &str = "steps";
 const SERVICE_PREFIX: &str = "service-";
 const SECONDS_KEPT_AFTER_END: u32 = 30;
 const NOBODY: u32 = 65534;
 
-/// `[pod]` in the config file. No workflow can set any of it.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct PodSettings {
-    restricted: bool,
-    user: Option<u32>,
-    groups: Vec<u32>,
-    node_selector: BTreeMap<String, String>,
-    tolerations: Vec<Toleration>,
-    runtime_class: Option<String>,
-    pull_secrets: Vec<String>,
-    pub(super) node_label: Option<QualifiedName>,
-    /// By driver.
-    pub(super) gpu_resources: BTreeMap<String, QualifiedName>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-struct Toleration {
-    key: Option<String>,
-    operator: Option<Operator>,
-    value: Option<String>,
-    effect: Option<Effect>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-enum Operator {
-    Equal,
-    Exists,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-enum Effect {
-    NoSchedule,
-    PreferNoSchedule,
-    NoExecute,
-}
-
 pub fn manifest(
     plan: &SandboxPlan<'_>,
     labels: &BTreeMap<String, String>,
     settings: &PodSettings,
     size: Size,
-    steering: &Steering,
+    affinity: &NodeAffinity,
 ) -> Result<Job, Fault> {
     let mut annotations = container::descriptions(plan);
     annotations.extend(container::owned([
@@ -78,11 +41,11 @@ pub fn manifest(
         "resources": resources(size, 250, ByteSize::mib(512)),
         "securityContext": settings.container_security(),
         "volumeMounts": [
-            {"name": "workspace", "mountPath": container::place(plan, None).workspace()},
+            {"name": "workspace", "mountPath": container::paths(plan).workspace()},
             {"name": "scratch", "mountPath": format!("/{SCRATCH}")},
         ],
     });
-    let services = plan.workflow.services.iter().enumerate();
+    let services = plan.job.services.iter().enumerate();
     let user = settings.user.or(settings.restricted.then_some(NOBODY));
     let mut pod = json!({
         "restartPolicy": "Never",
@@ -104,7 +67,7 @@ pub fn manifest(
         "containers": [steps],
         "volumes": [{"name": "workspace", "emptyDir": {}}, {"name": "scratch", "emptyDir": {}}],
     });
-    steering.apply(&mut pod);
+    affinity.apply(&mut pod);
     serde_json::from_value(json!({
         "metadata": {"name": plan.id.as_str(), "labels": labels, "annotations": annotations},
         "spec": {
@@ -163,11 +126,4 @@ fn resources(size: Size, small_millicores: u32, small_memory: ByteSize) -> Value
 
 fn quantity(size: ByteSize) -> String {
     format!("{}Ki", size.as_u64().div_ceil(1024))
-}
-
-impl PodSettings {
-    fn container_security(&self) -> Value {
-        let capabilities = self.restricted.then(|| json!({"drop": ["ALL"]}));
-        json!({"allowPrivilegeEscalation": false, "capabilities": capabilities})
-    }
 }

@@ -9,9 +9,9 @@ use k8s_openapi::api::networking::v1::NetworkPolicy;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Fault;
-use crate::executor::SandboxId;
 use crate::executor::container::SANDBOX_LABEL;
+use crate::fault::Fault;
+use crate::spec::SandboxId;
 
 const PRIVATE: [&str; 5] =
     ["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"];

@@ -17,16 +17,16 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cluster::Cluster;
-use super::early_shells::EarlyShells;
 use super::job::STEPS_CONTAINER;
 use super::{exec, pod_state};
 use crate::executor::container::{self, SANDBOX_LABEL};
-use crate::executor::{Input, Output, Place, Sandbox, SandboxId};
-use crate::{Fault, FaultKind, Sign};
+use crate::executor::interface::{Input, Output, Sandbox, SandboxPaths, Stopped};
+use crate::fault::{Fault, Sign};
+use crate::spec::SandboxId;
 
 const BROKEN: &str = "the connection to the pod broke, or its shell was killed";
 /// A stream ends a moment before the kubelet reports why.
-const STATUS_PATIENCE: Duration = Duration::from_secs(10);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
 const PROBE_TIME_LIMIT: Duration = Duration::from_secs(12);
 
 /// The last seen state of a sandbox's pod. One that is gone keeps it, with a deletion time.
@@ -102,42 +102,38 @@ pub struct PodSandbox {
     pub cluster: Arc<Cluster>,
     pub job: SandboxId,
     pub name: String,
-    pub place: Place,
+    pub paths: SandboxPaths,
     pub services: Vec<Service>,
     pub watch: PodWatch,
-    pub early_shells: EarlyShells,
+    pub node: String,
 }
 
 impl PodSandbox {
     fn node_lost(&self, sign: &str) -> Fault {
-        Fault::node(format!(
-            "node {} was lost: {sign}",
-            self.place.node.as_deref().unwrap_or_default()
-        ))
-        .with(Sign::NodeLost)
+        Fault::node(format!("node {} was lost: {sign}", self.node)).with(Sign::NodeLost)
     }
 }
 
 #[async_trait]
 impl Sandbox for PodSandbox {
-    fn place(&self) -> &Place {
-        &self.place
+    fn paths(&self) -> &SandboxPaths {
+        &self.paths
     }
 
-    async fn shell(&self) -> Result<(Input, Output), Option<Fault>> {
-        if let Some(shell) = self.early_shells.take().await {
-            return Ok(shell);
-        }
+    fn node(&self) -> Option<&str> {
+        Some(&self.node)
+    }
+
+    async fn shell(&self) -> Result<(Input, Output), Stopped> {
         let start = async |api| exec::shell(api, &self.name).await;
-        self.cluster.call("exec in the pod", start).await.map_err(|fault| {
-            tracing::debug!("{fault}");
-            Some(fault)
-                .filter(|it| it.kind == FaultKind::Credential || it.reason.contains("forbidden"))
+        self.cluster.call("exec in the pod", start).await.map_err(|error| {
+            tracing::debug!("{error}");
+            if error.is_refusal() { Stopped::Fault(error.into()) } else { Stopped::Broken }
         })
     }
 
     async fn explain_break(&self) -> Fault {
-        if let Ok(fault) = timeout(STATUS_PATIENCE, self.lost()).await {
+        if let Ok(fault) = timeout(STATUS_TIMEOUT, self.lost()).await {
             return fault;
         }
         self.explain_silence().await.unwrap_or_else(|| Fault::infrastructure(BROKEN))
@@ -150,7 +146,7 @@ impl Sandbox for PodSandbox {
         let read = self.cluster.call("read the pod", async |api: Api<Pod>| api.get_opt(name).await);
         match timeout(PROBE_TIME_LIMIT, read).await {
             Err(_) => return Some(Fault::infrastructure("the API server does not answer")),
-            Ok(Err(fault)) => return Some(fault),
+            Ok(Err(error)) => return Some(error.into()),
             Ok(Ok(_)) => {}
         }
         let container = Some(STEPS_CONTAINER.to_owned());
@@ -158,7 +154,7 @@ impl Sandbox for PodSandbox {
         let probe = async |api: Api<Pod>| api.logs(name, one_byte).await;
         match timeout(PROBE_TIME_LIMIT, self.cluster.call("reach its kubelet", probe)).await {
             Err(_) => Some(self.node_lost("it does not answer")),
-            Ok(Err(fault)) if fault.reason.contains("dial ") => Some(self.node_lost(&fault.reason)),
+            Ok(Err(error)) if error.is_server_error() => Some(self.node_lost(&error.to_string())),
             Ok(_) => None,
         }
     }

@@ -4,8 +4,9 @@ use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
 use nodewell_workflow::Service;
 
 use super::job::{STEPS_CONTAINER, service_of};
-use crate::executor::{SandboxPlan, container};
-use crate::{Fault, Sign};
+use crate::executor::container;
+use crate::executor::plan::SandboxPlan;
+use crate::fault::{Fault, FaultKind, Sign};
 
 pub enum Start {
     Running,
@@ -14,7 +15,7 @@ pub enum Start {
 }
 
 pub fn start(pod: &Pod, plan: &SandboxPlan<'_>) -> Result<Start, Fault> {
-    let services = &plan.workflow.services;
+    let services = &plan.job.services;
     end(pod).or_else(|| failing_service(pod, services)).map_or(Ok(()), Err)?;
     let mut reason = condition(pod, "PodScheduled", "False")
         .map(|it| format!("the pod cannot be scheduled: {}", words(&it.message)));
@@ -46,8 +47,8 @@ pub fn start(pod: &Pod, plan: &SandboxPlan<'_>) -> Result<Start, Fault> {
                 return Err(container::start_fault(plan, message));
             }
             ("CreateContainerError", _) => match container::start_fault(plan, message) {
-                missing_sh if missing_sh.kind == crate::FaultKind::Code => return Err(missing_sh),
-                passing => reason = Some(passing.reason),
+                missing_sh if missing_sh.kind == FaultKind::Code => return Err(missing_sh),
+                transient => reason = Some(transient.reason),
             },
             _ => {}
         }
@@ -152,7 +153,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::FaultKind;
 
     #[test]
     fn an_eviction_is_the_codes_only_for_its_own_limit() {

@@ -6,8 +6,8 @@ use k8s_openapi::api::authorization::v1::{
 };
 use kube::api::{Api, PostParams};
 
-use super::Cluster;
-use crate::Fault;
+use super::cluster::Cluster;
+use crate::fault::Fault;
 
 /// An API group, a resource, and verbs.
 type Rule = (&'static str, &'static str, &'static [&'static str]);

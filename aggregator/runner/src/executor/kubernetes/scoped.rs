@@ -1,9 +1,8 @@
 //! A credential that can run Jobs in one namespace and do nothing else, made with an admin's.
 
 use std::fmt::Debug;
-use std::fs::Permissions;
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,15 +14,16 @@ use k8s_openapi::api::authentication::v1::{TokenRequest, TokenRequestSpec};
 use k8s_openapi::api::core::v1::{Namespace, Pod, Secret, ServiceAccount};
 use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use kube::api::{Api, ListParams, Patch, PatchParams, PostParams};
-use kube::config::Kubeconfig;
 use kube::{Resource, ResourceExt};
+use nodewell_base::atomic_file::{self, Access};
+use nodewell_base::kubeconfig;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::cluster::{self, Cluster};
+use super::cluster::Cluster;
 use super::rights;
-use crate::Fault;
 use crate::executor::container::SANDBOX_LABEL;
+use crate::fault::Fault;
 
 pub const DEFAULT_NAMESPACE: &str = "nodewell-runs";
 /// Of the service account, its Role and the binding.
@@ -108,7 +108,7 @@ fn read(file: &Path) -> Result<Value, Fault> {
     let refused =
         |why: String| Fault::infrastructure(format!("cannot use {}: {why}", file.display()));
     let kubeconfig =
-        Kubeconfig::read_from(file).map_err(|error| refused(cluster::describe(error)))?;
+        kubeconfig::read(&[file.to_owned()]).map_err(|error| refused(error.to_string()))?;
     if !matches!(&kubeconfig.auth_infos[..], [user] if user.name == NAME) {
         return Err(refused("`nodewell kubeconfig create` did not write it".to_owned()));
     }
@@ -152,7 +152,7 @@ where
     object["metadata"] = json!({"name": NAME});
     let patch = &Patch::Apply(object);
     let make = async |api: Api<K>| api.patch(NAME, &as_owner(), patch).await.map(drop);
-    admin.call(&format!("make the {}", K::kind(&())), make).await
+    Ok(admin.call(&format!("make the {}", K::kind(&())), make).await?)
 }
 
 async fn write_with_token(
@@ -183,13 +183,10 @@ async fn write_with_token(
 /// Atomically, with mode 0600, and for the same owner: root refreshes what a service user reads.
 fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
     let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
-    let mut fresh = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
-    fresh.as_file().set_permissions(Permissions::from_mode(0o600))?;
+    let mut fresh = atomic_file::draft(&file, Access::Owner)?;
     if let Ok(old) = file.metadata() {
         std::os::unix::fs::fchown(fresh.as_file(), Some(old.uid()), Some(old.gid()))?;
     }
     fresh.write_all(content)?;
-    fresh.as_file().sync_all()?;
-    fresh.persist(file)?;
-    Ok(())
+    atomic_file::commit(fresh, &file).map(drop)
 }

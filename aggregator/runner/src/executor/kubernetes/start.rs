@@ -6,13 +6,13 @@ use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::api::{Api, ListParams};
 
+use super::affinity::NodeAffinity;
 use super::cluster::Cluster;
 use super::pod::{PodWatch, explain_deletion};
 use super::pod_state::{self, Start};
-use super::steering::Steering;
-use crate::attempt::Progress;
-use crate::executor::{Obstacle, SandboxPlan};
-use crate::{Fault, FaultKind};
+use crate::executor::plan::SandboxPlan;
+use crate::fault::{Fault, FaultKind};
+use crate::spec::{Obstacle, Progress};
 
 /// How often the Job is looked at while its pod is silent. The first look comes no sooner either,
 /// since a refusal in the first moments may only be a quota's write conflict.
@@ -23,23 +23,23 @@ pub struct Wait {
     started: Instant,
     /// How long a pod that waits for a node is left alone. It doubles, since a new pod loses its
     /// place with the scheduler and with an autoscaler.
-    patience: Duration,
+    grace: Duration,
 }
 
 impl Wait {
     pub fn begin() -> Self {
-        Self { started: Instant::now(), patience: LOOK_INTERVAL }
+        Self { started: Instant::now(), grace: LOOK_INTERVAL }
     }
 
-    /// `None` if `steer` now gives what makes the Job's own `steering` out of date.
+    /// `None` if `latest` now gives what makes the Job's own `affinity` out of date.
     pub async fn until_running(
         &mut self,
         cluster: &Cluster,
         plan: &SandboxPlan<'_>,
         job_uid: &str,
         watch: &PodWatch,
-        steering: &Steering,
-        steer: &(dyn Fn() -> Result<Steering, Fault> + Sync),
+        affinity: &NodeAffinity,
+        latest: &(dyn Fn() -> Result<NodeAffinity, Fault> + Sync),
     ) -> Result<Option<Pod>, Fault> {
         let (made, mut changes) = (Instant::now(), watch.subscribe());
         let mut told: Option<Obstacle> = None;
@@ -48,10 +48,10 @@ impl Wait {
             let time_left = plan.start_timeout.checked_sub(self.started.elapsed());
             if let Some(pod) = &pod {
                 let node = pod.spec.as_ref().and_then(|spec| spec.node_name.as_deref());
-                let latest = steer()?;
-                let is_due = node.is_some() || made.elapsed() >= self.patience;
-                if is_due && time_left.is_some() && steering.is_outdated(&latest, node) {
-                    self.patience = self.patience.saturating_mul(2);
+                let latest = latest()?;
+                let is_due = node.is_some() || made.elapsed() >= self.grace;
+                if is_due && time_left.is_some() && affinity.is_outdated(&latest, node) {
+                    self.grace = self.grace.saturating_mul(2);
                     return Ok(None);
                 }
                 if let Some(node) = node {
@@ -64,7 +64,7 @@ impl Wait {
                     }
                     Start::Running => return Ok(Some(pod.clone())),
                     Start::Waiting(Some(refusal)) if node.is_none() => {
-                        plan.tell(&mut told, latest.explain(&plan.workflow.needs, &refusal));
+                        plan.tell(&mut told, latest.explain(&plan.job.needs, &refusal));
                     }
                     Start::Waiting(Some(reason)) => plan.tell(&mut told, reason.into()),
                     Start::Waiting(None) => {}

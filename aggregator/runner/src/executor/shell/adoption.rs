@@ -4,6 +4,7 @@
 //! one, but stays one across an exec. So each shell starts as this program, which then becomes `sh`.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
-use procfs::process::Stat;
+use procfs::process::{Process, Stat};
 
 const ARGUMENT: &str = "--become-shell";
 
@@ -34,10 +35,10 @@ pub fn become_shell_if_asked() -> io::Result<()> {
 }
 
 /// Kills an idle shell and all below it. Returns how many those were, or `None` if one does not die.
-pub(crate) fn kill_tree(shell: u32, patience: Duration) -> io::Result<Option<usize>> {
+pub(crate) fn kill_tree(shell: u32, timeout: Duration) -> io::Result<Option<usize>> {
     let (shell, started) = (shell.cast_signed(), Instant::now());
     let (mut killed, mut seen_last) = (BTreeSet::new(), BTreeSet::new());
-    while started.elapsed() < patience {
+    while started.elapsed() < timeout {
         let below = descendants(shell)?;
         // One that keeps forking is gone before it is found, but what it leaves names its group.
         for group in below.iter().map(|it| it.pgrp).filter(|&it| it > 1).collect::<BTreeSet<_>>() {
@@ -60,18 +61,43 @@ pub(crate) fn kill_tree(shell: u32, patience: Duration) -> io::Result<Option<usi
     Ok(None)
 }
 
+/// Kills the processes that have this variable with this value, and their descendants.
+pub(super) fn kill_marked(variable: &str, value: &str) -> io::Result<()> {
+    let is_marked = |process: &Process| {
+        process
+            .environ()
+            .is_ok_and(|all| all.get(OsStr::new(variable)).is_some_and(|it| it == value))
+    };
+    // Bounded, since a process that waits on a dead disk outlives its SIGKILL.
+    for _ in 0..50 {
+        let processes = procfs::process::all_processes().map_err(io::Error::other)?.flatten();
+        let marked: Vec<_> = processes.filter(is_marked).map(|process| process.pid).collect();
+        if marked.is_empty() {
+            break;
+        }
+        for pid in below(marked.clone())?.iter().map(|it| it.pid).chain(marked) {
+            let _ = kill(Pid::from_raw(pid), Signal::SIGKILL);
+        }
+    }
+    Ok(())
+}
+
 /// A process whose first thread has ended looks like a zombie.
 fn is_alive(process: &Stat) -> bool {
     !matches!(process.state, 'Z' | 'X') || process.num_threads > 1
 }
 
 pub(crate) fn descendants(root: i32) -> io::Result<Vec<Stat>> {
+    below(vec![root])
+}
+
+fn below(mut parents: Vec<i32>) -> io::Result<Vec<Stat>> {
     let mut children: HashMap<i32, Vec<Stat>> = HashMap::new();
     let processes = procfs::process::all_processes().map_err(io::Error::other)?;
     for process in processes.flatten().filter_map(|process| process.stat().ok()) {
         children.entry(process.ppid).or_default().push(process);
     }
-    let (mut found, mut parents) = (Vec::new(), vec![root]);
+    let mut found = Vec::new();
     while let Some(parent) = parents.pop() {
         for child in children.remove(&parent).unwrap_or_default() {
             parents.push(child.pid);

@@ -1,0 +1,54 @@
+//! Reading a commit's files from a mirror, with one process for any number of them.
+
+use crate::error::{Error, ErrorKind};
+use crate::mirror::Mirror;
+use crate::sha::Sha;
+
+pub struct TreeEntry {
+    /// From the top of the repository.
+    pub path: String,
+    pub id: Sha,
+    pub is_file: bool,
+    pub size: u64,
+}
+
+impl Mirror {
+    /// What is directly in these folders, in the order of the folders.
+    pub async fn list_folders(&self, sha: &Sha, folders: &[&str]) -> Result<Vec<TreeEntry>, Error> {
+        let folders: Vec<_> = folders.iter().map(|folder| format!("{folder}/")).collect();
+        let listing = self.git().args(["ls-tree", "-z", "-l", sha.as_str(), "--"]).args(&folders);
+        let entry = |line: &str| {
+            let (facts, path) = line.split_once('\t')?;
+            let [mode, _, id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some(TreeEntry {
+                path: path.to_owned(),
+                id: Sha::parse(id).ok()?,
+                is_file: mode.starts_with("100"),
+                size: size.parse().unwrap_or(0),
+            })
+        };
+        let mut entries: Vec<_> = listing.text().await?.split('\0').filter_map(entry).collect();
+        entries.sort_by_key(|entry| folders.iter().position(|it| entry.path.starts_with(it)));
+        Ok(entries)
+    }
+
+    pub async fn read_blobs(&self, ids: &[&Sha]) -> Result<Vec<Vec<u8>>, Error> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let wanted: String = ids.iter().flat_map(|id| [id.as_str(), "\n"]).collect();
+        let reading = self.git().args(["cat-file", "--batch=%(objectsize)"]).input(wanted.into());
+        let output = reading.bytes().await?;
+        let mut rest = &output[..];
+        let mut next = || {
+            let (size, content) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')? + 1);
+            let size: usize = str::from_utf8(size).ok()?.trim().parse().ok()?;
+            rest = content.get(size + 1..)?;
+            Some(content[..size].to_vec())
+        };
+        let missing = |id| Error::new(ErrorKind::NotFound, format_args!("the mirror lacks {id}"));
+        ids.iter().map(|id| next().ok_or_else(|| missing(id))).collect()
+    }
+}

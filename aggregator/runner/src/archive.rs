@@ -1,0 +1,61 @@
+//! Writing tar entries that hold a type, a mode, a size and a time, and nothing else.
+
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use tar::{Builder, EntryType, Header};
+
+pub fn header(entry_type: EntryType, mode: u32, size: u64, mtime: u64) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(entry_type);
+    header.set_mode(mode);
+    header.set_size(size);
+    header.set_mtime(mtime);
+    header.set_uid(0);
+    header.set_gid(0);
+    header
+}
+
+/// A folder that any user may write to.
+pub fn append_folder(out: &mut Builder<impl Write>, path: &Path) -> io::Result<()> {
+    out.append_data(&mut header(EntryType::Directory, 0o777, 0, 1), path, io::empty())
+}
+
+/// With its target byte for byte. Tar's own `append_link` drops a `./` or a second `/`.
+pub fn append_link(
+    out: &mut Builder<impl Write>,
+    mut link: Header,
+    path: &Path,
+    target: &Path,
+) -> io::Result<()> {
+    let target = target.as_os_str().as_bytes();
+    let fits = target.len().min(link.as_old().linkname.len() - 1);
+    if fits < target.len() {
+        let mut long = header(EntryType::GNULongLink, 0o644, target.len() as u64 + 1, 0);
+        long.as_old_mut().name[..13].copy_from_slice(b"././@LongLink");
+        long.set_cksum();
+        out.append(&long, &[target, b"\0"].concat()[..])?;
+    }
+    link.as_old_mut().linkname.fill(0);
+    link.set_link_name_literal(&target[..fits])?;
+    out.append_data(&mut link, path, io::empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_links_target_stays_as_it_is_however_long() {
+        for target in ["./a//b/".to_owned(), "./a//b/".repeat(30)] {
+            let mut out = Builder::new(Vec::new());
+            let link = header(EntryType::Symlink, 0o777, 0, 0);
+            append_link(&mut out, link, "link".as_ref(), target.as_ref()).unwrap();
+            let written = out.into_inner().unwrap();
+            let mut archive = tar::Archive::new(&written[..]);
+            let entry = archive.entries().unwrap().next().unwrap().unwrap();
+            assert_eq!(entry.link_name_bytes().unwrap(), target.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The artifacts coming out: choosing them in the sandbox, and keeping what its tar sends.
+
+mod keep;
+mod select;
+
+pub use self::keep::keep;

@@ -1,0 +1,89 @@
+//! All that an attempt is given.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use nodewell_base::units::show_duration;
+use nodewell_git::{Mirror, Remote};
+use nodewell_workflow::Job;
+use tokio::sync::watch;
+
+use crate::cache::Caches;
+use crate::checkout::Checkouts;
+use crate::executor::{Executor, SandboxPlan, Stopped};
+use crate::fault::{Fault, FaultKind, Sign};
+use crate::log::Log;
+use crate::secrets::Secrets;
+use crate::spec::{Interrupt, Limits, Observer, Revision, SandboxId};
+
+pub const STOP_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
+/// For each of four: the checkout and the cache going in, the artifacts and the cache coming out.
+const TRANSFER_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+
+pub struct Attempt<'a> {
+    pub executor: &'a dyn Executor,
+    pub sandbox_id: SandboxId,
+    pub revision: &'a Revision,
+    pub job: &'a Job,
+    pub default_image: Option<&'a str>,
+    /// A developer runs it in their own checkout, and so lacks the operator's key and sizes. What
+    /// needs those is then named in the log, and does not end the attempt.
+    pub is_developers: bool,
+    /// If it lacks the commit, the attempt fetches that.
+    pub mirror: &'a Mirror,
+    pub submodules: &'a [Remote],
+    pub checkouts: &'a Checkouts,
+    /// A folder of this attempt's own, which it makes and removes.
+    pub work: PathBuf,
+    /// Each workflow in `after` by its name, with its artifact archive unless it made none.
+    pub inputs: Vec<(String, Option<PathBuf>)>,
+    /// Where its own artifact archive goes.
+    pub artifacts: PathBuf,
+    pub limits: &'a Limits,
+    pub secrets: &'a Secrets,
+    pub caches: &'a Caches,
+    pub log: &'a Log,
+    pub observer: &'a dyn Observer,
+    pub interrupts: watch::Receiver<Option<Interrupt>>,
+}
+
+impl Attempt<'_> {
+    pub(super) fn plan(&self) -> SandboxPlan<'_> {
+        SandboxPlan {
+            id: &self.sandbox_id,
+            revision: self.revision,
+            job: self.job,
+            default_image: self.default_image,
+            is_developers: self.is_developers,
+            start_timeout: self.limits.start_timeout,
+            lifetime: self.limits.start_timeout
+                + self.job.time_limit()
+                + STOP_TIME_LIMIT
+                + 4 * TRANSFER_TIME_LIMIT,
+            log: self.log,
+            observer: self.observer,
+        }
+    }
+
+    /// Waits for an interrupt that `counts`.
+    pub(super) async fn interrupted(&self, counts: impl Fn(&Interrupt) -> bool) -> Fault {
+        let mut interrupts = self.interrupts.clone();
+        let interrupt = interrupts.wait_for(|now| now.as_ref().is_some_and(&counts)).await;
+        match interrupt.ok().and_then(|interrupt| interrupt.clone()) {
+            Some(Interrupt::Aborted(reason)) => Fault::infrastructure(reason).with(Sign::Aborted),
+            Some(Interrupt::Superseded(reason) | Interrupt::Cancelled(reason)) => {
+                Fault::new(FaultKind::Cancelled, reason)
+            }
+            None => std::future::pending().await,
+        }
+    }
+}
+
+pub async fn within_transfer_limit<T>(
+    what: &str,
+    transfer: impl Future<Output = Result<T, Stopped>>,
+) -> Result<T, Stopped> {
+    let limit = show_duration(TRANSFER_TIME_LIMIT);
+    let result = tokio::time::timeout(TRANSFER_TIME_LIMIT, transfer).await;
+    result.map_err(|_| Fault::infrastructure(format!("{what} took more than {limit}")))?
+}

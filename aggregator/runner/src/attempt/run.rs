@@ -1,0 +1,199 @@
+//! The phases of an attempt, in order.
+
+use std::path::Path;
+use std::time::Instant;
+
+use nodewell_base::remove_tree;
+use nodewell_base::units::show_duration;
+use tokio::sync::OnceCell;
+
+use super::cache::{NotRestored, RunCache};
+use super::context::{Attempt, within_transfer_limit};
+use super::control::{self, Control};
+use super::session::Session;
+use super::shell::Shell;
+use super::steps::Steps;
+use super::{artifacts, meter, upload};
+use crate::blocking::blocking;
+use crate::checkout::{Checkout, Lease, Source};
+use crate::executor::{Sandbox, Stopped};
+use crate::fault::{Fault, FaultKind};
+use crate::secrets::{Granted, Request};
+use crate::spec::Interrupt;
+
+pub struct Ended {
+    pub result: Result<(), Fault>,
+    /// If not, steps may still be running in it, and the caller must remove it later.
+    pub is_sandbox_gone: bool,
+}
+
+/// What a second sandbox takes over from the first.
+struct Materials<'a> {
+    source: Source<'a>,
+    lease: Lease,
+    granted: OnceCell<Granted>,
+}
+
+enum Failure {
+    Fault(Fault),
+    /// A step failed on the aggregator's own disk, which may be why.
+    OnHost(Fault),
+    /// No step has run, and the sandbox may hold a part of a cache.
+    Cache(NotRestored),
+}
+
+enum Use {
+    Done(Box<(Control, Session)>),
+    NotRestored(NotRestored),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl Attempt<'_> {
+    pub async fn run(self) -> Ended {
+        let started = Instant::now();
+        self.job.warnings.iter().for_each(|warning| self.log.note(warning));
+        let (mirror, revision, submodules) = (self.mirror, self.revision, self.submodules);
+        let source = Source { mirror, revision, options: self.job.checkout, submodules };
+        let materials =
+            Materials { lease: self.checkouts.lease(&source), source, granted: OnceCell::new() };
+        let result = tokio::select! {
+            // First, so that a run that has passed and is only saving its cache ends as passed.
+            biased;
+            result = self.run_warm_or_cold(&materials) => result,
+            fault = self.interrupted(|it| matches!(it, Interrupt::Aborted(_))) => Err(fault.into()),
+        };
+        self.log.write_tail();
+        let result = result.map_err(|failure| match failure {
+            Failure::Fault(fault) if fault.kind != FaultKind::Infrastructure => fault,
+            Failure::Fault(fault) | Failure::OnHost(fault) => self.blame_full_disk(fault),
+            Failure::Cache(why) => Fault::infrastructure(why),
+        });
+        let result = result.map_err(|it| Fault { reason: self.log.masked(&it.reason), ..it });
+        let removal = self.executor.remove(&self.sandbox_id).await;
+        if let Err(fault) = &removal {
+            self.log.note(format_args!("{} is not removed yet: {fault}", self.sandbox_id));
+        }
+        let work = self.work.clone();
+        let _ = blocking(move || remove_tree(&work)).await;
+        let time = show_duration(started.elapsed());
+        self.log.note(match &result {
+            Ok(()) => format!("success after {time}"),
+            Err(fault) => format!("{} after {time}: {fault}", fault.kind.status()),
+        });
+        Ended { result, is_sandbox_gone: removal.is_ok() }
+    }
+
+    async fn run_warm_or_cold(&self, materials: &Materials<'_>) -> Result<(), Failure> {
+        let (store, floor) = (self.caches.store.clone(), self.caches.limits.floor);
+        let _ = blocking(move || store.keep_floor(floor)).await;
+        match self.run_in_sandbox(materials, true).await {
+            // An image may have no `rm`, so only a new sandbox is surely rid of half a cache.
+            Err(Failure::Cache(why)) => {
+                self.log.note(format_args!("cache: cold, in a new sandbox, since {why}"));
+                self.executor.remove(&self.sandbox_id).await?;
+                self.run_in_sandbox(materials, false).await
+            }
+            result => result,
+        }
+    }
+
+    async fn gather<'m>(
+        &self,
+        it: &'m Materials<'_>,
+    ) -> Result<(&'m Checkout, &'m Granted), Fault> {
+        let checkout = it.lease.get(&it.source).await?;
+        let Self { revision, job, mirror, is_developers, log, .. } = *self;
+        let request = Request { revision, job, mirror, is_developers, log };
+        Ok((checkout, it.granted.get_or_try_init(|| Granted::find(self.secrets, request)).await?))
+    }
+
+    async fn run_in_sandbox(
+        &self,
+        materials: &Materials<'_>,
+        may_be_warm: bool,
+    ) -> Result<(), Failure> {
+        let (plan, checkout_folder) = (self.plan(), materials.lease.folder());
+        let prepare = async {
+            let (sandbox, (checkout, granted)) =
+                tokio::try_join!(self.executor.open(&plan), self.gather(materials))?;
+            self.observer.placed(sandbox.node()).await;
+            let cache = RunCache::prepare(self, sandbox.paths(), checkout, granted, may_be_warm);
+            Ok::<_, Fault>((cache.await?, sandbox, checkout, granted))
+        };
+        let (cache, sandbox, checkout, granted) = tokio::select! {
+            prepared = prepare => prepared?,
+            fault = self.interrupted(|_| true) => return Err(fault.into()),
+            fault = self.outgrown("the checkout", &checkout_folder) => return Err(fault.into()),
+        };
+
+        let (paths, mut steps) = (sandbox.paths(), Steps::new(self, granted));
+        let folder = Path::new(&paths.root);
+        let used = tokio::select! {
+            result = self.use_sandbox(&*sandbox, checkout, &mut steps, cache.as_ref()) => result,
+            fault = sandbox.lost() => Err(fault.into()),
+            fault = self.outgrown("the run's folder", folder), if !paths.is_container => Err(fault.into()),
+        };
+        let (shells, late_fault) = match used {
+            Ok(Use::Done(shells)) => (Some(*shells), None),
+            Ok(Use::NotRestored(why)) => return Err(Failure::Cache(why)),
+            Err(Stopped::Fault(fault)) => (None, Some(fault)),
+            Err(Stopped::Broken) => (None, Some(sandbox.explain_break().await)),
+        };
+        steps.conclude(late_fault).map_err(|fault| match fault.kind {
+            FaultKind::StepFailed if !paths.is_container => Failure::OnHost(fault),
+            _ => Failure::Fault(fault),
+        })?;
+        if let (Some(cache), Some((control, mut session))) = (cache, shells) {
+            cache.save(&*sandbox, &control, &mut session).await;
+        }
+        Ok(())
+    }
+
+    async fn use_sandbox(
+        &self,
+        sandbox: &dyn Sandbox,
+        checkout: &Checkout,
+        steps: &mut Steps<'_>,
+        cache: Option<&RunCache<'_>>,
+    ) -> Result<Use, Stopped> {
+        // All at once, since an exec is the slowest thing between a running pod and its first step.
+        let connect = async {
+            tokio::try_join!(Control::open(sandbox), Session::open(sandbox), Shell::open(sandbox))
+        };
+        let connected = tokio::time::timeout(control::SUSPICIOUS_SILENCE, connect).await;
+        let (control, mut session, shell) = connected.map_err(|_| Stopped::Broken)??;
+        let fill = async {
+            let dates = cache.map(RunCache::filter);
+            let uploading = upload::checkout(self, sandbox.paths(), shell, checkout, dates);
+            within_transfer_limit("copying the checkout", uploading).await?;
+            let Some(cache) = cache else { return Ok(None) };
+            cache.restore(sandbox, &control).await
+        };
+        let work = async {
+            let not_restored = tokio::select! {
+                filled = fill => filled?,
+                fault = self.interrupted(|_| true) => return Err(fault.into()),
+            };
+            if not_restored.is_none() {
+                steps.run_all(sandbox, &mut session, &control).await?;
+                let keeping =
+                    artifacts::keep(self, steps.granted(), sandbox, &control, &mut session);
+                within_transfer_limit("keeping the artifacts", keeping).await?;
+            }
+            Ok::<_, Stopped>(not_restored)
+        };
+        let not_restored = tokio::select! {
+            result = work => result?,
+            silence = control.keep_watch(sandbox) => return Err(silence),
+            silence = meter::keep_reading(sandbox.paths(), &control, self.observer) => {
+                return Err(silence);
+            }
+        };
+        Ok(not_restored.map_or(Use::Done((control, session).into()), Use::NotRestored))
+    }
+}

@@ -1,0 +1,138 @@
+//! Writing a new cache, and putting it in the place of the old.
+
+use std::fs::DirBuilder;
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use bytesize::ByteSize;
+use tempfile::NamedTempFile;
+
+use super::filter::Filter;
+use super::format::{BUFFER, Trailer, VERSION};
+use super::held_secrets::HeldSecrets;
+use super::key::{Description, Key};
+use super::sources::Times;
+use super::store::{Limits, PARTIAL, Store, WHOLE, shrink};
+
+const COMPRESSION_LEVEL: i32 = 1;
+/// A draft looks at the disk's free room each time it has grown by this much.
+const BETWEEN_LOOKS: u64 = 16 << 20;
+
+impl Store {
+    pub(crate) fn draft(&self, limits: Limits) -> io::Result<Draft> {
+        self.keep_floor(limits.floor)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        let _held = self.hold()?;
+        let suffix = format!(".{PARTIAL}");
+        let file = tempfile::Builder::new().prefix("").suffix(&suffix).tempfile_in(&self.folder)?;
+        file.as_file().lock()?;
+        Ok(Draft {
+            file,
+            store: self.clone(),
+            limits,
+            written: 0,
+            checksum: crc32fast::Hasher::new(),
+        })
+    }
+
+    /// Puts the draft in the place of the key's cache, in one step.
+    pub(crate) fn promote(&self, draft: Draft, key: &Key, limits: Limits) -> io::Result<()> {
+        let (path, _held) = (self.path(key), self.hold()?);
+        let mut others = self.stored(WHOLE)?;
+        others.retain(|stored| stored.path != path);
+        let in_use: u64 = others.iter().filter(|it| it.is_in_use).map(|it| it.size).sum();
+        let room = limits.total.as_u64().saturating_sub(draft.size().as_u64());
+        if in_use > room {
+            let (in_use, total) = (ByteSize(in_use), limits.total);
+            return Err(io::Error::other(format!(
+                "caches that are in use take {in_use} of --cache-max, {total}"
+            )));
+        }
+        draft.rename(&path)?;
+        shrink(others, room, limits.total);
+        Ok(())
+    }
+}
+
+/// A cache that is being written. It is removed unless it is promoted.
+pub struct Draft {
+    file: NamedTempFile,
+    store: Store,
+    limits: Limits,
+    written: u64,
+    checksum: crc32fast::Hasher,
+}
+
+impl Draft {
+    /// Takes what a sandbox's tar gives. `None` if none of the cached paths is there.
+    pub fn fill(
+        &mut self,
+        from: impl Read,
+        filter: &Filter,
+        times: &Times,
+        mut description: Description,
+        secrets: HeldSecrets,
+    ) -> io::Result<Option<Description>> {
+        let mut from = BufReader::with_capacity(BUFFER, from);
+        let mut archive = zstd::Encoder::new(&mut *self, COMPRESSION_LEVEL)?;
+        let mut buffered = BufWriter::with_capacity(BUFFER, &mut archive);
+        let packed = filter.keep(&mut from, &mut buffered)?;
+        buffered.into_inner().map_err(io::IntoInnerError::into_error)?;
+        archive.finish()?;
+        // Tar pads its output.
+        io::copy(&mut from, &mut io::sink())?;
+
+        description.unpacked_bytes = packed.content_bytes;
+        let trailer = Trailer {
+            version: VERSION,
+            description,
+            roots: filter.roots.clone(),
+            clock: packed.clock.max(filter.sources.fresh.saturating_sub(1)),
+            secrets,
+            own_path: filter.host_path.clone().filter(|_| packed.holds_own_path),
+            archive_bytes: self.written,
+            source_count: times.len(),
+        };
+        let records =
+            times.iter().flat_map(|(digest, time)| [&digest[..], &time.to_le_bytes()].concat());
+        self.write_all(&records.collect::<Vec<_>>())?;
+        let text = serde_json::to_vec(&trailer)?;
+        self.write_all(&text)?;
+        self.write_all(&u32::try_from(text.len()).map_err(io::Error::other)?.to_le_bytes())?;
+        self.write_all(&self.checksum.clone().finalize().to_le_bytes())?;
+        Ok((packed.entry_count > 0).then_some(trailer.description))
+    }
+
+    pub fn size(&self) -> ByteSize {
+        ByteSize(self.written)
+    }
+
+    /// Not synced: a cache that a power cut has torn fails its checksum.
+    fn rename(self, path: &Path) -> io::Result<()> {
+        self.file.persist(path)?.unlock()
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let grown = self.written + bytes.len() as u64;
+        let Limits { archive, total, floor } = self.limits;
+        for (limit, flag) in [(archive, "--cache-archive-max"), (total, "--cache-max")] {
+            if grown > limit.as_u64() {
+                return Err(io::Error::other(format!("it is larger than {flag}, {limit}")));
+            }
+        }
+        if grown / BETWEEN_LOOKS != self.written / BETWEEN_LOOKS {
+            self.store.keep_floor(floor)?;
+        }
+        self.file.as_file().write_all(bytes)?;
+        self.checksum.update(bytes);
+        self.written = grown;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,9 @@
+//! A commit's checkout on the aggregator, which all its attempts share and none changes.
+
+mod index;
+mod pack;
+mod shared;
+
+pub(crate) use self::index::refresh_index;
+pub use self::shared::Checkouts;
+pub(crate) use self::shared::{Checkout, Lease, Source};

@@ -1,0 +1,159 @@
+//! Makes each checkout once, and removes it soon after its last attempt.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
+
+use nodewell_base::{random_id, remove_tree};
+use nodewell_git::{CheckoutError, CheckoutRequest, MergeResult, Mirror, Remote, Sha};
+use tokio::sync::OnceCell;
+
+use crate::blocking::blocking;
+use crate::fault::Fault;
+use crate::spec::Revision;
+
+/// Long enough for the next run of a commit to start in the slot that one has just freed.
+const KEPT_IDLE: Duration = Duration::from_secs(3);
+
+/// One for all attempts of a process. A clone shares the same checkouts.
+#[derive(Clone)]
+pub struct Checkouts {
+    folder: PathBuf,
+    slots: Arc<Mutex<HashMap<Key, Weak<Slot>>>>,
+}
+
+pub struct Source<'a> {
+    pub mirror: &'a Mirror,
+    pub revision: &'a Revision,
+    pub options: nodewell_workflow::Checkout,
+    /// The URLs that submodules may come from.
+    pub submodules: &'a [Remote],
+}
+
+#[derive(Clone)]
+pub struct Checkout {
+    pub folder: PathBuf,
+    /// The folders in it that have a `.git`.
+    pub repositories: Vec<PathBuf>,
+}
+
+/// Keeps a checkout on the disk.
+pub struct Lease(Arc<Slot>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    remote: String,
+    full_ref: String,
+    sha: Sha,
+    with_lfs: bool,
+    submodules: Option<Vec<String>>,
+}
+
+struct Slot {
+    /// Each try at the checkout has a folder in it.
+    folder: PathBuf,
+    checkout: OnceCell<Checkout>,
+}
+
+impl Checkouts {
+    /// The caller empties `folder` of what a killed process left.
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, slots: Arc::default() }
+    }
+
+    pub(crate) fn lease(&self, source: &Source<'_>) -> Lease {
+        let listed = || source.submodules.iter().map(Remote::to_string).collect();
+        let key = Key {
+            remote: source.mirror.remote.to_string(),
+            full_ref: source.revision.full_ref.clone(),
+            sha: source.revision.sha.clone(),
+            with_lfs: source.options.lfs,
+            submodules: source.options.submodules.then(listed),
+        };
+        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.retain(|_, slot| slot.strong_count() > 0);
+        Lease(slots.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let folder = self.folder.join(random_id(12));
+            let slot = Arc::new(Slot { folder, checkout: OnceCell::new() });
+            slots.insert(key, Arc::downgrade(&slot));
+            slot
+        }))
+    }
+}
+
+impl Lease {
+    pub fn folder(&self) -> PathBuf {
+        self.0.folder.clone()
+    }
+
+    /// If the attempt that is making it ends first, another takes over.
+    pub async fn get(&self, source: &Source<'_>) -> Result<&Checkout, Fault> {
+        let make = async || {
+            if !source.mirror.was_updated() {
+                source.mirror.update().await.map_err(Fault::infrastructure)?;
+            }
+            match self.check_out(source).await {
+                Err(CheckoutError::Git(_)) if restore(source).await? => {
+                    Ok(self.check_out(source).await?)
+                }
+                result => Ok(result?),
+            }
+        };
+        self.0.checkout.get_or_try_init(make).await
+    }
+
+    async fn check_out(&self, source: &Source<'_>) -> Result<Checkout, CheckoutError> {
+        let earlier_tries = self.folder();
+        let _ = blocking(move || remove_tree(&earlier_tries)).await;
+        let folder = self.0.folder.join(random_id(6));
+        let request = CheckoutRequest {
+            full_ref: &source.revision.full_ref,
+            sha: &source.revision.sha,
+            with_lfs: source.options.lfs,
+            submodules: source.options.submodules.then_some(source.submodules),
+        };
+        let repositories = source.mirror.check_out(&request, &folder).await?.repositories;
+        Ok(Checkout { folder, repositories })
+    }
+}
+
+/// Gets the commit again if the mirror lacks it or is damaged: mirrors are in no backup, and may be
+/// deleted. `false` if nothing was wrong with it.
+async fn restore(&Source { mirror, revision, .. }: &Source<'_>) -> Result<bool, Fault> {
+    let Revision { full_ref, sha, merge, .. } = revision;
+    if !mirror.heal().await.map_err(Fault::infrastructure)? {
+        if mirror.has(sha).await {
+            return Ok(false);
+        }
+        mirror.update().await.map_err(Fault::infrastructure)?;
+    }
+    let Some(merge) = merge else { return Ok(true) };
+    mirror.fetch_commit(full_ref, &merge.head).await.map_err(Fault::infrastructure)?;
+    if merge.head != *sha {
+        let again = mirror.merge(&merge.base, &merge.head).await.map_err(Fault::infrastructure)?;
+        if again != MergeResult::Clean(sha.clone()) {
+            let why = "the merged commit is gone, and git now gives another; push again";
+            return Err(Fault::infrastructure(why));
+        }
+    }
+    Ok(true)
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let slot = self.0.clone();
+        // A checkout that failed may be what fills the disk.
+        let idle = if slot.checkout.initialized() { KEPT_IDLE } else { Duration::ZERO };
+        tokio::spawn(async move {
+            tokio::time::sleep(idle).await;
+            tokio::task::spawn_blocking(move || drop(slot));
+        });
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let _ = remove_tree(&self.folder);
+    }
+}

@@ -1,0 +1,7 @@
+//! Steps in a container of this host's Docker engine.
+
+mod executor;
+mod gpus;
+mod sandbox;
+
+pub use self::executor::DockerExecutor;

@@ -1,0 +1,36 @@
+//! What is known of the network policy that an executor gives each run.
+
+use std::fmt;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Isolation {
+    /// The executor makes no policy, and claims none.
+    NoPolicy,
+    /// The check has not ended.
+    #[default]
+    Pending,
+    Enforced,
+    NotEnforced,
+    /// It could not be checked, for this reason.
+    Unknown(String),
+}
+
+impl Isolation {
+    /// Whether a policy is claimed and not proven. A stranger's pull then needs the operator's trust.
+    pub fn is_in_doubt(&self) -> bool {
+        !matches!(self, Self::NoPolicy | Self::Enforced)
+    }
+}
+
+impl fmt::Display for Isolation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const WHETHER: &str = "whether the cluster enforces NetworkPolicies";
+        match self {
+            Self::NoPolicy => f.write_str("runs have no network policy"),
+            Self::Pending => write!(f, "it is not known yet {WHETHER}"),
+            Self::Enforced => f.write_str("the cluster enforces NetworkPolicies"),
+            Self::NotEnforced => f.write_str("the cluster does not enforce NetworkPolicies"),
+            Self::Unknown(why) => write!(f, "{WHETHER} could not be checked: {why}"),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! A placement as node affinity, and a GPU as a device resource. The scheduler still decides.
+
+use std::collections::BTreeMap;
+
+use nodewell_workflow::{GpuNeed, Needs};
+use serde_json::{Value, json};
+
+use super::settings::{PodSettings, QualifiedName, is_label_value};
+use crate::fault::{Fault, Sign};
+use crate::spec::{Obstacle, Placement};
+
+const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+/// The key of `gpu_resources` that stands for every driver.
+const ANY_DRIVER: &str = "any";
+/// What each maker's device plugin calls its cards.
+const USUAL_RESOURCES: [(&str, &str); 4] = [
+    ("nvidia", "nvidia.com/gpu"),
+    ("amdgpu", "amd.com/gpu"),
+    ("i915", "gpu.intel.com/i915"),
+    ("xe", "gpu.intel.com/xe"),
+];
+
+/// What one Job was told.
+pub struct NodeAffinity {
+    pub placement: Placement,
+    label: String,
+    gpu_resource: Option<String>,
+}
+
+impl NodeAffinity {
+    pub fn new(placement: Placement, needs: &Needs, settings: &PodSettings) -> Result<Self, Fault> {
+        let resource = |need| gpu_resource(need, &placement.gpu_drivers, &settings.gpu_resources);
+        Ok(Self {
+            gpu_resource: needs.gpu.as_ref().map(resource).transpose()?,
+            label: settings.node_label.as_ref().map_or(HOSTNAME_LABEL, |it| &it.0).to_owned(),
+            placement,
+        })
+    }
+
+    /// Adds to a pod's spec, whose first container is the steps'.
+    pub fn apply(&self, pod: &mut Value) {
+        let Placement { excluded, low_priority, preferred, .. } = &self.placement;
+        let preferences = [self.term("NotIn", low_priority), self.term("In", preferred.as_slice())];
+        let preferences: Vec<_> = (preferences.into_iter().flatten())
+            .map(|term| json!({"weight": 100, "preference": term}))
+            .collect();
+        if let Some(term) = self.term("NotIn", excluded) {
+            pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+                json!({"nodeSelectorTerms": [term]});
+        }
+        if !preferences.is_empty() {
+            pod["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] =
+                preferences.into();
+        }
+        let Some(resource) = &self.gpu_resource else { return };
+        pod["containers"][0]["resources"]["limits"][resource] = "1".into();
+        // Nodes with GPUs are commonly tainted with the resource's name.
+        if let Some(tolerations) = pod["tolerations"].as_array_mut() {
+            tolerations
+                .push(json!({"key": resource, "operator": "Exists", "effect": "NoSchedule"}));
+        }
+    }
+
+    /// A name that no label can hold is no node's, and would get the Job refused.
+    fn term(&self, operator: &str, nodes: &[String]) -> Option<Value> {
+        let values: Vec<_> = nodes.iter().filter(|node| is_label_value(node)).collect();
+        (!values.is_empty()).then(|| {
+            json!({"matchExpressions": [{"key": self.label, "operator": operator, "values": values}]})
+        })
+    }
+
+    /// Whether a new Job would do better. A pod's affinity cannot be changed.
+    pub fn is_outdated(&self, now: &Self, node: Option<&str>) -> bool {
+        let bars = |affinity: &Self, node: &str| {
+            affinity.placement.excluded.binary_search_by(|it| it.as_str().cmp(node)).is_ok()
+        };
+        match node {
+            Some(node) => bars(now, node) && !bars(self, node),
+            None => {
+                self.gpu_resource != now.gpu_resource
+                    || self.placement.excluded.iter().any(|node| !bars(now, node))
+            }
+        }
+    }
+
+    /// Puts what is known here before the scheduler's refusal.
+    pub fn explain(&self, needs: &Needs, refusal: &str) -> Obstacle {
+        let is_short = |resource: &&String| refusal.contains(&format!("Insufficient {resource}"));
+        match (&self.placement.obstacle, self.gpu_resource.as_ref().filter(is_short)) {
+            (Some(known), _) => {
+                Obstacle { reason: format!("{}; {refusal}", known.reason), is_need: known.is_need }
+            }
+            (None, Some(resource)) => Obstacle {
+                reason: format!(
+                    "it needs {needs}, and no node has a free {resource}: all are in use, or its \
+                     device plugin is missing; {refusal}"
+                ),
+                is_need: true,
+            },
+            (None, None) => refusal.to_owned().into(),
+        }
+    }
+}
+
+fn gpu_resource(
+    need: &GpuNeed,
+    fit_drivers: &[String],
+    named: &BTreeMap<String, QualifiedName>,
+) -> Result<String, Fault> {
+    let of = |driver: &str| {
+        let usual = || USUAL_RESOURCES.iter().find(|it| it.0 == driver).map(|it| it.1);
+        named.get(driver).or(named.get(ANY_DRIVER)).map(|it| it.0.as_str()).or_else(usual)
+    };
+    let resource = match need {
+        GpuNeed::Driver(driver) => of(driver).ok_or_else(|| {
+            let reason = format!(
+                "it needs a GPU with the driver {driver}, and `gpu_resources` under [pod] names \
+                 no device plugin's resource for that driver"
+            );
+            Fault::infrastructure(reason).with(Sign::UnmetNeed)
+        })?,
+        GpuNeed::Any => (of(ANY_DRIVER))
+            .or_else(|| fit_drivers.iter().find_map(|driver| of(driver)))
+            .or_else(|| named.values().next().map(|it| it.0.as_str()))
+            .unwrap_or(USUAL_RESOURCES[0].1),
+    };
+    Ok(resource.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn affinity(excluded: &[&str], settings: &str) -> NodeAffinity {
+        let excluded = excluded.iter().map(|&name| name.to_owned()).collect();
+        let placement = Placement { excluded, ..Placement::default() };
+        NodeAffinity::new(placement, &Needs::default(), &toml::from_str(settings).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn bad_nodes_are_excluded_by_the_operators_label() {
+        let mut pod = json!({});
+        affinity(&[], "").apply(&mut pod);
+        assert_eq!(pod, json!({}));
+        affinity(&["a", "b-", &"c".repeat(64)], "node_label = 'acme.com/node'").apply(&mut pod);
+        let expression = json!({"key": "acme.com/node", "operator": "NotIn", "values": ["a"]});
+        assert_eq!(
+            pod["affinity"]["nodeAffinity"],
+            json!({"requiredDuringSchedulingIgnoredDuringExecution":
+                {"nodeSelectorTerms": [{"matchExpressions": [expression]}]}})
+        );
+        assert!(toml::from_str::<PodSettings>("node_label = 'a b'").is_err());
+    }
+
+    #[test]
+    fn a_job_is_made_again_only_if_that_changes_where_it_runs() {
+        let (none, a, both) = (affinity(&[], ""), affinity(&["a"], ""), affinity(&["a", "b"], ""));
+        assert!(a.is_outdated(&none, None));
+        assert!(!a.is_outdated(&both, None));
+        assert!(a.is_outdated(&both, Some("b")));
+        assert!(!a.is_outdated(&both, Some("c")));
+        assert!(!a.is_outdated(&a, Some("a")), "a label that differs must not cause a loop");
+    }
+
+    #[test]
+    fn a_gpu_is_asked_for_by_the_operators_name_else_the_makers() {
+        let resource = |need, fit: &[&str], named: &str| {
+            let fit: Vec<_> = fit.iter().map(|&driver| driver.to_owned()).collect();
+            gpu_resource(&need, &fit, &toml::from_str(named).unwrap()).ok()
+        };
+        let driver = |name: &str| GpuNeed::Driver(name.into());
+        assert_eq!(resource(driver("amdgpu"), &[], "").unwrap(), "amd.com/gpu");
+        assert_eq!(resource(driver("amdgpu"), &[], "amdgpu = 'a.io/b'").unwrap(), "a.io/b");
+        assert_eq!(resource(driver("v3d"), &[], "any = 'a.io/c'").unwrap(), "a.io/c");
+        assert_eq!(resource(driver("v3d"), &[], ""), None);
+        assert_eq!(resource(GpuNeed::Any, &["v3d", "xe"], "").unwrap(), "gpu.intel.com/xe");
+        assert_eq!(resource(GpuNeed::Any, &[], "amdgpu = 'a.io/b'").unwrap(), "a.io/b");
+    }
+}

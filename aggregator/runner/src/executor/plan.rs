@@ -1,0 +1,91 @@
+//! What a sandbox is for, and how an executor says what it waits for.
+
+use std::time::{Duration, Instant};
+
+use nodewell_workflow::Job;
+
+use crate::fault::Fault;
+use crate::log::Log;
+use crate::spec::{Observer, Obstacle, Progress, Revision, SandboxId, Size, Sizes};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+
+pub struct SandboxPlan<'a> {
+    pub id: &'a SandboxId,
+    pub revision: &'a Revision,
+    pub job: &'a Job,
+    pub default_image: Option<&'a str>,
+    /// See [`crate::attempt::Attempt`].
+    pub is_developers: bool,
+    pub start_timeout: Duration,
+    /// No attempt needs its sandbox for longer.
+    pub lifetime: Duration,
+    pub log: &'a Log,
+    pub observer: &'a dyn Observer,
+}
+
+impl SandboxPlan<'_> {
+    pub(super) fn image(&self) -> Result<&str, Fault> {
+        self.job.image.as_deref().or(self.default_image).ok_or_else(|| {
+            Fault::code("the workflow names no `image`, and the operator set no --default-image")
+        })
+    }
+
+    /// The operator's size that the job names, else the default.
+    pub(super) fn named_size(&self, sizes: &Sizes) -> Result<Size, Fault> {
+        let Some(name) = &self.job.size else { return Ok(sizes.default_size()) };
+        if let Some(size) = sizes.get(name) {
+            return Ok(size);
+        }
+        let unknown = format!("the operator named no size {name:?}");
+        if !self.job.is_size_a_hint && !self.is_developers {
+            let advice = format!("add [sizes.{name}] to the config file, or change `executor`");
+            return Err(Fault::code(format!("{unknown}; {advice}")));
+        }
+        self.log.note(format_args!("{unknown}; using the default"));
+        Ok(sizes.default_size())
+    }
+
+    /// With the job's `resources` on top.
+    pub(super) fn container_size(&self, sizes: &Sizes) -> Result<Size, Fault> {
+        let (size, asked) = (self.named_size(sizes)?, self.job.resources);
+        let size =
+            Size { cpu: asked.cpu().or(size.cpu), memory: asked.memory().or(size.memory), ..size };
+        self.observer.progress(Progress::Sized(size));
+        Ok(size)
+    }
+
+    pub(super) fn waiting(&self, obstacle: &Obstacle) {
+        self.log.note(format_args!("waiting: {}", obstacle.reason));
+        self.observer.waiting(obstacle);
+    }
+
+    /// Says what the run waits for, unless that is what was `told` last.
+    pub(super) fn tell(&self, told: &mut Option<Obstacle>, obstacle: Obstacle) {
+        if told.as_ref() != Some(&obstacle) {
+            self.waiting(told.insert(obstacle));
+        }
+    }
+
+    /// For an executor whose one node is the aggregator's host.
+    pub(super) async fn wait_for_host(&self) -> Result<(), Fault> {
+        let (started, mut told) = (Instant::now(), None);
+        while let Some(obstacle) = self.observer.placement().obstacle {
+            if started.elapsed() >= self.start_timeout {
+                return Err(obstacle.fault("the run", self.start_timeout));
+            }
+            self.tell(&mut told, obstacle);
+            tokio::time::sleep(LOOK_INTERVAL).await;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn missing_program(&self, is_container: bool, program: &str) -> Fault {
+        match self.image() {
+            Ok(image) if is_container => {
+                Fault::code(format!("the image {image} has no `{program}`; it needs sh and tar"))
+            }
+            _ => Fault::infrastructure(format!("this host has no `{program}` on its PATH")),
+        }
+    }
+}

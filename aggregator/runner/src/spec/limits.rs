@@ -1,0 +1,17 @@
+//! What the operator allows an attempt.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub start_timeout: Duration,
+    pub log: ByteSize,
+    pub artifacts: ByteSize,
+    /// Of all runs' logs and artifacts together.
+    pub results: ByteSize,
+    /// Of a folder that an attempt works in on the aggregator's host.
+    pub work: ByteSize,
+    pub mirror: ByteSize,
+}

@@ -1,0 +1,20 @@
+//! What a caller asks of an attempt, and what it hears of it. Only types.
+
+mod counters;
+mod interrupt;
+mod limits;
+mod observer;
+mod placement;
+mod revision;
+mod sandbox_id;
+mod size;
+
+pub(crate) use self::counters::COUNTERS_SCRIPT;
+pub use self::counters::Counters;
+pub use self::interrupt::Interrupt;
+pub use self::limits::Limits;
+pub use self::observer::{Observer, Progress};
+pub use self::placement::{Obstacle, Placement};
+pub use self::revision::{Merge, Revision};
+pub use self::sandbox_id::SandboxId;
+pub use self::size::{Size, Sizes};

@@ -1,0 +1,47 @@
+//! How an attempt tells its caller where it is and what it uses.
+
+use async_trait::async_trait;
+
+use super::counters::Counters;
+use super::placement::{Obstacle, Placement};
+use super::size::Size;
+use crate::fault::Fault;
+
+#[async_trait]
+pub trait Observer: Sync {
+    /// The sandbox is not there yet.
+    fn waiting(&self, _obstacle: &Obstacle) {}
+
+    /// The sandbox is there, on the aggregator's host if there is no node. No step starts until this
+    /// returns. An interrupt drops it.
+    async fn placed(&self, _node: Option<&str>) {}
+
+    /// A step that must not run twice is about to start. It does not if this fails.
+    async fn irreversible(&self, step: &str) -> Result<(), Fault>;
+
+    /// Asked again and again until the sandbox has started. By default any node will do.
+    fn placement(&self) -> Placement {
+        Placement::default()
+    }
+
+    fn progress(&self, _progress: Progress<'_>) {}
+}
+
+pub enum Progress<'a> {
+    /// The scheduler chose this node. The sandbox may still fail to start there.
+    Assigned(&'a str),
+    Sized(Size),
+    /// Its heading is the log's next line. `stop` has the number 0.
+    StepBegan {
+        number: usize,
+        name: &'a str,
+    },
+    Reading(Counters),
+    StepEnded {
+        exit_code: u8,
+        before: Counters,
+        after: Counters,
+    },
+    /// The disk under the workspace takes no writes, in the shell's words.
+    Unwritable(&'a str),
+}

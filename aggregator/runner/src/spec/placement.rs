@@ -1,0 +1,41 @@
+//! Where a sandbox may go. The caller decides, and an executor obeys.
+
+use std::time::Duration;
+
+use nodewell_base::units::show_duration;
+
+use crate::fault::{Fault, Sign};
+
+/// It names the bad nodes and not the good ones, so that a node that nobody knows yet can be used.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    /// Sorted.
+    pub excluded: Vec<String>,
+    pub low_priority: Vec<String>,
+    pub preferred: Option<String>,
+    /// The drivers of the fit nodes' GPUs, the most common first.
+    pub gpu_drivers: Vec<String>,
+    /// Why no known node can take the run.
+    pub obstacle: Option<Obstacle>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle {
+    pub reason: String,
+    /// It lies in the workflow's `needs`.
+    pub is_need: bool,
+}
+
+impl From<String> for Obstacle {
+    fn from(reason: String) -> Self {
+        Self { reason, is_need: false }
+    }
+}
+
+impl Obstacle {
+    pub(crate) fn fault(&self, what: &str, limit: Duration) -> Fault {
+        let (limit, reason) = (show_duration(limit), &self.reason);
+        let fault = Fault::infrastructure(format!("{what} did not start within {limit}: {reason}"));
+        if self.is_need { fault.with(Sign::UnmetNeed) } else { fault }
+    }
+}

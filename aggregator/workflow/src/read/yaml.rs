@@ -1,0 +1,129 @@
+//! YAML as a tree in which each scalar keeps its source text and its line.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use granit_parser::{Event, Parser, ScalarStyle, Span};
+
+const MAX_NESTING: usize = 16;
+/// With aliases expanded. A node weighs its text and a little more.
+const MAX_FILE_WEIGHT: usize = 2 << 20;
+const MAX_TOTAL_WEIGHT: usize = 8 << 20;
+const NODE_WEIGHT: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub line: usize,
+    pub value: Rc<Value>,
+    weight: usize,
+}
+
+#[derive(Debug)]
+pub enum Value {
+    Empty,
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+}
+
+/// What the files of one repository have weighed so far.
+#[derive(Default)]
+pub struct Budget(usize);
+
+pub struct SyntaxError {
+    pub line: usize,
+    pub message: String,
+}
+
+fn error<T>(line: usize, message: impl Into<String>) -> Result<T, SyntaxError> {
+    Err(SyntaxError { line, message: message.into() })
+}
+
+pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, SyntaxError> {
+    let mut builder =
+        Builder { open: Vec::new(), anchors: HashMap::new(), weight: 0, budget, root: None };
+    for event in Parser::new_from_str(text) {
+        match event {
+            Ok((event, span)) => builder.take(event, span)?,
+            Err(bad) => return error(bad.marker().line(), format!("bad YAML: {}", bad.info())),
+        }
+    }
+    Ok(builder.root.unwrap_or(Node { line: 1, value: Rc::new(Value::Empty), weight: 0 }))
+}
+
+struct Builder<'a> {
+    open: Vec<Collection>,
+    anchors: HashMap<usize, Node>,
+    weight: usize,
+    budget: &'a mut Budget,
+    root: Option<Node>,
+}
+
+struct Collection {
+    line: usize,
+    anchor: usize,
+    items: Vec<Node>,
+}
+
+impl Builder<'_> {
+    fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), SyntaxError> {
+        let line = span.start.line();
+        match event {
+            Event::Scalar { tag: Some(tag), .. } if tag.is_custom() => {
+                error(line, format!("put a value that starts with `{}` in quotes", tag.original()))
+            }
+            Event::Scalar { value, style, anchor_id, .. } => {
+                let weight = NODE_WEIGHT + value.len();
+                let is_empty = matches!(style, ScalarStyle::Plain { .. })
+                    && (value.is_empty() || (value == "~" && span.is_empty()));
+                let value = if is_empty { Value::Empty } else { Value::Text(value.into_owned()) };
+                self.add(Node { line, value: Rc::new(value), weight }, anchor_id, weight)
+            }
+            Event::Alias { anchor_id, .. } => match self.anchors.get(&anchor_id).cloned() {
+                Some(node) => self.add(Node { line, ..node }, 0, node.weight),
+                None => error(line, "this alias is inside what it refers to"),
+            },
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                if self.open.len() == MAX_NESTING {
+                    return error(line, format!("nested more than {MAX_NESTING} deep"));
+                }
+                self.open.push(Collection { line, anchor: anchor_id, items: Vec::new() });
+                Ok(())
+            }
+            Event::SequenceEnd { .. } => self.close(Value::List),
+            Event::MappingEnd { .. } => self.close(|items| {
+                Value::Map(items.as_chunks().0.iter().cloned().map(|[k, v]| (k, v)).collect())
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    fn close(&mut self, value_of: fn(Vec<Node>) -> Value) -> Result<(), SyntaxError> {
+        let Some(Collection { line, anchor, items }) = self.open.pop() else { return Ok(()) };
+        let weight = NODE_WEIGHT + items.iter().map(|item| item.weight).sum::<usize>();
+        self.add(Node { line, value: Rc::new(value_of(items)), weight }, anchor, NODE_WEIGHT)
+    }
+
+    fn add(&mut self, node: Node, anchor: usize, new_weight: usize) -> Result<(), SyntaxError> {
+        self.weight += new_weight;
+        if self.weight > MAX_FILE_WEIGHT {
+            return error(node.line, "with its aliases expanded, the file is larger than 2 MiB");
+        }
+        self.budget.0 += new_weight;
+        if self.budget.0 > MAX_TOTAL_WEIGHT {
+            let why =
+                "with their aliases expanded, the repository's workflows are larger than 8 MiB";
+            return error(node.line, why);
+        }
+        if anchor != 0 {
+            self.anchors.insert(anchor, node.clone());
+        }
+        match self.open.last_mut() {
+            Some(collection) => collection.items.push(node),
+            None if matches!(*node.value, Value::Empty) => {}
+            None if self.root.is_none() => self.root = Some(node),
+            None => return error(node.line, "a second YAML document; a file holds one workflow"),
+        }
+        Ok(())
+    }
+}
