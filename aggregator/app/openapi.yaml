@@ -58,6 +58,11 @@ components:
           type: array
           description: The keys of the evidence that have a history, with their limits
           items: { type: object, properties: { key: { type: string }, kind: { type: string }, warn: { type: number }, fail: { type: number } } }
+        faults: &faults
+          type: array
+          description: What is wrong, the worst first. Acknowledged faults are listed too
+          items: { type: object, additionalProperties: true, properties: { key: { type: string }, grade: *grade, summary: { type: string }, advice: { type: string }, acknowledged: { type: boolean } } }
+        device: { type: object, additionalProperties: true, description: The device that the check is about, properties: { class: { type: string }, identity: { type: string } } }
     Node:
       type: object
       required: [name, grade, unknown, state, last_seen]
@@ -100,7 +105,7 @@ components:
             silences: &silences { type: array, items: { $ref: "#/components/schemas/Silence" } }
     Acknowledged:
       type: object
-      properties: { check_id: { type: string }, subject: { type: string }, identity: { type: string }, grade: *grade, evidence: *evidence, reason: { type: string }, at: *time }
+      properties: { check_id: { type: string }, subject: { type: string }, identity: { type: string }, grade: *grade, evidence: *evidence, faults: *faults, reason: { type: string }, at: *time }
     Silence:
       type: object
       required: [id, reason, since, until]
@@ -228,7 +233,7 @@ paths:
   /healthz:
     get:
       operationId: getHealth
-      summary: Say that the aggregator is alive
+      summary: Say whether the dispatcher and the writers are alive. 503 names one that is not
       security: []
       responses: { default: *error, "200": *text }
   /metrics:

@@ -3,7 +3,7 @@ ARG BASE_IMAGE=debian:12-slim
 FROM ${BASE_IMAGE}
 # ssh refuses a user who has no name.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates git openssh-client tini \
+ && apt-get install -y --no-install-recommends ca-certificates git git-lfs openssh-client tini \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 65532 --user-group --no-log-init --home-dir /var/lib/nodewell nodewell \
  && install -d -m 700 -o nodewell -g nodewell /var/lib/nodewell

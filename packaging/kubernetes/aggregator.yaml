@@ -156,6 +156,7 @@ spec:
               cpu: 100m
               memory: 256Mi
           # The agents' port answers with or without TLS, whatever the dashboard's settings are.
+          # It says what /healthz says: whether the dispatcher and the writers are alive.
           startupProbe: {grpc: {port: 7701}, periodSeconds: 2, failureThreshold: 450, timeoutSeconds: 5}
           livenessProbe: {grpc: {port: 7701}, periodSeconds: 30, failureThreshold: 5, timeoutSeconds: 15}
           volumeMounts:

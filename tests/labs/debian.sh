@@ -20,7 +20,7 @@ need_packaging_tools() {
 make_debian_images() {
   local dir host_packages='ansible-core cloud-init curl dbus procps systemd-sysv'
   dir=$(mktemp -d)
-  mmdebstrap --quiet --variant=apt --include=ca-certificates,git,openssh-client,tini \
+  mmdebstrap --quiet --variant=apt --include=ca-certificates,git,git-lfs,openssh-client,tini \
     --dpkgopt=force-unsafe-io \
     --customize-hook='tar -C "$1" --one-file-system --exclude=./var/cache/apt -cf '"$dir/base.tar ." \
     --customize-hook='chroot "$1" apt-get install -y -qq --no-install-recommends '"$host_packages >/dev/null" \

@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use anyhow::anyhow;
+use nodewell_base::{Backoff, root_cause};
 use nodewell_proto::{AgentMessage, Credential, Hello, ServerMessage};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
@@ -11,8 +12,8 @@ use tokio_stream::{Stream, StreamExt};
 use tonic::Status;
 
 const DIAL_TIMEOUT: Duration = Duration::from_secs(20);
-const SHORTEST_WAIT: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
+const MAX_WAIT: Duration = Duration::from_secs(10);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(250), MAX_WAIT);
 
 pub type Incoming = Pin<Box<dyn Stream<Item = Result<ServerMessage, Status>> + Send>>;
 
@@ -29,9 +30,9 @@ pub trait Dial: Send {
 
 pub enum DialError {
     /// Time or an operator may mend it.
-    Passing(anyhow::Error),
+    Transient(anyhow::Error),
     /// The agent was started with something wrong, and should exit.
-    Hopeless(anyhow::Error),
+    Fatal(anyhow::Error),
 }
 
 pub enum News {
@@ -45,7 +46,7 @@ pub async fn keep_open(
     mut hello: Hello,
     news: mpsc::Sender<News>,
 ) -> anyhow::Error {
-    let mut failures = 0;
+    let mut failures = 0_u32;
     let mut last_trouble = String::new();
     loop {
         let trouble = match timeout(DIAL_TIMEOUT, dial.dial(&hello)).await {
@@ -57,13 +58,13 @@ pub async fn keep_open(
                 let trouble = listen(incoming, &mut dial, &mut hello, &news).await;
                 let _ = news.send(News::Closed).await;
                 // A stream that is refused just after it opens must not be tried at full speed.
-                if opened.elapsed() > LONGEST_WAIT {
+                if opened.elapsed() > MAX_WAIT {
                     failures = 0;
                 }
                 trouble
             }
-            Ok(Err(DialError::Hopeless(error))) => return error,
-            Ok(Err(DialError::Passing(error))) => Some(error),
+            Ok(Err(DialError::Fatal(error))) => return error,
+            Ok(Err(DialError::Transient(error))) => Some(error),
             Err(_) => Some(anyhow!("the aggregator did not answer in {DIAL_TIMEOUT:?}")),
         };
         if let Some(trouble) = trouble.map(|trouble| format!("{trouble:#}"))
@@ -72,8 +73,9 @@ pub async fn keep_open(
             tracing::warn!("will try again: {trouble}");
             last_trouble = trouble;
         }
-        sleep(wait_after(failures)).await;
         failures = failures.saturating_add(1);
+        // The jitter spreads a whole fleet's return after a restart.
+        sleep(BACKOFF.jittered(failures)).await;
     }
 }
 
@@ -99,25 +101,6 @@ async fn listen(
 
 /// The aggregator's own words, or what broke on the way.
 pub fn reason(status: &Status) -> anyhow::Error {
-    let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
-    anyhow!(causes.last().map_or_else(|| status.message().to_owned(), ToString::to_string))
-}
-
-/// Doubles up to a cap. The jitter spreads a whole fleet's return after a restart.
-fn wait_after(failures: u32) -> Duration {
-    let longest = SHORTEST_WAIT.saturating_mul(2u32.saturating_pow(failures)).min(LONGEST_WAIT);
-    longest.mul_f64(0.5 + fastrand::f64() / 2.0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn waits_grow_to_a_cap_and_differ() {
-        assert!(wait_after(0) <= SHORTEST_WAIT);
-        let waits: Vec<_> = [6, 31, 32, 1_000, u32::MAX].map(wait_after).into();
-        assert!(waits.iter().all(|wait| (LONGEST_WAIT / 2..=LONGEST_WAIT).contains(wait)));
-        assert!(waits.iter().any(|wait| *wait != waits[0]));
-    }
+    let cause = std::error::Error::source(status);
+    anyhow!(cause.map_or_else(|| status.message().to_owned(), root_cause))
 }

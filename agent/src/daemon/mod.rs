@@ -1,11 +1,11 @@
 //! `nodewell-agent run`: streams the host's checks to an aggregator.
 //!
 //! `reporter` turns samples into messages, `spool` keeps what must outlive an outage, `link` keeps
-//! a stream open, and `remote` opens one over the network. `pulse` shows that all this goes on.
+//! a stream open, and `remote` opens one over the network. `liveness` shows that all this goes on.
 
 mod grades;
 mod link;
-mod pulse;
+mod liveness;
 mod remote;
 mod reporter;
 mod spool;
@@ -17,13 +17,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use nodewell_base::units;
 use nodewell_proto::fleet::check_node_name;
 use nodewell_proto::{Acknowledgement, Hello, Memory};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 pub use self::link::{Dial, DialError, Incoming};
-use self::pulse::Pulse;
+use self::liveness::Liveness;
 pub use self::remote::Remote;
 use self::reporter::Reporter;
 use self::spool::Spool;
@@ -57,6 +58,7 @@ pub struct RunArgs {
 
 /// Runs until SIGTERM or SIGINT. It fails only where trying again cannot help.
 pub fn run(args: RunArgs) -> anyhow::Result<()> {
+    nodewell_base::abort_on_panic();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(stream_until_signalled(args));
     // A name lookup may still hang in the runtime's pool.
@@ -78,9 +80,9 @@ async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
     let monitor = Monitor::start(&args.monitor, args.interval)?;
     let state_dir = StateDir::claim(args.state_dir.map_or_else(state_dir::default_path, Ok)?)?;
     let remote = Remote::new(args.server, args.token_file, state_dir.clone())?;
-    let pulse = Pulse::new(args.interval);
-    status::answer_probes(&state_dir, pulse.clone());
-    status::keep_systemd_told(pulse.clone());
+    let liveness = Liveness::new(args.interval);
+    status::answer_probes(&state_dir, liveness.clone());
+    status::keep_systemd_told(liveness.clone());
     let agent = Agent { node, interval: args.interval, ephemeral: args.ephemeral, state_dir };
     let signalled = async {
         tokio::select! {
@@ -88,7 +90,7 @@ async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
             _ = interrupt.recv() => {}
         }
     };
-    agent.stream(pulse.watch(monitor), pulse.watch(remote), signalled).await
+    agent.stream(liveness.watch(monitor), liveness.watch(remote), signalled).await
 }
 
 /// One node's side of the stream. An aggregator runs one for its own host.
@@ -118,7 +120,7 @@ impl Agent {
         };
         let (news, heard) = mpsc::channel(4);
         tokio::select! {
-            hopeless = link::keep_open(dial, hello, news) => Err(hopeless),
+            fatal = link::keep_open(dial, hello, news) => Err(fatal),
             () = Reporter::new(source, spool, self.interval).run(heard, stop) => Ok(()),
         }
     }
@@ -161,9 +163,5 @@ fn host_and_port(text: &str) -> anyhow::Result<String> {
 }
 
 pub(crate) fn interval(text: &str) -> anyhow::Result<Duration> {
-    Some(humantime::parse_duration(text)?)
-        .filter(|interval| {
-            (Duration::from_millis(100)..=Duration::from_hours(1)).contains(interval)
-        })
-        .context("expected a time from 100ms to 1h")
+    Ok(units::duration(text, Duration::from_millis(100)..=Duration::from_hours(1))?)
 }

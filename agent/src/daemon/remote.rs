@@ -1,12 +1,13 @@
 //! Reaches an aggregator over gRPC and mutual TLS, and enrols when it has to.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use hyper_util::rt::TokioIo;
+use nodewell_base::text_file;
 use nodewell_proto::enrolment_client::EnrolmentClient;
 use nodewell_proto::fleet::{JoinToken, LARGEST_MESSAGE, SERVER_NAME};
 use nodewell_proto::reporting_client::ReportingClient;
@@ -149,22 +150,22 @@ impl Dial for Remote {
         if let Some(config) = self.enrolled.clone() {
             match self.report(config, hello).await {
                 Ok(stream) => return Ok(stream),
-                Err(Failure::Other(error)) => return Err(DialError::Passing(error)),
+                Err(Failure::Other(error)) => return Err(DialError::Transient(error)),
                 Err(Failure::Distrust(error)) => why_enrol = Some(error),
             }
         }
         let config =
             self.enrol(&hello.node).await.map_err(|failure| match (failure, why_enrol) {
-                (Failure::Distrust(error), None) => DialError::Hopeless(error),
+                (Failure::Distrust(error), None) => DialError::Fatal(error),
                 // A node that once belonged keeps grading and spooling until someone mends its token.
                 (Failure::Distrust(error), Some(why)) => {
-                    DialError::Passing(error.context(format!("{why:#}; cannot enrol again")))
+                    DialError::Transient(error.context(format!("{why:#}; cannot enrol again")))
                 }
-                (Failure::Other(error), _) => DialError::Passing(error),
+                (Failure::Other(error), _) => DialError::Transient(error),
             })?;
-        self.report(config, hello)
-            .await
-            .map_err(|(Failure::Distrust(error) | Failure::Other(error))| DialError::Passing(error))
+        self.report(config, hello).await.map_err(
+            |(Failure::Distrust(error) | Failure::Other(error))| DialError::Transient(error),
+        )
     }
 
     fn renew(&mut self, credential: Credential) {
@@ -198,12 +199,7 @@ fn read_token(path: Option<&Path>) -> anyhow::Result<JoinToken> {
     const ADVICE: &str = "save the output of `nodewell token create`";
     let path =
         path.with_context(|| format!("no token to enrol with; {ADVICE} for --token-file"))?;
-    let mut text = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(4096).read_to_end(&mut text))
-        .with_context(|| format!("cannot read the token in {}", path.display()))?;
-    // A token is ASCII, so this also reads the UTF-16 that PowerShell's `>` writes.
-    let text: String = text.into_iter().filter(u8::is_ascii_graphic).map(char::from).collect();
+    let text = text_file::read(path).context("cannot read the token")?;
     JoinToken::parse(&text)
         .with_context(|| format!("{} does not hold a join token; {ADVICE} there", path.display()))
 }

@@ -14,8 +14,9 @@ use tokio::time::Instant;
 use super::{StateDir, grades};
 
 const FILE: &str = "spool";
-const VERSION: u32 = 1;
-const MOST_EVENTS: usize = 2_000;
+/// Version 2 lists the faults of a check and of an acknowledgement. It reads version 1 as it is.
+const VERSION: u32 = 2;
+const MAX_EVENTS: usize = 2_000;
 
 #[derive(Message)]
 struct Contents {
@@ -82,7 +83,7 @@ impl Spool {
             opened_at_ms: contents.saved_at_ms.saturating_add(stopped_for_ms.unwrap_or(0)),
             events_in_file: contents.entries.len(),
             state_dir,
-            contents,
+            contents: Contents { version: VERSION, ..contents },
             is_saved: true,
             saving_fails: false,
             unlogged: Vec::new(),
@@ -185,7 +186,7 @@ impl Spool {
         let event = SpooledEvent { id: fastrand::u64(..), ..event };
         self.contents.entries.push(Entry { event, at_ms: self.now_ms() });
         self.is_saved = false;
-        while self.len() > MOST_EVENTS {
+        while self.len() > MAX_EVENTS {
             self.widen_gap();
         }
     }

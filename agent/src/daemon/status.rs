@@ -9,17 +9,17 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
+use nodewell_base::systemd::{self, NotifyState};
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixListener;
 
-use super::pulse::{Health, Pulse};
+use super::liveness::{Health, Liveness};
 use super::{StateDir, state_dir};
 use crate::output::print;
-use crate::systemd::{NotifyState, tell};
 
 /// In the state directory. It answers each connection with one line.
 const SOCKET_FILE: &str = "status.sock";
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct StatusArgs {
@@ -35,7 +35,7 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
     let state_dir = args.state_dir.map_or_else(state_dir::default_path, Ok)?;
     let mut answer = String::new();
     UnixStream::connect(state_dir.join(SOCKET_FILE))
-        .and_then(|socket| socket.set_read_timeout(Some(PATIENCE)).map(|()| socket))
+        .and_then(|socket| socket.set_read_timeout(Some(TIMEOUT)).map(|()| socket))
         .and_then(|socket| socket.take(256).read_to_string(&mut answer))
         .with_context(|| format!("no agent answers in {}; see --state-dir", state_dir.display()))?;
     let is_well = match answer.split([':', '\n']).next() {
@@ -56,7 +56,7 @@ fn line(health: Health) -> &'static str {
     }
 }
 
-pub(super) fn answer_probes(state_dir: &StateDir, pulse: Pulse) {
+pub(super) fn answer_probes(state_dir: &StateDir, liveness: Liveness) {
     let path = state_dir.path_of(SOCKET_FILE);
     // The directory is claimed, so a socket in it is that of an agent that has ended.
     _ = std::fs::remove_file(&path);
@@ -68,7 +68,7 @@ pub(super) fn answer_probes(state_dir: &StateDir, pulse: Pulse) {
         loop {
             match listener.accept().await {
                 Ok((mut asker, _)) => {
-                    _ = asker.write_all(line(pulse.health(Instant::now())).as_bytes()).await;
+                    _ = asker.write_all(line(liveness.health(Instant::now())).as_bytes()).await;
                 }
                 Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
             }
@@ -77,15 +77,15 @@ pub(super) fn answer_probes(state_dir: &StateDir, pulse: Pulse) {
 }
 
 /// Ready does not wait for the aggregator, so that no boot does.
-pub(super) fn keep_systemd_told(pulse: Pulse) {
-    tell(NotifyState::Ready);
-    let Some(limit) = sd_notify::watchdog_enabled() else { return };
+pub(super) fn keep_systemd_told(liveness: Liveness) {
+    systemd::notify(NotifyState::Ready);
+    let Some(limit) = systemd::watchdog_timeout() else { return };
     tokio::spawn(async move {
         loop {
             tokio::time::sleep(limit / 4).await;
-            match pulse.health(Instant::now()) {
+            match liveness.health(Instant::now()) {
                 Health::Stuck => tracing::error!("no sample comes, so the watchdog is not fed"),
-                _ => tell(NotifyState::Watchdog),
+                _ => systemd::notify(NotifyState::Watchdog),
             }
         }
     });

@@ -39,6 +39,7 @@ fn main() -> ExitCode {
 
 fn run() -> anyhow::Result<ExitCode> {
     nodewell_runner::executor::shell::become_shell_if_asked()?;
+    nodewell_base::abort_on_panic();
     let invocation = cli::parse()?;
     logging::start(invocation.cli.log_level);
     install_tls_provider();

@@ -55,6 +55,9 @@ pub enum AlarmKind {
     Restored,
     #[strum(serialize = "runs.secrets")]
     Secrets,
+    /// A reload was refused.
+    #[strum(serialize = "settings")]
+    Settings,
 }
 
 /// Written as `runs.disk`, or with a subject as `runs.repo:acme/app`.

@@ -21,6 +21,12 @@ pub struct Wait {
     pub until: Timestamp,
 }
 
+/// Notices when the wall clock is set.
+#[derive(Default)]
+pub struct StepDetector {
+    last: Option<(Timestamp, Instant)>,
+}
+
 impl Wait {
     pub fn new(now: Timestamp, length: Duration) -> Self {
         Self { since: now, until: now.checked_add(length).unwrap_or(Timestamp::MAX) }
@@ -52,6 +58,11 @@ pub struct RetentionClock {
 }
 
 impl RetentionClock {
+    /// For data that has no stored clock. `last_write` is the newest time in it.
+    pub fn starting_at(last_write: Timestamp) -> Self {
+        Self { believed: Some(last_write), ..Self::default() }
+    }
+
     /// The result is never later than the wall clock.
     pub fn now(&mut self) -> Timestamp {
         let instant = Instant::now();
@@ -71,6 +82,17 @@ impl RetentionClock {
         }
         self.doubted_for = Duration::ZERO;
         *self.believed.insert(wall)
+    }
+}
+
+impl StepDetector {
+    /// The wall clock, and the step that it has made since the last reading.
+    pub fn read(&mut self) -> (Timestamp, Option<SignedDuration>) {
+        let (wall, instant) = (Timestamp::now(), Instant::now());
+        let step = self.last.replace((wall, instant)).and_then(|(last_wall, last_instant)| {
+            Some(wall.duration_since(last_wall.checked_add(instant - last_instant).ok()?))
+        });
+        (wall, step.filter(|step| step.abs() > MAX_SKEW))
     }
 }
 

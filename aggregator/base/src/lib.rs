@@ -22,12 +22,14 @@ pub mod units;
 
 mod backoff;
 mod id;
+mod panic;
 mod tree;
 mod version;
 mod words;
 
 pub use backoff::Backoff;
 pub use id::random_id;
+pub use panic::abort_on_panic;
 pub use tree::remove_tree;
 pub use version::RELEASE;
 pub use words::{nearest, root_cause, shell_quote, shell_word};

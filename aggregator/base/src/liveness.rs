@@ -21,7 +21,7 @@ pub struct Heartbeat {
 /// While this is held, its task waits for work and need not beat.
 pub struct Idle<'a>(&'a Heartbeat);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Health {
     Alive,
@@ -52,6 +52,13 @@ impl Liveness {
             Sign::Dead => Health::Dead,
         };
         self.0.borrow().iter().map(|(name, sign)| (*name, health(sign))).collect()
+    }
+
+    /// Names each task that is not alive, or is `None` if all are.
+    pub fn trouble(&self, now: Instant) -> Option<String> {
+        let unwell = self.health(now).into_iter().filter(|(_, health)| *health != Health::Alive);
+        let said: Vec<_> = unwell.map(|(name, health)| format!("the {name} is {health}")).collect();
+        (!said.is_empty()).then(|| said.join("; "))
     }
 
     /// Waits until a task dies, and returns its name.

@@ -32,19 +32,13 @@ impl StateDir {
     /// Makes the directory if need be, locks it and closes it to other users. `holder` is what the
     /// error calls a process that has it already.
     pub fn claim(path: PathBuf, holder: &'static str) -> Result<Self, Error> {
-        let open = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
-            File::options().append(true).create(true).mode(0o600).open(path.join("lock"))
-        };
-        let lock = open().map_err(|source| Error::Write { path: path.clone(), source })?;
+        make_private(&path, &[])?;
+        let lock = File::options().append(true).create(true).mode(0o600).open(path.join("lock"));
+        let lock = lock.map_err(|source| Error::Write { path: path.clone(), source })?;
         match lock.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => return Err(Error::InUse { path, holder }),
             Err(TryLockError::Error(source)) => return Err(Error::Lock { path, source }),
-        }
-        // A volume's root often belongs to another user. What is stored in it is private by itself.
-        if let Err(error) = make_private(&path) {
-            tracing::debug!(%error, "{} keeps its mode", path.display());
         }
         Ok(Self { path, _lock: Arc::new(lock) })
     }
@@ -52,13 +46,28 @@ impl StateDir {
     pub fn path(&self) -> &Path {
         &self.path
     }
+}
 
-    /// Makes a folder in it, or closes one that is there to other users.
-    pub fn make_private_folder(&self, name: &str) -> Result<(), Error> {
-        let path = self.path.join(name);
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&path);
-        made.and_then(|()| make_private(&path)).map_err(|source| Error::Write { path, source })
+/// Makes the directory if need be, and closes it to other users.
+///
+/// One that cannot be closed, such as a volume's root that another user owns, gets `folders` made
+/// private in it. Files directly in a state directory are private by their own mode.
+pub fn make_private(path: &Path, folders: &[&str]) -> Result<(), Error> {
+    let create = |path: &Path| {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
+        made.map_err(|source| Error::Write { path: path.to_owned(), source })
+    };
+    create(path)?;
+    if close_to_others(path).is_ok() {
+        return Ok(());
     }
+    for folder in folders.iter().map(|name| path.join(name)) {
+        create(&folder)?;
+        if let Err(error) = close_to_others(&folder) {
+            tracing::warn!(%error, "other users may be able to read {}", folder.display());
+        }
+    }
+    Ok(())
 }
 
 /// `$STATE_DIRECTORY`, which systemd sets, or else the user's own folder for that program.
@@ -73,11 +82,12 @@ pub fn default_path(program: &str) -> Result<PathBuf, Error> {
         .ok_or(Error::NoHome)
 }
 
-/// A sticky directory, such as `/tmp`, is there to be shared, and stays as it is.
-pub(crate) fn make_private(path: &Path) -> io::Result<()> {
+pub(crate) fn close_to_others(path: &Path) -> io::Result<()> {
     let mode = fs::metadata(path)?.permissions().mode();
-    if mode & GROUP_AND_OTHERS == 0 || mode & STICKY != 0 {
+    if mode & GROUP_AND_OTHERS == 0 {
         return Ok(());
+    } else if mode & STICKY != 0 {
+        return Err(io::Error::other("a sticky directory, such as /tmp, is there to be shared"));
     }
     fs::set_permissions(path, Permissions::from_mode(mode & !GROUP_AND_OTHERS))
 }
@@ -87,12 +97,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_directory_that_exists_becomes_private_unless_it_is_sticky() {
-        for (before, after) in [(0o755, 0o700), (0o2775, 0o2700), (0o1777, 0o1777)] {
+    fn a_directory_that_exists_becomes_private_or_else_its_folders_do() {
+        for (before, after) in
+            [(0o755, [0o700, 0o755]), (0o2775, [0o2700, 0o755]), (0o1777, [0o1777, 0o700])]
+        {
             let folder = tempfile::tempdir().unwrap();
-            fs::set_permissions(&folder, Permissions::from_mode(before)).unwrap();
-            StateDir::claim(folder.path().to_owned(), "test").unwrap();
-            assert_eq!(fs::metadata(&folder).unwrap().permissions().mode() & 0o7777, after);
+            let paths = [folder.path().to_owned(), folder.path().join("logs")];
+            fs::create_dir(&paths[1]).unwrap();
+            for (path, mode) in paths.iter().zip([before, 0o755]) {
+                fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
+            }
+            make_private(folder.path(), &["logs"]).unwrap();
+            assert_eq!(paths.map(|it| it.metadata().unwrap().permissions().mode() & 0o7777), after);
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use nodewell_base::keys;
 use nodewell_proto::Credential;
 use nodewell_proto::fleet::SERVER_NAME;
 use rcgen::{
@@ -20,10 +21,10 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, ServerConfig};
 
-use crate::{Error, Result, keys};
+use crate::error::{Error, Result};
 
 /// The key and then the certificate. They share a file so that neither exists without the other.
-const CA_FILE: &str = "ca.pem";
+pub const CA_FILE: &str = "ca.pem";
 
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,
@@ -45,10 +46,29 @@ pub struct Certified {
     pub expires: Timestamp,
 }
 
+/// Why a peer is not known as a node.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Uncertified {
+    #[error("no client certificate was shown; enrol first")]
+    Missing,
+    #[error("the certificate has expired")]
+    Expired,
+    #[error("the certificate is not one that this aggregator gave to a node")]
+    Foreign,
+}
+
 impl Authority {
-    pub fn open(state_dir: &Path) -> Result<Self> {
-        let pem = keys::read_or_make(state_dir, CA_FILE, make_ca)?;
-        Self::from_pem(&pem).map_err(Error::in_file(&state_dir.join(keys::FOLDER).join(CA_FILE)))
+    /// `None` if the state directory has no CA.
+    pub fn open(state_dir: &Path) -> Result<Option<Self>> {
+        let pem = keys::read(state_dir, CA_FILE)?.filter(|pem| !pem.is_empty());
+        let opened = pem.map(|pem| Self::from_pem(&pem)).transpose();
+        opened.map_err(Error::in_file(&keys::path(state_dir, CA_FILE)))
+    }
+
+    pub fn create(state_dir: &Path) -> Result<Self> {
+        let pem = make_ca()?;
+        keys::write(state_dir, CA_FILE, &pem)?;
+        Self::from_pem(&pem).map_err(Error::in_file(&keys::path(state_dir, CA_FILE)))
     }
 
     fn from_pem(pem: &str) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
@@ -78,7 +98,7 @@ impl Authority {
 
         Ok(Self {
             issuer,
-            certificate_pem: certificate_pem.to_owned(),
+            certificate_pem: format!("{}\n", certificate_pem.trim_end()),
             pin: keys::sha256_hex(&certificate),
             verifier,
             tls: Arc::new(tls),
@@ -104,15 +124,14 @@ impl Authority {
         Ok(Credential { certificate_chain: certificate.pem() + &self.certificate_pem })
     }
 
-    /// Judges the certificate of a peer that has proved that it holds the key. An error is a reason.
-    pub fn identify(&self, certificate: &CertificateDer) -> Result<Certified, &'static str> {
-        const FOREIGN: &str = "the certificate is not one that this aggregator gave to a node";
+    /// Judges the certificate of a peer that has proved that it holds the key.
+    pub fn identify(&self, certificate: &CertificateDer) -> Result<Certified, Uncertified> {
         self.verifier.verify_client_cert(certificate, &[], UnixTime::now()).map_err(|error| {
             match error {
                 rustls::Error::InvalidCertificate(
                     CertificateError::Expired | CertificateError::ExpiredContext { .. },
-                ) => "the certificate has expired",
-                _ => FOREIGN,
+                ) => Uncertified::Expired,
+                _ => Uncertified::Foreign,
             }
         })?;
         let read = || {
@@ -123,7 +142,7 @@ impl Authority {
                 expires: Timestamp::from_second(parsed.validity().not_after.timestamp()).ok()?,
             })
         };
-        read().ok_or(FOREIGN)
+        read().ok_or(Uncertified::Foreign)
     }
 }
 
@@ -259,6 +278,6 @@ mod tests {
     #[test]
     fn another_aggregators_certificate_is_foreign() {
         let refusal = authority().identify(&greedy_certificate(&authority())).err().unwrap();
-        assert!(refusal.contains("not one that this aggregator gave"));
+        assert_eq!(refusal, Uncertified::Foreign);
     }
 }

@@ -1,5 +1,7 @@
 use std::path::{Path, PathBuf};
 
+use nodewell_base::{keys, sqlite, text_file};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +21,19 @@ pub enum Error {
     NotSaved(String),
     #[error("cannot use {}", path.display())]
     File { path: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
+    /// A part of a state directory that was in use is gone.
+    #[error(
+        "{} is missing or empty, although {evidence}; restore it from a backup, or to go on \
+         without it ({cost}) start once with `accept_loss = true` under `[fleet]`",
+        path.display()
+    )]
+    Lost { path: PathBuf, evidence: &'static str, cost: &'static str },
+    #[error(transparent)]
+    Key(#[from] keys::Error),
+    #[error(transparent)]
+    Text(#[from] text_file::Error),
+    #[error(transparent)]
+    Open(#[from] sqlite::Error),
     #[error("the fleet's database failed")]
     Database(#[from] rusqlite::Error),
     #[error("cannot make a certificate")]
@@ -33,9 +48,4 @@ impl Error {
     {
         move |source| Self::File { path: path.to_owned(), source: source.into() }
     }
-}
-
-/// An error's last cause, which for a network error is the one that says something.
-pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }

@@ -1,15 +1,14 @@
-//! `[fleet]` in the config file.
+//! `[fleet]` and `[alerts]` in the config file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::de::Error;
+use nodewell_base::units;
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use crate::kubernetes::KubernetesSettings;
-
 /// Far enough for any setting, and near enough that no sum of times overflows.
-pub(crate) const LONGEST_TIME: Duration = Duration::from_hours(24 * 3_660);
+pub const MAX_TIME: Duration = Duration::from_hours(24 * 3_660);
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,7 +25,48 @@ pub struct Settings {
     /// How long a node must stand out, or cease to, before that counts.
     #[serde(deserialize_with = "time")]
     pub outlier_delay: Duration,
+    /// Start although `fleet.sqlite` or the CA is gone from a state directory that was in use.
+    pub accept_loss: bool,
     pub(crate) kubernetes: Option<KubernetesSettings>,
+}
+
+/// `[fleet.kubernetes]` in the config file. Its presence switches publishing on.
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct KubernetesSettings {
+    /// With none, the pod's service account. It is never the kubeconfig that runs use.
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub taint: bool,
+    #[serde(deserialize_with = "percent")]
+    pub max_tainted_percent: usize,
+}
+
+/// `[alerts]` in the config file.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AlertSettings {
+    pub(crate) webhook: Vec<WebhookSettings>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WebhookSettings {
+    pub url: Option<String>,
+    pub url_file: Option<PathBuf>,
+    #[serde(default)]
+    pub format: Format,
+    pub token_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    Json,
+    Slack,
+    Alertmanager,
 }
 
 impl Default for Settings {
@@ -37,6 +77,7 @@ impl Default for Settings {
             certificate_lifetime: Duration::from_hours(24 * 90),
             outliers: true,
             outlier_delay: Duration::from_mins(15),
+            accept_loss: false,
             kubernetes: None,
         }
     }
@@ -51,20 +92,28 @@ impl Settings {
     }
 }
 
-fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    humantime::parse_duration(&text)
-        .ok()
-        .filter(|time| (Duration::from_secs(1)..=LONGEST_TIME).contains(time))
-        .ok_or_else(|| {
-            Error::custom(format!("expected a time from \"1s\" to \"10y\", not {text:?}"))
-        })
+impl Default for KubernetesSettings {
+    fn default() -> Self {
+        Self { kubeconfig: None, context: None, taint: false, max_tainted_percent: 20 }
+    }
 }
 
-/// When something that an operator starts now, for this long, will end.
-pub(crate) fn end_of(duration: Duration) -> crate::Result<jiff::Timestamp> {
-    if duration.is_zero() || duration > LONGEST_TIME {
-        return Err(crate::Error::Invalid("the time must be above zero and at most 10y".into()));
+impl AlertSettings {
+    /// Takes relative paths from the config file's folder.
+    pub fn resolve_paths(&mut self, folder: &Path) {
+        let paths = self.webhook.iter_mut().flat_map(|webhook| {
+            [&mut webhook.url_file, &mut webhook.token_file, &mut webhook.ca_file]
+        });
+        paths.flatten().for_each(|path| *path = folder.join(&path));
     }
-    Ok(crate::event::now() + duration)
+}
+
+fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    units::duration(&text, Duration::from_secs(1)..=MAX_TIME).map_err(D::Error::custom)
+}
+
+fn percent<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let percent = Some(usize::deserialize(deserializer)?).filter(|&percent| percent <= 100);
+    percent.ok_or_else(|| D::Error::custom("expected 0 to 100"))
 }

@@ -1,5 +1,7 @@
 //! Webhooks and silences.
 
+use std::time::Duration;
+
 use nix::sys::signal::Signal::SIGTERM;
 use nodewell_proto::Grade::{Fail, Pass, Unknown, Warn};
 use nodewell_tests::fleet::{Aggregator, Receiver, Simulated, sample_of, sensor};
@@ -39,6 +41,7 @@ fn faults_and_lost_nodes_are_posted_in_each_format() {
         manager.bodies().last().map(names)
             == Some(json!(["NodewellCheckFailing", "NodewellNodeLost"]))
     });
+    assert_eq!(manager.bodies()[0][0]["startsAt"], event["at"]);
 }
 
 #[test]
@@ -62,19 +65,57 @@ fn an_alert_is_tried_until_it_is_taken_even_over_a_restart() {
 }
 
 #[test]
-fn a_post_that_is_called_malformed_makes_way_for_the_next() {
+fn an_alert_outlasts_a_receiver_that_rejects_everything() {
     let receiver = Receiver::start();
-    receiver.answer_with(503);
+    receiver.answer_with(400);
+    let aggregator = Aggregator::with_config(&receiver.config("json"));
+    let node = Simulated::join(&aggregator, "node");
+    node.grade(Fail, "first");
+    wait_until("four rejections", || receiver.refused() >= 4);
+    receiver.answer_with(200);
+    assert_eq!(receiver.wait_for_summaries(1)[0], "first");
+}
+
+#[test]
+fn an_alert_that_a_working_receiver_rejects_makes_way_for_the_next() {
+    let receiver = Receiver::start();
+    receiver.reject("first");
     let mut aggregator = Aggregator::with_config(&receiver.config("json"));
     let node = Simulated::join(&aggregator, "node");
     node.grade(Fail, "first");
-    wait_until("an outage of two tries", || receiver.refused() >= 2);
-    receiver.answer_with(400);
-    aggregator.server.daemon.wait_for_line("gave up 1 alerts");
-    assert!(receiver.refused() >= 2 + 3, "the outage was counted against the post");
-    receiver.answer_with(200);
     node.grade(Pass, "second");
-    assert_eq!(receiver.wait_for_summaries(1), ["second"]);
+    aggregator.server.daemon.wait_for_line("gave up event");
+    node.grade(Warn, "third");
+    assert_eq!(receiver.wait_for_summaries(2), ["second", "third"]);
+}
+
+#[test]
+fn a_webhook_that_takes_nothing_raises_an_alarm_and_its_corrected_url_gets_the_alerts() {
+    let [wrong, right] = [(); 2].map(|()| Receiver::start());
+    wrong.answer_with(404);
+    let aggregator = Aggregator::with_config(&wrong.config("json"));
+    let node = Simulated::join(&aggregator, "node");
+    node.grade(Fail, "too hot");
+    let alarms = || aggregator.text("/api/v1/alarms");
+    wait_until("the alarm", || alarms().contains("fleet.webhook:127.0.0.1"));
+    assert!(alarms().contains("404") && !alarms().contains("secret-path"));
+
+    aggregator.reconfigure(&right.config("json"));
+    assert_eq!(right.wait_for_summaries(1), ["too hot"]);
+    wait_until("its end", || !alarms().contains("fleet.webhook"));
+}
+
+#[test]
+fn a_slow_receiver_gets_an_event_once() {
+    let receiver = Receiver::start();
+    // Longer than a connection may take to open.
+    receiver.delay_next_answer(Duration::from_secs(12));
+    let aggregator = Aggregator::with_config(&receiver.config("json"));
+    let node = Simulated::join(&aggregator, "node");
+    node.grade(Fail, "first");
+    receiver.wait_for_summaries(1);
+    node.grade(Pass, "second");
+    assert_eq!(receiver.wait_for_summaries(2), ["first", "second"]);
 }
 
 #[test]

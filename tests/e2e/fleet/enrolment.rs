@@ -51,7 +51,10 @@ fn an_agent_with_a_bad_token_exits_with_the_reason() {
     };
     refused(&another.token_file, "its CA is another");
     refused(&aggregator.new_token(&["--expires-in", "1ms"]), "the token expired at");
-    refused(Path::new("/nonexistent/token"), "cannot read the token in /nonexistent/token");
+    refused(
+        Path::new("/nonexistent/token"),
+        "cannot read the token: cannot read /nonexistent/token",
+    );
 
     let file = aggregator.new_token(&[]);
     aggregator.cli(&["token", "revoke", &token_id(&file)]).exits(0);

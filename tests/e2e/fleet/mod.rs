@@ -1,6 +1,7 @@
 //! Agents and the aggregator.
 
 mod alerts;
+mod damage;
 mod enrolment;
 mod history;
 mod presence;

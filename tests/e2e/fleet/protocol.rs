@@ -42,7 +42,7 @@ fn dial_at(address: &str, aggregator: &Aggregator, dir: &Path, hello: &Hello) ->
     let (address, token) = (address.to_owned(), Some(aggregator.token_file.clone()));
     let mut remote = Remote::new(address, token, StateDir::claim(dir.into()).unwrap()).unwrap();
     let dialled = RUNTIME.block_on(remote.dial(hello));
-    dialled.map_err(|(DialError::Passing(error) | DialError::Hopeless(error))| format!("{error:#}"))
+    dialled.map_err(|(DialError::Transient(error) | DialError::Fatal(error))| format!("{error:#}"))
 }
 
 fn snapshot(bytes: Vec<u8>) -> AgentMessage {

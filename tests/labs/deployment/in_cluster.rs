@@ -74,7 +74,7 @@ fn it_runs_a_push_with_its_own_role_and_keeps_its_data_on_the_volume() {
         "scale statefulset nodewell --replicas 0",
         "wait --for=delete pod/nodewell-0 --timeout 3m",
         "wait --for=condition=Ready pod/restore --timeout 3m",
-        "exec restore -- sh -c 'cd /var/lib/nodewell && rm *.sqlite* && tar -xmf before.tar --no-overwrite-dir'",
+        "exec restore -- sh -c 'cd /var/lib/nodewell && rm -rf *.sqlite* agent && tar -xmf before.tar --no-overwrite-dir'",
         "delete pod restore --now",
         "scale statefulset nodewell --replicas 1",
         "rollout status statefulset/nodewell --timeout 3m",

@@ -21,4 +21,5 @@ install --strip -D -t "$LAB_FILES/bin" "${CARGO_TARGET_DIR:-target}"/debug/nodew
 PROFILE=dev "$packaging/build.sh" "$LAB_FILES/bin" static
 "$packaging/manuals.sh" "$LAB_FILES/bin"
 "$packaging/debian/build.sh" "$LAB_FILES/bin" "$LAB_FILES/debs"
+"$LABS/deployment/released.sh" "$LAB_FILES/released"
 (VM_STEADY_CLOCK=1 RUST_TEST_THREADS=4 with_cluster 2 "$@")

@@ -23,7 +23,7 @@ fn lab_variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("no {name}; run `tests/lab.sh deployment`"))
 }
 
-/// Of `bin/` and `debs/`, which lab.sh fills.
+/// Of `bin/`, `debs/` and `released/`, which lab.sh fills.
 fn built(path: &str) -> PathBuf {
     PathBuf::from(lab_variable("LAB_FILES")).join(path)
 }

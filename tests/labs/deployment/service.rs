@@ -128,3 +128,24 @@ fn the_watchdog_is_fed_and_replaces_an_agent_that_hangs() {
     host.wait_for_agent();
     assert_ne!(show("MainPID"), pid);
 }
+
+#[test]
+fn the_watchdog_is_fed_and_replaces_an_aggregator_that_hangs() {
+    let host = Host::with_packages(&[]);
+    let show = |property| host.show("nodewell", property);
+    assert_eq!(show("WatchdogUSec"), "2min");
+    host.run(
+        r"mkdir /etc/systemd/system/nodewell.service.d
+          printf '[Service]\nWatchdogSec=8\nRestartSec=0\nWatchdogSignal=SIGKILL\n' \
+            > /etc/systemd/system/nodewell.service.d/quick.conf
+          systemctl daemon-reload; systemctl restart nodewell",
+    );
+    let (pid, first) = (show("MainPID"), show("WatchdogTimestampMonotonic"));
+    wait_until("a sign of life", || show("WatchdogTimestampMonotonic") != first);
+    assert_eq!(show("MainPID"), pid);
+
+    host.run(&format!("kill -STOP {pid}"));
+    host.wait_for_journal("nodewell", "Watchdog timeout");
+    wait_until("a new process", || host.json("version").is_object());
+    assert_ne!(show("MainPID"), pid);
+}

@@ -1,5 +1,6 @@
 //! The fleet under faults that need root to make, and beside the real Prometheus tools.
 
+mod clock;
 mod faults;
 mod full_disk;
 mod prometheus;

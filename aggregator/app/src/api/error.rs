@@ -48,7 +48,7 @@ impl From<Error> for ApiError {
             Error::Conflict(_) => StatusCode::CONFLICT,
             Error::Distrusted(_) => StatusCode::FORBIDDEN,
             Error::NotSaved(_) => StatusCode::SERVICE_UNAVAILABLE,
-            Error::File { .. } | Error::Database(_) | Error::Certificate(_) => {
+            _ => {
                 return Self::internal(error);
             }
         };

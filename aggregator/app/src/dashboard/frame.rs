@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
-use nodewell_fleet::Alarm;
+use nodewell_base::alarm::Alarm;
 
 use super::sources::Sources;
 use super::widgets::{prose, sentence, time};
@@ -114,7 +114,7 @@ impl Frame {
 
     fn banners(&self) -> Markup {
         let fleet = &self.sources.fleet;
-        let alarms = fleet.alarms();
+        let alarms = fleet.alarms().list();
         let waiting = fleet.enrolments().iter().filter(|name| !name.removed).count();
         html! {
             @for alarm in alarms.iter().take(MAX_BANNERS) {
@@ -139,12 +139,13 @@ impl Frame {
 }
 
 /// The heading of `runs.cluster_token` is "Cluster token", and that of `runs.repo:a/b` is "a/b".
-fn headed(Alarm { name, summary, .. }: &Alarm) -> Markup {
-    let topic = match name.split_once(':') {
-        Some((_, subject)) => format!("{subject}: "),
-        None => sentence(&name.rsplit('.').next().unwrap_or(name).replace('_', " ")) + ": ",
+fn headed(Alarm { id, message, .. }: &Alarm) -> Markup {
+    let kind = id.kind.to_string();
+    let topic = match &id.subject {
+        Some(subject) => format!("{subject}: "),
+        None => sentence(&kind.rsplit('.').next().unwrap_or(&kind).replace('_', " ")) + ": ",
     };
-    html! { strong { (topic) } (prose(summary.strip_prefix(&topic).unwrap_or(summary))) }
+    html! { strong { (topic) } (prose(message.strip_prefix(&topic).unwrap_or(message))) }
 }
 
 pub fn brand() -> Markup {

@@ -20,6 +20,15 @@ impl StateDirFlag {
         self.state_dir.is_some()
     }
 
+    /// As [`Self::path`], for a command that stores something. It makes the directory private.
+    pub fn prepare(&self) -> anyhow::Result<PathBuf> {
+        const FOLDERS: [&str; 7] =
+            ["artifacts", "caches", "foreground", "keys", "logs", "mirrors", "work"];
+        let path = self.path()?;
+        nodewell_base::state_dir::make_private(&path, &FOLDERS)?;
+        Ok(path)
+    }
+
     pub fn path(&self) -> anyhow::Result<PathBuf> {
         let path = self.state_dir.clone().map_or_else(|| default_path("nodewell"), Ok)?;
         Ok(std::path::absolute(path)?)

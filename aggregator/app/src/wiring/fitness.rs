@@ -7,8 +7,8 @@ use nodewell_ci::fitness::{
     Disk, Fitness, NodeFitness, Nodes, Presence, Problem, Severity, Sighting,
 };
 use nodewell_ci::{NodeState, Usage, Workload};
-use nodewell_fleet::{Fleet, Glance, NodeDetail, State};
-use nodewell_proto::{Check, DeviceClass, Family, Fault, Grade, Pressure, Resource};
+use nodewell_fleet::{Fleet, NodeView, State};
+use nodewell_proto::{Check, DeviceClass, Facts, Family, Fault, Grade, Pressure, Resource};
 use nodewell_workflow::DiskKind;
 
 /// However many runs ask, the fleet is walked no more often.
@@ -43,7 +43,9 @@ impl Nodes for FleetNodes {
     }
 
     fn sight(&self, node: &str, sandbox: &str) -> Option<Sighting> {
-        let NodeDetail { summary, checks, facts, .. } = self.fleet.node(node).ok()?;
+        let (summary, snapshot) = self.fleet.observe(node)?;
+        let no_facts = Facts::default();
+        let (checks, facts) = (&snapshot.checks, snapshot.facts.as_ref().unwrap_or(&no_facts));
         let is_other_runs =
             |it: &&Check| it.family() == Some(Family::Workload) && it.subject != sandbox;
         let alarms: Vec<_> = summary.problems.iter().filter(|it| !is_other_runs(it)).collect();
@@ -78,12 +80,17 @@ impl Nodes for FleetNodes {
     }
 }
 
-fn node_fitness(node: &Glance<'_>) -> NodeFitness {
+fn node_fitness(node: &NodeView<'_>) -> NodeFitness {
     // CUDA needs no render node.
     let gpus = node.hardware.iter().flat_map(|hardware| &hardware.gpus);
     let usable = gpus.filter(|gpu| gpu.render || gpu.driver == "nvidia");
     let disks = node.hardware.iter().flat_map(|hardware| &hardware.disks).filter_map(|disk| {
-        let kind = disk.kind.as_deref()?.parse::<DiskKind>().ok()?;
+        let kind = match disk.kind? {
+            nodewell_proto::DiskKind::Nvme => DiskKind::Nvme,
+            nodewell_proto::DiskKind::Ssd => DiskKind::Ssd,
+            nodewell_proto::DiskKind::Hdd => DiskKind::Hdd,
+            nodewell_proto::DiskKind::Unspecified => return None,
+        };
         Some(Disk { kind, is_failing: disk.grade == Grade::Fail })
     });
     NodeFitness {

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use anyhow::Context;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nodewell_base::alarm::Alarms;
+use nodewell_base::liveness::Liveness;
 use nodewell_fleet::Fleet;
 use tokio::net::{TcpListener, TcpSocket};
 
@@ -28,6 +30,8 @@ impl Service {
         state_dir: &Path,
         flags: &FleetFlags,
         tables: &Tables,
+        alarms: Alarms,
+        liveness: &Liveness,
     ) -> anyhow::Result<Self> {
         // systemd and most shells start a process with room for only 1,024.
         let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
@@ -37,7 +41,7 @@ impl Service {
             format!("cannot listen on {}; pass another --grpc-listen", flags.grpc_listen)
         })?;
         let grpc_address = socket.local_addr()?;
-        let fleet = Fleet::open(state_dir, &tables.fleet, &tables.alerts)?;
+        let fleet = Fleet::open(state_dir, &tables.fleet, &tables.alerts, alarms, liveness)?;
         let own_host = OwnHost::start(&fleet, state_dir, &flags.own_host).await?;
         fleet.serve_agents(socket).await;
         tracing::info!("agents connect to {grpc_address}");
@@ -55,11 +59,6 @@ impl Service {
     /// Takes new settings, or fails and changes nothing.
     pub fn reload(&self, tables: &Tables) -> anyhow::Result<()> {
         Ok(self.fleet.configure(&tables.fleet, &tables.alerts)?)
-    }
-
-    /// Raises an alert about the aggregator itself, or resolves it with `None`. Repeats are dropped.
-    pub fn set_alarm(&self, name: &str, summary: Option<&str>) {
-        self.fleet.set_alarm(name, summary);
     }
 
     pub async fn shut_down(&self) {

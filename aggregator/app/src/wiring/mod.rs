@@ -4,12 +4,15 @@ mod fitness;
 mod fleet;
 mod own_host;
 mod runs;
+mod supervisor;
 mod threads;
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use nodewell_base::alarm::{AlarmKind, Alarms};
+use nodewell_base::liveness::Liveness;
 use nodewell_base::state_dir::StateDir;
 use nodewell_base::systemd::{self, NotifyState};
 use tokio::signal::unix::{SignalKind, signal};
@@ -30,6 +33,16 @@ pub async fn serve(
     given: &Given,
     announce: fn(&str, &Access) -> std::io::Result<()>,
 ) -> anyhow::Result<ExitCode> {
+    let liveness = Liveness::default();
+    supervisor::supervise(&liveness, run(typed, given, announce, &liveness)).await
+}
+
+async fn run(
+    typed: &Flags,
+    given: &Given,
+    announce: fn(&str, &Access) -> std::io::Result<()>,
+    liveness: &Liveness,
+) -> anyhow::Result<ExitCode> {
     let mut stop = StopSignals::listen()?;
     let mut hangup = signal(SignalKind::hangup())?;
     tracing::info!("nodewell {}", nodewell_base::version!());
@@ -37,15 +50,17 @@ pub async fn serve(
     let (flags, tables) = given.load_serve(typed)?;
     conflicts::check(&flags, &tables)?;
     let at_start = StartupSettings::of(&flags);
-    let claim = StateDir::claim(flags.state_dir.path()?, "`nodewell serve`")?;
+    let claim = StateDir::claim(flags.state_dir.prepare()?, "`nodewell serve`")?;
     let state_dir = claim.path();
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
     let server = Server::bind(state_dir, &flags.http).await?;
-    let fleet = Arc::new(fleet::Service::start(state_dir, &flags.fleet, &tables).await?);
+    let alarms = Alarms::default();
+    let fleet =
+        fleet::Service::start(state_dir, &flags.fleet, &tables, alarms.clone(), liveness).await?;
     let (_threads, runs) =
         Threads::start(|| runs::Service::start(state_dir, run_settings, fleet.fleet()))?;
     let runs = Arc::new(runs?);
-    runs.raise_alarms_in(fleet.clone());
+    runs.raise_alarms_in(alarms.clone());
 
     let own_url = server.url().to_owned();
     let url_of =
@@ -60,22 +75,26 @@ pub async fn serve(
     });
     announce(&own_url, &server.access)?;
     let stop_http = CancellationToken::new();
-    let http = tokio::spawn(server.serve(routes, stop_http.clone()));
+    let mut http = tokio::spawn(server.serve(routes, stop_http.clone()));
     systemd::notify(NotifyState::Ready);
 
     let mut drain_timeout = flags.runs.drain_timeout;
     loop {
         tokio::select! {
             () = stop.next() => break,
+            ended = &mut http => {
+                ended??;
+                anyhow::bail!("the HTTP server has ended, so the aggregator stops");
+            }
             _ = hangup.recv() => match reload(typed, given, &at_start, state_dir, &fleet, &runs).await {
                 Ok(flags) => {
                     drain_timeout = flags.runs.drain_timeout;
                     dashboard_url.send_replace(url_of(&flags));
-                    fleet.set_alarm("settings", None);
+                    alarms.clear(AlarmKind::Settings);
                     tracing::info!("read the settings again");
                 }
                 Err(error) => {
-                    fleet.set_alarm("settings", Some(&reload_alarm(&error)));
+                    alarms.raise(AlarmKind::Settings, reload_alarm(&error));
                     tracing::error!("the old settings stay in force: {error:#}");
                 }
             },

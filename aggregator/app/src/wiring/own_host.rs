@@ -85,9 +85,9 @@ impl Dial for InProcess {
         match self.0.connect_local(hello, ReceiverStream::new(queued)) {
             Ok(replies) => Ok((outgoing, replies)),
             Err(status) if status.code() == tonic::Code::AlreadyExists => {
-                Err(DialError::Hopeless(anyhow!(status.message().to_owned())))
+                Err(DialError::Fatal(anyhow!(status.message().to_owned())))
             }
-            Err(status) => Err(DialError::Passing(anyhow!(status.message().to_owned()))),
+            Err(status) => Err(DialError::Transient(anyhow!(status.message().to_owned()))),
         }
     }
 }

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use nodewell_base::alarm::{AlarmId, Alarms};
 use nodewell_ci::{Ci, Problems, Settings};
 use nodewell_fleet::Fleet;
 
 use super::fitness::FleetNodes;
-use super::fleet;
 use crate::bridge::CiBridge;
 use crate::settings::secrets;
 
@@ -29,14 +29,15 @@ impl Service {
     }
 
     /// From now on each problem is an alarm, and so a banner, a metric and an alert.
-    pub fn raise_alarms_in(&self, fleet: Arc<fleet::Service>) {
+    pub fn raise_alarms_in(&self, alarms: Alarms) {
         let mut changes = self.0.problems();
         tokio::spawn(async move {
             let mut raised = Problems::new();
             loop {
                 let current = changes.borrow_and_update().clone();
                 for name in raised.keys().chain(current.keys()) {
-                    fleet.set_alarm(name, current.get(name).map(String::as_str));
+                    let id = AlarmId::try_from(name.clone()).expect("`ci` raises known alarms");
+                    alarms.set(id, current.get(name));
                 }
                 raised = current;
                 if changes.changed().await.is_err() {

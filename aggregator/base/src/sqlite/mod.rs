@@ -15,7 +15,7 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 pub use self::columns::Json;
-use crate::state_dir::make_private;
+use crate::state_dir::close_to_others;
 
 /// The values of `PRAGMA application_id` that say where a file came from.
 const MARK_NEW: i32 = i32::from_be_bytes(*b"nwNW");
@@ -159,7 +159,7 @@ fn prepare_files(path: &Path) -> io::Result<bool> {
         name.push(suffix);
         // SQLite would replay the log of the database that was here before into the copy.
         let is_stale = is_copy && !suffix.is_empty();
-        match if is_stale { fs::remove_file(name) } else { make_private(name.as_ref()) } {
+        match if is_stale { fs::remove_file(name) } else { close_to_others(name.as_ref()) } {
             Err(error) if is_stale && error.kind() != io::ErrorKind::NotFound => return Err(error),
             // A file that another user owns keeps its mode.
             _ => {}

@@ -5,24 +5,17 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_proto::Grade;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::LOST_ADVICE;
-use crate::{Event, Fleet, Happening, State, StoredEvent, event};
+use crate::model::event::{Event, EventKind, LOST_ADVICE, StoredEvent, check_title};
+use crate::model::input::now;
+use crate::model::presence::State;
+use crate::settings::Format;
+use crate::state::handle::Fleet;
 
 /// Alertmanager takes an alert as resolved unless it is repeated.
 pub const RESEND_PERIOD: Duration = Duration::from_mins(1);
-const MOST_SLACK_LINES: usize = 20;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    #[default]
-    Json,
-    Slack,
-    Alertmanager,
-}
+const MAX_SLACK_LINES: usize = 20;
 
 impl Format {
     /// `None` if there is nothing to say.
@@ -41,7 +34,7 @@ fn slack(events: &[StoredEvent]) -> Value {
         let text = format!("{} ({}) {}", event.headline(), event.summary, event.advice);
         format!("*{node}* {}", slack_escaped(text.trim_end()))
     };
-    let mut lines: Vec<_> = events.iter().take(MOST_SLACK_LINES).map(line).collect();
+    let mut lines: Vec<_> = events.iter().take(MAX_SLACK_LINES).map(line).collect();
     if let more @ 1.. = events.len() - lines.len() {
         lines.push(format!("and {more} more; see `nodewell events`"));
     }
@@ -58,11 +51,16 @@ type Labels = BTreeMap<&'static str, String>;
 
 /// All that fires now, and what these events ended.
 fn alertmanager(fleet: &Fleet, events: &[StoredEvent]) -> Option<Value> {
-    let now = event::now();
+    let now = now();
     let mut alerts = BTreeMap::new();
+    // With no start, Alertmanager takes the end for it. Of an alert's starts it keeps the earliest.
+    let starts: BTreeMap<_, _> =
+        events.iter().filter_map(|it| Some((begun_by(&it.event)?, it.event.at.min(now)))).collect();
     let mut add = |labels: Labels, summary: &str, advice: &str, ends: Timestamp| {
-        let annotations = json!({ "summary": summary, "description": advice });
-        let alert = json!({ "labels": labels, "annotations": annotations, "endsAt": ends });
+        let alert = json!({
+            "labels": labels, "annotations": { "summary": summary, "description": advice },
+            "startsAt": starts.get(&labels).unwrap_or(&now), "endsAt": ends,
+        });
         alerts.insert(labels, alert);
     };
     for StoredEvent { event, .. } in events {
@@ -81,25 +79,37 @@ fn alertmanager(fleet: &Fleet, events: &[StoredEvent]) -> Option<Value> {
         for check in &node.problems {
             if !silences.iter().any(|silence| silence.covers(&node.name, Some(check))) {
                 let labels = check_labels(&node.name, &check.id, &check.identity, check.grade());
-                let title = event::check_title(&check.id, &check.subject);
+                let title = check_title(&check.id, &check.subject);
                 add(labels, &format!("{title}: {}", check.summary), &check.advice, ends);
             }
         }
     }
-    for alarm in fleet.alarms() {
-        add(alarm_labels(&alarm.name), &alarm.summary, "", ends);
+    for alarm in fleet.alarms.list() {
+        add(alarm_labels(&alarm.id.to_string()), &alarm.message, "", ends);
     }
     (!alerts.is_empty()).then(|| alerts.into_values().collect())
 }
 
+fn begun_by(event: &Event) -> Option<Labels> {
+    let node = event.node.as_deref().unwrap_or_default();
+    match &event.kind {
+        EventKind::Grade { check, identity, to: Some(to), .. } if to.is_alarm() => {
+            Some(check_labels(node, check, identity, *to))
+        }
+        EventKind::State { to: State::Lost, .. } => Some(lost_labels(node)),
+        EventKind::Alarm { name, firing: true } => Some(alarm_labels(name)),
+        _ => None,
+    }
+}
+
 fn ended_by(event: &Event) -> Option<Labels> {
     let node = event.node.as_deref().unwrap_or_default();
-    match &event.what {
-        Happening::Grade { check, identity, from: Some(from), .. } if from.is_alarm() => {
+    match &event.kind {
+        EventKind::Grade { check, identity, from: Some(from), .. } if from.is_alarm() => {
             Some(check_labels(node, check, identity, *from))
         }
-        Happening::State { from: State::Lost, .. } => Some(lost_labels(node)),
-        Happening::Alarm { name, firing: false } => Some(alarm_labels(name)),
+        EventKind::State { from: State::Lost, .. } => Some(lost_labels(node)),
+        EventKind::Alarm { name, firing: false } => Some(alarm_labels(name)),
         _ => None,
     }
 }

@@ -5,27 +5,23 @@ mod plan;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use k8s_openapi::api::core::v1::{Event, Node};
 use kube::api::{Patch, PatchParams, PostParams};
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::runtime::watcher;
 use kube::{Api, Client, Config, ResourceExt};
-use serde::Deserialize;
-use serde::de::Error as _;
+use nodewell_base::alarm::AlarmKind;
+use nodewell_base::{kubeconfig, root_cause};
 use serde_json::json;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
 use self::plan::{Change, ClusterNode, Condition};
-use crate::error::root_cause;
-use crate::{Error, Fleet, Result, event};
-
-const UNREACHABLE_ALARM: &str = "fleet.kubernetes";
-const TAINT_LIMIT_ALARM: &str = "fleet.taint_limit";
-pub const ALARMS: [&str; 2] = [UNREACHABLE_ALARM, TAINT_LIMIT_ALARM];
+use crate::error::{Error, Result};
+use crate::model::input::now;
+use crate::settings::KubernetesSettings;
+use crate::state::handle::Fleet;
 
 const PERIOD: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -33,32 +29,9 @@ const RETRY_AFTER: Duration = Duration::from_secs(10);
 const FAILURES_BEFORE_ALARM: u32 = 3;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 /// The watch goes unread while changes are made, so a round is kept short.
-const MOST_CHANGES_IN_A_ROUND: usize = 100;
+const MAX_CHANGES_IN_A_ROUND: usize = 100;
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
-
-/// `[fleet.kubernetes]` in the config file. Its presence switches publishing on.
-#[derive(Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct KubernetesSettings {
-    /// With none, the pod's service account. It is never the kubeconfig that runs use.
-    pub kubeconfig: Option<PathBuf>,
-    context: Option<String>,
-    taint: bool,
-    #[serde(deserialize_with = "percent")]
-    max_tainted_percent: usize,
-}
-
-impl Default for KubernetesSettings {
-    fn default() -> Self {
-        Self { kubeconfig: None, context: None, taint: false, max_tainted_percent: 20 }
-    }
-}
-
-fn percent<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
-    let percent = Some(usize::deserialize(deserializer)?).filter(|&percent| percent <= 100);
-    percent.ok_or_else(|| D::Error::custom("expected 0 to 100"))
-}
 
 pub struct Publisher {
     settings: KubernetesSettings,
@@ -68,7 +41,9 @@ pub struct Publisher {
 impl Publisher {
     pub fn new(settings: KubernetesSettings) -> Result<Self> {
         match &settings.kubeconfig {
-            Some(path) => drop(Kubeconfig::read_from(path).map_err(Error::in_file(path))?),
+            Some(path) => {
+                drop(kubeconfig::read(std::slice::from_ref(path)).map_err(Error::in_file(path))?)
+            }
             None if Config::incluster().is_ok() => {}
             None => {
                 let message = "[fleet.kubernetes] needs a `kubeconfig` when it is not in a pod";
@@ -91,7 +66,7 @@ impl Publisher {
                 if self.failures == 1 {
                     tracing::warn!("{trouble}");
                 } else if self.failures >= FAILURES_BEFORE_ALARM {
-                    fleet.set_alarm(UNREACHABLE_ALARM, Some(&trouble));
+                    fleet.alarms.raise(AlarmKind::Kubernetes, trouble);
                 }
             }
             sleep(RETRY_AFTER).await;
@@ -99,7 +74,8 @@ impl Publisher {
     }
 
     async fn follow(&mut self, fleet: &Fleet) -> Result<(), AnyError> {
-        let client = Client::try_from(self.config().await?)?;
+        let KubernetesSettings { kubeconfig, context, .. } = self.settings.clone();
+        let client = Client::try_from(kubeconfig::load(kubeconfig.as_slice(), context).await?)?;
         let mut watch =
             Box::pin(watcher(Api::<Node>::all(client.clone()), watcher::Config::default()));
         let (mut cluster, mut is_whole) = (BTreeMap::new(), false);
@@ -119,17 +95,10 @@ impl Publisher {
                 _ = rounds.tick(), if is_whole => {
                     self.reconcile(fleet, &client, &mut cluster).await?;
                     self.failures = 0;
-                    fleet.set_alarm(UNREACHABLE_ALARM, None);
+                    fleet.alarms.clear(AlarmKind::Kubernetes);
                 }
             }
         }
-    }
-
-    async fn config(&self) -> Result<Config, AnyError> {
-        let Some(path) = &self.settings.kubeconfig else { return Ok(Config::incluster()?) };
-        let options =
-            KubeConfigOptions { context: self.settings.context.clone(), ..Default::default() };
-        Ok(Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?)
     }
 
     async fn reconcile(
@@ -146,9 +115,9 @@ impl Publisher {
                 plan.spared
             )
         });
-        fleet.set_alarm(TAINT_LIMIT_ALARM, spared.as_deref());
+        fleet.alarms.set(AlarmKind::TaintLimit, spared);
 
-        for (name, change) in plan.changes.into_iter().take(MOST_CHANGES_IN_A_ROUND) {
+        for (name, change) in plan.changes.into_iter().take(MAX_CHANGES_IN_A_ROUND) {
             match timeout(REQUEST_TIMEOUT, apply(client, &name, change)).await? {
                 Ok(node) => remember(cluster, node),
                 // Someone changed or deleted it meanwhile. The watch will tell how.
@@ -168,10 +137,12 @@ async fn apply(client: &Client, name: &str, change: Change) -> kube::Result<Node
     let nodes = Api::<Node>::all(client.clone());
     let params = PatchParams { field_manager: Some("nodewell".into()), ..PatchParams::default() };
     let (condition, is_transition) = match change {
-        Change::Marks(patch) => return nodes.patch(name, &params, &Patch::Merge(patch)).await,
+        Change::LabelsAndTaints(patch) => {
+            return nodes.patch(name, &params, &Patch::Merge(patch)).await;
+        }
         Change::Condition { condition, is_transition } => (condition, is_transition),
     };
-    let now = format!("{:.0}", event::now());
+    let now = format!("{:.0}", now());
     let Condition { status, reason, message } = &condition;
     let mut written = json!({
         "type": plan::CONDITION, "status": status, "reason": reason, "message": message,

@@ -6,18 +6,21 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Node, Taint};
-use nodewell_proto::Grade;
+use nodewell_proto::{DiskKind, Grade};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::event::{check_title, clipped};
-use crate::{Hardware, NodeSummary, State};
+use crate::model::event::check_title;
+use crate::model::input::clipped;
+use crate::model::presence::State;
+use crate::model::report::Hardware;
+use crate::nodes::views::NodeSummary;
 
 pub const CONDITION: &str = "NodewellHealthy";
 const PREFIX: &str = "nodewell.io/";
 const ANNOTATION: &str = "nodewell.io/written";
 const TAINT: &str = "nodewell.io/failing";
-const LONGEST_LABEL: usize = 63;
+const MAX_LABEL_BYTES: usize = 63;
 
 type Labels = BTreeMap<String, String>;
 
@@ -55,7 +58,7 @@ pub struct Plan {
 
 pub enum Change {
     /// A merge patch of labels and taints, which fails if the Node has changed meanwhile.
-    Marks(Value),
+    LabelsAndTaints(Value),
     Condition {
         condition: Condition,
         is_transition: bool,
@@ -118,7 +121,8 @@ pub fn plan(
         };
         let labels = summary.map(|node| labels_of(&node.hardware)).unwrap_or_default();
         changes.extend(
-            node.marks_for(&labels, taint).map(|patch| (name.clone(), Change::Marks(patch))),
+            node.patch_for(&labels, taint)
+                .map(|patch| (name.clone(), Change::LabelsAndTaints(patch))),
         );
         changes.extend(node.condition_for(summary).map(|change| (name.clone(), change)));
     }
@@ -135,7 +139,7 @@ impl ClusterNode {
         self.written.taint && self.taints.contains(&our_taint())
     }
 
-    fn marks_for(&self, wanted: &Labels, taint: bool) -> Option<Value> {
+    fn patch_for(&self, wanted: &Labels, taint: bool) -> Option<Value> {
         let mut written = Written { taint, ..self.written.clone() };
         let mut labels = BTreeMap::new();
         for key in wanted.keys().chain(self.written.labels.keys()) {
@@ -200,8 +204,7 @@ fn problems_of(node: &NodeSummary) -> String {
 }
 
 fn labels_of(hardware: &Hardware) -> Labels {
-    let disks =
-        |kind| hardware.disks.iter().filter(|disk| disk.kind.as_deref() == Some(kind)).count();
+    let disks = |kind| hardware.disks.iter().filter(|disk| disk.kind == Some(kind)).count();
     let count = |count: usize| (count > 0).then(|| count.to_string());
     let gpu = hardware.gpus.first();
     let all = [
@@ -211,9 +214,9 @@ fn labels_of(hardware: &Hardware) -> Labels {
         ("gpu.count", count(hardware.gpus.len())),
         ("gpu.driver", gpu.map(|gpu| gpu.driver.clone())),
         ("gpu.model", gpu.map(|gpu| gpu.model.clone())),
-        ("disk.nvme", count(disks("nvme"))),
-        ("disk.ssd", count(disks("ssd"))),
-        ("disk.hdd", count(disks("hdd"))),
+        ("disk.nvme", count(disks(DiskKind::Nvme))),
+        ("disk.ssd", count(disks(DiskKind::Ssd))),
+        ("disk.hdd", count(disks(DiskKind::Hdd))),
     ];
     let label = |(key, value): (&str, Option<String>)| {
         Some((format!("{PREFIX}{key}"), label_value(&value?)?))
@@ -224,7 +227,7 @@ fn labels_of(hardware: &Hardware) -> Labels {
 fn label_value(text: &str) -> Option<String> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '_'));
     let mut value = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    value.truncate(LONGEST_LABEL);
+    value.truncate(MAX_LABEL_BYTES);
     let value = value.trim_matches(|c: char| !c.is_ascii_alphanumeric());
     (!value.is_empty()).then(|| value.to_owned())
 }

@@ -3,7 +3,9 @@ use serde_json::Value;
 
 use super::plan::plan;
 use super::*;
-use crate::{Hardware, NodeSummary, State};
+use crate::model::presence::State;
+use crate::model::report::Hardware;
+use crate::nodes::views::NodeSummary;
 
 const LABEL: &str = "nodewell.io/cpu.model";
 
@@ -60,7 +62,7 @@ impl World {
             let plan = plan(&self.fleet, &cluster, taint_percent);
             let mut is_settled = true;
             for (name, change) in plan.changes {
-                if let Change::Marks(patch) = change {
+                if let Change::LabelsAndTaints(patch) = change {
                     merge(&mut self.nodes[name[4..].parse::<usize>().unwrap()], &patch);
                     is_settled = false;
                 }

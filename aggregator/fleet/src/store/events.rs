@@ -1,14 +1,14 @@
 //! The `events` table, which is also every webhook's outbox.
 
 use jiff::Timestamp;
+use nodewell_base::sqlite::Json;
 use rusqlite::{Connection, Result, Row, params};
 
-use super::Json;
-use crate::{Event, StoredEvent};
+use crate::model::event::{Event, StoredEvent};
 
 const KEPT_SECONDS: i64 = 400 * 86_400;
 const KEPT_FOR_A_NODE: u32 = 10_000;
-const MOST_IN_A_POST: u32 = 100;
+const MAX_IN_A_POST: u32 = 100;
 
 pub struct NewEvent {
     pub event: Event,
@@ -44,6 +44,13 @@ pub fn last_id(db: &Connection) -> Result<i64> {
         .query_row([], |row| row.get(0))
 }
 
+/// The next event's id is above `least`.
+pub fn skip_ids(db: &Connection, least: i64) -> Result<()> {
+    let last = last_id(db)?.max(least);
+    db.execute("DELETE FROM sqlite_sequence WHERE name = 'events'", [])?;
+    db.execute("INSERT INTO sqlite_sequence VALUES ('events', ?)", [last]).map(drop)
+}
+
 pub fn select(db: &Connection, query: &EventQuery) -> Result<Vec<StoredEvent>> {
     let of_node = if query.node.is_some() { "node = ?1" } else { "?1 IS NULL" };
     db.prepare_cached(&format!(
@@ -57,7 +64,7 @@ pub fn alerts_after(db: &Connection, id: i64, since: Timestamp) -> Result<Vec<(i
     db.prepare_cached(
         "SELECT id, event FROM events WHERE id > ? AND is_alert AND at >= ? ORDER BY id LIMIT ?",
     )?
-    .query_map(params![id, since.as_second(), MOST_IN_A_POST], |row| {
+    .query_map(params![id, since.as_second(), MAX_IN_A_POST], |row| {
         Ok((row.get(0)?, stored(row)?))
     })?
     .collect()

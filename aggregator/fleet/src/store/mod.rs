@@ -1,26 +1,32 @@
 //! `fleet.sqlite`. Every call here blocks.
 
 mod events;
-mod schema;
 mod series;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use jiff::Timestamp;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, ToSql, params};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use nodewell_base::clock::RetentionClock;
+use nodewell_base::sqlite::{self, Json, Migration, Opened, Origin};
+use rusqlite::{Connection, OptionalExtension, params};
 
 pub use self::events::{EventQuery, NewEvent};
-use crate::node::Record;
-use crate::report::Report;
-use crate::roster::Ledger;
-use crate::series::Bucket;
-use crate::{Error, Fleet, Result, Series, SeriesQuery, StoredEvent, lock};
+use crate::error::Result;
+use crate::model::event::StoredEvent;
+use crate::model::ledger::Ledger;
+use crate::model::node::Record;
+use crate::model::report::Report;
+use crate::model::series::{Bucket, Series, SeriesQuery};
+
+pub const FILE: &str = "fleet.sqlite";
+
+const MIGRATIONS: [Migration; 2] = [
+    Migration::sql(2, include_str!("migrations/2-first-release.sql")),
+    Migration::sql(3, include_str!("migrations/3-retention-clock.sql")),
+];
 
 pub struct Store {
     writer: Mutex<Connection>,
@@ -28,9 +34,11 @@ pub struct Store {
     reader: Mutex<Connection>,
 }
 
+#[derive(Default)]
 pub struct Loaded {
     pub nodes: Vec<(String, Record, Option<Report>)>,
     pub ledger: Ledger,
+    pub clock: Option<RetentionClock>,
     pub last_event_id: i64,
 }
 
@@ -43,18 +51,31 @@ pub struct Batch {
     pub events: Vec<NewEvent>,
     pub buckets: Vec<(String, Bucket)>,
     pub ledger: Option<Ledger>,
+    pub clock: Option<RetentionClock>,
 }
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self> {
-        let writer = schema::open(path).map_err(Error::in_file(path))?;
-        let reader = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
-            .map_err(Error::in_file(path))?;
-        Ok(Self { writer: Mutex::new(writer), reader: Mutex::new(reader) })
+    pub fn open(state_dir: &Path) -> Result<(Self, Origin)> {
+        let path = state_dir.join(FILE);
+        let Opened { connection, origin } = sqlite::open(&path, &MIGRATIONS)?;
+        let reader = Mutex::new(sqlite::open_to_read(&path)?);
+        Ok((Self { writer: Mutex::new(connection), reader }, origin))
+    }
+
+    /// `skips_ids` is for a database that has lost events. Receivers drop repeats by their id, so
+    /// no new event may get the id of a lost one.
+    pub fn mark_in_use(&self, skips_ids: bool) -> rusqlite::Result<()> {
+        let mut connection = self.writer();
+        let db = connection.transaction()?;
+        if skips_ids {
+            events::skip_ids(&db, Timestamp::now().as_millisecond())?;
+        }
+        sqlite::mark_in_use(&db)?;
+        db.commit()
     }
 
     pub fn load(&self) -> Result<Loaded> {
-        let db = lock(&self.reader);
+        let db = self.reader();
         let nodes = db
             .prepare("SELECT name, record, snapshot FROM nodes LEFT JOIN snapshots ON node = name")?
             .query_map([], |row| {
@@ -64,12 +85,14 @@ impl Store {
             .collect::<Result<_, _>>()?;
         let ledger = db.query_row("SELECT ledger FROM ledger", [], |row| row.get(0)).optional()?;
         let ledger = ledger.map(|Json(ledger)| ledger).unwrap_or_default();
-        Ok(Loaded { nodes, ledger, last_event_id: events::last_id(&db)? })
+        let clock = db.query_row("SELECT clock FROM retention_clock", [], |row| row.get(0));
+        let clock = clock.optional()?.map(|Json(clock)| clock);
+        Ok(Loaded { nodes, ledger, clock, last_event_id: events::last_id(&db)? })
     }
 
     /// Returns the id of the newest event.
     pub fn write(&self, batch: &Batch) -> rusqlite::Result<i64> {
-        let mut connection = lock(&self.writer);
+        let mut connection = self.writer();
         let db = connection.transaction()?;
         for name in &batch.forgotten {
             db.execute("DELETE FROM nodes WHERE name = ?", [name])?;
@@ -92,77 +115,52 @@ impl Store {
         if let Some(ledger) = &batch.ledger {
             db.execute("INSERT OR REPLACE INTO ledger VALUES (1, ?)", [Json(ledger)])?;
         }
+        if let Some(clock) = &batch.clock {
+            db.execute("INSERT OR REPLACE INTO retention_clock VALUES (1, ?)", [Json(clock)])?;
+        }
         let last_event_id = events::last_id(&db)?;
         db.commit()?;
         Ok(last_event_id)
     }
 
     /// Holds these nodes' history to its retention.
-    pub fn thin(&self, nodes: &[String], now: Timestamp) -> rusqlite::Result<()> {
-        let mut connection = lock(&self.writer);
+    pub fn apply_retention(&self, nodes: &[String], now: Timestamp) -> rusqlite::Result<()> {
+        let mut connection = self.writer();
         let db = connection.transaction()?;
         for node in nodes {
             events::prune(&db, node, now)?;
-            series::thin(&db, node, now)?;
+            series::downsample(&db, node, now)?;
         }
         db.commit()
     }
 
-    /// Moves the log into the database. The next write can then reuse the log's room on disk.
-    pub fn checkpoint(&self) {
-        let _ = lock(&self.writer).execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
-    }
-}
-
-impl Fleet {
-    /// Newest first.
-    pub async fn events(&self, query: EventQuery) -> Result<Vec<StoredEvent>> {
-        self.read(move |db| events::select(db, &query)).await
+    pub fn events(&self, query: &EventQuery) -> rusqlite::Result<Vec<StoredEvent>> {
+        events::select(&self.reader(), query)
     }
 
     /// Oldest first, with their ids as numbers.
-    pub(crate) async fn alerts_after(
+    pub fn alerts_after(
         &self,
         id: i64,
         since: Timestamp,
-    ) -> Result<Vec<(i64, StoredEvent)>> {
-        self.read(move |db| events::alerts_after(db, id, since)).await
+    ) -> rusqlite::Result<Vec<(i64, StoredEvent)>> {
+        events::alerts_after(&self.reader(), id, since)
     }
 
-    pub async fn series(&self, node: &str, query: SeriesQuery) -> Result<Vec<Series>> {
-        self.roster().node(node)?;
-        let node = node.to_owned();
-        self.read(move |db| series::select(&*db.unchecked_transaction()?, &node, &query)).await
+    pub fn series(&self, node: &str, query: &SeriesQuery) -> rusqlite::Result<Vec<Series>> {
+        series::select(&*self.reader().unchecked_transaction()?, node, query)
     }
 
-    async fn read<T: Send + 'static>(
-        &self,
-        query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        Ok(self.with_store(move |store| query(&lock(&store.reader))).await?)
+    /// Moves the log into the database. The next write can then reuse the log's room on disk.
+    pub fn checkpoint(&self) {
+        let _ = self.writer().execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
     }
 
-    pub(crate) async fn with_store<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Store) -> T + Send + 'static,
-    ) -> T {
-        let fleet = self.clone();
-        crate::upkeep::off_thread(move || work(&fleet.0.store)).await
+    fn writer(&self) -> MutexGuard<'_, Connection> {
+        self.writer.lock().expect("a panic ends the process")
     }
-}
 
-/// A value in a column of JSON.
-struct Json<T>(T);
-
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&self.0);
-        text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.to_sql(column)
-    }
-}
-
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    fn reader(&self) -> MutexGuard<'_, Connection> {
+        self.reader.lock().expect("a panic ends the process")
     }
 }

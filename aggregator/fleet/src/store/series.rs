@@ -7,8 +7,7 @@ use prost::Message;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Result, params};
 
-use crate::series::{Bucket, Spread};
-use crate::{Point, Series, SeriesName, SeriesQuery};
+use crate::model::series::{Bucket, Point, Series, SeriesName, SeriesQuery, Spread};
 
 const HOUR: u32 = 3_600;
 const DAY: u32 = 24 * HOUR;
@@ -16,7 +15,7 @@ const DAY: u32 = 24 * HOUR;
 /// The width of a bucket, and the age up to which it is kept, in seconds.
 pub const RETENTION: [(u32, u32); 4] =
     [(60, 6 * HOUR), (15 * 60, 3 * DAY), (4 * HOUR, 30 * DAY), (DAY, 400 * DAY)];
-const MOST_SERIES_OF_A_NODE: usize = 4_000;
+const MAX_SERIES_OF_A_NODE: usize = 4_000;
 
 /// The `spreads` column.
 #[derive(Message)]
@@ -33,7 +32,7 @@ pub fn insert(db: &Connection, node: &str, bucket: &Bucket) -> Result<()> {
     let known: HashMap<_, _> =
         names.iter().map(|(&number, name)| (key(name), (number, name))).collect();
     let mut unused = names.last_key_value().map_or(0, |(last, _)| last + 1)..;
-    let mut room = MOST_SERIES_OF_A_NODE.saturating_sub(names.len());
+    let mut room = MAX_SERIES_OF_A_NODE.saturating_sub(names.len());
 
     let mut spreads = Vec::new();
     for (name, spread) in &bucket.spreads {
@@ -79,7 +78,7 @@ pub fn select(db: &Connection, node: &str, query: &SeriesQuery) -> Result<Vec<Se
     Ok(found.into_values().filter(|series| !series.points.is_empty()).collect())
 }
 
-pub fn thin(db: &Connection, node: &str, now: Timestamp) -> Result<()> {
+pub fn downsample(db: &Connection, node: &str, now: Timestamp) -> Result<()> {
     for (tier, (width, kept)) in RETENTION.into_iter().enumerate() {
         let wider = RETENTION.get(tier + 1).map(|&(wider, _)| wider);
         let start_of = |at: i64| at - at.rem_euclid(wider.unwrap_or(1).into());

@@ -66,6 +66,7 @@ spec:
             - {name: agents, containerPort: 7701}
           resources: {{- toYaml $aggregator.resources | nindent 12 }}
           # The agents' port answers with or without TLS, whatever the dashboard's settings are.
+          # It says what /healthz says: whether the dispatcher and the writers are alive.
           startupProbe: {grpc: {port: 7701}, periodSeconds: 2, failureThreshold: 450, timeoutSeconds: 5}
           livenessProbe: {grpc: {port: 7701}, periodSeconds: 30, failureThreshold: 5, timeoutSeconds: 15}
           volumeMounts:

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use nodewell_fleet::Alarm;
 use serde::Deserialize;
 
 use super::finding::{Finding, Topic};
@@ -19,6 +18,13 @@ struct Alarms {
     alarms: Vec<Alarm>,
 }
 
+/// Its name is text, since a newer aggregator may have more kinds.
+#[derive(Deserialize)]
+struct Alarm {
+    name: String,
+    summary: String,
+}
+
 pub async fn check(state_dir: &StateDirFlag) -> Vec<Finding> {
     let Ok(client) = Client::new(&ClientFlags::local(state_dir.clone())) else {
         return vec![TOPIC.skip("none is running on this state directory")];
@@ -31,7 +37,7 @@ pub async fn check(state_dir: &StateDirFlag) -> Vec<Finding> {
         Err(error) => return vec![TOPIC.fail(error, "Read its log, and restart it.")],
     };
     let running = alarms.is_empty().then(|| TOPIC.pass("it is running, with no alarm"));
-    let alarms = alarms.iter().map(|Alarm { name, summary, .. }| {
+    let alarms = alarms.iter().map(|Alarm { name, summary }| {
         TOPIC.warn(
             format_args!("{name}: {summary}"),
             "The alarm ends by itself once its cause is mended.",

@@ -46,7 +46,7 @@ impl Args {
     pub async fn execute(mut self, given: &Given) -> anyhow::Result<ExitCode> {
         let tables = &given.load_run(&self.config, &mut self.state_dir, &mut self.executor)?;
         let repo = repos::find_or_add(&mut repos::from_tables(&tables.repo)?, &self.repo)?;
-        let state_dir = self.state_dir.path()?;
+        let state_dir = self.state_dir.prepare()?;
         // An id of its own, so that a server on the same directory does not sweep its Job.
         let id = nodewell_base::random_id(12);
         let all_results = state_dir.join("foreground");

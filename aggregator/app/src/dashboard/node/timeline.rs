@@ -1,7 +1,7 @@
 //! A node's grade changes and other events, newest first.
 
 use maud::{Markup, html};
-use nodewell_fleet::{Happening, StoredEvent};
+use nodewell_fleet::{EventKind, StoredEvent};
 
 use crate::dashboard::widgets::{mark, prose, sentence, time};
 
@@ -24,13 +24,13 @@ fn list(events: &[StoredEvent]) -> Markup {
         ol.timeline {
             @for StoredEvent { event, .. } in events {
                 li {
-                    (mark(match event.what {
-                        Happening::Grade { to: Some(grade), .. } => grade.name(),
-                        Happening::State { to, .. } => to.name(),
+                    (mark(match event.kind {
+                        EventKind::Grade { to: Some(grade), .. } => grade.name(),
+                        EventKind::State { to, .. } => to.name(),
                         _ => "note",
                     }))
                     div {
-                        @if let Happening::Note = event.what { (prose(&sentence(&event.summary))) }
+                        @if let EventKind::Note = event.kind { (prose(&sentence(&event.summary))) }
                         @else { (event.headline()) small { (prose(&event.summary)) } }
                     }
                     span.muted { (time(event.at)) }

@@ -19,7 +19,7 @@ impl fmt::Debug for Metrics {
 
 impl Collector for Metrics {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
-        let (nodes, silences, alarms) = (self.0.nodes(), self.0.silences(), self.0.alarms());
+        let (nodes, silences, alarms) = (self.0.nodes(), self.0.silences(), self.0.alarms().list());
         let flag = |is: bool| if is { "true" } else { "false" };
 
         let in_state = |state: State| {
@@ -79,22 +79,23 @@ impl Collector for Metrics {
             "1 for each check that warns or fails",
             problems,
         )?;
-        let alarms = alarms.iter().map(|alarm| ([("name", &*alarm.name)], 1));
+        let names: Vec<_> = alarms.iter().map(|alarm| alarm.id.to_string()).collect();
+        let alarms = names.iter().map(|name| ([("name", name.as_str())], 1));
         gauge(&mut out, "nodewell_alarm", "1 for each fault of the aggregator itself", alarms)?;
 
-        let tallies = self.0.tallies();
+        let counters = self.0.counters();
         for (name, help, count) in [
-            ("nodewell_agent_messages", "Messages from agents", tallies.messages),
-            ("nodewell_agent_message_bytes", "Their size, without framing", tallies.message_bytes),
+            ("nodewell_agent_messages", "Messages from agents", counters.messages),
+            ("nodewell_agent_message_bytes", "Their size, without framing", counters.message_bytes),
             (
                 "nodewell_agent_refusals",
                 "Connections, calls and messages refused",
-                tallies.refusals,
+                counters.refusals,
             ),
             (
                 "nodewell_webhook_failures",
                 "Posts to a webhook that failed",
-                tallies.webhook_failures,
+                counters.webhook_failures,
             ),
         ] {
             ConstCounter::new(count).encode(out.encode_descriptor(

@@ -83,7 +83,7 @@ async fn series(
 }
 
 async fn alarms(State(fleet): State<Fleet>) -> Json<Value> {
-    Json(json!({ "alarms": fleet.alarms() }))
+    Json(json!({ "alarms": fleet.alarms().list() }))
 }
 
 async fn enrolments(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {

@@ -1,10 +1,13 @@
 //! The routes about the aggregator itself: liveness, version, metrics and the API's description.
 
+use std::time::Instant;
+
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use nodewell_fleet::Fleet;
 
 use crate::api::{ApiError, ApiResult};
 use crate::dashboard::{self, ErrorPage};
@@ -16,7 +19,7 @@ pub const DESCRIPTION: &str = include_str!("../../../openapi.yaml");
 pub fn routes() -> Routes {
     let description = async || ([(header::CONTENT_TYPE, "application/yaml")], DESCRIPTION);
     vec![
-        ("/healthz", get(async || "ok\n")),
+        ("/healthz", get(health)),
         ("/metrics", get(metrics)),
         ("/api/v1/version", get(version)),
         ("/api/v1/openapi.yaml", get(description)),
@@ -28,6 +31,14 @@ pub async fn not_found(headers: HeaderMap) -> Response {
         return ErrorPage::from(ApiError::not_found("there is no such page")).into_response();
     }
     ApiError::not_found("there is no such route").into_response()
+}
+
+/// It takes no lock that a task holds while it works, so it answers at once.
+async fn health(State(fleet): State<Fleet>) -> ApiResult<&'static str> {
+    match fleet.liveness().trouble(Instant::now()) {
+        None => Ok("ok\n"),
+        Some(trouble) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, trouble)),
+    }
 }
 
 async fn version() -> Json<serde_json::Value> {

@@ -1,0 +1,137 @@
+//! Whether the agent's loop goes on, seen from outside it.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use nodewell_proto::{Acknowledgement, AgentMessage, Credential, Hello, Memory};
+use tokio::sync::mpsc;
+
+use super::{Dial, DialError, Incoming, Source};
+use crate::monitor::Sample;
+
+/// How late a sample may be. A stuck device delays one by a few seconds at most.
+const GRACE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Health {
+    Connected,
+    Disconnected,
+    /// It has asked for a sample and none comes. Only a restart helps.
+    Stuck,
+}
+
+#[derive(Clone)]
+pub struct Liveness {
+    interval: Duration,
+    signs: Arc<Mutex<Signs>>,
+}
+
+#[derive(Default)]
+struct Signs {
+    /// An agent that waits for its inventory asks for no sample, and is not stuck.
+    asking_since: Option<Instant>,
+    /// The reporter holds the other end while the stream is open.
+    stream: Option<mpsc::WeakSender<AgentMessage>>,
+}
+
+/// A source or a dial that leaves signs of life.
+pub struct Watched<T> {
+    inner: T,
+    liveness: Liveness,
+}
+
+impl Liveness {
+    pub fn new(interval: Duration) -> Self {
+        Self { interval, signs: Arc::default() }
+    }
+
+    pub fn watch<T>(&self, inner: T) -> Watched<T> {
+        Watched { inner, liveness: self.clone() }
+    }
+
+    pub fn health(&self, now: Instant) -> Health {
+        let signs = self.signs();
+        if signs.asking_since.is_some_and(|since| now > since + self.interval + GRACE) {
+            Health::Stuck
+        } else if signs.stream.as_ref().is_some_and(|stream| stream.strong_count() > 0) {
+            Health::Connected
+        } else {
+            Health::Disconnected
+        }
+    }
+
+    fn signs(&self) -> MutexGuard<'_, Signs> {
+        self.signs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<S: Source> Source for Watched<S> {
+    async fn next(&mut self) -> Sample {
+        self.liveness.signs().asking_since.get_or_insert_with(Instant::now);
+        let sample = self.inner.next().await;
+        self.liveness.signs().asking_since = None;
+        sample
+    }
+
+    fn memory(&self) -> Memory {
+        self.inner.memory()
+    }
+
+    fn restore(&mut self, memory: Memory) {
+        self.inner.restore(memory);
+    }
+
+    fn set_acknowledgements(&mut self, all: Vec<Acknowledgement>) {
+        self.inner.set_acknowledgements(all);
+    }
+}
+
+impl<D: Dial> Dial for Watched<D> {
+    async fn dial(
+        &mut self,
+        hello: &Hello,
+    ) -> Result<(mpsc::Sender<AgentMessage>, Incoming), DialError> {
+        let (outgoing, incoming) = self.inner.dial(hello).await?;
+        self.liveness.signs().stream = Some(outgoing.downgrade());
+        Ok((outgoing, incoming))
+    }
+
+    fn renew(&mut self, credential: Credential) {
+        self.inner.renew(credential);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Source for mpsc::Receiver<Sample> {
+        async fn next(&mut self) -> Sample {
+            self.recv().await.unwrap()
+        }
+
+        fn memory(&self) -> Memory {
+            Memory::default()
+        }
+
+        fn restore(&mut self, _: Memory) {}
+
+        fn set_acknowledgements(&mut self, _: Vec<Acknowledgement>) {}
+    }
+
+    #[tokio::test]
+    async fn it_is_stuck_only_while_a_sample_is_overdue() {
+        let liveness = Liveness::new(Duration::from_mins(10));
+        let in_minutes = |minutes| liveness.health(Instant::now() + Duration::from_mins(minutes));
+        let (samples, source) = mpsc::channel::<Sample>(1);
+        let mut source = liveness.watch(source);
+        assert_eq!(in_minutes(60), Health::Disconnected);
+
+        tokio::time::timeout(Duration::ZERO, source.next()).await.unwrap_err();
+        assert_eq!([in_minutes(10), in_minutes(12)], [Health::Disconnected, Health::Stuck]);
+
+        samples.send(Sample::default()).await.unwrap();
+        source.next().await;
+        assert_eq!(in_minutes(60), Health::Disconnected);
+    }
+}

@@ -1,0 +1,135 @@
+//! What happened. This JSON is stored, served and sent to webhooks, so fields are only ever added.
+
+use jiff::Timestamp;
+use nodewell_base::alarm::AlarmId;
+use nodewell_proto::{Check, Grade};
+use serde::{Deserialize, Serialize};
+
+use super::input::{clipped, now};
+use super::presence::State;
+
+pub const LOST_ADVICE: &str = "Check the host, its network and its nodewell-agent service.";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Timestamp,
+    /// `None` for the aggregator itself.
+    pub node: Option<String>,
+    #[serde(flatten)]
+    pub kind: EventKind,
+    pub summary: String,
+    #[serde(default)]
+    pub advice: String,
+    /// It would have raised an alert, but for a silence.
+    #[serde(default)]
+    pub silenced: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum EventKind {
+    /// `from` is `None` for a check that is new, and `to` for one that is gone.
+    Grade {
+        check: String,
+        subject: String,
+        identity: String,
+        from: Option<Grade>,
+        to: Option<Grade>,
+    },
+    State {
+        from: State,
+        to: State,
+    },
+    /// `dropped` is `None` if the agent could not count them.
+    Gap {
+        dropped: Option<u64>,
+    },
+    /// About the aggregator itself.
+    Alarm {
+        /// It is text, since history may hold an alarm that this release no longer has.
+        name: String,
+        firing: bool,
+    },
+    /// A silence ended, and what it covered is still wrong.
+    Reminder,
+    /// An enrolment, or something that an operator did.
+    Note,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredEvent {
+    pub id: String,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+impl Event {
+    pub(crate) fn new(node: Option<&str>, kind: EventKind, summary: &str) -> Self {
+        Self {
+            at: now(),
+            node: node.map(str::to_owned),
+            kind,
+            summary: clipped(summary),
+            advice: String::new(),
+            silenced: false,
+        }
+    }
+
+    pub(crate) fn note(node: &str, summary: &str) -> Self {
+        Self::new(Some(node), EventKind::Note, summary)
+    }
+
+    pub(crate) fn alarm(id: &AlarmId, firing: bool, summary: &str) -> Self {
+        Self::new(None, EventKind::Alarm { name: id.to_string(), firing }, summary)
+    }
+
+    pub(crate) fn grade(node: &str, check: &Check, from: Option<Grade>) -> Self {
+        let kind = EventKind::grade(check, from, Some(check.grade()));
+        Self { advice: clipped(&check.advice), ..Self::new(Some(node), kind, &check.summary) }
+    }
+
+    pub(crate) fn gone(node: &str, check: &Check, summary: &str) -> Self {
+        Self::new(Some(node), EventKind::grade(check, Some(check.grade()), None), summary)
+    }
+
+    /// Whether it begins, changes or ends something that a person should know of.
+    pub fn is_alert(&self) -> bool {
+        match &self.kind {
+            EventKind::Grade { from, to, .. } => {
+                from.iter().chain(to).any(|grade| grade.is_alarm())
+            }
+            EventKind::State { from, to } => [from, to].contains(&&State::Lost),
+            EventKind::Alarm { .. } | EventKind::Reminder => true,
+            EventKind::Gap { .. } | EventKind::Note => false,
+        }
+    }
+
+    /// What happened, in a few words and without the node or the summary.
+    pub fn headline(&self) -> String {
+        match &self.kind {
+            EventKind::Grade { check, subject, from, to, .. } => {
+                let (from, to) = (from.map_or("new", Grade::name), to.map_or("gone", Grade::name));
+                format!("{}: {from} → {to}", check_title(check, subject))
+            }
+            EventKind::State { from, to } => format!("{from} → {to}"),
+            EventKind::Gap { .. } => "gap".into(),
+            EventKind::Alarm { name, firing: true } => format!("{name}: firing"),
+            EventKind::Alarm { name, firing: false } => format!("{name}: resolved"),
+            EventKind::Reminder => "reminder".into(),
+            EventKind::Note => "note".into(),
+        }
+    }
+}
+
+impl EventKind {
+    fn grade(check: &Check, from: Option<Grade>, to: Option<Grade>) -> Self {
+        let [check, subject, identity] =
+            [&check.id, &check.subject, &check.identity].map(|text| clipped(text));
+        Self::Grade { check, subject, identity, from, to }
+    }
+}
+
+/// How a check is named to a person: `disk.smart nvme0`.
+pub fn check_title(id: &str, subject: &str) -> String {
+    format!("{id} {subject}").trim_end().to_owned()
+}

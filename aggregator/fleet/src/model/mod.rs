@@ -1,0 +1,12 @@
+//! The fleet's values. Nothing here does I/O or holds a lock.
+
+pub mod acknowledgement;
+pub mod event;
+pub mod input;
+pub mod ledger;
+pub mod node;
+pub mod presence;
+pub mod report;
+pub mod series;
+pub mod silence;
+pub mod token;

@@ -1,0 +1,85 @@
+//! A silence holds alerts back for a time, and changes no grade.
+
+use jiff::{SignedDuration, Timestamp};
+use nodewell_base::clock::Wait;
+use nodewell_proto::Check;
+use serde::{Deserialize, Serialize};
+
+use super::event::{Event, EventKind};
+
+/// Picks checks. With neither part it picks all.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CheckFilter {
+    /// A check's id, or the part before its dot.
+    pub check: Option<String>,
+    /// A subject or an identity.
+    pub subject: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Silence {
+    pub id: String,
+    /// `None` for every node.
+    pub node: Option<String>,
+    #[serde(flatten)]
+    pub filter: CheckFilter,
+    pub reason: String,
+    pub since: Timestamp,
+    pub until: Timestamp,
+}
+
+impl CheckFilter {
+    pub fn matches(&self, id: &str, subject: &str, identity: &str) -> bool {
+        let family = id.split('.').next().unwrap_or(id);
+        self.check.as_deref().is_none_or(|wanted| [id, family].contains(&wanted))
+            && self.subject.as_deref().is_none_or(|wanted| [subject, identity].contains(&wanted))
+    }
+
+    pub(crate) fn picks(&self, check: &Check) -> bool {
+        self.matches(&check.id, &check.subject, &check.identity)
+    }
+
+    pub(crate) fn picks_all(&self) -> bool {
+        self.check.is_none() && self.subject.is_none()
+    }
+}
+
+impl Silence {
+    pub fn is_for(&self, node: &str) -> bool {
+        self.node.as_deref().is_none_or(|silenced| silenced == node)
+    }
+
+    /// Whether it covers this check of the node, or with `None` the node as a whole.
+    pub fn covers(&self, node: &str, check: Option<&Check>) -> bool {
+        self.is_for(node) && check.map_or(self.filter.picks_all(), |check| self.filter.picks(check))
+    }
+
+    pub(crate) fn hides(&self, event: &Event) -> bool {
+        event.node.as_deref().is_some_and(|node| self.is_for(node))
+            && match &event.kind {
+                EventKind::Grade { check, subject, identity, .. } => {
+                    self.filter.matches(check, subject, identity)
+                }
+                _ => self.filter.picks_all(),
+            }
+    }
+
+    pub(crate) fn is_over(&self, now: Timestamp) -> bool {
+        Wait { since: self.since, until: self.until }.is_over(now)
+    }
+
+    /// Keeps the time that is left when the clock is stepped.
+    pub(crate) fn shift(&mut self, step: SignedDuration) {
+        for time in [&mut self.since, &mut self.until] {
+            *time = time.checked_add(step).unwrap_or(*time);
+        }
+    }
+
+    /// What it covers, in words.
+    pub fn target(&self) -> String {
+        let CheckFilter { check, subject } = &self.filter;
+        let node = self.node.as_deref().unwrap_or("every node");
+        let parts = [Some(node), check.as_deref(), subject.as_deref()];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}

@@ -1,0 +1,5 @@
+//! The nodes as others see them, their deadlines, and the faults that an operator has accepted.
+
+mod acknowledgements;
+pub mod deadlines;
+pub mod views;

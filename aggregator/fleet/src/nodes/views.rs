@@ -1,0 +1,167 @@
+//! Nodes as the API shows them, and as whoever places work sees them.
+
+use std::cmp::Reverse;
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use nodewell_proto::{Check, Facts, Grade, Snapshot};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::model::acknowledgement::AcknowledgedFault;
+use crate::model::event::Event;
+use crate::model::node::{Node, no_such_node};
+use crate::model::presence::State;
+use crate::model::report::Hardware;
+use crate::model::silence::Silence;
+use crate::state::handle::Fleet;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct NodeSummary {
+    pub name: String,
+    /// `Unknown` unless the node is online.
+    pub grade: Grade,
+    pub unknown: u32,
+    pub state: State,
+    pub last_seen: Timestamp,
+    /// The grade when it was last seen.
+    pub last_grade: Grade,
+    /// Whether it has a stream. An online node may be between two.
+    pub connected: bool,
+    pub ephemeral: bool,
+    /// A silence covers the whole node.
+    pub silenced: bool,
+    pub agent_version: String,
+    /// The checks that warned or failed when it was last seen, worst first.
+    pub problems: Vec<Check>,
+    pub hardware: Hardware,
+}
+
+#[derive(Serialize)]
+pub struct NodeDetail {
+    #[serde(flatten)]
+    pub summary: NodeSummary,
+    /// The checks and facts are from `last_seen`, and may no longer hold.
+    pub stale: bool,
+    /// Worst first.
+    pub checks: Vec<Check>,
+    pub facts: Facts,
+    pub acknowledged: Vec<AcknowledgedFault>,
+    pub silences: Vec<Silence>,
+}
+
+/// Nothing in it is copied or decoded, since there may be thousands.
+pub struct NodeView<'a> {
+    pub name: &'a str,
+    pub state: State,
+    /// The aggregator grades it itself.
+    pub is_own_host: bool,
+    /// The checks that warned or failed when it was last seen.
+    pub problems: Vec<&'a Check>,
+    pub hardware: Option<&'a Hardware>,
+}
+
+impl Node {
+    fn summary(&self, name: &str, silences: &[Silence]) -> NodeSummary {
+        let verdict = self.report.as_ref().map(|report| report.verdict).unwrap_or_default();
+        let last_grade = self.problems().map(Check::grade).fold(verdict.grade, Grade::max);
+        let mut problems: Vec<_> = self.problems().cloned().collect();
+        problems.sort_by_key(|check| Reverse(check.grade()));
+        let state = self.presence.state;
+        NodeSummary {
+            name: name.to_owned(),
+            grade: if state == State::Online { last_grade } else { Grade::Unknown },
+            unknown: verdict.unknown,
+            state,
+            last_seen: self.record.last_seen,
+            last_grade,
+            connected: self.link.is_some(),
+            ephemeral: self.record.ephemeral,
+            silenced: silences.iter().any(|silence| silence.covers(name, None)),
+            agent_version: self.record.agent_version.clone(),
+            problems,
+            hardware: self
+                .report
+                .as_ref()
+                .map(|report| report.hardware.clone())
+                .unwrap_or_default(),
+        }
+    }
+}
+
+impl NodeSummary {
+    /// Higher for a node that needs attention sooner.
+    pub fn urgency(&self) -> u8 {
+        if self.state == State::Lost { u8::MAX } else { self.grade.urgency() }
+    }
+}
+
+impl Fleet {
+    /// Every node, by name.
+    pub fn nodes(&self) -> Vec<NodeSummary> {
+        self.nodes_after("", usize::MAX)
+    }
+
+    pub fn nodes_after(&self, name: &str, limit: usize) -> Vec<NodeSummary> {
+        let registry = self.registry();
+        let nodes = registry.nodes.range::<str, _>((Excluded(name), Unbounded));
+        let listed = nodes.filter(|(_, node)| node.is_listed()).take(limit);
+        listed.map(|(name, node)| node.summary(name, &registry.ledger.silences)).collect()
+    }
+
+    pub fn node(&self, name: &str) -> Result<NodeDetail> {
+        let registry = self.registry();
+        let node = registry.nodes.get(name).filter(|node| node.is_listed());
+        let node = node.ok_or_else(|| no_such_node(name))?;
+        let silences = &registry.ledger.silences;
+        let mut detail = NodeDetail {
+            summary: node.summary(name, silences),
+            stale: node.presence.state != State::Online,
+            checks: node.record.outliers.clone(),
+            facts: Facts::default(),
+            acknowledged: node.record.acknowledged.clone(),
+            silences: silences.iter().filter(|silence| silence.is_for(name)).cloned().collect(),
+        };
+        let report = node.report.clone();
+        drop(registry);
+
+        let snapshot = report.map(|report| report.decode()).unwrap_or_default();
+        detail.facts = snapshot.facts.unwrap_or_default();
+        detail.checks.splice(..0, snapshot.checks);
+        detail.checks.sort_by_key(|check| Reverse(check.grade().urgency()));
+        Ok(detail)
+    }
+
+    /// The node's latest snapshot, which is decoded once however often it is asked for.
+    pub fn observe(&self, name: &str) -> Option<(NodeSummary, Arc<Snapshot>)> {
+        let registry = self.registry();
+        let node = registry.nodes.get(name).filter(|node| node.is_listed())?;
+        let (summary, report) =
+            (node.summary(name, &registry.ledger.silences), node.report.clone());
+        drop(registry);
+        Some((summary, report.map(|report| report.decode_cached()).unwrap_or_default()))
+    }
+
+    /// The fleet is locked meanwhile.
+    pub fn survey<T>(&self, mut read: impl FnMut(NodeView<'_>) -> T) -> Vec<T> {
+        let registry = self.registry();
+        let listed = registry.nodes.iter().filter(|(_, node)| node.is_listed());
+        let views = listed.map(|(name, node)| NodeView {
+            name,
+            state: node.presence.state,
+            is_own_host: node.record.key.is_none() && node.link.is_some(),
+            problems: node.problems().collect(),
+            hardware: node.report.as_ref().map(|report| &report.hardware),
+        });
+        views.map(&mut read).collect()
+    }
+
+    /// Adds a line to the node's events, if there is such a node.
+    pub fn note(&self, node: &str, text: &str) {
+        let mut registry = self.registry();
+        if registry.nodes.contains_key(node) {
+            registry.record(Event::note(node, text));
+        }
+    }
+}
