@@ -80,6 +80,8 @@ impl Fleet {
     ) -> Result<T> {
         let (result, saved) = {
             let mut registry = self.registry();
+            // So that an alarm that came before this change has the earlier event.
+            registry.record_alarms(self.alarms.list());
             (change(&mut registry)?, registry.unsaved.waiter())
         };
         self.save_now.notify_one();
