@@ -1,5 +1,20 @@
 # Rendered from the chart by packaging/helm/render.sh.
 ---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: nodewell-agent
+  namespace: "nodewell-system"
+  labels:
+    app.kubernetes.io/name: nodewell
+    app.kubernetes.io/instance: "nodewell"
+    app.kubernetes.io/component: agent
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  hard: {pods: 100k}
+  scopeSelector:
+    matchExpressions: [{scopeName: PriorityClass, operator: In, values: ["system-node-critical"]}]
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -38,6 +53,7 @@ spec:
       nodeSelector:
         kubernetes.io/os: linux
       tolerations: [{operator: Exists}]
+      priorityClassName: "system-node-critical"
       containers:
         - name: agent
           image: "nodewell-agent:0.1.0"

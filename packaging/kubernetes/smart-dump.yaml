@@ -18,6 +18,21 @@ spec:
       app.kubernetes.io/component: smart-dump
   policyTypes: [Ingress, Egress]
 ---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: nodewell-smart-dump
+  namespace: "nodewell-system"
+  labels:
+    app.kubernetes.io/name: nodewell
+    app.kubernetes.io/instance: "nodewell"
+    app.kubernetes.io/component: smart-dump
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  hard: {pods: 100k}
+  scopeSelector:
+    matchExpressions: [{scopeName: PriorityClass, operator: In, values: ["system-node-critical"]}]
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -49,6 +64,7 @@ spec:
       nodeSelector:
         kubernetes.io/os: linux
       tolerations: [{operator: Exists}]
+      priorityClassName: "system-node-critical"
       # Each file is replaced whole, so it may be killed at any time.
       terminationGracePeriodSeconds: 1
       containers:

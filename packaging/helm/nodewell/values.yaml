@@ -25,7 +25,8 @@ agent:
     requests: {cpu: 10m, memory: 24Mi}
     limits: {memory: 128Mi}
   nodeSelector: {kubernetes.io/os: linux}
-  priorityClassName: ""
+  # While its disk is full, a kubelet starts only critical pods.
+  priorityClassName: system-node-critical
 
 # Reads SMART for the agents. It is privileged, since the device cgroup allows nothing less.
 smartDump:
@@ -35,6 +36,7 @@ smartDump:
     requests: {cpu: 1m, memory: 8Mi}
     limits: {memory: 64Mi}
   nodeSelector: {kubernetes.io/os: linux}
+  priorityClassName: system-node-critical
 
 aggregator:
   enabled: false

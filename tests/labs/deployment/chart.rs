@@ -16,8 +16,13 @@ fn the_defaults_give_one_unprivileged_daemonset() {
     let rendered = shell(&format!(
         "helm template {PACKAGING}/helm/nodewell | kubectl create --dry-run=server -o json -f -"
     ));
-    let daemonset: Value = serde_json::from_str(&rendered.exits(0).stdout).unwrap();
+    let objects = rendered.exits(0).stdout;
+    let objects = serde_json::Deserializer::from_str(&objects).into_iter().map(Result::unwrap);
+    let [quota, daemonset]: [Value; 2] = objects.collect::<Vec<_>>().try_into().unwrap();
     let pod = &daemonset["spec"]["template"]["spec"];
+    assert_eq!(pod["priorityClassName"], "system-node-critical");
+    let admitted = &quota["spec"]["scopeSelector"]["matchExpressions"][0]["values"];
+    assert_eq!(admitted[0], pod["priorityClassName"]);
     let agent = &pod["containers"][0];
     assert_eq!(pod["securityContext"]["runAsNonRoot"], true);
     assert_eq!(

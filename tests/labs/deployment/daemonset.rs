@@ -1,5 +1,7 @@
 //! The agent on every node of the cluster.
 
+use std::collections::BTreeSet;
+
 use nodewell_tests::fleet::Aggregator;
 use nodewell_tests::{wait_for, wait_until};
 use serde_json::Value;
@@ -7,6 +9,18 @@ use tempfile::TempDir;
 
 use crate::cluster::{CONTROL, NODES, Release, kubectl, on_node, shell};
 use crate::{built, verdicts};
+
+/// A pod is given none of the host's.
+fn but_for_tmpfs(report: &Value) -> BTreeSet<String> {
+    let mut lines = verdicts(report);
+    for it in
+        report["facts"]["filesystems"].as_array().unwrap().iter().filter(|it| it["type"] == "tmpfs")
+    {
+        let start = format!("disk.space {} ", it["mount_point"].as_str().unwrap());
+        lines.retain(|line| !line.starts_with(&start));
+    }
+    lines
+}
 
 #[test]
 fn it_enrols_every_node_reports_the_host_and_survives_its_pods() {
@@ -34,7 +48,7 @@ fn it_enrols_every_node_reports_the_host_and_survives_its_pods() {
         let report =
             shell(&format!("{} {user} {} report --format json", on_node(name), agent.display()));
         let (host, pod): (Value, _) = (serde_json::from_str(&report.stdout).unwrap(), online(name));
-        assert_eq!(verdicts(&pod), verdicts(&host));
+        assert_eq!(but_for_tmpfs(&pod), but_for_tmpfs(&host));
         for fact in [
             "/cpu",
             "/ram/total_bytes",

@@ -53,3 +53,21 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 {{- end }}
+
+{{/* GKE admits critical pods only to a namespace that has a quota for them. Takes the root, the component and its class. */}}
+{{- define "nodewell.priorityQuota" }}
+{{- $root := index . 0 }}
+{{- if hasPrefix "system-" (index . 2 | default "") }}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: {{ include "nodewell.name" $root }}-{{ index . 1 }}
+  namespace: {{ $root.Release.Namespace | quote }}
+  labels: {{- include "nodewell.labels" (list $root (index . 1)) | nindent 4 }}
+spec:
+  hard: {pods: 100k}
+  scopeSelector:
+    matchExpressions: [{scopeName: PriorityClass, operator: In, values: [{{ index . 2 | quote }}]}]
+{{- end }}
+{{- end }}

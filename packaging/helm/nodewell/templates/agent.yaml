@@ -22,6 +22,7 @@ metadata:
   labels: {{- include "nodewell.labels" (list $ "agent") | nindent 4 }}
 data: {{- toYaml . | nindent 2 }}
 {{- end }}
+{{- include "nodewell.priorityQuota" (list $ "agent" $agent.priorityClassName) }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -89,8 +90,9 @@ spec:
             - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: dev, mountPath: /host/dev, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: smart, mountPath: /host/run/nodewell/smart, readOnly: true}
+            {{- /* Without propagation the pod would pin the mounts below, and a volume could not be detached. */}}
             {{- range $number, $path := $dataPaths }}
-            - {name: data-{{ $number }}, mountPath: {{ print "/host" $path | quote }}, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: data-{{ $number }}, mountPath: {{ print "/host" $path | quote }}, readOnly: true, mountPropagation: HostToContainer}
             {{- end }}
       volumes:
         - {name: state, emptyDir: {}}

@@ -11,6 +11,7 @@ spec:
   podSelector:
     matchLabels: {{- include "nodewell.selector" (list $ "smart-dump") | nindent 6 }}
   policyTypes: [Ingress, Egress]
+{{- include "nodewell.priorityQuota" (list $ "smart-dump" .Values.smartDump.priorityClassName) }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -31,6 +32,9 @@ spec:
       automountServiceAccountToken: false
       nodeSelector: {{- toYaml .Values.smartDump.nodeSelector | nindent 8 }}
       tolerations: [{operator: Exists}]
+      {{- with .Values.smartDump.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
       # Each file is replaced whole, so it may be killed at any time.
       terminationGracePeriodSeconds: 1
       containers:
