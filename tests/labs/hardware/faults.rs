@@ -8,13 +8,13 @@ static GUEST: LazyLock<Findings> =
     LazyLock::new(|| vm::run("faults", &["sbin/mdadm", "mke2fs", "nice"], &[], &["raid1"]));
 
 /// The aim is 2 s. The rest is for an emulated CPU on a busy machine; the next poll is an hour away.
-const MOST_SECONDS: f64 = 10.0;
+const MAX_SECONDS: f64 = 10.0;
 
 #[track_caller]
 fn assert_shown_promptly(event: &str) {
     let [known, shown] = GUEST.numbers(event)[..] else { panic!("{event} has no two times") };
     println!("the {event} showed after {:.2} s", shown - known);
-    assert!(shown - known < MOST_SECONDS);
+    assert!(shown - known < MAX_SECONDS);
 }
 
 #[test]

@@ -2,5 +2,6 @@
 
 mod faults;
 mod smart;
+mod storage;
 mod vm;
 mod workloads;
