@@ -21,7 +21,11 @@ struct Faulty {
 }
 
 pub(crate) fn key(check: &Check) -> String {
-    [&*check.id, &check.identity].join("|")
+    key_of(&check.id, &check.identity)
+}
+
+pub(crate) fn key_of(id: &str, identity: &str) -> String {
+    [id, identity].join("|")
 }
 
 impl Faults {

@@ -1,6 +1,6 @@
 //! The checks of what no rule saw: what could not be listed, what has vanished, and what never was.
 
-use nodewell_proto::{Attachment, Check, CheckId, DeviceClass, KnownDevice};
+use nodewell_proto::{Attachment, Check, CheckId, DeviceClass, Facts, KnownDevice, PciDevice};
 
 use crate::builder::GONE;
 use crate::catalog::descriptor;
@@ -51,12 +51,21 @@ fn grade_inventory(context: &mut Context) -> (Vec<String>, Vec<String>) {
         if context.has_check(id, &device.identity) || (is_assembled && device.boot_id == boot_id) {
             continue;
         }
-        if is_passed_through(context, &device) {
+        let card = card_of(facts, &device);
+        // A disk or an interface leaves the host's sight when its card is given away.
+        if card.is_some_and(|card| card.passed_through) {
             replaced.push(device);
             continue;
         }
+        let was_seen_in_this_boot =
+            context.state.faults.measured.get(&faults::key_of(&device.check_id, &device.identity))
+                == Some(&true);
+        let has_just_booted = context.is_booting() && !was_seen_in_this_boot;
+        // A network card's driver can take minutes to load, where a container brings it.
+        let may_yet_come = is_assembled
+            || (id == CheckId::NetLink && card.is_some_and(|it| it.responsive != Some(false)));
         let may_be_there = descriptor(id).may_be_unlisted(facts, &device.subject, &device.identity)
-            || (is_assembled && context.is_booting());
+            || (may_yet_come && has_just_booted);
         if !may_be_there {
             device.gone_since_unix.get_or_insert(context.now as i64);
         }
@@ -77,13 +86,12 @@ fn grade_inventory(context: &mut Context) -> (Vec<String>, Vec<String>) {
     (gone, replaced.into_iter().map(|device| device.identity).collect())
 }
 
-/// A disk or an interface leaves the host's sight when its PCI function is given away.
-fn is_passed_through(context: &Context, device: &KnownDevice) -> bool {
-    let mut functions = context.facts.pci_devices.iter();
-    functions.any(|it| {
-        it.passed_through
-            && [&device.place, &device.identity].iter().any(|at| at.starts_with(&it.address))
-    })
+/// The PCI function that a disk or an interface hung from, if that is still there.
+fn card_of<'a>(facts: &'a Facts, device: &KnownDevice) -> Option<&'a PciDevice> {
+    let is_on = |address: &String| {
+        [&device.place, &device.identity].iter().any(|at| at.starts_with(address))
+    };
+    facts.pci_devices.iter().find(|card| is_on(&card.address))
 }
 
 fn class_of(id: CheckId) -> DeviceClass {

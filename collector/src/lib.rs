@@ -16,6 +16,7 @@ mod sources;
 mod sys;
 mod unread;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use nodewell_proto::Facts;
@@ -32,24 +33,43 @@ use crate::probe::Schedule;
 
 /// How long one collection waits. What has not answered by then is reported as unread.
 pub const DEADLINE: Duration = Duration::from_secs(3);
+const SECOND_LOOK_AFTER: Duration = Duration::from_millis(250);
 
 pub struct Collector {
     schedule: Schedule,
+    /// The identities of the devices in the last collection.
+    devices: HashSet<String>,
 }
 
 impl Collector {
     /// `interval` is how often the caller means to collect. It sets the pace of slower sources.
     pub fn new(root: Root, interval: Duration) -> Self {
-        Self { schedule: Schedule::new(root, interval, sources::all()) }
+        Self { schedule: Schedule::new(root, interval, sources::all()), devices: HashSet::new() }
     }
 
     /// Reads what is due, and gives it with the latest readings of the rest.
     pub fn collect(&mut self) -> Facts {
-        assemble::assemble(self.schedule.run(DEADLINE))
+        let mut facts = assemble::assemble(self.schedule.run(DEADLINE));
+        // A device that is being renamed, or bound anew, is in no list for a moment.
+        if !self.devices.is_subset(&devices(&facts)) {
+            std::thread::sleep(SECOND_LOOK_AFTER);
+            self.schedule.rescan();
+            facts = assemble::assemble(self.schedule.run(DEADLINE));
+        }
+        self.devices = devices(&facts);
+        facts
     }
 
     /// Makes the next collection look at every device afresh.
     pub fn rescan(&mut self) {
         self.schedule.rescan();
     }
+}
+
+fn devices(facts: &Facts) -> HashSet<String> {
+    let gpus = facts.gpus.iter().map(|gpu| &gpu.identity);
+    let disks = facts.disks.iter().filter(|disk| !disk.detachable).map(|disk| &disk.identity);
+    let links = facts.net_links.iter().filter(|link| !link.detachable).map(|link| &link.identity);
+    let cards = facts.pci_devices.iter().map(|card| &card.address);
+    gpus.chain(disks).chain(links).chain(cards).cloned().collect()
 }

@@ -4,14 +4,18 @@
 
 mod bad_input;
 mod disks;
+mod filesystems;
 mod gpus;
+mod healing;
 mod history;
 mod host;
 mod log;
 mod manual;
 mod memory;
 mod pages;
+mod pci;
 mod provisioning;
+mod redundancy;
 mod report;
 mod storage;
 mod thermal;

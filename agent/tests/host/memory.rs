@@ -1,6 +1,6 @@
 use nodewell_proto::Grade::{Fail, Pass, Skip, Unknown, Warn};
 
-use crate::host::{DAY, HOUR, Host};
+use crate::host::{DAY, HOUR, Host, Watch};
 
 fn stall(host: &Host, resource: &str, some: f64, full: f64) {
     let line = |kind, avg60| format!("{kind} avg10=99.00 avg60={avg60:.2} avg300=0.10 total=1\n");
@@ -158,4 +158,148 @@ fn ecc_errors_count_by_the_day() {
     errors("0");
     host.break_reads(&format!("{controller}/ue_count"));
     host.grade().is("memory.ecc", "mc0", Unknown, "ue_count");
+}
+
+#[test]
+fn huge_pages_are_no_shortage_and_hide_none() {
+    let host = Host::bare();
+    let huge = format!("HugePages_Total: 240\nHugepagesize: {} kB\n", 1 << 20);
+    for (available_mib, grade) in [(8192, Pass), (100, Fail)] {
+        host.write(
+            "proc/meminfo",
+            format!("MemTotal: {} kB\nMemAvailable: {} kB\n{huge}", 251 << 20, available_mib << 10),
+        );
+        host.grade().is(
+            "memory.available",
+            "",
+            grade,
+            "of 11 GiB available, beside 240 GiB of huge pages",
+        );
+    }
+}
+
+#[test]
+fn memory_that_is_less_after_a_reboot_warns_until_it_is_back_or_acknowledged() {
+    let host = Host::bare();
+    let mut watch = host.watch();
+    watch.sample();
+    let reboot_with = |watch: &Watch, mib: u64| {
+        host.write(
+            "proc/meminfo",
+            format!("MemTotal: {} kB\nMemAvailable: 30000000 kB\n", mib << 10),
+        );
+        host.reboot(watch)
+    };
+    watch = reboot_with(&watch, 65_000);
+    watch.sample().has_no_alarm();
+    watch = reboot_with(&watch, 49_000);
+    let known = watch.sample().is("memory.size", "", Warn, "where it has had 64 GiB").clone();
+    for (mib, grade) in [(48_990, Pass), (32_000, Warn), (65_536, Pass), (49_000, Warn)] {
+        watch = reboot_with(&watch, mib);
+        watch.acknowledge(&known);
+        watch.sample().is("memory.size", "", grade, "");
+    }
+}
+
+#[test]
+fn a_hypervisor_may_take_or_lend_memory_while_its_guest_runs() {
+    let host = Host::bare();
+    host.write("proc/cpuinfo", "processor\t: 0\nflags\t\t: hypervisor\n");
+    let set = |gib: u64| {
+        host.write("proc/meminfo", format!("MemTotal: {0} kB\nMemAvailable: {0} kB\n", gib << 20))
+    };
+    let mut watch = host.watch();
+    for gib in [8, 4, 16] {
+        set(gib);
+        watch.sample().has_no_alarm();
+    }
+    set(8);
+    watch = host.reboot(&watch);
+    watch.sample().has_no_alarm();
+    set(4);
+    host.reboot(&watch).sample().is("memory.size", "", Warn, "4 GiB, where it has had 8 GiB");
+}
+
+#[test]
+fn memory_pressure_fails_only_a_host_that_is_short_and_names_a_service_at_its_limit() {
+    let host = Host::bare();
+    stall(&host, "memory", 70.0, 60.0);
+    let group = |path: &str, current: &str, avg: &str| {
+        let pressure = format!("some avg10={avg} avg60={avg} avg300=0.00 total=1");
+        let files =
+            [("memory.max", "1000"), ("memory.current", current), ("memory.pressure", &pressure)];
+        host.fill(&format!("sys/fs/cgroup/{path}"), &files);
+    };
+    group("kubepods.slice", "1000", "90.00");
+    group("system.slice", "10", "70.00");
+    group("system.slice/cache.service", "1000", "0.00");
+    assert!(!host.grade().is("pressure.memory", "", Warn, "").summary.contains("limit"));
+    group("system.slice/indexer.service", "990", "70.00");
+    host.grade().is("pressure.memory", "", Warn, "indexer.service waited at its own limit");
+    host.set_memory(4, 0, 0);
+    host.grade().is("pressure.memory", "", Fail, "");
+}
+
+#[test]
+fn io_pressure_needs_a_busy_disk_or_a_network_filesystem() {
+    let host = Host::bare();
+    stall(&host, "io", 90.0, 80.0);
+    let disk = |in_flight: u32| {
+        host.write("proc/diskstats", format!("8 0 sda 1 0 1 1 1 0 1 1 {in_flight} 500 9\n"))
+    };
+    disk(0);
+    let mut watch = host.watch();
+    watch.sample().is("pressure.io", "", Pass, "the disks were idle");
+    disk(7);
+    watch.sample().is("pressure.io", "", Warn, "sda the busiest disk");
+    disk(0);
+    watch.sample().is("pressure.io", "", Warn, "");
+    watch.after(HOUR).is("pressure.io", "", Pass, "");
+    host.write(
+        "proc/1/mountinfo",
+        "9 1 0:41 / /var/lib/kubelet/pods/1/volumes/a rw - nfs4 filer:/home rw\n",
+    );
+    assert!(watch.sample().is("pressure.io", "", Warn, "idle").advice.contains("filer:/home"));
+}
+
+#[test]
+fn a_kill_at_the_limit_of_all_pods_is_the_nodes_even_beside_a_containers_own() {
+    let host = Host::bare();
+    let set = |kills: u32, at_own_limit: u32, at_pods_limit: u32| {
+        host.write("proc/vmstat", format!("allocstall_normal 0\noom_kill {kills}\n"));
+        for (group, all, own) in [
+            ("", at_own_limit + at_pods_limit, at_pods_limit),
+            ("/greedy", at_own_limit, at_own_limit),
+        ] {
+            let files = [
+                ("memory.events", &*format!("oom {all}")),
+                ("memory.events.local", &format!("oom {own}")),
+            ];
+            host.fill(&format!("sys/fs/cgroup/kubepods.slice{group}"), &files);
+        }
+    };
+    set(0, 0, 0);
+    let mut watch = host.watch();
+    watch.sample();
+    set(1, 1, 0);
+    watch.sample().is("memory.oom", "", Pass, "greedy has run into its own limit");
+    set(3, 2, 1);
+    watch.sample().is("memory.oom", "", Warn, "1 OOM kill in 1 hour, at the limit of all pods");
+}
+
+#[test]
+fn cgroup_v1_tells_a_kill_at_the_limit_of_all_pods_by_that_limit_being_hit() {
+    let host = Host::bare();
+    let set = |kills: u32, hits: u32| {
+        host.write("proc/vmstat", format!("allocstall_normal 0\noom_kill {kills}\n"));
+        host.write("sys/fs/cgroup/memory/kubepods/memory.failcnt", format!("{hits}\n"));
+    };
+    set(0, 0);
+    let mut watch = host.watch();
+    watch.sample();
+    set(1, 0);
+    watch.sample().has_no_alarm();
+    watch.after(2.0 * HOUR);
+    set(2, 40);
+    watch.sample().is("memory.oom", "", Warn, "1 OOM kill");
 }

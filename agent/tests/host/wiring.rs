@@ -1,78 +1,12 @@
-//! PCI Express, network links and the clock.
+//! Network links and the clock.
 
 use nodewell_assess::Assessor;
 use nodewell_proto::Grade::{Fail, Pass, Skip, Unknown, Warn};
 use nodewell_proto::{Clock, Cpu, Facts};
 
-use crate::host::{Graded, HOUR, Host};
+use crate::host::{Graded, Host};
 
 const ADDRESS: &str = "0000:03:00.0";
-
-#[test]
-fn a_narrow_link_warns_and_a_slow_or_resting_one_does_not() {
-    let host = Host::bare();
-    let device = host.add_amd_gpu(ADDRESS, &["card0", "renderD128"]);
-    let link = |width, speed| {
-        host.fill(&device, &[("current_link_width", width), ("max_link_width", "16")]);
-        host.fill(&device, &[("current_link_speed", speed), ("max_link_speed", "16.0 GT/s PCIe")]);
-        host.grade()
-    };
-    link("16", "2.5 GT/s PCIe").is("pci.link", ADDRESS, Pass, "x16 at 2.5 GT/s");
-    link("4", "2.5 GT/s PCIe").is("pci.link", ADDRESS, Warn, "x4 where x16 is possible");
-    link("63", "Unknown").is("pci.link", "", Skip, "");
-    host.fill(&device, &[("pp_dpm_pcie", "0: 2.5GT/s, x1 *\n1: 16.0GT/s, x16")]);
-    link("1", "2.5 GT/s PCIe").is("pci.link", ADDRESS, Pass, "");
-    link("8", "16.0 GT/s PCIe").is("pci.link", ADDRESS, Warn, "");
-    host.fill(&device, &[("../max_link_width", "8")]);
-    link("8", "16.0 GT/s PCIe").is("pci.link", ADDRESS, Pass, "all that the slot has");
-}
-
-#[test]
-fn a_guest_that_cannot_see_the_slot_does_not_miss_its_lanes() {
-    let host = Host::bare();
-    let device = host.add_pci(ADDRESS, "0x030200", "10de:27b8", "nvidia");
-    host.fill(&device, &[("current_link_width", "8"), ("max_link_width", "16")]);
-    host.remove(&format!("{device}/../max_link_width"));
-    host.grade().is("pci.link", ADDRESS, Warn, "x8 where x16 is possible");
-    host.write("proc/cpuinfo", "processor\t: 0\nflags\t\t: fpu hypervisor\n");
-    host.grade().is("pci.link", ADDRESS, Pass, "x8");
-}
-
-#[test]
-fn pcie_errors_alarm_by_their_growth_unless_they_are_fatal() {
-    let host = Host::bare();
-    let device = host.add_pci(ADDRESS, "0x020000", "8086:1593", "ice");
-    let errors = |corrected: u32, nonfatal: u32, fatal: u32| {
-        host.write(
-            format!("{device}/aer_dev_correctable"),
-            format!("RxErr 0\nTOTAL_ERR_COR {corrected}\n"),
-        );
-        host.write(
-            format!("{device}/aer_dev_nonfatal"),
-            format!("TOTAL_ERR_NONFATAL {nonfatal}\n"),
-        );
-        host.write(format!("{device}/aer_dev_fatal"), format!("TOTAL_ERR_FATAL {fatal}\n"));
-    };
-    errors(900, 2, 0);
-    let mut watch = host.watch();
-    watch.sample().is("pci.aer", ADDRESS, Pass, "900 corrected and 2 non-fatal");
-    errors(1000, 3, 0);
-    watch.sample().is(
-        "pci.aer",
-        ADDRESS,
-        Warn,
-        "1 non-fatal error in 1 hour; 100 corrected errors in 1 hour",
-    );
-    watch.after(HOUR).is("pci.aer", ADDRESS, Pass, "");
-    errors(9_000_000, 3, 0);
-    host.grade().is("pci.aer", ADDRESS, Warn, "corrected errors in 1 hour");
-    host.write("proc/uptime", "900.00 1.00\n");
-    host.grade().is("pci.aer", ADDRESS, Warn, "9000000 corrected errors");
-    errors(300, 3, 0);
-    host.grade().is("pci.aer", ADDRESS, Pass, "");
-    errors(0, 0, 1);
-    host.grade().is("pci.aer", ADDRESS, Fail, "1 fatal error");
-}
 
 #[test]
 fn a_link_warns_when_it_flaps_errs_slows_or_drops() {
@@ -140,4 +74,84 @@ fn a_clock_that_nothing_keeps_warns_on_metal_and_in_a_guest_that_had_a_keeper() 
     grade(guest, true, 3000, false).is("clock.sync", "", Unknown, "hypervisor");
     grade(guest, true, 3000, true).is("clock.sync", "", Pass, "");
     grade(guest, true, 3000, false).is("clock.sync", "", Warn, "");
+}
+
+#[test]
+fn crc_errors_count_once_whether_or_not_the_driver_adds_them_in() {
+    let host = Host::bare();
+    let statistics = host.add_nic("eno1", ADDRESS, "bnxt_en") + "/statistics";
+    for in_total in ["0", "150"] {
+        host.fill(&statistics, &[("rx_errors", "0"), ("rx_crc_errors", "0")]);
+        let mut watch = host.watch();
+        watch.sample();
+        host.fill(&statistics, &[("rx_errors", in_total), ("rx_crc_errors", "150")]);
+        watch.sample().is("net.link", "eno1", Warn, "150 bad frames");
+    }
+}
+
+#[test]
+fn a_bond_member_must_be_up_and_have_a_partner_while_its_bond_is_in_use() {
+    let host = Host::bare();
+    let member = host.add_nic("eno1", ADDRESS, "ice");
+    host.link(format!("{member}/master"), "/sys/class/net/bond0");
+    let graded = |bond_flags, carrier, status, partner| {
+        host.fill("sys/class/net/bond0", &[("flags", bond_flags)]);
+        host.fill(
+            &member,
+            &[
+                ("carrier", carrier),
+                ("bonding_slave/mii_status", status),
+                ("bonding_slave/ad_partner_oper_port_state", partner),
+            ],
+        );
+        host.grade()
+    };
+    graded("0x1403", "1", "up", "61").is("net.link", "eno1", Pass, "");
+    graded("0x1403", "1", "up", "N/A").is("net.link", "eno1", Pass, "");
+    graded("0x1403", "1", "up", "0").is("net.link", "eno1", Warn, "LACP");
+    graded("0x1403", "0", "down", "0").is("net.link", "eno1", Warn, "bond0 lacks a member");
+    graded("0x1403", "1", "down", "N/A").is("net.link", "eno1", Warn, "bond0 lacks a member");
+    graded("0x1402", "0", "down", "0").is("net.link", "eno1", Skip, "no cable");
+}
+
+#[test]
+fn a_reboot_does_not_mend_a_link_that_went_down() {
+    let host = Host::bare();
+    let interface = host.add_nic("eno1", ADDRESS, "ice");
+    let mut watch = host.watch();
+    watch.sample();
+    host.fill(&interface, &[("carrier", "0")]);
+    watch.settled();
+    watch = host.reboot(&watch);
+    watch.settled().is("net.link", "eno1", Warn, "no carrier");
+    host.fill(&interface, &[("flags", "0x1002")]);
+    watch.sample().is("net.link", "eno1", Skip, "not in use");
+}
+
+#[test]
+fn interfaces_that_are_meant_to_come_and_go_are_not_missed() {
+    let host = Host::bare();
+    host.add_nic("eno1", ADDRESS, "mlx5_core");
+    let stand_in = host.add_nic("eth7", ADDRESS, "mlx5_core");
+    host.fill(&stand_in, &[("phys_port_name", "pf0vf1")]);
+    let function = host.add_nic("eno1v1", "0000:03:00.2", "mlx5_core") + "/../..";
+    host.link(format!("{function}/physfn"), format!("../{ADDRESS}"));
+    let mut watch = host.watch();
+    assert_eq!(watch.sample().subjects("net.link"), ["eno1", "eno1v1"]);
+    host.remove("sys/class/net/eth7");
+    host.remove("sys/class/net/eno1v1");
+    watch.sample().has_no_alarm();
+}
+
+#[test]
+fn an_interface_whose_card_is_there_gets_time_to_appear_after_a_boot() {
+    let host = Host::bare();
+    host.add_nic("eno1", ADDRESS, "mlx5_core");
+    let mut watch = host.watch();
+    watch.sample();
+    host.remove("sys/class/net/eno1");
+    watch = host.reboot(&watch);
+    watch.settled().has_no_alarm();
+    host.write("proc/uptime", "700.00 1.00\n");
+    watch.sample().is("net.link", "eno1", Fail, "gone");
 }

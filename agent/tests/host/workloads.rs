@@ -274,3 +274,30 @@ fn a_snapshot_holds_the_runs_and_no_other_command_line() {
     assert_eq!(copy.grade().facts.workloads, host.grade().facts.workloads);
     assert!(copy.path("proc/100/cmdline").exists() && !copy.path("proc/104").exists());
 }
+
+#[test]
+fn a_run_is_seen_inside_kind_k3s_and_cri_o() {
+    let (node, own, slice) = (id('b'), id('a'), format!("pod{}.slice", UID.replace('-', "_")));
+    for group in [
+        format!(
+            "system.slice/docker-{node}.scope/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-{slice}/cri-containerd-{own}.scope"
+        ),
+        format!("docker/{node}/{}", steps()),
+        format!("system.slice/k3s.service/kubepods-burstable-{slice}:cri-containerd:{own}"),
+        format!("kubepods.slice/kubepods-{slice}/crio-{own}.scope"),
+    ] {
+        let host = Host::with_run(V2, &group);
+        if group.contains("crio") {
+            // crun keeps the processes one level down, and conmon has a group beside them.
+            host.fill(&format!("{V2}/{group}"), &[("container/cgroup.procs", "100")]);
+            host.write(format!("{V2}/{group}/cgroup.procs"), "");
+            host.write(
+                format!("{V2}/{}/cgroup.procs", group.replace("crio-", "crio-conmon-")),
+                "99\n",
+            );
+        }
+        let graded = host.grade();
+        assert_eq!(graded.subjects("workload.cpu"), [RUN], "{group}");
+        assert_eq!(graded.facts.workloads[0].pod_uid, UID);
+    }
+}

@@ -12,13 +12,13 @@ pub use self::profile::Profile;
 use self::profile::{Heat, Version};
 
 /// With fewer, there is no telling which of them is the odd one.
-const FEWEST_PEERS: usize = 5;
+const MIN_PEERS: usize = 5;
 const MAJORITY_PERCENT: usize = 80;
 const HOTTER_BY_CELSIUS: f64 = 15.0;
 const BUSIER_BY_PERCENT: f64 = 25.0;
 const WEARS_FASTER_BY: f64 = 3.0;
 /// Wear is counted in whole percent, so a little of it gives no rate.
-const LEAST_PERCENT_USED: u32 = 5;
+const MIN_PERCENT_USED: u32 = 5;
 /// How far an acknowledged number may grow.
 const ACKNOWLEDGED_MARGIN: f64 = 1.1;
 
@@ -64,7 +64,7 @@ fn odd_versions(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
             continue;
         };
         let (agree, total) = (nodes.len(), versions.len());
-        if total < FEWEST_PEERS || agree * 100 < total * MAJORITY_PERCENT {
+        if total < MIN_PEERS || agree * 100 < total * MAJORITY_PERCENT {
             continue;
         }
         for (node, version) in versions.iter().filter(|(_, version)| version != usual) {
@@ -84,8 +84,7 @@ fn hot(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
         profile.heats.iter().map(move |(part, heat)| (*part, (node, *heat)))
     });
     let mut found = Vec::new();
-    for (part, heats) in grouped(heats).into_iter().filter(|(_, heats)| heats.len() >= FEWEST_PEERS)
-    {
+    for (part, heats) in grouped(heats).into_iter().filter(|(_, heats)| heats.len() >= MIN_PEERS) {
         let middle = |of: &dyn Fn(&Heat) -> f64| median(heats.iter().map(|(_, heat)| of(heat)));
         let usual = middle(&|heat| heat.peak_celsius);
         let deviation = middle(&|heat| (heat.peak_celsius - usual).abs());
@@ -115,7 +114,7 @@ fn worn(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
     });
     let mut found = Vec::new();
     for drives in grouped(drives).values() {
-        if drives.iter().map(|(node, _)| node).collect::<BTreeSet<_>>().len() < FEWEST_PEERS {
+        if drives.iter().map(|(node, _)| node).collect::<BTreeSet<_>>().len() < MIN_PEERS {
             continue;
         }
         // A drive that shows 0% may be just under 1%.
@@ -123,7 +122,7 @@ fn worn(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
             drives.iter().map(|(_, drive)| (f64::from(drive.percent_used) + 1.0) / drive.years),
         );
         for (node, drive) in
-            drives.iter().filter(|(_, drive)| drive.percent_used >= LEAST_PERCENT_USED)
+            drives.iter().filter(|(_, drive)| drive.percent_used >= MIN_PERCENT_USED)
         {
             let rate = f64::from(drive.percent_used) / drive.years;
             if rate >= usual * WEARS_FASTER_BY {

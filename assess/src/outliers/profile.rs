@@ -8,7 +8,7 @@ use nodewell_proto::{Facts, Resource, SensorKind};
 /// Peaks fade, so that they tell of the last day or so.
 const FADING_AN_HOUR: f64 = 1.0;
 const PLAUSIBLE_CELSIUS: std::ops::Range<f64> = 1.0..130.0;
-const FEWEST_POWER_ON_HOURS: u64 = 168;
+const MIN_POWER_ON_HOURS: u64 = 168;
 const HOURS_A_YEAR: f64 = 8_766.0;
 
 pub struct Profile {
@@ -117,7 +117,7 @@ fn heats(facts: &Facts) -> BTreeMap<&'static str, Heat> {
 fn drives(facts: &Facts) -> Vec<Drive> {
     let drives = facts.disks.iter().filter_map(|disk| {
         let smart = disk.smart.as_ref()?;
-        let hours = smart.power_on_hours.filter(|&hours| hours >= FEWEST_POWER_ON_HOURS)?;
+        let hours = smart.power_on_hours.filter(|&hours| hours >= MIN_POWER_ON_HOURS)?;
         Some(Drive {
             name: disk.name.clone(),
             identity: disk.identity.clone(),

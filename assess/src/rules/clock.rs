@@ -51,7 +51,11 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings) {
         (_, false) if is_starting => {
             check.doubt("not yet synchronized since boot", "Give the time service a few minutes.")
         }
-        _ => _ = check.fault(Grade::Warn, "synchronized", "the clock is not synchronized", ADVICE),
+        _ => {
+            // Each boot's grace interrupts this fault, and does not end it.
+            let summary = "the clock is not synchronized";
+            check.fault(Grade::Warn, "synchronized", summary, ADVICE).recurring();
+        }
     }
     check.finish("synchronized");
 }

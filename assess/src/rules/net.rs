@@ -126,7 +126,7 @@ fn grade_link(mut check: CheckBuilder, link: &NetLink, policy: &Settings) {
 
 /// A port with no cable is no fault, unless it has had one or a bond counts on it.
 fn connection(check: &mut CheckBuilder, link: &NetLink, carrier: bool) {
-    check.rule_out(&["down", "no_lacp_partner", "half_duplex"]);
+    check.rule_out(&["down"]);
     let was_up = check.has_held("carrier", carrier) || check.had_fault("down");
     let bond = link.bond.as_ref();
     let is_down = match bond {

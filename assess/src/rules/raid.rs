@@ -41,9 +41,12 @@ pub(crate) fn grade(context: &mut Context) {
             check.skip("a pod's volume");
             continue;
         }
-        let attachment = if is_of_images { Attachment::Detachable } else { Attachment::Assembled };
+        // One that has not run is a leftover, or gets its UUID when it does.
+        let has_run = check.peak_ever("active", array.active.into()) > 0;
+        let attachment =
+            if is_of_images || !has_run { Attachment::Detachable } else { Attachment::Assembled };
         // An array with no UUID of its own can come back under another number.
-        check.stands_for(DeviceClass::Raid, attachment, &array.name, &array.level);
+        check.stands_for(DeviceClass::Raid, attachment, "the array", &array.level);
         grade_array(check, array);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// How long the queue may stand still before threads are added.
-const PATIENCE: Duration = Duration::from_millis(20);
+const STALL_TIMEOUT: Duration = Duration::from_millis(20);
 /// A queue that moves and is still there after this long is full of slow jobs.
 const LONG_QUEUE: Duration = Duration::from_millis(500);
 /// Bounds what a host full of wedged devices can cost.
@@ -64,7 +64,7 @@ impl<J: Job> Pool<J> {
                 if is_stuck { state.running.max(1) } else { (began.elapsed() > LONG_QUEUE).into() };
             self.add_threads(wanted.min(state.queue.len()), &mut state);
             let started = state.started;
-            let waited = self.0.is_done.wait_timeout(state, PATIENCE);
+            let waited = self.0.is_done.wait_timeout(state, STALL_TIMEOUT);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
             is_stuck = state.started == started;
         }

@@ -61,7 +61,7 @@ impl Schedule {
         self.rescan = true;
     }
 
-    pub fn run(&mut self, patience: Duration) -> Vec<Fact> {
+    pub fn run(&mut self, timeout: Duration) -> Vec<Fact> {
         let round = Arc::new(Round {
             root: self.root.clone(),
             interval: self.interval,
@@ -70,7 +70,7 @@ impl Schedule {
         });
         let mut readings = Vec::new();
         find_due(&self.nodes, &round, &mut readings);
-        self.pool.run(readings, round.started + patience);
+        self.pool.run(readings, round.started + timeout);
         let mut facts = Vec::new();
         gather(&self.nodes, &mut facts);
         facts

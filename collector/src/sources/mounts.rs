@@ -140,8 +140,8 @@ impl Table {
             if line.source.starts_with("/dev/") {
                 self.of_pods.push(parse(text)?);
             }
-            if let Some((directory, _)) = line.mount_point.split_once("/pods/") {
-                self.pods_path.get_or_insert_with(|| directory.into());
+            if let Some((directory, _)) = line.mount_point.rsplit_once("/pods/") {
+                self.pods_path.get_or_insert_with(|| Path::new(directory).join("pods"));
             }
         } else if self.images_path.is_none()
             && ["/k8s.io/", "/containers/storage/"].iter().any(|it| line.mount_point.contains(it))

@@ -76,9 +76,12 @@ fn with_paths<'a>(
     device_of: impl Fn(&str) -> Dir<'a>,
 ) -> Multipath {
     for name in names.or_note(&mut volume.unread).unwrap_or_default() {
-        let state = device_of(&name).text("state").if_present(&mut volume.unread);
-        let state = state.map_or("gone".to_owned(), |state| clean(&state));
-        volume.paths.push(StoragePath { name: clean(&name), state });
+        let device = device_of(&name);
+        let state = match device.exists() {
+            true => device.text("state").or_note(&mut volume.unread).unwrap_or_default(),
+            false => "gone".to_owned(),
+        };
+        volume.paths.push(StoragePath { name: clean(&name), state: clean(&state) });
     }
     volume
 }

@@ -91,7 +91,8 @@ fn grade_device(mut check: CheckBuilder, device: &PciDevice, has_disk: bool, mod
         }
         (None, why) => return check.unknown(why.as_ref()),
     }
-    if device.responsive == Some(false) {
+    // A device that is being reset does not answer either.
+    if check.lasts("silent", device.responsive == Some(false)) {
         let advice = format!("Power-cycle the host. {RESEAT}");
         check.fault(Grade::Fail, "responsive", "it has fallen off the PCI bus", advice);
     }

@@ -62,18 +62,23 @@ fn grade_link(mut check: CheckBuilder, link: &PciLink, facts: &Facts) {
     check.note_some("max_speed_gigatransfers", link.max_gigatransfers);
     let possible = max_width.min(link.port_max_width.unwrap_or(max_width));
     let is_resting = link.scales_width && link.gigatransfers < link.max_gigatransfers;
+    if is_resting && check.had_fault("lost_lanes") {
+        return check.asleep("the device is at rest");
+    }
     // Clouds put x16 cards in slots of eight lanes, and show a guest the card without its port.
     let is_slot_hidden = is_guest && link.port_max_width.is_none();
     if check.lasts("narrow", width < possible && !is_resting && !is_slot_hidden) {
         check.note("lost_lanes", possible.saturating_sub(width));
         let summary =
             listed([link.driver.clone(), format!("x{width} where x{possible} is possible")]);
-        check.fault(
-            Grade::Warn,
-            "lost_lanes",
-            summary,
-            format!("{RESEAT} Check the slot's lanes in the firmware's settings."),
-        );
+        check
+            .fault(
+                Grade::Warn,
+                "lost_lanes",
+                summary,
+                format!("{RESEAT} Check the slot's lanes in the firmware's settings."),
+            )
+            .recurring();
     }
     let top_speed =
         link.max_gigatransfers.zip(link.port_max_gigatransfers).map(|(own, port)| own.min(port));

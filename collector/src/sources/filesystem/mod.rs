@@ -86,7 +86,7 @@ fn kubelets_devices<'a>(
     let has_kubelet =
         table.pods_path.is_some() || groups.iter().any(|it| root.dir(cgroup::TOP).has(it));
     has_kubelet.then(|| {
-        let pods = table.pods_path.as_deref().unwrap_or(Path::new("/var/lib/kubelet"));
+        let pods = table.pods_path.as_deref().unwrap_or(Path::new("/var/lib/kubelet/pods"));
         let images = table.images_path.as_deref().unwrap_or(Path::new("/var/lib/containerd"));
         (table.device_of(pods), table.device_of(images))
     })

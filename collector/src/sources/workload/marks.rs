@@ -14,8 +14,8 @@ use crate::unread::{Read, unread};
 
 const MARK: &[u8] = b"nodewell-sandbox";
 /// Several times the runner's own command line.
-const MOST_COMMAND_BYTES: u64 = 2048;
-const LONGEST_NAME: usize = 63;
+const MAX_COMMAND_BYTES: u64 = 2048;
+const MAX_NAME_BYTES: usize = 63;
 
 /// The processes of one moment.
 pub(super) struct Marks<'a> {
@@ -74,7 +74,7 @@ impl<'a> Marks<'a> {
         let process = self.unrecorded.dir(format!("/proc/{}", pid.parse::<u32>().ok()?));
         // Reading a command line takes that process's memory lock, and reading its name does not.
         process.bytes("comm").ok().filter(|name| name == b"sh\n")?;
-        let command = self.unrecorded.head(&process.join("cmdline"), MOST_COMMAND_BYTES).ok()?;
+        let command = self.unrecorded.head(&process.join("cmdline"), MAX_COMMAND_BYTES).ok()?;
         let sandbox = sandbox_in(&command)?;
         if self.root.recorder().is_some() {
             for file in ["comm", "cmdline", "cgroup"] {
@@ -88,7 +88,7 @@ impl<'a> Marks<'a> {
 fn sandbox_in(command: &[u8]) -> Option<&str> {
     let mut words = command.strip_suffix(&[0])?.rsplit(|byte| *byte == 0);
     let (name, mark) = (words.next()?, words.next()?);
-    let is_name = (1..=LONGEST_NAME).contains(&name.len())
+    let is_name = (1..=MAX_NAME_BYTES).contains(&name.len())
         && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-');
     str::from_utf8(name).ok().filter(|_| mark == MARK && is_name)
 }

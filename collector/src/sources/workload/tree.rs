@@ -10,7 +10,7 @@ use crate::root::{base_name, parent};
 use crate::unread::{Read, ReadExt};
 
 /// Rootless Docker's containers lie five levels down, and a nested cluster's about eight.
-const DEEPEST: usize = 12;
+const MAX_DEPTH: usize = 12;
 /// A container's group is made before its command starts, but not by this long.
 const STARTING_TIME: Duration = Duration::from_secs(30);
 
@@ -100,7 +100,7 @@ impl Group {
             Kind::Home => true,
             Kind::Pod | Kind::Other => self.sandbox().is_some() || self.looks.is_due(walk.now),
         };
-        if is_due && depth < DEEPEST {
+        if is_due && depth < MAX_DEPTH {
             match walk.unrecorded.directories(&self.path).optional() {
                 Ok(names) => self.take_listing(names.unwrap_or_default(), walk.now),
                 Err(why) if depth == 0 => return Err(why),
