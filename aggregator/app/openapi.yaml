@@ -131,12 +131,13 @@ components:
       properties: { id: { type: string }, note: { type: string }, created: *time, expires: *time, rejoin: { type: boolean }, revoked: { type: boolean }, nodes: { type: integer } }
     Run:
       type: object
-      required: [id, repo, workflow, event, ref, pull, sha, head_sha, status, passed, cause, reason, node, attempts]
+      required: [id, pipeline, repo, workflow, event, ref, pull, sha, head_sha, status, passed, cause, reason, node, attempts]
       properties:
         id: { type: string }
+        pipeline: { type: string }
         repo: { type: string }
         workflow: { type: string }
-        event: { type: string, enum: [push, pull, batch, asked] }
+        event: &event { type: string, enum: [push, pull, batch, asked] }
         ref: { type: string }
         pull: *string_or_null
         sha: { type: string, description: The commit that is tested }
@@ -152,6 +153,28 @@ components:
         created_at: *time
         started_at: &time_or_null { type: [string, "null"], format: date-time }
         finished_at: *time_or_null
+    Pipeline:
+      type: object
+      required: [id, repo, number, event, ref, pull, sha, status, created_at, runs]
+      properties:
+        id: { type: string }
+        repo: { type: string }
+        number: { type: integer, description: It counts from 1 in each repository }
+        event: *event
+        ref: { type: string }
+        pull: *string_or_null
+        sha: { type: string }
+        status: *status
+        created_at: *time
+        runs: &runs { type: array, items: { $ref: "#/components/schemas/Run" } }
+    Hold:
+      type: object
+      required: [hold]
+      properties:
+        hold:
+          type: [object, "null"]
+          required: [since, reason, runs, messages, queued_pulls]
+          properties: { since: *time, reason: { type: string }, runs: *runs, messages: { type: integer }, queued_pulls: { type: integer } }
     RunDetail:
       allOf:
         - $ref: "#/components/schemas/Run"
@@ -411,7 +434,7 @@ paths:
     post:
       operationId: retryRun
       summary: Queue a run that has ended again
-      parameters: [*id]
+      parameters: [*id, { name: force, in: query, description: Deploy it even though a newer run has replaced it, schema: { type: boolean } }]
       responses: { default: *error, "200": *run }
   /api/v1/runs/{id}/cancel:
     post:
@@ -423,20 +446,41 @@ paths:
     get:
       operationId: listArtifacts
       summary: List a run's artifacts
-      parameters: [*id]
+      parameters: [*id, &attempt { name: attempt, in: query, description: Those of this attempt. The default is the last, schema: { type: integer } }]
       responses: { default: *error, "200": { description: The files, content: { application/json: { schema: { type: object, properties: { artifacts: { type: array, items: { type: object, properties: { path: { type: string }, size_bytes: { type: integer } } } } } } } } } }
   /api/v1/runs/{id}/artifacts.tar:
     get:
       operationId: getArtifacts
       summary: Download all artifacts as a tar archive
-      parameters: [*id]
+      parameters: [*id, *attempt]
       responses: { default: *error, "200": *download }
   /api/v1/runs/{id}/artifacts/{path}:
     get:
       operationId: getArtifact
       summary: Download one artifact
-      parameters: [*id, { name: path, in: path, required: true, schema: { type: string } }]
+      parameters: [*id, *attempt, { name: path, in: path, required: true, schema: { type: string } }]
       responses: { default: *error, "200": *download }
+  /api/v1/pipelines:
+    get:
+      operationId: listPipelines
+      summary: List the pipelines
+      parameters: [*limit, *cursor, *repo]
+      responses: { default: *error, "200": { description: Newest first, content: { application/json: { schema: { type: object, required: [pipelines, next_cursor], properties: { pipelines: { type: array, items: { $ref: "#/components/schemas/Pipeline" } }, next_cursor: *string_or_null } } } } } }
+  /api/v1/pipelines/{id}:
+    get:
+      operationId: getPipeline
+      summary: Show a pipeline with its runs
+      parameters: [*id]
+      responses: { default: *error, "200": { description: The pipeline, content: { application/json: { schema: { $ref: "#/components/schemas/Pipeline" } } } } }
+  /api/v1/hold:
+    get:
+      operationId: getHold
+      summary: Show what is held back after a restore
+      responses: { default: *error, "200": &hold { description: What is held, content: { application/json: { schema: { $ref: "#/components/schemas/Hold" } } } } }
+    delete:
+      operationId: resume
+      summary: Let all go on that is held back
+      responses: { default: *error, "200": *hold }
   /api/v1/queue:
     get:
       operationId: listQueue

@@ -1,43 +1,54 @@
-//! What runs and when: watching repositories, scheduling, retries and the record of runs.
+//! What runs and when: watching repositories, pipelines, placement, the merge queue and their record.
 //!
 //! It knows of nodes only what [`fitness::Nodes`] tells it, and nothing of HTTP or the command line.
+//! Each module imports only those that are declared before it.
 
-pub mod fitness;
-pub mod foreground;
+mod model;
 
-mod blame;
-mod disk;
-mod execute;
-mod forge;
-mod grants;
-mod merge_queue;
-mod oversight;
-mod placement;
-mod plan;
-mod pulls;
-mod queue;
-mod requests;
-mod run;
-mod scheduler;
-mod service;
+mod decide;
+
+mod error;
 mod settings;
-mod store;
-mod upkeep;
-mod usage;
-mod watch;
-mod witness;
 
-pub use blame::{Evidence, EvidenceKind, Quarantine, QuarantinedBy};
-pub use forge::{LinkKey, Reporting, ResultCommand, RunLinks};
-pub use grants::{Grant, Source};
-pub use merge_queue::{EntryState, PullChoice, QueueEntry, QueuePause};
-pub use placement::{Policy as PlacementPolicy, Standing, Standings, Takes};
-pub use pulls::{MergeStyle, PullSettings, RefPattern};
-pub use requests::RequestError;
-pub use run::{AttemptRecord, Cause, Run, Status};
-pub use service::{Ci, Problems};
-pub use settings::{Repo, RunSettings, Settings};
-pub use store::{Filter, StoreError};
-pub use usage::{
-    AskedSize, AttemptReport, Hint, HintKind, NodeState, Sample, StepReport, Usage, Workload,
+mod files;
+
+mod source;
+mod store;
+
+mod handles;
+
+mod tasks;
+
+pub mod foreground;
+mod service;
+#[cfg(test)]
+mod simulation;
+
+/// What `ci` is told of nodes.
+pub mod fitness {
+    pub use crate::model::fitness::{Disk, Fitness, NodeFitness, Presence, Problem, Severity};
+    pub use crate::model::observation::{Nodes, Observation};
+}
+
+pub use decide::placement::{Policy as PlacementPolicy, Standing, Standings, Takes};
+pub use decide::usage::{Hint, HintKind};
+pub use error::Error;
+pub use handles::{Grant, Held, NodeRegistry, Queue, Repos, Results, Runs, Source, Stored};
+pub use model::attempt::AttemptRecord;
+pub use model::ids::{EntryId, PipelineId, PullId, RefName, RepoName, RunId};
+pub use model::node_record::{Quarantine, QuarantinedBy};
+pub use model::pipeline::Pipeline;
+pub use model::queue_entry::{EntryState, PullChoice, QueueEntry, QueuePause};
+pub use model::report::{
+    AskedSize, AttemptReport, Evidence, EvidenceKind, NodeState, Sample, StepReport, Usage,
+    Workload,
 };
+pub use model::revision::{Merge, Revision};
+pub use model::run::Run;
+pub use model::state::{Cause, Status};
+pub use service::{Handles, Service, Startup};
+pub use settings::{
+    LinkKey, MergeStyle, PullSettings, RefPattern, Repo, Reporting, ResultCommand, RunLinks,
+    RunSettings, Settings,
+};
+pub use store::Filter;

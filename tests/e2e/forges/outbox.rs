@@ -76,14 +76,22 @@ fn open_database(hosted: &Hosted) -> rusqlite::Connection {
 }
 
 #[test]
-fn a_status_that_the_forge_keeps_refusing_is_given_up() {
+fn a_status_that_the_forge_keeps_refusing_is_an_alarm_and_is_given_up_only_after_a_day() {
     let hosted = Hosted::new(Brand::GitHub, PASSES);
     hosted.forge.world().unknown_commits.push(hosted.base.clone());
     let mut server = hosted.rig.serve(&[]);
     server.ends_as(&server.run_id("ci", ""), "success");
-    server.daemon.wait_for_line("gave up a message that the forge refuses");
-    assert!(hosted.forge.world().count_answered(422) >= 6);
+    wait_until("an alarm", || has_outbox_alarm(&server));
+    server.daemon.stop(Signal::SIGKILL);
     let database = open_database(&hosted);
+    let failures = || database.query_row("SELECT max(failures) FROM outbox", [], |row| row.get(0));
+    database.execute("UPDATE outbox SET failures = 150", []).unwrap();
+    let mut server = hosted.rig.serve(&[]);
+    wait_until("another try", || failures().is_ok_and(|count: u32| count > 150));
+    server.daemon.stop(Signal::SIGKILL);
+    database.execute("UPDATE outbox SET failures = 159", []).unwrap();
+    let mut server = hosted.rig.serve(&[]);
+    server.daemon.wait_for_line("gave up a message that the forge has refused for a day");
     wait_until("the outbox to be empty", || {
         !database.prepare("SELECT 1 FROM outbox").unwrap().exists([]).unwrap()
     });

@@ -102,6 +102,8 @@ fn every_json_answer_is_as_described() {
         "executor = 'shell'\ndisk_floor = '1MiB'\npulls = true\ntrust_pulls = true\n[[repo]]\nurl = {:?}",
         repo.path
     );
+    // A state directory that has logs and no database is held.
+    std::fs::create_dir_all(dir.path().join("state/logs")).unwrap();
     let mut aggregator = Aggregator::start_in(dir, "127.0.0.1:0", &config);
     let agent = Simulated::join(&aggregator, "n1");
     agent.feed(with_drive("worn", 95, 0));
@@ -123,10 +125,17 @@ fn every_json_answer_is_as_described() {
     wait_until("a series", || api.call("listSeries", "n1", Value::Null)["series"] != json!([]));
     let reads = operations(&api.document).filter(|it| it.1 == "get" && schema_of(it.2).is_some());
     let reads: Vec<_> =
-        reads.map(|(path, _, it)| (path.contains("{id}"), it["operationId"].clone())).collect();
-    for (is_of_run, id) in reads {
-        api.call(id.as_str().unwrap(), if is_of_run { &run } else { "n1" }, Value::Null);
+        reads.map(|(path, _, it)| (path.clone(), it["operationId"].clone())).collect();
+    let pipeline = aggregator.run(&run)["pipeline"].take();
+    for (path, id) in reads {
+        let argument = match path.split('/').nth(3) {
+            Some("runs") => &run,
+            Some("pipelines") => pipeline.as_str().unwrap(),
+            _ => "n1",
+        };
+        api.call(id.as_str().unwrap(), argument, Value::Null);
     }
+    api.call("resume", "", Value::Null);
     api.call("releaseNode", "n1", Value::Null);
     api.call("removeFromQueue", "?repo=acme/app&pull=1", Value::Null);
     api.call("clearCaches", "", Value::Null);

@@ -74,7 +74,9 @@ fn a_new_head_or_a_closing_ends_the_old_runs() {
 
     open_gate(&rig);
     rig.repo.git(&["update-ref", "refs/pull/1/head", &first]);
-    wait_for("the old run to pass", || (server.run(&old)["status"] == "success").then_some(()));
+    let again =
+        wait_for("a new run", || Some(server.pull_run_id("ci", &first)).filter(|it| *it != old));
+    server.ends_as(&again, "success");
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod caches;
 mod checkout;
 mod handover;
 mod nodes;
+mod pipelines;
+mod restore;
 mod secrets;
 mod settings;
 mod triggers;

@@ -91,14 +91,19 @@ fn a_nodes_fault_leaves_the_run_queued_and_its_attempt_on_record() {
 
 #[test]
 fn an_unmet_need_is_named_and_ends_the_run_at_the_start_timeout() {
-    let bench = Bench::start(&["--start-timeout=3s"]);
+    let bench = Bench::start(&["--start-timeout=5s", "--jobs=1"]);
     bench
         .server
         .ends_as(&bench.push(&format!("needs: {{gpu: true, disk: ssd}}\n{PASSES}")), "success");
     let id = bench.push(&format!("needs: {{gpu: nvidia}}\n{PASSES}"));
     bench.wait_for_reason(&id, "it needs a GPU with the driver nvidia");
-    let run = bench.server.ends_as(&id, "error");
-    assert_eq!(json!([run["cause"], run["attempts"]]), json!(["infrastructure", 1]));
+    let plain = bench.server.run_id("plain", &bench.rig.repo.workflow("plain", PASSES).commit());
+    bench.server.ends_as(&plain, "success");
+    let run = bench.server.ends_as(&bench.server.run_id("ci", ""), "error");
+    assert_eq!(json!([run["cause"], run["attempts"]]), json!(["infrastructure", 0]));
+    let waited = [&run, &bench.server.run(&plain)]
+        .map(|it| it["finished_at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+    assert!(waited[1] < waited[0], "the run that waited for a GPU held the only slot");
 }
 
 #[test]

@@ -142,7 +142,8 @@ fn a_ref_that_comes_back_while_its_run_is_being_cancelled_runs_again() {
     std::fs::write(gate, "").unwrap();
     server.ends_as(&second, "cancelled");
     open_gate(&rig);
-    assert_eq!(server.ends_as(&run, "success")["attempts"], 2);
+    server.ends_as(&run, "cancelled");
+    server.ends_as(&server.run_id("ci", &first), "success");
 }
 
 #[test]

@@ -87,6 +87,25 @@ fn the_history_in_a_backup_is_whole() {
 }
 
 #[test]
+fn a_backup_is_held_until_a_person_resumes() {
+    let installation = Installation::of("backup.tar.gz");
+    let (server, main) = (installation.serve(), installation.app.git(&["rev-parse", "main"]));
+    let batch = run_then("build", "running", "batches");
+    server.ends_as(id(&batch), "success");
+    let release = run_then("release", "queued", "topic");
+    server.cli(&["resume", "--dry-run"]).exits(0).says(id(&release)).says("in the merge queue: 2");
+    assert_eq!(server.run(id(&release))["status"], "queued");
+    assert_eq!(
+        (installation.results(), installation.app.git(&["rev-parse", "main"])),
+        (Vec::new(), main)
+    );
+
+    server.cli(&["resume"]).exits(0);
+    server.ends_as(id(&release), "success");
+    server.entry_ends_as("4", "landed");
+}
+
+#[test]
 fn work_that_was_under_way_is_finished() {
     let installation = Installation::of("state.tar.gz");
     let server = installation.serve();

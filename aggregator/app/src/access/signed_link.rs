@@ -19,7 +19,8 @@ impl SignedLink {
             None => path.strip_prefix("/api/v1/runs/")?.strip_suffix("/log")?,
         };
         let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
-        let query = key.find_signature(run, request.uri().query()?).filter(|_| is_read)?;
-        Some(Self { query })
+        let mut pairs = form_urlencoded::parse(request.uri().query()?.as_bytes());
+        let (_, signature) = pairs.find(|(name, value)| name == "sig" && key.opens(run, value))?;
+        is_read.then(|| Self { query: format!("sig={signature}") })
     }
 }

@@ -11,6 +11,7 @@ use super::status::{Cause, Status};
 #[derive(Serialize, Deserialize)]
 pub struct Run {
     pub id: String,
+    pub pipeline: String,
     pub repo: String,
     pub workflow: String,
     pub event: Event,
@@ -74,6 +75,19 @@ pub struct NewRun {
     pub workflow: String,
     #[serde(rename = "ref")]
     pub ref_name: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RetryOptions {
+    /// A deploy may follow the newer one that has replaced it.
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct AttemptChoice {
+    /// With none, it is the last.
+    pub attempt: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]

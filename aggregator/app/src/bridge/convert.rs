@@ -9,6 +9,7 @@ use crate::api::ApiError;
 use crate::api::attempts::{
     Attempt, NodeState, Presence, Problem, Remark, Sample, Size, Step, Usage, Workload,
 };
+use crate::api::pipelines::{Hold, Pipeline};
 use crate::api::placement::{NodePlacement, Placement, Quarantine, QuarantinedBy, Takes};
 use crate::api::queue::{Entry, EntryState, Pause, PullChoice};
 use crate::api::runs::{Event, Run};
@@ -41,47 +42,67 @@ pub fn all<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
     items.into_iter().map(U::from).collect()
 }
 
-impl From<ci::RequestError> for ApiError {
-    fn from(error: ci::RequestError) -> Self {
+impl From<ci::Error> for ApiError {
+    fn from(error: ci::Error) -> Self {
         match error {
-            ci::RequestError::NotFound(why) => Self::not_found(why),
-            ci::RequestError::Refused(why) => Self::new(StatusCode::CONFLICT, why),
-            ci::RequestError::Git(why) => Self::new(StatusCode::BAD_GATEWAY, why),
-            ci::RequestError::Forge(why) => Self::new(StatusCode::BAD_GATEWAY, why),
-            ci::RequestError::Store(cause) => Self::internal(cause),
+            _ if error.is_not_found() => Self::not_found(error),
+            ci::Error::NotFound(_) | ci::Error::Refused(_) | ci::Error::Run(_) => {
+                Self::new(StatusCode::CONFLICT, error)
+            }
+            ci::Error::Git(_) | ci::Error::Forge(_) => Self::new(StatusCode::BAD_GATEWAY, error),
+            ci::Error::Open(_) | ci::Error::Database(_) => Self::internal(error),
         }
-    }
-}
-
-impl From<ci::StoreError> for ApiError {
-    fn from(error: ci::StoreError) -> Self {
-        Self::internal(error)
     }
 }
 
 impl From<ci::Run> for Run {
     fn from(it: ci::Run) -> Self {
+        let revision = &it.revision;
         Self {
+            id: it.id.to_string(),
+            pipeline: it.pipeline.to_string(),
+            repo: revision.repo.to_string(),
+            event: revision.event.into(),
+            full_ref: revision.full_ref.to_string(),
+            pull: revision.pull().map(ToString::to_string),
+            sha: revision.sha.clone(),
+            head_sha: revision.head().clone(),
+            base_ref: revision.base_ref().map(ToString::to_string),
+            base_sha: revision.merge.as_ref().map(|merge| merge.base.clone()),
+            status: it.status().into(),
             passed: it.has_passed(),
-            id: it.id,
-            repo: it.repo,
+            cause: it.cause().map(Into::into),
+            reason: it.reason(),
             workflow: it.workflow,
-            event: it.event.into(),
-            full_ref: it.full_ref,
-            pull: it.pull,
-            sha: it.sha,
-            head_sha: it.head_sha,
-            base_ref: it.base_ref,
-            base_sha: it.base_sha,
-            status: it.status.into(),
-            cause: it.cause.map(Into::into),
-            reason: it.reason,
             node: it.node,
             attempts: it.attempts,
             created_at: it.created_at,
             started_at: it.started_at,
             finished_at: it.finished_at,
         }
+    }
+}
+
+impl From<ci::Pipeline> for Pipeline {
+    fn from(it: ci::Pipeline) -> Self {
+        Self {
+            id: it.id.to_string(),
+            repo: it.revision.repo.to_string(),
+            number: it.number,
+            event: it.revision.event.into(),
+            full_ref: it.revision.full_ref.to_string(),
+            pull: it.revision.pull().map(ToString::to_string),
+            status: it.status().into(),
+            sha: it.revision.sha,
+            created_at: it.created_at,
+            runs: all(it.runs),
+        }
+    }
+}
+
+impl From<ci::Held> for Hold {
+    fn from(ci::Held { since, reason, runs, messages, queued_pulls }: ci::Held) -> Self {
+        Self { since, reason, runs: all(runs), messages, queued_pulls }
     }
 }
 
@@ -227,16 +248,16 @@ impl From<ci::fitness::Problem> for Problem {
 impl From<ci::QueueEntry> for Entry {
     fn from(it: ci::QueueEntry) -> Self {
         Self {
-            id: it.id,
-            repo: it.repo,
-            pull: it.pull,
+            id: it.id.to_string(),
+            repo: it.repo.to_string(),
+            pull: it.pull.to_string(),
             title: it.title,
-            base_ref: it.base_ref,
+            base_ref: it.base_ref.to_string(),
             head_sha: it.head_sha,
             state: it.state.into(),
             reason: it.reason,
             queued_by: it.queued_by,
-            batch_ref: it.batch_ref,
+            batch_ref: it.batch_ref.map(|name| name.to_string()),
             landed_sha: it.landed_sha,
             created_at: it.created_at,
             finished_at: it.finished_at,
@@ -246,13 +267,13 @@ impl From<ci::QueueEntry> for Entry {
 
 impl From<ci::QueuePause> for Pause {
     fn from(it: ci::QueuePause) -> Self {
-        Self { repo: it.repo, base_ref: it.base_ref, reason: it.reason }
+        Self { repo: it.repo.to_string(), base_ref: it.base_ref.to_string(), reason: it.reason }
     }
 }
 
 impl From<PullChoice> for ci::PullChoice {
     fn from(it: PullChoice) -> Self {
-        Self { pull: it.pull, head_sha: it.head_sha }
+        Self { pull: it.pull.into(), head_sha: it.head_sha }
     }
 }
 

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_ci::{Ci, Filter};
+use nodewell_ci::{EntryId, Filter, Handles, PipelineId, RepoName, RunId, Stored};
 use nodewell_forge::webhook::Delivery;
 
 use self::convert::all;
 use crate::api::attempts::{Attempt, Remark};
+use crate::api::pipelines::{HoldAnswer, Pipeline, PipelineFilter};
 use crate::api::placement::{NodePlacement, Placement};
 use crate::api::queue::{Added, Addition, Entry, Queue, Removal};
 use crate::api::refs::full_names;
@@ -24,12 +25,9 @@ use crate::api::{ApiError, ApiResult, Page, Paging};
 const OPERATOR: &str = "the operator";
 
 #[derive(Clone)]
-pub struct CiBridge(pub Arc<Ci>);
-
-/// Where a run's output is. Neither file need exist.
-pub struct RunFiles {
-    pub log: PathBuf,
-    pub artifacts: PathBuf,
+pub struct CiBridge {
+    pub handles: Handles,
+    pub state_dir: Arc<Path>,
 }
 
 pub struct StatusCounts(Vec<(nodewell_ci::Status, u32)>);
@@ -43,59 +41,73 @@ impl StatusCounts {
 /// Repositories and settings.
 impl CiBridge {
     pub fn state_dir(&self) -> &Path {
-        self.0.state_dir()
+        &self.state_dir
     }
 
     pub fn has_repos(&self) -> bool {
-        self.0.has_repos()
+        !self.repo_names().is_empty()
     }
 
     pub fn repo_names(&self) -> Vec<String> {
-        self.0.repo_names()
+        self.handles.repos.names().iter().map(ToString::to_string).collect()
     }
 
     /// Gives the name of the watched repository of that name or URL, else what was given.
     pub fn repo_name(&self, given: String) -> String {
-        self.0.repo_name(given)
+        self.handles.repos.name_of(&given).to_string()
     }
 
     pub async fn credential_expiry(&self) -> Option<Timestamp> {
-        self.0.credential_expiry()
+        self.handles.runs.credential_expiry()
     }
 
     pub async fn grants(&self, repo: Option<&str>) -> ApiResult<Vec<Grant>> {
-        Ok(all(self.0.grants(repo).await?))
+        Ok(all(self.handles.repos.grants(repo).await?))
     }
 
     /// Gives whether a watched repository's secret signed it.
     pub async fn take_webhook(&self, delivery: &Delivery<'_>) -> bool {
-        self.0.take_webhook(delivery)
+        self.handles.repos.take_webhook(delivery)
     }
 }
 
 /// Runs.
 impl CiBridge {
     async fn find(&self, id: &str) -> ApiResult<nodewell_ci::Run> {
-        self.0.run(id)?.ok_or_else(|| ApiError::not_found(format!("there is no run {id:?}")))
+        Ok(self.handles.runs.get(&id.into())?)
     }
 
     pub async fn run(&self, id: &str) -> ApiResult<Run> {
         Ok(self.find(id).await?.into())
     }
 
-    pub async fn files(&self, id: &str) -> ApiResult<RunFiles> {
-        let run = self.find(id).await?;
-        Ok(RunFiles { log: self.0.log_path(&run), artifacts: self.0.artifacts_path(&run) })
+    /// Its file may not exist yet. `None` if it is gone.
+    pub async fn log(&self, id: &str) -> ApiResult<Option<PathBuf>> {
+        Ok(match self.handles.results.log(&self.find(id).await?) {
+            Stored::At(path) => Some(path),
+            Stored::None | Stored::Gone => None,
+        })
+    }
+
+    /// The archive of one attempt, or of the last. `None` if it made no artifacts.
+    pub async fn artifacts(&self, id: &str, attempt: Option<u32>) -> ApiResult<Option<PathBuf>> {
+        match self.handles.results.artifacts(&self.find(id).await?, attempt)? {
+            Stored::At(path) => Ok(Some(path)),
+            Stored::None => Ok(None),
+            Stored::Gone => Err(ApiError::not_found(
+                "the artifacts are gone: they were removed to stay within --results-max, or lost in a restore",
+            )),
+        }
     }
 
     pub async fn attempts(&self, id: &str) -> ApiResult<(Run, Vec<Attempt>)> {
         let run = self.find(id).await?;
-        let attempts = all(self.0.attempts_of(&run)?);
+        let attempts = all(self.handles.runs.attempts(&run)?);
         Ok((run.into(), attempts))
     }
 
     pub async fn hints(&self, id: &str) -> ApiResult<Vec<Remark>> {
-        Ok(all(self.0.hints(&self.find(id).await?)?))
+        Ok(all(self.handles.runs.hints(&self.find(id).await?)?))
     }
 
     pub async fn detail(&self, id: &str) -> ApiResult<RunDetail> {
@@ -107,16 +119,15 @@ impl CiBridge {
 
     /// The newest come first.
     pub async fn runs(&self, filter: RunFilter, paging: &Paging) -> ApiResult<Page<Run>> {
-        if let Some(cursor) = paging.cursor() {
-            self.0.run(cursor)?.ok_or_else(Paging::bad_cursor)?;
-        }
+        let after = paging.cursor().map(RunId::from);
+        after.as_ref().map(|id| self.handles.runs.get(id)).transpose().map_err(bad_cursor)?;
         let RunFilter { repo, ref_name, workflow, status, node } = filter;
         let full_ref = match ref_name {
             Some(name) => Some(self.resolve_ref(repo.as_deref(), name).await?),
             None => None,
         };
         let filter = Filter { repo, full_ref, workflow, status: status.map(Into::into), node };
-        let runs = self.0.runs(filter, paging.cursor(), paging.fetch_size())?;
+        let runs = self.handles.runs.list(filter, after.as_ref(), paging.fetch_size())?;
         Ok(paging.cut(all(runs), |run: &Run| run.id.clone()))
     }
 
@@ -125,7 +136,7 @@ impl CiBridge {
         for full_ref in full_names(&name) {
             let repo = repo.map(str::to_owned);
             let filter = Filter { repo, full_ref: Some(full_ref.clone()), ..Filter::default() };
-            if !self.0.runs(filter, None, 1)?.is_empty() {
+            if !self.handles.runs.list(filter, None, 1)?.is_empty() {
                 return Ok(full_ref);
             }
         }
@@ -133,56 +144,88 @@ impl CiBridge {
     }
 
     pub async fn status_counts(&self) -> ApiResult<StatusCounts> {
-        Ok(StatusCounts(self.0.count_by_status()?))
+        Ok(StatusCounts(self.handles.runs.count_by_status()?))
     }
 
     pub async fn start(&self, NewRun { repo, workflow, ref_name }: NewRun) -> ApiResult<Run> {
-        Ok(self.0.ask(&repo, &workflow, ref_name.as_deref()).await?.into())
+        Ok(self.handles.runs.start(&repo, &workflow, ref_name.as_deref()).await?.into())
     }
 
-    pub async fn retry(&self, id: &str) -> ApiResult<Run> {
-        Ok(self.0.retry(id)?.into())
+    pub async fn retry(&self, id: &str, force: bool) -> ApiResult<Run> {
+        Ok(self.handles.runs.retry(&id.into(), force).await?.into())
     }
 
     pub async fn cancel(&self, id: &str) -> ApiResult<Run> {
-        Ok(self.0.cancel(id)?.into())
+        Ok(self.handles.runs.cancel(&id.into()).await?.into())
     }
+}
+
+/// Pipelines.
+impl CiBridge {
+    pub async fn pipeline(&self, id: &str) -> ApiResult<Pipeline> {
+        Ok(self.handles.runs.pipeline(&id.into())?.into())
+    }
+
+    /// The newest come first.
+    pub async fn pipelines(
+        &self,
+        filter: PipelineFilter,
+        paging: &Paging,
+    ) -> ApiResult<Page<Pipeline>> {
+        let (runs, after) = (&self.handles.runs, paging.cursor().map(PipelineId::from));
+        after.as_ref().map(|id| runs.pipeline(id)).transpose().map_err(bad_cursor)?;
+        let found = runs.pipelines(filter.repo.as_deref(), after.as_ref(), paging.fetch_size())?;
+        Ok(paging.cut(all(found), |pipeline: &Pipeline| pipeline.id.clone()))
+    }
+
+    pub async fn hold(&self) -> ApiResult<HoldAnswer> {
+        Ok(HoldAnswer { hold: self.handles.runs.held()?.map(Into::into) })
+    }
+
+    pub async fn resume(&self) -> ApiResult<HoldAnswer> {
+        Ok(HoldAnswer { hold: Some(self.handles.runs.resume().await?.into()) })
+    }
+}
+
+fn bad_cursor(error: nodewell_ci::Error) -> ApiError {
+    if error.is_not_found() { Paging::bad_cursor() } else { error.into() }
 }
 
 /// The merge queue.
 impl CiBridge {
     /// The newest entries come first.
     pub async fn queue(&self, repo: Option<String>, paging: &Paging) -> ApiResult<Queue> {
-        if let Some(cursor) = paging.cursor() {
-            self.0.queue_entry(cursor)?.ok_or_else(Paging::bad_cursor)?;
+        let after = paging.cursor().map(EntryId::from);
+        if let Some(id) = &after {
+            self.handles.queue.entry(id)?.ok_or_else(Paging::bad_cursor)?;
         }
-        let repo = repo.map(|given| self.repo_name(given));
+        let repo: Option<RepoName> = repo.map(|given| self.handles.repos.name_of(&given));
         let entries =
-            self.0.queue_entries(repo.as_deref(), paging.cursor(), paging.fetch_size())?;
+            self.handles.queue.entries(repo.as_ref(), after.as_ref(), paging.fetch_size())?;
         let page = paging.cut(all(entries), |entry: &Entry| entry.id.clone());
-        let mut paused = self.0.queue_pauses()?;
+        let mut paused = self.handles.queue.pauses()?;
         paused.retain(|pause| repo.as_ref().is_none_or(|repo| pause.repo == *repo));
         Ok(Queue { entries: page.items, paused: all(paused), next_cursor: page.next_cursor })
     }
 
     pub async fn enqueue(&self, Addition { repo, pulls }: Addition) -> ApiResult<Added> {
-        Ok(Added { entries: all(self.0.queue_add(&repo, &all(pulls), OPERATOR).await?) })
+        Ok(Added { entries: all(self.handles.queue.add(&repo, all(pulls), OPERATOR).await?) })
     }
 
     pub async fn dequeue(&self, Removal { repo, pull }: Removal) -> ApiResult<Entry> {
-        Ok(self.0.queue_remove(&repo, &pull, OPERATOR)?.into())
+        Ok(self.handles.queue.remove(&repo, pull.into(), OPERATOR).await?.into())
     }
 }
 
 /// Nodes.
 impl CiBridge {
     pub async fn placement(&self) -> Placement {
-        self.0.standings().into()
+        self.handles.nodes.standings().into()
     }
 
     /// A name that no agent has, and that no run has landed on, gives none.
     pub async fn node_placement(&self, node: &str) -> Option<NodePlacement> {
-        self.0.standing(node).map(Into::into)
+        self.handles.nodes.standing(node).map(Into::into)
     }
 
     pub async fn quarantine(
@@ -191,16 +234,16 @@ impl CiBridge {
         reason: &str,
         duration: Option<Duration>,
     ) -> ApiResult<NodePlacement> {
-        Ok(self.0.quarantine(node, reason, duration)?.into())
+        Ok(self.handles.nodes.quarantine(node, reason, duration).await?.into())
     }
 
     pub async fn release(&self, node: &str) -> ApiResult<NodePlacement> {
-        Ok(self.0.release(node)?.into())
+        Ok(self.handles.nodes.release(node).await?.into())
     }
 
     /// The newest come first, without their steps or usage.
     pub async fn attempts_on(&self, node: &str, limit: usize) -> ApiResult<Vec<(Run, Attempt)>> {
-        let attempts = self.0.attempts_on(node, limit)?.into_iter();
+        let attempts = self.handles.runs.attempts_on(node, limit)?.into_iter();
         Ok(attempts.map(|(run, attempt)| (run.into(), attempt.into())).collect())
     }
 }

@@ -87,7 +87,10 @@ mod tests {
 
     #[test]
     fn each_flag_is_a_key_of_the_same_name() {
-        for arg in Flags::command().get_arguments().filter(|arg| arg.get_id() != "config") {
+        for arg in Flags::command()
+            .get_arguments()
+            .filter(|arg| !["config", "restored"].contains(&arg.get_id().as_str()))
+        {
             let Some(key) = arg.get_long().map(|flag| flag.replace('-', "_")) else { continue };
             assert_eq!(arg.get_id(), &key);
             let refusal = load(&format!("{key} = []"), &[]).err().unwrap().to_string();

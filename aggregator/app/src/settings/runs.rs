@@ -25,7 +25,8 @@ pub struct Flags {
     /// Run pulls too, and offer the merge queue
     #[arg(long)]
     pub pulls: bool,
-    /// Allow --pulls with the shell executor, where a pull can do all that the aggregator can
+    /// Run strangers' pulls where nothing contains them: on the shell, or on a cluster that does
+    /// not enforce NetworkPolicies
     #[arg(long)]
     pub trust_pulls: bool,
     /// How many runs may go on at once
@@ -80,6 +81,7 @@ impl Flags {
             runs,
             repos,
             pulls,
+            trusts_pulls: self.trust_pulls,
             jobs: self.jobs.get().into(),
             poll,
             retries,

@@ -3,13 +3,16 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use nodewell_agent::monitor::{Monitor, MonitorArgs, Sample};
 use nodewell_ci::fitness::{
-    Disk, Fitness, NodeFitness, Nodes, Presence, Problem, Severity, Sighting,
+    Disk, Fitness, NodeFitness, Nodes, Observation, Presence, Problem, Severity,
 };
 use nodewell_ci::{NodeState, Usage, Workload};
-use nodewell_fleet::{Fleet, NodeView, State};
+use nodewell_fleet::{Fleet, Hardware, State};
 use nodewell_proto::{Check, DeviceClass, Facts, Family, Fault, Grade, Pressure, Resource};
 use nodewell_workflow::DiskKind;
+use tokio::runtime::Handle;
+use tokio::task::block_in_place;
 
 /// However many runs ask, the fleet is walked no more often.
 const FRESH_FOR: Duration = Duration::from_millis(100);
@@ -36,13 +39,13 @@ impl Nodes for FleetNodes {
             if node.is_own_host {
                 own_host = Some(node.name.to_owned());
             }
-            (node.name.to_owned(), node_fitness(&node))
+            (node.name.to_owned(), node_fitness(node.state, node.hardware, &node.problems))
         });
         let fitness = Arc::new(Fitness { nodes: nodes.into_iter().collect(), own_host });
         latest.insert((Instant::now(), fitness)).1.clone()
     }
 
-    fn sight(&self, node: &str, sandbox: &str) -> Option<Sighting> {
+    fn observe(&self, node: &str, sandbox: &str) -> Option<Observation> {
         let (summary, snapshot) = self.fleet.observe(node)?;
         let no_facts = Facts::default();
         let (checks, facts) = (&snapshot.checks, snapshot.facts.as_ref().unwrap_or(&no_facts));
@@ -54,7 +57,7 @@ impl Nodes for FleetNodes {
             checks.iter().any(|it| it.identity == sensor.identity && it.grade().is_measured())
         });
         let paging = facts.paging.as_ref();
-        Some(Sighting {
+        Some(Observation {
             at: summary.last_seen,
             state: NodeState {
                 state: presence(summary.state),
@@ -80,11 +83,21 @@ impl Nodes for FleetNodes {
     }
 }
 
-fn node_fitness(node: &NodeView<'_>) -> NodeFitness {
+/// For `nodewell run`, which has no fleet. A host that cannot be read has nothing.
+pub fn of_this_host() -> NodeFitness {
+    let monitor = Monitor::start(&MonitorArgs::default(), Duration::from_hours(1));
+    let first =
+        |mut monitor: Monitor| block_in_place(|| Handle::current().block_on(monitor.next()));
+    let Sample { facts, checks } = monitor.map(first).unwrap_or_default();
+    let failing: Vec<_> = checks.iter().filter(|check| check.grade() == Grade::Fail).collect();
+    node_fitness(State::Online, Some(&Hardware::of(&facts, &checks)), &failing)
+}
+
+fn node_fitness(state: State, hardware: Option<&Hardware>, alarming: &[&Check]) -> NodeFitness {
     // CUDA needs no render node.
-    let gpus = node.hardware.iter().flat_map(|hardware| &hardware.gpus);
+    let gpus = hardware.iter().flat_map(|hardware| &hardware.gpus);
     let usable = gpus.filter(|gpu| gpu.render || gpu.driver == "nvidia");
-    let disks = node.hardware.iter().flat_map(|hardware| &hardware.disks).filter_map(|disk| {
+    let disks = hardware.iter().flat_map(|hardware| &hardware.disks).filter_map(|disk| {
         let kind = match disk.kind? {
             nodewell_proto::DiskKind::Nvme => DiskKind::Nvme,
             nodewell_proto::DiskKind::Ssd => DiskKind::Ssd,
@@ -94,8 +107,8 @@ fn node_fitness(node: &NodeView<'_>) -> NodeFitness {
         Some(Disk { kind, is_failing: disk.grade == Grade::Fail })
     });
     NodeFitness {
-        state: presence(node.state),
-        problems: problems(&node.problems),
+        state: presence(state),
+        problems: problems(alarming),
         gpu_drivers: usable.map(|gpu| gpu.driver.clone()).collect(),
         disks: disks.collect(),
     }

@@ -1,29 +1,31 @@
 //! `nodewell serve`: starts the parts, joins them, and follows signals.
 
-mod fitness;
+pub mod fitness;
 mod fleet;
 mod own_host;
-mod runs;
 mod supervisor;
 mod threads;
 
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use nodewell_base::alarm::{AlarmKind, Alarms};
 use nodewell_base::liveness::Liveness;
 use nodewell_base::state_dir::StateDir;
 use nodewell_base::systemd::{self, NotifyState};
+use nodewell_ci::{Service, Startup};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use self::fitness::FleetNodes;
 use self::threads::Threads;
 use crate::access::Access;
+use crate::bridge::CiBridge;
 use crate::server::{self, AppState, Server};
 use crate::settings::conflicts::{self, NeedsRestart, StartupSettings};
 use crate::settings::layers::Given;
+use crate::settings::secrets;
 use crate::settings::serve::Flags;
 use crate::signals::StopSignals;
 
@@ -57,10 +59,18 @@ async fn run(
     let alarms = Alarms::default();
     let fleet =
         fleet::Service::start(state_dir, &flags.fleet, &tables, alarms.clone(), liveness).await?;
-    let (_threads, runs) =
-        Threads::start(|| runs::Service::start(state_dir, run_settings, fleet.fleet()))?;
-    let runs = Arc::new(runs?);
-    runs.raise_alarms_in(alarms.clone());
+    let key = nodewell_runner::secrets::abbreviate(&secrets::make_key(state_dir)?);
+    tracing::info!("owners seal secrets to {key}, which `nodewell secret key` prints in full");
+    let startup = Startup {
+        state_dir,
+        settings: run_settings,
+        is_restored: flags.restored,
+        nodes: FleetNodes::new(fleet.fleet()),
+        alarms: alarms.clone(),
+        liveness,
+    };
+    let (_threads, runs) = Threads::start(|| Service::start(startup))?;
+    let runs = runs?;
 
     let own_url = server.url().to_owned();
     let url_of =
@@ -70,7 +80,7 @@ async fn run(
         access: server.access.clone(),
         dashboard_url: dashboard_url.subscribe(),
         fleet: fleet.fleet(),
-        ci: runs.ci(),
+        ci: CiBridge { handles: runs.handles.clone(), state_dir: state_dir.into() },
         grpc_listen: fleet.grpc_address(),
     });
     announce(&own_url, &server.access)?;
@@ -117,7 +127,7 @@ async fn reload(
     at_start: &StartupSettings,
     state_dir: &Path,
     fleet: &fleet::Service,
-    runs: &runs::Service,
+    runs: &Service,
 ) -> anyhow::Result<Flags> {
     let (flags, tables) = given.load_serve(typed)?;
     conflicts::check(&flags, &tables)?;

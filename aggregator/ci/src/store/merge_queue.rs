@@ -1,127 +1,129 @@
 //! The merge queue's entries, lanes and refs.
 
 use jiff::Timestamp;
+use nodewell_base::sqlite::Json;
 use nodewell_git::Sha;
-use rusqlite::types::FromSqlError;
 use rusqlite::{Row, params};
 
-use super::columns::{Word, millis, time, word};
-use super::{Result, Store};
-use crate::merge_queue::{Lane, QueueEntry};
+use super::columns::{self, Name, json, millis, name, optional_sha, sha, time};
+use super::connection::Store;
+use crate::decide::merge_queue::lane::Lane;
+use crate::error::Result;
+use crate::model::ids::{EntryId, PullId, RefName, RepoName};
+use crate::model::queue_entry::QueueEntry;
 
 impl Store {
-    pub fn entry(&self, id: &str) -> Result<Option<QueueEntry>> {
-        Ok(self.rows("SELECT * FROM queue_entries WHERE id = ?", [id], entry)?.pop())
+    pub fn entry(&self, id: &EntryId) -> Result<Option<QueueEntry>> {
+        self.row("SELECT * FROM queue_entries WHERE id = ?", [id], entry)
     }
 
-    pub fn open_entry(&self, repo: &str, pull: &str) -> Result<Option<QueueEntry>> {
+    pub fn open_entry(&self, repo: &RepoName, pull: &PullId) -> Result<Option<QueueEntry>> {
         let sql = "SELECT * FROM queue_entries WHERE repo = ? AND pull = ? AND finished_at IS NULL";
-        Ok(self.rows(sql, [repo, pull], entry)?.pop())
+        self.row(sql, params![repo, pull], entry)
     }
 
-    pub fn has_landed(&self, repo: &str, pull: &str, head: &Sha) -> Result<bool> {
+    pub fn has_landed(&self, repo: &RepoName, pull: &PullId, head: &Sha) -> Result<bool> {
         let sql = "SELECT 1 FROM queue_entries
                    WHERE repo = ? AND pull = ? AND head_sha = ? AND state = 'landed'";
-        Ok(self.0.prepare_cached(sql)?.exists([repo, pull, head.as_str()])?)
+        self.exists(sql, params![repo, pull, head.as_str()])
     }
 
     /// Newest first, from just after the entry `after`.
     pub fn entries(
         &self,
-        repo: Option<&str>,
-        after: Option<&str>,
+        repo: Option<&RepoName>,
+        after: Option<&EntryId>,
         limit: usize,
     ) -> Result<Vec<QueueEntry>> {
         let sql = "SELECT * FROM queue_entries WHERE (?1 IS NULL OR repo = ?1)
                    AND (?2 IS NULL OR position < (SELECT position FROM queue_entries WHERE id = ?2))
                    ORDER BY position DESC LIMIT ?3";
-        self.rows(sql, params![repo, after, i64::try_from(limit).unwrap_or(i64::MAX)], entry)
+        self.rows(sql, params![repo, after, columns::limit(limit)], entry)
     }
 
     pub fn save_entry(&self, entry: &QueueEntry) -> Result<()> {
         let sql = "INSERT INTO queue_entries VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
                    ON CONFLICT (id) DO UPDATE
                    SET state = ?7, reason = ?8, batch_ref = ?10, landed_sha = ?11, finished_at = ?13";
-        self.0.prepare_cached(sql)?.execute(params![
-            entry.id,
-            entry.repo,
-            entry.pull,
-            entry.title,
-            entry.base_ref,
-            Word(&entry.head_sha),
-            Word(entry.state),
-            entry.reason,
-            entry.queued_by,
-            entry.batch_ref,
-            Word(&entry.landed_sha),
-            entry.created_at.as_millisecond(),
-            millis(entry.finished_at),
-        ])?;
-        Ok(())
+        self.execute(
+            sql,
+            params![
+                entry.id,
+                entry.repo,
+                entry.pull,
+                entry.title,
+                entry.base_ref,
+                entry.head_sha.as_str(),
+                Name(entry.state),
+                entry.reason,
+                entry.queued_by,
+                entry.batch_ref,
+                entry.landed_sha.as_ref().map(Sha::as_str),
+                entry.created_at.as_millisecond(),
+                millis(entry.finished_at),
+            ],
+        )
     }
 
-    pub fn forget_entries(&self, repo: &str, ended_before: Timestamp) -> Result<()> {
-        let sql = "DELETE FROM queue_entries WHERE repo = ? AND finished_at < ?";
-        self.0.prepare_cached(sql)?.execute(params![repo, ended_before.as_millisecond()])?;
-        Ok(())
+    pub fn forget_entries(&self, ended_before: Timestamp) -> Result<()> {
+        self.execute(
+            "DELETE FROM queue_entries WHERE finished_at < ?",
+            [ended_before.as_millisecond()],
+        )
     }
 
-    pub fn lane(&self, repo: &str, base_ref: &str) -> Result<Lane> {
+    pub fn lane(&self, repo: &RepoName, base_ref: &RefName) -> Result<Lane> {
         let sql = "SELECT lane FROM queue_lanes WHERE repo = ? AND base_ref = ?";
-        Ok(self.rows(sql, [repo, base_ref], lane)?.pop().unwrap_or_default())
+        Ok(self.row(sql, params![repo, base_ref], |row| json(row, "lane"))?.unwrap_or_default())
     }
 
-    /// With the ref of each one's base.
-    pub fn lanes(&self, repo: &str) -> Result<Vec<(String, Lane)>> {
+    pub fn has_lane(&self, repo: &RepoName, base_ref: &RefName) -> Result<bool> {
+        self.exists(
+            "SELECT 1 FROM queue_lanes WHERE repo = ? AND base_ref = ?",
+            params![repo, base_ref],
+        )
+    }
+
+    /// Each comes with the ref of its base.
+    pub fn lanes(&self, repo: &RepoName) -> Result<Vec<(RefName, Lane)>> {
         let sql = "SELECT * FROM queue_lanes WHERE repo = ? ORDER BY base_ref";
-        self.rows(sql, [repo], |row| Ok((row.get("base_ref")?, lane(row)?)))
+        self.rows(sql, [repo], |row| Ok((row.get("base_ref")?, json(row, "lane")?)))
     }
 
-    /// With each one's repository, and the ref of its base.
-    pub fn all_lanes(&self) -> Result<Vec<(String, String, Lane)>> {
+    /// Each comes with its repository, and the ref of its base.
+    pub fn all_lanes(&self) -> Result<Vec<(RepoName, RefName, Lane)>> {
         let sql = "SELECT * FROM queue_lanes ORDER BY repo, base_ref";
-        self.rows(sql, [], |row| Ok((row.get("repo")?, row.get("base_ref")?, lane(row)?)))
+        self.rows(sql, [], |row| Ok((row.get("repo")?, row.get("base_ref")?, json(row, "lane")?)))
     }
 
-    pub fn save_lane(&self, repo: &str, base_ref: &str, lane: &Lane) -> Result<()> {
+    pub(super) fn save_lane(&self, repo: &RepoName, base_ref: &RefName, lane: &Lane) -> Result<()> {
         if lane.candidates.is_empty() {
             let sql = "DELETE FROM queue_lanes WHERE repo = ? AND base_ref = ?";
-            self.0.execute(sql, [repo, base_ref])?;
-        } else {
-            let sql = "INSERT INTO queue_lanes VALUES (?1, ?2, ?3)
-                       ON CONFLICT DO UPDATE SET lane = ?3 WHERE lane != ?3";
-            self.0.execute(sql, [repo, base_ref, &serde_json::json!(lane).to_string()])?;
+            return self.execute(sql, params![repo, base_ref]);
         }
-        Ok(())
+        let sql = "INSERT INTO queue_lanes VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO UPDATE SET lane = ?3 WHERE lane != ?3";
+        self.execute(sql, params![repo, base_ref, Json(lane)])
     }
 
-    /// Whether the queue has an entry, and a run that may matter to it has ended since then.
-    pub fn has_news_for_queue(&self, repo: &str, since: Timestamp) -> Result<bool> {
-        let sql = "SELECT 1 FROM runs INDEXED BY runs_by_end
-                   WHERE finished_at >= ?2 AND repo = ?1 AND base_ref IN
-                       (SELECT base_ref FROM queue_lanes WHERE repo = ?1)";
-        Ok(self.0.prepare_cached(sql)?.exists(params![repo, since.as_millisecond()])?)
+    pub fn keep_batch_ref(
+        &self,
+        repo: &RepoName,
+        full_ref: &RefName,
+        until: Timestamp,
+    ) -> Result<()> {
+        let sql = "REPLACE INTO batch_refs VALUES (?, ?, ?)";
+        self.execute(sql, params![repo, full_ref, until.as_millisecond()])
     }
 
-    pub fn keep_batch_ref(&self, repo: &str, full_ref: &str, until: Timestamp) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO batch_refs VALUES (?, ?, ?)";
-        self.0.execute(sql, params![repo, full_ref, until.as_millisecond()])?;
-        Ok(())
-    }
-
-    pub fn expired_batch_refs(&self, repo: &str, now: Timestamp) -> Result<Vec<String>> {
+    pub fn expired_batch_refs(&self, repo: &RepoName, now: Timestamp) -> Result<Vec<RefName>> {
         let sql = "SELECT ref FROM batch_refs WHERE repo = ? AND keep_until <= ?";
         self.rows(sql, params![repo, now.as_millisecond()], |row| row.get(0))
     }
 
-    pub fn forget_batch_ref(&self, repo: &str, full_ref: &str) -> Result<()> {
-        self.0.execute("DELETE FROM batch_refs WHERE repo = ? AND ref = ?", [repo, full_ref])?;
-        Ok(())
+    pub fn forget_batch_ref(&self, repo: &RepoName, full_ref: &RefName) -> Result<()> {
+        self.execute("DELETE FROM batch_refs WHERE repo = ? AND ref = ?", params![repo, full_ref])
     }
-}
-
-fn lane(row: &Row<'_>) -> rusqlite::Result<Lane> {
-    Ok(serde_json::from_str(&row.get::<_, String>("lane")?).map_err(FromSqlError::other)?)
 }
 
 fn entry(row: &Row<'_>) -> rusqlite::Result<QueueEntry> {
@@ -131,12 +133,12 @@ fn entry(row: &Row<'_>) -> rusqlite::Result<QueueEntry> {
         pull: row.get("pull")?,
         title: row.get("title")?,
         base_ref: row.get("base_ref")?,
-        head_sha: word(row, "head_sha")?,
-        state: word(row, "state")?,
+        head_sha: sha(row, "head_sha")?,
+        state: name(row, "state")?,
         reason: row.get("reason")?,
         queued_by: row.get("queued_by")?,
         batch_ref: row.get("batch_ref")?,
-        landed_sha: word(row, "landed_sha")?,
+        landed_sha: optional_sha(row, "landed_sha")?,
         created_at: time(row, "created_at")?.unwrap_or_default(),
         finished_at: time(row, "finished_at")?,
     })

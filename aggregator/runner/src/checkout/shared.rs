@@ -94,7 +94,7 @@ impl Lease {
                 source.mirror.update().await.map_err(Fault::infrastructure)?;
             }
             match self.check_out(source).await {
-                Err(CheckoutError::Git(_)) if restore(source).await? => {
+                Err(CheckoutError::Git(_)) if restore_commit(source.mirror, source.revision).await? => {
                     Ok(self.check_out(source).await?)
                 }
                 result => Ok(result?),
@@ -120,7 +120,7 @@ impl Lease {
 
 /// Gets the commit again if the mirror lacks it or is damaged: mirrors are in no backup, and may be
 /// deleted. `false` if nothing was wrong with it.
-async fn restore(&Source { mirror, revision, .. }: &Source<'_>) -> Result<bool, Fault> {
+pub async fn restore_commit(mirror: &Mirror, revision: &Revision) -> Result<bool, Fault> {
     let Revision { full_ref, sha, merge, .. } = revision;
     if !mirror.heal().await.map_err(Fault::infrastructure)? {
         if mirror.has(sha).await {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use nodewell_ci::foreground::{self, Request};
+use nodewell_ci::foreground::{self, Finished, LeftOut, Request};
 use nodewell_git as git;
 use nodewell_runner::spec::Interrupt;
 use tokio::sync::watch;
@@ -20,12 +20,13 @@ use crate::settings::state_dir::StateDirFlag;
 use crate::settings::{repos, secrets};
 use crate::signals::StopSignals;
 use crate::text::printable;
+use crate::wiring::fitness;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Anything that `git clone` takes, or a name from the config file
     repo: String,
-    /// A branch, tag, commit, or the ref of a batch [default: the repository's HEAD]
+    /// A branch, tag, commit, or the ref of a batch [default: the working tree, or a remote's HEAD]
     #[arg(long)]
     rev: Option<String>,
     /// A pull, merged with its base
@@ -72,6 +73,7 @@ impl Args {
             results: &results,
             interrupts,
             console: output::log_writer,
+            host: &fitness::of_this_host,
         });
         let interrupting = async {
             for interrupt in [Interrupt::Cancelled, Interrupt::Aborted] {
@@ -84,20 +86,24 @@ impl Args {
             finished = running => finished?,
             () = interrupting => return Ok(ExitCode::from(2)),
         };
+        let Finished { runs, left_out } = finished;
         let finished: Vec<_> =
-            finished.into_iter().map(|it| (Run::from(it.run), it.artifacts)).collect();
+            runs.into_iter().map(|(run, archive)| (Run::from(run), archive)).collect();
         // The exit code stands even if this cannot be written.
-        let _ = summarise(&finished);
+        let _ = summarise(&finished, &left_out);
         Ok(exit_code(finished.iter().map(|(run, _)| run)))
     }
 }
 
-fn summarise(finished: &[(Run, Option<PathBuf>)]) -> std::io::Result<()> {
+fn summarise(finished: &[(Run, Option<PathBuf>)], left_out: &[LeftOut]) -> std::io::Result<()> {
     let row = |(run, _): &(Run, _)| {
         [Cell::plain(&run.workflow), status_cell(run.status), reason_cell(run)]
     };
     output::line("")?;
     output::table(["WORKFLOW", "STATUS", "REASON"], finished.iter().map(row))?;
+    for LeftOut { workflow, why } in left_out {
+        output::line(printable(&format!("{workflow} was not run: {why}")))?;
+    }
     for (run, artifacts) in finished {
         if let Some(archive) = artifacts {
             output::line(format_args!(

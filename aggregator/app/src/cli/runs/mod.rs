@@ -8,6 +8,7 @@ mod queue;
 mod remote;
 mod report;
 mod results;
+mod resume;
 mod status;
 
 use std::process::ExitCode;
@@ -25,6 +26,8 @@ pub enum Command {
     Lint(lint::Args),
     #[command(flatten)]
     Remote(remote::Command),
+    /// After a restore, list what is held back and let it go on
+    Resume(resume::Args),
     /// Seal a secret for a repository, or list the secrets
     Secret(secrets::Command),
     /// List or clear the caches of runs
@@ -42,6 +45,7 @@ impl Command {
             Self::Run(args) => args.execute(given).await,
             Self::Lint(args) => args.execute(),
             Self::Remote(command) => command.execute().await,
+            Self::Resume(args) => args.execute().await.map(|()| ExitCode::SUCCESS),
             Self::Secret(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
             Self::Cache(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
             Self::Queue(args) => args.execute().await.map(|()| ExitCode::SUCCESS),

@@ -8,7 +8,7 @@ use bytesize::ByteSize;
 use super::logs::{self, copy_out};
 use super::status::{reason_cell, status_cell};
 use crate::api::refs::short_ref;
-use crate::api::runs::{Artifact, NewRun, Run, RunDetail};
+use crate::api::runs::{Artifact, AttemptChoice, NewRun, RetryOptions, Run, RunDetail};
 use crate::cli::client::{Client, ClientFlags};
 use crate::cli::output::{self, Cell};
 use crate::text::ago;
@@ -32,7 +32,13 @@ pub enum Command {
         follow: bool,
     },
     /// Queue a run that has ended again
-    Retry(Target),
+    Retry {
+        #[command(flatten)]
+        target: Target,
+        /// Deploy it even though a newer run has replaced it
+        #[arg(long)]
+        force: bool,
+    },
     /// End a queued or running run
     Cancel(Target),
     /// Start a workflow that has `on: asked`
@@ -55,6 +61,9 @@ pub enum Command {
         /// Write all of them to stdout, as a tar archive
         #[arg(long, conflicts_with = "path")]
         tar: bool,
+        /// Those of this attempt [default: the last]
+        #[arg(long, value_name = "N")]
+        attempt: Option<u32>,
     },
 }
 
@@ -103,32 +112,50 @@ impl Command {
             Self::Logs { target: Target { run, client }, follow } => {
                 return logs::print(&Client::new(&client)?, &run, follow).await;
             }
-            Self::Retry(target) => target.change("retry").await?,
-            Self::Cancel(target) => target.change("cancel").await?,
+            Self::Retry { target, force } => {
+                target.change("retry", &RetryOptions { force }).await?
+            }
+            Self::Cancel(target) => target.change("cancel", &()).await?,
             Self::Start { repo, workflow, ref_name, client } => {
                 let new = NewRun { repo: repo_for_server(repo), workflow, ref_name };
                 let answer = Client::new(&client)?.post(&["runs"]).body(&new).answer().await?;
                 answer.print(|run| print_runs(&[run]))?;
             }
-            Self::Artifacts { target, path, tar } => target.artifacts(path, tar).await?,
+            Self::Artifacts { target, path, tar, attempt } => {
+                target.artifacts(path, tar, &AttemptChoice { attempt }).await?
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
 impl Target {
-    async fn change(&self, action: &str) -> anyhow::Result<()> {
-        let answer = Client::new(&self.client)?.post(&["runs", &self.run, action]).answer().await?;
+    async fn change(&self, action: &str, options: &impl serde::Serialize) -> anyhow::Result<()> {
+        let answer = Client::new(&self.client)?
+            .post(&["runs", &self.run, action])
+            .query(options)
+            .answer()
+            .await?;
         answer.print(|run| print_runs(&[run]))
     }
 
-    async fn artifacts(&self, path: Option<String>, as_tar: bool) -> anyhow::Result<()> {
+    async fn artifacts(
+        &self,
+        path: Option<String>,
+        as_tar: bool,
+        choice: &AttemptChoice,
+    ) -> anyhow::Result<()> {
         let (client, id) = (Client::new(&self.client)?, self.run.as_str());
         match path {
-            _ if as_tar => copy_out(client.get(&["runs", id, "artifacts.tar"]), stdout()).await,
-            Some(path) => copy_out(client.get(&["runs", id, "artifacts", &path]), stdout()).await,
+            _ if as_tar => {
+                copy_out(client.get(&["runs", id, "artifacts.tar"]).query(choice), stdout()).await
+            }
+            Some(path) => {
+                copy_out(client.get(&["runs", id, "artifacts", &path]).query(choice), stdout())
+                    .await
+            }
             None => {
-                let answer = client.get(&["runs", id, "artifacts"]).answer().await?;
+                let answer = client.get(&["runs", id, "artifacts"]).query(choice).answer().await?;
                 answer.print_list("artifacts", print_artifacts)
             }
         }
@@ -141,7 +168,7 @@ pub(super) fn repo_for_server(repo: String) -> String {
     path.map_or(repo, |path| path.to_string_lossy().into_owned())
 }
 
-fn print_runs(runs: &[Run]) -> std::io::Result<()> {
+pub(super) fn print_runs(runs: &[Run]) -> std::io::Result<()> {
     let row = |run: &Run| {
         [
             Cell::plain(&run.id),

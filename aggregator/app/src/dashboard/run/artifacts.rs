@@ -1,30 +1,38 @@
 //! A run's artifacts, as links to downloads.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use maud::{Markup, html};
 use nodewell_runner::artifacts;
 
+use crate::api::ApiResult;
 use crate::api::runs::Run;
 use crate::dashboard::url;
-use crate::dashboard::widgets::number;
+use crate::dashboard::widgets::{number, sentence};
 use crate::text::printable;
 
 const MAX_ROWS: usize = 30;
 
-pub fn card(run: &Run, archive: &Path) -> Markup {
-    if !run.status.has_ended() {
-        return html! {};
-    }
-    let link = |path: &str| url::api(&["runs", &run.id, "artifacts", path]);
+/// `earlier` is the number of the attempt that is shown, unless that is the last.
+pub fn card(run: &Run, earlier: Option<u32>, archive: &ApiResult<Option<PathBuf>>) -> Markup {
+    let archive = match archive {
+        Ok(Some(archive)) => archive,
+        Ok(None) => return html! {},
+        Err(gone) => return html! { div.banner.mark.warn { p { (sentence(&gone.message)) } } },
+    };
+    let of_attempt = |url: String| match earlier {
+        Some(number) => url::with_query(&url, &[("attempt", &number.to_string())]),
+        None => url,
+    };
+    let link = |path: &str| of_attempt(url::api(&["runs", &run.id, "artifacts", path]));
     html! {
         @match artifacts::list(archive) {
             Ok(all) if all.is_empty() => {},
             Ok(all) => section.card #artifacts {
                 header {
                     h2 { "Artifacts" }
-                    a href=(url::api(&["runs", &run.id, "artifacts.tar"])) download={ (run.id) ".tar" } { "Download all" }
+                    a href=(of_attempt(url::api(&["runs", &run.id, "artifacts.tar"]))) download={ (run.id) ".tar" } { "Download all" }
                 }
                 ul.rows {
                     @for artifact in all.iter().take(MAX_ROWS) {

@@ -87,7 +87,7 @@ fn render(frame: &Frame, shown: &AttemptView, hints: &[Remark]) -> PageResult {
                 @if let Some(state) = shown.attempt().and_then(|it| it.node_state.as_ref()).filter(|_| !frame.is_guest()) {
                     (usage::node_card(state))
                 }
-                @if !frame.is_guest() && earlier.is_none() { (artifacts::card(run, &shown.artifacts)) }
+                @if !frame.is_guest() { (artifacts::card(run, earlier.map(|it| it.number), &shown.artifacts)) }
             }
         }
     };

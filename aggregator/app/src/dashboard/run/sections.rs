@@ -10,7 +10,7 @@ use crate::api::attempts::Attempt;
 use crate::api::runs::Run;
 use crate::api::status::Status;
 use crate::api::{ApiError, ApiResult};
-use crate::bridge::{CiBridge, RunFiles};
+use crate::bridge::CiBridge;
 use crate::dashboard::frame::Frame;
 use crate::dashboard::log::{self, Cursor, Extent};
 use crate::dashboard::runs::{took, url_of};
@@ -27,7 +27,7 @@ pub struct AttemptView {
     pub attempts: Vec<Attempt>,
     number: u32,
     pub log: Option<File>,
-    pub artifacts: PathBuf,
+    pub artifacts: ApiResult<Option<PathBuf>>,
     pub sections: Vec<Section>,
 }
 
@@ -42,8 +42,8 @@ pub struct Section {
 impl AttemptView {
     /// With no `number`, the last attempt.
     pub async fn find(ci: &CiBridge, id: &str, number: Option<u32>) -> ApiResult<Self> {
-        let RunFiles { log, artifacts } = ci.files(id).await?;
-        let log = File::open(log).ok();
+        let log = ci.log(id).await?.and_then(|path| File::open(path).ok());
+        let artifacts = ci.artifacts(id, number).await;
         // Measured before the steps are read, so that no later step's lines are taken for this one's.
         let measure = || log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |it| it.len());
         let length = measure();

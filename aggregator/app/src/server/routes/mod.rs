@@ -4,6 +4,7 @@ mod caches;
 mod fleet;
 mod login;
 mod meta;
+mod pipelines;
 mod placement;
 mod queue;
 mod results;
@@ -29,6 +30,7 @@ fn routes() -> Routes {
         fleet::routes(),
         runs::routes(),
         results::routes(),
+        pipelines::routes(),
         placement::routes(),
         queue::routes(),
         secrets::routes(),

@@ -16,13 +16,14 @@ use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
 use tokio_util::io::ReaderStream;
 
-use crate::api::runs::{Artifact, ArtifactList};
+use crate::api::runs::{Artifact, ArtifactList, AttemptChoice};
 use crate::api::{ApiError, ApiResult, Query};
 use crate::bridge::CiBridge;
 use crate::server::state::Routes;
 
 const CHUNK_SIZE: usize = 64 << 10;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
+const LOG_IS_GONE: &str = "==> the log is gone; a backup has no logs\n";
 
 pub fn routes() -> Routes {
     vec![
@@ -44,10 +45,10 @@ async fn log(
     Path(id): Path<String>,
     Query(options): Query<LogOptions>,
 ) -> ApiResult<Response> {
-    let path = ci.files(&id).await?.log;
+    let headers = [(header::CONTENT_TYPE, "text/plain; charset=utf-8")];
+    let Some(path) = ci.log(&id).await? else { return Ok((headers, LOG_IS_GONE).into_response()) };
     let reader = LogReader { ci, id, path, file: None, follows: options.follow };
     let chunks = futures_util::stream::try_unfold(reader, LogReader::next_chunk);
-    let headers = [(header::CONTENT_TYPE, "text/plain; charset=utf-8")];
     Ok((headers, Body::from_stream(chunks)).into_response())
 }
 
@@ -86,6 +87,12 @@ impl LogReader {
     }
 }
 
+async fn archive(ci: &CiBridge, id: &str, choice: AttemptChoice) -> ApiResult<PathBuf> {
+    ci.artifacts(id, choice.attempt)
+        .await?
+        .ok_or_else(|| ApiError::not_found("the run has no artifacts"))
+}
+
 async fn read_index(archive: PathBuf) -> ApiResult<Vec<artifacts::Artifact>> {
     let listing = tokio::task::spawn_blocking(move || artifacts::list(&archive));
     listing.await.map_err(ApiError::internal)?.map_err(ApiError::internal)
@@ -94,15 +101,23 @@ async fn read_index(archive: PathBuf) -> ApiResult<Vec<artifacts::Artifact>> {
 async fn list_artifacts(
     State(ci): State<CiBridge>,
     Path(id): Path<String>,
+    Query(choice): Query<AttemptChoice>,
 ) -> ApiResult<Json<ArtifactList>> {
-    let index = read_index(ci.files(&id).await?.artifacts).await?.into_iter();
-    let artifacts = index.map(|it| Artifact { path: it.path, size_bytes: it.size_bytes }).collect();
+    let index = match ci.artifacts(&id, choice.attempt).await? {
+        Some(archive) => read_index(archive).await?,
+        None => Vec::new(),
+    };
+    let artifacts =
+        index.into_iter().map(|it| Artifact { path: it.path, size_bytes: it.size_bytes }).collect();
     Ok(Json(ArtifactList { artifacts }))
 }
 
-async fn all_artifacts(State(ci): State<CiBridge>, Path(id): Path<String>) -> ApiResult<Response> {
-    let file = File::open(ci.files(&id).await?.artifacts).await;
-    let file = file.map_err(|_| ApiError::not_found("the run has no artifacts"))?;
+async fn all_artifacts(
+    State(ci): State<CiBridge>,
+    Path(id): Path<String>,
+    Query(choice): Query<AttemptChoice>,
+) -> ApiResult<Response> {
+    let file = File::open(archive(&ci, &id, choice).await?).await.map_err(ApiError::internal)?;
     let size = file.metadata().await.map_err(ApiError::internal)?.len();
     Ok(download(file, size))
 }
@@ -110,8 +125,9 @@ async fn all_artifacts(State(ci): State<CiBridge>, Path(id): Path<String>) -> Ap
 async fn one_artifact(
     State(ci): State<CiBridge>,
     Path((id, path)): Path<(String, String)>,
+    Query(choice): Query<AttemptChoice>,
 ) -> ApiResult<Response> {
-    let archive = ci.files(&id).await?.artifacts;
+    let archive = archive(&ci, &id, choice).await?;
     let artifact = read_index(archive.clone()).await?.into_iter().find(|it| it.path == path);
     let artifact =
         artifact.ok_or_else(|| ApiError::not_found(format!("the run has no artifact {path:?}")))?;

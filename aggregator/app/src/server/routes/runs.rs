@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
 
-use crate::api::runs::{NewRun, Run, RunDetail, RunFilter};
+use crate::api::runs::{NewRun, RetryOptions, Run, RunDetail, RunFilter};
 use crate::api::{ApiResult, Body, Listing, Paging, Query};
 use crate::bridge::CiBridge;
 use crate::server::state::Routes;
@@ -34,8 +34,12 @@ async fn start(State(ci): State<CiBridge>, Body(new): Body<NewRun>) -> ApiResult
     ci.start(new).await.map(Json)
 }
 
-async fn retry(State(ci): State<CiBridge>, Path(id): Path<String>) -> ApiResult<Json<Run>> {
-    ci.retry(&id).await.map(Json)
+async fn retry(
+    State(ci): State<CiBridge>,
+    Path(id): Path<String>,
+    Query(options): Query<RetryOptions>,
+) -> ApiResult<Json<Run>> {
+    ci.retry(&id, options.force).await.map(Json)
 }
 
 async fn cancel(State(ci): State<CiBridge>, Path(id): Path<String>) -> ApiResult<Json<Run>> {

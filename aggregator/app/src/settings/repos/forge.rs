@@ -60,7 +60,8 @@ impl RepoTable {
     pub(super) fn connect(&self, repo: &mut Repo) -> anyhow::Result<()> {
         if let Some([program, arguments @ ..]) = self.result_command.as_deref() {
             let (program, arguments) = (program.clone(), arguments.to_vec());
-            repo.reporting.command = Some(ResultCommand { program, arguments });
+            let describe = |run| serde_json::json!(crate::api::runs::Run::from(run));
+            repo.reporting.command = Some(ResultCommand { program, arguments, describe });
         }
         let Some(token) = self.token()? else { return Ok(()) };
         let location = self.forge_location(&repo.remote)?;

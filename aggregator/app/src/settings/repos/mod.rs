@@ -50,7 +50,7 @@ pub fn check(tables: &[RepoTable]) -> anyhow::Result<Vec<Repo>> {
 pub fn find_or_add(repos: &mut Vec<Repo>, given: &str) -> anyhow::Result<Repo> {
     let remote = remote(given)?;
     if let Some(known) =
-        repos.iter().find(|it| it.name == given || it.remote.is_same_repository(&remote))
+        repos.iter().find(|it| *it.name == *given || it.remote.is_same_repository(&remote))
     {
         return Ok(known.clone());
     }

@@ -1,0 +1,4 @@
+//! The commands that people give in comments.
+
+pub mod command;
+pub mod cursor;

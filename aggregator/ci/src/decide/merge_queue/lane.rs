@@ -1,0 +1,207 @@
+//! The queue of one branch, as it is stored. It is kept as JSON, so its names are a stored format.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use nodewell_base::Backoff;
+use nodewell_git::Sha;
+use serde::{Deserialize, Serialize};
+
+use crate::model::ids::{EntryId, PullId, RefName, RunId};
+
+/// How often what went wrong is tried again at once, before the first pause.
+const RETRIES: u32 = 2;
+/// The longest pause is so many times the first.
+const MAX_PAUSE_FACTOR: u32 = 16;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lane {
+    /// In the order in which they came.
+    pub candidates: Vec<Candidate>,
+    pub batch: Option<Batch>,
+    /// The entries among which a failure is sought.
+    pub suspects: Vec<EntryId>,
+    /// The labels of the pulls in the batch whose failure began that search.
+    pub company: Vec<String>,
+    pub trial: Option<Trial>,
+    pub red: Option<RedBase>,
+    pub setback: Setback,
+    /// Why no batch can be tested, whatever is in it.
+    pub barred: Option<String>,
+    /// Until when the next batch waits for pre-flights that are under way.
+    pub gathers_until: Option<Timestamp>,
+}
+
+/// An entry that has not ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Candidate {
+    pub entry: EntryId,
+    pub pull: PullId,
+    /// How its forge refers to it, such as `#7`.
+    pub label: String,
+    pub head: Sha,
+    /// As it was when it was queued.
+    pub title: Option<String>,
+    /// Why it cannot enter a batch.
+    pub held: Option<String>,
+    /// A failure of a pre-flight that is yet to be confirmed.
+    pub preflight_failure: Option<Failure>,
+    pub setback: Setback,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Batch {
+    pub full_ref: RefName,
+    pub base: Sha,
+    pub sha: Sha,
+    /// With none, it is a check of the base.
+    pub members: Vec<Member>,
+    pub required: Vec<Required>,
+    /// It may have been pushed to its base. Only a fetch can tell.
+    pub is_landing: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub entry: EntryId,
+    pub commit: Sha,
+    pub is_squashed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Required {
+    pub workflow: String,
+    /// Who runs it, if we do not.
+    pub other_taker: Option<String>,
+}
+
+/// A result that the code is to blame for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub workflow: String,
+    pub reason: String,
+    /// The run's id and attempt, unless it is another aggregator's or can never start.
+    pub attempt: Option<(RunId, u32)>,
+}
+
+/// One entry has failed alone. It leaves if the base passes that workflow and it fails it again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trial {
+    pub entry: EntryId,
+    pub base: Sha,
+    pub to_check: Option<String>,
+    pub green_on_base: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RedBase {
+    pub base: Sha,
+    pub failure: Failure,
+    /// The entries that have turned out not to be the fix.
+    pub tried: Vec<EntryId>,
+    pub checks: u32,
+    pub next_check: Timestamp,
+}
+
+/// Errors in a row that no pull is to blame for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Setback {
+    pub count: u32,
+    pub last: String,
+    pub until: Option<Timestamp>,
+}
+
+impl Candidate {
+    pub fn new(
+        entry: EntryId,
+        pull: PullId,
+        label: String,
+        head: Sha,
+        title: Option<String>,
+    ) -> Self {
+        let (held, preflight_failure, setback) = Default::default();
+        Self { entry, pull, label, head, title, held, preflight_failure, setback }
+    }
+}
+
+impl Batch {
+    pub fn has(&self, entry: &EntryId) -> bool {
+        self.members.iter().any(|member| member.entry == *entry)
+    }
+}
+
+impl Setback {
+    pub fn add(&mut self, why: String, first_pause: Duration, now: Timestamp) {
+        self.until = self.count.checked_sub(RETRIES).map(|nth| now + doubled(first_pause, nth));
+        (self.count, self.last) = (self.count + 1, why);
+    }
+
+    pub fn is_waiting(&self, first_pause: Duration, now: Timestamp) -> bool {
+        self.until.is_some_and(|until| is_ahead(until, first_pause, now))
+    }
+
+    /// It lasts through the tries between pauses, so that one outage is one alert.
+    pub fn pause(&self) -> Option<String> {
+        let last = &self.last;
+        self.until.map(|_| format!("errors that are no pull's fault keep coming, the last: {last}"))
+    }
+}
+
+/// A time that is further off than any pause comes from before the clock was set back.
+pub fn is_ahead(time: Timestamp, first_pause: Duration, now: Timestamp) -> bool {
+    now < time && time <= now + first_pause * MAX_PAUSE_FACTOR
+}
+
+pub fn doubled(first_pause: Duration, times: u32) -> Duration {
+    Backoff::new(first_pause, first_pause * MAX_PAUSE_FACTOR).after(times + 1)
+}
+
+impl Lane {
+    pub fn candidate(&self, entry: &EntryId) -> Option<&Candidate> {
+        self.candidates.iter().find(|candidate| candidate.entry == *entry)
+    }
+
+    /// Whether it may be on its base already, and so must not be ejected.
+    pub fn is_landing(&self, entry: &EntryId) -> bool {
+        self.batch.as_ref().is_some_and(|batch| batch.is_landing && batch.has(entry))
+    }
+
+    /// Why an operator should look at it.
+    pub fn pause(&self) -> Option<String> {
+        let red = self.red.as_ref().map(|RedBase { base, failure, .. }| {
+            let (base, Failure { workflow, reason, .. }) = (base.short(), failure);
+            format!("the base is red at {base}, so only a fix can land: {workflow}: {reason}")
+        });
+        self.barred.clone().or_else(|| self.setback.pause()).or(red)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lane_of_format_1_opens_whole() {
+        let (sha, time) = ("a".repeat(40), "2026-01-01T00:00:00Z");
+        let failure = serde_json::json!({"workflow": "ci", "reason": "why", "attempt": ["r1", 2]});
+        let setback = serde_json::json!({"count": 3, "last": "why", "until": time});
+        let stored = serde_json::json!({
+            "candidates": [{
+                "entry": "e1", "pull": "7", "label": "#7", "head": sha, "title": "Add it",
+                "held": "why", "preflight_failure": failure, "setback": setback,
+            }],
+            "batch": {
+                "full_ref": "refs/nodewell/batches/x/main", "base": sha, "sha": sha,
+                "members": [{"entry": "e1", "commit": sha, "is_squashed": true}],
+                "required": [{"workflow": "ci", "other_taker": "west"}], "is_landing": true,
+            },
+            "suspects": ["e1"], "company": ["#7"], "setback": setback,
+            "trial": {"entry": "e1", "base": sha, "to_check": "ci", "green_on_base": ["lint"]},
+            "red": {"base": sha, "failure": failure, "tried": ["e1"], "checks": 1, "next_check": time},
+            "barred": "why", "gathers_until": time,
+        });
+        let lane: Lane = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(serde_json::json!(lane), stored);
+    }
+}

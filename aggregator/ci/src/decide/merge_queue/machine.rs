@@ -1,0 +1,253 @@
+//! How a lane moves. Pure: it is handed the world and the time, and gives back what to do.
+//!
+//! It acts on how things stand and not on events, so a crash needs no code of its own: an action
+//! that was lost is asked for again.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use nodewell_git::Sha;
+
+use super::lane::{Batch, Candidate, Failure, Lane, Member, Setback};
+use crate::model::ids::{EntryId, RefName};
+
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub batch_max: usize,
+    pub first_pause: Duration,
+    /// How long a batch waits for pre-flights that are under way.
+    pub gathering: Duration,
+}
+
+/// All of it was seen after the lane's last push.
+pub struct World {
+    pub base: Sha,
+    /// Why nothing can be tested on this base.
+    pub barred: Option<String>,
+    /// By entry. One that came since is missing.
+    pub standings: HashMap<EntryId, Standing>,
+    /// Of the lane's batch.
+    pub outcome: Option<Outcome>,
+    pub base_has_batch: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Standing {
+    Out(Ejection),
+    /// It waits for a person.
+    Held(String),
+    Untested,
+    Preflights(Outcome),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Pending(String),
+    Passed,
+    Failed(Failure),
+    /// It says nothing about the code.
+    Inconclusive(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum Ejection {
+    Conflict(String),
+    NothingToLand,
+    Preflight(Failure),
+    /// `others` are the pulls that it first failed with.
+    Batch {
+        failure: Failure,
+        batch: Batch,
+        others: Vec<String>,
+    },
+    Moved(Sha),
+    Retargeted(RefName),
+    Closed,
+    BaseGone,
+    Removed {
+        by: String,
+    },
+}
+
+#[derive(Debug)]
+pub enum Action {
+    // These three are saved with the lane, all or nothing.
+    /// End the batch's runs, and delete its ref.
+    Discard(Batch),
+    Eject(Candidate, Ejection),
+    Landed(Candidate, Member),
+
+    // These follow once it is saved.
+    /// Record the pull's runs on today's base, and run the pre-flights again that did not pass.
+    TestPull(Candidate),
+    /// Push a batch, and tell [`Lane::built`] or [`Lane::set_back`].
+    Build(Order),
+    /// Move the base to the batch by compare-and-swap, and tell [`Lane::set_back`] of an error.
+    Land(Batch),
+}
+
+#[derive(Debug)]
+pub enum Order {
+    Pulls(Vec<Candidate>),
+    /// Run this workflow on the base alone.
+    BaseCheck(String),
+}
+
+#[derive(Default)]
+pub struct Built {
+    /// There is none if every pull was left out.
+    pub batch: Option<Batch>,
+    /// By entry.
+    pub ejections: Vec<(EntryId, Ejection)>,
+}
+
+/// One move of a lane.
+pub(super) struct Step<'a> {
+    pub lane: &'a mut Lane,
+    pub world: &'a World,
+    pub rules: &'a Rules,
+    pub now: Timestamp,
+    pub actions: Vec<Action>,
+}
+
+impl Ejection {
+    pub fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Preflight(failure) | Self::Batch { failure, .. } => Some(failure),
+            _ => None,
+        }
+    }
+}
+
+impl Lane {
+    pub fn step(&mut self, world: &World, rules: &Rules, now: Timestamp) -> Vec<Action> {
+        let mut step = Step { lane: self, world, rules, now, actions: Vec::new() };
+        step.follow_base();
+        for candidate in step.lane.candidates.clone() {
+            step.screen(candidate);
+        }
+        step.judge_batch();
+        step.order_batch();
+        step.actions
+    }
+
+    /// A batch with an entry that has left in the meantime is discarded.
+    pub fn built(&mut self, Built { batch, ejections }: Built) -> Vec<Action> {
+        let mut actions = Vec::new();
+        for (entry, ejection) in ejections {
+            actions.extend(self.eject(&entry, ejection));
+        }
+        if let Some(batch) = batch {
+            let is_whole = batch.members.iter().all(|it| self.candidate(&it.entry).is_some());
+            match is_whole && !self.candidates.is_empty() {
+                true => self.batch = Some(batch),
+                false => actions.push(Action::Discard(batch)),
+            }
+        }
+        actions
+    }
+
+    pub fn set_back(&mut self, why: String, rules: &Rules, now: Timestamp) {
+        self.setback.add(why, rules.first_pause, now);
+        if self.setback.is_waiting(rules.first_pause, now) {
+            self.end_search();
+        }
+    }
+
+    pub fn eject(&mut self, entry: &EntryId, ejection: Ejection) -> Vec<Action> {
+        let Some(candidate) = self.take(entry) else { return Vec::new() };
+        let is_last = self.candidates.is_empty();
+        let batch = self.batch.take_if(|batch| is_last || batch.has(entry));
+        batch.map(Action::Discard).into_iter().chain([Action::Eject(candidate, ejection)]).collect()
+    }
+
+    fn take(&mut self, entry: &EntryId) -> Option<Candidate> {
+        let index = self.candidates.iter().position(|candidate| candidate.entry == *entry)?;
+        self.suspects.retain(|suspect| suspect != entry);
+        self.trial.take_if(|trial| trial.entry == *entry);
+        Some(self.candidates.remove(index))
+    }
+
+    pub(super) fn end_search(&mut self) {
+        (self.suspects, self.company, self.trial) = (Vec::new(), Vec::new(), None);
+    }
+}
+
+impl Step<'_> {
+    /// What was learnt on one base says nothing about the next.
+    fn follow_base(&mut self) {
+        let Self { lane, world, actions, .. } = self;
+        if let Some(batch) = lane.batch.take_if(|it| world.base_has_batch && !it.members.is_empty())
+        {
+            for member in &batch.members {
+                actions
+                    .extend(lane.take(&member.entry).map(|it| Action::Landed(it, member.clone())));
+            }
+            lane.setback = Setback::default();
+            actions.push(Action::Discard(batch));
+        }
+        actions.extend(lane.batch.take_if(|it| it.base != world.base).map(Action::Discard));
+        if let Some(batch) = &mut lane.batch {
+            batch.is_landing = false;
+        }
+        lane.trial.take_if(|trial| trial.base != world.base);
+        lane.red.take_if(|red| red.base != world.base);
+        lane.barred.clone_from(&world.barred);
+    }
+
+    /// Finds out whether it may be in a batch, and ejects it if it never will.
+    fn screen(&mut self, mut candidate: Candidate) {
+        let entry = candidate.entry.clone();
+        match self.hold(&mut candidate) {
+            Err(ejection) => self.actions.extend(self.lane.eject(&entry, *ejection)),
+            Ok(held) => {
+                let batch = self.lane.batch.take_if(|batch| held.is_some() && batch.has(&entry));
+                self.actions.extend(batch.map(Action::Discard));
+                if let Some(old) = self.lane.candidates.iter_mut().find(|it| it.entry == entry) {
+                    *old = Candidate { held, ..candidate };
+                }
+            }
+        }
+    }
+
+    fn hold(&mut self, candidate: &mut Candidate) -> Result<Option<String>, Box<Ejection>> {
+        let outcome = match self.world.standings.get(&candidate.entry) {
+            None => return Ok(Some("it has just been queued".to_owned())),
+            Some(Standing::Out(ejection)) => return Err(ejection.clone().into()),
+            Some(Standing::Held(why)) => return Ok(Some(why.clone())),
+            Some(Standing::Untested) => {
+                self.actions.push(Action::TestPull(candidate.clone()));
+                return Ok(Some("it waits for its runs".to_owned()));
+            }
+            Some(Standing::Preflights(outcome)) => outcome,
+        };
+        let why = match outcome {
+            Outcome::Passed => {
+                (candidate.preflight_failure, candidate.setback) = (None, Setback::default());
+                return Ok(None);
+            }
+            Outcome::Pending(what) => format!("it waits for the pre-flight {what}"),
+            Outcome::Failed(Failure { workflow, .. }) if self.lane.red.is_some() => {
+                candidate.preflight_failure = None;
+                format!("the pre-flight {workflow} failed, and runs again once the base is green")
+            }
+            Outcome::Failed(failure) => {
+                let first = candidate.preflight_failure.get_or_insert_with(|| failure.clone());
+                if failure.attempt.is_none() || first.attempt != failure.attempt {
+                    return Err(Ejection::Preflight(failure.clone()).into());
+                }
+                self.actions.push(Action::TestPull(candidate.clone()));
+                format!("the pre-flight {} failed, and runs once more", failure.workflow)
+            }
+            Outcome::Inconclusive(why) => {
+                if !candidate.setback.is_waiting(self.rules.first_pause, self.now) {
+                    candidate.setback.add(why.clone(), self.rules.first_pause, self.now);
+                    self.actions.push(Action::TestPull(candidate.clone()));
+                }
+                format!("a pre-flight will be tried again: {why}")
+            }
+        };
+        Ok(Some(why))
+    }
+}

@@ -1,0 +1,9 @@
+//! The merge queue of one branch: which pulls are tested together, which land, and which leave.
+
+pub mod lane;
+pub mod machine;
+pub mod outcome;
+mod search;
+#[cfg(test)]
+mod simulation;
+pub mod words;

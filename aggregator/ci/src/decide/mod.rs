@@ -1,0 +1,12 @@
+//! Every decision. Each part is pure and is handed the time, so that a simulation can drive it.
+
+pub mod admission;
+pub mod blame;
+pub mod commands;
+pub mod gate;
+pub mod merge_queue;
+pub mod pipelines;
+pub mod placement;
+pub mod plan;
+pub mod status;
+pub mod usage;

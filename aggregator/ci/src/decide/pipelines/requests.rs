@@ -1,0 +1,46 @@
+//! What a person, or the merge queue for them, asks of runs that exist.
+
+use nodewell_git::Sha;
+
+use super::input::Refusal;
+use super::step::{self, Step};
+use crate::model::ids::RunId;
+use crate::model::state::Cancellation;
+
+pub fn retry(step: &mut Step<'_>, id: &RunId, force: bool) -> Result<(), Refusal> {
+    let run = step::find(step.pipelines, id)?;
+    if run.has_attempt() || !run.status().has_ended() {
+        return Err(Refusal::HasNotEnded(id.clone(), run.status()));
+    }
+    if let Some(by) = step::replacement(step.history, run).filter(|_| !force) {
+        return Err(Refusal::Replaced { run: id.clone(), by: by.clone() });
+    }
+    run.start_over();
+    (run.marks.is_requested, run.marks.is_forced) = (true, force);
+    if force {
+        // A push that comes before it has deployed must not be skipped, and so leave it live.
+        step.history.trusted_from = step.counters.next_number;
+    }
+    // The runs that it blocked are queued again when the pipeline settles.
+    let number = run.number;
+    for blocked in step::runs(step.pipelines).filter(|it| it.number == number && it.is_blocked()) {
+        blocked.marks.is_requested = true;
+    }
+    Ok(())
+}
+
+/// It is refused only if none of the runs is pending.
+pub fn cancel(step: &mut Step<'_>, ids: &[RunId], why: &Cancellation) -> Result<(), Refusal> {
+    let has_work = step::runs(step.pipelines).any(|run| run.is_pending() && ids.contains(&run.id));
+    if let Some(id) = ids.first().filter(|_| !has_work) {
+        return Err(Refusal::HasEnded(id.clone(), step::find(step.pipelines, id)?.status()));
+    }
+    step.cancel(|run| ids.contains(&run.id).then(|| why.clone()));
+    Ok(())
+}
+
+pub fn approve(step: &mut Step<'_>, head: &Sha) {
+    for run in step::runs(step.pipelines).filter(|run| run.revision.head() == head) {
+        run.marks.lacks_approval = false;
+    }
+}

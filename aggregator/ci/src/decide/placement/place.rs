@@ -1,0 +1,140 @@
+//! Which nodes one attempt is kept from, and what keeps it from all of them.
+
+use std::collections::BTreeMap;
+
+use nodewell_runner::spec::{Obstacle, Placement};
+use nodewell_workflow::Needs;
+
+use super::survey::{Candidate, Mark, Survey};
+use super::world::World;
+use crate::model::fitness::NodeFitness;
+
+/// With more nodes than this that have no GPU, the device resource alone keeps a pod off them.
+const MAX_NAMED_WITHOUT_GPU: usize = 500;
+const MAX_NAMED_IN_A_SENTENCE: usize = 3;
+
+/// What one attempt asks for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    pub needs: Needs,
+    /// Where an earlier attempt met the node's fault. Barred, if another node is known to fit.
+    pub shunned: Vec<String>,
+    pub avoided: Vec<String>,
+    /// The quarantined node that this attempt is to try out.
+    pub probation: Option<String>,
+}
+
+pub(crate) struct Decision {
+    pub placement: Placement,
+    /// How many nodes are known to fit, the shunned ones aside.
+    pub choices: usize,
+    /// What was not done, since the policy only observes.
+    pub withheld: Option<String>,
+}
+
+pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
+    let (survey, needs) = (Survey::new(world), &request.needs);
+    let is_in = |names: &[String], node: &Candidate| names.iter().any(|name| name == node.name);
+    let has_no_gpu = |node: &&Candidate| node.fitness.is_some_and(|it| it.gpu_drivers.is_empty());
+    let leaves_it_to_the_resource = needs.gpu.is_some()
+        && survey.nodes.iter().filter(has_no_gpu).count() > MAX_NAMED_WITHOUT_GPU;
+
+    let mut placement = Placement { preferred: request.probation.clone(), ..Placement::default() };
+    let (mut fit, mut unwell, mut spared) = (Vec::new(), Vec::new(), Vec::new());
+    for node in &survey.nodes {
+        if !meets(node, needs) {
+            if !(leaves_it_to_the_resource && has_no_gpu(&node)) {
+                placement.excluded.push(node.name.to_owned());
+            }
+            continue;
+        }
+        let is_on_probation = request.probation.as_deref() == Some(node.name);
+        let counts = |mark: &&Mark| {
+            !(is_on_probation && matches!(mark, Mark::Quarantined(_)) && !mark.is_the_operators())
+                && (needs.gpu.is_some() || !mark.is_for_gpu_runs())
+        };
+        match survey.bars(node).find(counts) {
+            Some(bar) if !world.policy.observe_only || bar.is_the_operators() => {
+                placement.excluded.push(node.name.to_owned());
+                unwell.extend(node.is_present.then_some((node.name, bar)));
+                continue;
+            }
+            Some(bar) => spared.push((node.name, bar)),
+            None => {}
+        }
+        let is_marked = !world.policy.observe_only && node.marks.iter().any(|mark| counts(&mark));
+        if is_marked || is_in(&request.avoided, node) || is_in(&request.shunned, node) {
+            placement.low_priority.push(node.name.to_owned());
+        }
+        fit.extend(node.is_present.then_some(node));
+    }
+
+    let choices = fit.iter().filter(|node| !is_in(&request.shunned, node)).count();
+    if choices > 0 && !request.shunned.is_empty() {
+        placement.excluded.extend(request.shunned.iter().cloned());
+        placement.excluded.sort();
+        placement.excluded.dedup();
+    }
+    if needs.gpu.is_some() {
+        placement.gpu_drivers = commonest_drivers(&fit);
+    }
+    if fit.is_empty() {
+        placement.obstacle = obstacle(&survey, needs, &unwell);
+    }
+    let withheld = (!spared.is_empty())
+        .then(|| format!("placement only observes; it would have barred {}", listed(&spared)));
+    Decision { placement, choices, withheld }
+}
+
+/// A node with no agent may have anything. One bad device counts for all of its kind, since we do
+/// not choose which one the run gets.
+fn meets(node: &Candidate<'_>, needs: &Needs) -> bool {
+    let Some(NodeFitness { gpu_drivers, disks, .. }) = node.fitness else { return true };
+    let has_gpu = needs.gpu.as_ref().is_none_or(|need| {
+        gpu_drivers.iter().any(|driver| need.is_met_by(driver))
+            && !node.marks.iter().any(Mark::bars_gpu_runs)
+    });
+    has_gpu
+        && needs.disk.is_none_or(|need| {
+            let of_kind = || disks.iter().filter(|disk| need.is_met_by(disk.kind));
+            of_kind().next().is_some() && of_kind().all(|disk| !disk.is_failing)
+        })
+}
+
+fn commonest_drivers(fit: &[&Candidate<'_>]) -> Vec<String> {
+    let mut counts = BTreeMap::<&String, usize>::new();
+    for driver in fit.iter().filter_map(|node| node.fitness).flat_map(|it| &it.gpu_drivers) {
+        *counts.entry(driver).or_default() += 1;
+    }
+    let mut drivers: Vec<_> = counts.keys().map(|&driver| driver.clone()).collect();
+    drivers.sort_by_key(|driver| std::cmp::Reverse(counts[driver]));
+    drivers
+}
+
+/// `unwell` are the nodes that have the hardware.
+fn obstacle(survey: &Survey<'_>, needs: &Needs, unwell: &[(&str, &Mark<'_>)]) -> Option<Obstacle> {
+    let reason = match (needs.is_empty(), unwell.is_empty()) {
+        (true, true) => return None,
+        (true, false) => format!("no node is fit for it: {}", listed(unwell)),
+        (false, false) => format!("it needs {needs}, and no such node is fit: {}", listed(unwell)),
+        (false, true) => {
+            let broken = survey.present().filter(|_| needs.gpu.is_some()).filter_map(|node| {
+                Some((node.name, node.marks.iter().find(|mark| mark.bars_gpu_runs())?))
+            });
+            match &broken.collect::<Vec<_>>()[..] {
+                [] => format!("it needs {needs}, and no known node has that in working order"),
+                broken => format!("it needs {needs}, and no such node is fit: {}", listed(broken)),
+            }
+        }
+    };
+    Some(Obstacle { reason, is_need: !needs.is_empty() })
+}
+
+fn listed(nodes: &[(&str, &Mark<'_>)]) -> String {
+    let named = nodes.iter().take(MAX_NAMED_IN_A_SENTENCE);
+    let named: Vec<_> = named.map(|(node, mark)| format!("{node}, since {mark}")).collect();
+    match nodes.len() - named.len() {
+        0 => named.join("; "),
+        more => format!("{}; and {more} more", named.join("; ")),
+    }
+}

@@ -1,0 +1,86 @@
+//! Which runs each node takes, and why.
+
+use super::survey::{Candidate, Mark, Survey};
+use super::world::World;
+use crate::model::node_record::Quarantine;
+
+#[derive(Clone, Debug, Default)]
+pub struct Standings {
+    /// Only needs and the operator's own quarantines are applied. The rest is what would be.
+    pub observe_only: bool,
+    /// Those that anything is held against.
+    pub nodes: Vec<Standing>,
+    /// The rules that would bar too much of the fleet.
+    pub overruled: Vec<String>,
+    /// The nodes that runs have lately landed on, and that have no agent of their name.
+    pub without_agent: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub node: String,
+    pub takes: Takes,
+    pub reasons: Vec<String>,
+    pub quarantine: Option<Quarantine>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Takes {
+    All,
+    /// Runs go there when no other node has room.
+    Last,
+    NoGpu,
+    None,
+    MonitorOnly,
+}
+
+impl World<'_> {
+    pub fn standings(&self) -> Standings {
+        let survey = Survey::new(self);
+        let marked = survey.nodes.iter().filter(|node| !node.marks.is_empty());
+        let unwatched = survey.present().filter(|it| it.fitness.is_none() && self.host.is_none());
+        Standings {
+            observe_only: self.policy.observe_only,
+            nodes: marked.map(|node| self.standing_in(&survey, node)).collect(),
+            overruled: survey.overruled(),
+            without_agent: unwatched.map(|node| node.name.to_owned()).collect(),
+        }
+    }
+
+    /// `None` for a name that no agent has and no run has landed on.
+    pub fn standing(&self, name: &str) -> Option<Standing> {
+        let survey = Survey::new(self);
+        if let Some(node) = survey.node(name) {
+            return Some(self.standing_in(&survey, node));
+        }
+        let is_known = self.fitness.nodes.contains_key(name) || self.records.contains_key(name);
+        is_known.then(|| Standing {
+            node: name.to_owned(),
+            takes: Takes::MonitorOnly,
+            reasons: Vec::new(),
+            quarantine: self.quarantine(name),
+        })
+    }
+
+    fn standing_in<'a>(&self, survey: &Survey<'a>, node: &Candidate<'a>) -> Standing {
+        let takes = if survey.bars(node).next().is_some() {
+            Takes::None
+        } else if node.marks.iter().any(Mark::bars_gpu_runs) {
+            Takes::NoGpu
+        } else if node.marks.iter().any(|mark| !mark.is_for_gpu_runs()) {
+            Takes::Last
+        } else {
+            Takes::All
+        };
+        Standing {
+            node: node.name.to_owned(),
+            takes,
+            reasons: node.marks.iter().map(Mark::to_string).collect(),
+            quarantine: self.quarantine(node.name),
+        }
+    }
+
+    fn quarantine(&self, node: &str) -> Option<Quarantine> {
+        self.records.get(node)?.quarantine_at(self.now).cloned()
+    }
+}

@@ -1,0 +1,225 @@
+use std::time::Duration;
+
+use jiff::Timestamp;
+use nodewell_runner::spec::Placement;
+use nodewell_workflow::{DiskKind, GpuNeed, Needs};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::decide::blame::Classifier;
+use crate::model::fitness::{Disk, Fitness, NodeFitness, Presence, Problem, Severity};
+use crate::model::node_record::{Quarantine, QuarantinedBy, Records};
+
+/// Nodes named `a`, `b` and so on, each with an agent.
+pub struct Fleet {
+    pub fitness: Fitness,
+    pub records: Records,
+    pub policy: Policy,
+    pub host: Option<&'static str>,
+    pub now: Timestamp,
+}
+
+pub fn problem(check: &str, grade: Severity) -> Problem {
+    let (check, subject, summary) = (check.into(), "x".into(), "bad".into());
+    Problem { check, subject, grade, summary, is_of_gpu: false }
+}
+
+impl Fleet {
+    pub fn of(count: u8) -> Self {
+        let name = |number| char::from(b'a' + number).to_string();
+        let nodes = (0..count).map(|number| (name(number), NodeFitness::default())).collect();
+        Self {
+            fitness: Fitness { nodes, own_host: None },
+            records: Records::new(),
+            policy: Policy::default(),
+            host: None,
+            now: Timestamp::UNIX_EPOCH,
+        }
+    }
+
+    pub fn with_policy(self, policy: Value) -> Self {
+        Self { policy: serde_json::from_value(policy).unwrap(), ..self }
+    }
+
+    pub fn classifier(&mut self) -> Classifier<'_> {
+        let Self { fitness, records, policy, host, now } = self;
+        Classifier { fitness, records, policy, host: *host, now: *now }
+    }
+
+    pub fn node(&mut self, name: &str) -> &mut NodeFitness {
+        self.fitness.nodes.get_mut(name).unwrap()
+    }
+
+    pub fn fail(&mut self, nodes: &str, check: &str) {
+        for name in nodes.chars() {
+            self.node(&name.to_string()).problems.push(problem(check, Severity::Fail));
+        }
+    }
+
+    fn quarantine(&mut self, node: &str, until: Option<Timestamp>) {
+        let (by, reason, since) = (QuarantinedBy::Operator, "fans".into(), self.now);
+        let quarantine = Quarantine { by, reason, since, until, next_probation: None };
+        self.records.entry(node.into()).or_default().put_in(quarantine);
+    }
+
+    fn place(&mut self, request: &Request) -> Placement {
+        place(&self.classifier().world(), request).placement
+    }
+
+    /// The barred nodes, and after a slash those that are used last.
+    pub fn steering(&mut self, request: &Request) -> String {
+        let placement = self.place(request);
+        format!("{}/{}", placement.excluded.concat(), placement.low_priority.concat())
+    }
+
+    fn plain(&mut self) -> String {
+        self.steering(&Request::default())
+    }
+
+    pub fn standings(&mut self) -> Standings {
+        self.classifier().world().standings()
+    }
+}
+
+fn needing(gpu: Option<GpuNeed>, disk: Option<DiskKind>) -> Request {
+    Request { needs: Needs { gpu, disk }, ..Request::default() }
+}
+
+#[test]
+fn failing_lost_and_quarantined_nodes_are_barred_and_warning_ones_used_last() {
+    let mut fleet = Fleet::of(8);
+    fleet.fail("a", "disk.smart");
+    fleet.node("b").state = Presence::Lost;
+    fleet.quarantine("c", Some(fleet.now + Duration::from_hours(1)));
+    fleet.node("d").problems.push(problem("thermal.sensor", Severity::Warn));
+    fleet.node("e").state = Presence::Left;
+    fleet.node("f").problems.push(problem("workload.cpu", Severity::Warn));
+    fleet.fail("g", "newer.check");
+    assert_eq!(fleet.plain(), "abcg/de");
+    fleet.now += Duration::from_hours(1);
+    assert_eq!(fleet.plain(), "abg/de");
+}
+
+#[test]
+fn a_dead_gpu_bars_only_the_runs_that_need_one() {
+    let mut fleet = Fleet::of(4);
+    for (node, driver) in [("a", "amdgpu"), ("a", "amdgpu"), ("b", "amdgpu"), ("c", "nvidia")] {
+        fleet.node(node).gpu_drivers.push(driver.into());
+    }
+    fleet.fail("a", "gpu.errors");
+    let amd = needing(Some(GpuNeed::Driver("amdgpu".into())), None);
+    assert_eq!(fleet.plain(), "/");
+    assert_eq!(fleet.steering(&amd), "acd/");
+    assert_eq!(fleet.steering(&needing(Some(GpuNeed::Any), None)), "ad/");
+
+    let fan = Problem { is_of_gpu: true, ..problem("thermal.fan", Severity::Fail) };
+    fleet.node("b").problems.push(fan);
+    assert_eq!(fleet.plain(), "/");
+    let obstacle = fleet.place(&amd).obstacle.unwrap();
+    assert!(obstacle.is_need && obstacle.reason.contains("a, since gpu.errors x fails"));
+    assert_eq!(fleet.standings().nodes[0].takes, Takes::NoGpu);
+}
+
+#[test]
+fn a_need_holds_even_on_the_only_node() {
+    let mut fleet = Fleet { host: Some("a"), ..Fleet::of(3) };
+    let ssd = needing(None, Some(DiskKind::Ssd));
+    assert!(fleet.place(&ssd).obstacle.unwrap().reason.starts_with("it needs an SSD"));
+    fleet.node("a").disks.push(Disk { kind: DiskKind::Nvme, is_failing: false });
+    assert_eq!(fleet.place(&ssd).obstacle, None);
+    fleet.node("a").disks[0].is_failing = true;
+    fleet.fail("a", "disk.smart");
+    assert!(fleet.place(&ssd).obstacle.is_some());
+    assert_eq!(fleet.place(&Request::default()).obstacle, None);
+    fleet.host = Some("no-agent");
+    assert_eq!(fleet.place(&ssd).obstacle, None);
+}
+
+#[test]
+fn the_policy_says_which_checks_bar_which_runs() {
+    let checks = json!({"disk.*": "none", "disk.space": "all", "gpu.driver": "all"});
+    let mut fleet = Fleet::of(6).with_policy(json!({"checks": checks, "monitor_only": ["[de]"]}));
+    fleet.fail("a", "disk.smart");
+    fleet.fail("bde", "disk.space");
+    fleet.fail("c", "gpu.driver");
+    assert_eq!(fleet.plain(), "bc/");
+    for wrong in [json!({"checks": {"disk": "all"}}), json!({"most_barred_percent": 101})] {
+        assert!(serde_json::from_value::<Policy>(wrong).is_err());
+    }
+}
+
+#[test]
+fn a_rule_that_would_bar_most_of_the_fleet_is_not_believed_and_the_others_are() {
+    let mut fleet = Fleet::of(4);
+    fleet.fail("ab", "expect.host");
+    assert_eq!(fleet.plain(), "ab/");
+    fleet.fail("c", "expect.host");
+    fleet.fail("a", "disk.smart");
+    assert_eq!(fleet.plain(), "a/bc");
+    assert!(fleet.standings().overruled[0].contains("expect.host would bar 3 of 4 nodes"));
+    assert_eq!(fleet.with_policy(json!({"most_barred_percent": 100})).plain(), "abc/");
+}
+
+#[test]
+fn rules_together_never_bar_every_node_but_the_operator_may() {
+    let mut fleet = Fleet::of(4);
+    fleet.fail("ab", "disk.space");
+    fleet.fail("c", "disk.smart");
+    fleet.fail("d", "memory.ecc");
+    assert_eq!(fleet.plain(), "cd/ab");
+    fleet.quarantine("a", None);
+    fleet.quarantine("b", None);
+    fleet.quarantine("c", None);
+    fleet.quarantine("d", None);
+    assert_eq!(fleet.plain(), "abcd/");
+    assert!(fleet.place(&Request::default()).obstacle.unwrap().reason.contains("(fans)"));
+}
+
+#[test]
+fn machines_that_take_no_runs_do_not_make_the_fleet_look_larger() {
+    let mut fleet = Fleet::of(4);
+    fleet.fitness.own_host = Some("d".into());
+    fleet.node("b").state = Presence::Lost;
+    fleet.fail("ac", "disk.space");
+    assert_eq!(fleet.plain(), "b/ac");
+    let now = fleet.now;
+    fleet.records.entry("d".into()).or_default().note_run(now);
+    fleet.records.entry("z".into()).or_default().note_run(now);
+    assert_eq!(fleet.plain(), "abc/");
+    assert_eq!(fleet.standings().without_agent, ["z"]);
+}
+
+#[test]
+fn losing_most_agents_at_once_stops_no_run() {
+    let mut fleet = Fleet::of(3);
+    fleet.fitness.nodes.values_mut().for_each(|node| node.state = Presence::Lost);
+    assert_eq!(fleet.plain(), "/abc");
+    assert!(fleet.standings().overruled[0].starts_with("being lost would bar 3 of 3"));
+}
+
+#[test]
+fn a_retry_is_kept_off_its_node_if_there_is_another() {
+    let retry = Request { shunned: vec!["a".into()], ..Request::default() };
+    assert_eq!(Fleet::of(2).steering(&retry), "a/a");
+    assert_eq!(Fleet::of(1).steering(&retry), "/a");
+}
+
+#[test]
+fn observing_bars_nothing_by_health_and_says_what_it_would() {
+    let mut fleet = Fleet::of(4).with_policy(json!({"observe_only": true}));
+    fleet.fail("a", "disk.smart");
+    fleet.quarantine("b", None);
+    assert_eq!(fleet.plain(), "b/");
+    let withheld = place(&fleet.classifier().world(), &Request::default()).withheld.unwrap();
+    assert!(withheld.ends_with("would have barred a, since disk.smart x fails (bad)"));
+    assert_eq!(fleet.standings().nodes[0].takes, Takes::None);
+}
+
+#[test]
+fn a_gpu_run_in_a_large_fleet_names_only_the_nodes_with_the_wrong_gpu() {
+    let mut fleet = Fleet::of(2);
+    fleet.node("a").gpu_drivers.push("xe".into());
+    fleet.node("b").gpu_drivers.push("nvidia".into());
+    fleet.fitness.nodes.extend((0..5000).map(|it| (format!("n{it}"), NodeFitness::default())));
+    assert_eq!(fleet.steering(&needing(Some(GpuNeed::Driver("xe".into())), None)), "b/");
+}

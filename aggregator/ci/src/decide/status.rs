@@ -1,0 +1,137 @@
+//! The commit status that a run has.
+
+use std::collections::BTreeMap;
+
+use nodewell_forge::{Place, State};
+
+use crate::model::run::Run;
+use crate::model::state::{Cause, Status};
+
+pub fn of(run: &Run, url: Option<String>) -> nodewell_forge::Status {
+    let (state, word) = state(run);
+    let description = match run.reason() {
+        Some(reason) if state != State::Running => format!("{word}: {reason}"),
+        _ => word.to_owned(),
+    };
+    let context = nodewell_forge::context(run.revision.event.as_str(), &run.workflow);
+    nodewell_forge::Status { context, state, description, url }
+}
+
+fn state(run: &Run) -> (State, &'static str) {
+    match (run.status(), run.cause()) {
+        (Status::Running, _) => (State::Running, "Running"),
+        // Nothing is red while it will be tried again.
+        _ if run.is_pending() => (State::Pending, "Queued"),
+        (Status::Skipped, _) if run.has_passed() => (State::Success, "Skipped"),
+        (Status::Success, _) => (State::Success, "Passed"),
+        (Status::Skipped, _) => (State::Cancelled, "Not run"),
+        (Status::Cancelled, _) => (State::Cancelled, "Cancelled"),
+        (_, Some(Cause::Code)) => (State::Failure, "Failed"),
+        (_, Some(Cause::Node)) => (State::Error, "The node's fault, not the code's"),
+        _ => (State::Error, "The infrastructure's fault, not the code's"),
+    }
+}
+
+pub fn place(Run { revision, .. }: &Run) -> Place {
+    match revision.pull() {
+        Some(pull) => Place::Pull(pull.to_string()),
+        None => Place::Ref(revision.full_ref.to_string()),
+    }
+}
+
+/// A forge keeps one status for a commit and context, which several runs can share: a commit on two
+/// branches, or in two pulls. Of each ref's newest result the worst stands. A run that tested
+/// nothing stands only where none did.
+pub fn deciding_run(runs: &[Run]) -> Option<&Run> {
+    // A pull's older merges say nothing of the base that it has now.
+    let rank = |run: &Run| (run.revision.merge.is_none() && is_result(run), run.number);
+    let mut newest = BTreeMap::new();
+    for run in runs {
+        let best = newest.entry(&run.revision.full_ref).or_insert_with(|| rank(run));
+        *best = rank(run).max(*best);
+    }
+    let standing = runs.iter().filter(|run| newest[&run.revision.full_ref] == rank(run));
+    standing.max_by_key(|run| (is_result(run), badness(run)))
+}
+
+fn is_result(run: &Run) -> bool {
+    match run.status() {
+        Status::Cancelled => false,
+        Status::Skipped => run.revision.merge.is_some(),
+        _ => true,
+    }
+}
+
+fn badness(run: &Run) -> u8 {
+    match state(run).0 {
+        // Another ref's run may have been cancelled, but a skip has a pass behind it.
+        State::Cancelled if !run.is_blocked() => 0,
+        State::Success => 1,
+        State::Running => 2,
+        State::Pending => 3,
+        State::Cancelled => 4,
+        State::Error => 5,
+        State::Failure => 6,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::model::attempt::Retry;
+    use crate::model::run::tests::{error, queued};
+    use crate::model::state::{self, Blocker, Cancellation, End};
+
+    #[test]
+    fn nothing_is_red_while_a_retry_remains() {
+        let mut run = queued("a", "ci");
+        let mut after = |retry| {
+            run.begin_attempt(Timestamp::UNIX_EPOCH);
+            run.end_attempt(error(Cause::Infrastructure, retry), 1, Timestamp::UNIX_EPOCH);
+            of(&run, None)
+        };
+        assert_eq!(after(Retry::WithNewCredential { shows_error: true }).state, State::Pending);
+        assert_eq!(after(Retry::AfterBackoff).state, State::Pending);
+        let last = after(Retry::AfterBackoff);
+        assert_eq!(last.state, State::Error);
+        assert_eq!(last.description, "The infrastructure's fault, not the code's: lost");
+    }
+
+    /// Each word is a ref and a result, such as `m:red`, oldest first.
+    fn stands(history: &str) -> State {
+        let run = |(number, word): (u64, &str)| {
+            let (full_ref, result) = word.split_once(':').unwrap();
+            let mut run = Run { number, ..queued("a", "ci") };
+            run.revision.full_ref = full_ref.into();
+            run.state = state::State::Ended(match result {
+                "green" => End::Passed { archive: None },
+                "red" => End::Failed { cause: Cause::Code, reason: String::new() },
+                "skip" => End::Skipped { by: None },
+                "blocked" => End::Blocked(Blocker::Absent { workflow: String::new() }),
+                "cancelled" => End::Cancelled(Cancellation::NewerPush),
+                _ => return run,
+            });
+            run
+        };
+        let runs: Vec<_> = (1..).zip(history.split(' ')).map(run).collect();
+        of(deciding_run(&runs).unwrap(), None).state
+    }
+
+    #[test]
+    fn of_each_refs_newest_result_the_worst_stands() {
+        assert_eq!(stands("main:red topic:green"), State::Failure);
+        assert_eq!(stands("main:red topic:queued"), State::Failure);
+        assert_eq!(stands("main:green topic:queued"), State::Pending);
+        assert_eq!(stands("main:red main:green"), State::Success);
+    }
+
+    #[test]
+    fn a_run_that_tested_nothing_replaces_no_result() {
+        assert_eq!(stands("main:red main:skip topic:cancelled"), State::Failure);
+        assert_eq!(stands("main:green topic:blocked main:cancelled"), State::Success);
+        assert_eq!(stands("main:blocked topic:skip"), State::Cancelled);
+        assert_eq!(stands("main:skip topic:cancelled"), State::Success);
+    }
+}

@@ -1,0 +1,162 @@
+//! The attempts that this process has under way, and the slots that they hold.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use nodewell_runner::spec::{Interrupt, SandboxId};
+use nodewell_workflow::Needs;
+use tokio::sync::watch;
+
+use crate::model::ids::{RepoName, RunId};
+use crate::model::report::AttemptReport;
+use crate::model::run::Run;
+
+/// An attempt is in here before its sandbox exists, so the sweeper never takes that for an orphan.
+#[derive(Clone, Default)]
+pub struct LiveAttempts(Arc<Mutex<HashMap<SandboxId, Entry>>>);
+
+/// One attempt's own handle. Dropping it frees the slot.
+pub struct LiveAttempt {
+    pub sandbox: SandboxId,
+    pub interrupts: watch::Receiver<Option<Interrupt>>,
+    slot: watch::Sender<Slot>,
+    all: LiveAttempts,
+}
+
+struct Entry {
+    run: RunId,
+    repo: RepoName,
+    needs: Needs,
+    interrupts: watch::Sender<Option<Interrupt>>,
+    slot: watch::Sender<Slot>,
+    report: Option<Reporter>,
+}
+
+type Reporter = Arc<dyn Fn() -> AttemptReport + Send + Sync>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Slot {
+    Held,
+    /// Its pod waits for hardware.
+    Parked,
+    /// Its pod has the hardware now.
+    Wanted,
+}
+
+impl LiveAttempts {
+    pub fn add(&self, run: &Run) -> LiveAttempt {
+        let (interrupts, receiver) = watch::channel(None);
+        let (sandbox, slot) = (SandboxId::generate(), watch::Sender::new(Slot::Held));
+        let entry = Entry {
+            run: run.id.clone(),
+            repo: run.revision.repo.clone(),
+            needs: run.rules.needs.clone(),
+            interrupts,
+            slot: slot.clone(),
+            report: None,
+        };
+        self.entries().insert(sandbox.clone(), entry);
+        LiveAttempt { sandbox, interrupts: receiver, slot, all: self.clone() }
+    }
+
+    /// Gives free slots to the attempts that want theirs back, and counts the held ones by repository.
+    pub fn share_slots(&self, slots: usize) -> HashMap<RepoName, usize> {
+        let entries = self.entries();
+        let with = |slot| entries.values().filter(move |entry| *entry.slot.borrow() == slot);
+        let free = slots.saturating_sub(with(Slot::Held).count());
+        for entry in with(Slot::Wanted).take(free) {
+            entry.slot.send_replace(Slot::Held);
+        }
+        let mut held = HashMap::new();
+        with(Slot::Held).for_each(|entry| *held.entry(entry.repo.clone()).or_default() += 1);
+        held
+    }
+
+    pub fn parked_for(&self, needs: &Needs) -> usize {
+        let is_it = |entry: &&Entry| entry.needs == *needs && *entry.slot.borrow() == Slot::Parked;
+        self.entries().values().filter(is_it).count()
+    }
+
+    pub fn count(&self) -> usize {
+        self.entries().len()
+    }
+
+    pub fn owns(&self, sandbox: &SandboxId) -> bool {
+        self.entries().contains_key(sandbox)
+    }
+
+    /// Of one run, or of all. A weaker interrupt never replaces a stronger one.
+    pub fn interrupt(&self, run: Option<&RunId>, interrupt: &Interrupt) {
+        for entry in self.entries().values().filter(|it| run.is_none_or(|run| it.run == *run)) {
+            entry.interrupts.send_modify(|current| {
+                if current.as_ref().is_none_or(|current| current < interrupt) {
+                    *current = Some(interrupt.clone());
+                }
+            });
+        }
+    }
+
+    pub fn report(&self, run: &RunId) -> Option<AttemptReport> {
+        let reporter = self.entries().values().find(|it| it.run == *run)?.report.clone()?;
+        Some(reporter())
+    }
+
+    fn entries(&self) -> MutexGuard<'_, HashMap<SandboxId, Entry>> {
+        self.0.lock().unwrap()
+    }
+}
+
+impl LiveAttempt {
+    pub fn report_with(&self, report: impl Fn() -> AttemptReport + Send + Sync + 'static) {
+        if let Some(entry) = self.all.entries().get_mut(&self.sandbox) {
+            entry.report = Some(Arc::new(report));
+        }
+    }
+
+    pub fn park(&self) {
+        self.slot.send_replace(Slot::Parked);
+    }
+
+    pub fn is_parked(&self) -> bool {
+        *self.slot.borrow() != Slot::Held
+    }
+
+    /// It goes ahead of the runs that have not started. `ask` wakes the dispatcher.
+    pub async fn take_slot_back(&self, ask: impl FnOnce()) {
+        if self.is_parked() {
+            self.slot.send_replace(Slot::Wanted);
+            ask();
+            let _ = self.slot.subscribe().wait_for(|slot| *slot == Slot::Held).await;
+        }
+    }
+}
+
+impl Drop for LiveAttempt {
+    fn drop(&mut self) {
+        self.all.entries().remove(&self.sandbox);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::model::run::tests::queued;
+
+    #[test]
+    fn a_parked_attempt_frees_its_slot_and_waits_to_get_one_back() {
+        let (all, run) = (LiveAttempts::default(), queued("a", "ci"));
+        let parked = all.add(&run);
+        parked.park();
+        assert!(all.share_slots(1).is_empty());
+        let other = all.add(&run);
+        let mut waiting = Box::pin(parked.take_slot_back(|| ()));
+        assert_eq!((&mut waiting).now_or_never(), None);
+        assert_eq!(all.share_slots(1)["a"], 1);
+        assert_eq!((&mut waiting).now_or_never(), None);
+        drop(other);
+        assert_eq!(all.share_slots(1)["a"], 1);
+        assert_eq!(waiting.now_or_never(), Some(()));
+    }
+}

@@ -1,0 +1,38 @@
+//! What cuts a task's wait short. A wake-up carries nothing: the task looks at how things stand.
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::Notify;
+
+use crate::model::ids::RepoName;
+
+#[derive(Clone, Default)]
+pub struct Wakeups {
+    pub dispatcher: Arc<Notify>,
+    pub sweeper: Arc<Notify>,
+    repos: Arc<Mutex<HashMap<RepoName, Arc<RepoWakeups>>>>,
+}
+
+#[derive(Default)]
+pub struct RepoWakeups {
+    pub watcher: Notify,
+    pub outbox: Notify,
+    /// The next poll asks the forge about each queued pull that lacks a review.
+    pub may_have_new_reviews: AtomicBool,
+    /// It is held from a fetch until that is recorded, so that pipelines are numbered in the order
+    /// in which their commits were seen.
+    pub fetching: tokio::sync::Mutex<()>,
+}
+
+impl Wakeups {
+    pub fn of(&self, repo: &RepoName) -> Arc<RepoWakeups> {
+        self.repos.lock().unwrap().entry(repo.clone()).or_default().clone()
+    }
+
+    /// Has the repository polled within a second.
+    pub fn poll(&self, repo: &RepoName) {
+        self.of(repo).watcher.notify_one();
+    }
+}

@@ -1,0 +1,74 @@
+//! What `ci` is told of nodes.
+
+use std::collections::BTreeMap;
+
+use nodewell_workflow::DiskKind;
+use serde::{Deserialize, Serialize};
+
+/// Every node that has an agent.
+#[derive(Clone, Debug, Default)]
+pub struct Fitness {
+    pub nodes: BTreeMap<String, NodeFitness>,
+    /// The one that the aggregator grades itself.
+    pub own_host: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeFitness {
+    pub state: Presence,
+    pub problems: Vec<Problem>,
+    /// Of each GPU that can be opened for work.
+    pub gpu_drivers: Vec<String>,
+    pub disks: Vec<Disk>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Disk {
+    pub kind: DiskKind,
+    pub is_failing: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Presence {
+    #[default]
+    Online,
+    Lost,
+    Left,
+}
+
+/// A check that warns or fails.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub check: String,
+    pub subject: String,
+    pub grade: Severity,
+    pub summary: String,
+    /// Its subject is a GPU, or a sensor, fan or link of one.
+    #[serde(skip)]
+    pub is_of_gpu: bool,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    Warn,
+    Fail,
+}
+
+impl Problem {
+    /// Such as `disk.smart nvme0`. It tells the check from the node's others.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.check, self.subject).trim_end().to_owned()
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}s ({})", self.title(), self.grade, self.summary)
+    }
+}

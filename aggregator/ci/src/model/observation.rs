@@ -1,0 +1,30 @@
+//! How `ci` learns of nodes. Whoever knows them implements [`Nodes`].
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::fitness::Fitness;
+use super::report::{NodeState, Workload};
+
+pub trait Nodes: Send + Sync {
+    /// Asked for each placement, so it must be cheap.
+    fn fitness(&self) -> Arc<Fitness>;
+
+    /// One node as its agent last reported it, with what it saw of one sandbox.
+    fn observe(&self, node: &str, sandbox: &str) -> Option<Observation>;
+
+    /// Adds a line to the node's history.
+    fn note(&self, node: &str, text: &str);
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    pub at: Timestamp,
+    pub state: NodeState,
+    /// Since boot, without those that are known to be at a container's own limit.
+    pub host_oom_kills: Option<u64>,
+    pub workload: Option<Workload>,
+    /// The host killed a process of this very sandbox for lack of memory.
+    pub is_oom_victim: bool,
+}

@@ -1,0 +1,40 @@
+//! Pulls: as their forge lists them, and as they were last recorded.
+
+use jiff::Timestamp;
+use nodewell_git::Sha;
+
+use super::ids::{PullId, RefName};
+
+#[derive(Clone, Debug)]
+pub struct OpenPull {
+    pub id: PullId,
+    pub full_ref: RefName,
+    pub head: Sha,
+    pub base_ref: RefName,
+    pub on_forge: Option<nodewell_forge::Pull>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KnownPull {
+    pub id: PullId,
+    pub head: Sha,
+    pub base_ref: RefName,
+    /// When it was first seen at this head.
+    pub seen_at: Timestamp,
+    pub tested: Option<Tested>,
+}
+
+/// What a pull's newest pipeline is of.
+#[derive(Clone, Debug)]
+pub struct Tested {
+    pub base: Sha,
+    pub sha: Sha,
+    pub conflict: Option<String>,
+}
+
+impl OpenPull {
+    /// With no forge, nothing says who wrote it.
+    pub fn is_from_stranger(&self) -> bool {
+        self.on_forge.as_ref().is_none_or(|pull| !pull.author_can_write)
+    }
+}

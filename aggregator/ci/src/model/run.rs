@@ -1,0 +1,326 @@
+//! A run, and the moves that concern it alone. It is handed the time.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use nodewell_base::{Backoff, clock};
+use nodewell_workflow::Needs;
+use serde::{Deserialize, Serialize};
+
+use super::attempt::{AttemptRecord, Retry, Verdict};
+use super::ids::{PipelineId, RunId};
+use super::revision::Revision;
+use super::state::{Cancellation, Cause, End, Obstacle, Pass, Phase, State, Status, Wait};
+
+const BACKOFF: Backoff =
+    Backoff::new(Duration::from_secs(2), Duration::from_secs(120)).with_factor(4.0);
+
+/// A run is identified by its pipeline, its workflow and its cell.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub id: RunId,
+    pub pipeline: PipelineId,
+    /// Its pipeline's number, which orders it among the runs of its ref.
+    pub number: u64,
+    pub revision: Revision,
+    pub workflow: String,
+    /// It tells the runs of one workflow apart, and is empty for a workflow that gives one run.
+    pub cell: String,
+    pub node: Option<String>,
+    pub attempts: u32,
+    pub created_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+    pub(crate) state: State,
+    pub(crate) rules: Rules,
+    pub(crate) marks: Marks,
+}
+
+/// What decisions need to know of a run's job. It never changes, and is a stored format.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Rules {
+    pub after: Vec<String>,
+    /// `superseded: finish`.
+    pub outlives_newer_push: bool,
+    /// A step that runs on this ref has `finish` or a secret.
+    pub has_irreversible_step: bool,
+    /// Its file speaks of artifacts, so the runs after it may need them.
+    pub makes_artifacts: bool,
+    pub needs: Needs,
+    /// Its code comes from someone without write access.
+    pub is_from_stranger: bool,
+}
+
+/// What has happened to a run besides its state. It is a stored format.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Marks {
+    pub retries_used: u32,
+    /// The step that must not run twice, once one has begun.
+    pub irreversible_step: Option<String>,
+    /// Why its attempt was told to end. A crash must not bring the run back.
+    pub cancellation: Option<Cancellation>,
+    /// Its ref or pull came back too late to stop that cancellation.
+    pub is_wanted_back: bool,
+    /// Nobody has approved this commit of a stranger's pull.
+    pub lacks_approval: bool,
+    /// A person asked for it, so it runs even on a deleted ref.
+    pub is_requested: bool,
+    /// A person let it follow a newer deploy.
+    pub is_forced: bool,
+    /// Its inputs were made again once, and a second loss is an error.
+    pub has_rebuilt_inputs: bool,
+    /// The sandbox of a run that may deploy, until it is known to be gone.
+    pub sandbox: Option<String>,
+}
+
+/// The runs of one ref that share this name stand for each other under `paths`.
+pub(crate) fn lane(workflow: &str, cell: &str) -> String {
+    format!("{workflow}/{cell}")
+}
+
+impl Run {
+    pub fn status(&self) -> Status {
+        self.state.status()
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.state.cause()
+    }
+
+    pub fn reason(&self) -> Option<String> {
+        self.state.reason()
+    }
+
+    /// Whether it succeeded, or `paths` skipped it.
+    pub fn has_passed(&self) -> bool {
+        matches!(self.state, State::Ended(End::Passed { .. } | End::Skipped { .. }))
+    }
+
+    /// Whether it will go on with nobody asking.
+    pub fn is_pending(&self) -> bool {
+        !matches!(self.state, State::Ended(_))
+    }
+
+    /// The attempt that it passed by: its own, or the one that justifies its skip.
+    pub(crate) fn pass(&self) -> Option<Pass> {
+        match &self.state {
+            State::Ended(End::Passed { archive }) => Some(Pass {
+                run: self.id.clone(),
+                attempt: self.attempts,
+                archive: archive.clone(),
+            }),
+            State::Ended(End::Skipped { by }) => by.clone(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn lane(&self) -> String {
+        lane(&self.workflow, &self.cell)
+    }
+
+    /// Such runs of one ref and workflow go one at a time, the older first.
+    pub(crate) fn may_deploy(&self) -> bool {
+        self.rules.has_irreversible_step || self.rules.outlives_newer_push
+    }
+
+    pub(crate) fn has_attempt(&self) -> bool {
+        matches!(self.state, State::Started(_))
+    }
+
+    /// Whether `paths` has skipped it, or may yet.
+    pub(crate) fn is_skip(&self) -> bool {
+        matches!(
+            self.state,
+            State::Waiting(Wait::Decision { .. }) | State::Ended(End::Skipped { .. })
+        )
+    }
+
+    pub(crate) fn is_blocked(&self) -> bool {
+        matches!(self.state, State::Ended(End::Blocked(_)))
+    }
+
+    /// Whether a later decision may need it. Clean-up leaves its pipeline alone.
+    pub(crate) fn is_open(&self) -> bool {
+        let revivable = End::Cancelled(Cancellation::RefDeleted { can_return: true });
+        self.is_pending() || self.marks.sandbox.is_some() || self.state == State::Ended(revivable)
+    }
+
+    pub(crate) fn obstacle(&self) -> Option<&Obstacle> {
+        match &self.state {
+            State::Waiting(Wait::Admission(obstacle)) => Some(obstacle),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn wait(&mut self, wait: Wait) {
+        (self.state, self.finished_at) = (State::Waiting(wait), None);
+    }
+
+    pub(crate) fn end(&mut self, end: End, now: Timestamp) {
+        (self.state, self.finished_at) = (State::Ended(end), Some(now));
+    }
+
+    /// Queues an ended run as if it were new, with all its retries.
+    pub(crate) fn start_over(&mut self) {
+        self.wait(Wait::Admission(Obstacle::Slot));
+        let Marks { lacks_approval, sandbox, .. } = std::mem::take(&mut self.marks);
+        self.marks = Marks { lacks_approval, sandbox, ..Marks::default() };
+    }
+
+    pub(crate) fn begin_attempt(&mut self, now: Timestamp) {
+        (self.state, self.node) = (State::Started(Phase::Running), None);
+        (self.started_at, self.finished_at) = (Some(now), None);
+        self.attempts += 1;
+    }
+
+    /// Takes the verdict on an attempt, and queues the run again if that may help.
+    pub(crate) fn end_attempt(
+        &mut self,
+        verdict: Verdict,
+        retries: u32,
+        now: Timestamp,
+    ) -> AttemptRecord {
+        let Verdict { end, retry, archive } = verdict;
+        let cancellation = self.marks.cancellation.take();
+        match (end, &cancellation) {
+            (End::Cancelled(_), Some(why)) => self.end(End::Cancelled(why.clone()), now),
+            (end, _) => self.end(end, now),
+        }
+        let record = AttemptRecord { archive, ..self.last_attempt() };
+        match (retry, cancellation) {
+            (Retry::Never, _) => {}
+            _ if self.marks.irreversible_step.is_some() => self.say_why_it_stays_ended(),
+            (_, Some(why)) => self.end(End::Cancelled(why), now),
+            (retry, None) => self.try_again(retry, retries, now),
+        }
+        if std::mem::take(&mut self.marks.is_wanted_back)
+            && self.status() == Status::Cancelled
+            && self.marks.irreversible_step.is_none()
+        {
+            self.start_over();
+        }
+        record
+    }
+
+    pub(crate) fn may_try_again(&self, retries: u32) -> bool {
+        let Marks { irreversible_step, cancellation, retries_used, .. } = &self.marks;
+        irreversible_step.is_none() && cancellation.is_none() && *retries_used < retries
+    }
+
+    fn say_why_it_stays_ended(&mut self) {
+        if let State::Ended(End::Failed { reason, .. } | End::Error { reason, .. }) =
+            &mut self.state
+            && let Some(step) = &self.marks.irreversible_step
+        {
+            *reason = format!(
+                "{reason}; it is not tried again, since step {step:?} had begun and may have deployed something"
+            );
+        }
+    }
+
+    fn try_again(&mut self, retry: Retry, retries: u32, now: Timestamp) {
+        let fault = self.reason().unwrap_or_default();
+        match retry {
+            Retry::WithNewCredential { shows_error: true } => {
+                self.state = State::Waiting(Wait::Admission(Obstacle::Credential { fault }));
+            }
+            Retry::WithNewCredential { .. } => {
+                self.wait(Wait::Admission(Obstacle::Outage { fault }))
+            }
+            Retry::AfterBackoff if self.marks.retries_used < retries => {
+                self.marks.retries_used += 1;
+                let wait = clock::Wait::new(now, BACKOFF.after(self.marks.retries_used));
+                self.wait(Wait::Admission(Obstacle::Backoff { wait, fault }));
+            }
+            Retry::AfterBackoff | Retry::Never => {}
+        }
+    }
+
+    pub(crate) fn last_attempt(&self) -> AttemptRecord {
+        AttemptRecord {
+            number: self.attempts,
+            status: self.status(),
+            cause: self.cause(),
+            reason: self.reason(),
+            node: self.node.clone(),
+            started_at: self.started_at,
+            finished_at: self.finished_at,
+            archive: None,
+            report: Default::default(),
+        }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use nodewell_git::Sha;
+    use nodewell_workflow::Event;
+
+    use super::*;
+    use crate::model::ids;
+
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
+    pub fn queued(repo: &str, workflow: &str) -> Run {
+        let sha = Sha::try_from("a".repeat(40)).unwrap();
+        Run {
+            id: ids::generate(),
+            pipeline: "p".into(),
+            number: 1,
+            revision: Revision::of_commit(repo.into(), Event::Push, "refs/heads/main".into(), sha),
+            workflow: workflow.into(),
+            cell: String::new(),
+            node: None,
+            attempts: 0,
+            created_at: NOW,
+            started_at: None,
+            finished_at: None,
+            state: State::READY,
+            rules: Rules::default(),
+            marks: Marks::default(),
+        }
+    }
+
+    pub fn error(cause: Cause, retry: Retry) -> Verdict {
+        Verdict { end: End::Error { cause, reason: "lost".into() }, retry, archive: None }
+    }
+
+    fn attempt(run: &mut Run, verdict: Verdict) -> Status {
+        run.begin_attempt(NOW);
+        run.end_attempt(verdict, 2, NOW);
+        run.status()
+    }
+
+    #[test]
+    fn an_error_is_retried_but_not_for_ever() {
+        let mut run = queued("a", "ci");
+        let statuses = [(); 3].map(|()| attempt(&mut run, error(Cause::Node, Retry::AfterBackoff)));
+        assert_eq!(statuses, [Status::Queued, Status::Queued, Status::Error]);
+        assert_eq!(run.cause(), Some(Cause::Node));
+    }
+
+    #[test]
+    fn a_run_that_was_told_to_end_comes_back_only_if_it_is_wanted_and_had_no_result() {
+        let ends_as = |is_wanted_back, verdict| {
+            let mut run = queued("a", "ci");
+            run.marks.cancellation = Some(Cancellation::PullClosed);
+            run.marks.is_wanted_back = is_wanted_back;
+            attempt(&mut run, verdict)
+        };
+        let restarted = || error(Cause::Infrastructure, Retry::AfterBackoff);
+        assert_eq!(ends_as(false, restarted()), Status::Cancelled);
+        assert_eq!(ends_as(true, restarted()), Status::Queued);
+        assert_eq!(ends_as(true, error(Cause::Code, Retry::Never)), Status::Error);
+    }
+
+    #[test]
+    fn a_run_that_may_have_deployed_does_not_even_wait_for_a_new_token() {
+        let mut run = queued("a", "ci");
+        run.marks.irreversible_step = Some("deploy".into());
+        let retry = Retry::WithNewCredential { shows_error: true };
+        attempt(&mut run, error(Cause::Infrastructure, retry));
+        assert!(!run.is_pending() && run.reason().unwrap().contains("may have deployed"));
+    }
+}

@@ -1,0 +1,9 @@
+//! What the operator decides.
+
+mod links;
+mod pulls;
+mod service;
+
+pub use self::links::{LinkKey, RunLinks};
+pub use self::pulls::{MergeStyle, PullSettings, RefPattern};
+pub use self::service::{Repo, Reporting, ResultCommand, RunSettings, Settings};

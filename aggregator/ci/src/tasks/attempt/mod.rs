@@ -1,0 +1,8 @@
+//! One attempt, from its start to its verdict on the disk.
+
+mod execute;
+mod monitor;
+mod oversee;
+
+pub use self::execute::Execution;
+pub use self::oversee::{Attempts, Started};

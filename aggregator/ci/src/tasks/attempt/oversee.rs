@@ -1,0 +1,220 @@
+//! Carries what an attempt does to the state machine, and the machine's answers back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use nodewell_runner::checkout::Checkouts;
+use nodewell_runner::spec::{Observer, Obstacle, Placement, Progress};
+use nodewell_runner::{Fault, FaultKind, Log};
+use nodewell_workflow::Job;
+use tracing::Instrument;
+
+use super::execute::Execution;
+use super::monitor::{Conclusion, Monitor};
+use crate::decide::admission::ExecutorHealth;
+use crate::decide::blame::PriorAttempt;
+use crate::decide::pipelines::{Ending, Input, Refusal};
+use crate::error::{Error, Result};
+use crate::files::Files;
+use crate::handles::{ExecutorState, LiveAttempt, NodeRegistry, Wakeups};
+use crate::model::attempt::Retry;
+use crate::model::run::Run;
+use crate::model::state::{self, Pass, Phase};
+use crate::settings::Settings;
+use crate::store::{Database, Transaction};
+
+/// A result is never dropped: on a full disk it waits for room.
+const WRITE_RETRY_INTERVAL: Duration = Duration::from_secs(5);
+
+/// What every attempt needs.
+#[derive(Clone)]
+pub struct Attempts {
+    pub db: Database,
+    pub nodes: NodeRegistry,
+    pub executor: ExecutorState,
+    pub files: Files,
+    pub checkouts: Checkouts,
+    pub wakeups: Wakeups,
+}
+
+/// An attempt whose start is on the disk.
+pub struct Started {
+    pub run: Run,
+    pub job: Option<Job>,
+    pub inputs: Vec<(String, Pass)>,
+    pub earlier: Vec<PriorAttempt>,
+    pub live: LiveAttempt,
+}
+
+struct Attempt<'a> {
+    handles: &'a Attempts,
+    settings: &'a Settings,
+    run: &'a Run,
+    live: &'a LiveAttempt,
+    monitor: Arc<Monitor>,
+}
+
+impl Attempts {
+    pub async fn see_through(self, settings: Arc<Settings>, started: Started) {
+        let Started { run, job, inputs, earlier, live } = started;
+        let span = tracing::info_span!("attempt", repo = %run.revision.repo, run = %run.id);
+        let (nodes, log) = (self.nodes.clone(), self.files.log(&run.id));
+        let monitor =
+            Arc::new(Monitor::new(nodes, settings.clone(), live.sandbox.clone(), earlier, log));
+        let reporter = monitor.clone();
+        live.report_with(move || reporter.report());
+        let attempt =
+            Attempt { handles: &self, settings: &settings, run: &run, live: &live, monitor };
+        attempt.see_through(job, inputs).instrument(span).await;
+        drop(live);
+        self.wakeups.dispatcher.notify_one();
+    }
+}
+
+impl Attempt<'_> {
+    async fn see_through(&self, job: Option<Job>, inputs: Vec<(String, Pass)>) {
+        let Attempts { db, executor, wakeups, files, nodes, .. } = self.handles;
+        let (result, is_sandbox_gone) = tokio::select! {
+            ended = self.execute(job, inputs) => ended,
+            never = self.monitor.keep_looking() => never,
+        };
+        let outage = self.outage(&result).await;
+        self.monitor.await_next_report(&result).await;
+        let run = db.read(|store| store.run(&self.run.id)).ok().flatten();
+        let conclusion = Arc::new(self.monitor.conclude(run.as_ref().unwrap_or(self.run), &result));
+        let ending = Ending {
+            verdict: conclusion.found.verdict(files.archive_of(&self.run.id, self.run.attempts)),
+            node: conclusion.node.clone(),
+            is_sandbox_gone,
+            retries: self.settings.retries,
+        };
+        if let Some(fault) = &outage {
+            executor.set_health(ExecutorHealth::Down(fault.to_string()));
+        }
+        let run = loop {
+            let (run, ending, conclusion, nodes) =
+                (self.run.clone(), ending.clone(), conclusion.clone(), nodes.clone());
+            match db.write(move |write| record(write, &nodes, run, ending, &conclusion)).await {
+                Ok(run) => break run,
+                Err(error) => tracing::warn!("its result waits: {error}"),
+            }
+            tokio::time::sleep(WRITE_RETRY_INTERVAL).await;
+        };
+        if outage.is_some() || !is_sandbox_gone {
+            wakeups.sweeper.notify_one();
+        }
+        let reason = run.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
+        tracing::info!("{:?} on {}: {}{reason}", run.workflow, run.revision.full_ref, run.status());
+    }
+
+    /// Also returns whether the sandbox is known to be gone.
+    async fn execute(
+        &self,
+        job: Option<Job>,
+        inputs: Vec<(String, Pass)>,
+    ) -> (std::result::Result<(), Fault>, bool) {
+        let (run, files, settings) = (self.run, &self.handles.files, &self.settings.runs);
+        let repo =
+            self.settings.repo(&run.revision.repo).expect("it was admitted under these settings");
+        let log = match files.append_to_log(&run.id) {
+            Ok(file) => Arc::new(Log::new(file, settings.limits.log)),
+            Err(error) => {
+                return (
+                    Err(Fault::infrastructure(format!("cannot write the log: {error}"))),
+                    true,
+                );
+            }
+        };
+        self.monitor.write_to(log.clone());
+        let (sandbox_id, interrupts) = (self.live.sandbox.clone(), self.live.interrupts.clone());
+        let execution = Execution {
+            run,
+            job,
+            inputs,
+            repo,
+            is_developers: false,
+            settings,
+            files,
+            checkouts: &self.handles.checkouts,
+            sandbox_id,
+            log: &log,
+            observer: self,
+            interrupts,
+        };
+        let ended = execution.run().await;
+        (ended.result, ended.is_sandbox_gone)
+    }
+
+    /// Why no other attempt could start now either.
+    async fn outage(&self, result: &std::result::Result<(), Fault>) -> Option<Fault> {
+        match result {
+            Err(fault) if fault.kind == FaultKind::Credential => Some(fault.clone()),
+            Err(fault) if fault.kind == FaultKind::Infrastructure => {
+                self.settings.runs.executor.list().await.err()
+            }
+            _ => None,
+        }
+    }
+
+    /// Writes are done in order, so the attempt need not wait for this one.
+    fn show(&self, phase: Phase, node: Option<String>) {
+        let input = Input::Progress { run: self.run.id.clone(), phase, node };
+        drop(self.handles.db.write(move |write| write.offer(input)));
+    }
+}
+
+fn record(
+    write: &Transaction<'_>,
+    nodes: &NodeRegistry,
+    run: Run,
+    mut ending: Ending,
+    conclusion: &Conclusion,
+) -> Result<Run> {
+    if let Retry::WithNewCredential { shows_error } = &mut ending.verdict.retry {
+        let shows_it =
+            |run: &Run| matches!(run.obstacle(), Some(state::Obstacle::Credential { .. }));
+        *shows_error = !write.deferred_runs()?.iter().any(shows_it);
+    }
+    let run = write.apply_to_run(Input::AttemptEnded { run: run.id, ending })?;
+    write.save_report(&run, &conclusion.found, &conclusion.report)?;
+    nodes.save(write, &conclusion.found.effects.changed)?;
+    Ok(run)
+}
+
+#[async_trait]
+impl Observer for Attempt<'_> {
+    fn waiting(&self, obstacle: &Obstacle) {
+        if obstacle.is_need {
+            self.live.park();
+        }
+        let why = obstacle.reason.clone();
+        self.show(
+            if self.live.is_parked() { Phase::Parked { why } } else { Phase::Starting { why } },
+            None,
+        );
+    }
+
+    async fn placed(&self, node: Option<&str>) {
+        let node = self.monitor.placed(node);
+        self.live.take_slot_back(|| self.handles.wakeups.dispatcher.notify_one()).await;
+        self.show(Phase::Running, Some(node));
+    }
+
+    fn placement(&self) -> Placement {
+        self.monitor.placement(self.run)
+    }
+
+    fn progress(&self, progress: Progress<'_>) {
+        self.monitor.progress(progress);
+    }
+
+    async fn irreversible(&self, step: &str) -> std::result::Result<(), Fault> {
+        let input = Input::Irreversible { run: self.run.id.clone(), step: step.to_owned() };
+        match self.handles.db.write(move |write| write.apply_to_run(input)).await {
+            Ok(_) => Ok(()),
+            Err(Error::Run(Refusal::Cancelled(why))) => Err(Fault::new(FaultKind::Cancelled, why)),
+            Err(error) => Err(Fault::infrastructure(error)),
+        }
+    }
+}

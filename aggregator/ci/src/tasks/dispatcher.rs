@@ -1,0 +1,175 @@
+//! Starts the runs that their pipelines let start, as there are slots and hardware for them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use nodewell_base::liveness::Heartbeat;
+use nodewell_workflow::Needs;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::attempt::{Attempts, Started};
+use crate::decide::admission::{self, Admission, Conditions, FairShare, MissingHardware};
+use crate::decide::blame::Classifier;
+use crate::decide::pipelines::Input;
+use crate::decide::placement::{self, Request};
+use crate::error::Result;
+use crate::files::Files;
+use crate::handles::{LiveAttempt, LiveAttempts, Repos};
+use crate::model::ids::RepoName;
+use crate::model::run::Run;
+use crate::model::state::{Obstacle, Pass};
+use crate::settings::Settings;
+use crate::store::Transaction;
+
+/// For the end of a backoff, a node that has healed, and a database that has room again.
+const TICK: Duration = Duration::from_secs(1);
+/// Of each repository's ready runs, so many are looked at in one pass.
+const PAGE: usize = 64;
+
+pub struct Dispatcher {
+    pub attempts: Attempts,
+    pub repos: Repos,
+    pub live: LiveAttempts,
+    pub work: TaskTracker,
+}
+
+impl Dispatcher {
+    pub async fn run(self, heartbeat: Heartbeat, draining: CancellationToken) {
+        let mut share = FairShare::default();
+        // While it drains, a parked attempt may still want its slot back.
+        while !draining.is_cancelled() || self.live.count() > 0 {
+            heartbeat.beat();
+            if let Some(settings) = self.repos.settings() {
+                let running = self.live.share_slots(settings.jobs);
+                if !draining.is_cancelled()
+                    && let Err(error) = self.pass(&settings, running, &mut share).await
+                {
+                    tracing::debug!("no run can start: {error}");
+                }
+            }
+            tokio::select! {
+                _ = tokio::time::timeout(TICK, self.repos.wakeups.dispatcher.notified()) => {}
+                () = draining.cancelled(), if !draining.is_cancelled() => {}
+            }
+        }
+        heartbeat.retire();
+    }
+
+    async fn pass(
+        &self,
+        settings: &Arc<Settings>,
+        mut running: HashMap<RepoName, usize>,
+        share: &mut FairShare,
+    ) -> Result<()> {
+        let db = &self.attempts.db;
+        let waiting = db.read(|store| Ok([store.deferred_runs()?, store.ready_runs(PAGE)?]))?;
+        let (mut ready, inputs) = self.admit(settings, waiting.into_iter().flatten());
+        let mut chosen = Vec::new();
+        for _ in running.values().sum::<usize>()..settings.jobs {
+            let Some(run) = share.take(&mut ready, &running) else { break };
+            *running.entry(run.revision.repo.clone()).or_default() += 1;
+            chosen.push((self.live.add(&run), run));
+        }
+        if inputs.is_empty() && chosen.is_empty() {
+            return Ok(());
+        }
+        let files = self.attempts.files.clone();
+        let starting = db.write(move |write| {
+            inputs.into_iter().try_for_each(|input| write.offer(input).map(drop))?;
+            let start = |(live, run)| start(write, &files, live, run).transpose();
+            chosen.into_iter().filter_map(start).collect::<Result<Vec<_>>>()
+        });
+        for started in starting.await? {
+            self.work.spawn(self.attempts.clone().see_through(settings.clone(), started));
+        }
+        Ok(())
+    }
+
+    /// Returns the runs that lack only a slot, and what has changed for each run.
+    fn admit(
+        &self,
+        settings: &Settings,
+        waiting: impl Iterator<Item = Run>,
+    ) -> (Vec<Run>, Vec<Input>) {
+        let (mut ready, mut inputs) = (Vec::new(), Vec::new());
+        let (health, now) = (self.attempts.executor.health(), Timestamp::now());
+        let isolation = settings.runs.executor.isolation();
+        let no_isolation = (isolation.is_in_doubt() && !settings.trusts_pulls).then(|| {
+            format!("{isolation}, and without that a stranger's pull needs --trust-pulls")
+        });
+        let mut hardware = Vec::<(Needs, Option<MissingHardware>)>::new();
+        for run in waiting {
+            let known = hardware.iter().position(|(needs, _)| *needs == run.rules.needs);
+            let index = known.unwrap_or_else(|| {
+                let needs = run.rules.needs.clone();
+                hardware.push((needs.clone(), self.missing_hardware(settings, needs)));
+                hardware.len() - 1
+            });
+            let conditions = Conditions {
+                is_watched: settings.repo(&run.revision.repo).is_some(),
+                takes_pulls: settings.pulls,
+                no_isolation: no_isolation.as_deref(),
+                executor: &health,
+                hardware: hardware[index].1.as_ref(),
+            };
+            match admission::admit(&run, &conditions, now) {
+                Admission::GiveUp(end) => inputs.push(Input::GiveUp { run: run.id, end }),
+                Admission::Wait(obstacle) => {
+                    let is_ready = obstacle == Obstacle::Slot;
+                    if run.obstacle() != Some(&obstacle) {
+                        inputs.push(Input::Defer { run: run.id.clone(), obstacle });
+                    }
+                    ready.extend(is_ready.then_some(run));
+                }
+            }
+        }
+        (ready, inputs)
+    }
+
+    /// A cluster may have nodes that we do not know, and an autoscaler adds one only for a pod. So
+    /// there some runs wait as parked pods, and only the rest wait here.
+    fn missing_hardware(&self, settings: &Settings, needs: Needs) -> Option<MissingHardware> {
+        let is_cluster = settings.runs.executor.is_cluster();
+        if is_cluster && self.live.parked_for(&needs) < settings.jobs {
+            return None;
+        }
+        let request = Request { needs, ..Request::default() };
+        let place = |it: &mut Classifier<'_>| placement::place(&it.world(), &request);
+        match self.attempts.nodes.decide(Some(settings), place).placement.obstacle {
+            Some(obstacle) => Some(MissingHardware {
+                why: obstacle.reason,
+                limit: Some(settings.runs.limits.start_timeout),
+            }),
+            None => is_cluster.then(|| MissingHardware {
+                why: format!("it needs {}, for which earlier runs wait too", request.needs),
+                limit: None,
+            }),
+        }
+    }
+}
+
+/// `None` if the run has moved on since it was read, or its inputs are gone.
+fn start(
+    write: &Transaction<'_>,
+    files: &Files,
+    live: LiveAttempt,
+    run: Run,
+) -> Result<Option<Started>> {
+    let pipeline = write.pipeline(&run.pipeline)?;
+    let inputs = pipeline.map(|pipeline| pipeline.inputs_of(&run)).unwrap_or_default();
+    let is_gone = |pass: &Pass| pass.archive.as_ref().is_some_and(|it| !files.archive(it).exists());
+    let gone: Vec<_> =
+        inputs.iter().filter(|(_, pass)| is_gone(pass)).map(|it| it.0.clone()).collect();
+    if !gone.is_empty() {
+        tracing::info!(run = %run.id, "the artifacts of {} are gone", gone.join(", "));
+        write.offer(Input::InputsGone { run: run.id, workflows: gone })?;
+        return Ok(None);
+    }
+    let input = Input::Start { run: run.id, sandbox: live.sandbox.to_string() };
+    let Some(run) = write.offer(input)? else { return Ok(None) };
+    let (job, earlier) = (write.job(&run.id)?, write.prior_attempts(&run.id)?);
+    Ok(Some(Started { run, job, inputs, earlier, live }))
+}

@@ -1,0 +1,10 @@
+//! What goes on by itself. Each task acts on how things stand, so a lost wake-up costs only time.
+
+pub mod attempt;
+pub mod cleanup;
+pub mod dispatcher;
+pub mod outbox;
+pub mod recovery;
+pub mod supervisor;
+pub mod upkeep;
+pub mod watcher;

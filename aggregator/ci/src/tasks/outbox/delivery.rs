@@ -1,0 +1,136 @@
+//! Delivers one message, and says whose fault it is if that fails.
+
+use std::time::Duration;
+
+use nodewell_forge::{Forge, Place};
+
+use super::result_command;
+use crate::decide::status;
+use crate::error::Error;
+use crate::model::ids::PullId;
+use crate::model::message::{self, Message};
+use crate::settings::{Repo, Settings};
+use crate::store::{Database, Outgoing};
+
+pub struct Delivery<'a> {
+    pub db: &'a Database,
+    pub settings: &'a Settings,
+    pub repo: &'a Repo,
+}
+
+pub struct Failure {
+    kind: Kind,
+    pub why: String,
+    /// How long an outage will last, if that is known.
+    pub wait: Option<Duration>,
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    /// Nothing would get through now.
+    Outage,
+    /// A working forge says that this message is wrong.
+    Refusal,
+    /// This message did not get through, and others may.
+    Other,
+}
+
+impl Failure {
+    fn new(kind: Kind, why: impl ToString) -> Self {
+        Self { kind, why: why.to_string(), wait: None }
+    }
+
+    pub fn is_outage(&self) -> bool {
+        self.kind == Kind::Outage
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.kind == Kind::Refusal
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::new(Kind::Outage, error)
+    }
+}
+
+impl Delivery<'_> {
+    pub async fn deliver(&self, outgoing: &Outgoing) -> Result<(), Failure> {
+        let Self { db, settings, repo } = *self;
+        if let Some(forge) = repo.forge.as_deref() {
+            return match self.tell(forge, outgoing).await {
+                Err(Error::Forge(error)) => Err(blame(forge, error).await),
+                told => Ok(told?),
+            };
+        }
+        let Some(command) = &repo.reporting.command else { return Ok(()) };
+        let input = db.read(|store| {
+            result_command::input(command, store, settings, &repo.name, &outgoing.message)
+        })?;
+        let Some(input) = input else { return Ok(()) };
+        result_command::run(command, &input).await.map_err(|why| Failure::new(Kind::Other, why))
+    }
+
+    async fn tell(&self, forge: &dyn Forge, outgoing: &Outgoing) -> Result<(), Error> {
+        let (db, id) = (self.db, outgoing.id);
+        match &outgoing.message {
+            Message::Run { id } => {
+                let Some(own) = db.read(|store| store.run(id))? else { return Ok(()) };
+                let sharing = db.read(|store| store.runs_sharing_status(&own))?;
+                let run = status::deciding_run(&sharing).unwrap_or(&own);
+                let status = status::of(run, self.settings.link(&run.id));
+                forge
+                    .set_status(run.revision.head().as_str(), &status::place(run), &status)
+                    .await?;
+            }
+            Message::Queue { pull, head, state, description } => {
+                let status = message::queue_status(*state, description);
+                forge.set_status(head.as_str(), &Place::Pull(pull.to_string()), &status).await?;
+            }
+            Message::Comment { pull, text, mark } => {
+                db.write(move |write| write.note_sending(id)).await?;
+                comment_once(forge, pull, text, mark, outgoing.was_sent).await?;
+            }
+            Message::Landed { pull, landing } => {
+                let marked = forge.mark_merged(pull, landing).await?;
+                let comment = message::landing_comment(landing, marked)
+                    .map(|text| Message::comment(pull, text));
+                let repo = self.repo.name.clone();
+                let saving = db.write(move |write| {
+                    comment.map(|comment| write.post(&repo, &comment)).transpose()?;
+                    write.remove_outgoing(id)
+                });
+                saving.await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn comment_once(
+    forge: &dyn Forge,
+    pull: &PullId,
+    text: &str,
+    mark: &str,
+    was_sent: bool,
+) -> nodewell_forge::Result<()> {
+    let signature = message::signature(mark);
+    if was_sent && forge.comments(pull).await?.iter().any(|it| it.text.starts_with(&signature)) {
+        return Ok(());
+    }
+    forge.comment(pull, &message::signed(text, mark)).await
+}
+
+/// An answer alone does not tell: "not found" is also what a token gets that has lost its access.
+async fn blame(forge: &dyn Forge, error: nodewell_forge::Error) -> Failure {
+    use nodewell_forge::Error::{NotFound, RateLimited, Rejected};
+    match forge.check().await {
+        Err(limit @ RateLimited { wait }) => {
+            Failure { wait: Some(wait), ..Failure::new(Kind::Outage, limit) }
+        }
+        Err(outage) => Failure::new(Kind::Outage, outage),
+        Ok(()) if matches!(error, NotFound(_) | Rejected(_)) => Failure::new(Kind::Refusal, error),
+        Ok(()) => Failure::new(Kind::Other, error),
+    }
+}

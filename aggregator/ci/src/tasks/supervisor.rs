@@ -1,0 +1,62 @@
+//! Runs a task under the settings that are in force, and starts it again when they change.
+
+use std::sync::Arc;
+
+use nodewell_base::alarm::{AlarmKind, Alarms};
+use nodewell_base::liveness::Liveness;
+use tokio_util::sync::CancellationToken;
+
+use crate::handles::Repos;
+use crate::settings::Settings;
+
+pub trait Task: Send + Sync + 'static {
+    /// It may be dropped at any point. If it returns, the aggregator ends.
+    fn run(&self, settings: &Arc<Settings>) -> impl Future<Output = ()> + Send;
+
+    /// Clears the alarms that these settings leave no cause for.
+    fn forget(&self, _settings: Option<&Settings>) {}
+}
+
+pub struct Supervisor<'a> {
+    pub repos: &'a Repos,
+    pub liveness: &'a Liveness,
+    pub stop: CancellationToken,
+}
+
+impl Supervisor<'_> {
+    pub fn spawn(&self, name: &'static str, task: impl Task) {
+        let (mut changes, stop) = (self.repos.changes.clone(), self.stop.clone());
+        let heartbeat = self.liveness.register(name);
+        tokio::spawn(async move {
+            loop {
+                let settings = changes.borrow_and_update().clone();
+                task.forget(settings.as_deref());
+                let work = async {
+                    match &settings {
+                        Some(settings) => task.run(settings).await,
+                        None => std::future::pending().await,
+                    }
+                };
+                tokio::select! {
+                    () = stop.cancelled() => break,
+                    changed = changes.changed() => if changed.is_err() { break },
+                    () = heartbeat.idle_until(work) => return,
+                }
+            }
+            heartbeat.retire();
+        });
+    }
+}
+
+/// An alarm of these kinds whose subject is a repository lasts only while that is watched.
+pub fn clear_unwatched(alarms: &Alarms, kinds: &[AlarmKind], settings: Option<&Settings>) {
+    alarms.clear_if(|alarm| {
+        let is_watched = |name: &String| settings.is_some_and(|it| it.repo(&name.into()).is_some());
+        kinds.contains(&alarm.id.kind) && !alarm.id.subject.as_ref().is_some_and(is_watched)
+    });
+}
+
+/// Alarms of these kinds last only while there are settings, and so an executor.
+pub fn clear_without(alarms: &Alarms, kinds: &[AlarmKind], settings: Option<&Settings>) {
+    alarms.clear_if(|alarm| settings.is_none() && kinds.contains(&alarm.id.kind));
+}

@@ -1,0 +1,10 @@
+//! Polls each repository: its pushes first, then its pulls, their comments and its merge queue.
+
+mod comments;
+mod obey;
+mod poll;
+mod pulls;
+mod queue;
+mod watch;
+
+pub use self::watch::Watcher;

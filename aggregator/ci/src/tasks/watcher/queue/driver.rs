@@ -1,0 +1,214 @@
+//! Moves each lane of a repository one step: observe, decide, save, and only then act outside.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use nodewell_git::Sha;
+
+use super::build;
+use super::observe::{self, ReviewCache};
+use crate::decide::merge_queue::lane::{Batch, Candidate, Lane};
+use crate::decide::merge_queue::machine::{
+    Action, Ejection, Order, Outcome, Rules, Standing, World,
+};
+use crate::decide::merge_queue::words::Evidence;
+use crate::decide::pipelines::Input;
+use crate::decide::plan;
+use crate::error::Result;
+use crate::model::ids::{RefName, RunId};
+use crate::model::pull::OpenPull;
+use crate::store::{BranchQueue, Effect};
+use crate::tasks::watcher::poll::Poll;
+use crate::tasks::watcher::pulls::{self, Recorded};
+
+/// Times are counted in polls, so that one setting says how lively the queue is.
+const POLLS_IN_FIRST_PAUSE: u32 = 4;
+const POLLS_OF_GATHERING: u32 = 2;
+const DELETION_BACKOFF: Duration = Duration::from_hours(1);
+const LOG_TAIL_BYTES: u64 = 4 << 10;
+
+struct Driver<'a> {
+    poll: &'a Poll<'a>,
+    base_ref: &'a RefName,
+    open: &'a [OpenPull],
+}
+
+/// `lanes` were read before this poll's fetch.
+pub async fn drive(
+    poll: &Poll<'_>,
+    lanes: &[(RefName, Lane)],
+    open: &[OpenPull],
+    reviews: &mut ReviewCache,
+) -> Result<()> {
+    let mut first_error = None;
+    for (base_ref, lane) in lanes {
+        let driven = Driver { poll, base_ref, open }.step(lane, reviews).await;
+        first_error = first_error.or(driven.err());
+    }
+    delete_batch_refs(poll).await?;
+    first_error.map_or(Ok(()), Err)
+}
+
+impl Driver<'_> {
+    async fn step(&self, seen: &Lane, reviews: &mut ReviewCache) -> Result<()> {
+        let Self { poll, base_ref, open } = *self;
+        let Some(base) = poll.refs.commits.get(&**base_ref) else {
+            let entries: Vec<_> = seen.candidates.iter().map(|it| it.entry.clone()).collect();
+            let eject = move |lane: &mut Lane| {
+                entries.iter().flat_map(|it| lane.eject(it, Ejection::BaseGone)).collect()
+            };
+            return self.change(HashMap::new(), eject).await.map(drop);
+        };
+        let world = observe::world(poll, seen, (base_ref, base), open, reviews).await?;
+        let rules = Rules {
+            batch_max: poll.repo.pulls.batch_max,
+            first_pause: poll.settings.poll * POLLS_IN_FIRST_PAUSE,
+            gathering: poll.settings.poll * POLLS_OF_GATHERING,
+        };
+        let evidence = evidence(poll, &world);
+        let mut first_error = None;
+        for action in
+            self.change(evidence, move |lane| lane.step(&world, &rules, Timestamp::now())).await?
+        {
+            let pushed = match action {
+                Action::TestPull(candidate) => {
+                    first_error = first_error.or(self.test_pull(&candidate, base).await.err());
+                    continue;
+                }
+                Action::Build(order) => self.build(&order, base).await,
+                Action::Land(batch) => self.land(batch).await,
+                Action::Discard(_) | Action::Eject(..) | Action::Landed(..) => continue,
+            };
+            if let Err(error) = pushed {
+                tracing::warn!("{error}");
+                let why = error.to_string();
+                let set_back = move |lane: &mut Lane| {
+                    lane.set_back(why, &rules, Timestamp::now());
+                    Vec::new()
+                };
+                self.change(HashMap::new(), set_back).await?;
+            }
+        }
+        first_error.map_or(Ok(()), Err)
+    }
+
+    async fn change(
+        &self,
+        evidence: HashMap<RunId, Evidence>,
+        change: impl FnOnce(&mut Lane) -> Vec<Action> + Send + 'static,
+    ) -> Result<Vec<Action>> {
+        let (repo, base_ref) = (self.poll.repo.name.clone(), self.base_ref.clone());
+        self.poll
+            .db
+            .write(move |write| {
+                BranchQueue { write, repo: &repo, base_ref: &base_ref, evidence }.change(change)
+            })
+            .await
+    }
+
+    async fn build(&self, order: &Order, base: &Sha) -> Result<()> {
+        let (built, plan) =
+            build::batch(self.poll, order, (self.base_ref, base), self.open).await?;
+        let (repo, base_ref) = (self.poll.repo.name.clone(), self.base_ref.clone());
+        let saving = self.poll.db.write(move |write| {
+            if let Some(plan) = plan {
+                write.apply(&repo, &plan.revision.key(), Input::Planned(plan))?;
+            }
+            BranchQueue::new(write, &repo, &base_ref).change(|lane| lane.built(built))?;
+            write.afterwards(Effect::Poll(repo));
+            Ok(())
+        });
+        saving.await
+    }
+
+    async fn land(&self, Batch { full_ref, base, sha, .. }: Batch) -> Result<()> {
+        self.poll.mirror.fetch_commit(&full_ref, &sha).await?;
+        self.poll.mirror.compare_and_swap(self.base_ref, Some(&base), &sha).await?;
+        self.poll.again();
+        Ok(())
+    }
+
+    async fn test_pull(&self, candidate: &Candidate, base: &Sha) -> Result<()> {
+        let Some(pull) = self.open.iter().find(|pull| pull.id == candidate.pull) else {
+            return Ok(());
+        };
+        self.poll.mirror.fetch_commit(&pull.full_ref, &pull.head).await?;
+        let Recorded { merged, is_new } = pulls::record(self.poll, pull, base).await?;
+        if !is_new && merged.conflict.is_none() {
+            let (gate, revision) = (merged.gate, merged.revision);
+            let preflights = gate.files.iter().filter(|file| file.workflow.is_preflight);
+            let preflights: Vec<_> = preflights
+                .map(|file| file.name())
+                .filter(|name| gate.required.iter().any(|it| it == name))
+                .collect();
+            let wanted: Vec<_> = plan::with_prerequisites(&gate.files, &preflights)
+                .iter()
+                .map(|file| file.name().to_owned())
+                .collect();
+            let retrying = self.poll.db.write(move |write| {
+                for run in write.newest_runs(&revision.repo, &revision.key())? {
+                    if wanted.contains(&run.workflow) && !run.is_pending() && !run.has_passed() {
+                        write.offer(Input::Retry { run: run.id, force: false })?;
+                    }
+                }
+                Ok(())
+            });
+            retrying.await?;
+        }
+        self.poll.again();
+        Ok(())
+    }
+}
+
+/// For each failed run that may eject a pull in this step.
+fn evidence(poll: &Poll<'_>, world: &World) -> HashMap<RunId, Evidence> {
+    let preflights = world.standings.values().filter_map(|standing| match standing {
+        Standing::Preflights(outcome) => Some(outcome),
+        _ => None,
+    });
+    let of_failure = |outcome: &Outcome| {
+        let Outcome::Failed(failure) = outcome else { return None };
+        let (run, _) = failure.attempt.clone()?;
+        Some((
+            run.clone(),
+            Evidence { link: poll.settings.link(&run), log_tail: log_tail(poll, &run) },
+        ))
+    };
+    preflights.chain(&world.outcome).filter_map(of_failure).collect()
+}
+
+/// The log was masked as it was written.
+fn log_tail(poll: &Poll<'_>, run: &RunId) -> Option<String> {
+    let (mut file, mut bytes) = (File::open(poll.files.log(run)).ok()?, Vec::new());
+    let start = file.metadata().ok()?.len().saturating_sub(LOG_TAIL_BYTES);
+    file.seek(SeekFrom::Start(start)).ok()?;
+    file.take(LOG_TAIL_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Deletes the refs of the batches that nobody needs.
+async fn delete_batch_refs(poll: &Poll<'_>) -> Result<()> {
+    let (db, repo) = (poll.db, &poll.repo.name);
+    let (lanes, mut expired) = db.read(|store| {
+        Ok((store.lanes(repo)?, store.expired_batch_refs(repo, Timestamp::now())?))
+    })?;
+    expired.retain(|full_ref| {
+        lanes
+            .iter()
+            .filter_map(|(_, lane)| lane.batch.as_ref())
+            .all(|batch| batch.full_ref != *full_ref)
+    });
+    for full_ref in expired {
+        let (deleted, repo) = (poll.mirror.delete_remote(&full_ref).await, repo.clone());
+        let is_deleted = deleted.inspect_err(|error| tracing::warn!("{error}")).is_ok();
+        let saving = db.write(move |write| match is_deleted {
+            true => write.forget_batch_ref(&repo, &full_ref),
+            false => write.keep_batch_ref(&repo, &full_ref, write.now + DELETION_BACKOFF),
+        });
+        saving.await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,193 @@
+//! Finds out how things stand for one lane.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use nodewell_forge::Reviews;
+use nodewell_git::Sha;
+use nodewell_runner::workflows;
+use nodewell_workflow::{Event, WorkflowFile};
+
+use crate::decide::gate;
+use crate::decide::merge_queue::lane::{Candidate, Failure, Lane, Required};
+use crate::decide::merge_queue::machine::{Ejection, Outcome, Standing, World};
+use crate::decide::merge_queue::outcome;
+use crate::error::Result;
+use crate::model::ids::{EntryId, RefName};
+use crate::model::pull::OpenPull;
+use crate::model::revision::RefKey;
+use crate::model::run::Run;
+use crate::tasks::watcher::poll::Poll;
+
+/// Asking for reviews costs several requests, so an answer lasts for so many polls.
+const POLLS_WHILE_MET: u32 = 8;
+const POLLS_WHILE_UNMET: u32 = 2;
+
+/// By entry: the forge's last answer, and when to ask again.
+pub type ReviewCache = HashMap<EntryId, (Reviews, Instant)>;
+
+pub async fn world(
+    poll: &Poll<'_>,
+    lane: &Lane,
+    (base_ref, base): (&RefName, &Sha),
+    open: &[OpenPull],
+    reviews: &mut ReviewCache,
+) -> Result<World> {
+    let files = workflows::read_commit(poll.mirror, base).await?;
+    let gates: Vec<_> = files.iter().filter(|it| gate::is_required(it, base_ref)).collect();
+    let all: Vec<_> = gates.iter().map(|file| required(poll, file)).collect();
+    let preflights: Vec<_> = gates
+        .iter()
+        .filter(|file| file.workflow.is_preflight && file.first_error().is_none())
+        .map(|file| required(poll, file))
+        .collect();
+    let mut world = World {
+        base: base.clone(),
+        barred: bar(poll, base_ref, &all),
+        standings: HashMap::new(),
+        outcome: None,
+        base_has_batch: false,
+    };
+    if let Some(batch) = &lane.batch {
+        world.base_has_batch =
+            poll.mirror.has(&batch.sha).await && poll.mirror.is_reachable(&batch.sha, base).await?;
+        let key = RefKey::of_merges(batch.full_ref.clone());
+        let runs = poll.db.read(|store| store.newest_runs(&poll.repo.name, &key))?;
+        let outcome = outcome_of(poll, &batch.required, &runs, Event::Batch, &batch.sha).await?;
+        let lost = || Outcome::Inconclusive("a run of the batch is not on record".to_owned());
+        world.outcome = Some(outcome.unwrap_or_else(lost));
+        if world.outcome == Some(Outcome::Passed) {
+            reviews.retain(|entry, _| !batch.has(entry));
+        }
+    }
+    for candidate in &lane.candidates {
+        let standing = match open.iter().find(|pull| pull.id == candidate.pull) {
+            _ if !has_queue(poll) => Standing::Held("the queue is off".to_owned()),
+            None => Standing::Out(Ejection::Closed),
+            Some(pull) if pull.head != candidate.head => {
+                Standing::Out(Ejection::Moved(pull.head.clone()))
+            }
+            Some(pull) if pull.base_ref != *base_ref => {
+                Standing::Out(Ejection::Retargeted(pull.base_ref.clone()))
+            }
+            Some(pull) => match missing_consent(poll, candidate, pull, reviews).await? {
+                Some(why) => Standing::Held(why),
+                None => test_standing(poll, pull, base, &preflights).await?,
+            },
+        };
+        world.standings.insert(candidate.entry.clone(), standing);
+    }
+    Ok(world)
+}
+
+fn has_queue(poll: &Poll<'_>) -> bool {
+    poll.settings.pulls && poll.repo.pulls.has_queue
+}
+
+pub fn required(poll: &Poll<'_>, file: &WorkflowFile) -> Required {
+    let other_taker = poll.repo.pulls.other_taker(&file.workflow, &poll.settings.runs.name);
+    Required { workflow: file.name().to_owned(), other_taker }
+}
+
+fn bar(poll: &Poll<'_>, base_ref: &RefName, required: &[Required]) -> Option<String> {
+    if !has_queue(poll) {
+        return Some("it is switched off; see --pulls, and `queue` in [[repo]]".to_owned());
+    }
+    if required.is_empty() {
+        let branch = base_ref.branch();
+        return Some(format!(
+            "{branch} requires no workflow, and nothing lands untested; give it one with `on: pull`"
+        ));
+    }
+    let unheard = required.iter().filter(|_| poll.repo.forge.is_none());
+    let (workflow, taker) =
+        unheard.filter_map(|it| Some((&it.workflow, it.other_taker.as_ref()?))).next()?;
+    Some(format!("{workflow} is for {taker}, whose results only a forge can carry"))
+}
+
+async fn missing_consent(
+    poll: &Poll<'_>,
+    candidate: &Candidate,
+    pull: &OpenPull,
+    reviews: &mut ReviewCache,
+) -> Result<Option<String>> {
+    let (Some(forge), Some(on_forge)) = (&poll.repo.forge, &pull.on_forge) else {
+        return Ok(None);
+    };
+    if on_forge.is_draft {
+        return Ok(Some("it is a draft".to_owned()));
+    }
+    if poll.db.read(|store| store.lacks_approval(poll.repo, pull))? {
+        return Ok(Some(format!("it waits for `/nodewell approve {}`", pull.head)));
+    }
+    reviews.retain(|_, (_, until)| Instant::now() < *until);
+    if !reviews.contains_key(&candidate.entry) {
+        let answer = forge.reviews(on_forge).await?;
+        let polls = if answer == Reviews::Met { POLLS_WHILE_MET } else { POLLS_WHILE_UNMET };
+        let until = Instant::now() + poll.settings.poll * polls;
+        reviews.insert(candidate.entry.clone(), (answer, until));
+    }
+    Ok(match &reviews[&candidate.entry].0 {
+        Reviews::Met => None,
+        Reviews::Unmet(why) => Some(why.clone()),
+    })
+}
+
+async fn test_standing(
+    poll: &Poll<'_>,
+    pull: &OpenPull,
+    base: &Sha,
+    preflights: &[Required],
+) -> Result<Standing> {
+    let known = poll.db.read(|store| store.pull(&poll.repo.name, &pull.id))?;
+    let known = known.filter(|it| it.head == pull.head && it.base_ref == pull.base_ref);
+    let Some(tested) = known.and_then(|known| known.tested) else {
+        return Ok(Standing::Untested);
+    };
+    Ok(match tested.conflict {
+        Some(why) if tested.base == *base => Standing::Out(Ejection::Conflict(why)),
+        Some(_) => Standing::Untested,
+        None => {
+            let key = RefKey::of_merges(pull.full_ref.clone());
+            let mut runs = poll.db.read(|store| store.newest_runs(&poll.repo.name, &key))?;
+            runs.retain(|run| run.revision.sha == tested.sha);
+            let outcome = outcome_of(poll, preflights, &runs, Event::Pull, &pull.head).await?;
+            let could_not_start = |failure: &Failure| {
+                failure.attempt.is_none() && runs.iter().any(|run| run.workflow == failure.workflow)
+            };
+            match outcome {
+                // No second attempt will confirm it, so it counts only on today's base.
+                Some(Outcome::Failed(failure))
+                    if tested.base != *base && could_not_start(&failure) =>
+                {
+                    Standing::Untested
+                }
+                Some(outcome) => Standing::Preflights(outcome),
+                None => Standing::Untested,
+            }
+        }
+    })
+}
+
+/// `None` if one of our own runs is missing. Other aggregators' statuses are on `commit`.
+async fn outcome_of(
+    poll: &Poll<'_>,
+    required: &[Required],
+    runs: &[Run],
+    event: Event,
+    commit: &Sha,
+) -> Result<Option<Outcome>> {
+    let statuses = match &poll.repo.forge {
+        Some(forge) if required.iter().any(|it| it.other_taker.is_some()) => {
+            forge.statuses(commit.as_str()).await?
+        }
+        _ => Vec::new(),
+    };
+    let of_one = |Required { workflow, other_taker }: &Required| {
+        let Some(taker) = other_taker else { return outcome::of_runs(workflow, runs) };
+        let context = nodewell_forge::context(event.as_str(), workflow);
+        let status = statuses.iter().find(|status| status.context == context);
+        Some(outcome::of_status(workflow, taker, status))
+    };
+    Ok(required.iter().map(of_one).collect::<Option<_>>().map(outcome::together))
+}

@@ -1,0 +1,121 @@
+//! When a repository is polled, and in which order a poll does its work.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use nodewell_base::alarm::{AlarmKind, Alarms};
+use nodewell_forge::Reviews;
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tracing::Instrument;
+
+use super::poll::Poll;
+use super::queue::{self, ReviewCache};
+use super::{comments, pulls};
+use crate::decide::merge_queue::words;
+use crate::error::Result;
+use crate::handles::{Pushes, Queue, Runs};
+use crate::model::ids::RefName;
+use crate::settings::{Repo, Settings};
+use crate::source::planner::Planner;
+use crate::store::{Database, Store};
+use crate::tasks::supervisor::{self, Task};
+
+/// However many webhooks come.
+const MIN_REST: Duration = Duration::from_secs(1);
+const MAX_POLLS_AT_ONCE: usize = 16;
+
+pub struct Watcher {
+    db: Database,
+    runs: Runs,
+    queue: Queue,
+    alarms: Alarms,
+    permits: Semaphore,
+}
+
+/// What saves a poll from asking again. Losing it costs only requests.
+#[derive(Default)]
+struct Cache {
+    reviews: ReviewCache,
+    followed_batches: BTreeSet<RefName>,
+}
+
+impl Task for Watcher {
+    async fn run(&self, settings: &Arc<Settings>) {
+        let watch = |repo| {
+            self.watch(settings, repo).instrument(tracing::info_span!("watcher", repo = %repo.name))
+        };
+        futures_util::future::join_all(settings.repos.iter().map(watch)).await;
+        std::future::pending().await
+    }
+
+    fn forget(&self, settings: Option<&Settings>) {
+        let kinds = [AlarmKind::Repo, AlarmKind::Queue, AlarmKind::DefaultBranch];
+        supervisor::clear_unwatched(&self.alarms, &kinds, settings);
+    }
+}
+
+impl Watcher {
+    pub fn new(db: Database, runs: Runs, queue: Queue, alarms: Alarms) -> Self {
+        Self { db, runs, queue, alarms, permits: Semaphore::new(MAX_POLLS_AT_ONCE) }
+    }
+
+    async fn watch(&self, settings: &Settings, repo: &Repo) {
+        let name = &repo.name;
+        tracing::info!("watching {name} at {}", repo.remote);
+        let (wakeups, mut cache) = (self.runs.repos.wakeups.of(name), Cache::default());
+        let rest = MIN_REST.min(settings.poll);
+        loop {
+            if wakeups.may_have_new_reviews.swap(false, Ordering::SeqCst) {
+                cache.reviews.retain(|_, (answer, _)| *answer == Reviews::Met);
+            }
+            let permit = self.permits.acquire().await;
+            let problem = self.poll(settings, repo, &mut cache).await.err();
+            drop(permit);
+            self.alarms
+                .set(AlarmKind::Repo.of(name), problem.map(|error| format!("{name}: {error}")));
+            sleep(rest).await;
+            let _ = timeout(settings.poll - rest, wakeups.watcher.notified()).await;
+        }
+    }
+
+    async fn poll(&self, settings: &Settings, repo: &Repo, cache: &mut Cache) -> Result<()> {
+        let (db, name, repos) = (&self.db, &repo.name, &self.runs.repos);
+        // They are read before the fetch, so that no entry is judged by what was seen before it came.
+        let lanes = db.read(|store| store.lanes(name))?;
+        let (files, mirror) = (&repos.files, &repos.files.mirror(repo));
+        let refs = &{
+            let wakeups = repos.wakeups.of(name);
+            let _fetching = wakeups.fetching.lock().await;
+            let planner = Planner { repo, runner: &settings.runs.name, files };
+            Pushes { db, planner, mirror }.fetch_and_record().await?
+        };
+        let no_default = refs.unknown_default_branch().map(|why| format!("{name}: {why}"));
+        self.alarms.set(AlarmKind::DefaultBranch.of(name), no_default);
+
+        let poll = Poll { db, files, settings, repo, mirror, refs, wakeups: &repos.wakeups };
+        let (mut open, mut first_error) = (Vec::new(), None);
+        if settings.pulls {
+            (open, first_error) = pulls::record_all(&poll).await?;
+            if !repo.pulls.has_queue && !repo.pulls.peers.is_empty() {
+                queue::follow_batches(&poll, &open, &mut cache.followed_batches).await?;
+            }
+        }
+        // After a restore, a command may have been obeyed and a batch landed already.
+        if db.read(Store::hold)?.is_none() {
+            if settings.pulls {
+                first_error = comments::obey_new(&poll, (&self.runs, &self.queue), &open)
+                    .await
+                    .err()
+                    .or(first_error);
+            }
+            let driven = queue::drive(&poll, &lanes, &open, &mut cache.reviews).await;
+            let lanes = db.read(|store| store.lanes(name))?;
+            self.alarms.set(AlarmKind::Queue.of(name), words::alarm(name, &lanes));
+            driven?;
+        }
+        first_error.map_or(Ok(()), Err)
+    }
+}
