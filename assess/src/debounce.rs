@@ -16,6 +16,8 @@ struct Pending {
     /// How many samples in a row have been worse than what is shown, or if negative, better.
     streak: i64,
     is_fresh: bool,
+    /// The worst reading of a level since its alarm began, and whether the level has come back.
+    cause: Option<(f64, bool)>,
 }
 
 impl Debouncer {
@@ -31,7 +33,7 @@ impl Debouncer {
         if measured == Grade::Pass && self.by_key.is_empty() {
             return Grade::Pass;
         }
-        let fresh = Pending { shown: Grade::Pass, streak: 0, is_fresh: true };
+        let fresh = Pending { shown: Grade::Pass, streak: 0, is_fresh: true, cause: None };
         let pending = self.by_key.entry(key()).or_insert(fresh);
         let direction = measured.cmp(&pending.shown) as i64;
         pending.streak = if pending.streak.signum() == direction {
@@ -44,6 +46,27 @@ impl Debouncer {
         }
         pending.is_fresh = true;
         pending.shown
+    }
+
+    /// `reached` is the grade of this reading by itself, and `worse` picks the worse of two.
+    pub fn note_reading(
+        &mut self,
+        key: &str,
+        value: f64,
+        reached: Grade,
+        worse: fn(f64, f64) -> f64,
+    ) {
+        let Some(pending) = self.by_key.get_mut(key) else { return };
+        let worst = pending.cause.map_or(value, |(worst, _)| worse(worst, value));
+        pending.cause = Some((worst, reached < pending.shown));
+    }
+
+    pub fn cause(&self, key: impl FnOnce() -> String) -> Option<f64> {
+        if self.by_key.is_empty() {
+            return None;
+        }
+        let pending = self.by_key.get(&key()).filter(|it| it.shown.is_alarm())?;
+        pending.cause.filter(|(_, is_past)| *is_past).map(|(worst, _)| worst)
     }
 
     /// What a restored memory adds has lasted already, in the process that stored it.

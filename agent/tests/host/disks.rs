@@ -95,7 +95,6 @@ fn growing_media_errors_fail_until_they_rest() {
 
 #[test]
 fn wear_and_error_growth_give_a_forecast() {
-    nvme(Nvme { used: 80, hours: 3840, ..SOUND }, Pass, "reaches rated endurance in about 40 days");
     let host = Host::with_nvme(Nvme { used: 50, ..SOUND });
     host.add_scsi("sda", "ata1", "ATA", "LABSATA1");
     host.dump_ata("Disk", &[(5, 100, 1)]);
@@ -122,6 +121,10 @@ fn attributes_are_graded_although_the_drive_says_passed() {
     ata("Disk", &[(197, 100, 400)], Fail, "400 pending");
     ata("Disk", &[(187, 99, 1)], Warn, "1 uncorrectable");
     ata("Disk", &[(198, 100, 1)], Warn, "1 uncorrectable");
+    ata("Disk", &[(184, 97, 3)], Warn, "3 end-to-end errors");
+    ata("Disk", &[(184, 100, 3)], Pass, "");
+    let hot = ata("Disk", &[(194, 30, 70), (197, 100, 12)], Warn, "70 °C");
+    assert!(hot.advice.contains("replace"));
     ata("Disk", &[(5, 36, 0)], Fail, "attribute 5");
     // Its threshold of 20 marks old age, not failure.
     ata("Disk", &[(4, 1, 250_000)], Pass, "");

@@ -4,7 +4,10 @@
 
 mod bad_input;
 mod disks;
+mod drivers;
+mod fans;
 mod filesystems;
+mod flash;
 mod gpus;
 mod healing;
 mod history;

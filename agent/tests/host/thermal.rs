@@ -72,7 +72,7 @@ fn sentinels_are_not_taken_as_data() {
 #[test]
 fn a_spike_is_passed_over_and_an_alarm_clears_with_hysteresis() {
     let (host, chip) = host_with(&[
-        ("name", "coretemp"),
+        ("name", "lm75"),
         ("temp1_input", "50000"),
         ("temp1_max", "80000"),
         ("temp1_crit", "100000"),
@@ -94,7 +94,7 @@ fn a_spike_is_passed_over_and_an_alarm_clears_with_hysteresis() {
     ];
     for (celsius, grade) in steps {
         host.write(format!("{chip}/temp1_input"), format!("{celsius}000\n"));
-        watch.sample().is(ID, "coretemp/temp1", grade, &format!("{celsius} °C"));
+        watch.sample().is(ID, "lm75/temp1", grade, &format!("{celsius} °C"));
     }
 }
 
@@ -152,41 +152,6 @@ fn a_spinning_disk_is_asked_again_only_after_it_has_worked() {
 }
 
 #[test]
-fn a_stopped_fan_fails_only_when_its_device_is_hot() {
-    let (host, chip) = host_with(&[
-        ("name", "amdgpu"),
-        ("temp1_input", "45000"),
-        ("temp1_crit", "100000"),
-        ("fan1_input", "0"),
-    ]);
-    host.grade().is("thermal.fan", "amdgpu/fan1", Pass, "at rest");
-    host.fill(&chip, &[("temp1_input", "92000")]);
-    host.grade().is("thermal.fan", "amdgpu/fan1", Fail, "stopped, and its device is at 92 °C");
-}
-
-#[test]
-fn an_empty_header_is_no_fault_and_an_alarm_is_one() {
-    let (host, chip) = host_with(&[
-        ("name", "nct6798"),
-        ("temp1_input", "78000"),
-        ("temp1_max", "80000"),
-        ("fan1_input", "1200"),
-        ("fan2_input", "0"),
-        ("fan3_input", "0"),
-        ("fan3_min", "0"),
-        ("fan3_alarm", "1"),
-        ("fan4_input", "900"),
-    ]);
-    let mut watch = host.watch();
-    watch.sample().has_no_alarm();
-    host.fill(&chip, &[("fan1_alarm", "1"), ("fan4_input", "0")]);
-    let graded = watch.settled();
-    graded.is("thermal.fan", "nct6798/fan1", Fail, "its alarm is set");
-    graded.is("thermal.fan", "nct6798/fan2", Skip, "empty header");
-    graded.is("thermal.fan", "nct6798/fan4", Fail, "stopped");
-}
-
-#[test]
 fn throttling_warns_only_while_it_goes_on() {
     let host = Host::bare();
     let throttled = |events: &str, milliseconds: &str| {
@@ -203,38 +168,13 @@ fn throttling_warns_only_while_it_goes_on() {
 }
 
 #[test]
-fn an_alarm_at_a_minimum_that_nobody_set_is_an_empty_header() {
-    let (host, chip) = host_with(&[
-        ("name", "it8728"),
-        ("fan1_input", "0"),
-        ("fan1_min", "10"),
-        ("fan1_alarm", "1"),
-    ]);
-    host.grade().is("thermal.fan", "it8728/fan1", Skip, "empty header");
-    host.fill(&chip, &[("fan1_min", "600")]);
-    host.grade().is("thermal.fan", "it8728/fan1", Fail, "its alarm is set");
-}
-
-#[test]
-fn a_warm_mainboard_whose_headers_are_all_empty_is_no_fault() {
-    let (host, _) = host_with(&[
-        ("name", "nct6798"),
-        ("temp1_input", "72000"),
-        ("temp1_max", "80000"),
-        ("fan1_input", "0"),
-        ("fan2_input", "0"),
-    ]);
-    host.grade().has_no_alarm();
-}
-
-#[test]
 fn a_mainboards_thermistor_that_boils_is_not_wired() {
     for label in ["SYSTIN", "CPUTIN"] {
         let (host, chip) =
             host_with(&[("name", "nct6776"), ("temp1_label", label), ("temp1_max", "80000")]);
         let subject = format!("nct6776/{label}");
-        host.fill(&chip, &[("temp1_input", "85000")]);
-        host.grade().is(ID, &subject, Warn, "85 °C");
+        host.fill(&chip, &[("temp1_input", "96000")]);
+        host.grade().is(ID, &subject, Warn, "96 °C");
         host.fill(&chip, &[("temp1_input", "109000")]);
         host.grade().is(ID, &subject, Skip, "wired");
     }

@@ -119,7 +119,15 @@ impl CheckBuilder<'_, '_> {
         let (check, debouncer) = (&self.check, &mut self.context.state.debouncer);
         let key = || history::key(&check.id, &check.identity, key);
         let measured = limits.grade(value, debouncer.shown(key));
-        Some(debouncer.settle(key, measured, samples)).filter(|grade| grade.is_alarm())
+        let grade = Some(debouncer.settle(key, measured, samples)).filter(|it| it.is_alarm())?;
+        let worse = if limits.kind == GaugeKind::Reserve { f64::min } else { f64::max };
+        debouncer.note_reading(&key(), value, limits.grade(value, Grade::Pass), worse);
+        Some(grade)
+    }
+
+    /// The reading that raised a level's alarm, while the level is back and the alarm waits to clear.
+    pub fn cause(&self, key: &str) -> Option<f64> {
+        self.context.state.debouncer.cause(|| self.history_key(key))
     }
 
     /// Whether a condition holds, once it has done so, or not, for some samples.

@@ -17,7 +17,7 @@ use crate::context::Context;
 use crate::descriptor::{Descriptor, Subjects, Vanished};
 use crate::limits::Limits;
 use crate::rules::{is_a_pods, listed};
-use crate::settings::{Limit, Span, settings};
+use crate::settings::{Limit, Percent, Span, settings};
 use crate::words::{count, span};
 
 pub(crate) const SMART: Descriptor = Descriptor {
@@ -27,17 +27,21 @@ pub(crate) const SMART: Descriptor = Descriptor {
         `pre_eol_info`.",
     judges: "Any disk fails on its own verdict, when it is offline, disabled or gone, and for \
         {self_test_fails_for} after a failed self-test; only a long test that passes clears a \
-        long one that failed. It warns from {endurance_warn}% of rated endurance, and when the \
-        wear seen so far leads to 100% within {endurance_warn_within}.\n\
+        long one that failed. It warns from {endurance_warn}% of rated endurance, and when 100% \
+        is forecast within {endurance_warn_within}. The forecast goes by the wear that was seen, \
+        or else by the average of the drive's life.\n\
         NVMe fails with spare below its threshold, with the read-only, reliability or backup \
         bit, and with media errors growing. It warns from {media_errors_warn} media error, \
         with the temperature bit, and when the reliability bit stands only for used-up \
         endurance.\n\
-        ATA fails with a pre-fail attribute at its threshold, from {reallocated_fail} \
-        reallocated sectors and from {pending_fail} pending. It warns from {reallocated_warn} \
-        reallocated or when they grow, from {pending_warn} pending, from {uncorrectable_warn} \
-        uncorrectable, and from {crc_growth_warn} new CRC errors.\n\
-        SCSI is judged likewise by its grown defects and uncorrected errors.\n\
+        ATA fails with a pre-fail attribute at its threshold and from {pending_fail} pending \
+        sectors. It warns from {pending_warn} pending, from {uncorrectable_warn} uncorrectable, \
+        from 1 end-to-end error and from {crc_growth_warn} new CRC errors.\n\
+        A hard disk warns from {reallocated_warn} reallocated sectors or when they grow, and fails \
+        from {reallocated_fail}. A SATA SSD warns with {spare_warn}% of its spare left, and fails \
+        at its maker's threshold. If its spare is unknown, it warns from {reallocated_fail} \
+        reallocated sectors.\n\
+        SCSI is judged as a hard disk is, by its grown defects and uncorrected errors.\n\
         Growing means within {growth_window}. A dump older than {stale_after} is stale: it \
         warns, and its faults still count.",
     section: Some(Settings::SECTION),
@@ -61,9 +65,11 @@ settings! {
     /// The percentage of rated endurance that is used.
     endurance_warn: Limit = 90,
     endurance_fail: Limit = "off",
-    /// Warn when the wear seen so far leads to 100% within this time.
+    /// Warn when 100% is forecast within this time.
     endurance_warn_within: Span = "60d",
-    /// Reallocated sectors of ATA, and grown defects of SCSI.
+    /// The share of a SATA SSD's spare blocks that is left.
+    spare_warn: Percent = 50,
+    /// Reallocated sectors of a hard disk, and grown defects of SCSI.
     reallocated_warn: Limit = 17,
     reallocated_fail: Limit = 261,
     reallocated_growth_warn: Limit = 1,
@@ -162,18 +168,25 @@ fn grade_disk(
         );
     }
     let forecast = wear::grade(&mut check, smart, policy);
-    temperature(&mut check, disk, smart, thermal);
     nvme::grade(&mut check, smart, policy);
-    ata::grade(&mut check, smart, policy);
+    ata::grade(&mut check, disk.kind(), smart, policy);
     scsi::grade(&mut check, smart, policy);
     self_test(&mut check, smart, policy);
+    // Of equal faults the first gives the advice, and one to replace the drive matters more.
+    temperature(&mut check, disk, smart, thermal);
     explain_unread(&mut check, smart.unread.as_ref());
     let age = age(&mut check, disk, smart, policy);
     check.finish(listed([
         disk.model.clone(),
         smart.temperature_celsius.map(|celsius| format!("{celsius} °C")).unwrap_or_default(),
         smart.power_on_hours.map(|hours| count(hours, "hour")).unwrap_or_default(),
-        smart.percentage_used.map(|used| format!("{used}% worn")).unwrap_or_default(),
+        match smart.percentage_used {
+            Some(used) => format!("{used}% worn"),
+            None if matches!(disk.kind(), DiskKind::Ssd | DiskKind::Nvme) => {
+                "wear unknown".to_owned()
+            }
+            None => String::new(),
+        },
         forecast,
         age,
     ]));
@@ -245,12 +258,9 @@ fn temperature(check: &mut CheckBuilder, disk: &Disk, smart: &Smart, policy: &th
     };
     let limits = Limits::warn(limit).clearing_by(policy.hysteresis.0.unwrap_or(0.0)).lasting();
     if let Some(grade) = check.level("temperature_celsius", celsius, limits) {
-        check.fault(
-            grade,
-            "temperature_celsius",
-            format!("{celsius} °C, with a limit of {limit} °C"),
-            COOL_IT,
-        );
+        let reading = thermal::degrees(check, "temperature_celsius", celsius);
+        let summary = format!("{reading}, with a limit of {limit} °C");
+        check.fault(grade, "temperature_celsius", summary, COOL_IT);
     }
 }
 
