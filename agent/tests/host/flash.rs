@@ -126,6 +126,7 @@ fn an_ssds_reallocations_are_judged_by_its_spare() {
 
 #[test]
 fn a_rate_or_a_repeated_count_is_no_error() {
+    graded(&ssd("Micron_5300_MTFDDAK1T9TDS", &[(184, 99, 1)]), Pass, "");
     graded(&ssd("INTEL SSDSC2CW120A3", &[(187, 100, 145_636_574)]), Pass, "");
     graded(&ssd("INTEL SSDSC2BW120A4", &[(187, 118, 218_014_921)]), Pass, "");
     graded(&ssd("INTEL SSDSC2BW120A4", &[(187, 80, 20)]), Warn, "20 uncorrectable reads");

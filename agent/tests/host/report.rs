@@ -77,7 +77,7 @@ fn a_devices_text_stays_text() {
 
 #[test]
 fn a_policy_moves_a_threshold_or_switches_a_check_off() {
-    let host = Host::with_nvme(Nvme { used: 92, ..SOUND });
+    let host = Host::with_nvme(Nvme { used: 92, hours: 40_000, ..SOUND });
     let report = |policy: &str| {
         host.write("policy.toml", policy);
         host.run("report --all --policy policy.toml")

@@ -165,6 +165,8 @@ fn throttling_warns_only_while_it_goes_on() {
     throttled("5100", "520000");
     watch.after(300.0).is("thermal.throttle", "", Warn, "20% of 10 minutes");
     watch.after(601.0).is("thermal.throttle", "", Pass, "");
+    throttled("9100", "520000");
+    watch.after(300.0).is("thermal.throttle", "", Warn, "4000 times in 10 minutes");
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub(crate) const THROTTLE: Descriptor = Descriptor {
     title: "CPUs slowed by heat",
     reads: "`/sys/devices/system/cpu/cpu*/thermal_throttle`, which Intel's CPUs have.",
     judges: "Warns when a CPU was throttled for {time_warn}% of {window}. Where the kernel counts \
-        only events, it warns from {events_warn} in that time.",
+        no time, or under a millisecond for each event, it warns from {events_warn} in that time.",
     section: Some(Settings::SECTION),
     subjects: Subjects::Host,
 };
@@ -42,10 +42,11 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings) {
     let Some(events) = throttling.events else { return check.unknown(None) };
     let new_events =
         check.boot_counter("events", events, policy.window).recent_beyond_start(THROTTLED_AT_START);
+    let mut new_milliseconds = 0;
     if let Some(milliseconds) = throttling.milliseconds {
         let growth = check.boot_counter("throttled_milliseconds", milliseconds, policy.window);
-        let share = percent(growth.recent_beyond_start(THROTTLED_AT_START), policy.window.0 * 1000)
-            .min(100.0);
+        new_milliseconds = growth.recent_beyond_start(THROTTLED_AT_START);
+        let share = percent(new_milliseconds, policy.window.0 * 1000).min(100.0);
         if let Some(grade) =
             check.level("throttled_percent", share, Limits::warn(policy.time_warn).clearing_by(2.0))
         {
@@ -56,7 +57,11 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings) {
                 ADVICE,
             );
         }
-    } else if let Some(grade) = Limits::warn(policy.events_warn).reached_by(new_events) {
+    }
+    // Some kernels have the file for the time, and leave it at zero.
+    if new_milliseconds < new_events
+        && let Some(grade) = Limits::warn(policy.events_warn).reached_by(new_events)
+    {
         check.fault(
             grade,
             "events",

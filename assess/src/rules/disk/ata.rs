@@ -26,13 +26,14 @@ pub(super) fn grade(check: &mut CheckBuilder, kind: DiskKind, smart: &Smart, pol
         );
     }
     // A USB bridge may call an SSD a hard disk.
-    if kind == DiskKind::Ssd || ata.available_spare_percent.is_some() {
+    let is_flash = kind == DiskKind::Ssd || ata.available_spare_percent.is_some();
+    if is_flash {
         spare(check, ata, policy);
     } else {
         let sectors = ata.reallocated_sectors;
         sectors::reallocated(check, "reallocated_sectors", "reallocated sector", sectors, policy);
     }
-    end_to_end(check, ata);
+    end_to_end(check, ata, is_flash);
     // This count also falls, and some SSDs flick it on and off as they work.
     let limits = Limits::new(policy.pending_warn, policy.pending_fail).lasting();
     if let Some(pending) = ata.pending_sectors
@@ -101,13 +102,14 @@ fn spare(check: &mut CheckBuilder, ata: &AtaHealth, policy: &Settings) {
     }
 }
 
-/// Seagate does not mark this attribute as pre-fail, so its drives say that they pass.
-fn end_to_end(check: &mut CheckBuilder, ata: &AtaHealth) {
+/// Seagate does not mark this attribute as pre-fail, so its drives say that they pass. Some SSDs
+/// count the errors that they corrected here too, so only their threshold tells.
+fn end_to_end(check: &mut CheckBuilder, ata: &AtaHealth, is_flash: bool) {
     let is_past_threshold =
         ata.attributes.iter().any(|it| it.id == END_TO_END && is_at_threshold(it));
     let Some(errors) = ata.end_to_end_errors.max(is_past_threshold.then_some(1)) else { return };
     check.measure("end_to_end_errors", errors);
-    if errors > 0 {
+    if is_past_threshold || (errors > 0 && !is_flash) {
         let summary =
             format!("{}: data was corrupted inside it", count(errors, "end-to-end error"));
         replace(check, Grade::Warn, "end_to_end_errors", summary, PLAN_TO_REPLACE);

@@ -35,10 +35,10 @@ pub(crate) const SMART: Descriptor = Descriptor {
         with the temperature bit, and when the reliability bit stands only for used-up \
         endurance.\n\
         ATA fails with a pre-fail attribute at its threshold and from {pending_fail} pending \
-        sectors. It warns from {pending_warn} pending, from {uncorrectable_warn} uncorrectable, \
-        from 1 end-to-end error and from {crc_growth_warn} new CRC errors.\n\
-        A hard disk warns from {reallocated_warn} reallocated sectors or when they grow, and fails \
-        from {reallocated_fail}. A SATA SSD warns with {spare_warn}% of its spare left, and fails \
+        sectors. It warns from {pending_warn} pending, from {uncorrectable_warn} uncorrectable \
+        and from {crc_growth_warn} new CRC errors.\n\
+        A hard disk warns from 1 end-to-end error, and from {reallocated_warn} reallocated sectors or \
+        when they grow. It fails from {reallocated_fail}. A SATA SSD warns with {spare_warn}% of its spare left, and fails \
         at its maker's threshold. If its spare is unknown, it warns from {reallocated_fail} \
         reallocated sectors.\n\
         SCSI is judged as a hard disk is, by its grown defects and uncorrected errors.\n\

@@ -12,6 +12,7 @@ pub(super) use self::reading::Reading;
 use crate::builder::CheckBuilder;
 use crate::context::{Context, device_at};
 use crate::descriptor::{Descriptor, Subjects, Vanished};
+use crate::history;
 use crate::limits::Limits;
 use crate::settings::{Limit, settings};
 use crate::words::span;
@@ -74,12 +75,14 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings) {
             && (&a.chip, &a.device) == (&b.chip, &b.device)
     };
     for package in facts.sensors.chunk_by(is_one_package) {
-        // The worst comes first and raises the alarm. Hysteresis keeps that the same sensor.
+        // The worst comes first and raises the alarm. It stays the worst until that has cleared.
         let mut sensors: Vec<_> = package.iter().collect();
         sensors.sort_by_cached_key(|sensor| {
             let limits = limits(&Thresholds::of(facts, sensor, policy), policy);
+            let key = || history::key(CheckId::ThermalSensor.name(), &sensor.identity, KEY);
+            let shown = context.state.debouncer.shown(key);
             let grade =
-                Reading::of(facts, sensor).measured().map(|it| limits.grade(it, Grade::Fail));
+                Reading::of(facts, sensor).measured().map(|it| limits.grade(it, shown).max(shown));
             (Reverse(grade.filter(|it| it.is_alarm())), !sensor.label.starts_with("Package"))
         });
         let mut alarm: Option<(Grade, &str)> = None;
