@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use nodewell_proto::{Facts, Resource, SensorKind};
 
+use crate::words::percent;
+
 /// Peaks fade, so that they tell of the last day or so.
 const FADING_AN_HOUR: f64 = 1.0;
 const PLAUSIBLE_CELSIUS: std::ops::Range<f64> = 1.0..130.0;
@@ -98,8 +100,13 @@ fn heats(facts: &Facts) -> BTreeMap<&'static str, Heat> {
         found.and_then(|pressure| pressure.some).map_or(0.0, |stall| stall.avg300)
     };
     let gpu_load = facts.gpus.iter().filter_map(|gpu| gpu.busy_percent).max().unwrap_or(0);
+    // Pressure stays low on CPUs that are all busy, so long as no task waits for one.
+    let threads = facts.cpu.as_ref().and_then(|cpu| cpu.threads);
+    let load = facts.pressures.iter().find_map(|pressure| pressure.load).zip(threads);
+    let cpu_load =
+        load.map_or(0.0, |(load, threads)| percent(load.min(threads).into(), threads.into()));
     let parts = [
-        ("cpu", SensorKind::Cpu, pressure(Resource::Cpu)),
+        ("cpu", SensorKind::Cpu, cpu_load.max(pressure(Resource::Cpu))),
         ("gpu", SensorKind::Gpu, gpu_load.into()),
         ("nvme", SensorKind::Nvme, pressure(Resource::Io)),
         ("disk", SensorKind::Disk, pressure(Resource::Io)),

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use nodewell_proto::{Cpu, Disk, Facts, Gpu, Host, Sensor, SensorKind, Smart};
+use nodewell_proto::{Cpu, Disk, Facts, Gpu, Host, Pressure, Sensor, SensorKind, Smart};
 
 use super::*;
 
@@ -122,4 +122,21 @@ fn an_acknowledgement_holds_until_the_difference_grows() {
     let known = Acknowledgement::of(&driver("radeon"));
     assert!(is_within(&driver("radeon"), &known));
     assert!(!is_within(&driver("vfio"), &known));
+}
+
+#[test]
+fn the_one_node_of_an_idle_group_whose_cpus_all_work_is_not_hot() {
+    let node = |celsius, load| {
+        let mut facts = usual();
+        facts.sensors[0] =
+            Sensor { kind: SensorKind::Cpu.into(), celsius: Some(celsius), ..Sensor::default() };
+        facts.pressures = vec![Pressure { load: Some(load), ..Pressure::default() }];
+        profile(&facts)
+    };
+    let outliers = |load| {
+        find(&[node(80.0, load), node(40.0, 0), node(40.0, 0), node(40.0, 0), node(40.0, 0)])
+            .concat()
+            .len()
+    };
+    assert_eq!([outliers(60), outliers(1)], [0, 1]);
 }

@@ -17,6 +17,9 @@ pub(super) fn probes() -> Vec<Probe> {
         let mut disks = DiskActivity::default();
         Probe::new(path(resource), Pace::Live, subject, move |root| {
             let mut pressure = read(root, resource);
+            if resource == Resource::Cpu {
+                pressure.load = load(root);
+            }
             // Its cause is looked for only while there is any.
             if !pressure.some.is_some_and(|some| some.avg60 >= 1.0) {
                 disks = DiskActivity::default();
@@ -59,6 +62,12 @@ pub(super) fn read_file(root: &Root, resource: Resource, path: &str) -> Pressure
     let mut pressure = Pressure { resource: resource.into(), ..Pressure::default() };
     pressure.unread = fill(root, path, &mut pressure).err();
     pressure
+}
+
+/// `7.93 7.10 5.02 9/812 4242`
+fn load(root: &Root) -> Option<u32> {
+    let text = root.text("/proc/loadavg").ok()?;
+    Some(text.split(' ').next()?.parse::<f64>().ok()?.round() as u32)
 }
 
 fn idle_seconds(root: &Root) -> Option<f64> {
