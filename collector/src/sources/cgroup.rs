@@ -1,8 +1,6 @@
 //! Finds the service or the container that suffers at its own memory limit, in cgroup v2.
 
-use nodewell_proto::Resource;
-
-use super::{number_after, pressure};
+use super::number_after;
 use crate::Root;
 use crate::root::{Dir, clean};
 
@@ -17,13 +15,9 @@ pub(super) fn holds_all_pods(name: &str) -> bool {
     name.trim_end_matches(".slice").ends_with("kubepods")
 }
 
-/// The name of the group that waits most for memory at its own limit, or nothing.
-pub(super) fn most_stalled(root: &Root) -> String {
-    let stalled = |group: &Dir| {
-        let pressure =
-            pressure::read_file(group.root, Resource::Memory, &group.join("memory.pressure"));
-        pressure.some.map(|stall| stall.avg10.max(stall.avg60))
-    };
+/// The name of the group that waits most for memory at its own limit, or nothing. `stalled` gives a
+/// group's pressure.
+pub(super) fn most_stalled(root: &Root, stalled: impl Fn(&Dir) -> Option<f64>) -> String {
     let is_at_its_limit = |group: &Dir| {
         let limit =
             ["memory.max", "memory.high"].iter().filter_map(|it| group.number::<u64>(it).ok());

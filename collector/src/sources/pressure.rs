@@ -7,6 +7,7 @@ use super::cgroup;
 use super::disk_activity::DiskActivity;
 use crate::Root;
 use crate::probe::{Pace, Probe};
+use crate::root::Dir;
 use crate::unread::{Read, garbled};
 
 pub(super) const RESOURCES: [Resource; 3] = [Resource::Cpu, Resource::Memory, Resource::Io];
@@ -27,7 +28,9 @@ pub(super) fn probes() -> Vec<Probe> {
             }
             match resource {
                 Resource::Cpu | Resource::Unspecified => pressure.idle_seconds = idle_seconds(root),
-                Resource::Memory => pressure.limited_group = cgroup::most_stalled(root),
+                Resource::Memory => {
+                    pressure.limited_group = cgroup::most_stalled(root, memory_stall)
+                }
                 Resource::Io => {
                     let busiest = root.ask("busiest-disk", || {
                         let (name, disk_busy_percent) = disks.busiest(root).unzip();
@@ -62,6 +65,11 @@ pub(super) fn read_file(root: &Root, resource: Resource, path: &str) -> Pressure
     let mut pressure = Pressure { resource: resource.into(), ..Pressure::default() };
     pressure.unread = fill(root, path, &mut pressure).err();
     pressure
+}
+
+fn memory_stall(group: &Dir) -> Option<f64> {
+    let pressure = read_file(group.root, Resource::Memory, &group.join("memory.pressure"));
+    pressure.some.map(|stall| stall.avg10.max(stall.avg60))
 }
 
 /// `7.93 7.10 5.02 9/812 4242`
