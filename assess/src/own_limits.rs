@@ -59,14 +59,16 @@ impl OwnLimits {
         let is_recent = |at: Option<f64>| at.is_some_and(|at| self.now - at < ECHO_SECONDS);
         match resource {
             Resource::Cpu | Resource::Unspecified => {
-                let threads = facts.cpu.as_ref().and_then(|cpu| cpu.threads);
-                let idle_cpus = self.idle.and_then(|(.., cpus)| cpus).zip(threads);
-                let is_busy =
-                    idle_cpus.is_some_and(|(idle, all)| idle < SPARE_CPU * f64::from(all));
-                is_recent(self.throttled_at) && !is_busy
+                is_recent(self.throttled_at) && self.has_spare_cpu(facts) != Some(false)
             }
             Resource::Memory | Resource::Io => is_recent(self.thrashed_at) && !is_memory_low,
         }
+    }
+
+    /// None until the idle time has been watched for a while.
+    pub fn has_spare_cpu(&self, facts: &Facts) -> Option<bool> {
+        let (idle, threads) = (self.idle?.2?, facts.cpu.as_ref()?.threads?);
+        Some(idle >= SPARE_CPU * f64::from(threads))
     }
 
     /// The host kills only after its tasks have tried to free memory. This sign needs no

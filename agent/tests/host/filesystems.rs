@@ -91,13 +91,15 @@ fn a_guests_disk_that_was_a_pods_volume_may_be_detached() {
     let host = Host::bare();
     host.write("proc/cpuinfo", "processor\t: 0\nflags\t\t: hypervisor\n");
     host.add_scsi("sda", "virtio1", "QEMU", "SYSTEM");
-    host.add_scsi("sdb", "virtio2", "QEMU", "VOLUME");
+    let volume = host.add_scsi("sdb", "virtio2", "QEMU", "VOLUME");
     let mut watch = host.watch();
     watch.sample();
     for path in ["/var/lib/kubelet/pods/1/volumes/a", "/var/lib/docker/containers/other"] {
         mount(&host, path, "rw", "ext4 rw");
         watch.sample();
     }
+    host.fill(&volume, &[("state", "offline")]);
+    watch.sample().has_no_alarm();
     host.remove("sys/block/sdb");
     watch.sample().has_no_alarm();
     host.remove("sys/block/sda");

@@ -17,6 +17,7 @@ mod manual;
 mod memory;
 mod pages;
 mod pci;
+mod pressure;
 mod provisioning;
 mod redundancy;
 mod report;

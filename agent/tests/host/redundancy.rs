@@ -84,7 +84,7 @@ fn three_thousand_datasets_are_one_pool() {
     };
     let mut table = line(1, "/", "rpool/ROOT", "rw") + &line(2, "/var", "rpool/var", "rw");
     table += &line(3, "/.zfs/snapshot/daily", "rpool/ROOT@daily", "ro");
-    table += &line(4, "/tank", "tank", "ro");
+    table += &(line(4, "/tank", "tank", "rw") + &line(5, "/t", "tank/frozen", "ro"));
     table
         .extend((10..3010).map(|it| line(it, &format!("/tank/{it}"), &format!("tank/{it}"), "rw")));
     host.write("proc/1/mountinfo", table);

@@ -15,7 +15,8 @@ pub(crate) const CPU: Descriptor = Descriptor {
     title: "Waiting for a CPU",
     reads: "`/proc/pressure/cpu`, and the idle time in `/proc/uptime`.",
     judges: "Warns when some task waited for {cpu_some_warn}% of the last minute. It never fails a \
-        node.",
+        node. It names a service or a container that is held at its own limit, and then \
+        passes while the CPUs have time to spare.",
     section: Some(Settings::SECTION),
     subjects: Subjects::Host,
 };
@@ -70,7 +71,7 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings, memory: &memory::S
     let is_low = memory::is_low(&ram, memory);
     for pressure in &facts.pressures {
         let (id, mut judgement) = match pressure.resource() {
-            Resource::Cpu => (CheckId::PressureCpu, of_cpu(policy)),
+            Resource::Cpu => (CheckId::PressureCpu, of_cpu(context, pressure, policy)),
             Resource::Memory => {
                 let is_plentiful = ram.available_bytes.is_some() && !is_low;
                 (CheckId::PressureMemory, of_memory(pressure, is_plentiful, policy))
@@ -86,10 +87,16 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings, memory: &memory::S
     }
 }
 
-fn of_cpu(policy: &Settings) -> Judgement {
+fn of_cpu(context: &Context, pressure: &Pressure, policy: &Settings) -> Judgement {
+    let group = Some(&pressure.limited_group).filter(|group| !group.is_empty());
+    let has_spare_cpu = context.state.own_limits.has_spare_cpu(context.facts) == Some(true);
     Judgement {
-        limits: Limits::warn(policy.cpu_some_warn),
-        cause: String::new(),
+        limits: if group.is_some() && has_spare_cpu {
+            Limits::NONE
+        } else {
+            Limits::warn(policy.cpu_some_warn)
+        },
+        cause: group.map(|it| format!("while {it} was held at its own limit")).unwrap_or_default(),
         advice: "Runs are slowed. Give this node fewer at a time.".to_owned(),
     }
 }

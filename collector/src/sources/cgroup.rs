@@ -1,4 +1,4 @@
-//! Finds the service or the container that suffers at its own memory limit, in cgroup v2.
+//! Finds the service or the container that suffers at its own limit, in cgroup v2.
 
 use super::number_after;
 use crate::Root;
@@ -9,6 +9,10 @@ pub(super) const TOP: &str = "/sys/fs/cgroup";
 const MAX_GROUPS: usize = 2000;
 /// Reclaim keeps a group a little below its limit.
 const NEAR_LIMIT: f64 = 0.9;
+/// A group that was throttled in more than one period of so many is held back by its limit.
+const OFTEN_THROTTLED: u64 = 10;
+/// Some CPU pressure is normal, so only this much is worth a search.
+pub(super) const HIGH_CPU_PRESSURE: f64 = 50.0;
 
 /// The kubelet gives this group all the memory that pods may have, so its limit is the node's.
 pub(super) fn holds_all_pods(name: &str) -> bool {
@@ -29,6 +33,21 @@ pub(super) fn most_stalled(root: &Root, stalled: impl Fn(&Dir) -> Option<f64>) -
         "stalled-group",
         |group| stalled(group).is_none_or(|percent| percent >= 1.0),
         |group| is_at_its_limit(group).then(|| stalled(group).unwrap_or_default() as u64),
+    )
+}
+
+/// The name of the group that waits most for a CPU and has used up its own limit, or nothing.
+pub(super) fn most_throttled(root: &Root, stalled: impl Fn(&Dir) -> Option<f64>) -> String {
+    let is_throttled = |group: &Dir| {
+        let stat = group.text("cpu.stat").unwrap_or_default();
+        let periods = number_after(&stat, "nr_throttled").zip(number_after(&stat, "nr_periods"));
+        periods.is_some_and(|(throttled, all)| throttled > all / OFTEN_THROTTLED)
+    };
+    worst(
+        root,
+        "throttled-group",
+        |group| stalled(group).is_none_or(|percent| percent >= HIGH_CPU_PRESSURE),
+        |group| is_throttled(group).then(|| stalled(group).unwrap_or_default() as u64),
     )
 }
 

@@ -27,9 +27,16 @@ pub(super) fn probes() -> Vec<Probe> {
                 return pressure;
             }
             match resource {
-                Resource::Cpu | Resource::Unspecified => pressure.idle_seconds = idle_seconds(root),
+                Resource::Cpu | Resource::Unspecified => {
+                    pressure.idle_seconds = idle_seconds(root);
+                    if pressure.some.is_some_and(|some| some.avg60 >= cgroup::HIGH_CPU_PRESSURE) {
+                        pressure.limited_group =
+                            cgroup::most_throttled(root, |group| stall_of(group, "cpu.pressure"));
+                    }
+                }
                 Resource::Memory => {
-                    pressure.limited_group = cgroup::most_stalled(root, memory_stall)
+                    pressure.limited_group =
+                        cgroup::most_stalled(root, |group| stall_of(group, "memory.pressure"))
                 }
                 Resource::Io => {
                     let busiest = root.ask("busiest-disk", || {
@@ -67,8 +74,8 @@ pub(super) fn read_file(root: &Root, resource: Resource, path: &str) -> Pressure
     pressure
 }
 
-fn memory_stall(group: &Dir) -> Option<f64> {
-    let pressure = read_file(group.root, Resource::Memory, &group.join("memory.pressure"));
+fn stall_of(group: &Dir, file: &str) -> Option<f64> {
+    let pressure = read_file(group.root, Resource::Unspecified, &group.join(file));
     pressure.some.map(|stall| stall.avg10.max(stall.avg60))
 }
 

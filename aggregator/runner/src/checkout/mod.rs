@@ -5,5 +5,5 @@ mod pack;
 mod shared;
 
 pub(crate) use self::index::refresh_index;
-pub use self::shared::{Checkouts, restore_commit};
 pub(crate) use self::shared::{Checkout, Lease, Source};
+pub use self::shared::{Checkouts, restore_commit};

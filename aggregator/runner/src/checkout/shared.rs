@@ -94,7 +94,9 @@ impl Lease {
                 source.mirror.update().await.map_err(Fault::infrastructure)?;
             }
             match self.check_out(source).await {
-                Err(CheckoutError::Git(_)) if restore_commit(source.mirror, source.revision).await? => {
+                Err(CheckoutError::Git(_))
+                    if restore_commit(source.mirror, source.revision).await? =>
+                {
                     Ok(self.check_out(source).await?)
                 }
                 result => Ok(result?),

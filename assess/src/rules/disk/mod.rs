@@ -102,16 +102,24 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings, thermal: &thermal:
     let (facts, is_guest) = (context.facts, context.is_guest());
     for disk in &facts.disks {
         let mut check = context.check(CheckId::DiskSmart, &disk.name, &disk.identity);
-        // A hypervisor attaches a pod's volume as it would any disk, and detaches it once unmounted.
-        let is_a_volume = is_guest && disk.block_devices.iter().any(|it| is_a_pods(facts, it));
-        let is_detachable = disk.detachable || (is_guest && check.has_held("volume", is_a_volume));
+        // A hypervisor or a storage driver attaches a pod's volume as any other disk, and detaches it
+        // once it is unmounted.
+        let is_virtual = is_guest || disk.location.contains("tcm_loop");
+        let is_mounted_by_pod = disk.block_devices.iter().any(|it| is_a_pods(facts, it));
+        let is_a_volume = is_virtual && check.has_held("volume", is_mounted_by_pod);
+        let is_detachable = disk.detachable || is_a_volume;
         let attachment = if is_detachable { Attachment::Detachable } else { Attachment::Fitted };
         let place = if disk.bay.is_empty() { &disk.location } else { &disk.bay };
         check.stands_for(DeviceClass::Disk, attachment, &disk.model, place);
         if is_detachable {
             check.may_lapse();
         }
-        grade_disk(check, disk, policy, thermal);
+        // A guest's NVMe drive may be a real one, with a health of its own.
+        if is_a_volume && disk.protocol() == DiskProtocol::Scsi {
+            check.skip("a pod's volume");
+        } else {
+            grade_disk(check, disk, policy, thermal);
+        }
     }
 }
 

@@ -40,7 +40,10 @@ fn find(root: &Root, table: &Table) -> Vec<Probe> {
     // Each filesystem that is shown, with the devices whose space it stands for.
     let mut filesystems: Vec<(&MountInfo, Vec<&str>)> = Vec::new();
     let mut pools = BTreeMap::new();
-    for mount in table.filesystems() {
+    let mut mounts = table.filesystems();
+    // A dataset that is read-only cannot stand for its pool's space.
+    mounts.sort_by_key(|mount| mount.super_options.contains_key("ro"));
+    for mount in mounts {
         let pool = source(mount).split('/').next().filter(|_| mount.fs_type == "zfs");
         let first = pool.map(|pool| *pools.entry(pool).or_insert(filesystems.len()));
         if let Some((_, datasets)) = first.and_then(|first| filesystems.get_mut(first)) {

@@ -48,9 +48,8 @@ pub(super) fn space(root: &Root, mounts: &[OwnMount]) -> Read<Space> {
 /// A dataset shows its own use beside the pool's free space, so the pool's use is the sum. The first
 /// dataset stands for itself if a quota leaves it less.
 pub(super) fn space_of_pool(root: &Root, datasets: &[Vec<OwnMount>]) -> Read<Space> {
-    let mut each = datasets.iter().map(|mounts| space(root, mounts));
-    let first = each.next().unwrap_or_else(|| space(root, &[]))?;
-    let others: Vec<_> = each.flatten().collect();
+    let reachable: Vec<_> = datasets.iter().filter_map(|mounts| space(root, mounts).ok()).collect();
+    let [first, ref others @ ..] = reachable[..] else { return space(root, &datasets[0]) };
     // Writes go on while the datasets are asked.
     if others.iter().any(|other| other.available_bytes / 2 > first.available_bytes) {
         return Ok(first);
