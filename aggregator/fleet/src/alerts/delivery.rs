@@ -160,7 +160,9 @@ impl Delivery {
             Err(failure) => return Err(failure),
         };
         if let Some(cursor) = cursor {
-            self.fleet.registry().edit_ledger().delivered.insert(self.webhook.id.clone(), cursor);
+            // A reload may have dropped this webhook meanwhile.
+            let id = self.webhook.id.clone();
+            self.fleet.registry().edit_ledger().delivered.entry(id).and_modify(|it| *it = cursor);
         }
         Ok(true)
     }

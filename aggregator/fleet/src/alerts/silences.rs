@@ -22,16 +22,20 @@ const OUTLIER_CHECKS: [&str; 5] =
 pub async fn end_when_due(fleet: Fleet) {
     let mut clock = StepDetector::default();
     loop {
-        tokio::time::sleep(TICK).await;
-        let mut registry = fleet.registry();
         let (now, step) = clock.read();
         if let Some(step) = step {
             tracing::warn!(
                 "the clock was stepped by {step:#}; silences keep the time that they have left"
             );
-            registry.edit_ledger().silences.iter_mut().for_each(|silence| silence.shift(step));
+            fleet
+                .registry()
+                .edit_ledger()
+                .silences
+                .iter_mut()
+                .for_each(|silence| silence.shift(step));
         }
-        registry.end_silences(|silence| silence.is_over(now));
+        fleet.registry().end_silences(|silence| silence.is_over(now));
+        tokio::time::sleep(TICK).await;
     }
 }
 
