@@ -14,9 +14,9 @@ pub struct JoinToken {
 }
 
 impl JoinToken {
-    /// Takes the token as an editor may have saved it, with a BOM or a line end.
+    /// Takes the token with or without a line end.
     pub fn parse(text: &str) -> Option<Self> {
-        let parts: Vec<_> = text.trim_start_matches('\u{feff}').trim().split('-').collect();
+        let parts: Vec<_> = text.trim().split('-').collect();
         let [PREFIX, id, secret, pin] = parts[..] else { return None };
         let is_hex = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_hexdigit());
         (is_hex(id) && is_hex(secret) && is_hex(pin) && pin.len() == 64).then(|| Self {
@@ -45,7 +45,7 @@ mod tests {
     fn survives_an_editor_but_not_a_cut() {
         let token = JoinToken { id: "0a".into(), secret: "1b2c".into(), pin: "f".repeat(64) };
         let text = token.reveal();
-        assert_eq!(JoinToken::parse(&format!("\u{feff}{text} \r\n")), Some(token.clone()));
+        assert_eq!(JoinToken::parse(&format!("{text} \r\n")), Some(token.clone()));
         assert_eq!(JoinToken::parse(&text[..text.len() - 1]), None);
         assert_eq!(JoinToken::parse(""), None);
         assert!(!format!("{token:?}").contains("1b2c"));

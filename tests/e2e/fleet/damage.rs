@@ -53,8 +53,6 @@ fn a_state_directory_that_must_stay_open_holds_nothing_that_others_can_read() {
     let mut names: Vec<_> = open.map(|entry| entry.file_name().into_string().unwrap()).collect();
     // These hold a label, an address and filler.
     names.retain(|name| !["instance", "url", "reserve"].contains(&name.as_str()));
-    // `ci` still opens its own database.
-    names.retain(|name| !name.starts_with("ci.sqlite"));
     assert_eq!(names, [""; 0]);
 }
 

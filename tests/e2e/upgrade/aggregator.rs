@@ -141,7 +141,7 @@ fn work_that_was_under_way_is_finished() {
 #[test]
 fn statuses_and_comments_that_waited_are_sent() {
     let installation = Installation::of("state.tar.gz");
-    let _server = installation.serve();
+    let server = installation.serve();
     let is_sent = |what: &str, is_it: &dyn Fn(&Value) -> bool| {
         wait_for(what, || installation.results().into_iter().find(is_it))
     };
@@ -160,4 +160,5 @@ fn statuses_and_comments_that_waited_are_sent() {
     let main = installation.site.git(&["rev-parse", "main"]);
     installation.forge.wait_for_status(&main, "nodewell/push/check", "Passed");
     installation.forge.wait_for_answer(2, "@writer");
+    wait_until("the alarms to end", || !server.text("/api/v1/alarms").contains("runs.outbox"));
 }

@@ -32,7 +32,10 @@ impl Answer {
         let origin = url.origin().ascii_serialization();
         let request = format!("{method} {origin}{}", url.path());
         let unreachable = |error: reqwest::Error| {
-            Error::Unavailable(format!("cannot reach {origin}: {}", root_cause(&error)))
+            Error::Unavailable(format!(
+                "cannot reach {origin}: {}",
+                nodewell_base::root_cause(&error)
+            ))
         };
         let mut response = sending.send().await.map_err(unreachable)?;
         let mut body = Vec::new();
@@ -120,10 +123,6 @@ impl Answer {
     fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
-}
-
-pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 
 #[cfg(test)]

@@ -58,7 +58,7 @@ impl Api {
             // A host with no trusted roots must still be able to speak in the clear.
             client = client.tls_certs_only([]);
         }
-        let client = client.build().map_err(|error| answer::root_cause(&error))?;
+        let client = client.build().map_err(|error| nodewell_base::root_cause(&error))?;
         Ok(Self { client, root, token: token.clone(), memory: Mutex::default() })
     }
 
