@@ -34,6 +34,7 @@ struct MergeRequest {
     iid: u64,
     state: String,
     title: String,
+    description: Option<String>,
     author: Option<Account>,
     draft: Option<bool>,
     /// Null until GitLab has prepared the merge request.
@@ -140,6 +141,7 @@ impl GitLab {
         Ok(Some(Pull {
             id: request.iid.to_string(),
             title: request.title,
+            description: request.description.unwrap_or_default(),
             base_ref: format!("refs/heads/{}", request.target_branch),
             head_ref: format!("refs/merge-requests/{}/head", request.iid),
             head,

@@ -31,6 +31,7 @@ pub struct PullJson {
     number: u64,
     state: String,
     title: String,
+    body: Option<String>,
     /// Null for a deleted account.
     user: Option<User>,
     draft: Option<bool>,
@@ -132,6 +133,7 @@ impl Hub {
         Ok(Pull {
             id: pull.number.to_string(),
             title: pull.title,
+            description: pull.body.unwrap_or_default(),
             base_ref: format!("refs/heads/{}", pull.base.branch),
             head_ref: format!("refs/pull/{}/head", pull.number),
             head: pull.head.sha,

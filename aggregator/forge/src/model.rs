@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Pull {
     pub id: String,
     pub title: String,
+    pub description: String,
     /// A full ref name.
     pub base_ref: String,
     /// The full name under which the base's repository serves the head. It may lag behind `head`.

@@ -49,8 +49,8 @@ impl Mirror {
         Ok(())
     }
 
+    /// It writes no ref, so it takes no lock, and a slow one holds up no fetch of the branches.
     pub(crate) async fn fetch_objects(&self, source: &str) -> Result<(), Error> {
-        let _lock = self.lock().await?;
         self.prepare_to_fetch()?;
         // As one pack, so that a fetch that is cut short leaves no commit without its files.
         (self.git_with_remote())

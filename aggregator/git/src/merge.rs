@@ -97,6 +97,7 @@ impl Mirror {
         if self.merge_base(ours, theirs).await?.is_none() {
             return Ok(MergeResult::Conflict(Conflict::NoSharedHistory));
         }
+        let ours = &self.with_squashed_parents(ours, theirs).await?;
         let merging = (self.git().args(["-c", &format!("attr.tree={ours}")]))
             .args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"])
             .args([ours.as_str(), theirs.as_str()]);
@@ -107,6 +108,26 @@ impl Mirror {
             true => MergeResult::Clean(tree),
             false => MergeResult::Conflict(Conflict::Files(fields.collect())),
         })
+    }
+
+    /// `ours` as it would be if its squashes had been merges, which is what gives the right merge base.
+    async fn with_squashed_parents(&self, ours: &Sha, theirs: &Sha) -> Result<Sha, Error> {
+        let squashed = self.squashed_heads(ours, theirs).await?;
+        if squashed.is_empty() {
+            return Ok(ours.clone());
+        }
+        let (tree, parents) =
+            (&self.tree_of(ours).await?, &[ours].into_iter().chain(&squashed).collect::<Vec<_>>());
+        // Git's walk for a merge base takes a child to be no older than its parents.
+        let unix_seconds = i32::MAX.into();
+        self.commit(NewCommit {
+            tree,
+            parents,
+            message: "Squashes as merges",
+            author: None,
+            unix_seconds,
+        })
+        .await
     }
 
     pub(crate) async fn commit_time(&self, commit: &Sha) -> Result<i64, Error> {
@@ -132,10 +153,13 @@ impl Mirror {
 
     /// What `head` adds to `base`, oldest first and without merges. Of very many, the newest.
     pub async fn commits_between(&self, base: &Sha, head: &Sha) -> Result<Vec<Authored>, Error> {
+        let squashed = self.squashed_heads(base, head).await?;
         let log = self
             .git()
             .args(["log", "-z", "--reverse", "--topo-order", "--no-merges", MAX_COMMITS_READ])
-            .args(["--format=%an%n%ae%n%B", &format!("{base}..{head}"), "--"]);
+            .args(["--format=%an%n%ae%n%B", &format!("{base}..{head}")])
+            .args(squashed.iter().map(|head| format!("^{head}")))
+            .args(["--"]);
         let commit = |text: &str| {
             let (name, rest) = text.split_once('\n')?;
             let (email, message) = rest.split_once('\n')?;

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::{Hosted, on_both};
 
-const PULLS: [&str; 2] = ["--pulls", "--trust-pulls"];
-const ON_PULLS: &str = "{on: {pull: {}}, steps: [{run: 'true'}]}";
-const CI: &str = "nodewell/pull/ci";
+pub const PULLS: [&str; 2] = ["--pulls", "--trust-pulls"];
+pub const ON_PULLS: &str = "{on: {pull: {}}, steps: [{run: 'true'}]}";
+pub const CI: &str = "nodewell/pull/ci";
 
 impl Hosted {
     /// Commits a new file on top of `parent`, as the head of a pull.
@@ -21,18 +21,18 @@ impl Hosted {
         head
     }
 
-    fn open_pull(&self, author: &'static str) -> (usize, String) {
+    pub fn open_pull(&self, author: &'static str) -> (usize, String) {
         let number = self.forge.world().pulls.len() + 1;
         let head = self.commit_to(number, &self.base);
         (self.forge.world().open(author, &head), head)
     }
 
-    fn say(&self, pull: usize, who: &'static str, text: &str) {
+    pub fn say(&self, pull: usize, who: &'static str, text: &str) {
         self.forge.world().comment(pull, who, text);
     }
 
     /// Returns once all earlier comments on the pull have been dealt with.
-    fn catch_up(&self, pull: usize) {
+    pub fn catch_up(&self, pull: usize) {
         let helps =
             || self.forge.world().answers(pull).join("").matches("The commands are").count();
         let before = helps();

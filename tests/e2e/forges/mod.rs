@@ -4,6 +4,7 @@ mod api;
 mod commands;
 mod outbox;
 mod plain;
+mod pulls;
 mod settings;
 
 use nodewell_tests::Server;

@@ -43,7 +43,7 @@ fn the_tested_commit_lands_with_a_commit_and_an_author_for_each_pull() {
     assert_eq!(server.entry("2")["landed_sha"], main);
     assert_eq!(subjects_on_main(&rig)[2..], ["Add a (#1)", "change (#2)"]);
     assert_eq!(
-        rig.repo.git(&["log", "-1", "--format=%an %(trailers)", "main~"]),
+        rig.repo.git(&["log", "-1", "--format=%an %(trailers:key=Co-authored-by)", "main~"]),
         "Zoë Co-authored-by: Sam <sam@example.com>"
     );
     add("2").exits(3).says("has landed on main already");

@@ -3,6 +3,7 @@
 mod ejections;
 mod landing;
 mod runs;
+mod stacks;
 
 use nodewell_tests::runs::{Rig, ShellBackend};
 use nodewell_tests::{Server, wait_until};

@@ -3,6 +3,7 @@
 mod bounds;
 mod caches;
 mod checkout;
+mod foreground;
 mod handover;
 mod nodes;
 mod pipelines;

@@ -80,7 +80,7 @@ fn pull(world: &World, number: usize) -> Value {
         "number": number,
         "state": if pull.is_closed { "closed" } else { "open" },
         "title": format!("Change {number}"),
-        "body": null,
+        "body": format!("Why change {number}."),
         "html_url": format!("http://forge.test/acme/app/pull/{number}"),
         "user": user(pull.author),
         "draft": false,

@@ -74,7 +74,7 @@ fn merge_request(world: &World, number: usize) -> Value {
         "iid": number,
         "state": if pull.is_closed { "closed" } else { "opened" },
         "title": format!("Change {number}"),
-        "description": null,
+        "description": format!("Why change {number}."),
         "web_url": format!("http://forge.test/acme/app/-/merge_requests/{number}"),
         "author": user(pull.author),
         "draft": false,

@@ -58,8 +58,21 @@ pub fn moves(known: &BTreeMap<String, Sha>, refs: &Refs) -> Vec<Move> {
 }
 
 pub fn asks_to_skip(commit_message: &str) -> bool {
-    let message = commit_message.to_lowercase();
+    let message = commit_message.to_ascii_lowercase();
     SKIP_MARKERS.iter().any(|marker| message.contains(marker))
+}
+
+/// Each marker gets round brackets, with which it is only text.
+pub fn without_skip_markers(message: &str) -> String {
+    let lowercase = message.to_ascii_lowercase();
+    let starts: HashSet<_> =
+        SKIP_MARKERS.iter().flat_map(|it| lowercase.match_indices(it)).map(|(at, _)| at).collect();
+    let defused = |(at, letter)| match letter {
+        '[' if starts.contains(&at) => '(',
+        ']' if starts.contains(&at.wrapping_sub(SKIP_MARKERS[0].len() - 1)) => ')',
+        _ => letter,
+    };
+    message.char_indices().map(defused).collect()
 }
 
 /// A run for each workflow that a push, a pull or a batch sets off.

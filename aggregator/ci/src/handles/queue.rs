@@ -156,7 +156,7 @@ fn enter(
         id: ids::generate(),
         repo: repo.clone(),
         pull: id.clone(),
-        title: on_forge.map(|pull| pull.title),
+        title: on_forge.as_ref().map(|pull| pull.title.clone()),
         base_ref,
         head_sha: head.clone(),
         state: EntryState::Waiting,
@@ -170,13 +170,9 @@ fn enter(
     write.save_entry(&entry)?;
     let label = words::label(&full_ref, &id);
     BranchQueue::new(write, repo, &entry.base_ref).change(|lane| {
-        lane.candidates.push(Candidate::new(
-            entry.id.clone(),
-            id,
-            label,
-            head,
-            entry.title.clone(),
-        ));
+        let candidate = Candidate::new(entry.id.clone(), id, label, head, entry.title.clone());
+        let description = on_forge.map(|pull| pull.description).unwrap_or_default();
+        lane.candidates.push(Candidate { description, ..candidate });
         Vec::new()
     })?;
     Ok(write.entry(&entry.id)?.unwrap_or(entry))

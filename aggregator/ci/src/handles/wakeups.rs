@@ -19,7 +19,7 @@ pub struct Wakeups {
 pub struct RepoWakeups {
     pub watcher: Notify,
     pub outbox: Notify,
-    /// The next poll asks the forge about each queued pull that lacks a review.
+    /// A webhook has told of a pull since the last poll.
     pub may_have_new_reviews: AtomicBool,
     /// It is held from a fetch until that is recorded, so that pipelines are numbered in the order
     /// in which their commits were seen.

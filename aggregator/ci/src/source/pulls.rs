@@ -55,7 +55,7 @@ pub async fn find_open(
     ids.iter().map(find).collect()
 }
 
-fn from_forge(pull: nodewell_forge::Pull) -> Option<OpenPull> {
+pub fn from_forge(pull: nodewell_forge::Pull) -> Option<OpenPull> {
     Some(OpenPull {
         id: (&pull.id).into(),
         full_ref: (&pull.head_ref).into(),

@@ -101,6 +101,7 @@ mod tests {
         Pull {
             id: "7".into(),
             title: String::new(),
+            description: String::new(),
             base_ref: String::new(),
             head_ref: String::new(),
             head: digit.repeat(40),

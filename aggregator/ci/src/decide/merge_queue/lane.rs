@@ -41,8 +41,10 @@ pub struct Candidate {
     /// How its forge refers to it, such as `#7`.
     pub label: String,
     pub head: Sha,
-    /// As it was when it was queued.
+    /// These two are as they were when it was queued.
     pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
     /// Why it cannot enter a batch.
     pub held: Option<String>,
     /// A failure of a pre-flight that is yet to be confirmed.
@@ -120,8 +122,8 @@ impl Candidate {
         head: Sha,
         title: Option<String>,
     ) -> Self {
-        let (held, preflight_failure, setback) = Default::default();
-        Self { entry, pull, label, head, title, held, preflight_failure, setback }
+        let (description, held, preflight_failure, setback) = Default::default();
+        Self { entry, pull, label, head, title, description, held, preflight_failure, setback }
     }
 }
 

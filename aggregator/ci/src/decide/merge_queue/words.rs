@@ -1,14 +1,12 @@
-//! What the queue says: reasons, comments and commit messages. Pure.
+//! What the queue says: reasons, alarms and comments.
 
 use nodewell_base::shell_word;
-use nodewell_forge::markdown::{block, code, one_line};
-use nodewell_git::Authored;
+use nodewell_forge::markdown::{block, code};
 
 use super::lane::{Candidate, Failure, Lane};
 use super::machine::Ejection;
 use crate::model::ids::{PullId, RefName, RepoName};
 
-const MAX_SUBJECT: usize = 200;
 const LOG_TAIL_LINES: usize = 30;
 
 #[derive(Clone, Default)]
@@ -20,33 +18,6 @@ pub struct Evidence {
 /// How its forge refers to a pull.
 pub fn label(full_ref: &RefName, pull: &PullId) -> String {
     format!("{}{pull}", if full_ref.starts_with("refs/merge-requests/") { '!' } else { '#' })
-}
-
-/// One commit keeps its message. Several are listed under the pull's title.
-pub fn squash_message(label: &str, title: Option<&str>, commits: &[Authored]) -> String {
-    if let [only] = commits {
-        let (subject, body) = only.message.split_once('\n').unwrap_or((&only.message, ""));
-        return format!("{subject} ({label})\n{body}");
-    }
-    let mut message = format!("{} ({label})\n\n", subject(title, commits));
-    let mut authors = Vec::new();
-    for commit in commits {
-        message += &format!("* {}\n\n", commit.message);
-        if !authors.contains(&&commit.author) {
-            authors.push(&commit.author);
-        }
-    }
-    message.extend(authors.iter().skip(1).map(|author| format!("Co-authored-by: {author}\n")));
-    message.trim_end().to_owned()
-}
-
-pub fn merge_message(label: &str, title: Option<&str>, commits: &[Authored]) -> String {
-    format!("Merge {label}: {}", subject(title, commits))
-}
-
-fn subject(title: Option<&str>, commits: &[Authored]) -> String {
-    let first = commits.first().and_then(|commit| commit.message.lines().next());
-    one_line(title.or(first).unwrap_or("Land a pull"), MAX_SUBJECT)
 }
 
 /// The reason of an entry that has not ended.
@@ -151,9 +122,13 @@ pub fn comment(
         _ => None,
     };
     parts.extend(commands.map(|it| format!("To reproduce it, in a clone:\n\n{}", block(&it))));
+    // Whatever the pull's own code caused takes a new commit to mend.
     let again = match ejection {
         Ejection::Moved(head) => head.to_string(),
-        Ejection::Conflict(_) | Ejection::NothingToLand => "COMMIT".to_owned(),
+        Ejection::Conflict(_)
+        | Ejection::NothingToLand
+        | Ejection::Preflight(_)
+        | Ejection::Batch { .. } => "COMMIT".to_owned(),
         _ => candidate.head.to_string(),
     };
     parts.push(format!(
@@ -180,7 +155,7 @@ mod tests {
     #[test]
     fn a_comment_has_all_that_its_author_needs_and_quotes_what_they_wrote() {
         let [head, base, sha] = ["a", "b", "c"].map(|it| Sha::try_from(it.repeat(40)).unwrap());
-        let candidate = Candidate::new("e".into(), "7".into(), "#7".into(), head.clone(), None);
+        let candidate = Candidate::new("e".into(), "7".into(), "#7".into(), head, None);
         let ejection = Ejection::Batch {
             failure: Failure {
                 workflow: "it's $(x)".into(),
@@ -207,7 +182,7 @@ mod tests {
             "Its batch also had #5, #6.",
             &format!("git fetch origin refs/nodewell/batches/x/main\ngit checkout {sha}"),
             r"--workflow='it'\''s $(x)'",
-            &format!("`/nodewell queue {head}`"),
+            "`/nodewell queue COMMIT`",
         ] {
             assert!(text.contains(part), "no {part:?} in:\n{text}");
         }

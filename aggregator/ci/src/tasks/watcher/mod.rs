@@ -5,6 +5,7 @@ mod obey;
 mod poll;
 mod pulls;
 mod queue;
+mod unfetched;
 mod watch;
 
 pub use self::watch::Watcher;

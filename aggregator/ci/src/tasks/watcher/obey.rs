@@ -9,6 +9,7 @@ use nodewell_git::Sha;
 use nodewell_workflow::Event;
 
 use super::poll::Poll;
+use super::pulls;
 use crate::decide::commands::command::{Command, HELP};
 use crate::decide::pipelines::Refusal;
 use crate::error::{Error, Result};
@@ -16,6 +17,7 @@ use crate::handles::{Queue, Runs};
 use crate::model::ids::PullId;
 use crate::model::message::Message;
 use crate::model::queue_entry::PullChoice;
+use crate::source;
 
 /// For so long a command is tried at each poll while git or the forge fails. Then it is answered.
 const RETRY_TIMEOUT: Duration = Duration::from_mins(5);
@@ -118,6 +120,9 @@ impl Request<'_> {
             runs.iter().map(|run| ((&run.revision.full_ref, run.lane()), run)).collect();
         let red: Vec<_> =
             newest.into_values().filter(|run| !run.is_pending() && !run.has_passed()).collect();
+        if event == Event::Pull && !red.is_empty() && self.test_on_newer_base().await? {
+            return Ok(Outcome::Done);
+        }
         for run in &red {
             match self.runs.retry(&run.id, false).await {
                 // It was blocked by an earlier one, whose retry has queued it.
@@ -131,6 +136,15 @@ impl Request<'_> {
         } else {
             Outcome::Done
         })
+    }
+
+    /// The base may have the fix by now. Returns whether it has moved, and the pull has new runs.
+    async fn test_on_newer_base(&self) -> Result<bool> {
+        let Poll { mirror, refs, .. } = *self.poll;
+        let Some(pull) = source::pulls::from_forge(self.pull.clone()) else { return Ok(false) };
+        let Some(base) = refs.commits.get(&*pull.base_ref) else { return Ok(false) };
+        mirror.fetch_commit(&pull.full_ref, &pull.head).await?;
+        Ok(pulls::record(self.poll, &pull, base).await?.is_new)
     }
 
     async fn finish(&self, answers: &[String], can_write: bool) -> Result<()> {

@@ -9,6 +9,7 @@ use crate::source::planner::Planner;
 use crate::store::Database;
 
 /// One look at a repository, whose mirror has just been updated.
+#[derive(Clone, Copy)]
 pub struct Poll<'a> {
     pub db: &'a Database,
     pub files: &'a Files,

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use nodewell_git::Sha;
 
 use super::poll::Poll;
+use super::unfetched::Unfetched;
 use crate::decide::pipelines::Input;
 use crate::decide::plan::Diff;
 use crate::error::{Error, Result};
@@ -28,7 +29,10 @@ pub struct Recorded {
 }
 
 /// Gives the open pulls, and the first error of a single one, which holds up no other.
-pub async fn record_all(poll: &Poll<'_>) -> Result<(Vec<OpenPull>, Option<Error>)> {
+pub async fn record_all(
+    poll: &Poll<'_>,
+    unfetched: &mut Unfetched,
+) -> Result<(Vec<OpenPull>, Option<Error>)> {
     let Poll { db, repo, mirror, refs, .. } = *poll;
     let open = pulls::all_open(repo, mirror, refs).await?;
     let mut known = known_pulls(poll, &open).await?;
@@ -37,15 +41,13 @@ pub async fn record_all(poll: &Poll<'_>) -> Result<(Vec<OpenPull>, Option<Error>
         let known = known.remove(&pull.id);
         if let Some(base) = refs.commits.get(&*pull.base_ref)
             && needs_runs(pull, known.as_ref(), base, Timestamp::now())
+            && unfetched.fetch(poll, pull).await
+            && let Err(error) = record(poll, pull, base).await
         {
-            // A forge names a new head a moment before it serves it.
-            if let Err(error) = mirror.fetch_commit(&pull.full_ref, &pull.head).await {
-                tracing::warn!("pull {} waits: {error}", pull.id);
-            } else if let Err(error) = record(poll, pull, base).await {
-                first_error.get_or_insert(error);
-            }
+            first_error.get_or_insert(error);
         }
     }
+    let first_error = unfetched.problem(&open).or(first_error);
     let approved = db.read(|store| newly_approved(store, poll, &open))?;
     if !known.is_empty() || !approved.is_empty() {
         let repo = repo.name.clone();

@@ -6,14 +6,17 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use nodewell_base::alarm::{AlarmKind, Alarms};
-use nodewell_forge::Reviews;
-use tokio::sync::Semaphore;
+use nodewell_git::{Mirror, Refs};
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::poll::Poll;
 use super::queue::{self, ReviewCache};
+use super::unfetched::Unfetched;
 use super::{comments, pulls};
+use crate::decide::merge_queue::lane::Lane;
 use crate::decide::merge_queue::words;
 use crate::error::Result;
 use crate::handles::{Pushes, Queue, Runs};
@@ -39,6 +42,7 @@ pub struct Watcher {
 #[derive(Default)]
 struct Cache {
     reviews: ReviewCache,
+    unfetched: Unfetched,
     followed_batches: BTreeSet<RefName>,
 }
 
@@ -66,56 +70,97 @@ impl Watcher {
         let name = &repo.name;
         tracing::info!("watching {name} at {}", repo.remote);
         let (wakeups, mut cache) = (self.runs.repos.wakeups.of(name), Cache::default());
-        let rest = MIN_REST.min(settings.poll);
         loop {
-            if wakeups.may_have_new_reviews.swap(false, Ordering::SeqCst) {
-                cache.reviews.retain(|_, (answer, _)| *answer == Reviews::Met);
-            }
             let permit = self.permits.acquire().await;
             let problem = self.poll(settings, repo, &mut cache).await.err();
             drop(permit);
             self.alarms
                 .set(AlarmKind::Repo.of(name), problem.map(|error| format!("{name}: {error}")));
-            sleep(rest).await;
-            let _ = timeout(settings.poll - rest, wakeups.watcher.notified()).await;
+            rest(settings, &wakeups.watcher).await;
         }
     }
 
     async fn poll(&self, settings: &Settings, repo: &Repo, cache: &mut Cache) -> Result<()> {
-        let (db, name, repos) = (&self.db, &repo.name, &self.runs.repos);
+        let (db, repos) = (&self.db, &self.runs.repos);
         // They are read before the fetch, so that no entry is judged by what was seen before it came.
-        let lanes = db.read(|store| store.lanes(name))?;
-        let (files, mirror) = (&repos.files, &repos.files.mirror(repo));
-        let refs = &{
-            let wakeups = repos.wakeups.of(name);
-            let _fetching = wakeups.fetching.lock().await;
-            let planner = Planner { repo, runner: &settings.runs.name, files };
-            Pushes { db, planner, mirror }.fetch_and_record().await?
+        let lanes = db.read(|store| store.lanes(&repo.name))?;
+        let (files, mirror, wakeups) =
+            (&repos.files, &repos.files.mirror(repo), repos.wakeups.of(&repo.name));
+        let refs = &self.record_pushes(settings, repo, mirror).await?;
+        cache
+            .reviews
+            .begin_poll(&lanes, wakeups.may_have_new_reviews.swap(false, Ordering::SeqCst));
+        let poll = Poll { db, files, settings, repo, mirror, refs, wakeups: &repos.wakeups };
+
+        // However long the forge or a pull's fetch takes, pushes are still recorded.
+        let done = CancellationToken::new();
+        let pushes_meanwhile = async {
+            let mut was_woken = false;
+            while done.run_until_cancelled(rest(settings, &wakeups.watcher)).await.is_some() {
+                // The next whole poll meets the same error, and raises the alarm.
+                let _ = self.record_pushes(settings, repo, mirror).await;
+                was_woken = true;
+            }
+            if was_woken {
+                poll.again();
+            }
         };
+        let pulls = async {
+            let _done = done.drop_guard_ref();
+            self.see_to_pulls(&poll, &lanes, cache).await
+        };
+        tokio::join!(pulls, pushes_meanwhile).0
+    }
+
+    async fn record_pushes(
+        &self,
+        settings: &Settings,
+        repo: &Repo,
+        mirror: &Mirror,
+    ) -> Result<Refs> {
+        let (name, repos) = (&repo.name, &self.runs.repos);
+        let wakeups = repos.wakeups.of(name);
+        let _fetching = wakeups.fetching.lock().await;
+        let planner = Planner { repo, runner: &settings.runs.name, files: &repos.files };
+        let refs = Pushes { db: &self.db, planner, mirror }.fetch_and_record().await?;
         let no_default = refs.unknown_default_branch().map(|why| format!("{name}: {why}"));
         self.alarms.set(AlarmKind::DefaultBranch.of(name), no_default);
+        Ok(refs)
+    }
 
-        let poll = Poll { db, files, settings, repo, mirror, refs, wakeups: &repos.wakeups };
+    async fn see_to_pulls(
+        &self,
+        poll: &Poll<'_>,
+        lanes: &[(RefName, Lane)],
+        cache: &mut Cache,
+    ) -> Result<()> {
+        let (Poll { db, settings, repo, .. }, name) = (*poll, &poll.repo.name);
         let (mut open, mut first_error) = (Vec::new(), None);
         if settings.pulls {
-            (open, first_error) = pulls::record_all(&poll).await?;
+            (open, first_error) = pulls::record_all(poll, &mut cache.unfetched).await?;
             if !repo.pulls.has_queue && !repo.pulls.peers.is_empty() {
-                queue::follow_batches(&poll, &open, &mut cache.followed_batches).await?;
+                queue::follow_batches(poll, &open, &mut cache.followed_batches).await?;
             }
         }
         // After a restore, a command may have been obeyed and a batch landed already.
         if db.read(Store::hold)?.is_none() {
             if settings.pulls {
-                first_error = comments::obey_new(&poll, (&self.runs, &self.queue), &open)
+                first_error = comments::obey_new(poll, (&self.runs, &self.queue), &open)
                     .await
                     .err()
                     .or(first_error);
             }
-            let driven = queue::drive(&poll, &lanes, &open, &mut cache.reviews).await;
+            let driven = queue::drive(poll, lanes, &open, &mut cache.reviews).await;
             let lanes = db.read(|store| store.lanes(name))?;
             self.alarms.set(AlarmKind::Queue.of(name), words::alarm(name, &lanes));
             driven?;
         }
         first_error.map_or(Ok(()), Err)
     }
+}
+
+async fn rest(settings: &Settings, wakeup: &Notify) {
+    let least = MIN_REST.min(settings.poll);
+    sleep(least).await;
+    let _ = timeout(settings.poll - least, wakeup.notified()).await;
 }

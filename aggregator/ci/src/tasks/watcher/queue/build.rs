@@ -5,9 +5,9 @@ use nodewell_git::{MergeResult, NewCommit, Sha};
 
 use super::observe;
 use crate::decide::gate::Gate;
+use crate::decide::merge_queue::commit_message;
 use crate::decide::merge_queue::lane::{Batch, Candidate, Member};
 use crate::decide::merge_queue::machine::{Built, Ejection, Order};
-use crate::decide::merge_queue::words;
 use crate::decide::pipelines::Plan;
 use crate::error::{Error, Result};
 use crate::model::ids::RefName;
@@ -84,7 +84,7 @@ pub async fn batch(
 /// Makes the commit that puts the pull on `tip`.
 async fn add(
     poll: &Poll<'_>,
-    Candidate { entry, head, title, .. }: &Candidate,
+    candidate @ Candidate { entry, head, .. }: &Candidate,
     pull: &OpenPull,
     tip: &Sha,
 ) -> Result<Addition> {
@@ -104,13 +104,12 @@ async fn add(
         return Ok(Addition::Refused(Ejection::NothingToLand));
     }
     let commits = mirror.commits_between(tip, head).await?;
-    let label = words::label(&pull.full_ref, &pull.id);
     let commit = if is_squashed {
-        let message = words::squash_message(&label, title.as_deref(), &commits);
+        let message = commit_message::squash(candidate, &commits);
         let author = commits.first().map(|commit| &commit.author);
         mirror.commit(NewCommit { author, ..new_commit(&tree, &[tip], &message) }).await?
     } else {
-        let message = words::merge_message(&label, title.as_deref(), &commits);
+        let message = commit_message::merge(candidate, &commits);
         mirror.commit(new_commit(&tree, &[tip, head], &message)).await?
     };
     Ok(Addition::Added(Member { entry: entry.clone(), commit, is_squashed }))

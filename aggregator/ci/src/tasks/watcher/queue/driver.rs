@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use nodewell_git::Sha;
 
 use super::build;
-use super::observe::{self, ReviewCache};
+use super::observe;
+use super::reviews::ReviewCache;
 use crate::decide::merge_queue::lane::{Batch, Candidate, Lane};
 use crate::decide::merge_queue::machine::{
     Action, Ejection, Order, Outcome, Rules, Standing, World,
@@ -47,6 +48,9 @@ pub async fn drive(
     for (base_ref, lane) in lanes {
         let driven = Driver { poll, base_ref, open }.step(lane, reviews).await;
         first_error = first_error.or(driven.err());
+    }
+    if reviews.is_behind {
+        poll.again();
     }
     delete_batch_refs(poll).await?;
     first_error.map_or(Ok(()), Err)

@@ -4,7 +4,8 @@ mod build;
 mod driver;
 mod observe;
 mod peer;
+mod reviews;
 
 pub use self::driver::drive;
-pub use self::observe::ReviewCache;
 pub use self::peer::follow_batches;
+pub use self::reviews::ReviewCache;

@@ -1,30 +1,22 @@
 //! Finds out how things stand for one lane.
 
 use std::collections::HashMap;
-use std::time::Instant;
 
-use nodewell_forge::Reviews;
 use nodewell_git::Sha;
 use nodewell_runner::workflows;
 use nodewell_workflow::{Event, WorkflowFile};
 
+use super::reviews::ReviewCache;
 use crate::decide::gate;
 use crate::decide::merge_queue::lane::{Candidate, Failure, Lane, Required};
 use crate::decide::merge_queue::machine::{Ejection, Outcome, Standing, World};
 use crate::decide::merge_queue::outcome;
 use crate::error::Result;
-use crate::model::ids::{EntryId, RefName};
+use crate::model::ids::RefName;
 use crate::model::pull::OpenPull;
 use crate::model::revision::RefKey;
 use crate::model::run::Run;
 use crate::tasks::watcher::poll::Poll;
-
-/// Asking for reviews costs several requests, so an answer lasts for so many polls.
-const POLLS_WHILE_MET: u32 = 8;
-const POLLS_WHILE_UNMET: u32 = 2;
-
-/// By entry: the forge's last answer, and when to ask again.
-pub type ReviewCache = HashMap<EntryId, (Reviews, Instant)>;
 
 pub async fn world(
     poll: &Poll<'_>,
@@ -57,7 +49,7 @@ pub async fn world(
         let lost = || Outcome::Inconclusive("a run of the batch is not on record".to_owned());
         world.outcome = Some(outcome.unwrap_or_else(lost));
         if world.outcome == Some(Outcome::Passed) {
-            reviews.retain(|entry, _| !batch.has(entry));
+            batch.members.iter().for_each(|member| reviews.forget(&member.entry));
         }
     }
     for candidate in &lane.candidates {
@@ -70,7 +62,7 @@ pub async fn world(
             Some(pull) if pull.base_ref != *base_ref => {
                 Standing::Out(Ejection::Retargeted(pull.base_ref.clone()))
             }
-            Some(pull) => match missing_consent(poll, candidate, pull, reviews).await? {
+            Some(pull) => match missing_consent(poll, lane, candidate, pull, reviews).await? {
                 Some(why) => Standing::Held(why),
                 None => test_standing(poll, pull, base, &preflights).await?,
             },
@@ -107,6 +99,7 @@ fn bar(poll: &Poll<'_>, base_ref: &RefName, required: &[Required]) -> Option<Str
 
 async fn missing_consent(
     poll: &Poll<'_>,
+    lane: &Lane,
     candidate: &Candidate,
     pull: &OpenPull,
     reviews: &mut ReviewCache,
@@ -120,17 +113,8 @@ async fn missing_consent(
     if poll.db.read(|store| store.lacks_approval(poll.repo, pull))? {
         return Ok(Some(format!("it waits for `/nodewell approve {}`", pull.head)));
     }
-    reviews.retain(|_, (_, until)| Instant::now() < *until);
-    if !reviews.contains_key(&candidate.entry) {
-        let answer = forge.reviews(on_forge).await?;
-        let polls = if answer == Reviews::Met { POLLS_WHILE_MET } else { POLLS_WHILE_UNMET };
-        let until = Instant::now() + poll.settings.poll * polls;
-        reviews.insert(candidate.entry.clone(), (answer, until));
-    }
-    Ok(match &reviews[&candidate.entry].0 {
-        Reviews::Met => None,
-        Reviews::Unmet(why) => Some(why.clone()),
-    })
+    let is_in_batch = lane.batch.as_ref().is_some_and(|batch| batch.has(&candidate.entry));
+    reviews.missing(&**forge, (&candidate.entry, on_forge), is_in_batch).await
 }
 
 async fn test_standing(

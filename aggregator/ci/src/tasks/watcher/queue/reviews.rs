@@ -1,0 +1,75 @@
+//! When the forge is asked about a queued pull's reviews, which costs several requests each time.
+//!
+//! A review changes what the forge lists of its pull, so a pull that has not changed is seldom asked about.
+
+use std::collections::HashMap;
+
+use nodewell_forge::{Forge, Pull, Reviews};
+
+use crate::decide::merge_queue::lane::Lane;
+use crate::error::Result;
+use crate::model::ids::{EntryId, RefName};
+
+const MAX_LOOKUPS_IN_A_POLL: u32 = 10;
+/// A change to the branch's rules shows on no pull, so the unchanged ones take turns, one in so many polls.
+const POLLS_BETWEEN_TURNS: u64 = 4;
+
+/// Losing it costs only requests.
+#[derive(Default)]
+pub struct ReviewCache {
+    answers: HashMap<EntryId, Answer>,
+    polls: u64,
+    lookups: u32,
+    /// A lookup was put off until the next poll.
+    pub is_behind: bool,
+}
+
+struct Answer {
+    reviews: Reviews,
+    /// What the forge listed of the pull then. It is `None` once the answer is due again.
+    activity: Option<String>,
+    poll: u64,
+}
+
+impl ReviewCache {
+    /// After a webhook about a pull, a turn comes at once.
+    pub fn begin_poll(&mut self, lanes: &[(RefName, Lane)], has_webhook: bool) {
+        (self.polls, self.lookups, self.is_behind) = (self.polls + 1, 0, false);
+        self.answers
+            .retain(|entry, _| lanes.iter().any(|(_, lane)| lane.candidate(entry).is_some()));
+        let waiting = self.answers.values_mut().filter(|answer| answer.reviews != Reviews::Met);
+        if (has_webhook || self.polls.is_multiple_of(POLLS_BETWEEN_TURNS))
+            && let Some(oldest) = waiting.min_by_key(|answer| answer.poll)
+        {
+            oldest.activity = None;
+        }
+    }
+
+    /// The pull is about to land, so no earlier answer will do.
+    pub fn forget(&mut self, entry: &EntryId) {
+        self.answers.remove(entry);
+    }
+
+    /// Why the pull may not land yet. One that is in a batch is never left without an answer.
+    pub async fn missing(
+        &mut self,
+        forge: &dyn Forge,
+        (entry, pull): (&EntryId, &Pull),
+        is_in_batch: bool,
+    ) -> Result<Option<String>> {
+        if self.answers.get(entry).is_none_or(|it| it.activity.as_ref() != Some(&pull.activity)) {
+            if is_in_batch || self.lookups < MAX_LOOKUPS_IN_A_POLL {
+                self.lookups += 1;
+                let (reviews, activity) = (forge.reviews(pull).await?, Some(pull.activity.clone()));
+                self.answers.insert(entry.clone(), Answer { reviews, activity, poll: self.polls });
+            } else {
+                self.is_behind = true;
+            }
+        }
+        Ok(match self.answers.get(entry).map(|answer| &answer.reviews) {
+            Some(Reviews::Met) => None,
+            Some(Reviews::Unmet(why)) => Some(why.clone()),
+            None => Some("its reviews are being looked up".to_owned()),
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! A squash hides from git that a pull's commits have landed. A trailer on it says so.
+//!
+//! Without that, a pull that is stacked on a squashed one would be merged as if its parent had never
+//! landed: it would bring back what it had moved, or conflict with its own parent.
+
+use crate::error::Error;
+use crate::mirror::Mirror;
+use crate::sha::Sha;
+
+const KEY: &str = "Squashed-from: ";
+/// `git revert` and the forges' buttons write it.
+const REVERTS: &str = "This reverts commit ";
+/// Of the base's commits that a pull lacks, the newest so many squashes and reverts count.
+const MAX_SQUASHES: &str = "--max-count=1000";
+
+/// The last line of the message of a commit that stands for `head`.
+pub fn squash_trailer(head: &Sha) -> String {
+    format!("{KEY}{head}")
+}
+
+impl Mirror {
+    /// The heads that `base` has squashed since `head` branched off, and has not reverted.
+    pub(crate) async fn squashed_heads(&self, base: &Sha, head: &Sha) -> Result<Vec<Sha>, Error> {
+        let log =
+            (self.git().args(["log", "-z", "--format=%H%n%B", "--fixed-strings", MAX_SQUASHES]))
+                .args([
+                    format!("--grep={KEY}"),
+                    format!("--grep={REVERTS}"),
+                    format!("{head}..{base}"),
+                ])
+                .args(["--"]);
+        let heads = standing_squashes(&log.text().await?);
+        if heads.is_empty() {
+            return Ok(heads);
+        }
+        // One that the mirror lacks is in no pull's history.
+        let present = self.git().args(["rev-list", "--no-walk=unsorted", "--ignore-missing"]);
+        let present = present.args(heads.iter().map(Sha::as_str)).args(["--"]).text().await?;
+        present.lines().map(Sha::parse).collect()
+    }
+}
+
+/// `log` has the newest commit first, so a revert that was itself reverted is known as that in time.
+fn standing_squashes(log: &str) -> Vec<Sha> {
+    let (mut reverted, mut heads) = (Vec::<&str>::new(), Vec::new());
+    for (id, message) in log.split_terminator('\0').filter_map(|commit| commit.split_once('\n')) {
+        if reverted.contains(&id) {
+            continue;
+        }
+        reverted.extend(message.split(REVERTS).skip(1).filter_map(|rest| rest.get(..id.len())));
+        let trailer = message.trim_end().lines().next_back().and_then(|it| it.strip_prefix(KEY));
+        heads.extend(trailer.and_then(|head| Sha::parse(head).ok()));
+    }
+    heads
+}
