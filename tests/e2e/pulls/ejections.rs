@@ -87,6 +87,18 @@ fn a_pull_enters_no_batch_until_its_preflight_has_passed() {
 }
 
 #[test]
+fn a_preflight_that_began_an_irreversible_step_is_not_run_again() {
+    let rig = rig(CI);
+    let preview = "on: pull\nqueue: first\nsteps: [{run: 'false', finish: true}]";
+    rig.repo.workflow("preview", preview).commit();
+    let head = rig.repo.pull("1", &[("a", "")]);
+    let server = serve(&rig);
+    queue(&server, &["1"]);
+    assert!(server.entry_ends_as("1", "ejected").contains("the pre-flight preview failed"));
+    assert_eq!(server.run(&server.pull_run_id("preview", &head))["attempts"], 1);
+}
+
+#[test]
 fn a_preflight_that_can_never_start_ejects_its_pull() {
     let rig = rig(CI);
     let lint = "on: pull\nqueue: first\nsteps: [{run: ':'}]";

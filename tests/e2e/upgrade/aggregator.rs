@@ -38,7 +38,9 @@ fn assert_history_is_whole(server: &Server) {
     assert_eq!(ended.len(), 31);
     for then in &ended {
         let now = server.run(id(then));
-        assert_holds(&now, then, &[]);
+        // A skip now names the run that justifies it.
+        let is_skip = then["reason"] == "no changed file matches its `paths`";
+        assert_holds(&now, then, if is_skip { &["reason"] } else { &[] });
         assert_eq!(now["attempt_history"].as_array().unwrap().len(), then["attempts"], "{now:#}");
     }
     for (route, key, identity, but) in [

@@ -42,6 +42,29 @@ pub struct MissingHardware {
     pub limit: Option<Duration>,
 }
 
+/// What one pass of the dispatcher knows of one set of needs.
+pub struct Hardware {
+    pub missing: Option<MissingHardware>,
+    /// A cluster may have nodes that we do not know, and an autoscaler adds one only for a pod. So
+    /// there some runs wait as parked pods, and only the rest wait in the queue.
+    pub spare_pods: usize,
+}
+
+impl Hardware {
+    /// A run that has waited keeps its place and its time, unless a pod is there for it.
+    pub fn missing_for(&mut self, run: &Run, now: Timestamp) -> Option<&MissingHardware> {
+        let missing = self.missing.as_ref()?;
+        let Some(Obstacle::Hardware { since, .. }) = run.obstacle() else {
+            return (self.spare_pods == 0).then_some(missing);
+        };
+        if self.spare_pods == 0 || missing.limit.is_some_and(|limit| now >= *since + limit) {
+            return Some(missing);
+        }
+        self.spare_pods -= 1;
+        None
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Admission {
     /// [`Obstacle::Slot`] means that it starts once there is one.
@@ -167,6 +190,18 @@ mod tests {
         assert_eq!(given_up_at(&Conditions { is_watched: false, ..FINE }), Some(24));
         let executor = &ExecutorHealth::Down("away".into());
         assert_eq!(given_up_at(&Conditions { executor, hardware, ..FINE }), None);
+    }
+
+    #[test]
+    fn a_spare_pod_goes_to_one_waiting_run_that_still_has_time() {
+        let missing = Some(MissingHardware { why: "no GPU".into(), limit: Some(HOUR * 2) });
+        let (mut hardware, start) = (Hardware { missing, spare_pods: 1 }, Timestamp::UNIX_EPOCH);
+        let waits_on = [0, 1, 1].map(|hour| {
+            let (mut run, since) = (queued("a", "ci"), start + HOUR * hour);
+            run.wait(Wait::Admission(Obstacle::Hardware { since, why: String::new() }));
+            hardware.missing_for(&run, start + HOUR * 2).is_some()
+        });
+        assert_eq!(waits_on, [true, false, true]);
     }
 
     #[test]

@@ -181,7 +181,7 @@ fn planned(file: &WorkflowFile, revision: &Revision, outset: Outset) -> PlannedR
     }
 }
 
-fn rules(job: &Job, revision: &Revision) -> Rules {
+pub fn rules(job: &Job, revision: &Revision) -> Rules {
     let is_merge = revision.merge.is_some();
     let steps = || job.steps.iter().filter(|step| step.runs_on(&revision.full_ref, is_merge));
     Rules {

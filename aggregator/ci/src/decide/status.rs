@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use nodewell_forge::{Place, State};
 
+use crate::model::attempt::AttemptRecord;
 use crate::model::run::Run;
-use crate::model::state::{Cause, Status};
+use crate::model::state::{self, Cause, End, Status};
 
 pub fn of(run: &Run, url: Option<String>) -> nodewell_forge::Status {
     let (state, word) = state(run);
@@ -54,6 +55,18 @@ pub fn deciding_run(runs: &[Run]) -> Option<&Run> {
     standing.max_by_key(|run| (is_result(run), badness(run)))
 }
 
+/// A retry that was cancelled replaces nothing, so the red result before it stands.
+pub fn undo_cancelled_retry(run: &mut Run, attempts: &[AttemptRecord]) {
+    let result =
+        attempts.iter().rfind(|it| it.status == Status::Success || it.cause == Some(Cause::Code));
+    if let Some(AttemptRecord { cause: Some(cause), reason, .. }) = result
+        && run.status() == Status::Cancelled
+    {
+        let reason = reason.clone().unwrap_or_default();
+        run.state = state::State::Ended(End::Failed { cause: *cause, reason });
+    }
+}
+
 fn is_result(run: &Run) -> bool {
     match run.status() {
         Status::Cancelled => false,
@@ -82,7 +95,7 @@ mod tests {
     use super::*;
     use crate::model::attempt::Retry;
     use crate::model::run::tests::{error, queued};
-    use crate::model::state::{self, Blocker, Cancellation, End};
+    use crate::model::state::{Blocker, Cancellation};
 
     #[test]
     fn nothing_is_red_while_a_retry_remains() {
@@ -97,6 +110,18 @@ mod tests {
         let last = after(Retry::AfterBackoff);
         assert_eq!(last.state, State::Error);
         assert_eq!(last.description, "The infrastructure's fault, not the code's: lost");
+    }
+
+    #[test]
+    fn a_cancelled_retry_leaves_the_red_result() {
+        let (mut run, now) = (queued("a", "ci"), Timestamp::UNIX_EPOCH);
+        run.begin_attempt(now);
+        let red = run.end_attempt(error(Cause::Code, Retry::Never), 0, now);
+        run.end(End::Cancelled(Cancellation::ByOperator), now);
+        undo_cancelled_retry(&mut run, &[]);
+        assert_eq!(of(&run, None).state, State::Cancelled);
+        undo_cancelled_retry(&mut run, &[red]);
+        assert_eq!(of(&run, None).description, "Failed: lost");
     }
 
     /// Each word is a ref and a result, such as `m:red`, oldest first.

@@ -71,7 +71,7 @@ async fn run_pipeline(
         let run = &pipeline.runs[index];
         let execution = Execution {
             run,
-            job: planned[index].job.clone(),
+            job: planned[index].job.clone().ok_or_else(|| Fault::code("its file has an error")),
             inputs: pipeline.inputs_of(run),
             repo: request.repo,
             is_developers: request.repo.remote.is_working_copy(),

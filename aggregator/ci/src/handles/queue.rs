@@ -147,7 +147,10 @@ fn enter(
     }
     // An earlier ejection cancelled the runs that were under way.
     for run in write.newest_runs(repo, &RefKey::of_merges(pull.full_ref.clone()))? {
-        if run.status() == Status::Cancelled && *run.revision.head() == pull.head {
+        if run.status() == Status::Cancelled
+            && run.may_be_repeated()
+            && *run.revision.head() == pull.head
+        {
             write.offer(Input::Retry { run: run.id, force: false })?;
         }
     }

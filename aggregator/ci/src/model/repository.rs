@@ -64,6 +64,6 @@ pub struct Deployed {
 
 impl Default for Counters {
     fn default() -> Self {
-        Self { next_number: 1, trusted_from: 0 }
+        Self { next_number: 1, trusted_from: 1 }
     }
 }

@@ -36,7 +36,7 @@ pub struct Run {
     pub(crate) marks: Marks,
 }
 
-/// What decisions need to know of a run's job. It never changes, and is a stored format.
+/// What decisions need to know of a run's job. It is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Rules {
@@ -123,6 +123,11 @@ impl Run {
     /// Such runs of one ref and workflow go one at a time, the older first.
     pub(crate) fn may_deploy(&self) -> bool {
         self.rules.has_irreversible_step || self.rules.outlives_newer_push
+    }
+
+    /// Whether it ended without passing, and needs no person to be queued again.
+    pub(crate) fn may_be_repeated(&self) -> bool {
+        !self.is_pending() && !self.has_passed() && self.marks.irreversible_step.is_none()
     }
 
     pub(crate) fn has_attempt(&self) -> bool {

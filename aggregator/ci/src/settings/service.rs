@@ -91,6 +91,13 @@ impl Settings {
         self.repos.iter().find(|repo| repo.name == *name)
     }
 
+    /// Why a stranger's code may not run.
+    pub(crate) fn no_isolation(&self) -> Option<String> {
+        let isolation = self.runs.executor.isolation();
+        (isolation.is_in_doubt() && !self.trusts_pulls)
+            .then(|| format!("{isolation}, and without that a stranger's pull needs --trust-pulls"))
+    }
+
     /// `None` unless the operator has said where people reach the aggregator.
     pub(crate) fn link(&self, run: &RunId) -> Option<String> {
         Some(self.links.as_ref()?.to(run))

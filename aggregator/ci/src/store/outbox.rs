@@ -78,7 +78,8 @@ impl Store {
 
     /// Why the newest message that has failed this often did so.
     pub fn outbox_error(&self, repo: &RepoName, failures: u32) -> Result<Option<String>> {
-        let sql = "SELECT last_error FROM outbox WHERE repo = ? AND failures >= ? ORDER BY id DESC LIMIT 1";
+        let sql = "SELECT last_error FROM outbox WHERE repo = ? AND failures > 0 AND failures >= ?
+                   ORDER BY id DESC LIMIT 1";
         self.row(sql, params![repo, failures], |row| row.get(0))
     }
 

@@ -154,13 +154,14 @@ impl Store {
     pub(super) fn save_run(&self, run: &Run) -> Result<()> {
         self.execute(
             "UPDATE runs SET node = ?, attempts = ?, started_at = ?, finished_at = ?, state = ?,
-                 marks = ?, status = ?, stage = ? WHERE id = ?",
+                 rules = ?, marks = ?, status = ?, stage = ? WHERE id = ?",
             params![
                 run.node,
                 run.attempts,
                 millis(run.started_at),
                 millis(run.finished_at),
                 Json(&run.state),
+                Json(&run.rules),
                 Json(&run.marks),
                 Name(run.status()),
                 stage(run),

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::attempt::{Attempts, Started};
-use crate::decide::admission::{self, Admission, Conditions, FairShare, MissingHardware};
+use crate::decide::admission::{self, Admission, Conditions, FairShare, Hardware, MissingHardware};
 use crate::decide::blame::Classifier;
 use crate::decide::pipelines::Input;
 use crate::decide::placement::{self, Request};
@@ -38,14 +38,16 @@ pub struct Dispatcher {
 
 impl Dispatcher {
     pub async fn run(self, heartbeat: Heartbeat, draining: CancellationToken) {
-        let mut share = FairShare::default();
+        let (mut share, mut settings) = (FairShare::default(), None);
         // While it drains, a parked attempt may still want its slot back.
         while !draining.is_cancelled() || self.live.count() > 0 {
             heartbeat.beat();
-            if let Some(settings) = self.repos.settings() {
+            // The runs of the last repository that was taken out still need their limits.
+            settings = self.repos.settings().or(settings);
+            if let Some(settings) = &settings {
                 let running = self.live.share_slots(settings.jobs);
                 if !draining.is_cancelled()
-                    && let Err(error) = self.pass(&settings, running, &mut share).await
+                    && let Err(error) = self.pass(settings, running, &mut share).await
                 {
                     tracing::debug!("no run can start: {error}");
                 }
@@ -96,24 +98,21 @@ impl Dispatcher {
     ) -> (Vec<Run>, Vec<Input>) {
         let (mut ready, mut inputs) = (Vec::new(), Vec::new());
         let (health, now) = (self.attempts.executor.health(), Timestamp::now());
-        let isolation = settings.runs.executor.isolation();
-        let no_isolation = (isolation.is_in_doubt() && !settings.trusts_pulls).then(|| {
-            format!("{isolation}, and without that a stranger's pull needs --trust-pulls")
-        });
-        let mut hardware = Vec::<(Needs, Option<MissingHardware>)>::new();
+        let (no_isolation, watched) = (settings.no_isolation(), self.repos.settings());
+        let mut hardware = Vec::<(Needs, Hardware)>::new();
         for run in waiting {
             let known = hardware.iter().position(|(needs, _)| *needs == run.rules.needs);
             let index = known.unwrap_or_else(|| {
                 let needs = run.rules.needs.clone();
-                hardware.push((needs.clone(), self.missing_hardware(settings, needs)));
+                hardware.push((needs.clone(), self.hardware(settings, needs)));
                 hardware.len() - 1
             });
             let conditions = Conditions {
-                is_watched: settings.repo(&run.revision.repo).is_some(),
+                is_watched: watched.is_some() && settings.repo(&run.revision.repo).is_some(),
                 takes_pulls: settings.pulls,
                 no_isolation: no_isolation.as_deref(),
                 executor: &health,
-                hardware: hardware[index].1.as_ref(),
+                hardware: hardware[index].1.missing_for(&run, now),
             };
             match admission::admit(&run, &conditions, now) {
                 Admission::GiveUp(end) => inputs.push(Input::GiveUp { run: run.id, end }),
@@ -129,25 +128,23 @@ impl Dispatcher {
         (ready, inputs)
     }
 
-    /// A cluster may have nodes that we do not know, and an autoscaler adds one only for a pod. So
-    /// there some runs wait as parked pods, and only the rest wait here.
-    fn missing_hardware(&self, settings: &Settings, needs: Needs) -> Option<MissingHardware> {
+    fn hardware(&self, settings: &Settings, needs: Needs) -> Hardware {
         let is_cluster = settings.runs.executor.is_cluster();
-        if is_cluster && self.live.parked_for(&needs) < settings.jobs {
-            return None;
-        }
+        let parked = self.live.parked_for(&needs);
+        let spare_pods = if is_cluster { settings.jobs.saturating_sub(parked) } else { 0 };
         let request = Request { needs, ..Request::default() };
         let place = |it: &mut Classifier<'_>| placement::place(&it.world(), &request);
-        match self.attempts.nodes.decide(Some(settings), place).placement.obstacle {
+        let missing = match self.attempts.nodes.decide(Some(settings), place).placement.obstacle {
             Some(obstacle) => Some(MissingHardware {
                 why: obstacle.reason,
                 limit: Some(settings.runs.limits.start_timeout),
             }),
-            None => is_cluster.then(|| MissingHardware {
+            None => (is_cluster && parked > 0).then(|| MissingHardware {
                 why: format!("it needs {}, for which earlier runs wait too", request.needs),
                 limit: None,
             }),
-        }
+        };
+        Hardware { missing, spare_pods }
     }
 }
 

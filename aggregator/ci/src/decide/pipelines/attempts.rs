@@ -4,7 +4,7 @@ use super::input::{Action, Ending, Refusal};
 use super::step::{self, Step};
 use crate::model::ids::RunId;
 use crate::model::pipeline::Pipeline;
-use crate::model::run::Run;
+use crate::model::run::{Rules, Run};
 use crate::model::state::{Cause, End, Obstacle, Phase, State, Status, Wait};
 
 /// The dispatcher read the run before it asked, and the pipeline may have moved since.
@@ -37,6 +37,8 @@ pub fn rebuild(step: &mut Step<'_>, id: &RunId, workflows: &[String]) -> Result<
             "it was built again once already"
         } else if supplier.marks.irreversible_step.is_some() {
             "it may have deployed something, so only a person can retry it"
+        } else if supplier.is_skip() && supplier.rules.has_irreversible_step {
+            "it would deploy the same thing again, so only a person can retry it"
         } else {
             step::replacement(step.history, supplier)?;
             "a newer run has replaced it"
@@ -65,6 +67,18 @@ pub fn start(step: &mut Step<'_>, id: &RunId, sandbox: String) -> Result<(), Ref
     Ok(())
 }
 
+/// The attempt has done nothing, and the run is admitted anew under its real rules.
+pub fn resolve(step: &mut Step<'_>, id: &RunId, rules: Rules) -> Result<(), Refusal> {
+    let run = started(step.pipelines, id)?;
+    (run.rules, run.attempts, run.marks.sandbox) = (rules, run.attempts - 1, None);
+    run.started_at.take_if(|_| run.attempts == 0);
+    match (run.marks.cancellation.take(), std::mem::take(&mut run.marks.is_wanted_back)) {
+        (Some(why), false) => run.end(End::Cancelled(why), step.now),
+        _ => run.wait(Wait::Admission(Obstacle::Slot)),
+    }
+    Ok(())
+}
+
 pub fn progress(
     step: &mut Step<'_>,
     id: &RunId,
@@ -79,7 +93,9 @@ pub fn progress(
 pub fn irreversible(step: &mut Step<'_>, id: &RunId, name: String) -> Result<(), Refusal> {
     let marks = &mut started(step.pipelines, id)?.marks;
     // The interrupt may still be on its way to the attempt.
-    if let (Some(why), None) = (&marks.cancellation, &marks.irreversible_step) {
+    if let Some(why) = &marks.cancellation
+        && (marks.irreversible_step.is_none() || !why.is_supersession())
+    {
         return Err(Refusal::Cancelled(why.clone()));
     }
     marks.irreversible_step = Some(name);

@@ -51,6 +51,11 @@ pub enum Input {
         run: RunId,
         sandbox: String,
     },
+    /// The attempt of a run with no stored job has read it, and found other rules.
+    Resolved {
+        run: RunId,
+        rules: Rules,
+    },
     Progress {
         run: RunId,
         phase: Phase,
@@ -156,6 +161,7 @@ impl Input {
             | Self::GiveUp { run, .. }
             | Self::InputsGone { run, .. }
             | Self::Start { run, .. }
+            | Self::Resolved { run, .. }
             | Self::Progress { run, .. }
             | Self::Irreversible { run, .. }
             | Self::AttemptEnded { run, .. }

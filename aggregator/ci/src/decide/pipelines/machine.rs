@@ -42,6 +42,7 @@ pub fn handle(
         Input::GiveUp { run, end } => attempts::give_up(&mut step, &run, end)?,
         Input::InputsGone { run, workflows } => attempts::rebuild(&mut step, &run, &workflows)?,
         Input::Start { run, sandbox } => attempts::start(&mut step, &run, sandbox)?,
+        Input::Resolved { run, rules } => attempts::resolve(&mut step, &run, rules)?,
         Input::Progress { run, phase, node } => attempts::progress(&mut step, &run, phase, node)?,
         Input::Irreversible { run, step: name } => attempts::irreversible(&mut step, &run, name)?,
         Input::AttemptEnded { run, ending } => attempts::end(&mut step, &run, ending)?,

@@ -46,7 +46,6 @@ pub fn plan(step: &mut Step<'_>, mut plan: Plan) -> Vec<Option<Job>> {
 pub fn deletion(step: &mut Step<'_>, sha: Sha) {
     step.history.deleted_at = Some(sha);
     step.history.trusted_from = step.counters.next_number;
-    step.history.newest.clear();
     step::runs(step.pipelines).for_each(|run| run.marks.is_requested = false);
     // Settling cancels the runs that wait. A parked one has an attempt, though it has not started.
     let is_parked = |run: &Run| run.has_attempt() && run.status() == Status::Queued;

@@ -190,7 +190,7 @@ impl Sweep<'_> {
             Chain::Passed if self.is_held => Wait::Resume,
             Chain::Passed if run.marks.sandbox.is_some() => Wait::OwnSandbox,
             Chain::Passed => {
-                let first = self.sandboxes.get(&run.workflow).or(self.ahead.get(&run.workflow));
+                let first = self.ahead.get(&run.workflow).or(self.sandboxes.get(&run.workflow));
                 Wait::Order { run: first?.clone() }
             }
         }))

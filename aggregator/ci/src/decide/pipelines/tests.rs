@@ -9,7 +9,7 @@ use crate::model::attempt::{Retry, Verdict};
 use crate::model::repository::Repository;
 use crate::model::revision::{Merge, RefKey, Revision};
 use crate::model::run::{Rules, Run};
-use crate::model::state::{Cancellation, Cause, End, Phase, Status};
+use crate::model::state::{Cancellation, Cause, End, Pass, Phase, Status};
 
 #[derive(Default)]
 struct Pull(Repository);
@@ -153,4 +153,43 @@ fn a_parked_run_is_queued_and_cannot_be_started_or_retried() {
     assert_eq!(pull.run("gpu").status(), Status::Queued);
     assert!(pull.apply(Input::Start { run: "gpu".into(), sandbox: "2".into() }).is_err());
     assert!(pull.apply(Input::Retry { run: "gpu".into(), force: true }).is_err());
+}
+
+#[test]
+fn a_cancel_stops_a_second_irreversible_step_and_a_newer_commit_does_not() {
+    for (why, goes_on) in [(Cancellation::ByOperator, false), (Cancellation::NewerCommit, true)] {
+        let mut pull = Pull::default();
+        pull.moves_to("a", vec![planned("run", "deploy", &[])]);
+        pull.start("run");
+        let step = Input::Irreversible { run: "run".into(), step: "x".into() };
+        pull.apply(step.clone()).unwrap();
+        pull.cancel(&["run"], why);
+        assert_eq!(pull.apply(step).is_ok(), goes_on);
+    }
+}
+
+#[test]
+fn a_run_that_learns_its_real_rules_is_admitted_again_with_no_attempt_spent() {
+    let mut pull = Pull::default();
+    pull.moves_to("a", vec![planned("old", "gpu", &[])]);
+    pull.start("old");
+    let rules = Rules { makes_artifacts: true, ..Rules::default() };
+    pull.apply(Input::Resolved { run: "old".into(), rules: rules.clone() }).unwrap();
+    let run = pull.run("old");
+    assert_eq!((run.status(), run.attempts, &run.rules), (Status::Queued, 0, &rules));
+}
+
+#[test]
+fn lost_artifacts_are_built_again_unless_that_would_deploy_again() {
+    for deploys in [false, true] {
+        let by = Pass { run: "earlier".into(), attempt: 1, archive: None };
+        let outset = Outset::Ended(End::Skipped { by: Some(by) });
+        let mut release = PlannedRun { outset, ..planned("release", "release", &[]) };
+        release.rules.has_irreversible_step = deploys;
+        let mut pull = Pull::default();
+        pull.moves_to("a", vec![release, planned("smoke", "smoke", &["release"])]);
+        let workflows = vec!["release".into()];
+        pull.apply(Input::InputsGone { run: "smoke".into(), workflows }).unwrap();
+        assert_eq!(["release", "smoke"].map(|id| pull.run(id).is_pending()), [!deploys; 2]);
+    }
 }

@@ -4,7 +4,7 @@
 -- A repository that was never fetched may still have runs.
 ALTER TABLE repos ADD is_seen INTEGER NOT NULL DEFAULT TRUE;
 ALTER TABLE repos ADD next_number INTEGER NOT NULL DEFAULT 1;
-ALTER TABLE repos ADD trusted_from INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE repos ADD trusted_from INTEGER NOT NULL DEFAULT 1;
 INSERT OR IGNORE INTO repos (name, is_seen) SELECT DISTINCT repo, FALSE FROM runs;
 
 -- The commit and the event are on each of its runs.
@@ -156,14 +156,37 @@ ALTER TABLE new_runs RENAME TO runs;
 DROP TABLE old_pipelines;
 DROP TABLE cancellations;
 
-INSERT INTO ref_histories
-SELECT repo, ref, is_merge, json_object('deployed',
-    json_group_object(workflow, json_object('number', number, 'run', id)))
-FROM (
-    SELECT repo, ref, base_ref NOT NULL AS is_merge, workflow, max(number) AS number, id FROM runs
-    WHERE marks ->> 'irreversible_step' NOT NULL GROUP BY 1, 2, 3, 4
-) GROUP BY 1, 2, 3;
+INSERT INTO ref_histories SELECT DISTINCT repo, ref, is_merge, '{}' FROM pipelines;
 
+UPDATE ref_histories AS old SET history = json_set(history, '$.deployed', json(deployed)) FROM (
+    SELECT repo, ref, is_merge, json_group_object(workflow, json_object('number', number, 'run', id)) AS deployed
+    FROM (
+        SELECT repo, ref, base_ref NOT NULL AS is_merge, workflow, max(number) AS number, id FROM runs
+        WHERE marks ->> 'irreversible_step' NOT NULL OR (rules ->> 'outlives_newer_push' AND attempts > 0)
+        GROUP BY 1, 2, 3, 4
+    ) GROUP BY 1, 2, 3
+) AS new WHERE (old.repo, old.ref, old.is_merge) = (new.repo, new.ref, new.is_merge);
+
+-- A retry of an old test must know that the ref has moved on.
+UPDATE ref_histories AS old SET history = json_set(history, '$.newest', json(newest)) FROM (
+    SELECT repo, ref,
+        json_group_object(workflow || '/', json_object('number', number, 'run', id, 'sha', sha)) AS newest
+    FROM (
+        SELECT repo, ref, workflow, max(number) AS number, id, sha FROM runs
+        WHERE base_ref IS NULL AND state -> '$.ended.skipped' IS NULL GROUP BY 1, 2, 3
+    ) GROUP BY 1, 2
+) AS new WHERE (old.repo, old.ref, old.is_merge) = (new.repo, new.ref, FALSE);
+
+-- A deleted tag that comes back must not deploy again.
+UPDATE ref_histories AS old SET history = json_set(history, '$.deleted_at', sha) FROM (
+    SELECT repo, ref, max(number), sha FROM runs
+    WHERE event = 'push' AND repo IN (SELECT repo FROM refs) AND (repo, ref) NOT IN (SELECT repo, ref FROM refs)
+    GROUP BY 1, 2
+) AS new WHERE (old.repo, old.ref, old.is_merge) = (new.repo, new.ref, FALSE);
+
+DELETE FROM ref_histories WHERE history = '{}';
+
+CREATE INDEX outbox_failures ON outbox (repo, id) WHERE failures > 0;
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_pull ON runs (repo, pull);
 CREATE INDEX runs_by_head ON runs (head_sha);

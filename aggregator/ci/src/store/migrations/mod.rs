@@ -38,5 +38,5 @@ fn name_archives(db: &Connection) -> rusqlite::Result<()> {
             "UPDATE runs SET state = json_replace(state, '$.ended.passed.archive', ?) WHERE id = ?";
         db.prepare_cached(sql)?.execute([archive, id])?;
     }
-    Ok(())
+    db.execute_batch(include_str!("2-skips.sql"))
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use nodewell_base::sqlite;
 
 use super::ALL;
+use crate::model::repository::RefHistory;
 use crate::model::revision::RefKey;
 use crate::model::run::Run;
 use crate::model::state::{Archive, Cancellation, End, Obstacle, State, Status};
@@ -106,4 +107,37 @@ fn a_run_whose_artifacts_may_be_lost_is_not_taken_for_one_that_made_none() {
         assert_eq!(run(&store, id).pass().unwrap().archive, expected);
         assert_eq!(store.attempts(&id.into()).unwrap()[0].archive, expected);
     }
+}
+
+fn history(store: &Store) -> RefHistory {
+    store.history(&"a/b".into(), &RefKey::of_pushes(MAIN.into())).unwrap()
+}
+
+#[test]
+fn a_skip_names_the_run_before_it_only_if_that_passed() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows = [
+        ["green", "1", "success", "", r#"{"outlives_newer_push":true}"#],
+        ["docs", "2", "skipped", "", "{}"],
+        ["red", "3", "error", "", "{}"],
+        ["more docs", "4", "skipped", "", "{}"],
+    ];
+    let store = migrate(folder.path(), "4", &rows);
+    assert_eq!(run(&store, "docs").pass(), Some(run(&store, "green").pass().unwrap()));
+    assert_eq!(run(&store, "more docs").pass(), None);
+    let history = history(&store);
+    assert_eq!([&*history.newest["ci/"].run, &*history.deployed["ci"].run], ["red", "green"]);
+    assert_eq!(history.deleted_at, None);
+}
+
+#[test]
+fn a_ref_that_was_deleted_is_known_to_be() {
+    let folder = tempfile::tempdir().unwrap();
+    let old = sqlite::open(&folder.path().join("ci.sqlite"), &ALL[..1]).unwrap().connection;
+    let rename =
+        "CREATE TRIGGER rename AFTER INSERT ON refs BEGIN UPDATE refs SET ref = 'other'; END";
+    old.execute_batch(rename).unwrap();
+    let rows = [["old", "1", "success", "", "{}"], ["last", "2", "success", "", "{}"]];
+    let store = migrate(folder.path(), "2", &rows);
+    assert_eq!(history(&store).deleted_at, Some(run(&store, "last").revision.sha));
 }

@@ -17,8 +17,7 @@ use crate::source::merged::read_gate;
 
 pub struct Execution<'a> {
     pub run: &'a Run,
-    /// A run has none if its file has an error, or if the first release recorded it.
-    pub job: Option<Job>,
+    pub job: Result<Job, Fault>,
     pub inputs: Vec<(String, Pass)>,
     pub repo: &'a Repo,
     /// The repository is a developer's working copy.
@@ -43,8 +42,8 @@ impl Execution<'_> {
         ));
         let mirror = files.mirror(repo);
         let job = match self.job {
-            Some(job) => refuse_conflict(&mirror, revision).await.map(|()| job),
-            None => read_job(&mirror, run, log).await,
+            Ok(job) => refuse_conflict(&mirror, revision).await.map(|()| job),
+            Err(fault) => Err(fault),
         };
         let job = match job.inspect_err(|fault| log.note(fault)) {
             Ok(job) => job,
@@ -109,7 +108,8 @@ async fn refuse_conflict(
     }
 }
 
-async fn read_job(mirror: &Mirror, run: &Run, log: &Log) -> Result<Job, Fault> {
+/// A run has no stored job if its file has an error, or if the first release recorded it.
+pub async fn read_job(mirror: &Mirror, run: &Run, log: &Log) -> Result<Job, Fault> {
     let Revision { sha, merge, .. } = &run.revision;
     refuse_conflict(mirror, &run.revision).await?;
     restore_commit(mirror, &for_runner(run.revision.clone())).await?;

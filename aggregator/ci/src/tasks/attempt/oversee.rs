@@ -4,22 +4,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use nodewell_git::Mirror;
+use nodewell_runner::attempt::Ended;
 use nodewell_runner::checkout::Checkouts;
 use nodewell_runner::spec::{Observer, Obstacle, Placement, Progress};
 use nodewell_runner::{Fault, FaultKind, Log};
 use nodewell_workflow::Job;
 use tracing::Instrument;
 
-use super::execute::Execution;
+use super::execute::{Execution, read_job};
 use super::monitor::{Conclusion, Monitor};
 use crate::decide::admission::ExecutorHealth;
 use crate::decide::blame::PriorAttempt;
 use crate::decide::pipelines::{Ending, Input, Refusal};
+use crate::decide::plan;
 use crate::error::{Error, Result};
 use crate::files::Files;
 use crate::handles::{ExecutorState, LiveAttempt, NodeRegistry, Wakeups};
 use crate::model::attempt::Retry;
-use crate::model::run::Run;
+use crate::model::run::{Rules, Run};
 use crate::model::state::{self, Pass, Phase};
 use crate::settings::Settings;
 use crate::store::{Database, Transaction};
@@ -75,10 +78,11 @@ impl Attempts {
 impl Attempt<'_> {
     async fn see_through(&self, job: Option<Job>, inputs: Vec<(String, Pass)>) {
         let Attempts { db, executor, wakeups, files, nodes, .. } = self.handles;
-        let (result, is_sandbox_gone) = tokio::select! {
+        let ended = tokio::select! {
             ended = self.execute(job, inputs) => ended,
             never = self.monitor.keep_looking() => never,
         };
+        let Some(Ended { result, is_sandbox_gone }) = ended else { return };
         let outage = self.outage(&result).await;
         self.monitor.await_next_report(&result).await;
         let run = db.read(|store| store.run(&self.run.id)).ok().flatten();
@@ -108,25 +112,23 @@ impl Attempt<'_> {
         tracing::info!("{:?} on {}: {}{reason}", run.workflow, run.revision.full_ref, run.status());
     }
 
-    /// Also returns whether the sandbox is known to be gone.
-    async fn execute(
-        &self,
-        job: Option<Job>,
-        inputs: Vec<(String, Pass)>,
-    ) -> (std::result::Result<(), Fault>, bool) {
+    /// `None` if the run went back to the queue, with no attempt to record.
+    async fn execute(&self, job: Option<Job>, inputs: Vec<(String, Pass)>) -> Option<Ended> {
         let (run, files, settings) = (self.run, &self.handles.files, &self.settings.runs);
         let repo =
             self.settings.repo(&run.revision.repo).expect("it was admitted under these settings");
         let log = match files.append_to_log(&run.id) {
             Ok(file) => Arc::new(Log::new(file, settings.limits.log)),
             Err(error) => {
-                return (
-                    Err(Fault::infrastructure(format!("cannot write the log: {error}"))),
-                    true,
-                );
+                let fault = Fault::infrastructure(format!("cannot write the log: {error}"));
+                return Some(Ended { result: Err(fault), is_sandbox_gone: true });
             }
         };
         self.monitor.write_to(log.clone());
+        let job = match job {
+            Some(job) => Ok(job),
+            None => self.resolve(&files.mirror(repo), &log).await.transpose()?,
+        };
         let (sandbox_id, interrupts) = (self.live.sandbox.clone(), self.live.interrupts.clone());
         let execution = Execution {
             run,
@@ -142,8 +144,20 @@ impl Attempt<'_> {
             observer: self,
             interrupts,
         };
-        let ended = execution.run().await;
-        (ended.result, ended.is_sandbox_gone)
+        Some(execution.run().await)
+    }
+
+    /// `None` if the run was admitted under other rules than its job has, such as without its `needs`.
+    async fn resolve(&self, mirror: &Mirror, log: &Log) -> std::result::Result<Option<Job>, Fault> {
+        let (run, job) = (self.run, read_job(mirror, self.run, log).await?);
+        let is_from_stranger = run.rules.is_from_stranger;
+        let rules = Rules { is_from_stranger, ..plan::rules(&job, &run.revision) };
+        if rules == run.rules {
+            return Ok(Some(job));
+        }
+        let input = Input::Resolved { run: run.id.clone(), rules };
+        let saving = self.handles.db.write(move |write| write.apply_to_run(input));
+        saving.await.map(|_| None).map_err(Fault::infrastructure)
     }
 
     /// Why no other attempt could start now either.

@@ -9,6 +9,7 @@ use crate::decide::status;
 use crate::error::Error;
 use crate::model::ids::PullId;
 use crate::model::message::{self, Message};
+use crate::model::state::Status;
 use crate::settings::{Repo, Settings};
 use crate::store::{Database, Outgoing};
 
@@ -77,7 +78,11 @@ impl Delivery<'_> {
         match &outgoing.message {
             Message::Run { id } => {
                 let Some(own) = db.read(|store| store.run(id))? else { return Ok(()) };
-                let sharing = db.read(|store| store.runs_sharing_status(&own))?;
+                let mut sharing = db.read(|store| store.runs_sharing_status(&own))?;
+                for run in sharing.iter_mut().filter(|run| run.status() == Status::Cancelled) {
+                    let attempts = db.read(|store| store.attempts(&run.id))?;
+                    status::undo_cancelled_retry(run, &attempts);
+                }
                 let run = status::deciding_run(&sharing).unwrap_or(&own);
                 let status = status::of(run, self.settings.link(&run.id));
                 forge

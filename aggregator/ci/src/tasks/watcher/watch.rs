@@ -35,7 +35,9 @@ pub struct Watcher {
     runs: Runs,
     queue: Queue,
     alarms: Alarms,
-    permits: Semaphore,
+    fetches: Semaphore,
+    /// Pulls have their own, so that a slow forge holds up no repository's pushes.
+    pull_polls: Semaphore,
 }
 
 /// What saves a poll from asking again. Losing it costs only requests.
@@ -63,7 +65,8 @@ impl Task for Watcher {
 
 impl Watcher {
     pub fn new(db: Database, runs: Runs, queue: Queue, alarms: Alarms) -> Self {
-        Self { db, runs, queue, alarms, permits: Semaphore::new(MAX_POLLS_AT_ONCE) }
+        let [fetches, pull_polls] = [MAX_POLLS_AT_ONCE; 2].map(Semaphore::new);
+        Self { db, runs, queue, alarms, fetches, pull_polls }
     }
 
     async fn watch(&self, settings: &Settings, repo: &Repo) {
@@ -71,9 +74,7 @@ impl Watcher {
         tracing::info!("watching {name} at {}", repo.remote);
         let (wakeups, mut cache) = (self.runs.repos.wakeups.of(name), Cache::default());
         loop {
-            let permit = self.permits.acquire().await;
             let problem = self.poll(settings, repo, &mut cache).await.err();
-            drop(permit);
             self.alarms
                 .set(AlarmKind::Repo.of(name), problem.map(|error| format!("{name}: {error}")));
             rest(settings, &wakeups.watcher).await;
@@ -107,6 +108,7 @@ impl Watcher {
         };
         let pulls = async {
             let _done = done.drop_guard_ref();
+            let _permit = self.pull_polls.acquire().await;
             self.see_to_pulls(&poll, &lanes, cache).await
         };
         tokio::join!(pulls, pushes_meanwhile).0
@@ -120,6 +122,7 @@ impl Watcher {
     ) -> Result<Refs> {
         let (name, repos) = (&repo.name, &self.runs.repos);
         let wakeups = repos.wakeups.of(name);
+        let _permit = self.fetches.acquire().await;
         let _fetching = wakeups.fetching.lock().await;
         let planner = Planner { repo, runner: &settings.runs.name, files: &repos.files };
         let refs = Pushes { db: &self.db, planner, mirror }.fetch_and_record().await?;

@@ -154,7 +154,7 @@ impl Driver<'_> {
                 .collect();
             let retrying = self.poll.db.write(move |write| {
                 for run in write.newest_runs(&revision.repo, &revision.key())? {
-                    if wanted.contains(&run.workflow) && !run.is_pending() && !run.has_passed() {
+                    if wanted.contains(&run.workflow) && run.may_be_repeated() {
                         write.offer(Input::Retry { run: run.id, force: false })?;
                     }
                 }

@@ -113,6 +113,10 @@ async fn missing_consent(
     if poll.db.read(|store| store.lacks_approval(poll.repo, pull))? {
         return Ok(Some(format!("it waits for `/nodewell approve {}`", pull.head)));
     }
+    // Its batch would wait for that, and hold up every pull behind it.
+    if let Some(why) = poll.settings.no_isolation().filter(|_| pull.is_from_stranger()) {
+        return Ok(Some(why));
+    }
     let is_in_batch = lane.batch.as_ref().is_some_and(|batch| batch.has(&candidate.entry));
     reviews.missing(&**forge, (&candidate.entry, on_forge), is_in_batch).await
 }
@@ -139,7 +143,17 @@ async fn test_standing(
             let could_not_start = |failure: &Failure| {
                 failure.attempt.is_none() && runs.iter().any(|run| run.workflow == failure.workflow)
             };
+            let is_spent = |run: &Run| {
+                !run.is_pending() && !run.has_passed() && run.marks.irreversible_step.is_some()
+            };
+            let is_final = runs.iter().any(is_spent);
             match outcome {
+                Some(Outcome::Failed(failure)) if is_final => {
+                    Standing::Out(Ejection::Preflight(failure))
+                }
+                Some(Outcome::Inconclusive(why)) if is_final => Standing::Held(format!(
+                    "an irreversible step has begun, so it waits for a person's retry: {why}"
+                )),
                 // No second attempt will confirm it, so it counts only on today's base.
                 Some(Outcome::Failed(failure))
                     if tested.base != *base && could_not_start(&failure) =>

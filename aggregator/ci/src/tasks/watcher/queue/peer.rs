@@ -62,8 +62,12 @@ async fn follow(
         let changed = mirror.changed_paths(&merge.base, sha).await;
         let mut plan =
             poll.planner().plan_batch(&gate.files, &gate.required, revision.clone(), changed);
-        // Its ref does not say which pulls are in it.
-        plan.mark_strangers(open.iter().any(OpenPull::is_from_stranger));
+        // Its ref does not say which pulls are in it, but none is that waits for an approval.
+        let mut has_stranger = false;
+        for pull in open.iter().filter(|pull| pull.is_from_stranger()) {
+            has_stranger |= !db.read(|store| store.lacks_approval(repo, pull))?;
+        }
+        plan.mark_strangers(has_stranger);
         db.write(move |write| write.apply(&revision.repo, &revision.key(), Input::Planned(plan)))
             .await?;
     }
