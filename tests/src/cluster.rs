@@ -9,6 +9,9 @@ use tempfile::TempDir;
 use crate::runs::Backend;
 use crate::{Finished, finish, nodewell};
 
+/// Leaves out what the aggregator's check of the network policy makes.
+pub const OF_RUNS: &str = "--selector=!nodewell/probe";
+
 pub struct Namespace {
     pub name: String,
     pub dir: TempDir,
@@ -74,7 +77,7 @@ impl Namespace {
     #[track_caller]
     pub fn only(&self, kind: &str) -> Value {
         let mut list: Value =
-            serde_json::from_str(&self.kubectl(&["get", kind, "--output=json"])).unwrap();
+            serde_json::from_str(&self.kubectl(&["get", kind, OF_RUNS, "--output=json"])).unwrap();
         assert_eq!(list["items"].as_array().unwrap().len(), 1, "{list:#}");
         list["items"][0].take()
     }
@@ -98,7 +101,8 @@ impl Backend for Namespace {
     }
 
     fn leftovers(&self, _: &Path) -> Vec<String> {
-        let names = self.kubectl(&["get", "jobs,pods,secrets,networkpolicies", "--output=name"]);
+        let names =
+            self.kubectl(&["get", "jobs,pods,secrets,networkpolicies", OF_RUNS, "--output=name"]);
         names.lines().map(String::from).collect()
     }
 }

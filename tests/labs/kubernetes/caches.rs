@@ -45,6 +45,7 @@ fn four_jobs_at_once_on_one_base_each_have_their_own_copy() {
     let pods = rig.backend.kubectl(&[
         "get",
         "pods",
+        nodewell_tests::cluster::OF_RUNS,
         "--field-selector=status.phase=Running",
         "--output=name",
     ]);

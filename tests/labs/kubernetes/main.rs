@@ -5,6 +5,7 @@ mod credential;
 mod doctor;
 mod main_job;
 mod matrix;
+mod network;
 mod pod;
 mod relay;
 mod secrets;

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
-use nodewell_tests::runs::Rig;
+use nodewell_tests::runs::{IMAGE, Rig};
 use nodewell_tests::{Daemon, Server, finish, wait_until};
 use serde_json::json;
 
@@ -26,13 +26,18 @@ pub fn assert_quick(what: &str, since: Instant, seconds: u64) {
 }
 
 fn rig(yaml: &str) -> Rig<Namespace> {
-    Rig::with_workflow(Namespace::new(), yaml)
+    let image =
+        if yaml.starts_with("image:") { String::new() } else { format!("image: {IMAGE}\n") };
+    Rig::with_workflow(Namespace::new(), &(image + yaml))
 }
 
 impl Case {
     /// One attempt, so that the run ends as that does.
     fn start(rig: Rig<Namespace>, flags: &[&str]) -> Self {
-        let server = Server::start(rig.serve_command(flags).env("NODEWELL_RETRIES", "0"));
+        let mut serve = rig.serve_command(flags);
+        // With no image, no check of the network policy makes pods beside the one that is timed.
+        let server =
+            Server::start(serve.env("NODEWELL_RETRIES", "0").env_remove("NODEWELL_DEFAULT_IMAGE"));
         Self { id: server.run_id("ci", ""), rig, server, since: Instant::now() }
     }
 

@@ -190,7 +190,7 @@ fn a_node_that_fails_what_passes_elsewhere_is_quarantined_until_it_passes_probat
 
 #[test]
 fn a_run_whose_node_is_killed_passes_on_another_and_its_pull_lands() {
-    let (site, [doomed, ..]) = Site::start("", &["--pulls"]);
+    let (site, [doomed, ..]) = Site::start("", &["--pulls", "--trust-pulls"]);
     let yaml = format!("on: pull\nsteps: [{}]", only_on(&doomed, "echo started; sleep 600"));
     site.rig.repo.accept_pushes().workflow("ci", &yaml).commit();
     let id = push_to(&site, &doomed, || {

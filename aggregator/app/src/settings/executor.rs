@@ -115,13 +115,7 @@ impl ExecutorFlags {
                     .with_context(|| format!("there is no kubeconfig. {NO_CLUSTER_ADVICE}"))?;
                 tracing::info!("runs are Jobs in the namespace {}", cluster.namespace());
                 let (pod, egress) = (tables.pod.clone(), tables.egress.clone());
-                Arc::new(KubernetesExecutor {
-                    cluster: Arc::new(cluster),
-                    instance,
-                    pod,
-                    sizes,
-                    egress,
-                })
+                Arc::new(KubernetesExecutor::new(cluster, instance, pod, sizes, egress))
             }
         };
         let host =

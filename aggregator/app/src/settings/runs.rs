@@ -73,6 +73,7 @@ impl Flags {
         anyhow::ensure!(!is_exposed || self.trust_pulls, "{UNTRUSTED_PULLS}");
         let runs =
             self.executor.settings(tables, instance_id(state_dir)?, state_dir, state_dir).await?;
+        runs.executor.watch_isolation(runs.default_image.as_deref());
         let key = link_key(state_dir)?;
         let links = self.public_url.clone().map(|Origin(public_url)| RunLinks { public_url, key });
         let Self { pulls, poll, retries: Retries(retries), keep_runs: keep, .. } = *self;

@@ -30,6 +30,9 @@ pub trait Executor: Send + Sync {
         false
     }
 
+    /// Starts to check [`Self::isolation`] in the background, for as long as the executor lives.
+    fn watch_isolation(&self, _default_image: Option<&str>) {}
+
     /// What is known now. It never waits.
     fn isolation(&self) -> Isolation {
         Isolation::NoPolicy

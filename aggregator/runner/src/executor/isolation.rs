@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Isolation {
     /// The executor makes no policy, and claims none.
     NoPolicy,
+    /// Nobody asked for a check.
+    NotChecked,
     /// The check has not ended.
-    #[default]
     Pending,
     Enforced,
     NotEnforced,
@@ -27,6 +28,7 @@ impl fmt::Display for Isolation {
         const WHETHER: &str = "whether the cluster enforces NetworkPolicies";
         match self {
             Self::NoPolicy => f.write_str("runs have no network policy"),
+            Self::NotChecked => write!(f, "only `serve` and `doctor` check {WHETHER}"),
             Self::Pending => write!(f, "it is not known yet {WHETHER}"),
             Self::Enforced => f.write_str("the cluster enforces NetworkPolicies"),
             Self::NotEnforced => f.write_str("the cluster does not enforce NetworkPolicies"),

@@ -1,15 +1,19 @@
-//! The executor. For Kubernetes: the kubeconfig, its token's expiry and its rights.
+//! The executor. For Kubernetes: the kubeconfig, its token's expiry and rights, and the network.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
+use nodewell_proto::Grade;
+use nodewell_runner::executor::Isolation;
 use nodewell_runner::executor::docker::DockerExecutor;
-use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice};
+use nodewell_runner::executor::kubernetes::{Cluster, KubernetesExecutor};
 use nodewell_runner::spec::Sizes;
 use nodewell_runner::{Fault, FaultKind};
 
 use super::finding::{Finding, Topic};
-use crate::settings::executor::{ExecutorFlags, ExecutorKind};
+use crate::settings::executor::ExecutorKind;
+use crate::settings::runs;
+use crate::settings::tables::Tables;
 use crate::text::elapsed;
 
 const KUBECONFIG: Topic = Topic("kubeconfig");
@@ -19,10 +23,10 @@ const CREATE: &str = "With an admin's kubeconfig, run `nodewell kubeconfig creat
 const REFRESH: &str = "With an admin's kubeconfig, run `nodewell kubeconfig refresh --out FILE`. \
     nodewell-refresh-kubeconfig.timer does that in time.";
 
-pub async fn check(flags: &ExecutorFlags, has_repos: bool) -> Vec<Finding> {
+pub async fn check(flags: &runs::Flags, tables: &Tables, has_repos: bool) -> Vec<Finding> {
     let topic = Topic("executor");
-    vec![match flags.executor {
-        ExecutorKind::Kubernetes => return kubernetes(&flags.cluster.choice(), has_repos).await,
+    vec![match flags.executor.executor {
+        ExecutorKind::Kubernetes => return kubernetes(flags, tables, has_repos).await,
         ExecutorKind::Shell => topic.pass("steps run on this host, with no isolation"),
         ExecutorKind::Docker => {
             match DockerExecutor::connect(String::new(), Sizes::default()).await {
@@ -33,8 +37,8 @@ pub async fn check(flags: &ExecutorFlags, has_repos: bool) -> Vec<Finding> {
     }]
 }
 
-async fn kubernetes(choice: &ClusterChoice, has_repos: bool) -> Vec<Finding> {
-    let cluster = match Cluster::find(choice).await {
+async fn kubernetes(flags: &runs::Flags, tables: &Tables, has_repos: bool) -> Vec<Finding> {
+    let cluster = match Cluster::find(&flags.executor.cluster.choice()).await {
         Ok(Some(cluster)) => cluster,
         Ok(None) if has_repos => {
             let advice =
@@ -48,7 +52,30 @@ async fn kubernetes(choice: &ClusterChoice, has_repos: bool) -> Vec<Finding> {
     };
     let found =
         KUBECONFIG.pass(format_args!("runs are Jobs in the namespace {}", cluster.namespace()));
-    vec![found, expiry(cluster.token_expiry().await, Timestamp::now()), rights(&cluster).await]
+    let rights = rights(&cluster).await;
+    let can_make_pods = rights.grade != Grade::Fail;
+    let mut findings = vec![found, expiry(cluster.token_expiry().await, Timestamp::now()), rights];
+    if can_make_pods {
+        findings.push(network(cluster, flags, tables).await);
+    }
+    findings
+}
+
+async fn network(cluster: Cluster, flags: &runs::Flags, tables: &Tables) -> Finding {
+    let (topic, pod, egress) = (Topic("network"), tables.pod.clone(), tables.egress.clone());
+    let executor = KubernetesExecutor::new(cluster, String::new(), pod, Sizes::default(), egress);
+    match executor.check_isolation(flags.executor.default_image.as_deref()).await {
+        found @ Isolation::Enforced => topic.pass(found),
+        found @ Isolation::NotEnforced => topic.warn(
+            format_args!("{found}, so a run can reach private addresses"),
+            "Use a network plugin that enforces them. Until then, pulls of people without write \
+             access run only with --trust-pulls.",
+        ),
+        found if flags.pulls && !flags.trust_pulls => {
+            topic.warn(found, "Until it is, pulls of people without write access do not run.")
+        }
+        found => topic.skip(found),
+    }
 }
 
 fn expiry(expiry: Option<Timestamp>, now: Timestamp) -> Finding {

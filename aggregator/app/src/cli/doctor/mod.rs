@@ -1,4 +1,5 @@
-//! `nodewell doctor`: checks what `serve` needs, and says how to mend each fault. It changes nothing.
+//! `nodewell doctor`: checks what `serve` needs, and says how to mend each fault.
+//! It leaves nothing behind.
 
 mod aggregator;
 mod cluster;
@@ -35,7 +36,7 @@ impl Args {
         let has_repos = !repos.as_ref().is_ok_and(Vec::is_empty);
         let checking = async {
             tokio::join!(
-                cluster::check(executor, has_repos),
+                cluster::check(runs, tables, has_repos),
                 repos::check(repos),
                 aggregator::check(state_dir),
             )

@@ -1,42 +1,69 @@
 //! Making and removing the Job and the NetworkPolicy of an attempt.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
-use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
+use kube::api::{ListParams, Patch, PatchParams, PostParams};
 use kube::{Api, ResourceExt};
 use serde_json::json;
 
 use super::affinity::NodeAffinity;
 use super::cluster::Cluster;
-use super::job;
+use super::isolation_check::IsolationCheck;
 use super::network_policy::Egress;
 use super::pod::{PodSandbox, PodWatch};
+use super::probe::Probe;
 use super::settings::PodSettings;
 use super::start::Wait;
+use super::{job, removal};
 use crate::executor::container::{self, INSTANCE_LABEL, SANDBOX_LABEL};
 use crate::executor::interface::{Executor, Sandbox};
+use crate::executor::isolation::Isolation;
 use crate::executor::plan::SandboxPlan;
 use crate::fault::Fault;
 use crate::spec::{SandboxId, Size, Sizes};
 
-/// How long a pod may take to go before it is removed by force, as on a lost node.
-const REMOVAL_TIMEOUT: Duration = Duration::from_secs(8);
-
 pub struct KubernetesExecutor {
-    pub cluster: Arc<Cluster>,
-    /// Labels all that this aggregator makes, so that it never sweeps another's.
-    pub instance: String,
-    pub pod: PodSettings,
-    pub sizes: Sizes,
-    pub egress: Egress,
+    cluster: Arc<Cluster>,
+    instance: String,
+    pod: PodSettings,
+    sizes: Sizes,
+    egress: Egress,
+    isolation: IsolationCheck,
 }
 
 impl KubernetesExecutor {
+    /// `instance` labels all that this aggregator makes, so that it never sweeps another's.
+    pub fn new(
+        cluster: Cluster,
+        instance: String,
+        pod: PodSettings,
+        sizes: Sizes,
+        egress: Egress,
+    ) -> Self {
+        Self {
+            cluster: Arc::new(cluster),
+            instance,
+            pod,
+            sizes,
+            egress,
+            isolation: IsolationCheck::default(),
+        }
+    }
+
+    /// Tries it between two pods, which takes up to a minute or so.
+    pub async fn check_isolation(&self, default_image: Option<&str>) -> Isolation {
+        self.probe(default_image).run().await
+    }
+
+    fn probe(&self, default_image: Option<&str>) -> Probe {
+        let image = self.egress.probe_image.as_deref().or(default_image).map(String::from);
+        Probe { cluster: self.cluster.clone(), settings: self.pod.clone(), image }
+    }
+
     /// `None` if the Job has been overtaken by a change in the nodes' health.
     async fn start_job(
         &self,
@@ -55,7 +82,10 @@ impl KubernetesExecutor {
         let (job, policy) = (&job, &policy);
         let apply = async |api: Api<NetworkPolicy>| api.create(create, policy).await;
         cluster.call("apply the NetworkPolicy", apply).await?;
-        plan.log.note(format_args!("NetworkPolicy {name}: {}", self.egress));
+        plan.log.note(match self.isolation() {
+            Isolation::Enforced => format!("NetworkPolicy {name}: {}", self.egress),
+            doubt => format!("NetworkPolicy {name} asks for {}. But {doubt}", self.egress),
+        });
         let watch = PodWatch::start(cluster.clone(), plan.id);
         let job = cluster
             .call("create the Job", async |api: Api<Job>| api.create(create, job).await)
@@ -63,8 +93,7 @@ impl KubernetesExecutor {
         let job_uid = job.uid().unwrap_or_default();
 
         // So that the policy goes with the Job even if this process never comes back.
-        let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job_uid});
-        let patch = &Patch::Merge(json!({"metadata": {"ownerReferences": [owner]}}));
+        let patch = &Patch::Merge(json!({"metadata": {"ownerReferences": [job::as_owner(&job)]}}));
         let adopt =
             async |api: Api<NetworkPolicy>| api.patch(name, &PatchParams::default(), patch).await;
         cluster.call("tie the NetworkPolicy to the Job", adopt).await?;
@@ -102,35 +131,8 @@ impl Executor for KubernetesExecutor {
         true
     }
 
-    /// The pod goes first, so that nothing in it outlives its NetworkPolicy.
     async fn remove(&self, id: &SandboxId) -> Result<(), Fault> {
-        let (cluster, name) = (&self.cluster, id.as_str());
-        let ours = &ListParams::default().labels(&format!("{SANDBOX_LABEL}={id}"));
-        // The default would orphan the pod.
-        let gently = &DeleteParams::background();
-        let by_force = &DeleteParams::background().grace_period(0);
-        let delete_pods = async |how| {
-            let delete = async |api: Api<Pod>| api.delete_collection(how, ours).await.map(drop);
-            cluster.call("delete the pod", delete).await
-        };
-        let pods_are_gone = async || {
-            let list = async |api: Api<Pod>| api.list_metadata(ours).await;
-            while !cluster.call("list pods", list).await?.items.is_empty() {
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
-            Ok::<(), Fault>(())
-        };
-
-        delete_pods(gently).await?;
-        let _ = tokio::time::timeout(REMOVAL_TIMEOUT, pods_are_gone()).await;
-        let delete_job = async |api: Api<Job>| unless_gone(api.delete(name, gently).await);
-        cluster.call("delete the Job", delete_job).await?;
-        delete_pods(by_force).await?;
-        let delete_policy =
-            async |api: Api<NetworkPolicy>| unless_gone(api.delete(name, gently).await);
-        cluster.call("delete the NetworkPolicy", delete_policy).await?;
-        let gone = tokio::time::timeout(REMOVAL_TIMEOUT, pods_are_gone()).await;
-        gone.map_err(|_| Fault::infrastructure("a finalizer holds the pod"))?
+        removal::remove(&self.cluster, id).await
     }
 
     async fn list(&self) -> Result<Vec<SandboxId>, Fault> {
@@ -149,14 +151,15 @@ impl Executor for KubernetesExecutor {
         Ok(labels.filter_map(|labels| labels.get(SANDBOX_LABEL).cloned().map(SandboxId)).collect())
     }
 
+    fn watch_isolation(&self, default_image: Option<&str>) {
+        self.isolation.start(self.probe(default_image));
+    }
+
+    fn isolation(&self) -> Isolation {
+        self.isolation.latest()
+    }
+
     async fn credential_expiry(&self) -> Option<jiff::Timestamp> {
         self.cluster.token_expiry().await
-    }
-}
-
-fn unless_gone<T>(result: kube::Result<T>) -> kube::Result<()> {
-    match result {
-        Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
-        result => result.map(drop),
     }
 }

@@ -1,6 +1,7 @@
 //! The Job of one attempt, with the operator's overlay.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use k8s_openapi::api::batch::v1::Job;
@@ -13,12 +14,11 @@ use crate::executor::container;
 use crate::executor::interface::SCRATCH;
 use crate::executor::plan::SandboxPlan;
 use crate::fault::Fault;
-use crate::spec::Size;
+use crate::spec::{SandboxId, Size};
 
 pub const STEPS_CONTAINER: &str = "steps";
 const SERVICE_PREFIX: &str = "service-";
 const SECONDS_KEPT_AFTER_END: u32 = 30;
-const NOBODY: u32 = 65534;
 
 pub fn manifest(
     plan: &SandboxPlan<'_>,
@@ -46,39 +46,39 @@ pub fn manifest(
         ],
     });
     let services = plan.job.services.iter().enumerate();
-    let user = settings.user.or(settings.restricted.then_some(NOBODY));
-    let mut pod = json!({
-        "restartPolicy": "Never",
-        "automountServiceAccountToken": false,
-        "enableServiceLinks": false,
-        "terminationGracePeriodSeconds": 2,
-        "securityContext": {
-            "seccompProfile": {"type": "RuntimeDefault"},
-            "runAsNonRoot": settings.restricted.then_some(true),
-            "runAsUser": user,
-            "runAsGroup": user,
-            "supplementalGroups": settings.groups,
-        },
-        "nodeSelector": settings.node_selector,
-        "tolerations": settings.tolerations,
-        "runtimeClassName": settings.runtime_class,
-        "imagePullSecrets": settings.pull_secrets.iter().map(|name| json!({"name": name})).collect::<Value>(),
-        "initContainers": services.map(|(index, it)| sidecar(index, it, settings)).collect::<Value>(),
-        "containers": [steps],
-        "volumes": [{"name": "workspace", "emptyDir": {}}, {"name": "scratch", "emptyDir": {}}],
-    });
+    let mut pod = settings.pod_spec();
+    pod["initContainers"] = services.map(|(index, it)| sidecar(index, it, settings)).collect();
+    pod["containers"] = json!([steps]);
+    pod["volumes"] =
+        json!([{"name": "workspace", "emptyDir": {}}, {"name": "scratch", "emptyDir": {}}]);
     affinity.apply(&mut pod);
-    serde_json::from_value(json!({
-        "metadata": {"name": plan.id.as_str(), "labels": labels, "annotations": annotations},
+    around(plan.id, json!({"labels": labels, "annotations": annotations}), pod, plan.lifetime)
+}
+
+/// The Job that runs a pod once. Both get the `metadata`.
+pub fn around(
+    id: &SandboxId,
+    metadata: Value,
+    pod: Value,
+    lifetime: Duration,
+) -> Result<Job, Fault> {
+    let mut job = json!({
+        "metadata": metadata,
         "spec": {
             "backoffLimit": 0,
             "podReplacementPolicy": "Failed",
-            "activeDeadlineSeconds": plan.lifetime.as_secs(),
+            "activeDeadlineSeconds": lifetime.as_secs(),
             "ttlSecondsAfterFinished": SECONDS_KEPT_AFTER_END,
-            "template": {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod},
+            "template": {"metadata": metadata, "spec": pod},
         },
-    }))
-    .map_err(Fault::cannot("describe the Job"))
+    });
+    job["metadata"]["name"] = id.as_str().into();
+    serde_json::from_value(job).map_err(Fault::cannot("describe the Job"))
+}
+
+/// An entry of `ownerReferences`.
+pub fn as_owner(job: &Job) -> Value {
+    json!({"apiVersion": "batch/v1", "kind": "Job", "name": job.metadata.name, "uid": job.metadata.uid})
 }
 
 /// A native sidecar, so that the pod ends when the steps' container does.
@@ -101,7 +101,7 @@ pub fn service_of<'a>(services: &'a [Service], container: &str) -> Option<&'a Se
 }
 
 /// Kubernetes expands `$(NAME)` in commands and variables, and reads `$$` as `$`.
-fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     text.replace('$', "$$")
 }
 

@@ -23,6 +23,8 @@ const LINK_LOCAL: [&str; 2] = ["169.254.0.0/16", "fe80::/10"];
 #[serde(default, deny_unknown_fields)]
 pub struct Egress {
     allow: Vec<Range>,
+    /// The image of the pods that check whether policies are enforced.
+    pub(super) probe_image: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

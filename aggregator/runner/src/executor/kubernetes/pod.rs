@@ -52,7 +52,7 @@ impl PodWatch {
         self.latest.clone()
     }
 
-    async fn wait_for<T>(&self, sign: impl Fn(&Pod) -> Option<T>) -> T {
+    pub async fn wait_for<T>(&self, sign: impl Fn(&Pod) -> Option<T>) -> T {
         let mut changes = self.subscribe();
         loop {
             if let Some(found) = changes.borrow_and_update().as_ref().and_then(&sign) {

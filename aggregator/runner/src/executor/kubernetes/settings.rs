@@ -5,19 +5,20 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+const NOBODY: u32 = 65534;
 const MAX_LABEL_BYTES: usize = 63;
 
 /// `[pod]` in the config file. No workflow can set any of it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PodSettings {
-    pub(super) restricted: bool,
-    pub(super) user: Option<u32>,
-    pub(super) groups: Vec<u32>,
-    pub(super) node_selector: BTreeMap<String, String>,
-    pub(super) tolerations: Vec<Toleration>,
-    pub(super) runtime_class: Option<String>,
-    pub(super) pull_secrets: Vec<String>,
+    restricted: bool,
+    user: Option<u32>,
+    groups: Vec<u32>,
+    node_selector: BTreeMap<String, String>,
+    tolerations: Vec<Toleration>,
+    runtime_class: Option<String>,
+    pull_secrets: Vec<String>,
     pub(super) node_label: Option<QualifiedName>,
     /// By driver.
     pub(super) gpu_resources: BTreeMap<String, QualifiedName>,
@@ -25,7 +26,7 @@ pub struct PodSettings {
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Toleration {
+struct Toleration {
     key: Option<String>,
     operator: Option<Operator>,
     value: Option<String>,
@@ -46,6 +47,28 @@ enum Effect {
 }
 
 impl PodSettings {
+    /// A confined pod, with no container yet.
+    pub(super) fn pod_spec(&self) -> Value {
+        let user = self.user.or(self.restricted.then_some(NOBODY));
+        json!({
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": false,
+            "enableServiceLinks": false,
+            "terminationGracePeriodSeconds": 2,
+            "securityContext": {
+                "seccompProfile": {"type": "RuntimeDefault"},
+                "runAsNonRoot": self.restricted.then_some(true),
+                "runAsUser": user,
+                "runAsGroup": user,
+                "supplementalGroups": self.groups,
+            },
+            "nodeSelector": self.node_selector,
+            "tolerations": self.tolerations,
+            "runtimeClassName": self.runtime_class,
+            "imagePullSecrets": self.pull_secrets.iter().map(|name| json!({"name": name})).collect::<Value>(),
+        })
+    }
+
     pub(super) fn container_security(&self) -> Value {
         let capabilities = self.restricted.then(|| json!({"drop": ["ALL"]}));
         json!({"allowPrivilegeEscalation": false, "capabilities": capabilities})
