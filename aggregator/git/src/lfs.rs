@@ -16,6 +16,9 @@ use crate::sha::Sha;
 
 const MAX_POINTER_BYTES: u64 = 1024;
 const OPT_OUT: &str = "or leave LFS content out with `checkout: {lfs: false}`";
+/// Gives the pointer of a file, so that git can tell whether it has changed in an image with no
+/// git-lfs. Where there is one, its own filter wins.
+const CLEAN: &str = r#"set -- $({ { tee /dev/fd/3 | wc -c >&4; } 3>&1 | sha256sum >&4; } 4>&1); [ "$1" = 0 ] || printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %s\n' "$2" "$1""#;
 
 struct Pointer {
     /// From the top of the checkout.
@@ -39,7 +42,7 @@ impl Pointer {
     }
 }
 
-/// `folder` holds the commit's files, and no submodule's yet.
+/// `folder` holds the commit's files, and no submodule's yet. Its index keeps the pointers' sizes.
 pub async fn fill(mirror: &Mirror, sha: &Sha, folder: &Path) -> Result<(), CheckoutError> {
     let pointers = pointers(folder).await?;
     if pointers.is_empty() {
@@ -55,7 +58,6 @@ pub async fn fill(mirror: &Mirror, sha: &Sha, folder: &Path) -> Result<(), Check
             mirror.path.clone()
         }
     };
-    let mut paths = Vec::new();
     for pointer in pointers {
         let (object, file) = (pointer.object(&store), folder.join(&pointer.path));
         if !object.is_file() {
@@ -71,11 +73,8 @@ pub async fn fill(mirror: &Mirror, sha: &Sha, folder: &Path) -> Result<(), Check
             let why = format!("the LFS object of {} is damaged", pointer.path.display());
             return Err(Error::new(ErrorKind::Malformed, why).into());
         }
-        paths.extend(pointer.path.as_os_str().as_bytes().iter().chain(b"\0"));
     }
-    // An image need not have git-lfs, and without it git would call these files changed.
-    let marking = Git::local(folder).args(["update-index", "--assume-unchanged", "-z", "--stdin"]);
-    Ok(marking.input(paths).run().await?)
+    Ok(Git::local(folder).args(["config", "filter.lfs.clean", CLEAN]).run().await?)
 }
 
 async fn pointers(folder: &Path) -> Result<Vec<Pointer>, Error> {
@@ -110,7 +109,7 @@ async fn fetch(mirror: &Mirror, sha: &Sha) -> Result<(), CheckoutError> {
     let fetch = mirror.git_with_remote().args(["lfs", "fetch", "origin", sha.as_str()]);
     match fetch.must_progress().run().await {
         // The caller then names the file.
-        Err(error) if error.git_says("[404]") => Ok(()),
+        Err(error) if error.git_says("[404]") || error.git_says("missing object") => Ok(()),
         result => Ok(result.map_err(Error::cannot("fetch the LFS content"))?),
     }
 }

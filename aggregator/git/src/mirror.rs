@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use nodewell_base::atomic_file::{self, Access};
 
@@ -40,10 +40,17 @@ impl Mirror {
         name.filter(|name| !name.is_empty())
     }
 
+    /// How long ago the remote last said which that is.
+    pub(crate) fn default_branch_age(&self) -> Option<Duration> {
+        self.path.join(DEFAULT_BRANCH_FILE).metadata().ok()?.modified().ok()?.elapsed().ok()
+    }
+
     /// The caller holds the lock.
     pub(crate) async fn record_default_branch(&self, name: Option<String>) -> Result<(), Error> {
         if self.was_updated() && self.default_branch() == name {
-            return Ok(());
+            let file = self.path.join(DEFAULT_BRANCH_FILE);
+            let touched = File::open(&file).and_then(|it| it.set_modified(SystemTime::now()));
+            return touched.map_err(Error::at(&file));
         }
         let write = |file: &Path| {
             atomic_file::replace(file, name.unwrap_or_default().as_bytes(), Access::Umask)

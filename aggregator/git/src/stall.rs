@@ -14,6 +14,7 @@ const BUSY_FACTOR: u64 = 20;
 
 #[derive(Clone, Copy, Default)]
 struct Activity {
+    /// Written anywhere, as all that arrives is, or read from a disk.
     bytes: u64,
     cpu_milliseconds: u64,
 }
@@ -39,7 +40,7 @@ fn measure(group: i32) -> Option<Activity> {
     for process in all_processes().ok()?.flatten() {
         if let Some(stat) = process.stat().ok().filter(|stat| stat.pgrp == group) {
             all.cpu_milliseconds += (stat.utime + stat.stime) * 1000 / procfs::ticks_per_second();
-            all.bytes += process.io().map_or(0, |io| io.rchar + io.wchar);
+            all.bytes += process.io().map_or(0, |io| io.wchar + io.read_bytes);
         }
     }
     Some(all)

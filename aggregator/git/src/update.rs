@@ -19,6 +19,9 @@ const REMOTE_HEAD: &str = "refs/nodewell/head";
 const CHECKED_FILE: &str = "nodewell-checked";
 /// A check reads every object, and a remote that is unwell fails each poll.
 const BETWEEN_CHECKS: Duration = Duration::from_secs(10 * 60);
+/// Git cannot ask for `HEAD` without getting every ref, those of all pulls included. So while no
+/// branch or tag moves, it is asked only this often.
+const BETWEEN_HEADS: Duration = Duration::from_secs(5 * 60);
 
 type ByName = BTreeMap<String, Sha>;
 
@@ -43,6 +46,9 @@ impl Mirror {
 
     async fn try_update(&self) -> Result<Refs, Error> {
         let _lock = self.lock().await?;
+        if let Some(refs) = self.refs_if_unchanged().await? {
+            return Ok(refs);
+        }
         let listing = (self.git_with_remote())
             .args(["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*", "refs/tags/*"])
             .time_limit(LISTING_TIME_LIMIT);
@@ -55,13 +61,31 @@ impl Mirror {
         }
     }
 
+    /// Asks for branches and tags alone. A path needs no such thrift.
+    async fn refs_if_unchanged(&self) -> Result<Option<Refs>, Error> {
+        let is_recent = self.default_branch_age().is_some_and(|age| age < BETWEEN_HEADS);
+        let default_branch = self.default_branch();
+        if self.remote.is_path() || !is_recent || default_branch.is_none() {
+            return Ok(None);
+        }
+        let listing = self.git_with_remote().args(["ls-remote", "--heads", "--tags", "origin"]);
+        let listing = Listing::parse(&listing.time_limit(LISTING_TIME_LIMIT).text().await?);
+        let Ok((objects, mut commits)) = self.local_refs().await else { return Ok(None) };
+        commits.remove(REMOTE_HEAD);
+        Ok(listing.equals(&objects).then_some(Refs {
+            commits,
+            default_branch,
+            detached_head: None,
+        }))
+    }
+
     async fn catch_up(&self, listing: &Listing) -> Result<Refs, Error> {
         let Some(any) = listing.objects.values().next() else { return Ok(Refs::default()) };
         if !self.path.join("HEAD").exists() {
             Git::init(&self.path, any).args(["--bare"]).run().await?;
         }
         let (mut objects, mut commits) = self.local_refs().await?;
-        if !listing.objects.iter().eq(objects.iter().filter(|(name, _)| listing.covers(name))) {
+        if !listing.equals(&objects) {
             self.prepare_to_fetch()?;
             self.remove_stale_locks().await?;
             let head = listing.objects.get(REMOTE_HEAD).map(|_| format!("+HEAD:{REMOTE_HEAD}"));
@@ -180,6 +204,10 @@ impl Listing {
             }
         }
         listing
+    }
+
+    fn equals(&self, local: &ByName) -> bool {
+        self.objects.iter().eq(local.iter().filter(|(name, _)| self.covers(name)))
     }
 
     /// Whether a local ref of this name should be in the listing.

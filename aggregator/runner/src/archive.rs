@@ -1,11 +1,60 @@
-//! Writing tar entries that hold a type, a mode, a size and a time, and nothing else.
+//! Reading a sandbox's tar stream in bounded memory, and writing plain entries.
 
-use std::io::{self, Write};
+use std::cell::Cell;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use tar::{Builder, EntryType, Header};
 
+pub const MAX_PATH_BYTES: usize = 4096;
+/// Of all headers of one entry.
+const MAX_HEADER_BYTES: u64 = 256 << 10;
+
+/// How much more may be read. The tar reader holds a long name in memory, however long.
+pub struct Allowance(Cell<u64>);
+
+pub struct LimitedReader<'a, R> {
+    from: R,
+    left: &'a Cell<u64>,
+}
+
+impl Allowance {
+    pub fn for_headers() -> Self {
+        Self(Cell::new(MAX_HEADER_BYTES))
+    }
+
+    pub fn limit<R>(&self, from: R) -> LimitedReader<'_, R> {
+        LimitedReader { from, left: &self.0 }
+    }
+
+    /// For an entry's content.
+    pub fn lift(&self) {
+        self.0.set(u64::MAX);
+    }
+
+    /// For the next entry's headers.
+    pub fn renew(&self) {
+        self.0.set(MAX_HEADER_BYTES);
+    }
+}
+
+impl<R: Read> Read for LimitedReader<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.from.read(buffer)?;
+        let left = self.left.get().checked_sub(count as u64);
+        self.left.set(left.ok_or_else(|| io::Error::other("a file's name is too long"))?);
+        Ok(count)
+    }
+}
+
+impl<R: Seek> Seek for LimitedReader<'_, R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.from.seek(to)
+    }
+}
+
+/// It holds nothing of the sandbox's owners.
 pub fn header(entry_type: EntryType, mode: u32, size: u64, mtime: u64) -> Header {
     let mut header = Header::new_gnu();
     header.set_entry_type(entry_type);
@@ -40,6 +89,44 @@ pub fn append_link(
     link.as_old_mut().linkname.fill(0);
     link.set_link_name_literal(&target[..fits])?;
     out.append_data(&mut link, path, io::empty())
+}
+
+/// What a sandbox might send in place of an honest archive.
+#[cfg(test)]
+pub mod hostile {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const PATH: &str = r"(/|\./)?(w/out/)?((\.\.|link|tracked|a|b)/){0,2}(\.\.|link|tracked|a|b)";
+
+    pub fn config() -> ProptestConfig {
+        ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() }
+    }
+
+    /// Entries of every type, with paths that collide, and now and then a damaged header.
+    pub fn archive() -> impl Strategy<Value = Vec<u8>> {
+        let damage = proptest::option::weighted(0.1, (0..345_usize, any::<u8>()));
+        let entry = (select(&b"00122556LKxS"[..]), PATH, PATH, damage);
+        vec(entry, 1..8).prop_map(|entries| {
+            let mut out = Builder::new(Vec::new());
+            for (kind, path, target, damage) in entries {
+                let content = if b"0LKx".contains(&kind) { target.as_bytes() } else { b"" };
+                let mut header = header(EntryType::new(kind), 0o644, content.len() as u64, 1);
+                header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
+                header.set_link_name_literal(&target).unwrap();
+                if let Some((at, byte)) = damage {
+                    header.as_mut_bytes()[at] = byte;
+                }
+                header.set_cksum();
+                out.append(&header, content).unwrap();
+            }
+            out.into_inner().unwrap()
+        })
+    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
-//! Runs on a real cluster, beside kubectl. The parts are `start`, `steps`, `cache`, `log` and `load`.
+//! Runs on a real cluster, beside kubectl. The parts are `start`, `steps`, `cache`, `log`, `load`
+//! and `growth`.
 
 mod bare;
 mod cache;
+mod growth;
 mod latency;
 mod load;
 mod log;
@@ -14,5 +16,6 @@ fn main() {
         ("cache", &cache::restore),
         ("log", &log::masking),
         ("load", &load::many_runs),
+        ("growth", &growth::cost_follows_the_work),
     ]);
 }

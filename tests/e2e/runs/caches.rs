@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use nodewell_tests::runs::cache_suite::TRAIL;
+use nodewell_tests::runs::secret_suite::EVERYWHERE;
 use nodewell_tests::runs::{Rig, ShellBackend};
 use nodewell_tests::{Finished, finish, nodewell};
 
@@ -50,6 +51,24 @@ fn a_run_with_secrets_and_one_without_share_nothing() {
     rig.run(&[&secrets]).exits(0).says("for runs with secrets").says("found:\n");
     rig.run(&[&secrets]).exits(0).says("found:main\n");
     rig.run(&[]).exits(0).says("found:main\n");
+}
+
+#[test]
+fn a_run_reads_a_cache_only_if_it_holds_every_secret_that_its_run_held() {
+    let rig = Rig::with_workflow(ShellBackend, &format!("secrets: [PROD, READ]{TRAIL}"));
+    let both = [("PROD", "prod-value"), ("READ", "read-value")];
+    rig.run(&[&rig.grant(&both, "repo = '*'")]).exits(0).says("cache: saved");
+    let refused = "is not used: its run held a secret that this one does not";
+    for (branch, secrets, expected) in [
+        ("fewer", &both[1..], refused),
+        ("staging", &[("PROD", "staging-value"), both[1]], refused),
+        ("same", &both, "found:main\n"),
+    ] {
+        rig.repo.git(&["branch", branch]);
+        let run =
+            rig.run(&[&rig.grant(secrets, EVERYWHERE), "--rev", branch]).exits(0).says(expected);
+        assert_eq!(run.stdout.contains("found:main"), branch == "same");
+    }
 }
 
 #[test]

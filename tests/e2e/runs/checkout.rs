@@ -29,6 +29,51 @@ fn the_workspace_is_a_clean_checkout_of_nothing_but_the_commits_history() {
 }
 
 #[test]
+fn the_index_is_clean_with_a_cache_too_and_an_annotated_tag_is_as_it_was_pushed() {
+    let rig = rig();
+    let yaml = r#"
+on: {push: {refs: ["*"]}}
+cache: [out]
+steps:
+  - run: git diff-index --exit-code HEAD; git describe --always; touch out
+  - run: printf 2 >file; if git diff --quiet; then exit 1; fi
+"#;
+    std::os::unix::fs::symlink("file", rig.repo.path.join("link")).unwrap();
+    rig.repo.workflow("ci", yaml).write("file", "1").commit();
+    rig.run(&[]).exits(0).says("cache: saved");
+    rig.repo.git(&["tag", "--annotate", "--message=notes", "v1.2"]);
+    rig.run(&["--rev=v1.2"]).exits(0).says("cache: warm").says("\nv1.2\n");
+}
+
+#[test]
+fn lfs_content_is_there_or_the_run_ends_unless_the_workflow_leaves_it_out() {
+    let rig = rig();
+    let oid = "2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824";
+    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 5\n");
+    let steps = "steps: [{run: 'cat data/a.bin fixture; git diff --exit-code'}]";
+    rig.repo.write("data/.gitattributes", "*.bin filter=lfs -text").write("data/a.bin", &pointer);
+    rig.repo
+        .write("fixture", &pointer)
+        .workflow("ci", &format!("checkout: {{lfs: false}}\n{steps}"));
+    rig.repo.commit();
+    rig.run(&["--rev=HEAD"]).exits(0).says(&pointer.repeat(2));
+    rig.repo.workflow("ci", steps).commit();
+    rig.run(&["--rev=HEAD"]).exits(2).says("lacks the LFS object of data/a.bin");
+    let object = format!(".git/lfs/objects/2c/f2/{oid}");
+    rig.repo.write(&object, "hullo");
+    rig.run(&["--rev=HEAD"]).exits(2).says("the LFS object of data/a.bin is damaged");
+    rig.repo.write(&object, "hello");
+    rig.run(&["--rev=HEAD"]).exits(0).says(&format!("hello{pointer}"));
+
+    // As where there is no git-lfs.
+    let script = "touch -d 2001-01-01 data/a.bin; git diff --exit-code; printf hullo >data/a.bin; git status -s";
+    rig.repo
+        .workflow("ci", &format!("env: {{GIT_CONFIG_NOSYSTEM: 1}}\nsteps: [{{run: '{script}'}}]"))
+        .commit();
+    rig.run(&["--rev=HEAD"]).exits(0).says("\n M data/a.bin\n");
+}
+
+#[test]
 fn only_listed_submodules_are_fetched() {
     let rig = rig();
     for name in ["lib", "private"] {
@@ -74,7 +119,7 @@ fn a_file_that_git_cannot_write_is_the_codes_fault_and_never_left_out() {
         let entry = format!("100644,{},{path}", rig.repo.git(&["rev-parse", "HEAD:file"]));
         rig.repo.git(&["update-index", "--add", "--cacheinfo", &entry]);
         rig.repo.git(&["commit", "--quiet", "--message=long"]);
-        rig.run(&[]).exits(2).says("code: git cannot check this commit out");
+        rig.run(&["--rev=HEAD"]).exits(2).says("code: git cannot check this commit out");
     }
 }
 
@@ -116,8 +161,15 @@ fn a_remote_helper_works_and_a_token_in_the_url_shows_nowhere() {
 #[test]
 fn logs_and_artifacts_are_bounded() {
     let rig = rig();
-    rig.repo.workflow("ci", "artifacts: [big]\nsteps: [{run: 'seq 100000 | tee big'}]").commit();
+    rig.repo
+        .workflow(
+            "ci",
+            "artifacts: [big]\nsteps: [{run: 'seq 100000 | tee big; echo the e''''nd'}]",
+        )
+        .commit();
     let run = rig.run(&["--log-max", "1KiB", "--artifact-max", "100KiB"]).exits(1);
     assert!(run.stdout.len() < 2048);
-    run.says("the log reached its limit").says("the artifacts are larger than the limit");
+    run.says("the log reached its limit")
+        .says("100000\nthe end\n")
+        .says("the artifacts are larger than the limit");
 }

@@ -4,12 +4,14 @@ mod bounds;
 mod caches;
 mod checkout;
 mod foreground;
+mod git;
 mod handover;
 mod nodes;
 mod pipelines;
 mod restore;
 mod secrets;
 mod settings;
+mod steps;
 mod triggers;
 
 use nodewell_tests::runs::{Rig, ShellBackend};

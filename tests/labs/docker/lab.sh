@@ -6,7 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 # shellcheck source=tests/labs/images.sh
 source "$LABS/images.sh"
 
-need_packages busybox-static
+need_packages busybox-static git-lfs
 command -v dockerd >/dev/null || need_packages docker.io
 
 work=$(mktemp -d) engine=''

@@ -68,6 +68,26 @@ fn a_service_that_keeps_exiting_is_named() {
 }
 
 #[test]
+fn git_lfs_fetches_the_content_and_the_image_needs_none() {
+    let rig = Rig::with_workflow(Engine, "steps: [{run: cat a.bin}]");
+    rig.repo.git(&["lfs", "install", "--local"]);
+    rig.repo.git(&["lfs", "track", "*.bin"]);
+    // A URL, since the objects of a path are read with no program.
+    let url = format!("file://{}", rig.repo.path.display());
+    let run = || {
+        let mut command = nodewell_tests::nodewell();
+        command.args(["run", &url, "--default-image", nodewell_tests::runs::IMAGE]);
+        rig.backend.configure(command.arg("--state-dir").arg(rig.path("state")));
+        finish(&mut command)
+    };
+    rig.repo.write("a.bin", "large content\n").commit();
+    run().exits(0).says("\nlarge content\n");
+    rig.repo.write("a.bin", "never pushed\n").commit();
+    std::fs::remove_dir_all(rig.repo.path.join(".git/lfs/objects")).unwrap();
+    run().exits(2).says("code: ").says("lacks the LFS object of a.bin");
+}
+
+#[test]
 fn with_no_engine_the_start_fails_and_names_the_group() {
     let rig = Rig::with_workflow(Engine, "steps: [{run: 'true'}]");
     let socket = format!("unix://{}", rig.path("no.sock").display());

@@ -6,7 +6,8 @@ use super::{Backend, Rig};
 macro_rules! cache_suite {
     ($backend:expr) => {
         $crate::executor_suite!($backend; cache_suite:
-            modes_links_and_times_survive_and_the_commits_own_files_win
+            modes_links_and_times_survive_and_the_commits_own_files_win,
+            a_cache_that_holds_its_own_path_works
         );
     };
 }
@@ -53,6 +54,19 @@ steps:
     let run = rig.run(&[]).exits(0).says("cache: warm from refs/heads/main at ");
     let run = run.says("out/tool 751 2 1000000000\ndeep/er/file 666 1 1000000000\n");
     run.says("out/locked 555 1000000000\n./tool 2 3 committed\n");
+}
+
+pub fn a_cache_that_holds_its_own_path_works(rig: &Rig<impl Backend>) {
+    let yaml = r#"
+cache: [env]
+steps:
+  - run: test -d env || { mkdir env; echo "$PWD" >env/home; ln -s "$PWD/env/home" env/link; }
+  - run: test "$(cat env/link)" = "$PWD"
+"#;
+    rig.repo.workflow("ci", yaml).commit();
+    rig.run(&[]).exits(0).says("cache: saved");
+    rig.run(&[]).exits(0).says("cache: warm");
+    rig.run(&[]).exits(0).says("cache: warm");
 }
 
 pub fn an_absolute_path_is_cached_for_a_user_other_than_root(rig: &Rig<impl Backend>) {

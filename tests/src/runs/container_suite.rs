@@ -10,6 +10,8 @@ macro_rules! container_suite {
             an_image_without_sh_or_tar_is_named,
             a_service_answers_on_localhost,
             knotless_files_get_their_own_folder_and_variables,
+            an_artifact_that_cannot_be_read_fails_the_run,
+            insisting_on_bash_where_there_is_none_is_an_error,
             a_step_that_runs_out_of_memory_says_so
         );
     };
@@ -39,7 +41,7 @@ pub fn an_image_without_sh_or_tar_is_named(rig: &Rig<impl Backend>) {
 
 pub fn a_service_answers_on_localhost(rig: &Rig<impl Backend>) {
     let yaml = r#"
-services: {web: {image: "127.0.0.1:5000/lab/web:1", env: {PAGE: "served $(PATH) $$"}}}
+services: {web: {image: "127.0.0.1:5000/lab/web:1", env: {discovery.type: one, PAGE: "served $(PATH) $$"}}}
 steps:
   - run: until wget -qO- http://127.0.0.1:8080/; do sleep 0.2; done
     timeout: 1
@@ -53,6 +55,21 @@ pub fn knotless_files_get_their_own_folder_and_variables(rig: &Rig<impl Backend>
         .write(".knotless/workflows/ci.yaml", "steps: [{run: 'echo $PWD $KNOTLESS_RUN_EVENT'}]")
         .commit();
     rig.run(&[]).exits(0).says("/work push");
+}
+
+pub fn an_artifact_that_cannot_be_read_fails_the_run(rig: &Rig<impl Backend>) {
+    let yaml = r#"
+image: 127.0.0.1:5000/lab/nobody:1
+artifacts: [dist]
+steps: [{run: 'mkdir dist; touch dist/fine dist/locked; chmod 0 dist/locked'}]
+"#;
+    rig.repo.workflow("ci", yaml).commit();
+    rig.run(&[]).exits(1).says("some artifacts could not be read: tar: ").says("dist/locked'");
+}
+
+pub fn insisting_on_bash_where_there_is_none_is_an_error(rig: &Rig<impl Backend>) {
+    rig.repo.workflow("ci", "shell: bash\nsteps: [{run: 'true'}]").commit();
+    rig.run(&[]).exits(2).says("code: the workflow says `shell: bash`, and there is no bash");
 }
 
 pub fn a_step_that_runs_out_of_memory_says_so(rig: &Rig<impl Backend>) {

@@ -1,14 +1,18 @@
 //! Repositories, and a rig that runs their workflows on any executor.
 
+pub mod artifact_suite;
 pub mod cache_suite;
 pub mod container_suite;
 pub mod secret_suite;
+pub mod step_suite;
 pub mod suite;
 
+mod git_trace;
 mod pulls;
 mod repo;
 mod rig;
 
+pub use git_trace::GitTrace;
 pub use repo::Repo;
 pub use rig::{Backend, Rig, ShellBackend};
 

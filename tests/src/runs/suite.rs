@@ -18,10 +18,11 @@ macro_rules! executor_suite {
             a_background_process_outlives_its_step,
             a_step_that_kills_its_shell_never_passes,
             logs_keep_any_bytes,
-            artifacts_are_kept_and_handed_on,
             a_cancelled_run_stops_and_can_be_retried,
             a_killed_aggregator_cleans_up_and_retries
         );
+        $crate::step_suite!($backend);
+        $crate::artifact_suite!($backend);
         $crate::secret_suite!($backend);
         $crate::cache_suite!($backend);
     };
@@ -138,36 +139,6 @@ steps:
     let lines: Vec<_> = log.split(|&byte| byte == b'\n').collect();
     assert!(lines.contains(&&[&vec![b'x'; 3_000_000][..], b"\xff\0\x1eend"].concat()[..]));
     assert!(lines.contains(&&b"to stderr"[..]));
-}
-
-pub fn artifacts_are_kept_and_handed_on(rig: &Rig<impl Backend>) {
-    let build = r#"
-artifacts: [dist, "*.log", "missing*"]
-steps:
-  - run: |
-      mkdir dist; printf '#!/bin/sh\necho built\n' >dist/tool; chmod +x dist/tool
-      ln -s /etc/passwd dist/link; echo logged >"a b.log"; echo extra >"$NODEWELL_RUN_OUTPUTS/.extra"
-"#;
-    let deploy = r#"
-after: [build]
-artifacts: [report]
-steps:
-  - run: |
-      cd "$NODEWELL_RUN_ARTIFACTS/build"
-      echo "$(dist/tool) $(readlink dist/link) $(cat .extra)" >"$OLDPWD/report"; exit 1
-"#;
-    rig.repo.workflow("build", build).workflow("deploy", deploy).commit();
-    let server = rig.serve(&[]);
-    let (build, deploy) = (server.run_id("build", ""), server.run_id("deploy", ""));
-    server.ends_as(&deploy, "failure");
-    assert_eq!(
-        server.cli(&["artifacts", &deploy, "report"]).exits(0).stdout,
-        "built /etc/passwd extra\n"
-    );
-    assert_eq!(server.text(&format!("/api/v1/runs/{build}/artifacts/a%20b.log")), "logged\n");
-    assert_eq!(server.request(&format!("/api/v1/runs/{build}/artifacts/dist/link")).status(), 404);
-    assert!(server.log(&build).contains("no artifact matches missing"));
-    assert_eq!(rig.leftovers(), [""; 0]);
 }
 
 pub fn a_cancelled_run_stops_and_can_be_retried(rig: &Rig<impl Backend>) {

@@ -12,9 +12,11 @@ use nodewell_base::atomic_file::{self, Access};
 use tar::{Archive, Builder, EntryType, Header};
 
 use super::leaks::LeakFinder;
-use crate::archive;
+use crate::archive::{self, Allowance, MAX_PATH_BYTES};
 
 const MAX_ENTRIES: usize = 100_000;
+/// Of all their paths together, which are held in memory.
+const MAX_NAME_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Default)]
 pub struct Kept {
@@ -29,7 +31,7 @@ pub struct Kept {
 pub enum StoreError {
     #[error("the artifacts are larger than the limit of {0}")]
     TooLarge(ByteSize),
-    #[error("there are more than {MAX_ENTRIES} artifacts")]
+    #[error("there are more than {MAX_ENTRIES} artifacts, or their paths take over {} MiB", MAX_NAME_BYTES >> 20)]
     TooMany,
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -45,13 +47,15 @@ pub fn store(
     let draft = atomic_file::draft(stored, Access::Owner)?;
     let mut out = Builder::new(BufWriter::new(draft.as_file()));
     let mut contents = File::open(received)?;
-    let mut archive = Archive::new(File::open(received)?);
+    let allowance = Allowance::for_headers();
+    let mut archive = Archive::new(allowance.limit(File::open(received)?));
     archive.set_ignore_zeros(true);
 
     let mut seen: HashMap<PathBuf, Seen> = HashMap::new();
-    let (mut kept, mut read_bytes) = (Kept::default(), 0_u64);
+    let (mut kept, mut read_bytes, mut name_bytes) = (Kept::default(), 0_u64, 0);
     for entry in archive.entries_with_seek()? {
         let entry = entry?;
+        allowance.renew();
         let kind = match entry.header().entry_type() {
             EntryType::Directory => Some(Seen::Folder),
             EntryType::Symlink => Some(Seen::Link),
@@ -98,11 +102,14 @@ pub fn store(
             kept.file_count += u64::from(matches!(kind, Seen::File(..)));
             kept.total_bytes += size;
         }
-        for above in path.ancestors().skip(1) {
-            seen.entry(above.to_owned()).or_insert(Seen::Folder);
+        for new in path.ancestors() {
+            if seen.insert(new.to_owned(), Seen::Folder).is_some() {
+                break;
+            }
+            name_bytes += new.as_os_str().len();
         }
         seen.insert(path, kind);
-        if seen.len() > MAX_ENTRIES {
+        if seen.len() > MAX_ENTRIES || name_bytes > MAX_NAME_BYTES {
             return Err(StoreError::TooMany);
         }
     }
@@ -139,13 +146,19 @@ fn header(kind: Seen, mode: u32, mtime: u64) -> Header {
 }
 
 fn relative(path: &Path) -> Option<PathBuf> {
+    if path.as_os_str().len() >= MAX_PATH_BYTES {
+        return None;
+    }
     let parts = path.components().filter(|part| *part != Component::CurDir);
     parts.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::archive::hostile;
     use crate::artifacts::read::list;
 
     /// Each entry is a path, a type, and its content or target.
@@ -189,6 +202,27 @@ mod tests {
             100,
         );
         assert_eq!(kept.unwrap(), [("a/fine".to_owned(), 3), ("twin".to_owned(), 3)]);
+    }
+
+    proptest! {
+        #![proptest_config(hostile::config())]
+
+        #[test]
+        fn whatever_is_sent_no_kept_path_leads_outside_or_through_a_link(sent in hostile::archive()) {
+            let folder = tempfile::tempdir()?;
+            let (received, stored) = (folder.path().join("in"), folder.path().join("out"));
+            std::fs::write(&received, sent)?;
+            if store(&received, &stored, ByteSize::mib(1), &LeakFinder::new([].into_iter())?).is_ok() {
+                let mut links = Vec::<PathBuf>::new();
+                for entry in Archive::new(File::open(stored)?).entries()? {
+                    let entry = entry?;
+                    let path = entry.path()?.into_owned();
+                    prop_assert!(path.components().all(|part| matches!(part, Component::Normal(_))));
+                    prop_assert!(!links.iter().any(|link| path.starts_with(link)));
+                    links.extend(entry.header().entry_type().is_symlink().then_some(path));
+                }
+            }
+        }
     }
 
     #[test]

@@ -14,7 +14,7 @@ use super::meter;
 use super::shell::Shell;
 use crate::blocking::blocking;
 use crate::cache::Filter;
-use crate::checkout::{Checkout, refresh_index};
+use crate::checkout::Checkout;
 use crate::executor::{SCRATCH, SandboxPaths, Stopped};
 use crate::fault::Fault;
 use crate::{archive, artifacts};
@@ -47,12 +47,11 @@ pub async fn checkout(
         out.into_inner()?.flush()
     };
     let workspace = paths.workspace();
-    let repositories: Vec<_> =
-        checkout.repositories.iter().map(|it| Path::new(&workspace).join(it)).collect();
     let mut unpack = "tar -xof -".to_owned();
     if paths.is_container {
         // The index takes a copy for a change. An image with no git has nothing that would mind.
-        for folder in repositories.iter().map(|it| shell_quote(&it.to_string_lossy())) {
+        for repository in &checkout.repositories {
+            let folder = shell_quote(&format!("{workspace}/{}", repository.display()));
             let refresh = format!("cd {folder} && git --git-dir=.git update-index -q --refresh");
             unpack += &format!(" && ({refresh} || :) >/dev/null 2>&1 </dev/null");
         }
@@ -64,8 +63,8 @@ pub async fn checkout(
         return Err(Fault::infrastructure(format!("cannot unpack the checkout: {why}")).into());
     }
     if !paths.is_container {
-        let is_sha1 = attempt.revision.sha.is_sha1();
-        let refresh = move || repositories.iter().try_for_each(|it| refresh_index(it, is_sha1));
+        let (checkout, is_sha1) = (checkout.clone(), attempt.revision.sha.is_sha1());
+        let refresh = move || checkout.refresh_indexes(workspace.as_ref(), is_sha1);
         blocking(refresh).await.map_err(Fault::cannot("refresh the checkout's index"))?;
     }
     Ok(())

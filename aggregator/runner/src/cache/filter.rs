@@ -3,7 +3,6 @@
 //! Only folders, files and links pass, only below the cached paths, and never in the place of a
 //! file of the commit. No state is kept but the folders above an entry.
 
-use std::cell::Cell;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStringExt;
@@ -13,11 +12,7 @@ use tar::{Archive, Builder, EntryType, Header};
 
 use super::relocation::Relocation;
 use super::sources::Sources;
-use crate::archive;
-
-/// Of all headers of one entry. The tar reader holds a long name in memory.
-const MAX_HEADER_BYTES: u64 = 256 << 10;
-const MAX_PATH_BYTES: usize = 4096;
+use crate::archive::{self, Allowance, MAX_PATH_BYTES};
 
 pub struct Filter {
     /// The cached paths, from the top of the sandbox.
@@ -151,8 +146,8 @@ fn each_item(
     relocation: Option<&Relocation<'_>>,
     mut take: impl FnMut(Item, &mut dyn Read) -> io::Result<()>,
 ) -> io::Result<()> {
-    let allowance = Cell::new(MAX_HEADER_BYTES);
-    let mut archive = Archive::new(LimitedReader { from, allowance: &allowance });
+    let allowance = Allowance::for_headers();
+    let mut archive = Archive::new(allowance.limit(from));
     for entry in archive.entries()? {
         let mut entry = entry?;
         let (old, kind) = (entry.header(), entry.header().entry_type());
@@ -165,34 +160,23 @@ fn each_item(
             OsString::from_vec(target).into()
         });
         let item = Item { path: entry.path()?.into_owned(), header, owner: old.uid()?, target };
-        allowance.set(u64::MAX);
+        allowance.lift();
         match relocation {
             Some(relocation) => take(item, &mut relocation.reader(&mut entry))?,
             None => take(item, &mut entry)?,
         }
         io::copy(&mut entry, &mut io::sink())?;
-        allowance.set(MAX_HEADER_BYTES);
+        allowance.renew();
     }
     Ok(())
 }
 
-struct LimitedReader<'a, R> {
-    from: R,
-    allowance: &'a Cell<u64>,
-}
-
-impl<R: Read> Read for LimitedReader<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.from.read(buffer)?;
-        let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other("a file's name is too long"))?);
-        Ok(count)
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::archive::hostile;
 
     /// For a commit with the file `out/tracked` and the link `out/link`.
     fn filter() -> Filter {
@@ -261,6 +245,23 @@ mod tests {
             "w/out 555 ",
         ];
         assert_eq!(listing(&restored), expected);
+    }
+
+    proptest! {
+        #![proptest_config(hostile::config())]
+
+        #[test]
+        fn whatever_is_sent_only_cached_paths_beside_the_commits_come_back(sent in hostile::archive()) {
+            let (filter, mut kept, mut restored) = (filter(), Vec::new(), Vec::new());
+            if filter.keep(&sent[..], &mut kept).is_ok() {
+                filter.restore(&kept[..], None, &mut restored).unwrap();
+                for entry in Archive::new(&restored[..]).entries()? {
+                    let path = entry?.path()?.into_owned();
+                    prop_assert!(path.starts_with("w/out") && path.iter().all(|part| part != ".."));
+                    prop_assert!(!path.starts_with("w/out/link") && !path.starts_with("w/out/tracked"));
+                }
+            }
+        }
     }
 
     #[test]

@@ -18,7 +18,6 @@ const HEADER_BYTES: usize = 12;
 const STAT_BYTES: usize = 40;
 const FLAG_BYTES: usize = 2;
 
-/// No step has run in `repository` yet.
 pub fn refresh_index(repository: &Path, is_sha1: bool) -> io::Result<()> {
     let file = repository.join(".git/index");
     let mut index = fs::read(&file)?;

@@ -4,6 +4,5 @@ mod index;
 mod pack;
 mod shared;
 
-pub(crate) use self::index::refresh_index;
 pub(crate) use self::shared::{Checkout, Lease, Source};
 pub use self::shared::{Checkouts, restore_commit};

@@ -1,7 +1,8 @@
 //! Makes each checkout once, and removes it soon after its last attempt.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use nodewell_base::{random_id, remove_tree};
 use nodewell_git::{CheckoutError, CheckoutRequest, MergeResult, Mirror, Remote, Sha};
 use tokio::sync::OnceCell;
 
+use super::index::refresh_index;
 use crate::blocking::blocking;
 use crate::fault::Fault;
 use crate::spec::Revision;
@@ -82,6 +84,13 @@ impl Checkouts {
     }
 }
 
+impl Checkout {
+    /// Of the copy at `top`, in which no step has run.
+    pub fn refresh_indexes(&self, top: &Path, is_sha1: bool) -> io::Result<()> {
+        self.repositories.iter().try_for_each(|it| refresh_index(&top.join(it), is_sha1))
+    }
+}
+
 impl Lease {
     pub fn folder(&self) -> PathBuf {
         self.0.folder.clone()
@@ -93,14 +102,19 @@ impl Lease {
             if !source.mirror.was_updated() {
                 source.mirror.update().await.map_err(Fault::infrastructure)?;
             }
-            match self.check_out(source).await {
+            let checkout = match self.check_out(source).await {
                 Err(CheckoutError::Git(_))
                     if restore_commit(source.mirror, source.revision).await? =>
                 {
-                    Ok(self.check_out(source).await?)
+                    self.check_out(source).await?
                 }
-                result => Ok(result?),
-            }
+                result => result?,
+            };
+            // LFS content has another size than the pointer that git wrote.
+            let (copy, is_sha1) = (checkout.clone(), source.revision.sha.is_sha1());
+            let refresh = move || copy.refresh_indexes(&copy.folder, is_sha1);
+            blocking(refresh).await.map_err(Fault::cannot("refresh the checkout's index"))?;
+            Ok(checkout)
         };
         self.0.checkout.get_or_try_init(make).await
     }
