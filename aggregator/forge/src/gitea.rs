@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use globset::Glob;
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::{Api, escape};
 use crate::hub::{Hub, LARGE_PAGES};
+use crate::required_checks;
 use crate::{Comment, Error, Forge, Landing, Marked, Place, Pull, Result, Reviews, Status, User};
 
 #[derive(Debug)]
@@ -19,7 +21,7 @@ struct Branch {
     effective_branch_protection_name: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Protection {
     required_approvals: usize,
     #[serde(default)]
@@ -27,6 +29,10 @@ struct Protection {
     block_on_rejected_reviews: bool,
     #[serde(default)]
     block_on_official_review_requests: bool,
+    #[serde(default)]
+    enable_status_check: bool,
+    /// Patterns, in which `*` also matches a `/`.
+    status_check_contexts: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -88,6 +94,23 @@ fn judge(protection: &Protection, mut reviews: Vec<Review>) -> Reviews {
     Reviews::counted(approvals.count(), protection.required_approvals)
 }
 
+/// With no pattern, Gitea requires every status that is there.
+fn judge_checks(patterns: &[String], statuses: &[Status]) -> Reviews {
+    if patterns.is_empty() {
+        return required_checks::judge(statuses, |_| true).err().unwrap_or(Reviews::Met);
+    }
+    for pattern in patterns.iter().filter(|pattern| !required_checks::is_ours(pattern)) {
+        let glob = Glob::new(pattern).map(|glob| glob.compile_matcher());
+        let is_it = |context: &str| glob.as_ref().is_ok_and(|glob| glob.is_match(context));
+        match required_checks::judge(statuses, is_it) {
+            Ok(true) => {}
+            Ok(false) => return required_checks::unmet(pattern),
+            Err(unmet) => return unmet,
+        }
+    }
+    Reviews::Met
+}
+
 #[async_trait::async_trait]
 impl Forge for Gitea {
     async fn check(&self) -> Result<()> {
@@ -107,7 +130,13 @@ impl Forge for Gitea {
             return Ok(Reviews::Met);
         };
         let path = format!("{}/reviews?{LARGE_PAGES}", self.0.pull_path(&pull.id));
-        Ok(judge(&protection, self.0.api.list(&path).await?))
+        Ok(match judge(&protection, self.0.api.list(&path).await?) {
+            Reviews::Met if protection.enable_status_check => {
+                let patterns = protection.status_check_contexts.unwrap_or_default();
+                judge_checks(&patterns, &self.0.statuses(&pull.head).await?)
+            }
+            reviews => reviews,
+        })
     }
 
     async fn can_write(&self, user: &User) -> Result<bool> {
@@ -119,7 +148,7 @@ impl Forge for Gitea {
     }
 
     async fn set_status(&self, commit: &str, _: &Place, status: &Status) -> Result<()> {
-        self.0.set_status(commit, status, "warning").await
+        self.0.set_status(commit, status).await
     }
 
     async fn comments(&self, pull: &str) -> Result<Vec<Comment>> {
@@ -167,6 +196,7 @@ mod tests {
             ignore_stale_approvals: is_strict,
             block_on_rejected_reviews: is_strict,
             block_on_official_review_requests: is_strict,
+            ..Protection::default()
         };
         let reviews = (0..).zip(reviews).map(|(id, &(user, state, flag))| Review {
             id,

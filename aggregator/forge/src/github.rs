@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::api::{Api, escape};
 use crate::hub::{Hub, LARGE_PAGES};
+use crate::required_checks;
 use crate::{Comment, Error, Forge, Landing, Marked, Place, Pull, Result, Reviews, Status, User};
 
 /// Only GraphQL tells a token without admin rights whether a branch protection's reviews are met.
@@ -43,19 +44,65 @@ impl GitHub {
         Ok(summary.clone())
     }
 
-    /// `reviewDecision` can be null although a ruleset requires reviews.
-    async fn approvals_in_rulesets(&self, base_ref: &str) -> Result<usize> {
-        let branch = escape(base_ref.trim_start_matches("refs/heads/"));
+    async fn rules(&self, branch: &str) -> Result<Vec<Value>> {
         let path = format!("{}/rules/branches/{branch}?{LARGE_PAGES}", self.hub.repo);
-        let rules: Vec<Value> = match self.hub.api.list(&path).await {
+        match self.hub.api.list(&path).await {
             // The server is too old for rulesets, or the plan has none.
-            Err(Error::NotFound(_)) => Vec::new(),
-            Err(Error::Denied(why)) if why.contains("Upgrade to GitHub") => Vec::new(),
-            rules => rules?,
-        };
-        let count = |rule: &Value| rule["parameters"]["required_approving_review_count"].as_u64();
-        Ok(rules.iter().filter_map(count).max().unwrap_or(0) as usize)
+            Err(Error::NotFound(_)) => Ok(Vec::new()),
+            Err(Error::Denied(why)) if why.contains("Upgrade to GitHub") => Ok(Vec::new()),
+            rules => rules,
+        }
     }
+
+    /// Those that rulesets or the branch's protection require.
+    async fn checks(&self, head: &str, branch: &str, rules: &[Value]) -> Result<Reviews> {
+        let Hub { api, repo, .. } = &self.hub;
+        let branch: Value = api.get(&format!("{repo}/branches/{branch}")).await?;
+        let in_rules =
+            rules.iter().flat_map(|it| items(&it["parameters"]["required_status_checks"]));
+        let required: Vec<_> = (in_rules.map(|check| &check["context"]))
+            .chain(items(&branch["protection"]["required_status_checks"]["contexts"]))
+            .filter_map(Value::as_str)
+            .filter(|name| !required_checks::is_ours(name))
+            .collect();
+        let statuses = if required.is_empty() { Vec::new() } else { self.statuses(head).await? };
+        for name in required {
+            let verdict = match required_checks::judge(&statuses, |context| context == name) {
+                Ok(true) => Reviews::Met,
+                Ok(false) => self.check_run(head, name).await?,
+                Err(unmet) => unmet,
+            };
+            if verdict != Reviews::Met {
+                return Ok(verdict);
+            }
+        }
+        Ok(Reviews::Met)
+    }
+
+    /// Apps, such as Actions, report check runs and no statuses.
+    async fn check_run(&self, head: &str, name: &str) -> Result<Reviews> {
+        let (repo, head) = (&self.hub.repo, escape(head));
+        let path = format!("{repo}/commits/{head}/check-runs?check_name={}", escape(name));
+        let answer: Value = match self.hub.api.get(&path).await {
+            Err(Error::Denied(_)) => {
+                let why = format!("the token may not read the required check {name:?}");
+                return Ok(Reviews::Unmet(why));
+            }
+            answer => answer?,
+        };
+        let has_passed = |run: &Value| {
+            matches!(run["conclusion"].as_str(), Some("success" | "neutral" | "skipped"))
+        };
+        let runs = items(&answer["check_runs"]);
+        Ok(match !runs.is_empty() && runs.iter().all(has_passed) {
+            true => Reviews::Met,
+            false => required_checks::unmet(name),
+        })
+    }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 #[async_trait::async_trait]
@@ -74,15 +121,23 @@ impl Forge for GitHub {
 
     async fn reviews(&self, pull: &Pull) -> Result<Reviews> {
         let summary = self.review_summary(pull).await?;
-        let required = self.approvals_in_rulesets(&pull.base_ref).await?;
+        let branch = escape(pull.base_ref.trim_start_matches("refs/heads/"));
+        let rules = self.rules(&branch).await?;
+        // `reviewDecision` can be null although a ruleset requires reviews.
+        let count = |rule: &Value| rule["parameters"]["required_approving_review_count"].as_u64();
+        let required = rules.iter().filter_map(count).max().unwrap_or(0) as usize;
         let reviews = summary["latestOpinionatedReviews"]["nodes"].as_array();
         let count = |state| reviews.into_iter().flatten().filter(|it| it["state"] == state).count();
-        Ok(match summary["reviewDecision"].as_str() {
+        let reviews = match summary["reviewDecision"].as_str() {
             Some("CHANGES_REQUESTED") => Reviews::changes_requested(),
             _ if required > 0 && count("CHANGES_REQUESTED") > 0 => Reviews::changes_requested(),
             None | Some("APPROVED") => Reviews::counted(count("APPROVED"), required),
             Some(_) => Reviews::Unmet("it lacks a required review".to_owned()),
-        })
+        };
+        match reviews {
+            Reviews::Met => self.checks(&pull.head, &branch, &rules).await,
+            unmet => Ok(unmet),
+        }
     }
 
     async fn can_write(&self, user: &User) -> Result<bool> {
@@ -94,7 +149,7 @@ impl Forge for GitHub {
     }
 
     async fn set_status(&self, commit: &str, _: &Place, status: &Status) -> Result<()> {
-        self.hub.set_status(commit, status, "error").await
+        self.hub.set_status(commit, status).await
     }
 
     async fn comments(&self, pull: &str) -> Result<Vec<Comment>> {

@@ -201,6 +201,13 @@ impl Forge for GitLab {
         let required = approvals_required.max(approvals_left);
         Ok(match status.as_deref() {
             Some("requested_changes") => Reviews::changes_requested(),
+            Some("discussions_not_resolved") => Reviews::Unmet("a thread is unresolved".to_owned()),
+            Some("merge_request_blocked") => {
+                Reviews::Unmet("another merge request blocks it".to_owned())
+            }
+            Some("status_checks_must_pass") => {
+                Reviews::Unmet("an external status check has not passed".to_owned())
+            }
             Some("not_approved" | "approvals_syncing") if approvals_left == 0 => {
                 Reviews::Unmet("it lacks a required approval".to_owned())
             }

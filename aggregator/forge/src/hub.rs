@@ -174,14 +174,13 @@ impl Hub {
         Ok(latest.into_values().map(status).collect())
     }
 
-    /// `cancelled` is this forge's nearest word for it.
-    pub async fn set_status(&self, commit: &str, status: &Status, cancelled: &str) -> Result<()> {
+    pub async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
         let state = match status.state {
             State::Pending | State::Running => "pending",
             State::Success => "success",
             State::Failure => "failure",
-            State::Error => "error",
-            State::Cancelled => cancelled,
+            // Gitea's `warning` would satisfy a required check.
+            State::Error | State::Cancelled => "error",
         };
         // GitHub refuses characters of four bytes here, such as an emoji in a step's name.
         let description = status.description.replace(|c: char| c.len_utf8() == 4, "?");

@@ -12,6 +12,7 @@ mod github;
 mod gitlab;
 mod hub;
 mod model;
+mod required_checks;
 mod settings;
 mod writers;
 
@@ -21,9 +22,11 @@ pub use settings::{Kind, Location};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+const CONTEXT_PREFIX: &str = "nodewell/";
+
 /// The name of a workflow's commit status.
 pub fn context(event: &str, workflow: &str) -> String {
-    format!("nodewell/{event}/{workflow}")
+    format!("{CONTEXT_PREFIX}{event}/{workflow}")
 }
 
 /// One repository on one forge. A commit is its full id in hex, and a pull is its number.
@@ -38,7 +41,7 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
     /// `None` unless it is open.
     async fn open_pull(&self, id: &str) -> Result<Option<Pull>>;
 
-    /// Whether the reviews that its base requires are there. It costs several requests.
+    /// Whether it has the reviews and other services' checks that its base requires. It costs several requests.
     async fn reviews(&self, pull: &Pull) -> Result<Reviews>;
 
     /// Asks the forge each time, so that access that was taken away is gone at once.

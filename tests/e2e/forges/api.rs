@@ -152,6 +152,27 @@ fn required_reviews_count_however_they_are_required() {
 }
 
 #[test]
+fn another_services_required_check_must_pass_on_github() {
+    for uses_ruleset in [false, true] {
+        with_client(Brand::GitHub, async |stand_in, forge| {
+            stand_in.world().open(WRITER, "a");
+            stand_in.world().uses_ruleset = uses_ruleset;
+            let pull = forge.open_pulls().await.unwrap().remove(0);
+            for (check, is_met) in [
+                (("nodewell/queue", None), true),
+                (("scan / all", None), false),
+                (("scan / all", Some("failure")), false),
+                (("scan / all", Some("success")), true),
+            ] {
+                stand_in.world().required_check = Some(check);
+                let reviews = forge.reviews(&pull).await.unwrap();
+                assert_eq!(reviews == Reviews::Met, is_met, "{check:?} {reviews:?}");
+            }
+        });
+    }
+}
+
+#[test]
 fn a_squashed_pull_is_closed_unless_it_has_moved_on() {
     on_both(|brand| {
         with_client(brand, async |stand_in, forge| {

@@ -6,6 +6,7 @@ use nodewell_forge::{
     Error, Forge, Kind, Landing, Location, Marked, Place, Reviews, State, Status,
 };
 use nodewell_tests::wait_until;
+use serde_json::json;
 use tokio::runtime::Runtime;
 
 use crate::project::{Account, Project};
@@ -46,7 +47,8 @@ fn the_client_reads_and_writes_what_gitea_shows() {
         }
     }
     let statuses = runtime.block_on(forge.statuses(head)).unwrap();
-    assert_eq!(Vec::from_iter(statuses.iter().map(|status| status.state)), states);
+    assert_eq!(Vec::from_iter(statuses.iter().map(|status| status.state))[..4], states[..4]);
+    assert_eq!(statuses[4].state, State::Error, "a cancelled run must satisfy no required check");
 
     (0..4).for_each(|_| project.comment(reader, &opened[0], "a word"));
     runtime.block_on(forge.comment("1", "the last word")).unwrap();
@@ -69,6 +71,25 @@ fn the_client_reads_and_writes_what_gitea_shows() {
         let reviews = runtime.block_on(forge.reviews(&pulls[0])).unwrap();
         assert_eq!(reviews == Reviews::Met, is_met, "{verdict}: {reviews:?}");
     }
+
+    project.review(bot, &opened[0], "APPROVED");
+    for (patterns, is_met) in [
+        (&["c1", "nodewell/*"][..], true),
+        (&["c1", "c2"], false),
+        (&["c*"], false),
+        (&["absent"], false),
+    ] {
+        let rule = json!({ "enable_status_check": true, "status_check_contexts": patterns });
+        project.call(root, "PATCH", "/branch_protections/main", rule);
+        let reviews = runtime.block_on(forge.reviews(&pulls[0])).unwrap();
+        assert_eq!(reviews == Reviews::Met, is_met, "{patterns:?}: {reviews:?}");
+    }
+    project.call(
+        root,
+        "PATCH",
+        "/branch_protections/main",
+        json!({ "enable_status_check": false }),
+    );
 
     project.clone.git(&["switch", "--quiet", "main"]);
     let commit = project.clone.write("c", "c").write("d", "d").commit();

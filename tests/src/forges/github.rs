@@ -53,9 +53,23 @@ pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
             call.page(PAGE, newest_first)
         }
         ("POST", ["statuses", commit]) => set_status(world, commit, call)?,
+        ("GET", ["branches", name]) => {
+            let required = world.required_check.filter(|_| !world.uses_ruleset);
+            let checks = json!({ "contexts": Vec::from_iter(required.map(|it| it.0)) });
+            ok(json!({ "name": name, "protection": { "required_status_checks": checks } }))
+        }
+        ("GET", ["commits", _, "check-runs"]) => {
+            let asked = world.required_check.filter(|it| call.asks_for("check_name", it.0));
+            let runs =
+                Vec::from_iter(asked.and_then(|it| it.1).map(|it| json!({ "conclusion": it })));
+            ok(json!({ "total_count": runs.len(), "check_runs": runs }))
+        }
         ("GET", ["rules", "branches", "main"]) => {
             let parameters = json!({ "required_approving_review_count": world.required_approvals });
+            let checks = Vec::from_iter(world.required_check.map(|it| json!({ "context": it.0 })));
+            let checks = json!({ "required_status_checks": checks });
             let rules = [
+                json!({ "type": "required_status_checks", "parameters": checks }),
                 json!({ "type": "deletion" }),
                 json!({ "type": "pull_request", "parameters": parameters }),
             ];

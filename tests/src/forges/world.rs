@@ -17,6 +17,8 @@ pub struct World {
     pub required_approvals: usize,
     /// On GitHub: a ruleset requires them, and no branch protection.
     pub uses_ruleset: bool,
+    /// On GitHub: a check that is required, and the conclusion of its check run if it has one.
+    pub required_check: Option<(&'static str, Option<&'static str>)>,
     /// Commits that the forge says it does not have.
     pub unknown_commits: Vec<String>,
     /// It closes just after the next first page of pulls is sent.
