@@ -1,11 +1,12 @@
 #!/bin/sh
 # Compiles the binaries of a release into OUT, for this machine's architecture.
 #
-#   build.sh OUT [aggregator] [agent] [static]      default: all three
+#   build.sh OUT [aggregator] [agent] [static] [nvml]      default: all
 #
 #   aggregator  OUT/nodewell
 #   agent       OUT/nodewell-agent, with udev. It needs libudev-dev and pkg-config
 #   static      OUT/nodewell-agent-static, which needs no library
+#   nvml        OUT/nodewell-nvml-dump
 #
 #   PROFILE     cargo's profile (default: dist, and dist-agent for the agent). `dev` is quick
 set -eu
@@ -16,7 +17,7 @@ here=$(dirname "$(realpath "$0")")
 case ${1:--} in -*) usage ;; esac
 out=$(realpath -m "$1")
 shift
-[ $# != 0 ] || set -- aggregator agent static
+[ $# != 0 ] || set -- aggregator agent static nvml
 cd "$here/.."
 
 # Dependencies are shared with other builds, but no binary of theirs is replaced.
@@ -37,6 +38,7 @@ for binary; do
   case $binary in
     aggregator) compile nodewell nodewell dist ;;
     agent) compile nodewell-agent nodewell-agent dist-agent --features udev ;;
+    nvml) compile nodewell-nvml-dump nodewell-nvml-dump dist-agent ;;
     static)
       # Packed, its relocations take 4 kB and not 250. The glibc that is linked in must be 2.36 or newer.
       compile nodewell-agent-static nodewell-agent dist-agent -- -C target-feature=+crt-static \

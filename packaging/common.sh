@@ -19,7 +19,9 @@ choose_part() {
     agent)
       name=nodewell-agent
       enabled_units=nodewell-agent.service
-      units="nodewell-smart-dump.timer nodewell-smart-dump.service $enabled_units"
+      units=
+      for dump in smart nvml platform; do units="$units nodewell-$dump-dump.timer nodewell-$dump-dump.service"; done
+      units="$units $enabled_units"
       settings=agent.env
       ;;
     aggregator)

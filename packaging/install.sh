@@ -3,7 +3,8 @@
 #
 #   install.sh agent|aggregator [DIR]
 #
-#   DIR      holds the binary, and perhaps what manuals.sh wrote (default: bin/ beside this script)
+#   DIR      holds the binary, and perhaps nodewell-nvml-dump and what manuals.sh wrote
+#            (default: bin/ beside this script)
 #   PREFIX   /usr/local (the default) or /usr
 #   DESTDIR  only copy the files, to below here. Users and settings are then made at the next boot
 set -eu
@@ -32,8 +33,17 @@ put_for_prefix() {
 }
 
 # A running program keeps its old file, and no one sees half of the new one.
-install -D -m 755 "$from/$name" "$to/bin/.$name.new"
-mv -f "$to/bin/.$name.new" "$to/bin/$name"
+put_program() {
+  install -D -m 755 "$from/$1" "$to/bin/.$1.new"
+  mv -f "$to/bin/.$1.new" "$to/bin/$1"
+}
+put_program "$name"
+if [ "$1" = agent ]; then
+  [ ! -f "$from/nodewell-nvml-dump" ] || put_program nodewell-nvml-dump
+  put "$here/systemd/$name.kernel-log.conf" "$to/share/$name/kernel-log.conf"
+  put_for_prefix "$here/systemd/$name.generator.sh" "$DESTDIR$UNITDIR-generators/$name-generator"
+  chmod 755 "$DESTDIR$UNITDIR-generators/$name-generator"
+fi
 for unit in $units; do put_for_prefix "$here/systemd/$unit" "$DESTDIR$UNITDIR/$unit"; done
 for file in $settings; do put_for_prefix "$here/systemd/$file" "$to/share/$name/$file"; done
 put_if_there "$here/systemd/$name.preset" "$DESTDIR$UNITDIR-preset/80-$name.preset"

@@ -35,7 +35,7 @@ NODEWELL_COMMIT=$(in_checkout rev-parse --short=12 HEAD)
 SOURCE_DATE_EPOCH=$(in_checkout log -1 --format=%ct)
 export NODEWELL_COMMIT SOURCE_DATE_EPOCH
 [ $# = 3 ] || "$here/build.sh" "$bin"
-for binary in nodewell nodewell-agent nodewell-agent-static; do
+for binary in nodewell nodewell-agent nodewell-agent-static nodewell-nvml-dump; do
   [ $# = 2 ] || install --strip "$3/$binary" "$bin/"
   identify "$bin/$binary"
   [ "$version $commit" = "$declared $NODEWELL_COMMIT" ] || die "$binary is $version ($commit), and not of $tag"
@@ -55,16 +55,17 @@ archive() {
 cp "$bin/nodewell-agent-static" "$files/nodewell-agent-static-$version-$platform"
 "$here/manuals.sh" "$bin"
 archive nodewell nodewell
+install -D -t "$work/nodewell-agent-$version-$platform/bin" "$bin/nodewell-nvml-dump"
 archive nodewell-agent nodewell-agent-static
 "$here/debian/build.sh" "$bin" "$files"
 "$here/images/build.sh" "$bin" >/dev/null
-for image in nodewell nodewell-agent; do
+for image in nodewell nodewell-agent nodewell-nvml-dump; do
   docker save --output "$files/$image-image-$version-$platform.tar" "$image:$version"
 done
 cp -r "$here/helm/nodewell" "$work/chart"
 printf 'annotations:\n  nodewell.io/commit: "%s"\n' "$commit" >>"$work/chart/Chart.yaml"
 helm package --destination "$files" "$work/chart" >/dev/null
-for part in agent aggregator smart-dump; do
+for part in agent aggregator smart-dump kernel-log-dump platform-dump nvml-dump; do
   { echo "# nodewell $version ($commit)" && cat "$here/kubernetes/$part.yaml"; } >"$files/$part.yaml"
 done
 

@@ -25,6 +25,7 @@ for unit in $units; do
   fi
   rm -f "$DESTDIR"/etc/systemd/system/*.wants/"$unit" "$DESTDIR$UNITDIR/$unit"
 done
+[ "$1" != agent ] || rm -f "$DESTDIR$UNITDIR-generators/$name-generator" "$to/bin/nodewell-nvml-dump"
 if systemd_is_running; then
   systemctl daemon-reload
   # Its data must not go from under it.

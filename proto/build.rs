@@ -12,7 +12,13 @@ const PACKAGE: &str = "schema/nodewell/v1";
 /// Files whose messages are never shown as JSON.
 const WIRE_ONLY: [&str; 2] = ["nodewell/v1/fleet.proto", "nodewell/v1/memory.proto"];
 /// Files whose JSON is also read back.
-const READ_BACK: [&str; 1] = ["nodewell/v1/check.proto"];
+const READ_BACK: [&str; 5] = [
+    "nodewell/v1/check.proto",
+    "nodewell/v1/kernel.proto",
+    "nodewell/v1/nvidia.proto",
+    "nodewell/v1/power.proto",
+    "nodewell/v1/unread.proto",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={SCHEMA}");

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use crate::context::Context;
 use crate::descriptor::Descriptor;
 use crate::rules::{
-    clock, disk, ecc, fan, filesystem, gpu, ignore, memory, multipath, net, pci, pressure, raid,
-    thermal, throttle, workload, zfs,
+    clock, custom, disk, ecc, fan, filesystem, gpu, ignore, kernel, memory, multipath, net, pci,
+    power, pressure, raid, rdma, thermal, throttle, workload, zfs,
 };
 use crate::settings::{self, Ignore, Section, Version};
 use crate::{baseline, expect};
@@ -18,6 +18,8 @@ pub(crate) fn descriptor(id: CheckId) -> &'static Descriptor {
         CheckId::GpuDriver => &gpu::DRIVER,
         CheckId::GpuRender => &gpu::RENDER,
         CheckId::GpuErrors => &gpu::errors::ERRORS,
+        CheckId::GpuThrottle => &gpu::throttle::THROTTLE,
+        CheckId::GpuLink => &gpu::link::LINK,
         CheckId::DiskSmart => &disk::SMART,
         CheckId::DiskSpace => &filesystem::space::SPACE,
         CheckId::DiskFilesystem => &filesystem::errors::FILESYSTEM,
@@ -39,10 +41,18 @@ pub(crate) fn descriptor(id: CheckId) -> &'static Descriptor {
         CheckId::PciAer => &pci::aer::AER,
         CheckId::PciLink => &pci::link::LINK,
         CheckId::NetLink => &net::LINK,
+        CheckId::NetRdma => &rdma::RDMA,
+        CheckId::KernelLog => &kernel::LOG,
+        CheckId::KernelReboot => &kernel::reboot::REBOOT,
+        CheckId::PowerSupply => &power::SUPPLY,
+        CheckId::PowerCpu => &power::cpu::CPU,
+        CheckId::BmcLog => &power::bmc::LOG,
         CheckId::ClockSync => &clock::SYNC,
         CheckId::WorkloadCpu => &workload::CPU,
         CheckId::WorkloadMemory => &workload::MEMORY,
         CheckId::WorkloadIo => &workload::IO,
+        CheckId::WorkloadGpu => &gpu::workload::GPU,
+        CheckId::CustomFile => &custom::FILE,
         CheckId::PolicyIgnore => &ignore::IGNORE,
         CheckId::ExpectHost => &expect::HOST,
         CheckId::ExpectCpu => &expect::CPU,
@@ -57,6 +67,7 @@ pub(crate) fn descriptor(id: CheckId) -> &'static Descriptor {
 }
 
 pub(crate) fn grade(context: &mut Context, policy: &Policy) {
+    kernel::events::hand_out(context, &policy.kernel);
     gpu::grade(context, &policy.gpu);
     disk::grade(context, &policy.disk, &policy.thermal);
     filesystem::grade(context, &policy.filesystem);
@@ -71,8 +82,14 @@ pub(crate) fn grade(context: &mut Context, policy: &Policy) {
     ecc::grade(context, &policy.ecc);
     pci::grade(context, &policy.pci);
     net::grade(context, &policy.net);
+    rdma::grade(context, &policy.net);
+    kernel::grade(context, &policy.kernel);
+    kernel::reboot::grade(context, &policy.kernel);
+    power::grade(context, &policy.power);
     clock::grade(context, &policy.clock);
     workload::grade(context, &policy.workload);
+    gpu::workload::grade(context);
+    custom::grade(context);
 }
 
 macro_rules! policy {
@@ -106,6 +123,8 @@ policy! {
     ecc: ecc::Settings,
     pci: pci::aer::Settings,
     net: net::Settings,
+    kernel: kernel::Settings,
+    power: power::Settings,
     clock: clock::Settings,
     workload: workload::Settings,
 }

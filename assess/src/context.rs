@@ -8,6 +8,7 @@ use crate::debounce::Debouncer;
 use crate::faults::Faults;
 use crate::history::Histories;
 use crate::inventory::Inventory;
+use crate::logged::Logged;
 use crate::own_limits::OwnLimits;
 use crate::settings::{self, Ignore};
 
@@ -19,6 +20,7 @@ pub(crate) struct Context<'a> {
     pub ignores: &'a [Ignore],
     pub acknowledgements: &'a [Acknowledgement],
     pub state: &'a mut State,
+    pub logged: Logged,
     /// Those that the rules have made so far.
     pub checks: Vec<Check>,
 }

@@ -18,6 +18,7 @@ mod faults;
 mod history;
 mod inventory;
 mod limits;
+mod logged;
 pub mod outliers;
 mod own_limits;
 mod rules;
@@ -67,6 +68,7 @@ impl Assessor {
             ignores: &self.policy.ignore,
             acknowledgements: &self.acknowledgements,
             state: &mut self.state,
+            logged: Default::default(),
             checks: Vec::new(),
         };
         catalog::grade(&mut context, &self.policy);

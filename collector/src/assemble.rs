@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 
 use nodewell_proto::{
+    Boots, CpuSpeed, CustomFile, KernelCounters, KernelLog, Nvml, Platform, PowerMonitor,
+};
+use nodewell_proto::{
     Clock, Cpu, Dimm, Disk, Facts, Fan, Filesystem, FilesystemErrors, Gpu, Host, MemoryController,
     Mounts, Multipath, NetLink, Paging, PciDevice, PciErrors, PciLink, Pressure, RaidArray, Ram,
     RdmaPort, Sensor, Swap, Throttling, Unlisted, Unread, Workload, ZfsPool,
@@ -61,11 +64,14 @@ macro_rules! facts {
 
 facts! {
     one: Host => host, Cpu => cpu, Ram => ram, Paging => paging, Swap => swap,
-        Throttling => throttling, Clock => clock, Mounts => mounts;
+        Throttling => throttling, Clock => clock, Mounts => mounts,
+        KernelLog => kernel_log, KernelCounters => kernel_counters, Nvml => nvml,
+        CpuSpeed => cpu_speed, Boots => boots, Platform => platform;
     many: Gpu => gpus, Disk => disks, Filesystem => filesystems, RaidArray => raid_arrays,
         Sensor => sensors, Fan => fans, Pressure => pressures, Dimm => dimms, RdmaPort => rdma_ports,
         MemoryController => memory_controllers, PciLink => pci_links, PciErrors => pci_errors,
         ZfsPool => zfs_pools, Multipath => multipaths, PciDevice => pci_devices,
+        PowerMonitor => power_monitors, CustomFile => custom_files,
         NetLink => net_links, Workload => workloads, Unlisted => unlisted
 }
 
@@ -75,6 +81,8 @@ pub(crate) fn assemble(found: Vec<Fact>) -> Facts {
         fact.add_to(&mut facts);
     }
     facts.gpus = each_once(std::mem::take(&mut facts.gpus));
+    make_unique(&mut facts.power_monitors, |chip| (&mut chip.identity, &chip.chip));
+    make_unique(&mut facts.power_monitors, |chip| (&mut chip.name, &chip.identity));
     make_unique(&mut facts.disks, |disk| (&mut disk.identity, &disk.location));
     make_unique(&mut facts.sensors, |sensor| (&mut sensor.name, &sensor.device));
     make_unique(&mut facts.sensors, |sensor| (&mut sensor.identity, &sensor.name));

@@ -7,7 +7,10 @@
 #![deny(dead_code)]
 
 mod assemble;
+mod dump;
 mod events;
+mod kernel_log;
+mod platform;
 mod probe;
 mod root;
 mod smart;
@@ -21,15 +24,20 @@ use std::time::Duration;
 
 use nodewell_proto::Facts;
 
+pub use dump::{Dump, create_readable};
 pub use events::{Event, Events, StallTrigger};
+pub use kernel_log::KernelLogReader;
+pub use platform::read_platform;
 pub use root::Root;
 pub use smart::dump::{DUMP_DIRECTORY, Dumped, SmartDumper};
 pub use snapshot::{Entry, Snapshot};
-pub use sources::host::host_name;
+pub use sources::host::{boot_id, host_name};
+pub use sources::nvml::nvidia_gpus_sleep;
 #[cfg(target_env = "gnu")]
 pub use sys::resolve_names_without_plugins;
 
 use crate::probe::Schedule;
+use crate::sources::workload::XidAttribution;
 
 /// How long one collection waits. What has not answered by then is reported as unread.
 pub const DEADLINE: Duration = Duration::from_secs(3);
@@ -39,12 +47,20 @@ pub struct Collector {
     schedule: Schedule,
     /// The identities of the devices in the last collection.
     devices: HashSet<String>,
+    xids: XidAttribution,
 }
 
 impl Collector {
     /// `interval` is how often the caller means to collect. It sets the pace of slower sources.
     pub fn new(root: Root, interval: Duration) -> Self {
-        Self { schedule: Schedule::new(root, interval, sources::all()), devices: HashSet::new() }
+        Self::with_log(root, interval, None)
+    }
+
+    /// With no reader, the kernel's log comes only from its dump.
+    pub fn with_log(root: Root, interval: Duration, log: Option<KernelLogReader>) -> Self {
+        let probes = sources::all().into_iter().chain(kernel_log::probes(log)).collect();
+        let schedule = Schedule::new(root, interval, probes);
+        Self { schedule, devices: HashSet::new(), xids: XidAttribution::default() }
     }
 
     /// Reads what is due, and gives it with the latest readings of the rest.
@@ -57,6 +73,8 @@ impl Collector {
             facts = assemble::assemble(self.schedule.run(DEADLINE));
         }
         self.devices = devices(&facts);
+        sources::nvml::describe_gpus(&mut facts);
+        self.xids.attribute(&mut facts);
         facts
     }
 

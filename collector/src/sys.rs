@@ -1,5 +1,7 @@
-//! The system calls that no crate wraps safely. This is the only `unsafe` code in the project.
+//! The system calls that no crate wraps safely. This is the only `unsafe` code in the agent.
 #![allow(unsafe_code)]
+
+pub(crate) mod ipmi;
 
 use std::fs::File;
 use std::os::fd::AsRawFd;

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Builds both Debian packages into OUT. It needs debhelper and dpkg-dev.
 #
-#   build.sh DIR OUT     DIR holds nodewell and nodewell-agent
+#   build.sh DIR OUT     DIR holds nodewell and nodewell-agent, and perhaps nodewell-nvml-dump
 set -eu
 packaging=$(dirname "$(dirname "$(realpath "$0")")")
 # shellcheck source=packaging/common.sh
@@ -17,6 +17,7 @@ mkdir -p "$source/bin" "$2"
 cp -r "$packaging/debian" "$packaging/../docs" "$source/"
 cp -r "$packaging" "$source/packaging"
 cp "$1/nodewell" "$1/nodewell-agent" "$source/bin/"
+[ ! -f "$1/nodewell-nvml-dump" ] || cp "$1/nodewell-nvml-dump" "$source/bin/"
 "$packaging/manuals.sh" "$source/bin"
 
 # A pre-release must sort before its release.

@@ -29,4 +29,7 @@ render() {
 
 render agent agent.enabled=true
 render smart-dump agent.enabled=false,smartDump.enabled=true
+render kernel-log-dump agent.enabled=false,kernelLogDump.enabled=true
+render platform-dump agent.enabled=false,platformDump.enabled=true
+render nvml-dump agent.enabled=false,nvmlDump.enabled=true
 render aggregator agent.enabled=false,aggregator.enabled=true

@@ -1,9 +1,10 @@
 #!/bin/sh
-# Builds the images PREFIXnodewell-agent:VERSION and PREFIXnodewell:VERSION with Docker.
+# Builds the images PREFIXnodewell-agent:VERSION and PREFIXnodewell:VERSION with Docker, and
+# PREFIXnodewell-nvml-dump:VERSION if DIR has that program too.
 #
 #   build.sh DIR [PREFIX]   DIR holds nodewell and nodewell-agent-static. PREFIX is such as registry.example.com/
 #
-#   BASE_IMAGE  a Debian image for the aggregator (default: debian:12-slim)
+#   BASE_IMAGE  a Debian image for the last two (default: debian:12-slim)
 set -eu
 here=$(dirname "$(realpath "$0")")
 # shellcheck source=packaging/common.sh
@@ -32,3 +33,6 @@ build() {
 build agent nodewell-agent-static nodewell-agent
 # With the host's network, apt reaches the mirror that the host does.
 build aggregator nodewell nodewell --network host ${BASE_IMAGE:+--build-arg "BASE_IMAGE=$BASE_IMAGE"}
+if [ -f "$from/nodewell-nvml-dump" ]; then
+  build nvml-dump nodewell-nvml-dump nodewell-nvml-dump ${BASE_IMAGE:+--build-arg "BASE_IMAGE=$BASE_IMAGE"}
+fi

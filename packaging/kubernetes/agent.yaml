@@ -95,11 +95,11 @@ spec:
             - {name: proc, mountPath: /host/proc, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: dev, mountPath: /host/dev, readOnly: true, recursiveReadOnly: IfPossible}
-            - {name: smart, mountPath: /host/run/nodewell/smart, readOnly: true}
+            - {name: dumps, mountPath: /host/run/nodewell, readOnly: true}
       volumes:
         - {name: state, emptyDir: {}}
         - {name: token, secret: {secretName: "nodewell-join-token", defaultMode: 288}}  # 0440
         - {name: proc, hostPath: {path: /proc, type: Directory}}
         - {name: sys, hostPath: {path: /sys, type: Directory}}
         - {name: dev, hostPath: {path: /dev, type: Directory}}
-        - {name: smart, hostPath: {path: /run/nodewell/smart, type: DirectoryOrCreate}}
+        - {name: dumps, hostPath: {path: /run/nodewell, type: DirectoryOrCreate}}

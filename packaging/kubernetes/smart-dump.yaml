@@ -85,7 +85,6 @@ spec:
               memory: 8Mi
           volumeMounts:
             - {name: sys, mountPath: /host/sys, readOnly: true}
-            # The container's own /dev would miss a disk that is added later.
             - {name: dev, mountPath: /host/dev, readOnly: true}
             - {name: smart, mountPath: /host/run/nodewell/smart}
       volumes:

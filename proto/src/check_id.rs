@@ -24,6 +24,10 @@ pub enum CheckId {
     GpuRender,
     #[strum(serialize = "gpu.errors")]
     GpuErrors,
+    #[strum(serialize = "gpu.throttle")]
+    GpuThrottle,
+    #[strum(serialize = "gpu.link")]
+    GpuLink,
     #[strum(serialize = "disk.smart")]
     DiskSmart,
     #[strum(serialize = "disk.space")]
@@ -66,6 +70,18 @@ pub enum CheckId {
     PciLink,
     #[strum(serialize = "net.link")]
     NetLink,
+    #[strum(serialize = "net.rdma")]
+    NetRdma,
+    #[strum(serialize = "kernel.log")]
+    KernelLog,
+    #[strum(serialize = "kernel.reboot")]
+    KernelReboot,
+    #[strum(serialize = "power.supply")]
+    PowerSupply,
+    #[strum(serialize = "power.cpu")]
+    PowerCpu,
+    #[strum(serialize = "bmc.log")]
+    BmcLog,
     #[strum(serialize = "clock.sync")]
     ClockSync,
     #[strum(serialize = "workload.cpu")]
@@ -74,6 +90,10 @@ pub enum CheckId {
     WorkloadMemory,
     #[strum(serialize = "workload.io")]
     WorkloadIo,
+    #[strum(serialize = "workload.gpu")]
+    WorkloadGpu,
+    #[strum(serialize = "custom.file")]
+    CustomFile,
     #[strum(serialize = "policy.ignore")]
     PolicyIgnore,
     #[strum(serialize = "expect.host")]
@@ -107,8 +127,13 @@ pub enum Family {
     Memory,
     Pci,
     Net,
+    Kernel,
+    Power,
+    Bmc,
     Clock,
     Workload,
+    /// The operator's own checks.
+    Custom,
     Policy,
     Expect,
     /// The aggregator's own comparisons of nodes.

@@ -6,6 +6,7 @@ mod facts;
 mod fault;
 pub mod fleet;
 mod json;
+mod nvml;
 mod upgrade;
 
 pub use check::{LARGEST_EXACT, Verdict};

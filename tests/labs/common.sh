@@ -30,6 +30,9 @@ need_conda() {
     micromamba create -y -q -p "$LAB_CACHE/$1" -c conda-forge "${@:3}"
 }
 
+# need_python: with NVIDIA's binding, a linter and a type checker.
+need_python() { need_conda python mypy python=3.13 nvidia-ml-py=13 ruff=0.14 mypy=1; }
+
 # with_cluster NODES CMD...: runs CMD inside a new cluster's network, with KUBECONFIG set to its admin's.
 with_cluster() {
   # Docker's own packages may already supply these two, and conflict with Debian's.

@@ -27,6 +27,8 @@ pub(super) fn explain(args: &ExplainArgs) -> anyhow::Result<String> {
         let line = |id: &CheckId| format!("{:18}{}\n", id.name(), policy.describe(*id).title);
         return Ok(CheckId::ALL.iter().map(line).collect());
     };
+    // The operator's own checks have one page between them.
+    let name = if name.starts_with("custom.") { CheckId::CustomFile.name() } else { name };
     let Ok(id) = name.parse() else {
         match nearest(name, CheckId::NAMES.iter().copied()) {
             Some(nearest) => bail!("there is no check {name:?}; did you mean `{nearest}`?"),

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod dumps;
 mod explain;
 mod smart_dump;
 mod snapshot;
@@ -62,8 +63,15 @@ enum Command {
     Profile(RootArg),
     /// Save all that the collectors read; unpacked, it serves as --root
     Snapshot(snapshot::SnapshotArgs),
-    /// Save each disk's SMART pages for the agent to read; this alone needs privileges
+    /// Save each disk's SMART pages for the agent to read; this needs privileges
     SmartDump(smart_dump::SmartDumpArgs),
+    /// Save the faults in the kernel's log, for an agent that cannot open it; this needs privileges
+    KernelLogDump(dumps::DumpArgs),
+    /// Save the BMC's event log and pstore's panics for the agent to read; this needs root
+    #[command(
+        after_help = "Exits with 0, with 1 if the BMC failed to answer, and 3 if it could not run."
+    )]
+    PlatformDump(dumps::DumpArgs),
 }
 
 #[derive(clap::Args)]
@@ -101,6 +109,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Report(args) => return report::run(&args),
         Command::SmartDump(args) => return smart_dump::run(&args),
+        Command::PlatformDump(args) => return dumps::platform(&args),
+        Command::KernelLogDump(args) => dumps::kernel_log(&args)?,
         Command::Status(args) => return daemon::status(args),
         Command::Run(args) => daemon::run(args)?,
         Command::Explain(args) => print(&explain::explain(&args)?)?,

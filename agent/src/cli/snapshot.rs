@@ -10,23 +10,27 @@ use nodewell_collector::{Entry, Snapshot};
 use tar::{Builder, EntryType, Header};
 
 use super::RootArg;
-use crate::monitor::open_root;
+use crate::monitor::{KernelLogArg, ONE_SHOT_LOG_TIMEOUT, open_root};
 use crate::output::write_atomically;
 
 #[derive(clap::Args)]
 pub(super) struct SnapshotArgs {
     #[arg(value_name = "FILE.tar.gz")]
     file: PathBuf,
-    /// Replace serial numbers and the host's name, so that it can go into a bug report
+    /// Leave out serial numbers, the host's name and the kernel's lines, so that it can go into a bug report
     #[arg(long, env = "NODEWELL_AGENT_ANONYMIZE", value_parser = clap::builder::BoolishValueParser::new())]
     anonymize: bool,
+    #[command(flatten)]
+    log: KernelLogArg,
     #[command(flatten)]
     root: RootArg,
 }
 
 pub(super) fn run(args: &SnapshotArgs) -> anyhow::Result<()> {
     let root = args.root.root.as_deref();
-    let mut snapshot = Snapshot::take(open_root(root)?);
+    let host = open_root(root)?;
+    let log = args.log.open(&host, ONE_SHOT_LOG_TIMEOUT)?;
+    let mut snapshot = Snapshot::take(host, log);
     crate::report::ensure_readable(&snapshot.facts, root)?;
     if args.anonymize {
         snapshot.anonymize();

@@ -3,6 +3,7 @@
 //! `reporter` turns samples into messages, `spool` keeps what must outlive an outage, `link` keeps
 //! a stream open, and `remote` opens one over the network. `liveness` shows that all this goes on.
 
+mod boots;
 mod grades;
 mod link;
 mod liveness;
@@ -77,8 +78,9 @@ async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
             .context("cannot read the host's name; pass --node")?,
     };
     check_node_name(&node).map_err(|rule| anyhow!("cannot use {node:?}: {rule}; pass --node"))?;
-    let monitor = Monitor::start(&args.monitor, args.interval)?;
+    let mut monitor = Monitor::start(&args.monitor, args.interval)?;
     let state_dir = StateDir::claim(args.state_dir.map_or_else(state_dir::default_path, Ok)?)?;
+    let boot = boots::BootMarker::set(state_dir.clone(), &mut monitor);
     let remote = Remote::new(args.server, args.token_file, state_dir.clone())?;
     let liveness = Liveness::new(args.interval);
     status::answer_probes(&state_dir, liveness.clone());
@@ -89,6 +91,8 @@ async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
+        // At once, since a shutdown may not wait for the goodbye.
+        drop(boot);
     };
     agent.stream(liveness.watch(monitor), liveness.watch(remote), signalled).await
 }

@@ -9,8 +9,8 @@ use anyhow::{Context, ensure};
 use nodewell_assess::Assessor;
 use nodewell_assess::expect::Expectations;
 use nodewell_base::toml_file;
-use nodewell_collector::{Collector, Root};
-use nodewell_proto::{Acknowledgement, Check, Facts, Memory};
+use nodewell_collector::{Collector, DEADLINE, KernelLogReader, Root};
+use nodewell_proto::{Acknowledgement, Boots, Check, Facts, Memory};
 
 use self::sampler::Sampler;
 
@@ -26,6 +26,30 @@ pub struct MonitorArgs {
     /// The hardware that this host must have; `nodewell-agent profile` prints such a file
     #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_EXPECT")]
     pub expect: Option<PathBuf>,
+    #[command(flatten)]
+    pub kernel_log: KernelLogArg,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct KernelLogArg {
+    /// Records in the format of /dev/kmsg; `-` is stdin [default: /dev/kmsg under --root if it opens, else its dump]
+    #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_KERNEL_LOG")]
+    kernel_log: Option<PathBuf>,
+}
+
+/// How long a command that looks once may take over a long log.
+pub(crate) const ONE_SHOT_LOG_TIMEOUT: Duration = Duration::from_secs(60);
+
+impl KernelLogArg {
+    pub(crate) fn open(&self, root: &Root, timeout: Duration) -> anyhow::Result<KernelLogReader> {
+        let path = self.kernel_log.as_deref();
+        KernelLogReader::open(root, path, timeout).with_context(|| {
+            format!(
+                "cannot use {} as --kernel-log",
+                path.unwrap_or(Path::new("/dev/kmsg")).display()
+            )
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,6 +61,10 @@ pub struct Sample {
 pub struct Monitor {
     root: Root,
     sampler: Sampler,
+    log: KernelLogReader,
+    /// The sample that waits was taken before the log was resumed.
+    has_resumed: bool,
+    boots: Option<Boots>,
     assessor: Assessor,
     /// Time is counted on from the start, so that setting the clock makes no counter old or new.
     started: (Instant, f64),
@@ -53,25 +81,39 @@ impl MonitorArgs {
 
 impl Monitor {
     pub fn start(args: &MonitorArgs, interval: Duration) -> anyhow::Result<Self> {
-        Self::with(open_root(args.root.as_deref())?, args.assessor()?, interval)
+        let (root, assessor) = (open_root(args.root.as_deref())?, args.assessor()?);
+        let log = args.kernel_log.open(&root, DEADLINE)?;
+        Self::with(root, log, assessor, interval)
     }
 
-    pub(crate) fn with(root: Root, assessor: Assessor, interval: Duration) -> anyhow::Result<Self> {
+    pub(crate) fn with(
+        root: Root,
+        log: KernelLogReader,
+        assessor: Assessor,
+        interval: Duration,
+    ) -> anyhow::Result<Self> {
         let started = (Instant::now(), unix_seconds(&root));
-        let sampler = Sampler::start(root.clone(), interval, assessor.policy())
+        let sampler = Sampler::start(root.clone(), log.clone(), interval, assessor.policy())
             .context("cannot start sampling")?;
-        Ok(Self { root, sampler, assessor, started })
+        Ok(Self { root, sampler, log, has_resumed: false, boots: None, assessor, started })
     }
 
     /// The first sample comes at once, the rest at the interval or on a kernel event. Cancel-safe.
     pub async fn next(&mut self) -> Sample {
-        let facts = self.sampler.next().await;
+        let mut facts = self.sampler.next().await;
+        if std::mem::take(&mut self.has_resumed) {
+            facts.kernel_log = self.log.read().or(facts.kernel_log);
+        }
+        facts.boots.clone_from(&self.boots);
         self.assess(facts)
     }
 
     /// A last sample, with even the sources that are read rarely up to date. It blocks.
     pub(crate) fn finish(mut self) -> Sample {
-        self.assess(Collector::new(self.root.clone(), Duration::ZERO).collect())
+        self.assess(
+            Collector::with_log(self.root.clone(), Duration::ZERO, Some(self.log.clone()))
+                .collect(),
+        )
     }
 
     fn assess(&mut self, facts: Facts) -> Sample {
@@ -79,13 +121,26 @@ impl Monitor {
         Sample { checks: self.assessor.assess(&facts, now), facts }
     }
 
+    pub(crate) fn root(&self) -> &Root {
+        &self.root
+    }
+
+    /// Only a daemon knows how earlier boots ended.
+    pub(crate) fn set_boots(&mut self, boots: Boots) {
+        self.boots = Some(boots).filter(|boots| !boots.unclean_at_unix.is_empty());
+    }
+
     /// What must be kept over a restart.
     pub fn memory(&self) -> Memory {
-        self.assessor.memory()
+        Memory { kernel_log: self.log.memory(), ..self.assessor.memory() }
     }
 
     /// Adds what an earlier process knew to what this one has seen. It shows in the next sample.
-    pub fn restore(&mut self, memory: Memory) {
+    pub fn restore(&mut self, mut memory: Memory) {
+        if let Some(earlier) = memory.kernel_log.take() {
+            self.log.resume(earlier);
+            self.has_resumed = true;
+        }
         self.assessor.restore(memory);
         self.sampler.refresh();
     }

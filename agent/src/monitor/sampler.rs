@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use nodewell_assess::Policy;
-use nodewell_collector::{Collector, Event, Events, Root, StallTrigger};
+use nodewell_collector::{Collector, Event, Events, KernelLogReader, Root, StallTrigger};
 use nodewell_proto::{Facts, Resource};
 use tokio::sync::Notify;
 
@@ -29,11 +29,17 @@ struct Latest {
 }
 
 impl Sampler {
-    pub fn start(root: Root, interval: Duration, policy: &Policy) -> io::Result<Self> {
+    pub fn start(
+        root: Root,
+        log: KernelLogReader,
+        interval: Duration,
+        policy: &Policy,
+    ) -> io::Result<Self> {
         let (requested, requests) = io::pipe()?;
         let latest = Arc::<Latest>::default();
-        let events = Events::listen(&root, &stall_triggers(policy));
-        let (collector, shared) = (Collector::new(root, interval), Arc::clone(&latest));
+        let events = Events::listen(&root, &stall_triggers(policy), log.clone());
+        let (collector, shared) =
+            (Collector::with_log(root, interval, Some(log)), Arc::clone(&latest));
         std::thread::Builder::new()
             .name("sampler".into())
             .spawn(move || sample(collector, events, requested, interval, &shared))?;
@@ -98,9 +104,9 @@ fn sample(
                 Event::Caller if !matches!(requested.read(&mut [0; 64]), Ok(1..)) => return,
                 Event::Caller => Instant::now(),
                 Event::Hardware => (started + LEAST_GAP).max(Instant::now() + SETTLING_TIME),
-                Event::Stall => started + LEAST_GAP,
+                Event::Stall | Event::Logged => started + LEAST_GAP,
             };
-            if event != Event::Stall {
+            if matches!(event, Event::Caller | Event::Hardware) {
                 collector.rescan();
             }
             due = due.min(soonest);

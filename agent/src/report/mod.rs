@@ -19,7 +19,7 @@ use nodewell_proto::{Check, Facts, Grade, Verdict};
 use serde::Serialize;
 
 use crate::cli::COULD_NOT_RUN;
-use crate::monitor::{Monitor, MonitorArgs, Sample, open_root, unix_seconds};
+use crate::monitor::{Monitor, MonitorArgs, ONE_SHOT_LOG_TIMEOUT, Sample, open_root, unix_seconds};
 use crate::output::{print, terminal_width, write_atomically};
 
 /// Schema 2 adds `faults` and `device` to each check.
@@ -129,6 +129,7 @@ fn make_report(args: &ReportArgs) -> anyhow::Result<Report> {
     if let Some(baseline) = &baseline {
         assessor.set_baseline(baseline.clone());
     }
+    let log = args.monitor.kernel_log.open(&root, ONE_SHOT_LOG_TIMEOUT)?;
     let mut burn_in: Option<BurnIn> = None;
     let mut add = |Sample { facts, checks }| {
         if burn_in.is_none() {
@@ -142,13 +143,13 @@ fn make_report(args: &ReportArgs) -> anyhow::Result<Report> {
     };
     let (facts, watch) = match args.duration {
         None => {
-            let facts = Collector::new(root.clone(), Duration::ZERO).collect();
+            let facts = Collector::with_log(root.clone(), Duration::ZERO, Some(log)).collect();
             (add(Sample { checks: assessor.assess(&facts, unix_seconds(&root)), facts })?.0, None)
         }
         Some(duration) => {
             let interval = args.interval.unwrap_or(watch::interval_for(duration));
             let (facts, watch) =
-                watch::watch(Monitor::with(root.clone(), assessor, interval)?, duration, add)?;
+                watch::watch(Monitor::with(root.clone(), log, assessor, interval)?, duration, add)?;
             (facts, Some(watch))
         }
     };

@@ -6,10 +6,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use nodewell_assess::{Assessor, Policy};
-use nodewell_collector::{Collector, Root};
+use nodewell_collector::{Collector, DEADLINE, KernelLogReader, Root};
 use nodewell_proto::{Acknowledgement, Check, Facts, Grade};
 use nodewell_test_tree::Tree;
 
+/// When a watch begins, in seconds since the Unix epoch.
+pub const START: f64 = 1.8e9;
 pub const HOUR: f64 = 3600.0;
 pub const DAY: f64 = 24.0 * HOUR;
 
@@ -69,11 +71,33 @@ impl Host {
 
     pub fn watch_with(&self, policy: &str) -> Watch {
         let policy: Policy = toml::from_str(policy).unwrap();
+        let root = Root::open(Some(self.root())).unwrap();
+        let log = KernelLogReader::open(&root, None, DEADLINE).unwrap();
         Watch {
-            collector: Collector::new(Root::open(Some(self.root())).unwrap(), Duration::ZERO),
+            collector: Collector::with_log(root, Duration::ZERO, Some(log)),
             assessor: Assessor::new(policy, Default::default()),
-            now: 1.8e9,
+            now: START,
         }
+    }
+
+    /// Makes a file look as if it was written that long ago.
+    pub fn age(&self, path: &str, age: Duration) {
+        let then = std::time::SystemTime::now() - age;
+        fs::File::open(self.path(path)).unwrap().set_modified(then).unwrap();
+    }
+
+    /// What `snapshot --anonymize` keeps, which must hold none of `secrets`.
+    pub fn anonymous_copy(&self, secrets: &[&str]) -> Self {
+        self.run("snapshot --anonymize copy.tar.gz").exits(0);
+        let mut bytes = Vec::new();
+        let file = fs::File::open(self.path("copy.tar.gz")).unwrap();
+        std::io::Read::read_to_end(&mut flate2::read::GzDecoder::new(file), &mut bytes).unwrap();
+        for secret in secrets {
+            assert!(!String::from_utf8_lossy(&bytes).contains(secret), "it holds {secret:?}");
+        }
+        let copy = Self::empty();
+        tar::Archive::new(&bytes[..]).unpack(copy.root()).unwrap();
+        copy
     }
 
     /// Runs the agent in this host's directory, with that as its root.

@@ -3,20 +3,25 @@
 //! `captures/` holds what a plain user could read of a QEMU guest, and the pages of its disks.
 
 mod bad_input;
+mod custom;
 mod disks;
 mod drivers;
+mod fabric;
 mod fans;
 mod filesystems;
 mod flash;
+mod gpu_health;
 mod gpus;
 mod healing;
 mod history;
 mod host;
+mod kernel;
 mod log;
 mod manual;
 mod memory;
 mod pages;
 mod pci;
+mod power;
 mod pressure;
 mod provisioning;
 mod redundancy;

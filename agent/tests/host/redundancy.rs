@@ -1,6 +1,6 @@
 //! Arrays, pools and paths, and the disks below them.
 
-use nodewell_collector::{Entry, Root, Snapshot};
+use nodewell_collector::{DEADLINE, Entry, KernelLogReader, Root, Snapshot};
 use nodewell_proto::Grade::{Fail, Pass, Skip, Unknown, Warn};
 
 use crate::host::Host;
@@ -155,7 +155,9 @@ fn an_nvme_subsystem_has_paths_only_with_several_controllers() {
 #[test]
 fn an_anonymized_snapshot_has_a_volumes_paths_and_not_its_id() {
     let host = with_multipath();
-    let mut snapshot = Snapshot::take(Root::open(Some(host.root())).unwrap());
+    let root = Root::open(Some(host.root())).unwrap();
+    let log = KernelLogReader::open(&root, None, DEADLINE).unwrap();
+    let mut snapshot = Snapshot::take(root, log);
     snapshot.anonymize();
     let text = |file: &str| match &snapshot.entries[&format!("/sys/block/dm-0/{file}")] {
         Entry::File { bytes, .. } => String::from_utf8(bytes.clone()).unwrap(),

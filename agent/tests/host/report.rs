@@ -13,6 +13,7 @@ fn the_table_has_the_worst_first_with_advice_under_it() {
     host.fill("sys/devices/system/edac/mc/mc0", &[("ce_count", "0"), ("ue_count", "2")]);
     host.write("sys/bus/pci/devices/0000:03:00.0/product_name", "Radeon Pro\n");
     let chip = host.add_chip("hwmon0", "sys/devices/platform/coretemp.0", &[("name", "coretemp")]);
+    host.log(0, "Linux version 6.12");
     for core in 1..=6 {
         host.write(format!("{chip}/temp{core}_input"), format!("4{core}000\n"));
     }

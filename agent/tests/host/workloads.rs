@@ -33,7 +33,7 @@ impl Host {
         host
     }
 
-    fn add_run(&self, top: &str, group: &str) {
+    pub fn add_run(&self, top: &str, group: &str) {
         self.add_container(top, group, 100, &format!("sh\0-c\0wait\0nodewell-sandbox\0{RUN}\0"));
     }
 

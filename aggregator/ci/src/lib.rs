@@ -27,7 +27,7 @@ mod simulation;
 /// What `ci` is told of nodes.
 pub mod fitness {
     pub use crate::model::fitness::{Disk, Fitness, NodeFitness, Presence, Problem, Severity};
-    pub use crate::model::observation::{Nodes, Observation};
+    pub use crate::model::observation::{Nodes, Observation, Xids};
 }
 
 pub use decide::placement::{Policy as PlacementPolicy, Standing, Standings, Takes};

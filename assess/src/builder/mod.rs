@@ -1,5 +1,6 @@
 //! What a rule writes a check with.
 
+mod logged;
 mod verdict;
 
 use nodewell_proto::{
@@ -44,8 +45,17 @@ pub(crate) struct FaultOptions<'f>(&'f mut Fault);
 
 impl<'a> Context<'a> {
     pub fn check(&mut self, id: CheckId, subject: &str, identity: &str) -> CheckBuilder<'_, 'a> {
+        self.start(id.name(), subject, identity)
+    }
+
+    /// One of the operator's own.
+    pub fn custom_check(&mut self, id: &str, subject: &str) -> CheckBuilder<'_, 'a> {
+        self.start(id, subject, subject)
+    }
+
+    fn start(&mut self, id: &str, subject: &str, identity: &str) -> CheckBuilder<'_, 'a> {
         let check = Check {
-            id: id.name().into(),
+            id: id.into(),
             subject: subject.into(),
             identity: identity.into(),
             ..Check::default()

@@ -67,6 +67,7 @@ impl CheckBuilder<'_, '_> {
                 String::new(),
             );
         }
+        self.add_logged_faults();
         self.notice_lapse(&key);
         self.complete_faults();
         let held = self.hold_earlier_faults(&key, outcome);
@@ -165,6 +166,9 @@ impl CheckBuilder<'_, '_> {
                     "before a reboot, which does not mend it".to_owned()
                 }
                 _ if self.has_looked_for(&fault.key) => continue,
+                _ if self.is_log_read_for(&fault.key) == Some(false) => {
+                    "the kernel's log is not read now".to_owned()
+                }
                 Outcome::Unseen(why) => format!("when last measured; {why}"),
                 _ if self.doubt.is_some() => "when last measured; it cannot be read now".to_owned(),
                 _ => continue,
@@ -179,7 +183,9 @@ impl CheckBuilder<'_, '_> {
         let is_wholly_measured = outcome == Outcome::Pass && self.doubt.is_none();
         let is_over = |known: &&Fault| {
             self.check.fault(&known.key).is_none()
-                && (is_wholly_measured || self.has_looked_for(&known.key))
+                && self
+                    .is_log_read_for(&known.key)
+                    .unwrap_or(is_wholly_measured || self.has_looked_for(&known.key))
         };
         let next = |known: &Fault| (self.history_key(&known.key), known.episode.saturating_add(1));
         for (key, next) in self.acknowledged().filter(is_over).map(next).collect::<Vec<_>>() {
@@ -189,7 +195,8 @@ impl CheckBuilder<'_, '_> {
     }
 
     fn has_looked_for(&self, key: &str) -> bool {
-        self.check.evidence.contains_key(key) || self.ruled_out.contains(&key)
+        self.is_log_read_for(key)
+            .unwrap_or(self.check.evidence.contains_key(key) || self.ruled_out.contains(&key))
     }
 
     fn acknowledged(&self) -> impl Iterator<Item = &Fault> {

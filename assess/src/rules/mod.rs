@@ -2,18 +2,22 @@
 //! rule.
 
 pub(crate) mod clock;
+pub(crate) mod custom;
 pub(crate) mod disk;
 pub(crate) mod ecc;
 pub(crate) mod fan;
 pub(crate) mod filesystem;
 pub(crate) mod gpu;
 pub(crate) mod ignore;
+pub(crate) mod kernel;
 pub(crate) mod memory;
 pub(crate) mod multipath;
 pub(crate) mod net;
 pub(crate) mod pci;
+pub(crate) mod power;
 pub(crate) mod pressure;
 pub(crate) mod raid;
+pub(crate) mod rdma;
 pub(crate) mod thermal;
 pub(crate) mod throttle;
 pub(crate) mod workload;

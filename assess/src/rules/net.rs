@@ -6,7 +6,7 @@ use crate::builder::CheckBuilder;
 use crate::context::Context;
 use crate::descriptor::{Descriptor, Subjects, Vanished};
 use crate::limits::Limits;
-use crate::rules::listed;
+use crate::rules::{kernel, listed};
 use crate::settings::{Limit, Span, settings};
 use crate::words::{count, link_speed};
 
@@ -45,8 +45,8 @@ const FLAPS_AT_START: u64 = 20;
 const ERRORS_AT_START: u64 = 1000;
 
 pub(crate) fn grade(context: &mut Context, policy: &Settings) {
-    let is_guest = context.is_guest();
-    for link in &context.facts.net_links {
+    let (facts, is_guest) = (context.facts, context.is_guest());
+    for link in &facts.net_links {
         let mut check = context.check(CheckId::NetLink, &link.name, &link.identity);
         // A cloud attaches and detaches a guest's interfaces as its pods come and go.
         let is_fitted = !(link.detachable || link.wireless || is_guest);
@@ -58,6 +58,7 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings) {
             &listed([link.name.clone(), link.driver.clone()]),
             &link.driver,
         );
+        kernel::transmit_timeouts(&mut check, facts, &link.name, policy.window);
         grade_link(check, link, policy);
     }
 }

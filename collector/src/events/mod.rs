@@ -11,7 +11,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 pub use self::stalls::StallTrigger;
 use self::stalls::Stalls;
 use self::uevents::Uevents;
-use crate::Root;
+use crate::{KernelLogReader, Root};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -19,6 +19,8 @@ pub enum Event {
     Hardware,
     /// A stall began, or its average has reached a trigger's level.
     Stall,
+    /// The kernel has logged a fault, or the end of one.
+    Logged,
     /// The caller's own descriptor can be read.
     Caller,
 }
@@ -27,10 +29,11 @@ pub enum Event {
 pub struct Events {
     uevents: Option<Uevents>,
     stalls: Stalls,
+    log: KernelLogReader,
 }
 
 impl Events {
-    pub fn listen(root: &Root, triggers: &[StallTrigger]) -> Self {
+    pub fn listen(root: &Root, triggers: &[StallTrigger], log: KernelLogReader) -> Self {
         let refused = |error: &_| tracing::info!(%error, "no uevents; devices are polled");
         Self {
             uevents: root
@@ -38,13 +41,15 @@ impl Events {
                 .then(|| Uevents::listen().inspect_err(refused).ok())
                 .flatten(),
             stalls: Stalls::listen(root, triggers),
+            log,
         }
     }
 
     /// Waits for an event, or gives none when the time is up and none is waiting.
     pub fn wait(&mut self, caller: BorrowedFd, until: Instant) -> Option<Event> {
         loop {
-            let mut fds = vec![PollFd::new(caller, PollFlags::POLLIN)];
+            let mut fds =
+                Vec::from([caller, self.log.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN)));
             fds.extend(
                 self.uevents.iter().map(|socket| PollFd::new(socket.as_fd(), PollFlags::POLLIN)),
             );
@@ -63,8 +68,11 @@ impl Events {
             if !ready[0].is_empty() {
                 return Some(Event::Caller);
             }
-            if self.uevents.as_ref().is_some_and(|socket| !ready[1].is_empty() && socket.drain()) {
+            if self.uevents.as_ref().is_some_and(|socket| !ready[2].is_empty() && socket.drain()) {
                 return Some(Event::Hardware);
+            }
+            if !ready[1].is_empty() && self.log.has_news(Duration::ZERO) {
+                return Some(Event::Logged);
             }
             if has_stall_news {
                 return Some(Event::Stall);

@@ -4,9 +4,8 @@
 //! the latest attempt. A directory with no `status` is of version 1.
 
 use std::collections::HashMap;
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io;
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
@@ -15,6 +14,7 @@ use nodewell_proto::{Disk, DiskProtocol, Obstacle, SmartSource, Unread};
 
 use super::{Page, Pages, Reading, command};
 use crate::Root;
+use crate::dump::{create_readable, replace};
 use crate::root::{Dir, clean};
 use crate::sources::disk::describe::{self, Drive};
 use crate::unread::{Read, ReadExt, asleep, failed, unread};
@@ -137,24 +137,6 @@ fn status(failure: Option<&Unread>, bridged_serial: &str) -> String {
 
 fn field<'a>(status: &'a str, key: &str) -> Option<&'a str> {
     status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
-}
-
-/// Whatever the umask, the agent must be able to read what is made here.
-fn create_readable(directory: &Path) -> io::Result<()> {
-    if directory.as_os_str().is_empty() || directory.is_dir() {
-        return Ok(());
-    }
-    directory.parent().map_or(Ok(()), create_readable)?;
-    fs::create_dir(directory)?;
-    fs::set_permissions(directory, Permissions::from_mode(0o755))
-}
-
-/// A reader sees the old file or the new one, and never a part.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(bytes)?;
-    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
-    Ok(file.persist(path).map(drop)?)
 }
 
 /// In a snapshot, what the drive itself answered stands as a dump.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use nodewell_proto::Facts;
+use nodewell_proto::{Facts, KernelLog, Nvml, Platform};
 
 use super::Entry;
+use crate::dump;
 use crate::root::base_name;
 use crate::smart::ata;
 use crate::sources::disk::describe::IDENTIFY_IN_VPD;
-use crate::sources::mounts;
+use crate::sources::{custom, mounts};
 
 const HOST_NAME: &str = "anonymous";
 
@@ -19,10 +20,14 @@ pub(super) fn anonymize(entries: &mut BTreeMap<String, Entry>, facts: &Facts) {
         if let Entry::File { bytes, .. } = entry
             && !bytes.is_empty()
         {
-            *bytes = match path.rsplit_once("/dm/") {
+            let of_its_kind = dump::anonymized::<KernelLog>(path, bytes)
+                .or_else(|| dump::anonymized::<Nvml>(path, bytes))
+                .or_else(|| dump::anonymized::<Platform>(path, bytes))
+                .or_else(|| custom::anonymized(path, bytes));
+            *bytes = of_its_kind.unwrap_or_else(|| match path.rsplit_once("/dm/") {
                 Some((_, file)) => aliases.mapped_device(file, bytes),
                 None => aliases.rewrite(base_name(path), bytes),
-            };
+            });
         }
     }
 }

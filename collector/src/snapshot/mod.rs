@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use nodewell_proto::Facts;
 
-use crate::{Collector, Root};
+use crate::{Collector, KernelLogReader, Root};
 
 /// Holds `version=` and `taken_at_unix=`, a line each.
 const MANIFEST: &str = "/nodewell-snapshot/manifest";
@@ -39,10 +39,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn take(root: Root) -> Self {
+    pub fn take(root: Root, log: KernelLogReader) -> Self {
         let recorder = Arc::new(Recorder::default());
         let taken_at = root.now();
-        let facts = Collector::new(root.recording(Arc::clone(&recorder)), Duration::ZERO).collect();
+        let root = root.recording(Arc::clone(&recorder));
+        let facts = Collector::with_log(root, Duration::ZERO, Some(log)).collect();
         let unix = taken_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         let manifest = format!("version={VERSION}\ntaken_at_unix={unix}\n");
         recorder.file(MANIFEST.to_owned(), manifest.into(), None);

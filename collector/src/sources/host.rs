@@ -53,6 +53,10 @@ pub fn host_name(root: &Root) -> Option<String> {
         .or_else(|| in_file("/etc/hostname"))
 }
 
+pub fn boot_id(root: &Root) -> String {
+    root.dir("/proc/sys/kernel/random").label("boot_id")
+}
+
 fn host(root: &Root) -> Host {
     let kernel = root.dir("/proc/sys/kernel");
     let dmi = root.dir("/sys/class/dmi/id");
@@ -72,7 +76,7 @@ fn host(root: &Root) -> Host {
         product,
         serial: dmi.label("product_serial"),
         firmware: dmi.label("bios_version"),
-        boot_id: kernel.label("random/boot_id"),
+        boot_id: boot_id(root),
         unread: None,
     }
 }
@@ -108,7 +112,7 @@ fn firmware_is_virtual(root: &Root) -> bool {
     is_named_so || tree.has("hypervisor") || root.exists("/sys/hypervisor/type")
 }
 
-fn uptime(root: &Root) -> Option<u64> {
+pub(crate) fn uptime(root: &Root) -> Option<u64> {
     let uptime = Uptime::from_read(&*root.bytes("/proc/uptime").ok()?).ok()?.uptime;
     (uptime >= 0.0).then_some(uptime as u64)
 }

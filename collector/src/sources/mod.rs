@@ -1,6 +1,8 @@
 //! One file for each thing that is read.
 
 mod cgroup;
+mod cpu_speed;
+pub(crate) mod custom;
 mod dimms;
 pub(crate) mod disk;
 mod disk_activity;
@@ -13,13 +15,16 @@ mod memory;
 pub(crate) mod mounts;
 mod multipath;
 mod net;
+pub(crate) mod nvml;
 mod pci;
 mod pci_device;
+mod platform;
+mod power;
 pub(crate) mod pressure;
 mod raid;
 mod rdma;
 mod thermal;
-mod workload;
+pub(crate) mod workload;
 mod zfs;
 
 use crate::probe::Probe;
@@ -44,6 +49,11 @@ pub(crate) fn all() -> Vec<Probe> {
         net::probes,
         rdma::probes,
         workload::probes,
+        nvml::probes,
+        power::probes,
+        cpu_speed::probes,
+        platform::probes,
+        custom::probes,
     ];
     sources.into_iter().flat_map(|probes| probes()).collect()
 }

@@ -9,6 +9,10 @@ use crate::root::{Dir, clean};
 use crate::unread::{Read, ReadExt};
 
 const ADAPTERS: &str = "/sys/class/infiniband";
+/// Each counter, with the top at which it sticks.
+const LINK_LOSSES: (&str, u64) = ("link_downed", 0xff);
+const ERRORS: [(&str, u64); 3] =
+    [("symbol_error", 0xffff), ("port_rcv_errors", 0xffff), ("link_error_recovery", 0xff)];
 
 pub(super) fn probes() -> Vec<Probe> {
     vec![Probe::each_in(ADAPTERS, DeviceClass::Net, |_| true, describe)]
@@ -46,7 +50,24 @@ fn read(dir: &Dir, mut port: RdmaPort) -> RdmaPort {
     let state = dir.text("state").or_note(&mut port.unread).unwrap_or_default();
     port.state = clean(state.rsplit(':').next().unwrap_or_default());
     // `200 Gb/sec (4X HDR)`. A port that is down shows a made-up rate.
-    let gigabits = dir.label("rate").split(' ').next().and_then(|it| it.parse::<f64>().ok());
+    let rate = dir.label("rate");
+    let gigabits = rate.split(' ').next().and_then(|it| it.parse::<f64>().ok());
     port.rate_mbps = gigabits.filter(|_| port.state != "DOWN").map(|it| (it * 1000.0) as u64);
+    port.lanes = rate.split_once('(').and_then(|(_, it)| it.split_once('X')?.0.parse().ok());
+    count(dir, &mut port);
     port
+}
+
+/// A counter may read `N/A (no PMA)`, and soft RoCE has only `hw_counters`.
+fn count(dir: &Dir, port: &mut RdmaPort) {
+    let number = |name: &str| dir.number::<u64>(name).ok();
+    let mut narrow = |(name, top): (&str, u64)| {
+        let value = number(&format!("counters/{name}"));
+        port.full_counters.extend((value == Some(top)).then(|| name.to_owned()));
+        value
+    };
+    let losses = narrow(LINK_LOSSES).or_else(|| number("hw_counters/link_downed"));
+    let errors = ERRORS.into_iter().filter_map(narrow).reduce(u64::saturating_add);
+    (port.link_losses, port.errors) = (losses, errors);
+    port.received = number("counters/port_rcv_data").or_else(|| number("hw_counters/rcvd_pkts"));
 }

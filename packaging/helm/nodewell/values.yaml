@@ -38,6 +38,38 @@ smartDump:
   nodeSelector: {kubernetes.io/os: linux}
   priorityClassName: system-node-critical
 
+# Reads the kernel's log for the agents, and writes at each new event too. It is privileged likewise.
+kernelLogDump:
+  enabled: false
+  every: 1m
+  resources:
+    requests: {cpu: 1m, memory: 8Mi}
+    limits: {memory: 64Mi}
+  nodeSelector: {kubernetes.io/os: linux}
+  priorityClassName: system-node-critical
+
+# Reads the BMC's event log and pstore for the agents. It is privileged likewise.
+platformDump:
+  enabled: false
+  every: 5m
+  resources:
+    requests: {cpu: 1m, memory: 8Mi}
+    limits: {memory: 64Mi}
+  nodeSelector: {kubernetes.io/os: linux}
+  priorityClassName: system-node-critical
+
+# Asks NVIDIA's library about each GPU. It has no capability, and requests no GPU.
+nvmlDump:
+  enabled: false
+  every: 1m
+  resources:
+    requests: {cpu: 1m, memory: 32Mi}
+    limits: {memory: 512Mi}
+  nodeSelector: {nvidia.com/gpu.present: "true"}
+  priorityClassName: system-node-critical
+  # Empty if NVIDIA's runtime is the default one.
+  runtimeClassName: nvidia
+
 aggregator:
   enabled: false
   # The text of nodewell.toml.

@@ -6,5 +6,6 @@ mod enrolment;
 mod history;
 mod presence;
 mod protocol;
+mod reboots;
 mod status;
 mod stream;

@@ -157,3 +157,16 @@ fn a_shell_run_is_measured_step_by_step_by_its_process_tree() {
     let [start, end] = ["log_start", "log_end"].map(|key| idle[key].as_u64().unwrap() as usize);
     assert_eq!(server.log(&id)[start..end].trim(), "==> step 3/3: idle");
 }
+
+#[test]
+fn an_operators_own_check_reaches_blame_and_placement() {
+    const FILE: &str = "run/nodewell/checks/nfs.json";
+    let bench = Bench::start(&["--retries=0"]);
+    let failing = r#"{"checks": [{"id": "custom.nfs", "grade": "fail", "summary": "no answer"}]}"#;
+    let run = bench.fail_after("", |host| host.tree.write(FILE, failing));
+    assert_eq!(run["cause"], "node", "{run:#}");
+    let placement = || bench.server.text("/api/v1/placement");
+    assert!(placement().contains("custom.nfs"), "{}", placement());
+    bench.host.tree.remove(FILE);
+    wait_until("its end", || !placement().contains("custom.nfs"));
+}

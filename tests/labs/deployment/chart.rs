@@ -38,7 +38,7 @@ fn the_defaults_give_one_unprivileged_daemonset() {
         assert_eq!(mounts.find(|mount| mount["name"] == volume["name"]).unwrap()["readOnly"], true);
         host_paths.push(path);
     }
-    assert_eq!(host_paths, ["/proc", "/sys", "/dev", "/run/nodewell/smart"]);
+    assert_eq!(host_paths, ["/proc", "/sys", "/dev", "/run/nodewell"]);
 }
 
 #[test]
@@ -59,7 +59,9 @@ fn the_plain_manifests_are_the_charts_and_the_api_server_takes_them() {
     shell(&format!("{PACKAGING}/helm/render.sh --check")).exits(0);
     kubectl("create namespace nodewell-system");
     kubectl("create namespace nodewell-runs");
-    for name in ["agent", "smart-dump", "aggregator"] {
+    for name in
+        ["agent", "smart-dump", "kernel-log-dump", "platform-dump", "nvml-dump", "aggregator"]
+    {
         let edit =
             r#"-e 's|image: "|&registry.example.com/ci/|; s|Policy: Never|Policy: IfNotPresent|'"#;
         let apply = "kubectl apply --dry-run=server --output=yaml -f -";

@@ -10,9 +10,10 @@ use tempfile::TempDir;
 use crate::cluster::{CONTROL, NODES, Release, kubectl, on_node, shell};
 use crate::{built, verdicts};
 
-/// A pod is given none of the host's.
+/// A pod is given no tmpfs of the host's, and cannot open its log.
 fn but_for_tmpfs(report: &Value) -> BTreeSet<String> {
     let mut lines = verdicts(report);
+    lines.retain(|line| !line.starts_with("kernel.log"));
     for it in
         report["facts"]["filesystems"].as_array().unwrap().iter().filter(|it| it["type"] == "tmpfs")
     {

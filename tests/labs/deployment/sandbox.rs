@@ -26,6 +26,7 @@ fn the_units_change_no_check_and_the_timer_brings_smart() {
         "/lib/systemd/systemd systemctl systemd-sysusers systemd-tmpfiles setpriv mkfs.ext4";
     vm.args(programs.split(' ').flat_map(|program| ["-b", program]));
     vm.args(["-f", &format!("{HERE}/../hardware/guest/common.sh")]);
+    vm.args(["-f", &format!("{HERE}/../hardware/guest/systemd.sh")]);
     vm.args(["-f", &format!("{HERE}/guest/units.sh"), &format!("{HERE}/guest/boot.sh")]);
     let booted = finish(&mut vm);
     let text = |name: &str| std::fs::read_to_string(out.join(name)).unwrap_or_default();
@@ -33,7 +34,10 @@ fn the_units_change_no_check_and_the_timer_brings_smart() {
     let report = |name: &str| verdicts(&serde_json::from_str::<Value>(&text(name)).unwrap());
     let has = |name: &str, start: &str| report(name).iter().any(|line| line.starts_with(start));
 
-    assert_eq!(report("inside"), report("outside"));
+    // The unit gives the agent the kernel's log, and changes nothing else.
+    let differences = |one: &str, other: &str| Vec::from_iter(&report(one) ^ &report(other));
+    let of_the_log = ["kernel.log  pass [\"lost_records\"]", "kernel.log  unknown []"];
+    assert_eq!(differences("inside", "outside"), of_the_log);
     for start in ["gpu.render card1 pass", "disk.space /home pass", "disk.filesystem / pass"] {
         assert!(has("inside", start), "no {start} in {:#?}", report("inside"));
     }
@@ -44,7 +48,7 @@ fn the_units_change_no_check_and_the_timer_brings_smart() {
     assert_eq!(text("timer-at-first-boot"), "disabled\n");
     assert!(has("inside", "disk.smart nvme0 unknown"));
     assert!(text("inside").contains("systemctl enable --now nodewell-smart-dump.timer"));
-    assert_eq!(report("inside-dumped"), report("outside-dumped"));
+    assert_eq!(differences("inside-dumped", "outside-dumped"), of_the_log);
     for dumped in ["inside-dumped", "dumped-as-in-a-pod"] {
         assert!(
             has(dumped, "disk.smart nvme0 pass") && has(dumped, "disk.smart sda pass"),

@@ -6,7 +6,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 need_packages qemu-system-x86 busybox-static cpio kmod xz-utils binutils e2fsprogs dbus-daemon \
   libatasmart4 libblockdev2 libgudev-1.0-0 libpolkit-agent-1-0 libudisks2-0 \
-  xfsprogs btrfs-progs dmsetup
+  xfsprogs btrfs-progs dmsetup systemd ipmitool iproute2
+need_python
 
 export LAB_DIR=$LAB_CACHE/hardware
 if [[ ! -d $LAB_DIR/tools ]]; then

@@ -6,12 +6,23 @@ use std::process::Command;
 use nodewell_tests::{binary, finish};
 use serde_json::Value;
 
-const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/labs/hardware");
+pub const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/labs/hardware");
 
 pub struct Findings(PathBuf);
 
 /// `programs` and `files` are paths among the unpacked packages, or else programs on the host.
 pub fn run(script: &str, programs: &[&str], files: &[&str], modules: &[&str]) -> Findings {
+    run_with(script, programs, files, modules, &[])
+}
+
+/// `flags` are further ones of vm.sh.
+pub fn run_with(
+    script: &str,
+    programs: &[&str],
+    files: &[&str],
+    modules: &[&str],
+    flags: &[&str],
+) -> Findings {
     let lab = PathBuf::from(std::env::var("LAB_DIR").expect("run this with tests/lab.sh hardware"));
     let out = lab.join("out").join(script);
     _ = std::fs::remove_dir_all(&out);
@@ -24,6 +35,7 @@ pub fn run(script: &str, programs: &[&str], files: &[&str], modules: &[&str]) ->
         |path: &&str| if path.contains('/') { lab.join("tools").join(path) } else { path.into() };
     let mut vm = Command::new(format!("{HERE}/vm.sh"));
     vm.args(["run", "-t", "420", "-b", "setpriv", "-b"]).arg(&agent).arg("-o").arg(&out);
+    vm.args(flags);
     vm.args(modules.iter().flat_map(|module| ["-m", module]));
     vm.args(programs.iter().flat_map(|program| ["-b".into(), tool(program)]));
     vm.args(files.iter().flat_map(|file| ["-f".into(), tool(file)]));

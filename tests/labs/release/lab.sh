@@ -33,5 +33,6 @@ git -C "$LAB_FILES/source" pull --quiet --update-shallow "$PWD" HEAD
     --locked --debug --root "$LAB_FILES" --target-dir "$CARGO_BUILD_BUILD_DIR/packaging")
   "${install[@]}" nodewell
   "${install[@]}" nodewell-agent --features udev
+  "${install[@]}" nodewell-nvml-dump
 )
 (with_cluster 1 "$@")

@@ -75,4 +75,11 @@ impl Tree {
         self.link(format!("sys/class/net/{name}"), format!("/{interface}"));
         interface
     }
+
+    /// An H100 under NVIDIA's driver. Gives the device's directory.
+    pub fn add_nvidia_gpu(&self, address: &str) -> String {
+        let information = "Model: \t\t NVIDIA H100 80GB HBM3\nGPU Excluded:\t No\n";
+        self.write(format!("proc/driver/nvidia/gpus/{address}/information"), information);
+        self.add_pci(address, "0x030200", "10de:2330", "nvidia")
+    }
 }

@@ -134,6 +134,7 @@ impl From<ci::Evidence> for Remark {
         let kind = match it.kind {
             ci::EvidenceKind::Runner => "runner",
             ci::EvidenceKind::OwnLimit => "own_limit",
+            ci::EvidenceKind::Xid => "xid",
             ci::EvidenceKind::Node => "node",
             ci::EvidenceKind::NodeLost => "node_lost",
             ci::EvidenceKind::Kubelet => "kubelet",

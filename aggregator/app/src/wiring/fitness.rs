@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use nodewell_agent::monitor::{Monitor, MonitorArgs, Sample};
 use nodewell_ci::fitness::{
-    Disk, Fitness, NodeFitness, Nodes, Observation, Presence, Problem, Severity,
+    Disk, Fitness, NodeFitness, Nodes, Observation, Presence, Problem, Severity, Xids,
 };
 use nodewell_ci::{NodeState, Usage, Workload};
 use nodewell_fleet::{Fleet, Hardware, State};
@@ -56,6 +56,7 @@ impl Nodes for FleetNodes {
         let measured = awake.filter(|sensor| {
             checks.iter().any(|it| it.identity == sensor.identity && it.grade().is_measured())
         });
+        let containers = || facts.workloads.iter().filter(|it| it.sandbox == sandbox);
         let paging = facts.paging.as_ref();
         Some(Observation {
             at: summary.last_seen,
@@ -71,7 +72,11 @@ impl Nodes for FleetNodes {
             },
             host_oom_kills: paging
                 .and_then(|it| Some(it.oom_kills?.saturating_sub(it.limit_ooms()))),
-            workload: workload(facts.workloads.iter().filter(|it| it.sandbox == sandbox).collect()),
+            workload: workload(containers().collect()),
+            xids: Xids {
+                own: containers().flat_map(|it| it.xids.clone()).collect(),
+                nearby: containers().flat_map(|it| it.nearby_xids.clone()).collect(),
+            },
             is_oom_victim: alarms.iter().any(|check| {
                 check.subject == sandbox && check.fault(Fault::HOST_OOM_KILLS).is_some()
             }),

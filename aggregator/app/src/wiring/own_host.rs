@@ -44,6 +44,7 @@ impl OwnHost {
             root: flags.agent_root.clone(),
             policy: flags.agent_policy.clone(),
             expect: flags.agent_expect.clone(),
+            ..MonitorArgs::default()
         };
         let monitor = Monitor::start(&args, INTERVAL)?;
         let state_dir = StateDir::claim(state_dir.join("agent"))?;

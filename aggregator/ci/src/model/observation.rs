@@ -1,5 +1,6 @@
 //! How `ci` learns of nodes. Whoever knows them implements [`Nodes`].
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -27,4 +28,14 @@ pub struct Observation {
     pub workload: Option<Workload>,
     /// The host killed a process of this very sandbox for lack of memory.
     pub is_oom_victim: bool,
+    pub xids: Xids,
+}
+
+/// The faults that programs raised on an NVIDIA GPU, by their numbers.
+#[derive(Clone, Debug, Default)]
+pub struct Xids {
+    /// Those of the sandbox's own processes.
+    pub own: BTreeSet<u32>,
+    /// Those that came while it was there, from a process that could not be told.
+    pub nearby: BTreeSet<u32>,
 }

@@ -120,6 +120,8 @@ pub enum EvidenceKind {
     Check,
     Disk,
     HostOom,
+    /// A program raised a fault on a GPU.
+    Xid,
     /// The node's other runs.
     Outcomes,
     /// The run's attempts on other nodes.

@@ -10,13 +10,16 @@ use crate::settings::{Limit, Span, settings};
 use crate::words::count;
 
 pub(crate) const ERRORS: Descriptor = Descriptor {
-    title: "GPU memory errors",
+    title: "The errors of each GPU",
     reads: "amdgpu's `ras/*_err_count`, `ras/aca_*` and `ras/gpu_vram_bad_pages`, while the GPU is \
-        awake.",
+        awake. For NVIDIA, the dump of `nodewell-nvml-dump`. For all, the kernel's log.",
     judges: "Fails from {uncorrected_fail} uncorrected error, and on a bad page that could not be \
         retired. Warns from {deferred_warn} deferred error, from {corrected_warn} corrected \
         errors in {window}, from {retired_pages_warn} retired pages, and on a page that is \
         newly retired or waits to be.\n\
+        An NVIDIA GPU also fails when it is lost, when a call to it hangs, when its driver asks for a \
+        reset or a reboot, and when its library does not fit the driver. With neither the dump nor \
+        the log it is unknown.\n\
         An uncorrected or a deferred error outlasts a reboot, until it is acknowledged.",
     section: Some(Settings::SECTION),
     subjects: Subjects::Each {
@@ -27,13 +30,16 @@ pub(crate) const ERRORS: Descriptor = Descriptor {
 };
 
 settings! {
-    /// gpu.errors
+    /// gpu.errors and gpu.link
     [gpu]
     /// Corrected memory errors within the window.
     corrected_warn: Limit = 100,
     uncorrected_fail: Limit = 1,
     deferred_warn: Limit = 1,
     retired_pages_warn: Limit = 16,
+    /// On all NVLinks of a GPU, within the window.
+    link_recoveries_warn: Limit = 1,
+    link_errors_warn: Limit = 100000,
     window: Span = "24h",
 }
 

@@ -1,6 +1,10 @@
 //! gpu.driver and gpu.render
 
 pub(crate) mod errors;
+pub(crate) mod link;
+mod nvidia;
+pub(crate) mod throttle;
+pub(crate) mod workload;
 
 use nodewell_proto::{Attachment, CheckId, DeviceClass, Gpu, GpuRole, Grade};
 
@@ -16,8 +20,8 @@ pub(crate) const DRIVER: Descriptor = Descriptor {
     reads: "`/sys/class/drm` and `/sys/bus/pci/devices`: the driver link, the module's version, \
         the PCI header, the power state, and the model, VRAM and load where the driver shows \
         them.",
-    judges: "Fails when a GPU that was there is gone, no longer answers on the bus, or could not be \
-        woken. Warns when it has no driver. A display-only adapter and a GPU that is passed \
+    judges: "Fails when a GPU that was there is gone, no longer answers on the bus, could not be \
+        woken, or is excluded by its driver. Warns when it has no driver. A display-only adapter and a GPU that is passed \
         through to a virtual machine are no fault.",
     section: None,
     subjects: Subjects::Each {
@@ -51,11 +55,24 @@ pub(crate) fn grade(context: &mut Context, policy: &errors::Settings) {
         let mut check = context.check(CheckId::GpuRender, &gpu.name, &gpu.identity);
         check.belongs_to(device_at(facts, &gpu.identity));
         render(check, gpu);
-        if gpu.errors.is_some() || gpu.unread.is_some() {
+        let (has_log, is_nvidia) =
+            (context.logged.is_read, gpu.driver == "nvidia" && !gpu.excluded);
+        let is_logged = context.logged.concerns(CheckId::GpuErrors, &gpu.identity);
+        if is_nvidia || is_logged || gpu.errors.is_some() || gpu.unread.is_some() {
             let mut check = context.check(CheckId::GpuErrors, &gpu.name, &gpu.identity);
             check.belongs_to(device_at(facts, &gpu.identity));
-            errors::grade(check, gpu, policy);
+            if is_nvidia {
+                nvidia::grade(check, facts, gpu, has_log, policy);
+            } else if gpu.errors.is_some() || gpu.unread.is_some() {
+                errors::grade(check, gpu, policy);
+            } else {
+                check.may_lapse();
+                check.measure("source", "kernel log");
+                check.finish("no fault of its own in the kernel's log");
+            }
         }
+        throttle::grade(context, gpu);
+        link::grade(context, gpu, policy);
     }
 }
 
@@ -92,6 +109,10 @@ fn driver(mut check: CheckBuilder, gpu: &Gpu) {
         let advice =
             "Power-cycle the host. If it happens again, check the card's power cables and seating.";
         check.fault(Grade::Fail, "unresponsive", "it has fallen off the PCI bus", advice);
+    }
+    if gpu.excluded {
+        let advice = "`NVreg_ExcludedGpus` names it. Replace the card, or take it off that list.";
+        check.fault(Grade::Fail, "excluded", "the driver has excluded it from use", advice);
     }
     if gpu.power_failed {
         let advice = "The kernel log says why. Reboot. If it happens again, update its driver and \

@@ -66,7 +66,7 @@ impl Thresholds {
             "amdgpu" if emergency.is_some() || ["junction", "mem"].contains(&&*sensor.label) => {
                 (critical.or(usual), emergency.map(near_shutdown))
             }
-            "i915" | "xe" => (critical.or(usual), emergency.map(near_shutdown)),
+            "i915" | "xe" | "nvidia" => (critical.or(usual), emergency.map(near_shutdown)),
             "drivetemp" => {
                 match [max, critical].map(|it| it.filter(|it| it.limit >= MIN_DISK_LIMIT)) {
                     [Some(max), Some(critical)] if max.limit >= critical.limit => (Some(max), None),

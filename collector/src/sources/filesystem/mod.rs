@@ -67,7 +67,7 @@ fn find(root: &Root, table: &Table) -> Vec<Probe> {
         if subject.source.starts_with("/dev/") {
             let on_error = mount.super_options.get("errors").cloned().flatten();
             mounted.push(Mounted {
-                kernel_name: kernel_name(root, mount),
+                kernel_name: subject.block_device.clone(),
                 source: subject.source.clone(),
                 stops_on_error: on_error.as_deref() == Some("remount-ro"),
             });
@@ -135,6 +135,11 @@ fn describe(root: &Root, mount: &MountInfo) -> Filesystem {
     Filesystem {
         mount_point: mount.mount_point.to_string_lossy().replace(char::is_control, " "),
         source: clean(source(mount)),
+        block_device: if source(mount).starts_with("/dev/") {
+            kernel_name(root, mount)
+        } else {
+            String::new()
+        },
         r#type: clean(&mount.fs_type),
         read_only: has("ro"),
         mounted_read_only,

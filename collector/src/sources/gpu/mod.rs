@@ -3,6 +3,7 @@
 mod model;
 mod role;
 mod state;
+mod throttle;
 
 use nodewell_proto::{DeviceClass, DeviceNode, Gpu, GpuRole};
 

@@ -25,6 +25,7 @@ pub(super) fn ask_driver(device: &Dir, gpu: &mut Gpu) {
         let text = dir.text("information").unwrap_or_default();
         let value = |key| text.lines().find_map(|line| line.strip_prefix(key)).map(clean);
         gpu.serial = value("GPU UUID:").unwrap_or_default();
+        gpu.excluded = value("GPU Excluded:").is_some_and(|answer| answer == "Yes");
         (value("Model:").unwrap_or_default(), value("Video BIOS:").unwrap_or_default())
     } else {
         let mut serials = ["serial_number", "unique_id"].into_iter().map(|file| device.label(file));

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use nodewell_proto::{DeviceNode, Gpu, GpuErrors, GpuRole};
 
-use super::model;
+use super::{model, throttle};
 use crate::Root;
 use crate::root::Dir;
 use crate::sources::{number_after, pci_device};
@@ -62,6 +62,7 @@ impl GpuState {
             gpu.vram_used_bytes = device.number("mem_info_vram_used").ok();
             gpu.busy_percent = device.number("gpu_busy_percent").ok().filter(|busy| *busy <= 100);
         }
+        gpu.throttled_by_heat = throttle::is_throttled_by_heat(device, &gpu.driver, &gpu.card);
         let is_due = |read_at: Instant| read_at.elapsed() >= ERRORS_PERIOD;
         if self.errors_read_at.is_none_or(is_due) || !device.root.has_kernel_sys() {
             self.errors_read_at = Some(Instant::now());

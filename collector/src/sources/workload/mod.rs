@@ -7,11 +7,13 @@ mod counters;
 mod marks;
 mod names;
 mod tree;
+mod xids;
 
 use nodewell_proto::{DeviceClass, Workload};
 
 use self::counters::{Layout, Meter};
 use self::tree::{Container, Tree};
+pub(crate) use self::xids::{XidAttribution, container_of};
 use crate::probe::{Pace, Probe};
 
 /// No node holds so many. Any program can claim to be a run, and this bounds what that costs.

@@ -89,7 +89,7 @@ spec:
             - {name: proc, mountPath: /host/proc, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: dev, mountPath: /host/dev, readOnly: true, recursiveReadOnly: IfPossible}
-            - {name: smart, mountPath: /host/run/nodewell/smart, readOnly: true}
+            - {name: dumps, mountPath: /host/run/nodewell, readOnly: true}
             {{- /* Without propagation the pod would pin the mounts below, and a volume could not be detached. */}}
             {{- range $number, $path := $dataPaths }}
             - {name: data-{{ $number }}, mountPath: {{ print "/host" $path | quote }}, readOnly: true, mountPropagation: HostToContainer}
@@ -103,7 +103,7 @@ spec:
         - {name: proc, hostPath: {path: /proc, type: Directory}}
         - {name: sys, hostPath: {path: /sys, type: Directory}}
         - {name: dev, hostPath: {path: /dev, type: Directory}}
-        - {name: smart, hostPath: {path: /run/nodewell/smart, type: DirectoryOrCreate}}
+        - {name: dumps, hostPath: {path: /run/nodewell, type: DirectoryOrCreate}}
         {{- range $number, $path := $dataPaths }}
         - {name: data-{{ $number }}, hostPath: {path: {{ quote $path }}, type: DirectoryOrCreate}}
         {{- end }}

@@ -3,6 +3,8 @@
 set -e
 # shellcheck source=tests/labs/hardware/guest/common.sh
 . /in/common.sh
+# shellcheck source=tests/labs/hardware/guest/systemd.sh
+. /in/systemd.sh
 cd /out
 
 keep timer-at-first-boot systemctl is-enabled nodewell-smart-dump.timer
@@ -10,14 +12,6 @@ systemd-sysusers
 systemd-tmpfiles --create
 echo token >/etc/nodewell/agent.token
 
-# run_instead UNIT NAME COMMAND [SETTING]: the unit as it is shipped, but for its command.
-run_instead() {
-  mkdir -p "/run/systemd/system/$1.d"
-  printf '%s\n' '[Service]' Type=oneshot Restart=no 'SuccessExitStatus=1 2' ExecStart= "ExecStart=$3" \
-    "StandardOutput=truncate:/out/$2" StandardError=append:/out/log "${4:-}" >"/run/systemd/system/$1.d/lab.conf"
-  systemctl daemon-reload
-  systemctl start "$1"
-}
 report='/usr/local/bin/nodewell-agent report --format json'
 inside() { run_instead nodewell-agent.service "$1" "$report" "${2:-}"; }
 outside() {

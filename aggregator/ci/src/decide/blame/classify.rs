@@ -82,6 +82,8 @@ impl Classifier<'_> {
             Err(fault) if is_open_to_doubt(fault) => self.weigh(ended, fault, node, &mut found),
             Err(_) => {}
         }
+        let xids = diagnosis::xid_evidence(&ended.signs.xids, &ended.request.needs);
+        found.evidence.extend(xids.filter(|_| ended.result.is_err()));
         found
     }
 

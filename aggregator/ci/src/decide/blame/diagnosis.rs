@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::decide::placement::Policy;
 use crate::model::fitness::Problem;
+use crate::model::observation::Xids;
 use crate::model::report::{Evidence, EvidenceKind};
 
 /// What was seen while an attempt went on.
@@ -23,6 +24,7 @@ pub struct Signs {
     pub was_lost: bool,
     pub memory_kill: Option<MemoryKill>,
     pub unwritable: Option<String>,
+    pub xids: Xids,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,6 +84,20 @@ pub fn went_over_own_limit(fault: &Fault, signs: &Signs) -> bool {
         (Some(Sign::OutOfMemory), kill) => kill.is_none_or(|kill| kill == MemoryKill::OwnLimit),
         _ => false,
     }
+}
+
+/// It helps to find the bug, and blames no node.
+pub fn xid_evidence(xids: &Xids, needs: &Needs) -> Option<Evidence> {
+    let (whose, codes) = match xids {
+        Xids { own, .. } if !own.is_empty() => ("the run's program", own),
+        Xids { nearby, .. } if !nearby.is_empty() && needs.gpu.is_some() => {
+            ("a program on the node, perhaps another run's,", nearby)
+        }
+        _ => return None,
+    };
+    let codes = codes.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
+    let summary = format!("{whose} raised Xid {codes} on a GPU, which is no fault of the GPU");
+    Some(Evidence::new(EvidenceKind::Xid, summary))
 }
 
 /// `harmless` are the checks that a run has passed in spite of.

@@ -281,3 +281,15 @@ fn records_of_format_1_are_read_whole() {
     let prior = json!({"attempt": 1, "node": "a", "kind": "nodes_fault", "symptoms": symptoms});
     assert_eq!(json!(serde_json::from_value::<PriorAttempt>(prior.clone()).unwrap()), prior);
 }
+
+#[test]
+fn a_programs_xid_is_evidence_and_blames_no_node() {
+    let mut signs = quiet();
+    let end = |signs: &Signs| Trial::new().attempt(&mut Fleet::of(2), "a", failed(), signs);
+    signs.xids.nearby.insert(13);
+    assert_eq!(end(&signs).evidence, end(&quiet()).evidence, "the run needs no GPU");
+    signs.xids.own.extend([43, 31]);
+    let found = end(&signs);
+    assert_eq!(found.cause, Some(Cause::Code));
+    assert!(found.evidence.last().unwrap().summary.contains("program raised Xid 31, 43"));
+}

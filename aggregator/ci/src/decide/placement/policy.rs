@@ -95,7 +95,7 @@ fn globs<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Glob>, D::Error> {
 fn checks<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Scope>, D::Error> {
     let checks = BTreeMap::<String, Scope>::deserialize(from)?;
     let is_word = |word: &str| {
-        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
     };
     let is_id = |id: &str| {
         id.split_once('.').is_some_and(|(family, name)| {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::decide::blame::{MemoryKill, Signs};
 use crate::model::fitness::{Presence, Problem, Severity};
-use crate::model::observation::Observation;
+use crate::model::observation::{Observation, Xids};
 use crate::model::report::{NodeState, StepReport, Usage, Workload, higher};
 
 /// Of a node's problems, an attempt keeps the worst.
@@ -20,6 +20,7 @@ pub struct NodeWatch {
     /// When the node was last looked at.
     looked: Timestamp,
     memory_kill: Option<MemoryKill>,
+    xids: Xids,
 }
 
 impl NodeWatch {
@@ -43,6 +44,8 @@ impl NodeWatch {
         } else if has_killed {
             self.memory_kill.get_or_insert(MemoryKill::OnHost);
         }
+        self.xids.own.extend(&observation.xids.own);
+        self.xids.nearby.extend(&observation.xids.nearby);
         self.latest = Some(observation);
     }
 
@@ -67,6 +70,7 @@ impl NodeWatch {
             began_to_fail,
             was_lost: first.state.state == Presence::Online && worst.state == Presence::Lost,
             memory_kill: self.memory_kill,
+            xids: self.xids.clone(),
             ..Signs::default()
         }
     }
