@@ -11,14 +11,6 @@ const PACKAGE: &str = "schema/nodewell/v1";
 
 /// Files whose messages are never shown as JSON.
 const WIRE_ONLY: [&str; 2] = ["nodewell/v1/fleet.proto", "nodewell/v1/memory.proto"];
-/// Files whose JSON is also read back.
-const READ_BACK: [&str; 5] = [
-    "nodewell/v1/check.proto",
-    "nodewell/v1/kernel.proto",
-    "nodewell/v1/nvidia.proto",
-    "nodewell/v1/power.proto",
-    "nodewell/v1/unread.proto",
-];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={SCHEMA}");
@@ -42,11 +34,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 /// Enums are written by name, and what is absent is left out.
 fn with_json(mut builder: Builder, file: &FileDescriptor) -> Builder {
-    let derive = if READ_BACK.contains(&file.name()) {
-        "#[derive(serde::Serialize, serde::Deserialize)]"
-    } else {
-        "#[derive(serde::Serialize)]"
-    };
+    let derive = "#[derive(serde::Serialize, serde::Deserialize)]";
     let path = |name: &str| format!(".{name}");
     for item in file.enums() {
         let attribute = format!(

@@ -7,6 +7,9 @@ use std::path::Path;
 use anyhow::Context;
 use nodewell_base::atomic_file::{self, Access};
 
+/// The exit status when a command could not run. 1 and 2 are grades.
+pub(crate) const COULD_NOT_RUN: u8 = 3;
+
 /// Colours reach only a terminal that wants them. A reader that has seen enough is no error.
 pub(crate) fn print(text: &str) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();

@@ -11,7 +11,7 @@ use crate::rules::{
     power, pressure, raid, rdma, thermal, throttle, workload, zfs,
 };
 use crate::settings::{self, Ignore, Section, Version};
-use crate::{baseline, expect};
+use crate::{baseline, burn_in, expect};
 
 pub(crate) fn descriptor(id: CheckId) -> &'static Descriptor {
     match id {
@@ -61,8 +61,13 @@ pub(crate) fn descriptor(id: CheckId) -> &'static Descriptor {
         CheckId::ExpectGpu => &expect::GPU,
         CheckId::ExpectDisk => &expect::DISK,
         CheckId::ExpectNet => &expect::NET,
+        CheckId::ExpectRdma => &expect::RDMA,
+        CheckId::ExpectCard => &expect::CARD,
         CheckId::ExpectRequire => &expect::REQUIRE,
         CheckId::ExpectBaseline => &baseline::BASELINE,
+        CheckId::BurnInLoad => &burn_in::LOAD,
+        CheckId::BurnInDrive => &burn_in::DRIVE,
+        CheckId::BurnInThrottle => &burn_in::THROTTLE,
     }
 }
 
@@ -127,6 +132,7 @@ policy! {
     power: power::Settings,
     clock: clock::Settings,
     workload: workload::Settings,
+    burn_in: burn_in::Settings,
 }
 
 /// A check in words, with the thresholds of a policy filled in.

@@ -10,6 +10,7 @@ pub mod baseline;
 mod builder;
 pub mod burn_in;
 mod catalog;
+pub mod compare;
 mod context;
 mod debounce;
 mod descriptor;
@@ -21,8 +22,10 @@ mod limits;
 mod logged;
 pub mod outliers;
 mod own_limits;
+pub mod parts;
 mod rules;
 mod settings;
+pub mod summary;
 mod unseen;
 pub mod words;
 
@@ -82,6 +85,11 @@ impl Assessor {
         self.state.debouncer.end_sample();
         self.state.histories.forget_all_but(&checks);
         checks
+    }
+
+    /// Holds the host to the expectations as a new machine, whose drives must be new too.
+    pub fn expect_a_delivery(&mut self) {
+        self.expectations.is_delivery = true;
     }
 
     /// From now on, what has grown or vanished since that report counts, and a reboot fails.

@@ -1,4 +1,5 @@
-# Holds each host to the hardware that was ordered. One that falls short drops out of the play.
+# Holds each host to the hardware that was ordered. One that falls short, or warns, drops out
+# of the play.
 #
 #   ansible-playbook ansible.yaml -i INVENTORY -e agent=STATIC-AGENT -e expect=runner.toml
 ---
@@ -19,7 +20,7 @@
 
     - name: Grade the host
       ansible.builtin.command:
-        cmd: /usr/local/sbin/nodewell-gate report --expect /etc/nodewell-gate.toml --fail-on fail
+        cmd: /usr/local/sbin/nodewell-gate report --expect /etc/nodewell-gate.toml
       changed_when: false
 
     # What joins the host to the cluster goes here.

@@ -1,10 +1,11 @@
 #cloud-config
-# Holds a new host to the hardware that was ordered. If it falls short, `cloud-init status` says
-# `error`, no later command runs, and /var/log/cloud-init-output.log says what was found.
+# Holds a new host to the hardware that was ordered. If it falls short or warns, `cloud-init status`
+# says `error`, no later command runs, and /var/log/cloud-init-output.log says what was found.
 write_files:
   - path: /etc/nodewell/agent.expect.toml
     # From `nodewell-agent profile` on a host that is known to be right.
     content: |
+      require = ["disk.smart"]
       cpu = { min_threads = 32 }
       memory = { min = "120GiB" }
 
@@ -15,6 +16,6 @@ runcmd:
   - curl -fsS --retry 5 -o $agent https://files.example.com/nodewell-agent-static-0.1.0-linux-amd64
   - echo "CHECKSUM-FROM-SHA256SUMS  $agent" | sha256sum --check
   - chmod 755 $agent
-  - $agent report --expect /etc/nodewell/agent.expect.toml --fail-on fail
+  - $agent report --expect /etc/nodewell/agent.expect.toml
   # What joins the host to the cluster goes here.
   - touch /run/hardware-accepted

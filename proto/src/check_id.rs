@@ -110,10 +110,20 @@ pub enum CheckId {
     ExpectDisk,
     #[strum(serialize = "expect.net")]
     ExpectNet,
+    #[strum(serialize = "expect.rdma")]
+    ExpectRdma,
+    #[strum(serialize = "expect.card")]
+    ExpectCard,
     #[strum(serialize = "expect.require")]
     ExpectRequire,
     #[strum(serialize = "expect.baseline")]
     ExpectBaseline,
+    #[strum(serialize = "burn_in.load")]
+    BurnInLoad,
+    #[strum(serialize = "burn_in.drive")]
+    BurnInDrive,
+    #[strum(serialize = "burn_in.throttle")]
+    BurnInThrottle,
 }
 
 /// What an id has before its dot.
@@ -136,6 +146,8 @@ pub enum Family {
     Custom,
     Policy,
     Expect,
+    #[strum(serialize = "burn_in")]
+    BurnIn,
     /// The aggregator's own comparisons of nodes.
     Fleet,
 }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod compare;
 mod dumps;
 mod explain;
 mod smart_dump;
@@ -18,11 +19,8 @@ use tracing_subscriber::fmt::time::SystemTime;
 use tracing_subscriber::prelude::*;
 
 use crate::monitor::open_root;
-use crate::output::print;
+use crate::output::{COULD_NOT_RUN, print};
 use crate::{daemon, report};
-
-/// The exit status when a command could not run. 1 and 2 are grades.
-pub(crate) const COULD_NOT_RUN: u8 = 3;
 
 /// Grades this host's hardware, with no privileges
 #[derive(Parser)]
@@ -61,6 +59,8 @@ enum Command {
     Policy,
     /// Print this host's hardware, as a file for --expect
     Profile(RootArg),
+    /// Name the machine of a delivery that differs from the others, by their reports
+    Compare(compare::CompareArgs),
     /// Save all that the collectors read; unpacked, it serves as --root
     Snapshot(snapshot::SnapshotArgs),
     /// Save each disk's SMART pages for the agent to read; this needs privileges
@@ -111,6 +111,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::SmartDump(args) => return smart_dump::run(&args),
         Command::PlatformDump(args) => return dumps::platform(&args),
         Command::KernelLogDump(args) => dumps::kernel_log(&args)?,
+        Command::Compare(args) => return compare::run(&args),
         Command::Status(args) => return daemon::status(args),
         Command::Run(args) => daemon::run(args)?,
         Command::Explain(args) => print(&explain::explain(&args)?)?,
@@ -118,7 +119,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Profile(RootArg { root }) => {
             let facts = Collector::new(open_root(root.as_deref())?, Duration::ZERO).collect();
             report::ensure_readable(&facts, root.as_deref())?;
-            print(&nodewell_assess::expect::profile(&facts))?;
+            let profile = nodewell_assess::expect::profile(&facts);
+            print(&profile.toml)?;
+            profile.gaps.iter().for_each(|gap| eprintln!("warning: {gap}"));
         }
         Command::Snapshot(args) => snapshot::run(&args)?,
     }

@@ -1,33 +1,39 @@
 //! `nodewell-agent report`
 
-mod baseline;
+mod html;
+mod loads;
+mod model;
+mod progress;
 mod prometheus;
+pub(crate) mod saved;
 mod text;
+mod timeline;
 mod watch;
+mod words;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use nodewell_assess::Assessor;
-use nodewell_assess::burn_in::{BurnIn, CounterGrowth, Peak};
+use nodewell_assess::burn_in::BurnIn;
+use nodewell_assess::summary::Summary;
+use nodewell_base::atomic_file::{self, Access};
 use nodewell_base::units;
 use nodewell_collector::Collector;
 use nodewell_proto::{Check, Facts, Grade, Verdict};
-use serde::Serialize;
 
-use crate::cli::COULD_NOT_RUN;
-use crate::monitor::{Monitor, MonitorArgs, ONE_SHOT_LOG_TIMEOUT, Sample, open_root, unix_seconds};
-use crate::output::{print, terminal_width, write_atomically};
-
-/// Schema 2 adds `faults` and `device` to each check.
-const SCHEMA: u32 = 2;
+use self::loads::{Meter, Programs};
+use self::model::{Report, SCHEMA};
+use self::watch::Watcher;
+use crate::monitor::{Monitor, MonitorArgs, ONE_SHOT_LOG_TIMEOUT, open_root, unix_seconds};
+use crate::output::{COULD_NOT_RUN, print, terminal_width, write_atomically};
 
 #[derive(clap::Args)]
 pub(crate) struct ReportArgs {
-    /// A table, the checks with the facts, or metrics for node_exporter's textfile directory
+    /// A table, the checks with the facts, a page for a vendor, or metrics for node_exporter's textfile directory
     #[arg(long, value_enum, default_value_t, env = "NODEWELL_AGENT_FORMAT")]
     format: Format,
     /// The mildest result that makes the exit status other than 0
@@ -39,12 +45,24 @@ pub(crate) struct ReportArgs {
     /// Write to this file, all at once, and not to stdout
     #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_OUTPUT")]
     output: Option<PathBuf>,
+    /// Also write the report to this .html, .json or .txt file; can be repeated
+    #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_SAVE")]
+    save: Vec<PathBuf>,
     /// Watch for this long, such as 4h, and give the worst grades, the peaks and each counter's growth
     #[arg(long = "for", value_name = "TIME", env = "NODEWELL_AGENT_FOR", value_parser = duration)]
     duration: Option<Duration>,
     /// The time between samples with --for [default: 5s, or less for a short watch]
     #[arg(long, value_name = "TIME", env = "NODEWELL_AGENT_INTERVAL", value_parser = duration)]
     interval: Option<Duration>,
+    /// With --for: fail unless the CPUs were under load and each drive's health was read throughout
+    #[arg(long, requires = "duration", env = "NODEWELL_AGENT_BURN_IN", value_parser = clap::builder::BoolishValueParser::new())]
+    burn_in: bool,
+    /// With --burn-in: the disk of this directory must be under load too; can be repeated
+    #[arg(long, value_name = "DIR", requires = "burn_in", env = "NODEWELL_AGENT_LOADED")]
+    loaded: Vec<PathBuf>,
+    /// With --burn-in: where the programs that make the load say how they end
+    #[arg(long, value_name = "DIR", requires = "burn_in", env = "NODEWELL_AGENT_LOADS")]
+    loads: Option<PathBuf>,
     /// Compare with an earlier `report --format json`: growth since counts, and a reboot or a vanished device fails
     #[arg(long, value_name = "REPORT.json", env = "NODEWELL_AGENT_BASELINE")]
     baseline: Option<PathBuf>,
@@ -57,6 +75,7 @@ enum Format {
     #[default]
     Text,
     Json,
+    Html,
     Prometheus,
 }
 
@@ -68,106 +87,102 @@ enum FailOn {
     Fail,
 }
 
-#[derive(Serialize)]
-struct Report {
-    schema: u32,
-    node: String,
-    #[serde(flatten)]
-    verdict: Verdict,
-    #[serde(serialize_with = "rfc_3339")]
-    time: SystemTime,
-    agent_version: &'static str,
-    /// The worst first.
-    checks: Vec<Check>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    watch: Option<Watch>,
-    /// With `--for` or `--baseline`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    growth: Option<Vec<CounterGrowth>>,
-    facts: Facts,
-}
-
-#[derive(Serialize)]
-struct Watch {
-    seconds: u64,
-    samples: u64,
-    interrupted: bool,
-    peaks: Vec<Peak>,
-}
-
 pub(crate) fn run(args: &ReportArgs) -> anyhow::Result<ExitCode> {
+    let formats = args.save.iter().map(|path| format_to_save(path));
+    let formats = formats.collect::<anyhow::Result<Vec<_>>>().context("--save")?;
     let report = make_report(args)?;
-    let rendered = match args.format {
-        Format::Text => {
-            text::render(&report, args.all, terminal_width().filter(|_| args.output.is_none()))
-        }
-        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
-        Format::Prometheus => prometheus::render(&report),
+    let render = |format, width| {
+        anyhow::Ok(match format {
+            Format::Text => text::render(&report, args.all, width),
+            Format::Json => serde_json::to_string_pretty(&report)? + "\n",
+            Format::Html => html::render(&report),
+            Format::Prometheus => prometheus::render(&report),
+        })
     };
-    match &args.output {
-        Some(path) => {
-            write_atomically(path, anstream::adapter::strip_str(&rendered).to_string().as_bytes())?
-        }
-        None => print(&rendered)?,
-    }
+    let write = |path: &Path, format| {
+        let plain = anstream::adapter::strip_str(&render(format, None)?).to_string();
+        write_atomically(path, plain.as_bytes())
+    };
+    // Each place gets the report even if another cannot, since it may have taken hours.
+    let mut outcomes: Vec<_> =
+        args.save.iter().zip(formats).map(|(path, it)| write(path, it)).collect();
+    outcomes.push(match &args.output {
+        Some(path) => write(path, args.format),
+        None => print(&render(args.format, terminal_width())?).map_err(Into::into),
+    });
+    outcomes.into_iter().collect::<anyhow::Result<()>>()?;
     let status = match report.verdict.grade {
         Grade::Fail => 2,
-        // A burn-in that was cut short has proved nothing.
-        _ if report.watch.is_some_and(|watch| watch.interrupted) => COULD_NOT_RUN,
+        _ if report.is_incomplete() => COULD_NOT_RUN,
         Grade::Warn if args.fail_on != FailOn::Fail => 1,
         _ => u8::from(args.fail_on == FailOn::Unknown && report.verdict.unknown > 0),
     };
     Ok(status.into())
 }
 
+/// It also tries the file's directory, so that a mistake shows before a long watch.
+fn format_to_save(path: &Path) -> anyhow::Result<Format> {
+    let format = match path.extension().and_then(|extension| extension.to_str()) {
+        Some("html") => Format::Html,
+        Some("json") => Format::Json,
+        Some("txt") => Format::Text,
+        _ => bail!("{} must end in .html, .json or .txt", path.display()),
+    };
+    atomic_file::draft(path, Access::Umask)
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(format)
+}
+
 fn make_report(args: &ReportArgs) -> anyhow::Result<Report> {
     let base = args.monitor.root.as_deref();
     let root = open_root(base)?;
     let mut assessor = args.monitor.assessor()?;
-    let baseline =
-        args.baseline.as_deref().map(baseline::read).transpose().context("--baseline")?;
+    assessor.expect_a_delivery();
+    let baseline = args.baseline.as_deref().map(|path| saved::read(path)?.into_baseline());
+    let baseline = baseline.transpose().context("--baseline")?;
     if let Some(baseline) = &baseline {
         assessor.set_baseline(baseline.clone());
     }
     let log = args.monitor.kernel_log.open(&root, ONE_SHOT_LOG_TIMEOUT)?;
-    let mut burn_in: Option<BurnIn> = None;
-    let mut add = |Sample { facts, checks }| {
-        if burn_in.is_none() {
-            ensure_readable(&facts, base)?;
-        }
-        let since_baseline =
-            || baseline.as_ref().map(|it| BurnIn::since(it, it.has_rebooted(&facts) == Some(true)));
-        let burn_in = burn_in.get_or_insert_with(|| since_baseline().unwrap_or_default());
-        burn_in.add(checks);
-        Ok((facts, burn_in.verdict()))
-    };
+    let mut summary = Summary::since(baseline);
     let (facts, watch) = match args.duration {
         None => {
             let facts = Collector::with_log(root.clone(), Duration::ZERO, Some(log)).collect();
-            (add(Sample { checks: assessor.assess(&facts, unix_seconds(&root)), facts })?.0, None)
+            ensure_readable(&facts, base)?;
+            summary.add(&facts, assessor.assess(&facts, unix_seconds(&root)));
+            (facts, None)
         }
         Some(duration) => {
+            let programs = Programs::open(args.loads.as_deref()).context("--loads")?;
+            let meter = Meter::start(&root, &args.loaded, programs).context("--loaded")?;
+            let burn_in = args
+                .burn_in
+                .then(|| BurnIn::new(assessor.policy().clone(), duration.as_secs_f64()));
+            let watcher = Watcher::new(duration, &mut summary, meter, burn_in);
             let interval = args.interval.unwrap_or(watch::interval_for(duration));
-            let (facts, watch) =
-                watch::watch(Monitor::with(root.clone(), log, assessor, interval)?, duration, add)?;
+            let monitor = Monitor::with(root.clone(), log, assessor, interval)?;
+            let (facts, watch) = watcher.run(monitor, |facts| ensure_readable(facts, base))?;
             (facts, Some(watch))
         }
     };
-    let burn_in = burn_in.unwrap_or_default();
-    let mut checks = burn_in.checks();
+    let mut checks = summary.checks();
     checks.sort_by_key(|check| std::cmp::Reverse(check.grade().urgency()));
     let name = facts.host.as_ref().map(|host| &*host.name).filter(|name| !name.is_empty());
-    Ok(Report {
+    let mut report = Report {
         schema: SCHEMA,
         node: name.unwrap_or("unnamed").to_owned(),
         verdict: Verdict::of(&checks),
         time: root.now(),
         agent_version: crate::VERSION,
         checks,
-        growth: (watch.is_some() || baseline.is_some()).then(|| burn_in.growth()),
-        watch: watch.map(|watch| Watch { peaks: burn_in.peaks(), ..watch }),
+        growth: (watch.is_some() || args.baseline.is_some()).then(|| summary.growth()),
+        watch,
         facts,
-    })
+    };
+    if args.burn_in && report.is_incomplete() {
+        report.verdict.grade = Grade::Unknown;
+    }
+    Ok(report)
 }
 
 /// Any part of a root may be missing, but not all of them.
@@ -192,8 +207,4 @@ pub(crate) fn ensure_readable(facts: &Facts, root: Option<&Path>) -> anyhow::Res
 
 fn duration(text: &str) -> Result<Duration, units::NotADuration> {
     units::duration(text, Duration::from_millis(100)..=units::YEAR)
-}
-
-fn rfc_3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&humantime::format_rfc3339_seconds(*time))
 }

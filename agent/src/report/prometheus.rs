@@ -4,7 +4,7 @@ use std::time::UNIX_EPOCH;
 
 use nodewell_proto::{Check, Grade};
 
-use super::Report;
+use super::model::Report;
 
 pub(super) fn render(report: &Report) -> String {
     let mut text = String::new();

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use nodewell_assess::burn_in::{CounterGrowth, Peak};
+use nodewell_assess::summary::{CounterGrowth, Peak};
 use nodewell_assess::words::{binary_size, count};
-use nodewell_proto::{Check, CheckId, Facts, Family, Grade};
+use nodewell_proto::{Check, CheckId, Family, Grade};
 
-use super::{Report, Watch, watch};
+use super::model::{Report, Watch};
+use super::words::{clock, hardware};
 use crate::output::wrap;
 
 const BOLD: Style = Style::new().bold();
@@ -103,7 +104,7 @@ fn folded<'a>(passing: &[&'a Check]) -> Vec<Row<'a>> {
         let checks: Vec<_> = passing.iter().copied().filter(|check| check.id == id).collect();
         if checks.len() <= MAX_LISTED
             || is_about_a_device(checks[0])
-            || checks[0].family() == Some(Family::Expect)
+            || matches!(checks[0].family(), Some(Family::Expect | Family::BurnIn))
         {
             return checks.into_iter().map(Row::of).collect();
         }
@@ -154,7 +155,8 @@ impl Page {
     }
 
     fn heading(&mut self, report: &Report) {
-        let (style, verdict) = (style(report.verdict.grade), report.verdict);
+        let (grade, verdict) = report.headline();
+        let style = style(grade);
         self.text += &format!("{BOLD}{}{BOLD:#}: {style}{verdict}{style:#}\n", report.node);
         self.paragraph(&hardware(&report.facts), DIM);
     }
@@ -208,7 +210,7 @@ impl Page {
             let value = if peak.lowest { value + " at the lowest" } else { value };
             [peak.id.clone(), peak.subject.clone(), peak.key.clone(), value]
         };
-        let time = watch::clock(Duration::from_secs(watch.seconds));
+        let time = clock(Duration::from_secs(watch.seconds));
         let ending = if watch.interrupted { ", then interrupted" } else { "" };
         let heading = format!("Peaks over {time} and {}{ending}", count(watch.samples, "sample"));
         self.table(&heading, watch.peaks.iter().map(line).collect());
@@ -260,17 +262,4 @@ fn style(grade: Grade) -> Style {
         Grade::Pass => AnsiColor::Green.on_default(),
         Grade::Skip => DIM,
     }
-}
-
-fn hardware(facts: &Facts) -> String {
-    let (host, cpu) =
-        (facts.host.clone().unwrap_or_default(), facts.cpu.clone().unwrap_or_default());
-    let parts = [
-        Some(format!("{} {}", host.vendor, host.product).trim().to_owned()),
-        Some(cpu.model),
-        cpu.threads.map(|threads| count(threads.into(), "thread")),
-        facts.ram.as_ref().and_then(|ram| ram.total_bytes).map(binary_size),
-        (!host.kernel.is_empty()).then(|| format!("Linux {}", host.kernel)),
-    ];
-    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
 }

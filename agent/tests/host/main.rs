@@ -3,13 +3,16 @@
 //! `captures/` holds what a plain user could read of a QEMU guest, and the pages of its disks.
 
 mod bad_input;
+mod burn_in;
 mod custom;
+mod delivery;
 mod disks;
 mod drivers;
 mod fabric;
 mod fans;
 mod filesystems;
 mod flash;
+mod gate;
 mod gpu_health;
 mod gpus;
 mod healing;

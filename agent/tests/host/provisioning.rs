@@ -1,6 +1,6 @@
-//! `--expect`, `profile`, `snapshot`, and the burn-in.
+//! `--expect`, `profile`, `snapshot`, and a watch.
 
-use nodewell_assess::burn_in::BurnIn;
+use nodewell_assess::summary::Summary;
 use nodewell_proto::Grade::Warn;
 use serde_json::{Value, json};
 
@@ -88,7 +88,6 @@ fn a_profile_accepts_a_like_machine_and_no_lesser_one() {
     expecting(&host, &profile).exits(0);
     let insisting: String = profile
         .lines()
-        .filter(|line| !line.contains("hours"))
         .map(|line| {
             format!(
                 "{}\n",
@@ -160,34 +159,35 @@ fn an_anonymous_snapshot_keeps_the_grades_and_no_names() {
 }
 
 #[test]
-fn a_burn_in_keeps_the_worst_grade_the_peaks_and_the_growth() {
+fn a_watch_keeps_the_worst_grade_the_peaks_and_the_growth() {
     let host = Host::with_nvme(SOUND);
     let chip = host.add_chip(
         "hwmon0",
         "sys/devices/platform/chip",
         &[("name", "chip"), ("temp1_max", "80000")],
     );
-    let (mut watch, mut burn_in) =
-        (host.watch_with("daemon.confirm_samples = 1"), BurnIn::default());
+    let (mut watch, mut summary) =
+        (host.watch_with("daemon.confirm_samples = 1"), Summary::default());
     for (celsius, available, used) in [("50000", 30, 3), ("88000", 9, 3), ("60000", 20, 4)] {
         host.fill(&chip, &[("temp1_input", celsius)]);
         host.set_memory(available, 0, 0);
         host.dump_nvme(Nvme { used, ..SOUND });
-        burn_in.add(watch.sample().checks);
+        let Graded { facts, checks } = watch.sample();
+        summary.add(&facts, checks);
     }
-    Graded { checks: burn_in.checks(), facts: Default::default() }.is(
+    Graded { checks: summary.checks(), facts: Default::default() }.is(
         "thermal.sensor",
         "chip/temp1",
         Warn,
         "88 °C",
     );
     let peak = |id, key| {
-        burn_in.peaks().into_iter().find(|it| it.id == id && it.key == key).unwrap().value
+        summary.peaks().into_iter().find(|it| it.id == id && it.key == key).unwrap().value
     };
     assert_eq!(peak("thermal.sensor", "temperature_celsius"), 88.into());
     assert_eq!(peak("memory.available", "available_percent"), 14.1.into());
     let grown: Vec<_> =
-        burn_in.growth().into_iter().filter(|it| it.growth != 0.into()).map(|it| it.key).collect();
+        summary.growth().into_iter().filter(|it| it.growth != 0.into()).map(|it| it.key).collect();
     assert_eq!(grown, ["percentage_used"]);
 }
 

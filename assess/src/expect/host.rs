@@ -2,9 +2,11 @@
 
 use nodewell_proto::{CheckId, Grade};
 
-use super::{Expectations, Terms, is_model, is_named};
+use super::file::Expectations;
+use super::terms::{Terms, is_model, is_named};
 use crate::context::Context;
-use crate::words::{binary_size, count};
+use crate::parts::dimm_count;
+use crate::words::{count, tenths};
 
 pub(super) fn grade(context: &mut Context, expectations: &Expectations) {
     let facts = context.facts;
@@ -30,7 +32,7 @@ pub(super) fn grade(context: &mut Context, expectations: &Expectations) {
         let cpu = facts.cpu.clone().unwrap_or_default();
         let mut terms = Terms::default();
         terms.at_least(
-            "threads",
+            "threads unknown",
             wanted.min_threads.map(Into::into),
             cpu.threads.map(Into::into),
             |it| count(it, "thread"),
@@ -45,8 +47,11 @@ pub(super) fn grade(context: &mut Context, expectations: &Expectations) {
     }
     if let Some(wanted) = &expectations.memory {
         let mut terms = Terms::default();
-        terms.at_least("size", Some(wanted.min.0), ram.total_bytes, binary_size);
-        terms.0[0].wanted = format!("at least {}", wanted.min);
+        // In TiB, a host that lacks one module would seem to have what is asked.
+        let gibibytes = |bytes| format!("{} GiB", tenths(bytes as f64 / f64::from(1 << 30)));
+        terms.at_least("size unknown", wanted.min.map(|size| size.0), ram.total_bytes, gibibytes);
+        let unknown = "no DIMM, since no EDAC driver shows them";
+        terms.at_least(unknown, wanted.min_dimms, dimm_count(facts), |it| count(it.into(), "DIMM"));
         let advice = "Look for a module that is missing or disabled. The kernel shows a few \
             percent less than is fitted.";
         judge(context, CheckId::ExpectMemory, &terms, advice);

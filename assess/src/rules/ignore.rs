@@ -17,10 +17,11 @@ pub(crate) const IGNORE: Descriptor = Descriptor {
 /// Comes after every other rule.
 pub(crate) fn grade(context: &mut Context) {
     for ignore in context.ignores {
-        // Runs come and go.
-        let is_of_runs = Family::of(ignore.id.name()) == Some(Family::Workload);
+        // Runs come and go, and a burn-in makes its checks after these.
+        let is_elsewhere =
+            matches!(Family::of(ignore.id.name()), Some(Family::Workload | Family::BurnIn));
         let name = format!("{} {}", ignore.id, ignore.subject.as_deref().unwrap_or("*"));
-        if is_of_runs
+        if is_elsewhere
             || context.checks.iter().any(|check| ignore.matches(check))
             || context.has_check(CheckId::PolicyIgnore, &name)
         {

@@ -68,8 +68,12 @@ fn describe(root: &Root, address: &str) -> Read<Vec<Probe>> {
         probes.extend(pci_device::probe(&device, class, has_link));
     }
     if has_link {
-        let subject =
-            PciLink { address: clean(address), driver: driver.clone(), ..Default::default() };
+        let subject = PciLink {
+            address: clean(address),
+            driver: driver.clone(),
+            upstream: switch_above(&device),
+            ..Default::default()
+        };
         let path = device.path.clone();
         probes.push(Probe::new("link", Pace::Slow, subject.clone(), move |root| {
             link(&root.dir(&*path), class, subject.clone())
@@ -83,6 +87,10 @@ fn describe(root: &Root, address: &str) -> Read<Vec<Probe>> {
         }));
     }
     Ok(probes)
+}
+
+fn switch_above(device: &Dir) -> String {
+    device.path.rsplit('/').nth(2).filter(|name| is_address(name)).unwrap_or_default().to_owned()
 }
 
 /// The functions of a card share one link, and a port's link is its device's.

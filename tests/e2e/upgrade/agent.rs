@@ -65,6 +65,20 @@ fn a_policy_a_profile_and_a_report_still_judge_a_host() {
 }
 
 #[test]
+fn a_report_is_compared_with_a_new_one() {
+    let root = snapshot();
+    let compare = || {
+        let now = root.path().join("now.json");
+        fs::write(&now, report(root.path(), &[]).to_string()).unwrap();
+        finish(agent().arg("compare").arg(fixture("report.json")).arg(now))
+    };
+    let alike = compare().stdout;
+    assert!(["parts", "firmware", "links"].iter().all(|it| !alike.contains(it)), "{alike}");
+    fs::remove_file(root.path().join("sys/block/sda")).unwrap();
+    compare().exits(1).says("it has 0");
+}
+
+#[test]
 fn a_spool_gives_its_unsent_event_and_its_baselines() {
     let (aggregator, root, state) = (Aggregator::start(), snapshot(), TempDir::new().unwrap());
     fs::copy(fixture("spool"), state.path().join("spool")).unwrap();

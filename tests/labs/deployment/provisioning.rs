@@ -13,6 +13,12 @@ const AGENT: &str = "/mnt/built/bin/nodewell-agent-static";
 const ENOUGH: &str = "cpu = { min_threads = 1 }";
 const TOO_MUCH: &str = "cpu = { min_threads = 9999 }";
 
+/// The gate refuses whatever warns, so it gets a root that this machine's own load cannot reach.
+const QUIET_ROOT: &str = r"export NODEWELL_AGENT_ROOT=/srv/root
+    mkdir -p root/proc
+    printf 'processor\t: 0\n' > root/proc/cpuinfo
+    printf 'MemTotal: 8000000 kB\nMemAvailable: 7000000 kB\n' > root/proc/meminfo";
+
 #[test]
 fn the_static_agent_needs_no_library_and_loads_no_plugin() {
     let (aggregator, host) = (Aggregator::start(), MadeUpHost::new("bare"));
@@ -40,6 +46,7 @@ fn cloud_init_goes_on_only_with_the_right_hardware() {
     let example = example
         .replace(url, &format!("file://{AGENT}"))
         .replace("CHECKSUM-FROM-SHA256SUMS", &sum[..64])
+        .replace("\"disk.smart\"", "\"memory.available\"")
         .replace("120GiB", "1MiB");
     // With any other source, it would look for a cloud's metadata service.
     host.run(
@@ -51,13 +58,14 @@ fn cloud_init_goes_on_only_with_the_right_hardware() {
     let first_boot = |cpu: &str| {
         fs::write(host.path("user-data"), example.replace("cpu = { min_threads = 32 }", cpu))
             .unwrap();
-        host.attempt(
-            "rm -rf /var/lib/cloud /run/cloud-init
+        host.attempt(&format!(
+            "{QUIET_ROOT}
+             rm -rf /var/lib/cloud /run/cloud-init
              install -D -t /var/lib/cloud/seed/nocloud user-data
              echo 'instance-id: lab' > /var/lib/cloud/seed/nocloud/meta-data
              cloud-init init
              cloud-init modules --mode final",
-        )
+        ))
     };
     first_boot(TOO_MUCH).exits(1).says("expect.cpu");
     host.run("test ! -e /run/hardware-accepted");
@@ -71,7 +79,8 @@ fn ansible_drops_a_host_with_the_wrong_hardware() {
     let play = |expect: &str| {
         fs::write(host.path("runner.toml"), expect).unwrap();
         host.attempt(&format!(
-            "LC_ALL=C.UTF-8 ansible-playbook /mnt/packaging/provisioning/ansible.yaml -i localhost, \
+            "{QUIET_ROOT}
+             LC_ALL=C.UTF-8 ansible-playbook /mnt/packaging/provisioning/ansible.yaml -i localhost, \
                -c local -e agent={AGENT} -e expect=/srv/runner.toml"
         ))
     };

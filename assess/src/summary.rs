@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nodewell_proto::{Check, GaugeKind, Value, Verdict};
+use nodewell_proto::{Check, Facts, GaugeKind, Value, Verdict};
 use serde::Serialize;
 
 use crate::baseline::{Baseline, is_counter};
@@ -11,7 +11,9 @@ use crate::baseline::{Baseline, is_counter};
 type Key = (String, String, String);
 
 #[derive(Default)]
-pub struct BurnIn {
+pub struct Summary {
+    /// Its counters are taken up with the first sample.
+    baseline: Option<Baseline>,
     worst: Vec<Check>,
     latest: Vec<Check>,
     measures: BTreeMap<Key, Measure>,
@@ -46,21 +48,26 @@ pub struct CounterGrowth {
     pub growth: Value,
 }
 
-impl BurnIn {
+impl Summary {
+    pub fn since(baseline: Option<Baseline>) -> Self {
+        Self { baseline, ..Self::default() }
+    }
+
     /// Counters are measured from the baseline. After a reboot the kernel's began at zero.
-    pub fn since(baseline: &Baseline, has_rebooted: bool) -> Self {
-        let mut burn_in = Self::default();
-        burn_in.measure(&baseline.checks);
-        burn_in.measures.retain(|_, measure| is_counter(measure.kind));
-        for measure in burn_in.measures.values_mut() {
+    fn start_from(&mut self, baseline: &Baseline, has_rebooted: bool) {
+        self.measure(&baseline.checks);
+        self.measures.retain(|_, measure| is_counter(measure.kind));
+        for measure in self.measures.values_mut() {
             if has_rebooted && measure.kind == GaugeKind::BootCounter {
                 (measure.first, measure.last) = (0.0, 0.0);
             }
         }
-        burn_in
     }
 
-    pub fn add(&mut self, checks: Vec<Check>) {
+    pub fn add(&mut self, facts: &Facts, checks: Vec<Check>) {
+        if let Some(baseline) = self.baseline.take() {
+            self.start_from(&baseline, baseline.has_rebooted(facts) == Some(true));
+        }
         self.measure(&checks);
         for check in checks.iter().filter(|check| check.grade().is_alarm()) {
             match self.worst.iter_mut().find(|worst| worst.key() == check.key()) {
@@ -70,6 +77,10 @@ impl BurnIn {
             }
         }
         self.latest = checks;
+    }
+
+    pub fn latest(&self) -> &[Check] {
+        &self.latest
     }
 
     pub fn verdict(&self) -> Verdict {
