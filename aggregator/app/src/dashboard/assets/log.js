@@ -10,7 +10,7 @@
  */
 
 /** A section that grows past this loses its oldest lines. */
-const MOST_LINES = 250_000;
+const MAX_LINES = 250_000;
 
 /** @type {WeakSet<HTMLElement>} */
 const loading = new WeakSet();
@@ -109,7 +109,7 @@ function append(log, portion) {
   log.dataset.cursor = portion.cursor;
   log.toggleAttribute("data-done", portion.is_done);
   let count = [...lines.children].reduce((sum, block) => sum + block.childElementCount, 0);
-  for (; count > MOST_LINES && lines.firstElementChild; lines.firstElementChild.remove()) {
+  for (; count > MAX_LINES && lines.firstElementChild; lines.firstElementChild.remove()) {
     count -= lines.firstElementChild.childElementCount;
   }
   if (wantedLine) showWantedLine();

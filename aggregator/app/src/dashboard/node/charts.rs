@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use maud::{Markup, html};
 use nodewell_fleet::{NodeDetail, Point, Series};
-use nodewell_proto::{Check, Facts, Gauge, SensorKind};
+use nodewell_proto::{Check, CheckId, Facts, Gauge, SensorKind};
 use serde::Deserialize;
 
 use super::checks::is_at_fault;
@@ -25,13 +25,13 @@ const PERIODS: [(&str, u64, &str); 6] = [
 const DEFAULT_PERIOD: &str = "24h";
 
 /// A check, the end of its gauge's key, and the chart's title.
-const TOPICS: [(&str, &str, &str); 6] = [
-    ("thermal.sensor", "temperature_celsius", "Temperature"),
-    ("pressure.cpu", "avg60", "CPU pressure"),
-    ("pressure.memory", "avg60", "Memory pressure"),
-    ("pressure.io", "avg60", "I/O pressure"),
-    ("memory.swap", "used_percent", "Swap used"),
-    ("disk.smart", "percentage_used", "Drive wear"),
+const TOPICS: [(CheckId, &str, &str); 6] = [
+    (CheckId::ThermalSensor, "temperature_celsius", "Temperature"),
+    (CheckId::PressureCpu, "avg60", "CPU pressure"),
+    (CheckId::PressureMemory, "avg60", "Memory pressure"),
+    (CheckId::PressureIo, "avg60", "I/O pressure"),
+    (CheckId::MemorySwap, "used_percent", "Swap used"),
+    (CheckId::DiskSmart, "percentage_used", "Drive wear"),
 ];
 const MAX_CHARTS: usize = 12;
 const MAX_LINES: usize = 4;
@@ -126,7 +126,7 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
 
 /// Its place and title. A check at fault comes first, with any number that has a limit.
 fn topic_of(check: &Check, gauge: &Gauge, facts: &Facts) -> Option<(usize, String)> {
-    let usual = TOPICS.iter().position(|(id, key, _)| check.id == *id && gauge.key.ends_with(key));
+    let usual = TOPICS.iter().position(|(id, key, _)| check.is(*id) && gauge.key.ends_with(key));
     let has_limit = gauge.warn.or(gauge.fail).is_some();
     let sensor = facts.sensors.iter().find(|sensor| sensor.identity == check.identity);
     let title = |index: usize| match sensor.map(|sensor| sensor.kind()) {
