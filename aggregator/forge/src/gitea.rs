@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::{Api, escape};
+use crate::gitea_teams;
 use crate::hub::{Hub, LARGE_PAGES};
 use crate::required_checks;
 use crate::{Comment, Error, Forge, Landing, Marked, Place, Pull, Result, Reviews, Status, User};
@@ -55,7 +56,9 @@ struct Team {
 
 impl Gitea {
     pub fn new(api: Api, escaped_project: &str) -> Self {
-        Self(Hub::new(api, escaped_project))
+        let mut hub = Hub::new(api, escaped_project);
+        hub.has_gitea_teams = true;
+        Self(hub)
     }
 
     async fn protection(&self, base_ref: &str) -> Result<Option<Protection>> {
@@ -115,6 +118,10 @@ fn judge_checks(patterns: &[String], statuses: &[Status]) -> Reviews {
 impl Forge for Gitea {
     async fn check(&self) -> Result<()> {
         self.0.check().await
+    }
+
+    async fn hidden_teams(&self) -> Result<Vec<String>> {
+        gitea_teams::hidden(&self.0.api, &self.0.repo).await
     }
 
     async fn open_pulls(&self) -> Result<Vec<Pull>> {

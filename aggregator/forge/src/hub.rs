@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::api::{Api, escape};
 use crate::error::optional;
+use crate::gitea_teams;
 use crate::markdown::one_line;
 use crate::writers::Writers;
 use crate::{Comment, Pull, Result, State, Status, User};
@@ -23,6 +24,7 @@ pub struct Hub {
     pub api: Api,
     /// `repos/OWNER/NAME`
     pub repo: String,
+    pub has_gitea_teams: bool,
     writers: Writers,
 }
 
@@ -84,7 +86,8 @@ impl PullJson {
 
 impl Hub {
     pub fn new(api: Api, escaped_project: &str) -> Self {
-        Self { api, repo: format!("repos/{escaped_project}"), writers: Writers::default() }
+        let repo = format!("repos/{escaped_project}");
+        Self { api, repo, has_gitea_teams: false, writers: Writers::default() }
     }
 
     pub async fn check(&self) -> Result<()> {
@@ -151,7 +154,8 @@ impl Hub {
         }
         let path = format!("{}/collaborators/{}/permission", self.repo, escape(&user.login));
         let found = optional(self.api.get::<Value>(&path).await)?.unwrap_or_default();
-        Ok(matches!(found["permission"].as_str(), Some("write" | "admin" | "owner")))
+        Ok(found["permission"].as_str().is_some_and(gitea_teams::is_write)
+            || self.has_gitea_teams && gitea_teams::has_writer(&self.api, &self.repo, user).await?)
     }
 
     pub async fn statuses(&self, commit: &str) -> Result<Vec<Status>> {

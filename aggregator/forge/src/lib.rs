@@ -8,6 +8,7 @@ pub mod webhook;
 mod api;
 mod error;
 mod gitea;
+mod gitea_teams;
 mod github;
 mod gitlab;
 mod hub;
@@ -34,6 +35,11 @@ pub fn context(event: &str, workflow: &str) -> String {
 pub trait Forge: Send + Sync + std::fmt::Debug {
     /// Whether the forge answers, and shows the repository to our token.
     async fn check(&self) -> Result<()>;
+
+    /// Names the teams whose members may write, but count as strangers since they are hidden.
+    async fn hidden_teams(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// All of them, oldest first, or an error: never a part.
     async fn open_pulls(&self) -> Result<Vec<Pull>>;

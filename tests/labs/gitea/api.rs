@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use nodewell_forge::{
-    Error, Forge, Kind, Landing, Location, Marked, Place, Reviews, State, Status,
+    Error, Forge, Kind, Landing, Location, Marked, Place, Reviews, State, Status, User,
 };
 use nodewell_tests::wait_until;
 use serde_json::json;
@@ -105,4 +105,25 @@ fn the_client_reads_and_writes_what_gitea_shows() {
     project.allow_manual_merge(false);
     assert_eq!(mark(3, &opened[3].head), Marked::Closed);
     assert_eq!(runtime.block_on(forge.open_pulls()).unwrap().len(), 2);
+}
+
+#[test]
+fn a_team_that_may_write_code_counts_once_the_account_can_see_into_it() {
+    let project = Project::new("teams", 0, |_| {});
+    let [coder, triager] = [("coders", "write"), ("triagers", "read")].map(|(name, code)| {
+        let units = json!({ "repo.code": code, "repo.issues": "write", "repo.pulls": "write" });
+        let (team, member) = (project.add_team(name, units), project.add_account(name));
+        project.join(team, &member);
+        (team, User { id: 1, login: member.login })
+    });
+    let (forge, runtime) = (connect(&project, &project.bot), Runtime::new().unwrap());
+    let reader = User { id: 1, login: project.reader.login.clone() };
+    let writers =
+        || [&coder.1, &triager.1, &reader].map(|it| runtime.block_on(forge.can_write(it)).unwrap());
+    assert_eq!(writers(), [false; 3]);
+    assert_eq!(runtime.block_on(forge.hidden_teams()).unwrap(), ["coders"]);
+
+    [coder.0, triager.0].into_iter().for_each(|team| project.join(team, &project.bot));
+    assert_eq!(writers(), [true, false, false]);
+    assert_eq!(runtime.block_on(forge.hidden_teams()).unwrap(), [""; 0]);
 }

@@ -56,7 +56,7 @@ impl Gitea {
         let user = json!({ "username": login, "email": email, "password": PASSWORD, "must_change_password": false });
         self.call(root, "POST", "admin/users", user);
         let by_password = Account { login: login.clone(), token: PASSWORD.into() };
-        let wanted = json!({ "name": "lab", "scopes": ["write:repository", "write:issue"] });
+        let wanted = json!({ "name": "lab", "scopes": ["write:repository", "write:issue", "read:organization"] });
         let made = self.call(&by_password, "POST", &format!("users/{login}/tokens"), wanted);
         Account { login, token: made["sha1"].as_str().unwrap().into() }
     }
@@ -114,6 +114,26 @@ impl Project {
     #[track_caller]
     pub fn get(&self, path: &str) -> Value {
         self.call(&self.root, "GET", path, Value::Null)
+    }
+
+    pub fn add_account(&self, role: &str) -> Account {
+        self.gitea.add_account(&self.root, self.name.replace("/app", &format!("-{role}")))
+    }
+
+    /// Gives the id of a new team of the organisation, with these modes on all its repositories.
+    pub fn add_team(&self, name: &str, units: Value) -> u64 {
+        let team = json!({ "name": name, "includes_all_repositories": true, "units_map": units });
+        let path = format!("orgs/{}", self.name.replace("/app", "/teams"));
+        self.gitea.call(&self.root, "POST", &path, team)["id"].as_u64().unwrap()
+    }
+
+    pub fn join(&self, team: u64, who: &Account) {
+        self.gitea.call(
+            &self.root,
+            "PUT",
+            &format!("teams/{team}/members/{}", who.login),
+            Value::Null,
+        );
     }
 
     pub fn allow_manual_merge(&self, is_allowed: bool) {

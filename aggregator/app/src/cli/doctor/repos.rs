@@ -39,6 +39,12 @@ async fn check_one(Repo { name, remote, forge, .. }: &Repo) -> Vec<Finding> {
                 "Check `api_url`, `project` and the token of its [[repo]].",
             ),
         });
+        for team in forge.hidden_teams().await.unwrap_or_default() {
+            findings.push(Topic("forge").skip(format_args!(
+                "{name}: the token may not see who is in the team {team}, so its members count as \
+                 strangers. For --pulls, add the account to that team, with `read:organization`"
+            )));
+        }
     }
     findings
 }
