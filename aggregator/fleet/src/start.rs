@@ -66,6 +66,12 @@ impl Fleet {
         Ok(())
     }
 
+    /// Fails where [`Self::configure`] would, and starts nothing.
+    pub fn check_settings(settings: &Settings, alerts: &AlertSettings) -> Result<()> {
+        alerts.webhook.iter().try_for_each(|webhook| Webhook::new(webhook).map(drop))?;
+        settings.kubernetes.clone().map(Publisher::new).transpose().map(drop)
+    }
+
     pub fn alarms(&self) -> &Alarms {
         &self.alarms
     }

@@ -28,7 +28,7 @@ fn serve_and_doctor_name_a_key_that_can_have_no_effect() {
 }
 
 #[test]
-fn config_check_refuses_only_what_the_file_itself_makes_void() {
+fn config_check_refuses_what_serve_would() {
     let rig = Rig::new(ShellBackend);
     let check = |config: &str| {
         rig.set_config(config);
@@ -37,6 +37,13 @@ fn config_check_refuses_only_what_the_file_itself_makes_void() {
     check("[[repo]]\nurl = 'a/b'\nrequire_approval = true").exits(1).says("needs `forge`");
     check("executor = 'docker'\npod.restricted = true").exits(1).says("`pod.restricted`");
     check("[[repo]]\nurl = 'a/b'\nqueue = true").exits(0);
+    check("tls_key = 'k'").exits(1).says("without `tls_cert`");
+    check("[[alerts.webhook]]\nurl = 'hooks.example'").exits(1).says("must start with http");
+    check("[fleet.kubernetes]").exits(1).says("needs a `kubeconfig`");
+    check("executor = 'shell'\npulls = true\n[[repo]]\nurl = 'a/b'").exits(1).says("`trust_pulls`");
+    let mut trusting = nodewell();
+    trusting.env("NODEWELL_TRUST_PULLS", "1").args(["config", "check"]);
+    finish(trusting.arg(rig.path("nodewell.toml"))).exits(0);
     let example = include_str!("../../../packaging/nodewell.example.toml");
     check(&example.replace("executor = \"kubernetes\"", "executor = \"docker\"")).exits(0);
 }

@@ -68,7 +68,7 @@ impl Invocation {
             Command::Runs(command) => command.execute(&self.given).await,
             Command::Fleet(command) => command.execute().await,
             Command::Doctor(args) => args.execute(&self.given).await,
-            Command::Config(command) => command.execute(),
+            Command::Config(command) => command.execute(with_environment(serve::Flags::command())),
             Command::Manual(command) => command.execute(Cli::command()),
         }
     }

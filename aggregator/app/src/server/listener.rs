@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,11 +45,9 @@ struct Listener {
 
 impl Server {
     pub async fn bind(state_dir: &Path, flags: &HttpFlags) -> anyhow::Result<Self> {
-        let certificate = match (&flags.tls_cert, &flags.tls_key) {
-            (Some(chain), key) => Some(Certificate::read(chain, key.as_ref().unwrap_or(chain))?),
-            (None, Some(_)) => anyhow::bail!("--tls-key needs --tls-cert"),
-            (None, None) => None,
-        };
+        let read =
+            |chain: &PathBuf| Certificate::read(chain, flags.tls_key.as_ref().unwrap_or(chain));
+        let certificate = flags.tls_cert.as_ref().map(read).transpose()?;
         let access = Arc::new(Access::open(state_dir)?);
         let socket = TcpListener::bind(flags.listen)
             .await

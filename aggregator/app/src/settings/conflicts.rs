@@ -8,6 +8,9 @@ use super::tables::Tables;
 
 pub fn check(flags: &Flags, tables: &Tables) -> anyhow::Result<()> {
     let (own_host, executor) = (&flags.fleet.own_host, &flags.runs.executor);
+    if flags.http.tls_cert.is_none() {
+        refuse(&set([("tls_key", flags.http.tls_key.is_some())]), "without `tls_cert`")?;
+    }
     if own_host.no_agent {
         let keys = set([
             ("agent_node", own_host.agent_node.is_some()),
@@ -34,6 +37,16 @@ pub fn check(flags: &Flags, tables: &Tables) -> anyhow::Result<()> {
             )?;
         }
     }
+    Ok(())
+}
+
+/// `serve` refuses the same once it knows its repositories, which a check of a file cannot read.
+pub fn check_trust(Flags { runs, .. }: &Flags, tables: &Tables) -> anyhow::Result<()> {
+    let is_exposed = runs.pulls && runs.executor.executor == ExecutorKind::Shell;
+    ensure!(
+        !is_exposed || runs.trust_pulls || tables.repo.is_empty(),
+        "with the shell executor, `pulls` needs `trust_pulls`, since a pull could read every secret"
+    );
     Ok(())
 }
 
