@@ -5,6 +5,7 @@ mod commands;
 mod doctor;
 mod login;
 mod openapi;
+mod resume;
 mod schema;
 mod secret_prompt;
 mod settings;
