@@ -2,7 +2,8 @@
 //! and state machine.
 //!
 //! Each rule of `docs/pipelines.md` is asserted against a model of git trees and of what is
-//! deployed, which knows nothing of our rows. `SIMULATION_SEEDS` sets how many seeds are tried.
+//! deployed, which knows nothing of our rows. `SIMULATION_SEEDS` is a count of seeds, or a range
+//! such as `7..8`. One seed alone prints each input and the runs that it changes.
 
 mod disk;
 mod git;
@@ -19,14 +20,23 @@ const SEEDS: u64 = 600;
 
 #[test]
 fn no_sequence_of_events_breaks_a_rule() {
-    let seeds = std::env::var("SIMULATION_SEEDS").map_or(SEEDS, |text| text.parse().unwrap());
-    let mut seen = BTreeMap::<_, u64>::new();
-    for seed in 0..seeds {
-        let played = catch_unwind(|| World::new(seed, None, None).play());
-        let events = played.unwrap_or_else(|_| panic!("seed {seed} broke a rule"));
-        events.into_iter().for_each(|event| *seen.entry(event).or_default() += 1);
+    let seeds = std::env::var("SIMULATION_SEEDS").map_or(0..SEEDS, |text| {
+        let (first, end) = text.split_once("..").unwrap_or(("0", &text));
+        first.parse().unwrap()..end.parse().unwrap()
+    });
+    let (mut seen, mut broken) = (BTreeMap::<_, u64>::new(), Vec::new());
+    let is_traced = seeds.end == seeds.start + 1;
+    for seed in seeds.clone() {
+        match catch_unwind(|| World::new(seed, None, None).traced(is_traced).play()) {
+            Ok(events) => events.into_iter().for_each(|it| *seen.entry(it).or_default() += 1),
+            Err(_) => {
+                println!("seed {seed} broke a rule");
+                broken.push(seed);
+            }
+        }
     }
-    println!("{seeds} seeds: {seen:#?}");
+    println!("seeds {seeds:?}: {seen:#?}");
+    assert!(broken.is_empty(), "these seeds broke a rule: {broken:?}");
     for event in world::EVENTS {
         assert!(seen.get(event).is_some_and(|count| *count >= 5), "too few of: {event}");
     }

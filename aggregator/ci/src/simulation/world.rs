@@ -85,6 +85,7 @@ pub struct World<'a> {
     /// The refs with no fault and no person's doing since their last pipeline.
     undisturbed: BTreeMap<RefName, usize>,
     events: Vec<&'static str>,
+    is_traced: bool,
 }
 
 impl<'a> World<'a> {
@@ -108,7 +109,12 @@ impl<'a> World<'a> {
             rules: Rules::default(),
             undisturbed: BTreeMap::new(),
             events: Vec::new(),
+            is_traced: false,
         }
+    }
+
+    pub fn traced(self, is_traced: bool) -> Self {
+        Self { is_traced, ..self }
     }
 
     /// Returns what occurred.
@@ -145,6 +151,9 @@ impl<'a> World<'a> {
             assert_eq!(loaded, self.disk.load(&key, input.run()));
             let _ = store.apply(&REPO.into(), &key, input.clone());
         }
+        if self.is_traced {
+            println!("{full_ref}: {:.110}", format!("{input:?}"));
+        }
         let actions = self.disk.apply(&key, input, self.now)?;
         for action in &actions {
             match action {
@@ -163,6 +172,9 @@ impl<'a> World<'a> {
     }
 
     fn see(&mut self, run: &Run, skip: &'static str) {
+        if self.is_traced {
+            println!("    {:?} {:?} {:?}", self.orders[&run.id], run.state, run.rules.after);
+        }
         self.events.push(match &run.state {
             State::Ended(End::Skipped { by }) => {
                 self.rules.skips(&self.git, &self.orders[&run.id], by.as_ref());
@@ -170,7 +182,13 @@ impl<'a> World<'a> {
             }
             State::Waiting(Wait::Order { .. }) => "a deploy that waited for another",
             State::Waiting(Wait::Resume) => "a held deploy",
-            State::Ended(End::Cancelled(Cancellation::Replaced { .. })) => "a replaced deploy",
+            State::Ended(End::Cancelled(Cancellation::Replaced { by })) => {
+                // A person's start has overtaken a run that was queued again, and so blocks those after it.
+                if self.disk.runs().any(|it| it.id == *by && it.revision.event == Event::Asked) {
+                    self.undisturbed.remove(&run.revision.full_ref);
+                }
+                "a replaced deploy"
+            }
             _ => return,
         });
     }
