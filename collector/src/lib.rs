@@ -30,9 +30,9 @@ pub use events::{Event, Events, StallTrigger};
 pub use kernel_log::KernelLogReader;
 pub use load::{CpuTicks, DiskWork, Volume};
 pub use platform::read_platform;
-pub use root::Root;
+pub use root::{Entry, Root};
 pub use smart::dump::{DUMP_DIRECTORY, Dumped, SmartDumper};
-pub use snapshot::{Entry, Snapshot};
+pub use snapshot::Snapshot;
 pub use sources::host::{boot_id, host_name};
 pub use sources::nvml::nvidia_gpus_sleep;
 #[cfg(target_env = "gnu")]

@@ -39,7 +39,7 @@ settings! {
     window: Span = "1h",
 }
 
-const ADVICE: &str = "Check the cable or transceiver, and the port on the switch.";
+pub(super) const ADVICE: &str = "Check the cable or transceiver, and the port on the switch.";
 /// The most that setting up a link, its bond and its MTU explains.
 const FLAPS_AT_START: u64 = 20;
 const ERRORS_AT_START: u64 = 1000;
@@ -100,22 +100,8 @@ fn grade_link(mut check: CheckBuilder, link: &NetLink, policy: &Settings) {
             "Set both ends to negotiate, and check the cable.",
         );
     }
-    let counters = [
-        ("carrier_losses", link.carrier_losses, policy.carrier_losses_warn, "flap", FLAPS_AT_START),
-        ("errors", link.errors, policy.errors_warn, "bad frame", ERRORS_AT_START),
-    ];
-    for (key, total, limit, noun, at_start) in counters {
-        let Some(total) = total else { continue };
-        let recent = check.boot_counter(key, total, policy.window).recent_beyond_start(at_start);
-        if let Some(grade) = Limits::warn(limit).reached_by(recent) {
-            check.fault(
-                grade,
-                key,
-                format!("{} in {}", count(recent, noun), policy.window),
-                ADVICE,
-            );
-        }
-    }
+    let losses = ("carrier_losses", link.carrier_losses);
+    counters(&mut check, losses, ("bad frame", link.errors), policy);
     if carrier {
         let speed =
             link.speed_mbps.map(|speed| format!(" at {}", link_speed(speed))).unwrap_or_default();
@@ -145,5 +131,30 @@ fn connection(check: &mut CheckBuilder, link: &NetLink, carrier: bool) {
     if check.lasts("no_lacp_partner", lacks_partner) {
         let advice = "Put its port on the switch into the same LACP group as the other members'.";
         check.fault(Grade::Warn, "no_lacp_partner", "the switch does not answer its LACP", advice);
+    }
+}
+
+/// Judges a link's losses, which come with their key, and its errors, which come with their noun.
+pub(super) fn counters(
+    check: &mut CheckBuilder,
+    (losses_key, losses): (&'static str, Option<u64>),
+    (errors_noun, errors): (&str, Option<u64>),
+    policy: &Settings,
+) {
+    let counters = [
+        (losses_key, losses, policy.carrier_losses_warn, "flap", FLAPS_AT_START),
+        ("errors", errors, policy.errors_warn, errors_noun, ERRORS_AT_START),
+    ];
+    for (key, total, limit, noun, at_start) in counters {
+        let Some(total) = total else { continue };
+        let recent = check.boot_counter(key, total, policy.window).recent_beyond_start(at_start);
+        if let Some(grade) = Limits::warn(limit).reached_by(recent) {
+            check.fault(
+                grade,
+                key,
+                format!("{} in {}", count(recent, noun), policy.window),
+                ADVICE,
+            );
+        }
     }
 }

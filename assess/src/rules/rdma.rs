@@ -7,8 +7,8 @@ use crate::context::Context;
 use crate::descriptor::{Descriptor, Subjects, Vanished};
 use crate::limits::Limits;
 use crate::rules::listed;
-use crate::rules::net::Settings;
-use crate::words::{count, link_speed};
+use crate::rules::net::{ADVICE, Settings, counters};
+use crate::words::link_speed;
 
 pub(crate) const RDMA: Descriptor = Descriptor {
     title: "Each InfiniBand and RoCE port",
@@ -24,11 +24,6 @@ pub(crate) const RDMA: Descriptor = Descriptor {
         vanished: Vanished::KeepsFaults,
     },
 };
-
-const ADVICE: &str = "Check the cable or transceiver, and the port on the switch.";
-/// The most that training a link, and waiting for a subnet manager, explains.
-const FLAPS_AT_START: u64 = 20;
-const ERRORS_AT_START: u64 = 1000;
 
 pub(crate) fn grade(context: &mut Context, policy: &Settings) {
     let is_booting = context.is_booting();
@@ -86,22 +81,7 @@ fn grade_port(mut check: CheckBuilder, port: &RdmaPort, is_booting: bool, policy
             );
         }
     }
-    let counters = [
-        ("link_losses", port.link_losses, policy.carrier_losses_warn, "flap", FLAPS_AT_START),
-        ("errors", port.errors, policy.errors_warn, "link error", ERRORS_AT_START),
-    ];
-    for (key, total, limit, noun, at_start) in counters {
-        let Some(total) = total else { continue };
-        let recent = check.boot_counter(key, total, policy.window).recent_beyond_start(at_start);
-        if let Some(grade) = Limits::warn(limit).reached_by(recent) {
-            check.fault(
-                grade,
-                key,
-                format!("{} in {}", count(recent, noun), policy.window),
-                ADVICE,
-            );
-        }
-    }
+    counters(&mut check, ("link_losses", port.link_losses), ("link error", port.errors), policy);
     if !port.full_counters.is_empty() {
         let summary = format!("{} can count no further", port.full_counters.join(" and "));
         check.doubt(summary, format!("{ADVICE} Then clear the counters with `perfquery -R`."));

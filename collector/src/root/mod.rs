@@ -1,6 +1,7 @@
 //! The one way to the host's files. Paths are written as the host sees them, such as `/sys/block`.
 
 mod dir;
+mod recorder;
 mod resolve;
 
 use std::fs::File;
@@ -17,7 +18,8 @@ use nix::sys::statfs::{FsType, PROC_SUPER_MAGIC, SYSFS_MAGIC, fstatfs};
 use nodewell_proto::Obstacle;
 
 pub(crate) use self::dir::{Dir, base_name, clean, parent};
-use crate::snapshot::{self, Recorder};
+pub use self::recorder::Entry;
+pub(crate) use self::recorder::Recorder;
 use crate::unread::{Read, failed, garbled, unread};
 
 /// Larger than the mount table or the CPU list of any host.
@@ -51,7 +53,8 @@ impl Root {
         };
         root.has_kernel_proc = root.is_on("/proc", PROC_SUPER_MAGIC);
         root.has_kernel_sys = root.is_on("/sys", SYSFS_MAGIC);
-        root.taken_at = snapshot::taken_at(&root)?;
+        let manifest = root.text(recorder::MANIFEST).ok();
+        root.taken_at = manifest.as_deref().map(recorder::taken_at).transpose()?;
         Ok(root)
     }
 
@@ -178,7 +181,7 @@ impl Root {
         name: &str,
         call: impl FnOnce() -> Read<T>,
     ) -> Read<T> {
-        let path = || format!("{}/{name}", snapshot::ANSWERS);
+        let path = || format!("{}/{name}", recorder::ANSWERS);
         if self.is_snapshot() {
             let absent = |_| unread(Obstacle::Missing, "the snapshot holds no record of it");
             return T::decode(&*self.bytes(&path()).map_err(absent)?).map_err(|_| garbled(path()));

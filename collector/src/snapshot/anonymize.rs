@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use nodewell_proto::{Facts, KernelLog, Nvml, Platform};
 
-use super::Entry;
 use crate::dump;
-use crate::root::base_name;
+use crate::root::{Entry, base_name};
 use crate::smart::ata;
 use crate::sources::disk::describe::IDENTIFY_IN_VPD;
 use crate::sources::{custom, mounts};

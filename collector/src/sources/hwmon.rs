@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use nodewell_proto::{DeviceClass, Fan, Obstacle, Sensor, SensorKind};
 
-use super::{is_numbered, pci};
+use super::{bus, is_numbered};
 use crate::Root;
 use crate::probe::{Pace, Probe};
 use crate::root::{Dir, clean};
@@ -60,7 +60,7 @@ fn describe(root: &Root, entry: &str) -> Read<Vec<Probe>> {
         owner: owner(&device, kind).unwrap_or_else(|| name.clone()),
         place: device
             .exists()
-            .then(|| pci::place_of(&device.path))
+            .then(|| bus::place_of(&device.path))
             .flatten()
             .unwrap_or(name.clone()),
         can_sleep: matches!(kind, SensorKind::Gpu | SensorKind::Nvme | SensorKind::Disk),

@@ -1,5 +1,6 @@
 //! One file for each thing that is read.
 
+mod bus;
 mod cgroup;
 mod cpu_speed;
 pub(crate) mod custom;

@@ -2,7 +2,7 @@
 
 use nodewell_proto::{BondMember, DeviceClass, NetLink};
 
-use super::pci;
+use super::bus;
 use crate::Root;
 use crate::probe::{Pace, Probe};
 use crate::root::{Dir, clean};
@@ -24,7 +24,7 @@ fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
         return Ok(Vec::new());
     }
     let device = interface.dir("device").canonical();
-    let mut identity = pci::place_of(&device.path).unwrap_or_else(|| clean(name));
+    let mut identity = bus::place_of(&device.path).unwrap_or_else(|| clean(name));
     if let Ok(port @ 1..) = interface.number::<u32>("dev_port") {
         identity = format!("{identity}/port{port}");
     }

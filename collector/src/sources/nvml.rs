@@ -24,7 +24,7 @@ fn read(root: &Root) -> Option<Nvml> {
 pub fn nvidia_gpus_sleep(root: &Root) -> bool {
     let driver = root.dir("/sys/bus/pci/drivers/nvidia");
     let addresses =
-        driver.list().unwrap_or_default().into_iter().filter(|name| super::pci::is_address(name));
+        driver.list().unwrap_or_default().into_iter().filter(|name| super::bus::is_address(name));
     addresses.map(|address| driver.dir(&address).is_asleep()).reduce(|one, other| one && other)
         == Some(true)
 }

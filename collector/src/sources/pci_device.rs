@@ -17,7 +17,7 @@ pub(super) fn probe(device: &Dir, class: u32, has_link: bool) -> Option<Probe> {
         STORAGE | NETWORK => !device.has("physfn"),
         DISPLAY | BRIDGE => false,
         // The card is behind a port.
-        _ => has_link && device.path.rsplit('/').nth(1).is_some_and(super::pci::is_address),
+        _ => has_link && device.path.rsplit('/').nth(1).is_some_and(super::bus::is_address),
     };
     if !is_wanted {
         return None;

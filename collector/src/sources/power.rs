@@ -2,7 +2,7 @@
 
 use nodewell_proto::{PowerAlarm, PowerMonitor, SensorKind};
 
-use super::{hwmon, is_numbered, pci};
+use super::{bus, hwmon, is_numbered};
 use crate::probe::{Pace, Probe};
 use crate::root::Dir;
 use crate::unread::ReadExt;
@@ -29,7 +29,7 @@ pub(super) fn probes() -> Vec<Probe> {
 
 fn describe(chip: Dir) -> Option<Probe> {
     let device = chip.dir("device").canonical();
-    let place = device.exists().then(|| pci::place_of(&device.path)).flatten();
+    let place = device.exists().then(|| bus::place_of(&device.path)).flatten();
     // Old drivers keep their files in the device's directory.
     let chip = if chip.has("name") { chip } else { device };
     let (name, files) = (chip.label("name"), chip.list().ok()?);

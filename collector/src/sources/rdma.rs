@@ -2,7 +2,7 @@
 
 use nodewell_proto::{DeviceClass, RdmaPort};
 
-use super::pci;
+use super::bus;
 use crate::Root;
 use crate::probe::{Pace, Probe};
 use crate::root::{Dir, clean};
@@ -26,7 +26,7 @@ fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
         return Ok(Vec::new());
     }
     let shared = RdmaPort {
-        pci_address: pci::address_on(&device.path).unwrap_or_default().to_owned(),
+        pci_address: bus::address_on(&device.path).unwrap_or_default().to_owned(),
         model: adapter.label("board_id"),
         firmware: adapter.label("fw_ver"),
         guid: adapter.label("node_guid"),

@@ -5,7 +5,7 @@ use nodewell_proto::{Disk, DiskKind, DiskProtocol};
 use crate::Root;
 use crate::root::{Dir, clean, parent};
 use crate::smart::ata;
-use crate::sources::{is_numbered, pci};
+use crate::sources::{bus, is_numbered};
 use crate::unread::{Read, ReadExt};
 
 pub(super) const BLOCKS: &str = "/sys/block";
@@ -96,8 +96,8 @@ fn nvme(controller: &Dir, name: &str) -> Option<Drive> {
         namespaces.iter().map(|namespace| visible_name(namespace.name())).collect();
 
     let path = controller.canonical().path;
-    let address = Some(controller.label("address")).filter(|address| pci::is_address(address));
-    disk.pci_address = address.or(pci::address_on(&path).map(str::to_owned)).unwrap_or_default();
+    let address = Some(controller.label("address")).filter(|address| bus::is_address(address));
+    disk.pci_address = address.or(bus::address_on(&path).map(str::to_owned)).unwrap_or_default();
     let is_remote = !["", "pcie"].contains(&&*controller.label("transport"));
     if is_remote || is_volume(&disk.model) {
         disk.detachable = true;
@@ -199,7 +199,7 @@ fn sas_bay(device: &Dir) -> Option<String> {
     let bay =
         ["bay_identifier", "phy_identifier"].iter().find_map(|file| sas.number::<u32>(file).ok());
     let bay = bay.map(|bay| bay.to_string()).unwrap_or_default();
-    Some(format!("{}/bay{bay}", pci::address_on(&device.path).unwrap_or("sas")))
+    Some(format!("{}/bay{bay}", bus::address_on(&device.path).unwrap_or("sas")))
 }
 
 fn is_volume(maker: &str) -> bool {
@@ -215,7 +215,7 @@ pub(super) fn size(block: &Dir) -> Option<u64> {
 }
 
 fn placed(mut disk: Disk, device_path: &str) -> Disk {
-    let place = pci::place_of(device_path)
+    let place = bus::place_of(device_path)
         .filter(|_| !parent(device_path).starts_with("/sys/devices/virtual"));
     disk.location = place.unwrap_or_else(|| disk.name.clone());
     disk.identity =

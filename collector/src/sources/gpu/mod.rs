@@ -7,7 +7,7 @@ mod throttle;
 
 use nodewell_proto::{DeviceClass, DeviceNode, Gpu, GpuRole};
 
-use super::{is_numbered, pci};
+use super::{bus, is_numbered};
 use crate::Root;
 use crate::probe::{Pace, Probe};
 use crate::root::{Dir, clean, parent};
@@ -31,7 +31,7 @@ pub(super) fn on_bus(device: &Dir, class: u32) -> Option<Probe> {
 
 pub(super) fn is_gpu(device: &Dir, class: u32) -> bool {
     class >> 8 == DISPLAY_CLASS
-        || (class == ACCELERATOR_CLASS && device.hex("vendor") == Ok(pci::AMD))
+        || (class == ACCELERATOR_CLASS && device.hex("vendor") == Ok(bus::AMD))
 }
 
 fn under_drm(root: &Root, name: &str) -> Read<Vec<Probe>> {
@@ -73,14 +73,14 @@ fn describe(device: &Dir, nodes: &[String]) -> Gpu {
         (root.dir(&*device.path), root.dir(driven))
     };
     let address = Some(bus_device.name().to_owned())
-        .filter(|name| pci::is_address(name))
+        .filter(|name| bus::is_address(name))
         .or_else(|| bus_device.property("PCI_SLOT_NAME"));
     let (card, render) = (first(nodes, "card"), first(nodes, "renderD"));
     let name = card.or(render).or(address.as_deref()).unwrap_or(device.name());
     let ids = bus_device.hex("vendor").ok().zip(bus_device.hex("device").ok());
     let mut gpu = Gpu {
         name: clean(name),
-        identity: address.clone().or_else(|| pci::place_of(&device.path)).unwrap_or(clean(name)),
+        identity: address.clone().or_else(|| bus::place_of(&device.path)).unwrap_or(clean(name)),
         pci_address: address.unwrap_or_default(),
         pci_id: ids
             .map(|(vendor, device)| format!("{vendor:04x}:{device:04x}"))
