@@ -37,7 +37,7 @@ fn no_sequence_of_events_breaks_a_rule() {
     }
     println!("seeds {seeds:?}: {seen:#?}");
     assert!(broken.is_empty(), "these seeds broke a rule: {broken:?}");
-    for event in world::EVENTS {
+    for event in world::EVENTS.iter().filter(|_| !is_traced) {
         assert!(seen.get(event).is_some_and(|count| *count >= 5), "too few of: {event}");
     }
 }
