@@ -46,19 +46,19 @@ impl BootMarker {
         marker
     }
 
-    fn save(&self) {
+    /// Tells whether it was written.
+    fn save(&self) -> bool {
         let json = serde_json::to_vec(&self.record).expect("numbers and text have a JSON form");
-        if let Err(error) = self.state_dir.replace(FILE, &json) {
-            tracing::warn!("{error:#}");
-            // On a full disk, a mark that stays would make the next reboot look like a crash.
-            _ = std::fs::remove_file(self.state_dir.path_of(FILE));
-        }
+        self.state_dir.replace(FILE, &json).inspect_err(|error| tracing::warn!("{error:#}")).is_ok()
     }
 }
 
 impl Drop for BootMarker {
     fn drop(&mut self) {
         self.record.running_in.clear();
-        self.save();
+        // On a full disk, a mark that stays would make the next reboot look like a crash.
+        if !self.save() {
+            _ = std::fs::remove_file(self.state_dir.path_of(FILE));
+        }
     }
 }
