@@ -172,6 +172,8 @@ fn an_agent_with_a_full_disk_goes_on_from_memory() {
     // The last spool that it could write was three changes ago.
     wait_until("the agent to hear that they are stored", || spool() != last_written);
     agent.stop(SIGKILL);
+    // An agent that cannot write this file removes it, which would make room for the spool.
+    fs::remove_file(node.host.state_dir.join("boots.json")).unwrap();
     disk.fill();
     agent = node.host.start_agent(&aggregator);
     agent.wait_for_line("connected as node");
