@@ -137,7 +137,7 @@ components:
         pipeline: { type: string }
         repo: { type: string }
         workflow: { type: string }
-        event: &event { type: string, enum: [push, pull, batch, asked] }
+        event: &event { type: string, enum: [push, pull, batch, asked, schedule] }
         ref: { type: string }
         pull: *string_or_null
         sha: { type: string, description: The commit that is tested }

@@ -23,7 +23,7 @@ impl Files {
     }
 
     pub fn mirror(&self, repo: &Repo) -> Mirror {
-        Mirror::new(&self.mirrors, repo.remote.clone())
+        Mirror::new(&self.mirrors, repo.remote.clone()).with_submodules(&repo.submodules)
     }
 
     pub fn mirrors(&self) -> &Path {

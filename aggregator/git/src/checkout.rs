@@ -1,4 +1,5 @@
-//! A working tree that holds no credential, and no object that its commit cannot reach.
+//! A working tree that holds no credential, and no object that its commit cannot reach, unless
+//! the tags are asked for.
 
 use std::path::{Path, PathBuf};
 
@@ -6,19 +7,19 @@ use crate::command::Git;
 use crate::error::{CheckoutError, Error};
 use crate::lfs;
 use crate::mirror::Mirror;
-use crate::remote::Remote;
 use crate::sha::Sha;
-use crate::submodules::{self, Submodule};
+use crate::submodules::{self, MAX_SUBMODULE_NESTING, Submodule};
 
-const MAX_NESTING: usize = 5;
 const MAX_SUBMODULES: usize = 200;
 
 pub struct CheckoutRequest<'a> {
     pub full_ref: &'a str,
     pub sha: &'a Sha,
     pub with_lfs: bool,
-    /// The only URLs that a submodule is fetched from. With `None`, submodules stay empty.
-    pub submodules: Option<&'a [Remote]>,
+    pub with_submodules: bool,
+    pub with_tags: bool,
+    /// How many commits of history, in the submodules too. `None` for all.
+    pub depth: Option<u32>,
 }
 
 pub struct CheckedOut {
@@ -33,25 +34,40 @@ impl Mirror {
         top: &Path,
     ) -> Result<CheckedOut, CheckoutError> {
         std::fs::create_dir_all(top).map_err(Error::at(top))?;
-        self.copy_commit(request.sha, &self.refspec(request).await, top).await?;
+        let mut refspecs = vec![self.refspec(request).await];
+        if request.with_tags {
+            refspecs.push("refs/tags/*:refs/tags/*".to_owned());
+            // The run's own tag may have moved on.
+            refspecs.extend(
+                request
+                    .full_ref
+                    .starts_with("refs/tags/")
+                    .then(|| format!("^{}", request.full_ref)),
+            );
+        }
+        self.copy_commit(request.sha, &refspecs, request.depth, top).await?;
         let mut repositories = Vec::new();
         let mut pending = vec![(self.clone(), request.sha.clone(), PathBuf::new(), 0)];
-        while let Some((mirror, sha, place, depth)) = pending.pop() {
+        while let Some((mirror, sha, place, nesting)) = pending.pop() {
             let folder = top.join(&place);
             write_files(&sha, &folder).await?;
             if request.with_lfs {
                 lfs::fill(&mirror, &sha, &folder).await?;
             }
             repositories.push(place.clone());
-            let Some(listed) = request.submodules else { break };
-            for submodule in submodules::list(&folder).await? {
-                if depth == MAX_NESTING || repositories.len() + pending.len() > MAX_SUBMODULES {
+            if !request.with_submodules {
+                break;
+            }
+            for submodule in submodules::of_checkout(&folder).await? {
+                if nesting == MAX_SUBMODULE_NESTING
+                    || repositories.len() + pending.len() > MAX_SUBMODULES
+                {
                     return Err(CheckoutError::Commit(format!(
-                        "a checkout may have {MAX_SUBMODULES} submodules, nested {MAX_NESTING} deep"
+                        "a checkout may have {MAX_SUBMODULES} submodules, nested {MAX_SUBMODULE_NESTING} deep"
                     )));
                 }
-                let source = mirror.copy_submodule(&submodule, listed, &folder).await?;
-                pending.push((source, submodule.sha, place.join(submodule.path), depth + 1));
+                let source = mirror.copy_submodule(&submodule, request.depth, &folder).await?;
+                pending.push((source, submodule.sha, place.join(submodule.path), nesting + 1));
             }
         }
         Ok(CheckedOut { repositories })
@@ -72,7 +88,13 @@ impl Mirror {
     }
 
     /// A fetch, since a clone or a link would bring every branch's objects.
-    async fn copy_commit(&self, sha: &Sha, refspec: &str, folder: &Path) -> Result<(), Error> {
+    async fn copy_commit(
+        &self,
+        sha: &Sha,
+        refspecs: &[String],
+        depth: Option<u32>,
+        folder: &Path,
+    ) -> Result<(), Error> {
         let copy = async {
             Git::init(folder, sha).run().await?;
             git(folder)
@@ -85,7 +107,9 @@ impl Mirror {
                     "--update-shallow",
                 ])
                 .args(["--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--update-head-ok"])
-                .args([self.path.as_os_str(), refspec.as_ref()])
+                .args(depth.map(|depth| format!("--depth={depth}")))
+                .args([&self.path])
+                .args(refspecs)
                 .run()
                 .await
         };
@@ -95,36 +119,23 @@ impl Mirror {
     /// Returns the submodule's mirror.
     async fn copy_submodule(
         &self,
-        Submodule { path, url, sha }: &Submodule,
-        listed: &[Remote],
+        submodule @ Submodule { path, sha, .. }: &Submodule,
+        depth: Option<u32>,
         folder: &Path,
     ) -> Result<Self, CheckoutError> {
-        let refuse = |why: String| CheckoutError::Commit(format!("the submodule {path} {why}"));
-        let wanted = self.remote.submodule(url).map_err(|_| refuse("has no valid URL".into()))?;
-        let Some(remote) = listed.iter().find(|it| it.is_same_repository(&wanted)) else {
-            return Err(refuse(format!(
-                "cannot be fetched, since the operator has not listed {wanted} in this repository's \
-                 `submodules`; list it, or leave them out with `checkout: {{submodules: false}}`"
-            )));
-        };
+        let source = self.fetch_submodule(submodule).await?;
         let inner = folder.join(path);
         let is_reached_without_links = (inner.canonicalize().ok())
             .is_some_and(|real| folder.canonicalize().is_ok_and(|top| real == top.join(path)));
         if !is_reached_without_links {
-            return Err(refuse("is behind a link".into()));
+            return Err(CheckoutError::Commit(format!("the submodule {path} is behind a link")));
         }
-        let source = Self::new(self.path.parent().unwrap_or(&self.path), remote.clone());
-        if !source.has(sha).await {
-            source.update().await?;
-            if !source.has(sha).await {
-                return Err(refuse(format!("is at {sha}, which no branch or tag of {remote} has")));
-            }
-        }
-        if let Err(error) = source.copy_commit(sha, sha.as_str(), &inner).await {
+        let refspecs = [sha.to_string()];
+        if let Err(error) = source.copy_commit(sha, &refspecs, depth, &inner).await {
             if !source.heal().await? {
                 return Err(error.into());
             }
-            source.copy_commit(sha, sha.as_str(), &inner).await?;
+            source.copy_commit(sha, &refspecs, depth, &inner).await?;
         }
         Ok(source)
     }

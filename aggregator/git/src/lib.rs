@@ -30,3 +30,4 @@ pub use self::refs::{Refs, UnknownDefaultBranch};
 pub use self::remote::{InvalidRemote, Remote};
 pub use self::sha::Sha;
 pub use self::squash::squash_trailer;
+pub use self::submodules::{MAX_SUBMODULE_NESTING, Submodule};

@@ -18,6 +18,8 @@ const DEFAULT_BRANCH_FILE: &str = "nodewell-head";
 pub struct Mirror {
     pub(crate) path: PathBuf,
     pub remote: Remote,
+    /// The only URLs that a submodule is fetched from.
+    pub submodules: Vec<Remote>,
 }
 
 impl Mirror {
@@ -26,7 +28,11 @@ impl Mirror {
         let digest = ring::digest::digest(&ring::digest::SHA256, remote.to_string().as_bytes());
         let label = remote.default_name().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let name = format!("{label:.60}-{}.git", hex::encode(&digest.as_ref()[..8]));
-        Self { path: mirrors.join(name), remote }
+        Self { path: mirrors.join(name), remote, submodules: Vec::new() }
+    }
+
+    pub fn with_submodules(self, listed: &[Remote]) -> Self {
+        Self { submodules: listed.to_vec(), ..self }
     }
 
     /// Whether an update has ever ended well, and so [`Self::default_branch`] means something.

@@ -16,7 +16,23 @@ impl Mirror {
     /// What is directly in these folders, in the order of the folders.
     pub async fn list_folders(&self, sha: &Sha, folders: &[&str]) -> Result<Vec<TreeEntry>, Error> {
         let folders: Vec<_> = folders.iter().map(|folder| format!("{folder}/")).collect();
-        let listing = self.git().args(["ls-tree", "-z", "-l", sha.as_str(), "--"]).args(&folders);
+        let mut entries = self.list(sha, &folders).await?;
+        entries.sort_by_key(|entry| folders.iter().position(|it| entry.path.starts_with(it)));
+        Ok(entries)
+    }
+
+    /// Those of these paths that the commit has.
+    pub async fn list_paths(&self, sha: &Sha, paths: &[String]) -> Result<Vec<TreeEntry>, Error> {
+        let mut entries = if paths.is_empty() { Vec::new() } else { self.list(sha, paths).await? };
+        entries.retain(|entry| paths.contains(&entry.path));
+        Ok(entries)
+    }
+
+    async fn list(&self, sha: &Sha, paths: &[String]) -> Result<Vec<TreeEntry>, Error> {
+        let listing = self
+            .git()
+            .args(["--literal-pathspecs", "ls-tree", "-z", "-l", sha.as_str(), "--"])
+            .args(paths);
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             let [mode, _, id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
@@ -29,9 +45,7 @@ impl Mirror {
                 size: size.parse().unwrap_or(0),
             })
         };
-        let mut entries: Vec<_> = listing.text().await?.split('\0').filter_map(entry).collect();
-        entries.sort_by_key(|entry| folders.iter().position(|it| entry.path.starts_with(it)));
-        Ok(entries)
+        Ok(listing.text().await?.split('\0').filter_map(entry).collect())
     }
 
     pub async fn read_blobs(&self, ids: &[&Sha]) -> Result<Vec<Vec<u8>>, Error> {

@@ -1,42 +1,37 @@
 //! A workflow file as it was read.
 
-use std::fmt;
-
+use crate::inputs::{self, InputError, Inputs};
 use crate::job::Job;
+use crate::matrix::Cell;
+use crate::mistake::{Mistake, Severity};
+use crate::run_condition::Guard;
 use crate::trigger::Triggers;
+use crate::variables::Env;
 
 #[derive(Clone, Debug)]
 pub struct WorkflowFile {
     pub path: String,
+    /// The paths of the shared steps that it uses, also through others.
+    pub shared: Vec<String>,
     /// With an error, only its job's name, `on` and `runners` mean anything.
     pub workflow: Workflow,
     pub mistakes: Vec<Mistake>,
 }
 
-/// A job, with when and by whom it is run.
+/// A job, with when, how often and by whom it is run.
 #[derive(Clone, Debug, Default)]
 pub struct Workflow {
     pub on: Triggers,
+    pub inputs: Inputs,
     pub runners: Vec<String>,
     /// `queue: first`: it must pass on a pull before the pull enters a batch.
     pub is_preflight: bool,
+    /// None without a matrix.
+    pub(crate) cells: Vec<Cell>,
+    /// Its `if`, with the inputs of the file that has it.
+    pub(crate) guard: Option<(Guard, Inputs)>,
+    /// No expression in it is evaluated. [`WorkflowFile::jobs`] gives what is run.
     pub job: Job,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Mistake {
-    pub file: String,
-    pub line: usize,
-    pub severity: Severity,
-    pub message: String,
 }
 
 impl WorkflowFile {
@@ -47,22 +42,28 @@ impl WorkflowFile {
     pub fn first_error(&self) -> Option<&Mistake> {
         self.mistakes.iter().find(|mistake| mistake.severity == Severity::Error)
     }
+
+    /// Whether one of these is the file, one of its shared steps, or the submodule that holds one.
+    pub fn is_among(&self, changed: &[String]) -> bool {
+        let covers = |changed: &String, own: &String| {
+            own.strip_prefix(changed).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        changed.iter().any(|it| *it == self.path || self.shared.iter().any(|own| covers(it, own)))
+    }
 }
 
 impl Workflow {
     pub fn is_for_runner(&self, name: &str) -> bool {
         self.runners.is_empty() || self.runners.iter().any(|runner| runner == name)
     }
-}
 
-impl Mistake {
-    pub fn as_reason(&self) -> String {
-        format!("{}:{}: {}", self.file, self.line, self.message)
+    /// For a start by hand.
+    pub fn check_inputs(&self, given: &Env) -> Result<(), InputError> {
+        inputs::check(&self.inputs, given)
     }
-}
 
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}: {}: {}", self.file, self.line, self.severity, self.message)
+    /// A pull's base says whether and where a required workflow runs.
+    pub fn take_gate_of(&mut self, Self { on, runners, is_preflight, guard, .. }: Self) {
+        (self.on, self.runners, self.is_preflight, self.guard) = (on, runners, is_preflight, guard);
     }
 }

@@ -3,7 +3,7 @@
 //! Each run stores its job as JSON. So a key keeps its name and its default for good, and a new key
 //! needs a default that means what a stored job meant.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -12,12 +12,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifact_path::ArtifactPath;
 use crate::cache_path::CachePath;
+use crate::expression::{Expression, Template};
+use crate::matrix::Cell;
 use crate::needs::Needs;
-use crate::patterns::RefPatterns;
+use crate::run_condition::RunCondition;
+use crate::scope::{Occasion, Templates};
+use crate::setting::Formula;
+use crate::step::{Call, Step};
+use crate::stored::{is_default, milliseconds};
+use crate::variables::Env;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
-
-pub type Env = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,7 +30,16 @@ pub struct Job {
     /// The workflow's name.
     pub name: String,
     #[serde(skip_serializing_if = "is_default")]
+    pub cell: Cell,
+    /// A failure of this cell cancels the others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fail_fast: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub after: Vec<String>,
+    #[serde(rename = "if", skip_serializing_if = "is_default")]
+    pub condition: Option<RunCondition>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub concurrency: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub superseded: Superseded,
     #[serde(skip_serializing_if = "is_default")]
@@ -52,9 +66,14 @@ pub struct Job {
     pub variable_prefix: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub env: Env,
+    #[serde(skip_serializing_if = "is_default")]
+    pub env_templates: Templates,
     /// The secrets of each step that names none of its own.
     #[serde(skip_serializing_if = "is_default")]
     pub secrets: Vec<String>,
+    /// Those of them that such a step cannot do without.
+    #[serde(skip_serializing_if = "is_default")]
+    pub required: BTreeSet<String>,
     /// The secrets whose values may be in an artifact.
     #[serde(skip_serializing_if = "is_default")]
     pub embeds: BTreeSet<String>,
@@ -62,47 +81,29 @@ pub struct Job {
     pub cache: Vec<CachePath>,
     #[serde(skip_serializing_if = "is_default")]
     pub artifacts: Vec<ArtifactPath>,
+    /// Test reports. They are kept with the artifacts, and may be missing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub junit: Vec<ArtifactPath>,
     /// See [`Self::time_limit`].
     #[serde(rename = "timeout_ms", with = "milliseconds", skip_serializing_if = "is_default")]
     pub timeout: Option<Duration>,
     pub steps: Vec<Step>,
     #[serde(skip_serializing_if = "is_default")]
     pub stop: Option<Step>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub calls: Vec<Call>,
+    /// The settings that are not evaluated yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub formulas: Vec<Formula>,
+    /// Only where there is an expression or an input.
+    #[serde(skip_serializing_if = "is_default")]
+    pub occasion: Option<Occasion>,
+    /// It has inputs or reads `event`, so another event on the same commit may run it otherwise.
+    #[serde(skip_serializing_if = "is_default")]
+    pub varies_by_event: bool,
     /// What `lint` warns of. Each attempt's log repeats it.
     #[serde(skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Step {
-    pub name: String,
-    pub run: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub shell: Shell,
-    #[serde(rename = "timeout_ms", with = "milliseconds", skip_serializing_if = "is_default")]
-    pub timeout: Option<Duration>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub env: Env,
-    /// See [`Job::secrets_of`].
-    #[serde(skip_serializing_if = "is_default")]
-    pub secrets: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub refs: Option<RefPatterns>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub finish: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Shell {
-    /// As [`Self::Bash`] where there is one, else `sh -e`, with `pipefail` if it has that.
-    #[default]
-    Auto,
-    /// `bash -eo pipefail`.
-    Bash,
-    /// `sh -e`.
-    Sh,
 }
 
 /// What a newer push to the same ref does to a run.
@@ -121,20 +122,37 @@ pub struct Resources {
     pub millicores: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub memory_bytes: Option<u64>,
+    /// Of `/dev/shm`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shm_bytes: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Service {
     pub name: String,
     pub image: String,
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// It replaces the image's `CMD`, unless it is empty.
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: Vec<String>,
+    /// The steps start once something listens on it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub port: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
     pub env: Env,
+    #[serde(skip_serializing_if = "is_default")]
+    pub env_templates: Templates,
 }
 
 /// What the workspace holds besides the commit's own files.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Checkout {
+    /// How many commits of history. `None` for all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub depth: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tags: bool,
     pub lfs: bool,
     pub submodules: bool,
 }
@@ -150,6 +168,43 @@ impl Job {
         step.secrets.as_ref().unwrap_or(&self.secrets)
     }
 
+    /// Those of its secrets that the step cannot do without.
+    pub fn required_of<'a>(&'a self, step: &'a Step) -> &'a BTreeSet<String> {
+        if step.secrets.is_some() { &step.required } else { &self.required }
+    }
+
+    /// `WORKFLOW`, or `WORKFLOW/CELL`.
+    pub fn full_name(&self) -> String {
+        match self.cell.name.as_str() {
+            "" => self.name.clone(),
+            cell => format!("{}/{cell}", self.name),
+        }
+    }
+
+    /// Whether an expression reads what a workflow of its `after` exports.
+    pub fn reads_exports(&self) -> bool {
+        let is_export =
+            |path: Vec<&str>| path.get(2).is_none_or(|key| !key.eq_ignore_ascii_case("status"));
+        self.expressions().flat_map(|it| it.paths_in("after")).any(is_export)
+    }
+
+    /// Those that are not evaluated yet.
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        let guard = self.condition.as_ref().map(|it| &it.guard);
+        let templates = [&self.env_templates]
+            .into_iter()
+            .chain(guard.map(|it| &it.env_templates))
+            .chain(self.services.iter().map(|it| &it.env_templates))
+            .chain(self.steps.iter().map(|it| &it.env_templates))
+            .chain(self.calls.iter().flat_map(|it| [&it.with, &it.env_templates]))
+            .flat_map(Templates::values)
+            .chain(self.formulas.iter().map(|it| &it.template));
+        let conditions = (self.steps.iter().flat_map(|it| &it.condition))
+            .chain(self.calls.iter().flat_map(|it| &it.condition))
+            .chain(guard.map(|it| &it.condition));
+        templates.flat_map(Template::expressions).chain(conditions.map(|it| &it.expression))
+    }
+
     /// Whether the step may do what cannot be taken back: it has `finish`, or asks for a secret.
     pub fn is_irreversible(&self, step: &Step) -> bool {
         step.finish || !self.secrets_of(step).is_empty()
@@ -157,13 +212,6 @@ impl Job {
 
     pub fn may_deploy(&self) -> bool {
         self.steps.iter().any(|step| self.is_irreversible(step))
-    }
-}
-
-impl Step {
-    /// A step with `on` is skipped on other refs, and on the merged commits of pulls and batches.
-    pub fn runs_on(&self, full_ref: &str, is_merge: bool) -> bool {
-        self.refs.as_ref().is_none_or(|refs| !is_merge && refs.matches(full_ref))
     }
 }
 
@@ -175,34 +223,23 @@ impl Resources {
     pub fn memory(&self) -> Option<ByteSize> {
         self.memory_bytes.map(ByteSize)
     }
+
+    pub fn shm(&self) -> Option<ByteSize> {
+        self.shm_bytes.map(ByteSize)
+    }
+
+    pub(crate) fn check(&self) -> Result<(), &'static str> {
+        match self.shm_bytes.zip(self.memory_bytes) {
+            Some((shm, memory)) if shm > memory => {
+                Err("`shm` is a part of `memory`, so it cannot be larger")
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Default for Checkout {
     fn default() -> Self {
-        Self { lfs: true, submodules: true }
-    }
-}
-
-/// Letters, digits and `_`, with no digit first.
-pub fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-mod milliseconds {
-    use std::time::Duration;
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(time: &Option<Duration>, to: S) -> Result<S::Ok, S::Error> {
-        time.map(|time| u64::try_from(time.as_millis()).unwrap_or(u64::MAX)).serialize(to)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
-        Ok(Option::deserialize(from)?.map(Duration::from_millis))
+        Self { depth: None, tags: false, lfs: true, submodules: true }
     }
 }

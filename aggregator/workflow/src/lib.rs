@@ -1,25 +1,47 @@
 //! Workflow files: their model, and reading them with every mistake reported at once. No I/O.
 
+mod after;
 mod artifact_path;
 mod cache_path;
+mod expression;
 mod file;
 mod glob;
+mod inputs;
 mod job;
+mod matrix;
+mod mistake;
 mod needs;
 mod patterns;
+mod plan;
 mod read;
+mod run_condition;
+mod schedule;
+mod scope;
+mod setting;
+mod step;
+mod stored;
 mod trigger;
+mod values;
+mod variables;
 
+pub use self::after::{After, ExportConflict, Outcome, Predecessor, join_exports};
 pub use self::artifact_path::{ArtifactPath, Search};
 pub use self::cache_path::CachePath;
-pub use self::file::{Mistake, Severity, Workflow, WorkflowFile};
+pub use self::file::{Workflow, WorkflowFile};
 pub use self::glob::{Glob, PatternError};
-pub use self::job::{
-    Checkout, Env, Job, Resources, Service, Shell, Step, Superseded, is_variable_name,
-};
-pub use self::needs::{DiskKind, GpuNeed, Needs};
+pub use self::inputs::{Input, InputError, Inputs};
+pub use self::job::{Checkout, Job, Resources, Service, Superseded};
+pub use self::matrix::Cell;
+pub use self::mistake::{Mistake, Severity};
+pub use self::needs::{Arch, DiskKind, GpuNeed, Needs};
 pub use self::patterns::{PathPatterns, RefPatterns};
-pub use self::read::{FOLDERS, Refusal, Selection, Source, parse_all};
+pub use self::plan::Course;
+pub use self::read::{FOLDERS, Refusal, Selection, SharedSources, Source, parse_all, parse_with};
+pub use self::run_condition::RunCondition;
+pub use self::schedule::Schedule;
+pub use self::scope::Occasion;
+pub use self::step::{Prospect, Shell, Step};
 pub use self::trigger::{Event, Trigger, Triggers};
+pub use self::variables::{Env, MAX_VALUE_BYTES, is_reserved_variable, is_variable_name};
 
 pub const JSON_SCHEMA: &str = include_str!("../../../docs/workflow.schema.json");

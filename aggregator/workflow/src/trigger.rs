@@ -1,6 +1,11 @@
 //! When a workflow runs: `on`.
 
+use jiff::Timestamp;
+
 use crate::patterns::{PathPatterns, RefPatterns};
+use crate::schedule::Schedule;
+
+static ANY_BRANCH: Trigger = Trigger { refs: None, paths: None };
 
 #[derive(
     Clone,
@@ -25,6 +30,8 @@ pub enum Event {
     /// Pulls that the merge queue has put on their base.
     Batch,
     Asked,
+    /// A tick, on the default branch.
+    Schedule,
 }
 
 impl Event {
@@ -38,6 +45,7 @@ pub struct Triggers {
     pub(crate) push: Option<Trigger>,
     pub(crate) pull: Option<Trigger>,
     pub(crate) asked: Option<Trigger>,
+    pub schedules: Vec<Schedule>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -49,19 +57,28 @@ pub struct Trigger {
 
 impl Default for Triggers {
     fn default() -> Self {
-        Self { push: Some(Trigger::default()), pull: Some(Trigger::default()), asked: None }
+        Self { push: Some(Trigger::default()), pull: Some(Trigger::default()), ..Self::NEVER }
     }
 }
 
 impl Triggers {
+    pub(crate) const NEVER: Self =
+        Self { push: None, pull: None, asked: None, schedules: Vec::new() };
+
+    /// The first tick of any schedule that is later than this.
+    pub fn next_tick(&self, after: Timestamp) -> Option<Timestamp> {
+        self.schedules.iter().filter_map(|schedule| schedule.next_tick(after)).min()
+    }
+
     /// The trigger that this event on this ref sets off. A pull or a batch goes by its base.
     pub fn find(&self, event: Event, full_ref: &str) -> Option<&Trigger> {
         let trigger = match event {
-            Event::Push => &self.push,
-            Event::Pull | Event::Batch => &self.pull,
-            Event::Asked => &self.asked,
+            Event::Push => self.push.as_ref(),
+            Event::Pull | Event::Batch => self.pull.as_ref(),
+            Event::Asked => self.asked.as_ref(),
+            Event::Schedule => self.schedules.first().map(|_| &ANY_BRANCH),
         };
-        trigger.as_ref().filter(|trigger| match &trigger.refs {
+        trigger.filter(|trigger| match &trigger.refs {
             Some(refs) => refs.matches(full_ref),
             None => full_ref.starts_with("refs/heads/"),
         })

@@ -4,6 +4,7 @@ mod bounds;
 mod caches;
 mod checkout;
 mod foreground;
+mod format;
 mod git;
 mod handover;
 mod nodes;

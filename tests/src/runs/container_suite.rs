@@ -9,6 +9,7 @@ macro_rules! container_suite {
             an_image_with_an_entrypoint_and_a_homeless_user_works,
             an_image_without_sh_or_tar_is_named,
             a_service_answers_on_localhost,
+            steps_start_once_a_services_port_is_open,
             knotless_files_get_their_own_folder_and_variables,
             an_artifact_that_cannot_be_read_fails_the_run,
             insisting_on_bash_where_there_is_none_is_an_error,
@@ -48,6 +49,24 @@ steps:
 "#;
     rig.repo.workflow("ci", yaml).commit();
     rig.run(&[]).exits(0).says("served $(PATH) $$");
+}
+
+pub fn steps_start_once_a_services_port_is_open(rig: &Rig<impl Backend>) {
+    let yaml = |port| {
+        let command =
+            "[sh, -c, 'sleep 3; echo served >/tmp/index.html; exec httpd -f -p 8080 -h /tmp']";
+        let service =
+            format!("{{image: '127.0.0.1:5000/lab/web:1', command: {command}, port: {port}}}");
+        format!(
+            "services: {{web: {service}}}\nsteps: [{{run: 'wget -qO- http://127.0.0.1:8080/'}}]"
+        )
+    };
+    rig.repo.workflow("ci", &yaml(8080)).commit();
+    rig.run(&[]).exits(0).says("\nserved\n");
+    rig.repo.workflow("ci", &yaml(8081)).commit();
+    rig.run(&["--start-timeout=20s"])
+        .exits(2)
+        .says("code: the service web did not listen on port 8081 within 20s");
 }
 
 pub fn knotless_files_get_their_own_folder_and_variables(rig: &Rig<impl Backend>) {

@@ -3,6 +3,7 @@
 pub mod artifact_suite;
 pub mod cache_suite;
 pub mod container_suite;
+pub mod flow_suite;
 pub mod secret_suite;
 pub mod step_suite;
 pub mod suite;

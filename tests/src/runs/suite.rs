@@ -22,6 +22,7 @@ macro_rules! executor_suite {
             a_killed_aggregator_cleans_up_and_retries
         );
         $crate::step_suite!($backend);
+        $crate::flow_suite!($backend);
         $crate::artifact_suite!($backend);
         $crate::secret_suite!($backend);
         $crate::cache_suite!($backend);

@@ -85,7 +85,11 @@ impl CacheFilter {
         };
         let is_ref = |given: &String| full_names(given).contains(&key.full_ref);
         self.repo.as_ref().is_none_or(is_repo)
-            && self.workflow.as_ref().is_none_or(|given| *given == key.workflow)
+            && self.workflow.as_ref().is_none_or(|given| {
+                // A matrix has a cache for each cell, named `WORKFLOW/CELL`.
+                *given == key.workflow
+                    || key.workflow.split_once('/').is_some_and(|it| it.0 == given)
+            })
             && self.ref_name.as_ref().is_none_or(is_ref)
     }
 }

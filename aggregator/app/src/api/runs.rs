@@ -43,6 +43,7 @@ pub enum Event {
     Pull,
     Batch,
     Asked,
+    Schedule,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -31,7 +31,7 @@ macro_rules! same_variants {
 same_variants!(ci::Status => Status: Queued, Running, Success, Failure, Error, Skipped, Cancelled);
 same_variants!(Status => ci::Status: Queued, Running, Success, Failure, Error, Skipped, Cancelled);
 same_variants!(ci::Cause => Cause: Code, Node, Infrastructure);
-same_variants!(workflow::Event => Event: Push, Pull, Batch, Asked);
+same_variants!(workflow::Event => Event: Push, Pull, Batch, Asked, Schedule);
 same_variants!(ci::EntryState => EntryState: Waiting, Testing, Landed, Ejected);
 same_variants!(ci::fitness::Presence => Presence: Online, Lost, Left);
 same_variants!(ci::Takes => Takes: All, Last, NoGpu, None, MonitorOnly);

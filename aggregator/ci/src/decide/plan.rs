@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use nodewell_git::{Refs, Sha};
-use nodewell_workflow::{Event, Job, Superseded, Trigger, WorkflowFile};
+use nodewell_workflow::{Event, Job, Occasion, Superseded, Trigger, WorkflowFile};
 
 use super::pipelines::{Outset, Plan, PlannedRun};
 use crate::model::ids::{self, RefName};
@@ -86,7 +86,7 @@ pub fn for_event<'a>(
         let trigger = file.workflow.on.find(revision.event, by_ref)?;
         Some(planned(file, &revision, outset(file, trigger, diff)))
     };
-    let runs = files.into_iter().filter_map(run).collect();
+    let runs = files.into_iter().filter_map(run).flatten().collect();
     Plan { id: ids::generate(), revision, lacks_approval: false, runs }
 }
 
@@ -111,7 +111,7 @@ pub fn for_start(
         } else if ![Event::Asked, Event::Push, Event::Pull].into_iter().any(runs_on) {
             return Err(CannotStart::PrerequisiteDoesNotRun { path, full_ref });
         }
-        runs.push(planned(file, &revision, Outset::Queued));
+        runs.extend(planned(file, &revision, Outset::Queued));
     }
     Ok(Plan { id: ids::generate(), revision, lacks_approval: false, runs })
 }
@@ -158,9 +158,7 @@ fn outset(file: &WorkflowFile, trigger: &Trigger, diff: Diff<'_>) -> Outset {
             Outset::Ended(End::Skipped { by: None })
         }
         Diff::FromNewest(diffs) => match diffs.get(file.name()) {
-            Some(&(sha, changed))
-                if !trigger.wants(Some(changed)) && !changed.contains(&file.path) =>
-            {
+            Some(&(sha, changed)) if !trigger.wants(Some(changed)) && !file.is_among(changed) => {
                 Outset::UnchangedSince(sha.clone())
             }
             _ => Outset::Queued,
@@ -169,16 +167,27 @@ fn outset(file: &WorkflowFile, trigger: &Trigger, diff: Diff<'_>) -> Outset {
     }
 }
 
-fn planned(file: &WorkflowFile, revision: &Revision, outset: Outset) -> PlannedRun {
-    let job = &file.workflow.job;
-    PlannedRun {
+fn planned(file: &WorkflowFile, revision: &Revision, outset: Outset) -> Vec<PlannedRun> {
+    let occasion = Occasion {
+        event: revision.event,
+        repo: revision.repo.to_string(),
+        full_ref: revision.full_ref.to_string(),
+        sha: revision.sha.to_string(),
+        pull: revision.merge.as_ref().and_then(|it| Some(it.pull.as_ref()?.to_string())),
+        inputs: BTreeMap::new(),
+    };
+    let runs = file.jobs(&occasion).into_iter().map(|(cell, job)| PlannedRun {
         id: ids::generate(),
-        workflow: job.name.clone(),
-        cell: String::new(),
-        rules: rules(job, revision),
-        job: file.first_error().is_none().then(|| job.clone()),
-        outset,
-    }
+        workflow: file.name().to_owned(),
+        cell: cell.name,
+        rules: rules(job.as_ref().unwrap_or(&file.workflow.job), revision),
+        outset: match &job {
+            Ok(_) => outset.clone(),
+            Err(why) => Outset::Ended(End::Error { cause: Cause::Code, reason: why.as_reason() }),
+        },
+        job: job.ok(),
+    });
+    runs.collect()
 }
 
 pub fn rules(job: &Job, revision: &Revision) -> Rules {

@@ -87,8 +87,8 @@ mod tests {
     #[test]
     fn of_those_that_watch_exactly_one_takes_a_workflow() {
         let takers = |runners: &[&str]| {
-            let runners = runners.iter().map(|name| name.to_string()).collect();
-            let workflow = Workflow { runners, ..Workflow::default() };
+            let mut workflow = Workflow::default();
+            workflow.runners.extend(runners.iter().map(|name| name.to_string()));
             let takes = |(us, peer): &(&str, &str)| {
                 let (peers, has_queue) = (vec![peer.to_string()], *us == "east");
                 let settings = PullSettings { peers, has_queue, ..PullSettings::default() };

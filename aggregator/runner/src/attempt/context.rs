@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use nodewell_base::units::show_duration;
-use nodewell_git::{Mirror, Remote};
-use nodewell_workflow::Job;
+use nodewell_git::Mirror;
+use nodewell_workflow::{After, Job};
 use tokio::sync::watch;
 
 use crate::cache::Caches;
@@ -16,6 +16,7 @@ use crate::log::Log;
 use crate::secrets::Secrets;
 use crate::spec::{Interrupt, Limits, Observer, Revision, SandboxId};
 
+/// Also for the steps that still run after a cancel or the run's timeout.
 pub const STOP_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 /// For each of four: the checkout and the cache going in, the artifacts and the cache coming out.
 const TRANSFER_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -31,11 +32,12 @@ pub struct Attempt<'a> {
     pub is_developers: bool,
     /// If it lacks the commit, the attempt fetches that.
     pub mirror: &'a Mirror,
-    pub submodules: &'a [Remote],
     pub checkouts: &'a Checkouts,
     /// A folder of this attempt's own, which it makes and removes.
     pub work: PathBuf,
-    /// Each workflow in `after` by its name, with its artifact archive unless it made none.
+    /// How the workflows in its `after` ended, and what they exported.
+    pub after: &'a After,
+    /// Each of those as `WORKFLOW` or `WORKFLOW/CELL`, with its artifact archive unless it made none.
     pub inputs: Vec<(String, Option<PathBuf>)>,
     /// Where its own artifact archive goes.
     pub artifacts: PathBuf,
@@ -58,7 +60,7 @@ impl Attempt<'_> {
             start_timeout: self.limits.start_timeout,
             lifetime: self.limits.start_timeout
                 + self.job.time_limit()
-                + STOP_TIME_LIMIT
+                + 2 * STOP_TIME_LIMIT
                 + 4 * TRANSFER_TIME_LIMIT,
             log: self.log,
             observer: self.observer,

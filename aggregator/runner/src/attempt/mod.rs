@@ -1,6 +1,7 @@
 //! One attempt: make a sandbox, put the checkout in, run the steps, take the artifacts, clean up.
 
 mod artifacts;
+mod assignments;
 mod cache;
 mod context;
 mod control;
@@ -9,8 +10,10 @@ mod meter;
 mod process_tree;
 mod room;
 mod run;
+mod services;
 mod session;
 mod shell;
+mod step;
 mod steps;
 mod stopwatch;
 mod upload;

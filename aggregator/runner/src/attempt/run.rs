@@ -1,10 +1,12 @@
 //! The phases of an attempt, in order.
 
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use nodewell_base::remove_tree;
 use nodewell_base::units::show_duration;
+use nodewell_workflow::{Course, Env};
 use tokio::sync::OnceCell;
 
 use super::cache::{NotRestored, RunCache};
@@ -12,8 +14,8 @@ use super::context::{Attempt, within_transfer_limit};
 use super::control::{self, Control};
 use super::session::Session;
 use super::shell::Shell;
-use super::steps::Steps;
-use super::{artifacts, meter, upload};
+use super::steps::{self, Steps};
+use super::{artifacts, meter, services, upload};
 use crate::blocking::blocking;
 use crate::checkout::{Checkout, Lease, Source};
 use crate::executor::{Sandbox, Stopped};
@@ -25,6 +27,14 @@ pub struct Ended {
     pub result: Result<(), Fault>,
     /// If not, steps may still be running in it, and the caller must remove it later.
     pub is_sandbox_gone: bool,
+    /// What the steps exported, also if one failed. No value holds a secret.
+    pub exports: Env,
+}
+
+impl Ended {
+    pub fn before_any_sandbox(fault: Fault) -> Self {
+        Self { result: Err(fault), is_sandbox_gone: true, exports: Env::new() }
+    }
 }
 
 /// What a second sandbox takes over from the first.
@@ -32,6 +42,8 @@ struct Materials<'a> {
     source: Source<'a>,
     lease: Lease,
     granted: OnceCell<Granted>,
+    course: Course<'a>,
+    exports: OnceLock<Env>,
 }
 
 enum Failure {
@@ -55,12 +67,29 @@ impl From<Fault> for Failure {
 
 impl Attempt<'_> {
     pub async fn run(self) -> Ended {
-        let started = Instant::now();
         self.job.warnings.iter().for_each(|warning| self.log.note(warning));
-        let (mirror, revision, submodules) = (self.mirror, self.revision, self.submodules);
-        let source = Source { mirror, revision, options: self.job.checkout, submodules };
-        let materials =
-            Materials { lease: self.checkouts.lease(&source), source, granted: OnceCell::new() };
+        let log = self.log;
+        let refuse = |reason: String| {
+            log.note(format_args!("error: {reason}"));
+            Ended::before_any_sandbox(Fault::code(reason))
+        };
+        let job = match self.job.with_after(self.after) {
+            Ok(job) => job,
+            Err(mistake) => return refuse(mistake.as_reason()),
+        };
+        match Course::new(&job, self.after) {
+            Ok(course) => Attempt { job: &job, ..self }.run_evaluated(course).await,
+            Err(why) => refuse(format!("{why}; choose one by setting {} in `env`", why.name)),
+        }
+    }
+
+    async fn run_evaluated(&self, course: Course<'_>) -> Ended {
+        let started = Instant::now();
+        let source =
+            Source { mirror: self.mirror, revision: self.revision, options: self.job.checkout };
+        let (lease, granted, exports) =
+            (self.checkouts.lease(&source), OnceCell::new(), OnceLock::new());
+        let materials = Materials { source, lease, granted, course, exports };
         let result = tokio::select! {
             // First, so that a run that has passed and is only saving its cache ends as passed.
             biased;
@@ -85,7 +114,8 @@ impl Attempt<'_> {
             Ok(()) => format!("success after {time}"),
             Err(fault) => format!("{} after {time}: {fault}", fault.kind.status()),
         });
-        Ended { result, is_sandbox_gone: removal.is_ok() }
+        let exports = materials.exports.into_inner().unwrap_or_default();
+        Ended { result, is_sandbox_gone: removal.is_ok(), exports }
     }
 
     async fn run_warm_or_cold(&self, materials: &Materials<'_>) -> Result<(), Failure> {
@@ -109,7 +139,9 @@ impl Attempt<'_> {
         let checkout = it.lease.get(&it.source).await?;
         let Self { revision, job, mirror, is_developers, log, .. } = *self;
         let request = Request { revision, job, mirror, is_developers, log };
-        Ok((checkout, it.granted.get_or_try_init(|| Granted::find(self.secrets, request)).await?))
+        let granted = it.granted.get_or_try_init(|| Granted::find(self.secrets, request)).await?;
+        steps::check_required(self, granted)?;
+        Ok((checkout, granted))
     }
 
     async fn run_in_sandbox(
@@ -131,7 +163,8 @@ impl Attempt<'_> {
             fault = self.outgrown("the checkout", &checkout_folder) => return Err(fault.into()),
         };
 
-        let (paths, mut steps) = (sandbox.paths(), Steps::new(self, granted));
+        let (paths, mut steps) =
+            (sandbox.paths(), Steps::new(self, granted, materials.course.clone()));
         let folder = Path::new(&paths.root);
         let used = tokio::select! {
             result = self.use_sandbox(&*sandbox, checkout, &mut steps, cache.as_ref()) => result,
@@ -144,6 +177,7 @@ impl Attempt<'_> {
             Err(Stopped::Fault(fault)) => (None, Some(fault)),
             Err(Stopped::Broken) => (None, Some(sandbox.explain_break().await)),
         };
+        materials.exports.get_or_init(|| steps.exports().clone());
         steps.conclude(late_fault).map_err(|fault| match fault.kind {
             FaultKind::StepFailed if !paths.is_container => Failure::OnHost(fault),
             _ => Failure::Fault(fault),
@@ -171,8 +205,12 @@ impl Attempt<'_> {
             let dates = cache.map(RunCache::filter);
             let uploading = upload::checkout(self, sandbox.paths(), shell, checkout, dates);
             within_transfer_limit("copying the checkout", uploading).await?;
-            let Some(cache) = cache else { return Ok(None) };
-            cache.restore(sandbox, &control).await
+            if let Some(cache) = cache
+                && let Some(why) = cache.restore(sandbox, &control).await?
+            {
+                return Ok(Some(why));
+            }
+            services::wait(self, &control).await.map(|()| None)
         };
         let work = async {
             let not_restored = tokio::select! {

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use nodewell_base::shell_quote;
 use nodewell_workflow::{Env, Shell as ShellKind, Step};
 
+use super::assignments::{File, MAX_FILE_BYTES};
 use super::control::StepProcesses;
 use super::shell::Shell;
 use super::{meter, process_tree};
@@ -36,6 +37,8 @@ pub struct Exit {
     pub code: u8,
     pub before: Counters,
     pub after: Counters,
+    /// It wrote to one of the files of variables.
+    pub has_assigned: bool,
 }
 
 impl Exit {
@@ -92,14 +95,22 @@ impl Session {
             env.iter().map(|(name, value)| format!(" {name}={}", shell_quote(value))).collect();
         let program = if step.shell != ShellKind::Sh && self.has_bash { "_bash" } else { "_sh" };
         let flags = if self.has_pipefail(step.shell) { "-eo pipefail" } else { "-e" };
+        let [env_file, exports_file] = File::BOTH.map(|it| shell_quote(&paths.scratch(it.name())));
+        let folder = match step.working_directory.as_deref() {
+            None => paths.workspace(),
+            Some(absolute) if absolute.starts_with('/') => absolute.to_owned(),
+            Some(relative) => format!("{}/{relative}", paths.workspace()),
+        };
         let command = format!(
             "{read}; _before=$_counters
-            ( {OWN_OUTPUT}; printf %s {script} >{file} && cd {workspace} && set -- \"${program}\" &&
+            ( {OWN_OUTPUT}; true >{env_file} && true >{exports_file} &&
+              printf %s {script} >{file} && cd {folder} && set -- \"${program}\" &&
               export{exports} NODEWELL_STEP_TAG={tag} && exec \"$1\" {flags} {file} ) </dev/null
-            _status=$?; {read}; answer $_status $_before $_counters",
+            _status=$?; {read}; [ -s {env_file} ] || [ -s {exports_file} ]
+            answer $? $_status $_before $_counters",
             read = meter::script(paths),
             script = shell_quote(&step.run),
-            workspace = shell_quote(&paths.workspace()),
+            folder = shell_quote(&folder),
             tag = self.processes(number).tag,
         );
         let mut keep = |bytes: &[u8]| log.output(bytes).map_err(Fault::cannot("write the log"));
@@ -111,13 +122,34 @@ impl Session {
         let at_start = on_host().await;
         let answer = self.shell.ask(&command, &mut keep).await?;
         let at_end = on_host().await;
-        let [code, before, after] = answer.split(' ').collect::<Vec<_>>()[..] else {
+        let [are_files_empty, code, before, after] = answer.split(' ').collect::<Vec<_>>()[..]
+        else {
             return Err(Stopped::Broken);
         };
         Ok(Exit {
             code: code.parse().map_err(|_| Stopped::Broken)?,
             before: at_start.unwrap_or_else(|| Counters::parse(before)),
             after: at_end.unwrap_or_else(|| Counters::parse(after)),
+            has_assigned: are_files_empty == "0",
         })
+    }
+
+    /// What the last step wrote to the file, up to a little over the limit. It leaves the file
+    /// empty, since a value that is refused may be a secret.
+    pub async fn take(&mut self, paths: &SandboxPaths, file: File) -> Result<Vec<u8>, Stopped> {
+        let script = format!(
+            r#"( [ -f {file} ] || exit; _left={MAX_FILE_BYTES}
+              while [ $_left -ge 0 ] && {{ IFS= read -r _line || [ -n "$_line" ]; }}; do
+                printf '%s\n' "$_line"; _left=$((_left - ${{#_line}} - 1))
+              done <{file}; true >{file} ) 2>/dev/null; answer"#,
+            file = shell_quote(&paths.scratch(file.name())),
+        );
+        let mut written = Vec::new();
+        let mut keep = |bytes: &[u8]| {
+            written.extend(bytes.iter().take(MAX_FILE_BYTES + 1 - written.len()));
+            Ok(())
+        };
+        self.shell.ask(&script, &mut keep).await?;
+        Ok(written)
     }
 }

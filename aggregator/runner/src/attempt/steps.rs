@@ -1,49 +1,79 @@
-//! The steps in order, then `stop`: their variables, time limits and interruption.
-
-use std::pin::pin;
-use std::time::Duration;
+//! The steps in order, then `stop`: which of them run, their time limits and interruption.
 
 use nodewell_base::units::show_duration;
-use nodewell_workflow::{Shell, Step};
-use tokio::time::timeout;
+use nodewell_workflow::{Course, Env, Prospect, Shell, Step};
 
+use super::assignments::{Assignments, File};
 use super::context::{Attempt, STOP_TIME_LIMIT};
 use super::control::Control;
-use super::session::{Exit, Session};
+use super::session::Session;
+use super::step::{Ran, Shells};
 use super::stopwatch::Stopwatch;
-use super::{leftovers, meter, variables};
+use super::variables;
 use crate::executor::{Sandbox, Stopped};
 use crate::fault::{Fault, FaultKind, Sign};
 use crate::secrets::Granted;
 use crate::spec::{Interrupt, Progress};
 
-/// Between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(5);
-const DIED_OF_SIGPIPE: u8 = 128 + 13;
-
 pub struct Steps<'a> {
     attempt: &'a Attempt<'a>,
     granted: &'a Granted,
+    course: Course<'a>,
+    env: Assignments,
+    exports: Assignments,
+    /// Until a step has had a secret, what looks like one is chance.
+    has_given_a_secret: bool,
     is_finishing: bool,
+    /// The run is cancelled or out of time. The steps that still run share a short limit.
+    is_winding_down: bool,
     current: Option<String>,
     fault: Option<Fault>,
 }
 
-struct Shells<'a> {
-    sandbox: &'a dyn Sandbox,
-    session: &'a mut Session,
-    control: &'a Control,
-    /// Whether the session has run a step, which may have left processes.
-    is_used: bool,
+/// Before any step starts, for those that will run if all goes well.
+pub fn check_required(attempt: &Attempt<'_>, granted: &Granted) -> Result<(), Fault> {
+    let is_certain =
+        |step: &&Step| step.prospect == Prospect::Certain && attempt.revision.runs(step);
+    attempt
+        .job
+        .steps
+        .iter()
+        .filter(is_certain)
+        .try_for_each(|step| has_required(attempt, granted, step))
+}
+
+fn has_required(attempt: &Attempt<'_>, granted: &Granted, step: &Step) -> Result<(), Fault> {
+    match attempt.job.required_of(step).iter().find(|name| !granted.has(name)) {
+        None => Ok(()),
+        Some(name) => Err(Fault::code(format!(
+            "step {:?} requires the secret {name}, which is not granted to this run",
+            step.name
+        ))),
+    }
 }
 
 impl<'a> Steps<'a> {
-    pub fn new(attempt: &'a Attempt<'a>, granted: &'a Granted) -> Self {
-        Self { attempt, granted, is_finishing: false, current: None, fault: None }
+    pub fn new(attempt: &'a Attempt<'a>, granted: &'a Granted, course: Course<'a>) -> Self {
+        Self {
+            attempt,
+            granted,
+            course,
+            env: Assignments::new(File::Env),
+            exports: Assignments::new(File::Exports),
+            has_given_a_secret: false,
+            is_finishing: false,
+            is_winding_down: false,
+            current: None,
+            fault: None,
+        }
     }
 
     pub fn granted(&self) -> &'a Granted {
         self.granted
+    }
+
+    pub fn exports(&self) -> &Env {
+        &self.exports.variables
     }
 
     /// A step's fault is kept for [`Self::conclude`], since the artifacts are still to be taken.
@@ -53,51 +83,30 @@ impl<'a> Steps<'a> {
         session: &mut Session,
         control: &Control,
     ) -> Result<(), Stopped> {
-        let Attempt { job, revision, log, observer, .. } = self.attempt;
+        let attempt @ Attempt { job, revision, log, .. } = self.attempt;
         self.check_shells(session)?;
         control.guard(&session.all_processes()).await?;
-        let mut shells = Shells { sandbox, session, control, is_used: false };
+        let mut shells = Shells { attempt, sandbox, session, control, is_used: false };
         let mut stopwatch = Stopwatch::start();
         for (number, step) in (1..).zip(&job.steps) {
-            let heading = format!("step {number}/{}: {}", job.steps.len(), step.name);
-            if !revision.runs(step) {
-                log.note(format_args!("{heading} (skipped on {})", revision.full_ref));
-                continue;
-            }
-            let is_finishing = self.is_finishing;
-            let counts = move |interrupt: &Interrupt| {
-                !(is_finishing && matches!(interrupt, Interrupt::Superseded(_)))
-            };
-            if self.attempt.interrupts.borrow().as_ref().is_some_and(counts) {
-                self.fault = Some(self.attempt.interrupted(counts).await);
-                break;
-            }
-            let has_secrets = job.secrets_of(step).iter().any(|name| self.granted.has(name));
-            if has_secrets && shells.is_used {
-                self.start_afresh(&mut shells, "earlier steps left, since the next has secrets")
-                    .await?;
-            }
-            if step.finish || has_secrets {
-                self.fault = observer.irreversible(&step.name).await.err();
-                if self.fault.is_some() {
-                    break;
+            let skip = |has_fault: bool, why: &str| {
+                if !has_fault {
+                    log.note(format_args!("{} (skipped {why})", heading(attempt, number, step)));
                 }
-            }
-            self.is_finishing |= step.finish;
-            observer.progress(Progress::StepBegan { number, name: &step.name });
-            log.note(heading);
-            for name in job.secrets_of(step).iter().filter(|name| !self.granted.has(name)) {
-                log.note(format_args!("{name} is not granted"));
-            }
-            self.current = Some(step.name.clone());
-            let cut_short = self.cut_short(step, has_secrets, &mut stopwatch);
-            self.fault = self.run_one(&mut shells, number, step, cut_short).await?.err();
-            (self.current, shells.is_used) = (None, true);
-            if has_secrets {
-                self.start_afresh(&mut shells, "the step left, since it had secrets").await?;
-            }
-            if self.fault.is_some() {
+            };
+            if !step.is_for_ref(&revision.full_ref, revision.merge.is_some()) {
+                skip(self.fault.is_some(), &format!("on {}", revision.full_ref));
+                continue;
+            } else if self.is_winding_down && stopwatch.read() >= STOP_TIME_LIMIT {
                 break;
+            }
+            if let Some(fault) = self.interrupt_before(step).await {
+                self.end_early(fault, &mut stopwatch);
+            }
+            match self.course.enter(step).map_err(|mistake| Fault::code(mistake.as_reason())) {
+                Ok(Some(env)) => self.run(&mut shells, (number, step), env, &mut stopwatch).await?,
+                Ok(None) => skip(self.fault.is_some(), "by `if`"),
+                Err(fault) => self.abandon(fault),
             }
         }
         self.run_stop(&mut shells).await
@@ -119,29 +128,158 @@ impl<'a> Steps<'a> {
         Ok(())
     }
 
-    /// A process can read the variables of another of its user, so none may overlap a secret.
-    async fn start_afresh(&self, shells: &mut Shells<'_>, whose: &str) -> Result<(), Stopped> {
-        match leftovers::kill(shells.sandbox.paths(), shells.control, shells.session).await? {
-            0 => {}
-            1 => self.attempt.log.note(format_args!("killed 1 process that {whose}")),
-            count => self.attempt.log.note(format_args!("killed {count} processes that {whose}")),
+    /// A run with nothing left to do is not cancelled.
+    async fn interrupt_before(&self, step: &Step) -> Option<Fault> {
+        let counts = |interrupt: &Interrupt| {
+            !(self.is_finishing && matches!(interrupt, Interrupt::Superseded(_)))
+        };
+        let is_interrupted =
+            !self.is_winding_down && self.attempt.interrupts.borrow().as_ref().is_some_and(counts);
+        if !is_interrupted || self.course.clone().enter(step) == Ok(None) {
+            return None;
         }
-        (*shells.session, shells.is_used) = (Session::open(shells.sandbox).await?, false);
-        shells.control.guard(&shells.session.all_processes()).await
+        Some(self.attempt.interrupted(counts).await)
+    }
+
+    async fn run(
+        &mut self,
+        shells: &mut Shells<'_>,
+        (number, step): (usize, &Step),
+        env: Env,
+        stopwatch: &mut Stopwatch,
+    ) -> Result<(), Stopped> {
+        let attempt @ Attempt { job, log, observer, .. } = self.attempt;
+        if let Err(fault) = has_required(attempt, self.granted, step) {
+            self.abandon(fault);
+            return Ok(());
+        }
+        let has_secrets = job.secrets_of(step).iter().any(|name| self.granted.has(name));
+        if has_secrets && shells.is_used {
+            shells.start_afresh("earlier steps left, since the next has secrets").await?;
+        }
+        if (step.finish || has_secrets)
+            && let Err(fault) = observer.irreversible(&step.name).await
+        {
+            log.note(format_args!(
+                "{} (not started, since it may deploy)",
+                heading(attempt, number, step)
+            ));
+            self.end_early(fault, stopwatch);
+            return Ok(());
+        }
+        self.is_finishing |= step.finish;
+        self.has_given_a_secret |= has_secrets;
+        observer.progress(Progress::StepBegan { number, name: &step.name });
+        log.note(heading(attempt, number, step));
+        for name in job.secrets_of(step).iter().filter(|name| !self.granted.has(name)) {
+            log.note(format_args!("{name} is not granted"));
+        }
+        let env = variables::of_step(attempt, shells.sandbox.paths(), self.granted, step, env);
+        self.current = Some(step.name.clone());
+        let Ran { fault, written } =
+            shells.run(number, step, &env, self.cut_short(step, has_secrets, stopwatch)).await?;
+        self.current = None;
+        let refusal = self.take_assignments(step, written).err();
+        match fault.or(refusal) {
+            None => {}
+            Some(fault)
+                if fault.kind == FaultKind::Cancelled || stopwatch.read() >= job.time_limit() =>
+            {
+                self.end_early(fault, stopwatch);
+            }
+            Some(fault) if self.course.fail(step) => self.keep(fault),
+            Some(fault) => {
+                observer.progress(Progress::StepExcused);
+                log.note(format_args!(
+                    "{fault}; with `continue_on_error`, that does not change the result"
+                ));
+            }
+        }
+        if has_secrets {
+            shells.start_afresh("the step left, since it had secrets").await?;
+        }
+        Ok(())
+    }
+
+    fn take_assignments(
+        &mut self,
+        step: &Step,
+        written: Vec<(File, Vec<u8>)>,
+    ) -> Result<(), Fault> {
+        let (log, granted) =
+            (self.attempt.log, Some(self.granted).filter(|_| self.has_given_a_secret));
+        // The log's mask knows a value's encoded forms too, but not a very short value.
+        let holds_secret = |text: &str| {
+            granted.is_some_and(|granted| {
+                log.masked(text) != text
+                    || granted.values().any(|(_, value)| !text.is_empty() && value.trim() == text)
+            })
+        };
+        for (file, bytes) in written {
+            let assignments = if file == File::Env { &mut self.env } else { &mut self.exports };
+            assignments.take(&bytes, holds_secret).map_err(|why| {
+                let file = variables::of_file(file);
+                Fault::step_failed(format!(
+                    "what step {:?} wrote to ${file} is refused: {why}",
+                    step.name
+                ))
+                .with(Sign::OwnLimit)
+            })?;
+            self.course.set(self.env.variables.clone());
+        }
+        Ok(())
+    }
+
+    /// The first fault decides, and the log has the others.
+    fn keep(&mut self, fault: Fault) {
+        match &self.fault {
+            None => self.fault = Some(fault),
+            Some(first) if *first != fault => self.attempt.log.note(fault),
+            Some(_) => {}
+        }
+    }
+
+    /// For a fault that no `continue_on_error` excuses.
+    fn abandon(&mut self, fault: Fault) {
+        self.course.abandon();
+        self.keep(fault);
+    }
+
+    fn end_early(&mut self, fault: Fault, stopwatch: &mut Stopwatch) {
+        if !std::mem::replace(&mut self.is_winding_down, true) {
+            *stopwatch = Stopwatch::start();
+        }
+        if fault.kind == FaultKind::Cancelled {
+            self.course.cancel();
+            self.keep(fault);
+        } else {
+            self.abandon(fault);
+        }
     }
 
     async fn run_stop(&self, shells: &mut Shells<'_>) -> Result<(), Stopped> {
-        let Attempt { job, log, .. } = self.attempt;
+        let attempt @ Attempt { job, log, .. } = self.attempt;
         log.write_tail();
         let Some(step) = &job.stop else { return Ok(()) };
-        self.attempt.observer.progress(Progress::StepBegan { number: 0, name: "stop" });
+        attempt.observer.progress(Progress::StepBegan { number: 0, name: "stop" });
         log.note("stop");
         let timed_out = async {
             Stopwatch::start().until(STOP_TIME_LIMIT).await;
             Fault::step_failed(format!("it timed out after {}", show_duration(STOP_TIME_LIMIT)))
         };
-        if let Err(fault) = self.run_one(shells, 0, step, timed_out).await? {
+        let env = variables::of_step(
+            attempt,
+            shells.sandbox.paths(),
+            self.granted,
+            step,
+            self.course.variables(),
+        );
+        let Ran { fault, written } = shells.run(0, step, &env, timed_out).await?;
+        if let Some(fault) = fault {
             log.note(format_args!("`stop` failed, which does not change the result: {fault}"));
+        }
+        if !written.is_empty() {
+            log.note("`stop` cannot set or export a variable; a step with `if: always()` can");
         }
         Ok(())
     }
@@ -163,18 +301,23 @@ impl<'a> Steps<'a> {
 
     /// Waits until the step must be ended, and says why.
     async fn cut_short(&self, step: &Step, has_secrets: bool, stopwatch: &mut Stopwatch) -> Fault {
-        let (began, run_limit) = (stopwatch.read(), self.attempt.job.time_limit());
+        let run_limit =
+            if self.is_winding_down { STOP_TIME_LIMIT } else { self.attempt.job.time_limit() };
+        let began = stopwatch.read();
         let (deadline, reason) = match step.timeout.filter(|&limit| began + limit <= run_limit) {
             Some(limit) => (
                 began + limit,
                 format!("step {:?} timed out after {}", step.name, show_duration(limit)),
             ),
             None => {
+                let what =
+                    if self.is_winding_down { "the steps after the run's end" } else { "the run" };
                 let limit = show_duration(run_limit);
-                (run_limit, format!("the run timed out after {limit}, in step {:?}", step.name))
+                (run_limit, format!("{what} timed out after {limit}, in step {:?}", step.name))
             }
         };
         let counts = |interrupt: &Interrupt| match interrupt {
+            _ if self.is_winding_down => false,
             // A step that holds a secret may be half way through a deploy.
             Interrupt::Superseded(_) => !self.is_finishing && !has_secrets,
             Interrupt::Cancelled(_) => true,
@@ -185,69 +328,8 @@ impl<'a> Steps<'a> {
             () = stopwatch.until(deadline) => Fault::step_failed(reason),
         }
     }
-
-    /// A step that does not pass leaves no process behind.
-    async fn run_one(
-        &self,
-        Shells { sandbox, session, control, .. }: &mut Shells<'_>,
-        number: usize,
-        step: &Step,
-        cut_short: impl Future<Output = Fault>,
-    ) -> Result<Result<(), Fault>, Stopped> {
-        let paths = sandbox.paths();
-        let (env, processes) = (
-            variables::of_step(self.attempt, paths, self.granted, step),
-            session.processes(number),
-        );
-        let Attempt { log, observer, .. } = self.attempt;
-        let has_pipefail = session.has_pipefail(step.shell);
-        let mut running = pin!(async {
-            let exit = session.run(paths, number, step, &env, log).await?;
-            let Exit { code: exit_code, before, after } = exit;
-            observer.progress(Progress::StepEnded { exit_code, before, after });
-            Ok::<_, Stopped>(exit)
-        });
-        let fault = tokio::select! {
-            exit = &mut running => match failure(step, &exit?, has_pipefail) {
-                Some(fault) => fault,
-                None => return Ok(Ok(())),
-            },
-            fault = cut_short => {
-                control.terminate(&processes).await?;
-                if let Ok(exit) = timeout(GRACE, &mut running).await {
-                    exit?;
-                } else {
-                    let (exit, killed) = tokio::join!(timeout(6 * GRACE, running), control.kill(&processes));
-                    killed?;
-                    // A process that cannot die, as on a dead mount, must not hold the run.
-                    exit.map_err(|_| fault.clone())??;
-                }
-                fault
-            }
-        };
-        if paths.is_container && fault.kind == FaultKind::StepFailed && number > 0 {
-            meter::try_disk(paths, control, *observer).await?;
-        }
-        // This also proves that the container lives: a dying one can still report a 137.
-        match control.kill(&processes).await {
-            Err(stopped) if fault.kind == FaultKind::StepFailed => Err(stopped),
-            _ => Ok(Err(fault)),
-        }
-    }
 }
 
-fn failure(step: &Step, exit: &Exit, has_pipefail: bool) -> Option<Fault> {
-    let failed = |how| Fault::step_failed(format!("step {:?} {how}", step.name));
-    match exit.code {
-        0 => None,
-        code if exit.ran_out_of_memory() => {
-            Some(failed(format!("ran out of memory (exit code {code})")).with(Sign::OutOfMemory))
-        }
-        DIED_OF_SIGPIPE if has_pipefail => Some(failed(format!(
-            "failed with exit code {DIED_OF_SIGPIPE} (SIGPIPE): a command wrote to a pipe whose reader, \
-             such as `head` or `grep -q`, had ended, and with `pipefail` that fails the step; let the \
-             reader read to the end, or set `shell: sh`"
-        ))),
-        code => Some(failed(format!("failed with exit code {code}"))),
-    }
+fn heading(attempt: &Attempt<'_>, number: usize, step: &Step) -> String {
+    format!("step {number}/{}: {}", attempt.job.steps.len(), step.name)
 }

@@ -2,13 +2,26 @@
 
 use nodewell_workflow::{Env, Step};
 
+use super::assignments::File;
 use super::context::Attempt;
 use crate::executor::SandboxPaths;
 use crate::secrets::Granted;
 
 const PREFIX: &str = "NODEWELL_RUN_";
 
-pub fn of_step(attempt: &Attempt<'_>, paths: &SandboxPaths, granted: &Granted, step: &Step) -> Env {
+/// The name of the variable that holds the file's path.
+pub fn of_file(file: File) -> String {
+    format!("{PREFIX}{}", file.name().to_uppercase())
+}
+
+/// `own` are those that the workflow gives it.
+pub fn of_step(
+    attempt: &Attempt<'_>,
+    paths: &SandboxPaths,
+    granted: &Granted,
+    step: &Step,
+    own: Env,
+) -> Env {
     let Attempt { job, revision, .. } = attempt;
     let mut env = Env::from([("CI".to_owned(), "true".to_owned())]);
     if paths.is_container {
@@ -16,7 +29,8 @@ pub fn of_step(attempt: &Attempt<'_>, paths: &SandboxPaths, granted: &Granted, s
         let trust = [("COUNT", "1"), ("KEY_0", "safe.directory"), ("VALUE_0", "*")];
         env.extend(trust.map(|(name, value)| (format!("GIT_CONFIG_{name}"), value.to_owned())));
     }
-    env.extend(job.env.clone().into_iter().chain(step.env.clone()));
+    env.extend(own);
+    env.extend(File::BOTH.map(|file| (of_file(file), paths.scratch(file.name()))));
     env.extend(granted.variables(job.secrets_of(step)));
     let merge = revision.merge.as_ref();
     for (name, value) in [

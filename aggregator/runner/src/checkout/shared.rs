@@ -29,8 +29,6 @@ pub struct Source<'a> {
     pub mirror: &'a Mirror,
     pub revision: &'a Revision,
     pub options: nodewell_workflow::Checkout,
-    /// The URLs that submodules may come from.
-    pub submodules: &'a [Remote],
 }
 
 #[derive(Clone)]
@@ -48,7 +46,7 @@ struct Key {
     remote: String,
     full_ref: String,
     sha: Sha,
-    with_lfs: bool,
+    options: nodewell_workflow::Checkout,
     submodules: Option<Vec<String>>,
 }
 
@@ -65,12 +63,12 @@ impl Checkouts {
     }
 
     pub(crate) fn lease(&self, source: &Source<'_>) -> Lease {
-        let listed = || source.submodules.iter().map(Remote::to_string).collect();
+        let listed = || source.mirror.submodules.iter().map(Remote::to_string).collect();
         let key = Key {
             remote: source.mirror.remote.to_string(),
             full_ref: source.revision.full_ref.clone(),
             sha: source.revision.sha.clone(),
-            with_lfs: source.options.lfs,
+            options: source.options,
             submodules: source.options.submodules.then(listed),
         };
         let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
@@ -127,7 +125,9 @@ impl Lease {
             full_ref: &source.revision.full_ref,
             sha: &source.revision.sha,
             with_lfs: source.options.lfs,
-            submodules: source.options.submodules.then_some(source.submodules),
+            with_submodules: source.options.submodules,
+            with_tags: source.options.tags,
+            depth: source.options.depth,
         };
         let repositories = source.mirror.check_out(&request, &folder).await?.repositories;
         Ok(Checkout { folder, repositories })

@@ -42,6 +42,8 @@ pub enum Progress<'a> {
         before: Counters,
         after: Counters,
     },
+    /// The step that has just failed has `continue_on_error`, so it is not why the attempt may fail.
+    StepExcused,
     /// The disk under the workspace takes no writes, in the shell's words.
     Unwritable(&'a str),
 }

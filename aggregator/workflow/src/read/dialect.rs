@@ -1,6 +1,7 @@
 //! The two folders of workflows, and what a file's folder means for its job.
 
 use crate::job::Job;
+use crate::setting::Setting;
 
 const KNOTLESS: &str = ".knotless/workflows";
 pub const FOLDERS: [&str; 2] = [".nodewell/workflows", KNOTLESS];
@@ -19,6 +20,7 @@ pub fn resolve(path: &str, job: &mut Job) {
         job.workspace = Some("work".to_owned());
         job.variable_prefix = Some("KNOTLESS_RUN_".to_owned());
         // It names a size of that service, which no operator need have.
-        job.is_size_a_hint = job.size.is_some();
+        job.is_size_a_hint =
+            job.size.is_some() || job.formulas.iter().any(|it| it.setting == Setting::Size);
     }
 }

@@ -1,21 +1,30 @@
 //! One file's YAML tree as a [`Workflow`].
 
-use std::collections::BTreeSet;
-
 use nodewell_base::units;
 
-use super::reader::{Entry, Fields, Reader, items};
-use super::triggers;
-use super::values::{self, Invalid, boolean, image, name, text, variable_name};
+use super::expressions::{self, setting};
+use super::library::Library;
+use super::reader::{Entry, Fields, Reader};
+use super::secrets::secrets;
+use super::steps::{Steps, steps};
 use super::yaml::{Node, Value};
+use super::{advice, inputs, matrix, trial, triggers};
 use crate::artifact_path::ArtifactPath;
 use crate::cache_path::CachePath;
 use crate::file::Workflow;
-use crate::job::{Checkout, Env, Job, Resources, Service, Shell, Step};
-use crate::needs::Needs;
+use crate::inputs::Inputs;
+use crate::job::{Checkout, Job, Service};
+use crate::matrix::Cell;
+use crate::run_condition::Guard;
+use crate::setting::Setting;
+use crate::step::Step;
+use crate::values::{self, boolean, name, text, variable_name};
 
 pub const WORKFLOW_KEYS: &[&str] = &[
     "on",
+    "if",
+    "matrix",
+    "fail_fast",
     "image",
     "shell",
     "checkout",
@@ -23,9 +32,11 @@ pub const WORKFLOW_KEYS: &[&str] = &[
     "secrets",
     "cache",
     "artifacts",
+    "reports",
     "after",
     "queue",
     "superseded",
+    "concurrency",
     "runners",
     "executor",
     "resources",
@@ -35,173 +46,207 @@ pub const WORKFLOW_KEYS: &[&str] = &[
     "stop",
     "steps",
 ];
-pub const STEP_KEYS: &[&str] =
-    &["name", "run", "shell", "timeout", "env", "secrets", "on", "finish"];
+pub const SERVICE_KEYS: &[&str] = &["image", "env", "command", "port"];
+pub const CHECKOUT_KEYS: &[&str] = &["depth", "tags", "lfs", "submodules"];
+pub const NEEDS: [Setting; 5] =
+    [Setting::Gpu, Setting::Gpus, Setting::GpuMemory, Setting::Arch, Setting::Disk];
+pub const RESOURCES: [Setting; 4] = [Setting::Cpu, Setting::Memory, Setting::Shm, Setting::Size];
 
-const MAX_STEPS: usize = 200;
 const MAX_SERVICES: usize = 10;
+const MAX_COMMAND_WORDS: usize = 100;
 const MAX_CACHE_PATHS: usize = 100;
+const MAX_REPORT_PATHS: usize = 100;
 const MAX_ARTIFACT_PATHS: usize = 10_000;
-const MAX_VARIABLES: usize = 1000;
-/// Of `secrets`, `after` and `runners`.
+/// Of `after` and `runners`.
 const MAX_NAMES: usize = 200;
 
-/// What could be read, and the line of `after`. It is fit to run only if no error was noted.
-pub fn workflow(reader: &mut Reader, root: &Node) -> (Workflow, usize) {
-    let fields = reader.fields("the workflow", root, WORKFLOW_KEYS);
-    let workflow = Workflow {
-        on: triggers::triggers(reader, &fields),
-        runners: reader.list(&fields, "runners", MAX_NAMES, name).unwrap_or_default(),
-        is_preflight: reader.field(&fields, "queue", values::first).is_some(),
-        job: job(reader, root, &fields),
+/// What could be read, and the paths of its shared steps. It is fit to run only if no error was noted.
+pub fn workflow(
+    reader: &mut Reader,
+    root: &Node,
+    library: &mut Library<'_>,
+) -> (Workflow, Vec<String>) {
+    let fields = reader.advised_fields("the workflow", root, WORKFLOW_KEYS, advice::WORKFLOW);
+    let (on, inputs) = triggers::triggers(reader, &fields);
+    inputs::define(reader, &inputs);
+    let cells = cells(reader, &fields, &inputs);
+    let mut job = plain_keys(reader, &fields);
+    reader.vocabulary.define("after", job.after.iter().map(|name| (name.as_str(), "")));
+    env(reader, &fields, &mut job);
+    settings(reader, &fields, &mut job);
+    let guard = guard(reader, &fields, &job).map(|guard| (guard, inputs.clone()));
+    // A step may set any variable for the later ones.
+    reader.vocabulary.forget("env");
+
+    let shell = reader.field(&fields, "shell", values::shell).unwrap_or_default();
+    let stop = |run| Step { name: "stop".to_owned(), run, shell, ..Step::default() };
+    let secrets = secrets(reader, &fields).unwrap_or_default();
+    let Steps { steps, calls, embeds, required_at, shared } =
+        steps(reader, root, &fields, shell, library);
+    let job = Job {
+        secrets: secrets.names,
+        required: secrets.required.keys().cloned().collect(),
+        embeds: secrets.embeds.into_iter().chain(embeds).collect(),
+        stop: reader.field(&fields, "stop", text).map(stop),
+        steps,
+        calls,
+        ..job
     };
-    (workflow, fields.entry("after").map_or(1, |entry| entry.line))
+    let runners = reader.list(&fields, "runners", MAX_NAMES, name).unwrap_or_default();
+    let is_preflight = reader.field(&fields, "queue", values::first).is_some();
+    let workflow = Workflow { on, inputs, runners, is_preflight, cells, guard, job };
+    if reader.error_count() == 0 {
+        trial::check_cells(reader, &workflow);
+        trial::check_required(reader, &workflow, (&secrets.required, &required_at));
+    }
+    (workflow, shared)
 }
 
-fn job(reader: &mut Reader, root: &Node, fields: &Fields<'_>) -> Job {
-    let mut embeds = BTreeSet::new();
-    let shell = reader.field(fields, "shell", values::shell).unwrap_or_default();
-    let (resources, size) = resources(reader, fields);
+fn cells(reader: &mut Reader, fields: &Fields<'_>, inputs: &Inputs) -> Vec<Cell> {
+    let Some(cells) = matrix::cells(reader, fields) else { return Vec::new() };
+    let pairs = || cells.iter().flat_map(|cell| &cell.values);
+    reader.vocabulary.define("matrix", pairs().map(|(key, value)| (key.as_str(), value.as_str())));
+    if let Some((key, _)) = pairs().find(|(key, _)| inputs.contains_key(key)) {
+        reader.error(
+            fields.line("matrix"),
+            format!("{key} is both a key of the matrix and an input"),
+        );
+    }
+    if cells.is_empty() && fields.entry("fail_fast").is_some() {
+        reader.warn(fields.line("fail_fast"), "`fail_fast` has no effect without a `matrix`");
+    }
+    cells
+}
+
+fn plain_keys(reader: &mut Reader, fields: &Fields<'_>) -> Job {
     let artifacts = reader.list(fields, "artifacts", MAX_ARTIFACT_PATHS, ArtifactPath::parse);
-    let stop = |run| Step { name: "stop".to_owned(), run, shell, ..Step::default() };
+    let reports = reader.section(fields, "reports", &["junit"]);
     Job {
         after: reader.list(fields, "after", MAX_NAMES, name).unwrap_or_default(),
+        fail_fast: reader.field(fields, "fail_fast", boolean).unwrap_or(false),
         superseded: reader.field(fields, "superseded", values::superseded).unwrap_or_default(),
-        image: reader.field(fields, "image", image),
-        size: reader.field(fields, "executor", name).or(size),
-        resources,
-        needs: needs(reader, fields),
-        services: services(reader, fields),
         checkout: checkout(reader, fields),
-        env: env(reader, fields, variable_name),
-        secrets: secrets(reader, fields, &mut embeds).unwrap_or_default(),
         cache: reader.list(fields, "cache", MAX_CACHE_PATHS, CachePath::parse).unwrap_or_default(),
         artifacts: artifacts.unwrap_or_default(),
+        junit: reader
+            .list(&reports, "junit", MAX_REPORT_PATHS, ArtifactPath::parse)
+            .unwrap_or_default(),
         timeout: reader.field(fields, "timeout", units::timeout),
-        steps: (step_nodes(reader, root, fields).iter())
-            .filter_map(|node| step(reader, node, shell, &mut embeds))
-            .collect(),
-        stop: reader.field(fields, "stop", text).map(stop),
-        embeds,
         ..Job::default()
     }
 }
 
-fn resources(reader: &mut Reader, fields: &Fields<'_>) -> (Resources, Option<String>) {
-    let fields = reader.section(fields, "resources", &["cpu", "memory", "executor"]);
-    let millicores = reader.field(&fields, "cpu", units::cpu).map(|cpu| cpu.0);
-    let memory_bytes = reader.field(&fields, "memory", units::size).map(|size| size.as_u64());
-    (Resources { millicores, memory_bytes }, reader.field(&fields, "executor", name))
-}
-
-fn needs(reader: &mut Reader, fields: &Fields<'_>) -> Needs {
-    let fields = reader.section(fields, "needs", &["gpu", "disk"]);
-    let gpu = reader.field(&fields, "gpu", values::gpu).flatten();
-    Needs { gpu, disk: reader.field(&fields, "disk", values::disk) }
-}
-
 fn checkout(reader: &mut Reader, fields: &Fields<'_>) -> Checkout {
-    let fields = reader.section(fields, "checkout", &["lfs", "submodules"]);
-    let mut is_wanted = |key| reader.field(&fields, key, boolean).unwrap_or(true);
-    Checkout { lfs: is_wanted("lfs"), submodules: is_wanted("submodules") }
+    let (fields, default) =
+        (reader.section(fields, "checkout", CHECKOUT_KEYS), Checkout::default());
+    Checkout {
+        depth: reader.field(&fields, "depth", values::depth).flatten(),
+        tags: reader.field(&fields, "tags", boolean).unwrap_or(default.tags),
+        lfs: reader.field(&fields, "lfs", boolean).unwrap_or(default.lfs),
+        submodules: reader.field(&fields, "submodules", boolean).unwrap_or(default.submodules),
+    }
 }
 
-fn env(reader: &mut Reader, fields: &Fields<'_>, name: fn(&str) -> Result<String, Invalid>) -> Env {
-    let Some(env) = fields.entry("env") else { return Env::new() };
-    let entries = reader.entries("`env`", env.value);
-    let variable = |&Entry { key, line, value }: &Entry<'_>, reader: &mut Reader| {
-        let key = name(key).map_err(|why| reader.error(line, why.to_string())).ok()?;
-        let value = reader.scalar(&key, value, values::variable_value)?;
-        if let Some(named) = values::variable_in(&value) {
-            let advice = "to expand it, export the variable in `run`";
-            reader.warn(line, format!("`{key}`: ${named} stays text in `env`; {advice}"));
-        }
-        Some((key, value))
-    };
-    let entries = reader.at_most(MAX_VARIABLES, env, &entries);
-    entries.iter().filter_map(|entry| variable(entry, reader)).collect()
+fn env(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
+    (job.env, job.env_templates) = expressions::env(reader, fields, variable_name);
+    for (name, template) in job.env_templates.iter().filter(|(_, it)| it.reads("env")) {
+        reader.error(
+            template.place.line,
+            format!("`{name}`: the workflow's `env` cannot read `env`; a step's can"),
+        );
+    }
+    let typed = job.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    reader
+        .vocabulary
+        .define("env", typed.chain(job.env_templates.keys().map(|name| (name.as_str(), ""))));
 }
 
-/// Each is a name, or a map with `name`.
-fn secrets(
-    reader: &mut Reader,
-    fields: &Fields<'_>,
-    embeds: &mut BTreeSet<String>,
-) -> Option<Vec<String>> {
-    let entry = fields.entry("secrets")?;
-    let nodes = reader.at_most(MAX_NAMES, entry, items(entry.value));
-    let secret = |node: &Node| {
-        if !matches!(*node.value, Value::Map(_)) {
-            return reader.scalar("secrets", node, variable_name);
+fn settings(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
+    let resources = reader.section(fields, "resources", &RESOURCES.each_ref().map(Setting::key));
+    RESOURCES.into_iter().for_each(|it| setting(reader, &resources, it, job));
+    if let Err(why) = job.resources.check() {
+        reader.error(resources.line("shm"), why);
+    }
+    if let Some(size) = reader.field(fields, "executor", name) {
+        job.size = Some(size);
+        job.formulas.retain(|formula| formula.setting != Setting::Size);
+    }
+    setting(reader, fields, Setting::Image, job);
+    match fields.entry("concurrency") {
+        Some(entry) if entry.value.get("group").is_some() => {
+            let advice = "write only the name; a newer push cancels older runs by itself";
+            reader.error(entry.line, format!("`concurrency`: {advice}"));
         }
-        let fields = reader.fields("a secret", node, &["name", "embed"]);
-        if fields.entry("name").is_none() {
-            reader.error(node.line, "a secret needs `name`");
-        }
-        let is_embedded = reader.field(&fields, "embed", boolean).unwrap_or(false);
-        let name = reader.field(&fields, "name", variable_name)?;
-        embeds.extend(is_embedded.then(|| name.clone()));
-        Some(name)
-    };
-    Some(nodes.iter().filter_map(secret).collect())
+        _ => setting(reader, fields, Setting::Concurrency, job),
+    }
+    needs(reader, fields, job);
+    services(reader, fields, job);
 }
 
-fn services(reader: &mut Reader, fields: &Fields<'_>) -> Vec<Service> {
-    let Some(services) = fields.entry("services") else { return Vec::new() };
-    let entries = reader.entries("`services`", services.value);
-    let entries = reader.at_most(MAX_SERVICES, services, &entries);
-    let service = |entry: &Entry<'_>| {
-        let fields = reader.fields("a service", entry.value, &["image", "env"]);
+fn needs(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
+    if fields
+        .entry("needs")
+        .is_some_and(|it| matches!(*it.value.value, Value::List(_) | Value::Text(_)))
+    {
+        let advice = "`needs` is a map of hardware, such as `{gpu: nvidia}`; to wait for a workflow, write `after`";
+        return reader.error(fields.line("needs"), advice);
+    }
+    let needs = reader.section(fields, "needs", &NEEDS.each_ref().map(Setting::key));
+    NEEDS.into_iter().for_each(|it| setting(reader, &needs, it, job));
+    if job.formulas.iter().all(|it| !it.setting.is_need()) {
+        let has_count = needs.entry("gpus").is_some_and(|it| it.value.text() != Some("0"));
+        if job.needs.gpus == Some(0)
+            && (has_count || job.needs.gpu.is_some() || job.needs.gpu_memory_bytes.is_some())
+        {
+            reader.error(fields.line("needs"), "`needs` asks both for a GPU and for none");
+        }
+        job.needs.settle();
+    }
+}
+
+fn services(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
+    let any_name = |name: &str| Ok(name.to_owned());
+    for (name, Entry { line, value, .. }) in
+        reader.named(fields, "services", MAX_SERVICES, any_name)
+    {
+        let fields = reader.advised_fields("a service", value, SERVICE_KEYS, advice::SERVICE);
         if fields.entry("image").is_none() {
-            reader.error(entry.line, format!("the service `{}` needs an `image`", entry.key));
+            reader.error(line, format!("the service `{name}` needs an `image`"));
         }
-        let env = env(reader, &fields, values::service_variable_name);
-        let image = reader.field(&fields, "image", image)?;
-        Some(Service { name: entry.key.to_owned(), image, env })
-    };
-    entries.iter().filter_map(service).collect()
+        if fields.entry("command").and_then(|it| it.value.text()).is_some_and(|it| it.contains(' '))
+        {
+            let advice =
+                "no shell splits it, so write a list of words, such as `[postgres, -c, fsync=off]`";
+            reader.error(fields.line("command"), format!("`command`: {advice}"));
+        }
+        let command = reader.list(&fields, "command", MAX_COMMAND_WORDS, values::variable_value);
+        let port = reader.field(&fields, "port", values::port);
+        if let Some(other) = job.services.iter().find(|other| port.is_some() && other.port == port)
+        {
+            let why = format!("`{}` has it too, and all services share localhost", other.name);
+            reader.error(fields.line("port"), format!("`port`: {why}"));
+        }
+        let (env, env_templates) = expressions::env(reader, &fields, values::service_variable_name);
+        let command = command.unwrap_or_default();
+        job.services.push(Service {
+            name,
+            image: String::new(),
+            command,
+            port,
+            env,
+            env_templates,
+        });
+        setting(reader, &fields, Setting::ServiceImage(job.services.len() - 1), job);
+    }
 }
 
-fn step_nodes<'a>(reader: &mut Reader, root: &Node, fields: &Fields<'a>) -> &'a [Node] {
-    let entry = fields.entry("steps");
-    let nodes = entry.map_or(&[][..], |steps| items(steps.value));
-    if (1..=MAX_STEPS).contains(&nodes.len()) {
-        return nodes;
-    }
-    let line = entry.map_or(root.line, |steps| steps.line);
-    reader.error(line, format!("a workflow needs `steps`: a list of 1 to {MAX_STEPS}"));
-    &[]
-}
-
-fn step(
-    reader: &mut Reader,
-    node: &Node,
-    shell: Shell,
-    embeds: &mut BTreeSet<String>,
-) -> Option<Step> {
-    if !matches!(*node.value, Value::Map(_)) {
-        reader.error(node.line, "a step must be a map, such as `- run: make test`");
-        return None;
-    }
-    let fields = reader.fields("a step", node, STEP_KEYS);
-    if fields.entry("run").is_none() && fields.entry("uses").is_none() {
-        reader.error(node.line, "a step needs `run`");
-    }
-    let run = reader.field(&fields, "run", text).unwrap_or_default();
-    let name = reader.field(&fields, "name", text);
-    let name = name.as_ref().unwrap_or(&run).trim().lines().next().unwrap_or_default();
-    let refs = fields.entry("on").and_then(|on| {
-        let fields = reader.fields("a step's `on`", on.value, &["refs"]);
-        triggers::refs(reader, &fields, "refs")
-    });
-    Some(Step {
-        name: name.chars().take(80).collect(),
-        shell: reader.field(&fields, "shell", values::shell).unwrap_or(shell),
-        timeout: reader.field(&fields, "timeout", units::timeout),
-        env: env(reader, &fields, variable_name),
-        secrets: secrets(reader, &fields, embeds),
-        finish: reader.field(&fields, "finish", boolean).unwrap_or(false),
-        refs,
-        run,
-    })
+fn guard(reader: &mut Reader, fields: &Fields<'_>, job: &Job) -> Option<Guard> {
+    let condition = expressions::condition(reader, fields)?;
+    let keys = condition.expression.keys_of("env");
+    let is_read =
+        |name: &String| keys.iter().any(|key| key.is_none_or(|it| it.eq_ignore_ascii_case(name)));
+    let (mut env, mut env_templates) = (job.env.clone(), job.env_templates.clone());
+    env.retain(|name, _| is_read(name));
+    env_templates.retain(|name, _| is_read(name));
+    Some(Guard { condition, env, env_templates })
 }

@@ -2,23 +2,28 @@
 
 use std::collections::HashSet;
 use std::fmt::Display;
+use std::rc::Rc;
 
-use super::yaml::{Node, Value};
-use crate::file::{Mistake, Severity};
+use super::advice::{self, Advice};
+use super::vocabulary::Vocabulary;
+use super::yaml::{Document, Node, Value, items};
+use crate::expression::Template;
+use crate::mistake::{Mistake, Place, Severity};
+use crate::values::Invalid;
 
-/// Of each severity, in one file.
+/// Of each severity, in one workflow.
 const MAX_MISTAKES: usize = 100;
-const MAX_MESSAGE_BYTES: usize = 1000;
-const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
 
 pub struct Reader {
     file: String,
-    lines_with_no_break_space: HashSet<usize>,
+    pub vocabulary: Vocabulary,
+    lines_with_no_break_space: Rc<HashSet<usize>>,
     mistakes: Vec<Mistake>,
     error_count: usize,
     warning_count: usize,
 }
 
+#[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub key: &'a str,
     pub line: usize,
@@ -31,22 +36,40 @@ impl<'a> Fields<'a> {
     pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
         self.0.iter().find(|entry| entry.key == key)
     }
+
+    pub fn line(&self, key: &str) -> usize {
+        self.entry(key).map_or(1, |entry| entry.line)
+    }
 }
 
 impl Reader {
     pub fn new(file: &str) -> Self {
         Self {
             file: file.to_owned(),
-            lines_with_no_break_space: HashSet::new(),
+            vocabulary: Vocabulary::default(),
+            lines_with_no_break_space: Rc::default(),
             mistakes: Vec::new(),
             error_count: 0,
             warning_count: 0,
         }
     }
 
-    /// In the order of their lines.
+    pub fn place(&self, line: usize) -> Place {
+        Place { file: self.file.clone(), line }
+    }
+
+    /// Takes over the mistakes of shared steps, each once however often those are used.
+    pub fn absorb(&mut self, other: Self) {
+        for mistake in other.mistakes {
+            if !self.mistakes.contains(&mistake) {
+                self.note(mistake);
+            }
+        }
+    }
+
+    /// In the order of their lines, the file's own first.
     pub fn finish(mut self) -> Vec<Mistake> {
-        self.mistakes.sort_by_key(|mistake| mistake.line);
+        self.mistakes.sort_by_key(|it| (it.file != self.file, it.file.clone(), it.line));
         self.mistakes
     }
 
@@ -59,10 +82,10 @@ impl Reader {
         self.error_count >= MAX_MISTAKES
     }
 
-    /// Text pasted from a web page has them, and nobody can see them. Errors near one then name it.
-    pub fn find_no_break_spaces(&mut self, text: &str) {
-        let lines = text.lines().enumerate().filter(|(_, line)| line.contains(NO_BREAK_SPACES));
-        self.lines_with_no_break_space = lines.map(|(index, _)| index + 1).collect();
+    /// `None` if it is no YAML. From now on, an error near a no-break space names that.
+    pub fn root_of<'a>(&mut self, document: &'a Document) -> Option<&'a Node> {
+        self.lines_with_no_break_space = document.lines_with_no_break_space.clone();
+        document.root.as_ref().map_err(|bad| self.error(bad.line, &bad.message)).ok()
     }
 
     pub fn error(&mut self, line: usize, message: impl Into<String>) {
@@ -71,23 +94,21 @@ impl Reader {
         if let Some(at) = near.into_iter().find(|at| self.lines_with_no_break_space.contains(at)) {
             message += &format!(" (line {at} has a no-break space; type a plain one)");
         }
-        self.note(line, Severity::Error, message);
+        self.note(self.place(line).error(message));
     }
 
     pub fn warn(&mut self, line: usize, message: impl Into<String>) {
-        self.note(line, Severity::Warning, message.into());
+        self.note(self.place(line).mistake(Severity::Warning, message.into()));
     }
 
-    fn note(&mut self, line: usize, severity: Severity, message: String) {
-        let count = match severity {
+    pub fn note(&mut self, mistake: Mistake) {
+        let count = match mistake.severity {
             Severity::Error => &mut self.error_count,
             Severity::Warning => &mut self.warning_count,
         };
         *count += 1;
         if *count <= MAX_MISTAKES {
-            let message = &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)];
-            let message = message.replace(char::is_control, " ");
-            self.mistakes.push(Mistake { file: self.file.clone(), line, severity, message });
+            self.mistakes.push(mistake);
         }
     }
 
@@ -121,15 +142,24 @@ impl Reader {
 
     /// A map that may hold only the `known` keys.
     pub fn fields<'a>(&mut self, what: &str, node: &'a Node, known: &[&str]) -> Fields<'a> {
+        self.advised_fields(what, node, known, &[])
+    }
+
+    pub fn advised_fields<'a>(
+        &mut self,
+        what: &str,
+        node: &'a Node,
+        known: &[&str],
+        advice: Advice,
+    ) -> Fields<'a> {
         let entries = self.entries(what, node);
         for Entry { key, line, .. } in entries.iter().filter(|entry| !known.contains(&entry.key)) {
             match *key {
                 _ if self.is_full() => break,
-                "uses" => self.error(*line, "`uses` is not offered; write the commands in `run`"),
                 "attach" => self.warn(*line, "`attach` is a knotless key that has no effect here"),
                 _ => self.error(
                     *line,
-                    format!("unknown key `{key}` in {what}{}", suggestion(key, known)),
+                    format!("unknown key `{key}` in {what}{}", advice::about(key, advice, known)),
                 ),
             }
         }
@@ -144,6 +174,26 @@ impl Reader {
         }
     }
 
+    /// The entries of the map under a key, whose own keys are the user's.
+    pub fn named<'a>(
+        &mut self,
+        fields: &Fields<'a>,
+        key: &str,
+        max: usize,
+        name: fn(&str) -> Result<String, Invalid>,
+    ) -> Vec<(String, Entry<'a>)> {
+        let Some(map) = fields.entry(key) else { return Vec::new() };
+        let entries = self.entries(&format!("`{key}`"), map.value);
+        let entries = self.at_most(max, map, &entries);
+        let named = |entry: &Entry<'a>| {
+            Some((
+                name(entry.key).map_err(|why| self.error(entry.line, why.to_string())).ok()?,
+                *entry,
+            ))
+        };
+        entries.iter().filter_map(named).collect()
+    }
+
     /// The entry's items, or none if they are too many to be read.
     pub fn at_most<'a, T>(&mut self, max: usize, entry: &Entry<'_>, items: &'a [T]) -> &'a [T] {
         if items.len() <= max {
@@ -153,8 +203,27 @@ impl Reader {
         &[]
     }
 
-    /// One scalar, through `parse`.
+    /// One scalar in which no expression is evaluated, through `parse`.
     pub fn scalar<T, E: Display>(
+        &mut self,
+        key: &str,
+        node: &Node,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Option<T> {
+        if node.text().is_some_and(|text| text.contains(Template::OPENING)) {
+            let advice = match key {
+                "run" | "stop" => {
+                    "; read a variable, such as \"$NAME\" for `matrix.NAME`, or set one in `env`"
+                }
+                _ => "",
+            };
+            self.warn(node.line, format!("`{key}`: `${{{{ }}}}` stays text here{advice}"));
+        }
+        self.source(key, node, parse)
+    }
+
+    /// One scalar, through `parse`.
+    pub fn source<T, E: Display>(
         &mut self,
         key: &str,
         node: &Node,
@@ -190,18 +259,4 @@ impl Reader {
         let items = self.at_most(max, entry, items(entry.value));
         Some(items.iter().filter_map(|item| self.scalar(key, item, &parse)).collect())
     }
-}
-
-pub fn items(node: &Node) -> &[Node] {
-    match &*node.value {
-        Value::List(items) => items,
-        Value::Empty => &[],
-        _ => std::slice::from_ref(node),
-    }
-}
-
-/// The end of a sentence about a wrong word, which is empty unless a known one is near.
-pub fn suggestion(wrong: &str, known: &[&str]) -> String {
-    let meant = nodewell_base::nearest(wrong, known.iter().copied());
-    meant.map(|key| format!("; did you mean `{key}`?")).unwrap_or_default()
 }

@@ -1,5 +1,7 @@
 //! Which files are read at all, decided from a listing before any is.
 
+use std::collections::BTreeMap;
+
 use super::dialect::workflow_name;
 
 const MAX_FILES: usize = 100;
@@ -12,11 +14,21 @@ pub struct Source {
     pub content: Result<Vec<u8>, Refusal>,
 }
 
+/// The files that `uses` names, by their paths from the top of the repository.
+pub type SharedSources = BTreeMap<String, Result<Vec<u8>, Refusal>>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error("a repository may have {MAX_FILES} workflows; this and later ones are not read")]
     TooMany,
-    #[error("a workflow must be a plain file, not a link or a folder")]
+    #[error("a repository may have {MAX_FILES} files of shared steps")]
+    TooManyShared,
+    #[error("there is no such file")]
+    Missing,
+    /// In the words of whoever fetches it.
+    #[error("{0}")]
+    Submodule(String),
+    #[error("it must be a plain file, not a link or a folder")]
     NotAFile,
     #[error("a workflow file may be at most {} KiB", MAX_FILE_BYTES >> 10)]
     TooLarge,
@@ -29,6 +41,7 @@ pub enum Refusal {
 #[derive(Default)]
 pub struct Selection {
     files: usize,
+    shared_files: usize,
     bytes: u64,
 }
 
@@ -37,9 +50,18 @@ impl Selection {
     pub fn admit(&mut self, path: &str, is_file: bool, size: u64) -> Option<Result<(), Refusal>> {
         workflow_name(path).filter(|_| self.files <= MAX_FILES)?;
         self.files += 1;
-        Some(if self.files > MAX_FILES {
-            Err(Refusal::TooMany)
-        } else if !is_file {
+        Some(if self.files > MAX_FILES { Err(Refusal::TooMany) } else { self.weigh(is_file, size) })
+    }
+
+    /// Whether to look for one more file of shared steps.
+    pub fn admit_shared(&mut self) -> Result<(), Refusal> {
+        self.shared_files += 1;
+        if self.shared_files > MAX_FILES { Err(Refusal::TooManyShared) } else { Ok(()) }
+    }
+
+    /// Whether to read a file that was admitted.
+    pub fn weigh(&mut self, is_file: bool, size: u64) -> Result<(), Refusal> {
+        if !is_file {
             Err(Refusal::NotAFile)
         } else if size > MAX_FILE_BYTES {
             Err(Refusal::TooLarge)
@@ -48,6 +70,6 @@ impl Selection {
         } else {
             self.bytes += size;
             Ok(())
-        })
+        }
     }
 }

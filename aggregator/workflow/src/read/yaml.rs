@@ -1,15 +1,17 @@
 //! YAML as a tree in which each scalar keeps its source text and its line.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use granit_parser::{Event, Parser, ScalarStyle, Span};
+use nodewell_base::text_file::{self, NotText};
 
 const MAX_NESTING: usize = 16;
 /// With aliases expanded. A node weighs its text and a little more.
 const MAX_FILE_WEIGHT: usize = 2 << 20;
 const MAX_TOTAL_WEIGHT: usize = 8 << 20;
 const NODE_WEIGHT: usize = 32;
+const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -30,6 +32,14 @@ pub enum Value {
 #[derive(Default)]
 pub struct Budget(usize);
 
+#[derive(Clone)]
+pub struct Document {
+    pub root: Result<Node, SyntaxError>,
+    /// Text pasted from a web page has them, and nobody can see them.
+    pub lines_with_no_break_space: Rc<HashSet<usize>>,
+}
+
+#[derive(Clone)]
 pub struct SyntaxError {
     pub line: usize,
     pub message: String,
@@ -39,13 +49,76 @@ fn error<T>(line: usize, message: impl Into<String>) -> Result<T, SyntaxError> {
     Err(SyntaxError { line, message: message.into() })
 }
 
-pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, SyntaxError> {
+impl Node {
+    pub fn text(&self) -> Option<&str> {
+        match &*self.value {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A map's own keys, each with its line and its value.
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, usize, &Self)> {
+        let pairs = if let Value::Map(pairs) = &*self.value { &pairs[..] } else { &[] };
+        pairs.iter().filter_map(|(key, value)| Some((key.text()?, key.line, value)))
+    }
+
+    /// Also from what `<<` merges in.
+    pub fn get(&self, wanted: &str) -> Option<&Self> {
+        let own = |wanted| self.pairs().find(|(key, ..)| *key == wanted).map(|(.., value)| value);
+        own(wanted).or_else(|| items(own("<<")?).iter().find_map(|merged| merged.get(wanted)))
+    }
+}
+
+/// One value alone counts as a list of one.
+pub fn items(node: &Node) -> &[Node] {
+    match &*node.value {
+        Value::List(items) => items,
+        Value::Empty => &[],
+        _ => std::slice::from_ref(node),
+    }
+}
+
+impl Budget {
+    pub fn add_again(&mut self, node: &Node) -> Result<(), SyntaxError> {
+        self.add(node.weight, node.line)
+    }
+
+    fn add(&mut self, weight: usize, line: usize) -> Result<(), SyntaxError> {
+        self.0 += weight;
+        let why = "with their aliases expanded, the repository's workflows are larger than 8 MiB";
+        if self.0 > MAX_TOTAL_WEIGHT { error(line, why) } else { Ok(()) }
+    }
+}
+
+pub fn read(bytes: &[u8], budget: &mut Budget) -> Document {
+    let text = text_file::decode(bytes);
+    let lines = (1..).zip(text.as_deref().unwrap_or_default().lines());
+    let lines = lines.filter(|(_, line)| line.contains(NO_BREAK_SPACES)).map(|it| it.0).collect();
+    let root = match text {
+        Ok(text) => parse(&text, budget),
+        Err(NotText { line }) => error(line, "this is not UTF-8; save the file as UTF-8"),
+    };
+    Document { root, lines_with_no_break_space: Rc::new(lines) }
+}
+
+fn parse(text: &str, budget: &mut Budget) -> Result<Node, SyntaxError> {
     let mut builder =
         Builder { open: Vec::new(), anchors: HashMap::new(), weight: 0, budget, root: None };
     for event in Parser::new_from_str(text) {
         match event {
             Ok((event, span)) => builder.take(event, span)?,
-            Err(bad) => return error(bad.marker().line(), format!("bad YAML: {}", bad.info())),
+            Err(bad) => {
+                let line = bad.marker().line();
+                let has_expression =
+                    text.lines().nth(line.saturating_sub(1)).is_some_and(|it| it.contains("${{"));
+                let advice = if has_expression {
+                    "; put a value with `${{ }}` in double quotes"
+                } else {
+                    ""
+                };
+                return error(line, format!("bad YAML: {}{advice}", bad.info()));
+            }
         }
     }
     Ok(builder.root.unwrap_or(Node { line: 1, value: Rc::new(Value::Empty), weight: 0 }))
@@ -109,12 +182,7 @@ impl Builder<'_> {
         if self.weight > MAX_FILE_WEIGHT {
             return error(node.line, "with its aliases expanded, the file is larger than 2 MiB");
         }
-        self.budget.0 += new_weight;
-        if self.budget.0 > MAX_TOTAL_WEIGHT {
-            let why =
-                "with their aliases expanded, the repository's workflows are larger than 8 MiB";
-            return error(node.line, why);
-        }
+        self.budget.add(new_weight, node.line)?;
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
         }

@@ -82,7 +82,7 @@ impl Fleet {
 }
 
 fn needing(gpu: Option<GpuNeed>, disk: Option<DiskKind>) -> Request {
-    Request { needs: Needs { gpu, disk }, ..Request::default() }
+    Request { needs: Needs { gpu, disk, ..Needs::default() }, ..Request::default() }
 }
 
 #[test]

@@ -21,6 +21,8 @@ pub struct Meter {
     pub steps: Vec<StepReport>,
     /// In the step that failed.
     pub memory_kill: Option<MemoryKill>,
+    /// The number of the first step that failed, and had no `continue_on_error`.
+    failed: Option<usize>,
     whole: Span,
     /// That of the step that is running.
     step: Option<Span>,
@@ -88,14 +90,21 @@ impl Meter {
         step.status = if exit_code == 0 { Status::Success } else { Status::Failure };
         (step.exit_code, step.finished_at, step.log_end) =
             (Some(exit_code), Some(now), Some(log_end));
-        if exit_code != 0 && step.number != STOP {
-            self.memory_kill = memory_kill(before, after);
+        if exit_code != 0 && step.number != STOP && self.failed.is_none() {
+            (self.failed, self.memory_kill) = (Some(step.number), memory_kill(before, after));
         }
         let started_at = step.started_at;
         if self.points.is_empty() {
             self.plot(before, started_at);
         }
         self.read(after, now);
+    }
+
+    /// The failure of the step that has just ended does not count.
+    pub fn excuse_step(&mut self) {
+        if self.failed == self.steps.last().map(|step| step.number) {
+            (self.failed, self.memory_kill) = (None, None);
+        }
     }
 
     /// A step that was cut off ends as its attempt did.
@@ -110,9 +119,11 @@ impl Meter {
         }
     }
 
-    /// The last one that began, `stop` aside.
+    /// The one that failed the run, else the last one that began, `stop` aside.
     pub fn last_step(&self) -> Option<&StepReport> {
-        self.steps.iter().rfind(|step| step.number != STOP)
+        self.steps
+            .iter()
+            .rfind(|step| self.failed.map_or(step.number != STOP, |it| it == step.number))
     }
 
     pub fn usage(&self) -> Usage {

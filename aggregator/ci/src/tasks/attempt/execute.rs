@@ -47,7 +47,7 @@ impl Execution<'_> {
         };
         let job = match job.inspect_err(|fault| log.note(fault)) {
             Ok(job) => job,
-            Err(fault) => return Ended { result: Err(fault), is_sandbox_gone: true },
+            Err(fault) => return Ended::before_any_sandbox(fault),
         };
         let input = |(name, Pass { run, attempt, archive }): (String, Pass)| {
             log.note(format_args!("it follows {name}: run {run}, attempt {attempt}"));
@@ -63,7 +63,7 @@ impl Execution<'_> {
             is_developers: self.is_developers,
             checkouts: self.checkouts,
             mirror: &mirror,
-            submodules: &repo.submodules,
+            after: &Default::default(),
             inputs: self.inputs.into_iter().map(input).collect(),
             artifacts: files.archive(&Archive::of(&run.id, run.attempts)),
             limits: &settings.limits,

@@ -134,6 +134,7 @@ impl Monitor {
             Progress::StepEnded { exit_code, before, after } => {
                 seen.meter.end_step(exit_code, (before, after), self.log_length(), now);
             }
+            Progress::StepExcused => seen.meter.excuse_step(),
             Progress::Unwritable(words) => seen.unwritable = Some(words.to_owned()),
         }
     }

@@ -82,7 +82,7 @@ impl Attempt<'_> {
             ended = self.execute(job, inputs) => ended,
             never = self.monitor.keep_looking() => never,
         };
-        let Some(Ended { result, is_sandbox_gone }) = ended else { return };
+        let Some(Ended { result, is_sandbox_gone, .. }) = ended else { return };
         let outage = self.outage(&result).await;
         self.monitor.await_next_report(&result).await;
         let run = db.read(|store| store.run(&self.run.id)).ok().flatten();
@@ -121,7 +121,7 @@ impl Attempt<'_> {
             Ok(file) => Arc::new(Log::new(file, settings.limits.log)),
             Err(error) => {
                 let fault = Fault::infrastructure(format!("cannot write the log: {error}"));
-                return Some(Ended { result: Err(fault), is_sandbox_gone: true });
+                return Some(Ended::before_any_sandbox(fault));
             }
         };
         self.monitor.write_to(log.clone());

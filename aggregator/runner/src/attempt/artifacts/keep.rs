@@ -32,7 +32,8 @@ pub async fn keep(
     control: &Control,
     session: &mut Session,
 ) -> Result<(), Stopped> {
-    let (paths, wanted) = (sandbox.paths(), &attempt.job.artifacts);
+    let (paths, job) = (sandbox.paths(), attempt.job);
+    let wanted = [&job.artifacts[..], &job.junit].concat();
     let outputs = shell_quote(&paths.scratch("outputs"));
     let has_outputs = format!(
         r#"_found=; for _path in {outputs}/* {outputs}/.[!.]* {outputs}/..?*; do
@@ -45,7 +46,12 @@ pub async fn keep(
     }
     let mut shell = Shell::open(sandbox).await?;
     let Selected { paths: selected, missing } =
-        select(&mut shell, &paths.workspace(), wanted, attempt.log).await?;
+        select(&mut shell, &paths.workspace(), &wanted, attempt.log).await?;
+    let (missing, missing_reports): (Vec<_>, Vec<_>) =
+        missing.into_iter().partition(|path| job.artifacts.iter().any(|it| it.as_str() == path));
+    for path in missing_reports {
+        attempt.log.note(format_args!("warning: there is no report {path}"));
+    }
     let mut scripts = tar_scripts(&paths.workspace(), &selected);
     if has_outputs {
         scripts.insert(0, tar_script(&paths.scratch("outputs"), b" ."));

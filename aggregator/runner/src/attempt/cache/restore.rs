@@ -68,7 +68,7 @@ impl<'a> RunCache<'a> {
         let image = job.image.as_deref().or(attempt.default_image);
         let key = Key {
             repo: revision.repo.clone(),
-            workflow: job.name.clone(),
+            workflow: job.full_name(),
             full_ref: revision.full_ref.clone(),
             image: image.filter(|_| paths.is_container).map(String::from),
             with_secrets: !granted.is_empty(),

@@ -43,7 +43,7 @@ pub fn pass_in(config: &mut HostConfig, need: &GpuNeed, root: &Path) -> Result<(
         }]);
     }
     if config.devices.is_none() && config.device_requests.is_none() {
-        let needs = nodewell_workflow::Needs { gpu: Some(need.clone()), disk: None };
+        let needs = nodewell_workflow::Needs { gpu: Some(need.clone()), ..Default::default() };
         let reason = format!("it needs {needs}, and this host has no such device");
         return Err(Fault::infrastructure(reason).with(Sign::UnmetNeed));
     }

@@ -1,3 +1,5 @@
+mod refusals;
+
 use std::time::Duration;
 
 use super::*;
@@ -5,17 +7,21 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::job::{STEP_KEYS, WORKFLOW_KEYS};
+use super::job::{CHECKOUT_KEYS, NEEDS, RESOURCES, SERVICE_KEYS, WORKFLOW_KEYS};
+use super::steps::{SHARED_KEYS, STEP_KEYS, USES_KEYS};
 use super::triggers::EVENT_KEYS;
+use crate::setting::Setting;
 use crate::*;
 
-/// A name with no folder is in the first.
-fn read(files: &[(&str, &[u8])]) -> Vec<WorkflowFile> {
+/// A name with no folder is in the first, and what is in `s/` is shared steps.
+pub fn read(files: &[(&str, &[u8])]) -> Vec<WorkflowFile> {
     let source = |(name, text): &(&str, &[u8])| Source {
         path: if name.contains('/') { name.to_string() } else { format!("{}/{name}", FOLDERS[0]) },
         content: Ok(text.to_vec()),
     };
-    parse_all(files.iter().map(source).collect())
+    let (shared, workflows): (Vec<_>, _) =
+        files.iter().map(source).partition(|it| it.path.starts_with("s/"));
+    parse_with(&workflows, &shared.into_iter().map(|it| (it.path, it.content)).collect())
 }
 
 #[track_caller]
@@ -78,7 +84,8 @@ fn every_mistake_is_reported_with_its_line() {
             "3: `refs`: write the full name, such as `refs/heads/main`",
             "5: unknown key `rnu` in a step; did you mean `run`?",
             "5: a step needs `run`",
-            "6: `uses` is not offered; write the commands in `run`",
+            "6: `uses`: actions are not offered; write the commands in `run`, or name a file of \
+             shared steps, such as `./.nodewell/steps/setup.yml`",
             "7: `attach` is a knotless key that has no effect here",
             "8: \"A-B\" is not a variable's name: use letters, digits and `_`, with no digit first",
             "9: `timeout` is given twice",
@@ -153,6 +160,12 @@ fn the_schema_has_the_keys_that_are_read() {
     for (pointer, keys) in [
         ("/properties", WORKFLOW_KEYS),
         ("/$defs/step/properties", STEP_KEYS),
+        ("/$defs/uses/properties", USES_KEYS),
+        ("/$defs/sharedSteps/properties", SHARED_KEYS),
+        ("/properties/checkout/properties", CHECKOUT_KEYS),
+        ("/properties/services/additionalProperties/properties", SERVICE_KEYS),
+        ("/properties/needs/properties", &NEEDS.each_ref().map(Setting::key)),
+        ("/properties/resources/properties", &RESOURCES.each_ref().map(Setting::key)),
         ("/$defs/events/properties", EVENT_KEYS),
     ] {
         let described = schema.pointer(pointer).unwrap().as_object().unwrap().keys();
@@ -216,7 +229,10 @@ fn a_later_pattern_takes_away_and_a_first_one_cannot() {
 
 #[test]
 fn a_word_that_is_like_no_key_gets_no_suggestion() {
-    assert_eq!(mistakes("jobs: x\nsteps: [{run: x}]"), ["1: unknown key `jobs` in the workflow"]);
+    for key in ["title", "version", "notify", "branches", "volumes", "cron"] {
+        let expected = format!("1: unknown key `{key}` in the workflow");
+        assert_eq!(mistakes(&format!("{key}: x\nsteps: [{{run: x}}]")), [expected]);
+    }
 }
 
 #[test]
@@ -250,8 +266,8 @@ proptest! {
     #[test]
     fn any_text_gives_an_error_or_a_job_that_can_be_stored(
         lines in proptest::collection::vec(
-            "(env|secrets|on|after|artifacts|cache|timeout|needs|checkout|shell|<<): \
-             (&a )?(\\*a|\\[|\\{|\\]|\\}|, |: |a|é|\\$A|\\*\\*|push|name|gpu|2|'|\n  ){0,5}",
+            "(env|secrets|on|after|artifacts|cache|timeout|needs|checkout|shell|matrix|if|image|<<): \
+             (&a )?(\\*a|\\[|\\{|\\]|\\}|, |: |a|é|\\$A|\\*\\*|push|name|gpu|2|'|\\$\\{\\{ sha \\}\\}|\n  ){0,5}",
             0..3,
         ),
     ) {

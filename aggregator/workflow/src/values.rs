@@ -2,14 +2,16 @@
 
 use std::fmt;
 
-use crate::job::{Shell, Superseded, is_variable_name};
-use crate::needs::{DiskKind, GpuNeed};
+use crate::job::Superseded;
+use crate::needs::{Arch, DiskKind, GpuNeed};
+use crate::step::Shell;
+use crate::variables::{MAX_VALUE_BYTES, is_reserved_variable, is_variable_name};
 
 const MAX_DRIVER_BYTES: usize = 64;
 const MAX_NAME_BYTES: usize = 256;
 const MAX_IMAGE_BYTES: usize = 512;
-/// The kernel refuses a variable of twice this.
-const MAX_VALUE_BYTES: usize = 64 << 10;
+const MAX_MATRIX_VALUE_BYTES: usize = 1024;
+const MAX_GPUS: u32 = 64;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Invalid {
@@ -25,6 +27,14 @@ pub enum Invalid {
     Variable(String),
     #[error("{0:?} is not a variable's name: use letters, digits, `_`, `.` and `-`")]
     ServiceVariable(String),
+    #[error("{0} cannot be set, since names that start with NODEWELL_ are the runner's")]
+    Reserved(String),
+    #[error("a value of a matrix may be at most {MAX_MATRIX_VALUE_BYTES} bytes")]
+    LongMatrixValue,
+    #[error("`${{{{ }}}}` is not evaluated here")]
+    NotEvaluated,
+    #[error("it holds a control character")]
+    Control,
     #[error("{0:?} is not an image's name")]
     Image(String),
 }
@@ -39,8 +49,34 @@ pub fn name(name: &str) -> Result<String> {
     if name.len() > MAX_NAME_BYTES { Err(Invalid::LongName) } else { text(name) }
 }
 
+/// A name that is shown in a line of text.
+pub fn label(text: &str) -> Result<String> {
+    if text.contains(char::is_control) { Err(Invalid::Control) } else { name(text) }
+}
+
 pub fn variable_value(value: &str) -> Result<String> {
-    if value.len() > MAX_VALUE_BYTES { Err(Invalid::LongValue) } else { Ok(value.to_owned()) }
+    match value {
+        _ if value.len() > MAX_VALUE_BYTES => Err(Invalid::LongValue),
+        _ if value.contains('\0') => Err(Invalid::Control),
+        _ => Ok(value.to_owned()),
+    }
+}
+
+pub fn matrix_value(value: &str) -> Result<String> {
+    if value.len() > MAX_MATRIX_VALUE_BYTES {
+        Err(Invalid::LongMatrixValue)
+    } else {
+        Ok(value.to_owned())
+    }
+}
+
+/// A key of a matrix, or an input, which steps get as a variable.
+pub fn parameter_name(text: &str) -> Result<String> {
+    if is_reserved_variable(text) {
+        Err(Invalid::Reserved(text.to_owned()))
+    } else {
+        variable_name(text)
+    }
 }
 
 pub fn variable_name(text: &str) -> Result<String> {
@@ -88,6 +124,30 @@ pub fn shell(word: &str) -> Result<Shell> {
 
 pub fn disk(word: &str) -> Result<DiskKind> {
     word.parse().map_err(|_| unexpected("`nvme`, `ssd` or `hdd`", word))
+}
+
+pub fn arch(word: &str) -> Result<Arch> {
+    word.parse().map_err(|_| unexpected("`amd64`, `arm64`, `ppc64le`, `s390x` or `riscv64`", word))
+}
+
+pub fn gpu_count(word: &str) -> Result<u32> {
+    let count = word.parse().ok().filter(|count| *count <= MAX_GPUS);
+    count.ok_or_else(|| unexpected(format_args!("a number from 0 to {MAX_GPUS}"), word))
+}
+
+pub fn port(word: &str) -> Result<u16> {
+    word.parse()
+        .ok()
+        .filter(|port| *port > 0)
+        .ok_or_else(|| unexpected("one port, such as 5432", word))
+}
+
+/// As in GitHub Actions, 0 is all history.
+pub fn depth(word: &str) -> Result<Option<u32>> {
+    let depth = word.parse::<i32>().ok().and_then(|depth| u32::try_from(depth).ok());
+    depth
+        .map(|it| Some(it).filter(|it| *it > 0))
+        .ok_or_else(|| unexpected("a number of commits", word))
 }
 
 pub fn gpu(word: &str) -> Result<Option<GpuNeed>> {

@@ -1,0 +1,175 @@
+//! One attempt's way through its steps: which of them run, and with which variables.
+
+use crate::after::{After, ExportConflict, join_exports};
+use crate::expression::{Condition, Status, Work};
+use crate::job::Job;
+use crate::mistake::Mistake;
+use crate::scope::{Scope, Templates};
+use crate::step::Step;
+use crate::variables::Env;
+
+#[derive(Clone)]
+pub struct Course<'a> {
+    job: &'a Job,
+    after: &'a After,
+    /// Exports, inputs and the cell's values. Any `env` wins over them.
+    given: Env,
+    /// The job's, and what steps have set.
+    env: Env,
+    top: Level,
+    /// For each `uses`, from when it is reached. It holds `None` if its `if` left it out.
+    calls: Vec<Option<Option<Level>>>,
+    is_cancelled: bool,
+}
+
+/// The workflow's own steps, or those of one `uses`, which has a status of its own.
+#[derive(Clone, Default)]
+struct Level {
+    inputs: Env,
+    /// Of its `uses` step and those around that.
+    env: Env,
+    has_failed: bool,
+    is_stopped: bool,
+}
+
+/// What a step and a `uses` have in common.
+struct Entry<'a> {
+    condition: Option<&'a Condition>,
+    env: &'a Env,
+    env_templates: &'a Templates,
+}
+
+impl<'a> Course<'a> {
+    /// The job is one that [`Job::with_after`] gave. Exports may differ in a name that it sets itself.
+    pub fn new(job: &'a Job, after: &'a After) -> Result<Self, ExportConflict> {
+        let inputs = job.occasion.as_ref().map(|it| it.inputs.clone()).unwrap_or_default();
+        let own: Env = inputs.clone().into_iter().chain(job.cell.values.clone()).collect();
+        let mut exports: Vec<_> =
+            after.iter().map(|(name, it)| (name, it.exports.clone())).collect();
+        for (_, exports) in &mut exports {
+            exports.retain(|name, _| !own.contains_key(name) && !job.env.contains_key(name));
+        }
+        let mut given = join_exports(exports.iter().map(|(name, it)| (name.as_str(), it)))?;
+        given.extend(own);
+        Ok(Self {
+            job,
+            after,
+            given,
+            env: job.env.clone(),
+            top: Level { inputs, ..Level::default() },
+            calls: job.calls.iter().map(|_| None).collect(),
+            is_cancelled: false,
+        })
+    }
+
+    /// The step's variables, or `None` if it is left out.
+    pub fn enter(&mut self, step: &Step) -> Result<Option<Env>, Mistake> {
+        self.reach(step.within)?;
+        let Some(level) = self.level(step.within) else { return Ok(None) };
+        let Step { condition, env, env_templates, .. } = step;
+        let entry = Entry { condition: condition.as_ref(), env, env_templates };
+        let Some(own) = self.admit(&entry, level)? else { return Ok(None) };
+        let mut variables = self.variables();
+        variables.extend(level.env.clone());
+        variables.extend(step.within.iter().flat_map(|_| level.inputs.clone()).chain(own));
+        Ok(Some(variables))
+    }
+
+    /// Those that every step gets.
+    pub fn variables(&self) -> Env {
+        self.given.clone().into_iter().chain(self.env.clone()).collect()
+    }
+
+    /// What a step has set for the later ones.
+    pub fn set(&mut self, variables: Env) {
+        self.env.extend(variables);
+    }
+
+    /// Notes that the step failed. `false` if a `continue_on_error` keeps that from the run.
+    pub fn fail(&mut self, step: &Step) -> bool {
+        let (mut within, mut is_excused) = (step.within, step.continue_on_error);
+        while let (Some(index), false) = (within, is_excused) {
+            if let Some(Some(level)) = &mut self.calls[index] {
+                level.has_failed = true;
+            }
+            (within, is_excused) =
+                (self.job.calls[index].within, self.job.calls[index].continue_on_error);
+        }
+        self.top.has_failed |= !is_excused;
+        !is_excused
+    }
+
+    /// The run has failed, whatever its steps excuse.
+    pub fn abandon(&mut self) {
+        self.levels().for_each(|level| level.has_failed = true);
+    }
+
+    pub fn cancel(&mut self) {
+        self.is_cancelled = true;
+        self.levels().for_each(|level| level.is_stopped = true);
+    }
+
+    fn levels(&mut self) -> impl Iterator<Item = &mut Level> {
+        self.calls.iter_mut().flatten().flatten().chain([&mut self.top])
+    }
+
+    fn level(&self, within: Option<usize>) -> Option<&Level> {
+        within.map_or(Some(&self.top), |index| self.calls[index].as_ref()?.as_ref())
+    }
+
+    /// A `uses` is evaluated once, before the first of its steps.
+    fn reach(&mut self, within: Option<usize>) -> Result<(), Mistake> {
+        let Some(index) = within.filter(|index| self.calls[*index].is_none()) else {
+            return Ok(());
+        };
+        let call = &self.job.calls[index];
+        self.calls[index] = Some(None);
+        self.reach(call.within)?;
+        let Some(outer) = self.level(call.within) else { return Ok(()) };
+        let entry = Entry {
+            condition: call.condition.as_ref(),
+            env: &call.env,
+            env_templates: &call.env_templates,
+        };
+        let Some(own) = self.admit(&entry, outer)? else { return Ok(()) };
+        let inputs = self.render(&call.with, outer, &own)?;
+        let env = outer.env.clone().into_iter().chain(own).collect();
+        self.calls[index] = Some(Some(Level { inputs, env, ..Level::default() }));
+        Ok(())
+    }
+
+    /// Its own variables, if it runs. An `if` may guard what they evaluate, unless it reads them.
+    fn admit(&self, entry: &Entry<'_>, level: &Level) -> Result<Option<Env>, Mistake> {
+        let own = || {
+            let evaluated = self.render(entry.env_templates, level, &Env::new())?;
+            Ok::<Env, Mistake>(entry.env.clone().into_iter().chain(evaluated).collect())
+        };
+        let success = !level.has_failed && !level.is_stopped;
+        let status = Status { success, failure: level.has_failed, cancelled: self.is_cancelled };
+        let holds = match entry.condition {
+            Some(condition) if success || condition.expression.has_status_function() => {
+                let own = if condition.reads("env") { own()? } else { Env::new() };
+                self.evaluate(level, &own, |scope, work| condition.holds(scope, status, work))?
+            }
+            _ => success,
+        };
+        holds.then(own).transpose()
+    }
+
+    fn render(&self, templates: &Templates, level: &Level, own: &Env) -> Result<Env, Mistake> {
+        self.evaluate(level, own, |scope, work| scope.render(templates, work))
+    }
+
+    /// A job with no occasion has no expression.
+    fn evaluate<T: Default>(
+        &self,
+        level: &Level,
+        own: &Env,
+        evaluate: impl FnOnce(&Scope<'_>, &Work) -> Result<T, Mistake>,
+    ) -> Result<T, Mistake> {
+        let Some(occasion) = &self.job.occasion else { return Ok(T::default()) };
+        let env: Env = [&self.env, &level.env, own].into_iter().flat_map(Env::clone).collect();
+        let scope = Scope::new(occasion, &self.job.cell, Some(self.after));
+        evaluate(&scope.with_inputs(&level.inputs).with_env(&env), &Work::default())
+    }
+}

@@ -1,0 +1,107 @@
+//! Evaluates a job's own expressions: its settings and its `env`.
+
+use nodewell_base::units;
+
+use super::prospect;
+use crate::after::After;
+use crate::expression::{Template, Work};
+use crate::job::Job;
+use crate::mistake::Mistake;
+use crate::scope::Scope;
+use crate::setting::{Formula, Setting};
+use crate::values;
+
+impl Job {
+    /// The job as an attempt runs it. Only its steps' expressions are left, for a [`super::Course`].
+    pub fn with_after(&self, after: &After) -> Result<Self, Mistake> {
+        let mut job = self.clone();
+        job.evaluate(Some(after)).map(|()| job)
+    }
+
+    /// Without `after`, what reads that is left. So is `env`, which may be large, and is stored
+    /// with each cell.
+    pub(super) fn evaluate(&mut self, after: Option<&After>) -> Result<(), Mistake> {
+        let (Some(occasion), cell) = (self.occasion.clone(), self.cell.clone()) else {
+            return Ok(());
+        };
+        let (scope, work) = (Scope::new(&occasion, &cell, after), Work::default());
+        let is_due = |template: &Template| after.is_some() || !self.waits_for_after(template);
+        let (due, left): (Vec<_>, Vec<_>) =
+            self.formulas.iter().cloned().partition(|it| is_due(&it.template));
+        let mut env = self.env.clone();
+        if after.is_some() || due.iter().any(|it| it.template.reads("env")) {
+            env.extend(scope.render(self.env_templates.iter().filter(|it| is_due(it.1)), &work)?);
+        }
+        let with_env = scope.with_env(&env);
+        for formula in &due {
+            self.apply(formula, &with_env, &work)?;
+        }
+        self.needs.settle();
+        if let (Some(last), Err(why)) = (due.last(), self.resources.check()) {
+            return Err(last.template.place.error(why));
+        }
+        self.formulas = left;
+        if after.is_some() {
+            for service in &mut self.services {
+                service
+                    .env
+                    .extend(with_env.render(&std::mem::take(&mut service.env_templates), &work)?);
+            }
+            (self.env, self.env_templates) = (env, Default::default());
+        }
+        prospect::foresee(self, &scope, after.is_some());
+        Ok(())
+    }
+
+    /// Whether it reads `after`, by itself or through `env`.
+    pub(crate) fn waits_for_after(&self, template: &Template) -> bool {
+        let is_late = |key: Option<&str>| {
+            let named = |name: &str| key.is_none_or(|key| key.eq_ignore_ascii_case(name));
+            self.env_templates.iter().any(|(name, it)| named(name) && it.reads("after"))
+        };
+        template.reads("after")
+            || template.expressions().flat_map(|it| it.keys_of("env")).any(is_late)
+    }
+
+    pub(crate) fn apply(
+        &mut self,
+        formula: &Formula,
+        scope: &Scope<'_>,
+        work: &Work,
+    ) -> Result<(), Mistake> {
+        let Formula { setting, template } = formula;
+        let text = template.render(scope, work)?;
+        (self.set(setting, &text))
+            .map_err(|why| template.place.error(format_args!("`{}`: {why}", setting.key())))
+    }
+
+    pub(crate) fn set(
+        &mut self,
+        setting: &Setting,
+        text: &str,
+    ) -> Result<(), Box<dyn std::error::Error>> {
+        let Self { needs, resources, .. } = self;
+        match setting {
+            Setting::Image => self.image = Some(values::image(text)?),
+            Setting::Concurrency => self.concurrency = Some(values::label(text)?),
+            Setting::Size => self.size = Some(values::name(text)?),
+            Setting::Cpu => resources.millicores = Some(units::cpu(text)?.0),
+            Setting::Memory => resources.memory_bytes = Some(units::size(text)?.as_u64()),
+            Setting::Shm => resources.shm_bytes = Some(units::size(text)?.as_u64()),
+            Setting::Gpu => match values::gpu(text)? {
+                None => needs.gpus = Some(0),
+                need => needs.gpu = need,
+            },
+            // `gpu: false` has set it to 0.
+            Setting::Gpus => needs.gpus = needs.gpus.or(Some(values::gpu_count(text)?)),
+            Setting::GpuMemory => needs.gpu_memory_bytes = Some(units::size(text)?.as_u64()),
+            Setting::Arch => needs.arch = Some(values::arch(text)?),
+            Setting::Disk => needs.disk = Some(values::disk(text)?),
+            Setting::ServiceImage(index) => {
+                self.services.get_mut(*index).ok_or("there is no such service")?.image =
+                    values::image(text)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,19 @@
+//! Variables: their names, and how long a value may be.
+
+use std::collections::BTreeMap;
+
+/// The kernel refuses a variable of twice this.
+pub const MAX_VALUE_BYTES: usize = 64 << 10;
+
+pub type Env = BTreeMap<String, String>;
+
+/// Letters, digits and `_`, with no digit first.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// No matrix, input or step may set one.
+pub fn is_reserved_variable(name: &str) -> bool {
+    name.starts_with("NODEWELL_")
+}
