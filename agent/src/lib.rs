@@ -4,6 +4,7 @@ pub mod cli;
 pub mod daemon;
 pub mod monitor;
 mod output;
+pub mod prometheus;
 mod report;
 
 pub const VERSION: &str = nodewell_base::version!();

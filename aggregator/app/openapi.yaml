@@ -77,6 +77,16 @@ components:
         ephemeral: { type: boolean }
         silenced: { type: boolean }
         agent_version: { type: string }
+        awaits_approval: { type: boolean, description: "It is away, and a new key asks for its name" }
+        drain: &drain { type: [object, "null"], properties: { reason: { type: string }, since: *time } }
+        groups: &names { type: array, items: { type: string } }
+        labels: &labels { type: object, additionalProperties: { type: string } }
+        policy:
+          type: object
+          description: What its checks are graded by. policy and expect are its groups' files that are in force
+          properties: { state: &policy_state { type: string, enum: [in_force, pending, refused, unsupported] },
+            policy: &file_version { type: [object, "null"], properties: { group: { type: string }, digest: { type: string } } }, expect: *file_version,
+            own_policy: { type: boolean }, own_expect: { type: boolean }, overridden: *names, problem: { type: [string, "null"] } }
         problems: &checks { type: array, items: { $ref: "#/components/schemas/Check" } }
         hardware:
           type: object
@@ -85,12 +95,14 @@ components:
             cpu_threads: &integer_or_null { type: [integer, "null"] }
             memory_bytes: *integer_or_null
             kernel: { type: string }
-            gpus: { type: array, items: { type: object, properties: { model: { type: string }, driver: { type: string }, render: { type: boolean } } } }
+            arch: { type: string }
+            serials: *names
+            gpus: { type: array, items: { type: object, properties: { model: { type: string }, driver: { type: string }, render: { type: boolean }, memory_bytes: *integer_or_null } } }
             disks:
               type: array
               items:
                 type: object
-                properties: { name: { type: string }, model: { type: string }, kind: &string_or_null { type: [string, "null"] }, size_bytes: *integer_or_null,
+                properties: { name: { type: string }, model: { type: string }, serial: { type: string }, slot: { type: string }, kind: &string_or_null { type: [string, "null"] }, size_bytes: *integer_or_null,
                   grade: *grade, replace: { type: boolean }, percentage_used: *integer_or_null, endurance_days_left: *integer_or_null }
     NodeDetail:
       allOf:
@@ -109,18 +121,54 @@ components:
     Silence:
       type: object
       required: [id, reason, since, until]
-      properties: { id: { type: string }, node: *string_or_null, check: *string_or_null, subject: *string_or_null, reason: { type: string }, since: *time, until: *time }
+      properties: { id: { type: string }, node: *string_or_null, check: *string_or_null, subject: *string_or_null, reason: { type: string }, since: *time, until: *time,
+        drain: { type: boolean, description: It lasts until its node is undrained } }
     Series:
       type: object
-      properties: { check: { type: string }, subject: { type: string }, identity: { type: string }, key: { type: string },
-        points: { type: array, items: { type: object, properties: { at: *time, seconds: { type: integer }, min: { type: number }, mean: { type: number }, max: { type: number } } } } }
+      properties: { check: { type: string }, subject: { type: string }, identity: { type: string }, key: { type: string }, serial: { type: string },
+        points: { type: array, items: { type: object, properties: { at: *time, seconds: { type: integer }, min: { type: number }, mean: { type: number }, max: { type: number }, last: { type: number } } } } }
     Event:
       type: object
-      description: A grade event has check, subject, identity, from and to; a state event from and to; a gap dropped; an alarm name and firing
+      description: A grade event has check, subject, identity, from and to; a state event from and to; a gap dropped; an alarm name and firing; a part event serial and change
       required: [id, at, node, kind, summary]
-      properties: { id: { type: string }, at: *time, node: *string_or_null, kind: { type: string, enum: [grade, state, gap, alarm, reminder, note] },
+      properties: { id: { type: string }, at: *time, node: *string_or_null, kind: { type: string, enum: [grade, state, gap, alarm, reminder, part, note] },
         summary: { type: string }, advice: { type: string }, silenced: { type: boolean }, check: { type: string }, subject: { type: string }, identity: { type: string },
-        from: *string_or_null, to: *string_or_null, dropped: *integer_or_null, name: { type: string }, firing: { type: boolean } }
+        from: *string_or_null, to: *string_or_null, dropped: *integer_or_null, name: { type: string }, firing: { type: boolean }, grade: *grade,
+        serial: { type: string }, change: { type: string, enum: [fitted, removed] }, groups: *names, labels: *labels }
+    Group:
+      type: object
+      description: policy and expect are the digests of its files
+      required: [name, nodes, behind]
+      properties: { name: { type: string }, patterns: *names, labels: *labels, policy: *string_or_null, expect: *string_or_null, nodes: { type: integer },
+        behind: { type: array, items: { type: object, properties: { node: { type: string }, state: *policy_state, reason: { type: string } } } } }
+    PartDescription:
+      type: object
+      required: [kind, serial, node]
+      properties: { kind: &part_kind { type: string, enum: [drive, gpu, nic] }, serial: { type: string }, board_serial: { type: string }, model: { type: string },
+        firmware: { type: string }, size_bytes: *integer_or_null, name: { type: string }, slot: { type: string }, node: { type: string } }
+    Part:
+      allOf:
+        - $ref: "#/components/schemas/PartDescription"
+        - type: object
+          required: [state, grade, stays]
+          properties: { state: &part_state { type: string, enum: [fitted, removed] }, grade: *grade, stays: { type: array, description: Oldest first, items: { $ref: "#/components/schemas/Stay" } } }
+    Stay:
+      allOf:
+        - $ref: "#/components/schemas/PartDescription"
+        - type: object
+          properties:
+            identity: { type: string }
+            first_seen: *time
+            last_seen: *time
+            removed: &no_time_yet { type: [string, "null"], format: date-time }
+            reading: *evidence
+            read_at: *no_time_yet
+            faults: { type: array, items: { type: object, properties: { check: { type: string }, key: { type: string }, grade: *grade, summary: { type: string }, since: *time, ended: *no_time_yet } } }
+            inherited: { type: array, description: "The check and key of each fault that the part before it left in its place", items: *names }
+    Drain:
+      type: object
+      required: [node, drain, runs]
+      properties: { node: { type: string }, drain: *drain, runs: *names }
     Enrolment:
       type: object
       properties: { node: { type: string }, removed: { type: boolean },
@@ -264,6 +312,12 @@ paths:
       operationId: getMetrics
       summary: Give the Prometheus metrics
       responses: { default: *error, "200": *text }
+  /metrics/checks:
+    get:
+      operationId: getCheckMetrics
+      summary: Give each node's grades and readings, for Prometheus
+      parameters: [{ name: group, in: query, schema: { type: string } }, *node, *check]
+      responses: { default: *error, "200": *text }
   /api/v1/openapi.yaml:
     get:
       operationId: getDescription
@@ -351,6 +405,41 @@ paths:
       summary: End a node's quarantine
       parameters: [*name]
       responses: { default: *error, "200": *standing }
+  /api/v1/nodes/{name}/drain:
+    get:
+      operationId: getDrain
+      summary: Say whether a node is drained, and which runs are still there
+      parameters: [*name]
+      responses: { default: *error, "200": &drained { description: The drain, content: { application/json: { schema: { $ref: "#/components/schemas/Drain" } } } } }
+    post:
+      operationId: drainNode
+      summary: Keep new runs off a node and silence it. It answers at once
+      parameters: [*name]
+      requestBody: { required: true, content: { application/json: { schema: { type: object, required: [reason], properties: { reason: { type: string } } } } } }
+      responses: { default: *error, "200": *drained }
+    delete:
+      operationId: undrainNode
+      summary: Put a drained node back in service
+      parameters: [*name]
+      responses: { default: *error, "200": *standing }
+  /api/v1/groups:
+    get:
+      operationId: listGroups
+      summary: List the groups, and the nodes that lack their files
+      responses: { default: *error, "200": { description: The groups, content: { application/json: { schema: { type: object, required: [groups], properties: { groups: { type: array, items: { $ref: "#/components/schemas/Group" } } } } } } } }
+  /api/v1/parts:
+    get:
+      operationId: listParts
+      summary: List the drives, GPUs and NICs by serial, each with its history
+      parameters: [*limit, *cursor, *node, &part_search { name: search, in: query, schema: { type: string } }, &serial { name: serial, in: query, schema: { type: string } },
+        &of_kind { name: kind, in: query, schema: *part_kind }, &in_state { name: state, in: query, schema: *part_state }, &faulty { name: faulty, in: query, schema: { type: boolean } }]
+      responses: { default: *error, "200": { description: A page, content: { application/json: { schema: { type: object, required: [parts, next_cursor], properties: { parts: { type: array, items: { $ref: "#/components/schemas/Part" } }, next_cursor: *string_or_null } } } } } }
+  /api/v1/parts.csv:
+    get:
+      operationId: exportParts
+      summary: Give the parts as a table, with what a warranty claim needs
+      parameters: [*node, *part_search, *serial, *of_kind, *in_state, *faulty]
+      responses: { default: *error, "200": { description: A row for each part, content: { text/csv: {} } } }
   /api/v1/placement:
     get:
       operationId: getPlacement

@@ -74,12 +74,12 @@ pub(crate) fn descriptor(id: CheckId) -> &'static Descriptor {
 pub(crate) fn grade(context: &mut Context, policy: &Policy) {
     kernel::events::hand_out(context, &policy.kernel);
     gpu::grade(context, &policy.gpu);
-    disk::grade(context, &policy.disk, &policy.thermal);
+    disk::grade(context, &policy.disk, (&policy.thermal, &policy.sensor));
     filesystem::grade(context, &policy.filesystem);
     raid::grade(context);
     zfs::grade(context);
     multipath::grade(context);
-    thermal::grade(context, &policy.thermal);
+    thermal::grade(context, &policy.thermal, &policy.sensor);
     throttle::grade(context, &policy.throttle);
     fan::grade(context, &policy.thermal);
     pressure::grade(context, &policy.pressure, &policy.memory);
@@ -105,6 +105,7 @@ macro_rules! policy {
         pub struct Policy {
             version: Version,
             $(pub $section: $settings,)+
+            pub(crate) sensor: Vec<thermal::SensorLimits>,
             pub(crate) ignore: Vec<Ignore>,
         }
 
@@ -171,7 +172,9 @@ impl Policy {
             text.push('\n');
             text.push_str(&section.as_toml());
         }
-        text + "\n# Switches a check off. With no subject, it is off for every subject.\n\
+        text + "\n# Sets the limits of one sensor or disk, in place of its own.\n\
+                # [[sensor]]\n# subject = \"coretemp/Package*\"\n# warn = 85\n# fail = 95\n\
+                \n# Switches a check off. With no subject, it is off for every subject.\n\
                 # [[ignore]]\n# id = \"thermal.sensor\"\n# subject = \"nct6798/AUXTIN*\"\n\
                 # reason = \"Nothing is wired to these inputs.\"\n"
     }

@@ -58,6 +58,11 @@ impl Assessor {
         &self.policy
     }
 
+    /// What it knows of earlier samples stays.
+    pub fn set_policy(&mut self, policy: Policy, expectations: Expectations) {
+        (self.policy, self.expectations) = (policy, expectations);
+    }
+
     /// `now` is in seconds since the Unix epoch, and must not go back within a process.
     pub fn assess(&mut self, facts: &Facts, now: f64) -> Vec<Check> {
         if self.state.histories.begin(facts, now) {
@@ -80,7 +85,7 @@ impl Assessor {
         if let Some(baseline) = &self.baseline {
             baseline::grade(&mut context, baseline);
         }
-        rules::ignore::grade(&mut context);
+        rules::ignore::grade(&mut context, &self.policy.sensor);
         let checks = context.checks;
         self.state.debouncer.end_sample();
         self.state.histories.forget_all_but(&checks);

@@ -41,22 +41,27 @@ impl Host {
         for sys in ["with-gpu", "without-gpu"].map(|name| self.root().join(name)) {
             let controller = sys.join(CONTROLLER);
             fs::create_dir_all(controller.join("nvme0n1")).unwrap();
-            for (file, text) in [
-                ("model", "SSD"),
-                ("serial", "S1"),
-                ("state", "live"),
-                ("nvme0n1/size", "1875385008"),
-            ] {
+            for (file, text) in
+                [("model", "SSD"), ("state", "live"), ("nvme0n1/size", "1875385008")]
+            {
                 fs::write(controller.join(file), text).unwrap();
             }
             fs::create_dir_all(sys.join("class/nvme")).unwrap();
             symlink(format!("../../{CONTROLLER}"), sys.join("class/nvme/nvme0")).unwrap();
         }
-        let mut identify = format!("\0\0\0\0{:20}{:40}{:8}", "S1", "SSD", "1.0").into_bytes();
+        self.fit_nvme("S1");
+        self
+    }
+
+    /// Puts another sound drive in its place.
+    pub fn fit_nvme(&self, serial: &str) {
+        for sys in ["with-gpu", "without-gpu"] {
+            self.tree.write(format!("{sys}/{CONTROLLER}/serial"), serial);
+        }
+        let mut identify = format!("\0\0\0\0{serial:20}{:40}{:8}", "SSD", "1.0").into_bytes();
         identify.resize(4096, 0);
         self.dump("nvme-identify.bin", &identify);
         self.set_nvme_read_only(false);
-        self
     }
 
     pub fn set_nvme_read_only(&self, is_read_only: bool) {

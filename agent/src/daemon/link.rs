@@ -37,7 +37,7 @@ pub enum DialError {
 
 pub enum News {
     Opened(mpsc::Sender<AgentMessage>),
-    Heard(ServerMessage),
+    Heard(Box<ServerMessage>),
     Closed,
 }
 
@@ -95,7 +95,7 @@ async fn listen(
         if let Some(credential) = message.renewed.take() {
             dial.renew(credential);
         }
-        let _ = news.send(News::Heard(message)).await;
+        let _ = news.send(News::Heard(Box::new(message))).await;
     }
 }
 

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use nodewell_proto::{Acknowledgement, AgentMessage, Credential, Hello, Memory};
+use nodewell_proto::{
+    Acknowledgement, AgentMessage, Credential, GroupFiles, Hello, Memory, PolicyStatus,
+};
 use tokio::sync::mpsc;
 
 use super::{Dial, DialError, Incoming, Source};
@@ -84,6 +86,14 @@ impl<S: Source> Source for Watched<S> {
     fn set_acknowledgements(&mut self, all: Vec<Acknowledgement>) {
         self.inner.set_acknowledgements(all);
     }
+
+    fn set_group_files(&mut self, files: &GroupFiles) -> bool {
+        self.inner.set_group_files(files)
+    }
+
+    fn policy_status(&self) -> PolicyStatus {
+        self.inner.policy_status()
+    }
 }
 
 impl<D: Dial> Dial for Watched<D> {
@@ -117,6 +127,14 @@ mod tests {
         fn restore(&mut self, _: Memory) {}
 
         fn set_acknowledgements(&mut self, _: Vec<Acknowledgement>) {}
+
+        fn set_group_files(&mut self, _: &GroupFiles) -> bool {
+            false
+        }
+
+        fn policy_status(&self) -> PolicyStatus {
+            PolicyStatus::default()
+        }
     }
 
     #[tokio::test]

@@ -20,7 +20,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use nodewell_base::units;
 use nodewell_proto::fleet::check_node_name;
-use nodewell_proto::{Acknowledgement, Hello, Memory};
+use nodewell_proto::{Acknowledgement, GroupFiles, Hello, Memory, PolicyStatus};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -70,6 +70,7 @@ pub fn run(args: RunArgs) -> anyhow::Result<()> {
 async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut hangup = signal(SignalKind::hangup())?;
     tracing::info!("nodewell-agent {}", crate::VERSION);
 
     let node = match args.node {
@@ -79,6 +80,12 @@ async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
     };
     check_node_name(&node).map_err(|rule| anyhow!("cannot use {node:?}: {rule}; pass --node"))?;
     let mut monitor = Monitor::start(&args.monitor, args.interval)?;
+    let reloads = monitor.reloads();
+    tokio::spawn(async move {
+        while hangup.recv().await.is_some() {
+            reloads.notify_one();
+        }
+    });
     let state_dir = StateDir::claim(args.state_dir.map_or_else(state_dir::default_path, Ok)?)?;
     let boot = boots::BootMarker::set(state_dir.clone(), &mut monitor);
     let remote = Remote::new(args.server, args.token_file, state_dir.clone())?;
@@ -121,6 +128,7 @@ impl Agent {
             ephemeral: self.ephemeral,
             wants_state: spool.memory().is_none(),
             instance: fastrand::u64(..),
+            takes_group_files: true,
         };
         let (news, heard) = mpsc::channel(4);
         tokio::select! {
@@ -137,6 +145,9 @@ pub trait Source: Send {
     fn memory(&self) -> Memory;
     fn restore(&mut self, memory: Memory);
     fn set_acknowledgements(&mut self, all: Vec<Acknowledgement>);
+    /// Gives whether they are in force now.
+    fn set_group_files(&mut self, files: &GroupFiles) -> bool;
+    fn policy_status(&self) -> PolicyStatus;
 }
 
 impl Source for Monitor {
@@ -154,6 +165,14 @@ impl Source for Monitor {
 
     fn set_acknowledgements(&mut self, all: Vec<Acknowledgement>) {
         Monitor::set_acknowledgements(self, all);
+    }
+
+    fn set_group_files(&mut self, files: &GroupFiles) -> bool {
+        Monitor::set_group_files(self, files)
+    }
+
+    fn policy_status(&self) -> PolicyStatus {
+        Monitor::policy_status(self)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use flate2::Compression;
 use flate2::bufread::GzEncoder;
 use nodewell_proto::fleet::{MOST_EVENTS_IN_A_MESSAGE, pause_after};
-use nodewell_proto::{AgentMessage, Memory, Patch, ServerMessage, Snapshot};
+use nodewell_proto::{AgentMessage, GroupFiles, Memory, Patch, ServerMessage, Snapshot};
 use prost::Message;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -53,6 +53,9 @@ impl<S: Source> Reporter<S> {
         };
         reporter.restore_memory();
         reporter.source.set_acknowledgements(reporter.spool.acknowledgements().to_vec());
+        if *reporter.spool.group_files() != GroupFiles::default() {
+            reporter.source.set_group_files(reporter.spool.group_files());
+        }
         reporter
     }
 
@@ -96,7 +99,8 @@ impl<S: Source> Reporter<S> {
         }
         self.spool.save();
         let memory = self.spool.memory().unwrap_or_default().to_vec();
-        self.unsent = Some(Snapshot { facts: Some(facts), checks, memory }.encode_to_vec());
+        let policy = Some(self.source.policy_status());
+        self.unsent = Some(Snapshot { facts: Some(facts), checks, memory, policy }.encode_to_vec());
         self.note_news();
     }
 
@@ -107,12 +111,17 @@ impl<S: Source> Reporter<S> {
                 let has_news = self.unsent.is_some() || self.spool.len() > 0;
                 self.stream = Some(Stream { outgoing, has_news, last_message: Instant::now() });
             }
-            News::Heard(message) => self.take_message(message),
+            News::Heard(message) => self.take_message(*message),
             News::Closed => self.stream = None,
         }
     }
 
     fn take_message(&mut self, message: ServerMessage) {
+        if let Some(files) =
+            message.group_files.or(message.welcome.is_some().then(GroupFiles::default))
+        {
+            self.take_group_files(files);
+        }
         if let Some(welcome) = message.welcome
             && self.spool.memory().is_none()
         {
@@ -133,6 +142,14 @@ impl<S: Source> Reporter<S> {
             }
         }
         self.spool.save();
+    }
+
+    fn take_group_files(&mut self, files: GroupFiles) {
+        let is_in_force =
+            files == *self.spool.group_files() && self.source.policy_status().refusal.is_empty();
+        if !is_in_force && self.source.set_group_files(&files) {
+            self.spool.set_group_files(files);
+        }
     }
 
     fn restore_memory(&mut self) {

@@ -1,5 +1,5 @@
 //! What an agent keeps over an outage or a restart: unconfirmed events, and the last grades,
-//! baselines and acknowledgements.
+//! baselines, acknowledgements and group files.
 //!
 //! It is one file, replaced whole, so that events and the grades that they led to never disagree.
 
@@ -7,14 +7,15 @@ use std::time::SystemTime;
 
 use anyhow::ensure;
 use nodewell_proto::fleet::MOST_EVENTS_IN_A_MESSAGE;
-use nodewell_proto::{Acknowledgement, Check, Gap, Snapshot, SpooledEvent};
+use nodewell_proto::{Acknowledgement, Check, Gap, GroupFiles, Snapshot, SpooledEvent};
 use prost::Message;
 use tokio::time::Instant;
 
 use super::{StateDir, grades};
 
 const FILE: &str = "spool";
-/// Version 2 lists the faults of a check and of an acknowledgement. It reads version 1 as it is.
+/// Version 2 lists the faults of a check and of an acknowledgement, and has the group's files. It
+/// reads version 1 as it is.
 const VERSION: u32 = 2;
 const MAX_EVENTS: usize = 2_000;
 
@@ -36,6 +37,9 @@ struct Contents {
     /// The spool's own time at that moment.
     #[prost(uint64, tag = "7")]
     saved_at_ms: u64,
+    /// The last that were in force.
+    #[prost(message, required, tag = "8")]
+    group_files: GroupFiles,
 }
 
 #[derive(Message)]
@@ -112,6 +116,15 @@ impl Spool {
     pub fn set_acknowledgements(&mut self, all: Vec<Acknowledgement>) {
         self.is_saved &= self.contents.acknowledgements == all;
         self.contents.acknowledgements = all;
+    }
+
+    pub fn group_files(&self) -> &GroupFiles {
+        &self.contents.group_files
+    }
+
+    pub fn set_group_files(&mut self, files: GroupFiles) {
+        self.is_saved &= self.contents.group_files == files;
+        self.contents.group_files = files;
     }
 
     /// Goes on from the last snapshot that the aggregator has.

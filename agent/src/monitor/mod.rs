@@ -1,17 +1,19 @@
 //! The loop that `report --for`, `run` and the aggregator's own agent share: collect, then assess.
 
+mod policies;
 mod sampler;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use nodewell_assess::Assessor;
-use nodewell_assess::expect::Expectations;
-use nodewell_base::toml_file;
 use nodewell_collector::{Collector, DEADLINE, KernelLogReader, Root};
-use nodewell_proto::{Acknowledgement, Boots, Check, Facts, Memory};
+use nodewell_proto::{Acknowledgement, Boots, Check, Facts, GroupFiles, Memory, PolicyStatus};
+use tokio::sync::Notify;
 
+pub use self::policies::Policies;
 use self::sampler::Sampler;
 
 /// What to read, and how to judge it.
@@ -66,24 +68,30 @@ pub struct Monitor {
     has_resumed: bool,
     boots: Option<Boots>,
     assessor: Assessor,
+    policies: Policies,
+    reloads: Arc<Notify>,
     /// Time is counted on from the start, so that setting the clock makes no counter old or new.
     started: (Instant, f64),
 }
 
 impl MonitorArgs {
     pub(crate) fn assessor(&self) -> anyhow::Result<Assessor> {
-        let policy = self.policy.as_deref().map(toml_file::read).transpose().context("--policy")?;
-        let expect =
-            self.expect.as_deref().map(read_expectations).transpose().context("--expect")?;
-        Ok(Assessor::new(policy.unwrap_or_default(), expect.unwrap_or_default()))
+        let (policy, expectations) = self.policies()?.resolve();
+        Ok(Assessor::new(policy, expectations))
+    }
+
+    fn policies(&self) -> anyhow::Result<Policies> {
+        Policies::read(self.policy.clone(), self.expect.clone())
     }
 }
 
 impl Monitor {
     pub fn start(args: &MonitorArgs, interval: Duration) -> anyhow::Result<Self> {
-        let (root, assessor) = (open_root(args.root.as_deref())?, args.assessor()?);
+        let (root, mut policies) = (open_root(args.root.as_deref())?, args.policies()?);
         let log = args.kernel_log.open(&root, DEADLINE)?;
-        Self::with(root, log, assessor, interval)
+        let (policy, expectations) = policies.resolve();
+        let monitor = Self::with(root, log, Assessor::new(policy, expectations), interval)?;
+        Ok(Self { policies, ..monitor })
     }
 
     pub(crate) fn with(
@@ -95,12 +103,20 @@ impl Monitor {
         let started = (Instant::now(), unix_seconds(&root));
         let sampler = Sampler::start(root.clone(), log.clone(), interval, assessor.policy())
             .context("cannot start sampling")?;
-        Ok(Self { root, sampler, log, has_resumed: false, boots: None, assessor, started })
+        let (has_resumed, boots, policies, reloads) = Default::default();
+        Ok(Self { root, sampler, log, has_resumed, boots, assessor, policies, reloads, started })
     }
 
     /// The first sample comes at once, the rest at the interval or on a kernel event. Cancel-safe.
     pub async fn next(&mut self) -> Sample {
-        let mut facts = self.sampler.next().await;
+        let mut facts = loop {
+            tokio::select! {
+                biased;
+                () = self.reloads.notified() => self.policies.read_again(),
+                facts = self.sampler.next() => break facts,
+            }
+            self.apply_policies();
+        };
         if std::mem::take(&mut self.has_resumed) {
             facts.kernel_log = self.log.read().or(facts.kernel_log);
         }
@@ -151,17 +167,28 @@ impl Monitor {
             self.sampler.refresh();
         }
     }
-}
 
-/// A file that was cut to nothing must not open the gate.
-fn read_expectations(path: &Path) -> anyhow::Result<Expectations> {
-    let expectations: Expectations = toml_file::read(path)?;
-    ensure!(
-        !expectations.is_empty(),
-        "{} asks for nothing; `nodewell-agent profile` prints such a file",
-        path.display()
-    );
-    Ok(expectations)
+    /// Whoever notifies this has the monitor read its own policy and profile again.
+    pub fn reloads(&self) -> Arc<Notify> {
+        self.reloads.clone()
+    }
+
+    /// Gives whether they are in force now.
+    pub fn set_group_files(&mut self, files: &GroupFiles) -> bool {
+        let is_taken = self.policies.set_group_files(files);
+        self.apply_policies();
+        is_taken
+    }
+
+    pub fn policy_status(&self) -> PolicyStatus {
+        self.policies.status().clone()
+    }
+
+    fn apply_policies(&mut self) {
+        let (policy, expectations) = self.policies.resolve();
+        self.sampler.follow(&policy);
+        self.assessor.set_policy(policy, expectations);
+    }
 }
 
 /// The name of the host under `root`, or of the live host.

@@ -26,6 +26,8 @@ pub(super) struct Sampler {
 struct Latest {
     facts: Mutex<Option<Facts>>,
     has_arrived: Notify,
+    /// Those of a new policy, until the thread has armed them.
+    triggers: Mutex<Option<Vec<StallTrigger>>>,
 }
 
 impl Sampler {
@@ -55,6 +57,12 @@ impl Sampler {
         }
     }
 
+    /// Listens for the levels of a new policy, and samples at once.
+    pub fn follow(&mut self, policy: &Policy) {
+        *self.latest.triggers() = Some(stall_triggers(policy));
+        self.refresh();
+    }
+
     /// Brings the next sample forward, and has it look at every device afresh.
     pub fn refresh(&mut self) {
         if let Err(error) = self.requests.write_all(&[0]) {
@@ -66,6 +74,10 @@ impl Sampler {
 impl Latest {
     fn facts(&self) -> MutexGuard<'_, Option<Facts>> {
         self.facts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn triggers(&self) -> MutexGuard<'_, Option<Vec<StallTrigger>>> {
+        self.triggers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -93,6 +105,9 @@ fn sample(
     latest: &Latest,
 ) {
     loop {
+        if let Some(triggers) = latest.triggers().take() {
+            events.set_triggers(&triggers);
+        }
         let started = Instant::now();
         let facts = collector.collect();
         *latest.facts() = Some(facts);

@@ -208,3 +208,58 @@ fn only_a_disk_in_the_same_sas_bay_replaces_one_that_is_gone() {
     fit("sdj", 9, "3");
     watch.sample().has_no_alarm();
 }
+
+#[test]
+fn advice_to_replace_a_drive_gives_its_serial_and_the_bay_that_the_kernel_knows() {
+    let host = Host::bare();
+    let fit = |name: &str, number: u32, file: &str| {
+        let end = format!("end_device-0:{number}");
+        let device = format!(
+            "sys/devices/pci0000:00/0000:02:00.0/host0/port-0:{number}/{end}/0:0:{number}:0"
+        );
+        host.fill(
+            &device,
+            &[("vendor", "SEAGATE"), ("state", "offline"), ("vpd_pg80", &format!("....S{number}"))],
+        );
+        host.fill(&format!("sys/class/sas_device/{end}"), &[(file, "7")]);
+        host.link(format!("sys/block/{name}/device"), format!("/{device}"));
+        device
+    };
+    fit("sda", 1, "bay_identifier");
+    fit("sdb", 2, "phy_identifier");
+    host.link(format!("{}/enclosure_device:Slot 04", fit("sdc", 3, "bay_identifier")), "..");
+    let nvme =
+        format!("{}/nvme/nvme0", host.add_pci("0000:5e:00.0", "0x010802", "144d:a80a", "nvme"));
+    host.fill(&nvme, &[("serial", "S4"), ("state", "dead")]);
+    host.link("sys/class/nvme/nvme0", format!("/{nvme}"));
+    host.fill("sys/bus/pci/slots/12", &[("address", "0000:5e:00")]);
+
+    let graded = host.grade();
+    for (name, label) in [
+        ("sda", "Its serial is S1, and it is in bay 7."),
+        ("sdb", "Its serial is S2."),
+        ("sdc", "Its serial is S3, and it is in bay \"Slot 04\"."),
+        ("nvme0", "Its serial is S4, and it is in PCI slot 12."),
+    ] {
+        let advice = &graded.is("disk.smart", name, Fail, "given it up").advice;
+        assert!(advice.ends_with(label), "{advice}");
+    }
+}
+
+#[test]
+fn a_port_keeps_its_makers_address_in_a_bond_and_has_none_once_that_was_changed() {
+    let host = Host::bare();
+    for (number, kind) in ["0", "3", "3"].into_iter().enumerate() {
+        let interface =
+            host.add_nic(&format!("eth{number}"), &format!("0000:0{number}:00.0"), "ice");
+        host.fill(&interface, &[("address", "3c:fd:fe:00:00:00"), ("addr_assign_type", kind)]);
+        if number == 1 {
+            host.fill(&interface, &[("bonding_slave/perm_hwaddr", "3c:fd:fe:00:00:01")]);
+        }
+    }
+    let report = host.run("report --format json").json();
+    let addresses =
+        [0, 1, 2].map(|it| report["facts"]["net_links"][it]["permanent_address"].clone());
+    assert_eq!(addresses, ["3c:fd:fe:00:00:00", "3c:fd:fe:00:00:01", ""]);
+    host.anonymous_copy(&["3c:fd:fe"]);
+}

@@ -37,7 +37,7 @@ fn the_json_has_the_promised_shape() {
         [&checks[0]["id"], &checks[0]["subject"], &checks[0]["identity"]],
         ["disk.smart", "nvme0", "LABNVME1"]
     );
-    assert_eq!(checks[0]["advice"], "Plan to replace this drive.");
+    assert_eq!(checks[0]["advice"], "Plan to replace this drive. Its serial is LABNVME1.");
     assert_eq!(checks[0]["evidence"]["percentage_used"], 92);
     assert_eq!(report["facts"]["disks"][0]["kind"], "nvme");
 }

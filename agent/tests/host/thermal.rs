@@ -181,3 +181,21 @@ fn a_mainboards_thermistor_that_boils_is_not_wired() {
         host.grade().is(ID, &subject, Skip, "wired");
     }
 }
+
+#[test]
+fn the_policy_sets_the_limits_of_one_sensor_over_its_own() {
+    let sensor = |number| {
+        [("input", "75000"), ("max", "70000"), ("crit", "90000")]
+            .map(|(file, value)| (format!("temp{number}_{file}"), value))
+    };
+    let files = [1, 2, 3].map(sensor);
+    let files = files.as_flattened().iter().map(|(file, value)| (file.as_str(), *value));
+    let (host, _) = host_with(&files.chain([("name", "nvme")]).collect::<Vec<_>>());
+    let policy = "sensor = [{subject = 'nvme/temp1', warn = 80}, {subject = 'nvme/temp2', fail = 72}, {subject = 'nmve/*', warn = 50}]";
+    let graded = host.watch_with(policy).settled();
+    let gauge = &graded.is(ID, "nvme/temp1", Pass, "the policy's limit is 80 °C").gauges[0];
+    assert_eq!((gauge.warn, gauge.fail), (Some(80.0), Some(90.0)));
+    graded.is(ID, "nvme/temp2", Fail, "the policy's limit is 72 °C");
+    graded.is(ID, "nvme/temp3", Warn, "its maximum is 70 °C");
+    graded.is("policy.ignore", "sensor nmve/*", Skip, "matches nothing; this host has nvme/temp1");
+}

@@ -41,6 +41,9 @@ pub enum AlarmKind {
     Outbox,
     #[strum(serialize = "runs.placement")]
     Placement,
+    /// Its subject is a workflow that nodes must pass, and that cannot be run.
+    #[strum(serialize = "runs.proof")]
+    Proof,
     /// Its subject is a node.
     #[strum(serialize = "runs.quarantine")]
     Quarantine,

@@ -6,6 +6,7 @@ pub mod atomic_file;
 #[cfg(feature = "server")]
 pub mod clock;
 pub mod disk;
+pub mod glob;
 #[cfg(feature = "server")]
 pub mod keys;
 #[cfg(feature = "kube")]

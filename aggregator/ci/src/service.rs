@@ -91,7 +91,7 @@ impl Service {
             },
             results: Results { db: db.clone(), files },
             queue: Queue { db: db.clone(), repos: repos.clone() },
-            nodes: NodeRegistry::load(nodes, db.clone(), repos.clone())?,
+            nodes: NodeRegistry::load(nodes, db.clone(), repos.clone(), live.clone())?,
             repos,
         };
         let outbox = Outbox { db, wakeups: handles.repos.wakeups.clone(), alarms };

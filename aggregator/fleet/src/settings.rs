@@ -1,11 +1,15 @@
-//! `[fleet]` and `[alerts]` in the config file.
+//! `[fleet]`, `[[group]]` and `[alerts]` in the config file.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nodewell_base::units;
+use nodewell_proto::Grade;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
+
+use crate::model::group::Labels;
+use crate::model::pattern::Pattern;
 
 /// Far enough for any setting, and near enough that no sum of times overflows.
 pub const MAX_TIME: Duration = Duration::from_hours(24 * 3_660);
@@ -28,6 +32,21 @@ pub struct Settings {
     /// Start although `fleet.sqlite` or the CA is gone from a state directory that was in use.
     pub accept_loss: bool,
     pub(crate) kubernetes: Option<KubernetesSettings>,
+    /// They stand at the top of the file, and not in `[fleet]`.
+    #[serde(skip)]
+    pub groups: Vec<GroupSettings>,
+}
+
+/// `[[group]]` in the config file.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GroupSettings {
+    pub(crate) name: String,
+    pub(crate) nodes: Vec<String>,
+    pub(crate) policy: Option<PathBuf>,
+    pub(crate) expect: Option<PathBuf>,
+    #[serde(default)]
+    pub(crate) labels: Labels,
 }
 
 /// `[fleet.kubernetes]` in the config file. Its presence switches publishing on.
@@ -58,6 +77,29 @@ pub struct WebhookSettings {
     pub format: Format,
     pub token_file: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+    #[serde(default)]
+    pub grades: Vec<Severity>,
+    #[serde(default)]
+    pub checks: Vec<Pattern>,
+}
+
+/// A grade that alerts.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Warn,
+    Fail,
+}
+
+impl Severity {
+    pub fn grade(self) -> Grade {
+        match self {
+            Self::Warn => Grade::Warn,
+            Self::Fail => Grade::Fail,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -79,6 +121,7 @@ impl Default for Settings {
             outlier_delay: Duration::from_mins(15),
             accept_loss: false,
             kubernetes: None,
+            groups: Vec::new(),
         }
     }
 }
@@ -86,9 +129,9 @@ impl Default for Settings {
 impl Settings {
     /// Takes relative paths from the config file's folder.
     pub fn resolve_paths(&mut self, folder: &Path) {
-        if let Some(path) = self.kubernetes.as_mut().and_then(|table| table.kubeconfig.as_mut()) {
-            *path = folder.join(&path);
-        }
+        let kubeconfig = self.kubernetes.iter_mut().map(|table| &mut table.kubeconfig);
+        let files = self.groups.iter_mut().flat_map(|group| [&mut group.policy, &mut group.expect]);
+        kubeconfig.chain(files).flatten().for_each(|path| *path = folder.join(&path));
     }
 }
 

@@ -12,6 +12,7 @@ use crate::alerts::webhook::Webhook;
 use crate::alerts::{delivery, silences};
 use crate::authority::{Authority, CA_FILE};
 use crate::error::{Error, Result};
+use crate::groups;
 use crate::history::{backup, retention};
 use crate::kubernetes::Publisher;
 use crate::nodes::deadlines;
@@ -51,11 +52,12 @@ impl Fleet {
 
     /// Takes new settings, or fails and changes nothing.
     pub fn configure(&self, settings: &Settings, alerts: &AlertSettings) -> Result<()> {
-        let webhooks = alerts.webhook.iter().map(Webhook::new).collect::<Result<_>>()?;
+        let (groups, webhooks) = (groups::load(&settings.groups)?, webhooks(settings, alerts)?);
         let publisher = settings.kubernetes.clone().map(Publisher::new).transpose()?;
 
         let outputs = self.replace_outputs();
         self.registry().settings = settings.clone();
+        self.registry().set_groups(groups);
         delivery::start(self, webhooks, &outputs);
         match publisher {
             Some(publisher) => self.spawn(&outputs, publisher.publish(self.clone())),
@@ -68,7 +70,8 @@ impl Fleet {
 
     /// Fails where [`Self::configure`] would, and starts nothing.
     pub fn check_settings(settings: &Settings, alerts: &AlertSettings) -> Result<()> {
-        alerts.webhook.iter().try_for_each(|webhook| Webhook::new(webhook).map(drop))?;
+        groups::load(&settings.groups)?;
+        webhooks(settings, alerts)?;
         settings.kubernetes.clone().map(Publisher::new).transpose().map(drop)
     }
 
@@ -79,6 +82,11 @@ impl Fleet {
     pub fn liveness(&self) -> &Liveness {
         &self.liveness
     }
+}
+
+fn webhooks(settings: &Settings, alerts: &AlertSettings) -> Result<Vec<Webhook>> {
+    let groups: Vec<_> = settings.groups.iter().map(|group| group.name.as_str()).collect();
+    alerts.webhook.iter().map(|webhook| Webhook::new(webhook, &groups)).collect()
 }
 
 /// A first start makes the database and then the CA, so a crash between them looks like no loss.

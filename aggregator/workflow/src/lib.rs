@@ -5,7 +5,6 @@ mod artifact_path;
 mod cache_path;
 mod expression;
 mod file;
-mod glob;
 mod inputs;
 mod job;
 mod matrix;
@@ -23,6 +22,8 @@ mod stored;
 mod trigger;
 mod values;
 mod variables;
+
+use nodewell_base::glob;
 
 pub use self::after::{After, ExportConflict, Outcome, Predecessor, join_exports};
 pub use self::artifact_path::{ArtifactPath, Search};

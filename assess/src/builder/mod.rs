@@ -27,6 +27,8 @@ pub(crate) struct CheckBuilder<'s, 'a> {
     /// The faults that were looked for and not found, whatever else could not be read.
     ruled_out: Vec<&'static str>,
     lapse: Lapse,
+    /// It follows advice to replace the device.
+    label: String,
 }
 
 /// What it means when a check that was measured no longer is.
@@ -67,6 +69,7 @@ impl<'a> Context<'a> {
             is_measured: false,
             ruled_out: Vec::new(),
             lapse: Lapse::Warns,
+            label: String::new(),
         }
     }
 
@@ -97,6 +100,11 @@ impl CheckBuilder<'_, '_> {
     /// Names the device that the subject is a part of.
     pub fn belongs_to(&mut self, device: Option<Device>) {
         self.check.device = device;
+    }
+
+    /// Says how a person finds the device, should it have to be replaced.
+    pub fn label_part(&mut self, label: String) {
+        self.label = label;
     }
 
     /// Adds evidence that only describes, such as a model. It gives no pass.

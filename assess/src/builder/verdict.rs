@@ -81,6 +81,8 @@ impl CheckBuilder<'_, '_> {
         self.check.faults.sort_by_key(|it| (std::cmp::Reverse(it.grade()), it.key == UNMEASURED));
         if self.check.advises_replacement() {
             self.note("replace", true);
+        } else {
+            self.label.clear();
         }
         let (known, new): (Vec<_>, Vec<_>) =
             self.check.faults.iter().partition(|it| it.acknowledged);
@@ -89,7 +91,7 @@ impl CheckBuilder<'_, '_> {
             summaries.collect::<Vec<_>>().join("; ")
         };
         let (grade, summary, advice) = match (new.first(), self.doubt.take()) {
-            (Some(worst), _) => (worst.grade(), joined(&new), worst.advice.clone()),
+            (Some(worst), _) => (worst.grade(), joined(&new), worst.advice.clone() + &self.label),
             (_, Some((summary, advice))) => (Grade::Unknown, summary, advice),
             _ if !known.is_empty() => {
                 (Grade::Pass, format!("acknowledged: {}", joined(&known)), String::new())

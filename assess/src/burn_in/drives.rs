@@ -70,6 +70,7 @@ impl Tally {
         let mut check = context.check(CheckId::BurnInDrive, &disk.name, &disk.identity);
         check.note("model", &*disk.model);
         check.note("serial", &*disk.serial);
+        check.label_part(crate::rules::disk::label(disk));
         check.measure("unread_seconds", self.unread_seconds.round());
         let is_long = plan.is_too_long(self.unread_seconds);
         if is_long || (is_last && smart.is_none()) {

@@ -1,6 +1,7 @@
 //! `fleet.*`: among nodes with the same hardware, the one that is not like the rest.
 
 mod profile;
+mod shortfalls;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,18 @@ use nodewell_proto::{Acknowledgement, Check, Grade, Value};
 
 pub use self::profile::Profile;
 use self::profile::{Heat, Version};
+
+/// Each exists only while it warns.
+pub const CHECKS: [&str; 8] = [
+    "fleet.kernel",
+    "fleet.driver",
+    "fleet.firmware",
+    "fleet.temperature",
+    "fleet.wear",
+    "fleet.gpus",
+    "fleet.memory",
+    "fleet.network",
+];
 
 /// With fewer, there is no telling which of them is the odd one.
 const MIN_PEERS: usize = 5;
@@ -25,15 +38,16 @@ const ACKNOWLEDGED_MARGIN: f64 = 1.1;
 /// For each profile, in order, the ways in which it stands out. They warn, and never fail.
 pub fn find(profiles: &[Profile]) -> Vec<Vec<Check>> {
     let mut found = vec![Vec::new(); profiles.len()];
-    let kinds = profiles
-        .iter()
-        .enumerate()
-        .filter_map(|(node, profile)| Some((profile.hardware.as_ref()?, (node, profile))));
-    for peers in grouped(kinds).values() {
-        let outliers = [odd_versions(peers), hot(peers), worn(peers)];
-        for (node, check) in outliers.into_iter().flatten() {
-            found[node].push(check);
-        }
+    let alike_in = |kind: fn(&Profile) -> Option<&Vec<String>>| {
+        let numbered = profiles.iter().enumerate();
+        grouped(numbered.filter_map(|(node, profile)| Some((kind(profile)?, (node, profile)))))
+    };
+    let (twins, of_a_model) =
+        (alike_in(|it| it.hardware.as_ref()), alike_in(|it| it.model.as_ref()));
+    let unlike = twins.values().flat_map(|peers| [odd_versions(peers), hot(peers), worn(peers)]);
+    let short = of_a_model.values().map(|peers| shortfalls::find(peers));
+    for (node, check) in unlike.chain(short).flatten() {
+        found[node].push(check);
     }
     found
 }
@@ -44,10 +58,16 @@ pub fn is_within(check: &Check, known: &Acknowledgement) -> bool {
         let then = known.evidence.get(key).and_then(Value::as_number);
         check.number(key) > then.map(|then| then * ACKNOWLEDGED_MARGIN)
     };
+    // Memory differs a little from one kernel to the next.
+    let has_shrunk = |key: &str| {
+        let then = known.evidence.get(key).and_then(Value::as_number);
+        check.number(key) < then.map(|then| then * 0.99)
+    };
     check.key() == (known.check_id.as_str(), known.identity.as_str())
         && check.evidence.get("version") == known.evidence.get("version")
         && !has_grown("temperature_celsius")
         && !has_grown("percent_a_year")
+        && !["gpus", "total_bytes", "speed_mbps"].into_iter().any(has_shrunk)
 }
 
 /// Things, each with the number of its node.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use nodewell_proto::{Facts, Resource, SensorKind};
+use nodewell_proto::{DeviceClass, Facts, Resource, SensorKind};
 
+use crate::parts::{is_for_work, memory_tolerance};
 use crate::words::percent;
 
 /// Peaks fade, so that they tell of the last day or so.
@@ -16,6 +17,12 @@ const HOURS_A_YEAR: f64 = 8_766.0;
 pub struct Profile {
     /// Equal for nodes of the same hardware. `None` if the facts do not say what it is.
     pub(super) hardware: Option<Vec<String>>,
+    /// The same, however many GPUs of each model there are.
+    pub(super) model: Option<Vec<String>>,
+    pub(super) gpus: Option<u64>,
+    /// Its bytes, and by how many its twins may differ.
+    pub(super) memory: Option<(u64, u64)>,
+    pub(super) ports: Vec<Port>,
     pub(super) versions: BTreeMap<Version, String>,
     /// By the kind of part.
     pub(super) heats: BTreeMap<&'static str, Heat>,
@@ -38,6 +45,12 @@ pub(super) struct Heat {
     pub peak_load: f64,
 }
 
+/// A network port that has a link.
+pub(super) struct Port {
+    pub name: String,
+    pub mbps: u64,
+}
+
 pub(super) struct Drive {
     pub name: String,
     pub identity: String,
@@ -57,7 +70,26 @@ impl Profile {
                 heat.peak_load = heat.load.max(old.peak_load - faded);
             }
         }
-        Self { hardware: hardware(facts), versions: versions(facts), heats, drives: drives(facts) }
+        let hardware = hardware(facts);
+        // A guest has whatever size it was given.
+        let is_guest = facts.cpu.as_ref().is_some_and(|cpu| cpu.hypervisor);
+        let model = hardware.clone().filter(|_| !is_guest).map(|mut names| {
+            names.dedup();
+            names
+        });
+        let is_listed = !facts.unlisted.iter().any(|it| it.class() == DeviceClass::Gpu);
+        let gpus = facts.gpus.iter().filter(|gpu| is_for_work(gpu.role())).count() as u64;
+        let memory = facts.ram.as_ref().and_then(|ram| ram.total_bytes);
+        Self {
+            hardware,
+            model,
+            gpus: is_listed.then_some(gpus),
+            memory: memory.map(|bytes| (bytes, memory_tolerance(facts, bytes))),
+            ports: ports(facts),
+            versions: versions(facts),
+            heats,
+            drives: drives(facts),
+        }
     }
 }
 
@@ -68,6 +100,14 @@ fn hardware(facts: &Facts) -> Option<Vec<String>> {
     gpus.sort();
     let machine = [&host.vendor, &host.product, &cpu.model, &cpu.threads?.to_string()];
     Some(machine.into_iter().cloned().chain(gpus).collect())
+}
+
+fn ports(facts: &Facts) -> Vec<Port> {
+    let wired = facts.net_links.iter().filter(|link| !link.detachable && !link.wireless);
+    let active = facts.rdma_ports.iter().filter(|port| port.state == "ACTIVE");
+    let speeds = (wired.map(|link| (&link.name, link.speed_mbps)))
+        .chain(active.map(|port| (&port.name, port.rate_mbps)));
+    speeds.filter_map(|(name, mbps)| Some(Port { name: name.clone(), mbps: mbps? })).collect()
 }
 
 fn versions(facts: &Facts) -> BTreeMap<Version, String> {

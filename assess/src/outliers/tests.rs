@@ -1,6 +1,8 @@
 use std::time::Duration;
 
-use nodewell_proto::{Cpu, Disk, Facts, Gpu, Host, Pressure, Sensor, SensorKind, Smart};
+use nodewell_proto::{
+    Cpu, Disk, Facts, Gpu, Host, NetLink, Pressure, Ram, Sensor, SensorKind, Smart,
+};
 
 use super::*;
 
@@ -9,7 +11,9 @@ fn usual() -> Facts {
     Facts {
         host: Some(Host { kernel: "6.12.4".into(), firmware: "2.1".into(), ..Host::default() }),
         cpu: Some(Cpu { model: "EPYC 7543".into(), threads: Some(64), ..Cpu::default() }),
+        ram: Some(Ram { total_bytes: Some(512 << 30), ..Ram::default() }),
         gpus: vec![Gpu { pci_id: "1002:744c".into(), driver: "amdgpu".into(), ..Gpu::default() }],
+        net_links: vec![port("eno1", 1_000), port("ens1", 25_000), port("ens2", 25_000)],
         disks: vec![Disk {
             name: "nvme0".into(),
             model: "PM9A3".into(),
@@ -24,6 +28,14 @@ fn usual() -> Facts {
         }],
         ..Facts::default()
     }
+}
+
+fn port(name: &str, mbps: u64) -> NetLink {
+    NetLink { name: name.into(), speed_mbps: Some(mbps), ..NetLink::default() }
+}
+
+fn set_memory(facts: &mut Facts, gib: u64) {
+    facts.ram.as_mut().unwrap().total_bytes = Some(gib << 30);
 }
 
 fn profile(facts: &Facts) -> Profile {
@@ -139,4 +151,51 @@ fn the_one_node_of_an_idle_group_whose_cpus_all_work_is_not_hot() {
             .len()
     };
     assert_eq!([outliers(60), outliers(1)], [0, 1]);
+}
+
+#[test]
+fn the_node_with_fewer_gpus_stands_out_and_the_one_with_more_does_not() {
+    let with_gpus =
+        |count| profile(&Facts { gpus: vec![usual().gpus.remove(0); count], ..usual() });
+    let found = |odd| find(&[odd, 4, 4, 4, 4].map(with_gpus)).concat();
+    let [three] = &found(3)[..] else { panic!() };
+    assert_eq!(
+        (&*three.id, &*three.summary),
+        ("fleet.gpus", "has 3 GPUs, where 4 of 5 like nodes have 4")
+    );
+    assert_eq!(found(8), []);
+    assert!(is_within(three, &Acknowledgement::of(three)));
+    assert!(!is_within(&found(2)[0], &Acknowledgement::of(three)));
+}
+
+#[test]
+fn a_missing_dimm_stands_out_and_what_the_firmware_keeps_back_does_not() {
+    assert_eq!(
+        told(|facts| set_memory(facts, 256)),
+        "fleet.memory [] has 256 GiB, where 4 of 5 like nodes have 512 GiB"
+    );
+    assert_eq!(found(5, 1, |facts| set_memory(facts, 496)).len(), 1);
+    assert_eq!(told(|facts| set_memory(facts, 510)), "");
+    assert_eq!(found(10, 3, |facts| set_memory(facts, 256)), [], "two orders");
+
+    let guest = |gib| {
+        let mut facts = usual();
+        facts.cpu.as_mut().unwrap().hypervisor = true;
+        set_memory(&mut facts, gib);
+        profile(&facts)
+    };
+    assert_eq!(find(&[8, 16, 16, 16, 16].map(guest)).concat(), []);
+}
+
+#[test]
+fn a_slower_link_or_card_stands_out_and_a_port_that_is_down_blames_no_other() {
+    assert_eq!(
+        told(|facts| facts.net_links[2] = port("ens2", 10_000)),
+        "fleet.network [ens2] has a link of 10 Gb/s, where 4 of 5 like nodes have 25 Gb/s"
+    );
+    assert_eq!(
+        told(|facts| facts.net_links = vec![port("eno1", 1_000), port("enp9s0", 10_000)]),
+        "fleet.network [enp9s0] has a link of 10 Gb/s, where 4 of 5 like nodes have 25 Gb/s"
+    );
+    assert_eq!(told(|facts| facts.net_links[1].speed_mbps = None), "");
 }

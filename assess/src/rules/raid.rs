@@ -1,6 +1,6 @@
 //! disk.raid
 
-use nodewell_proto::{Attachment, CheckId, DeviceClass, Grade, RaidArray};
+use nodewell_proto::{Attachment, CheckId, DeviceClass, Disk, Grade, RaidArray};
 
 use crate::builder::CheckBuilder;
 use crate::context::Context;
@@ -47,11 +47,22 @@ pub(crate) fn grade(context: &mut Context) {
             if is_of_images || !has_run { Attachment::Detachable } else { Attachment::Assembled };
         // An array with no UUID of its own can come back under another number.
         check.stands_for(DeviceClass::Raid, attachment, "the array", &array.level);
-        grade_array(check, array);
+        grade_array(check, array, &facts.disks);
     }
 }
 
-fn grade_array(mut check: CheckBuilder, array: &RaidArray) {
+/// The disk of the one faulty member, which is that disk or a partition of it.
+fn failed_disk<'a>(array: &RaidArray, disks: &'a [Disk]) -> Option<&'a Disk> {
+    let [member] = &array.faulty_members[..] else { return None };
+    let holds_it = |device: &String| {
+        let mark = if device.ends_with(|c: char| c.is_ascii_digit()) { "p" } else { "" };
+        let partition = member.strip_prefix(&format!("{device}{mark}"));
+        member == device || partition.is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    disks.iter().find(|disk| disk.block_devices.iter().any(holds_it))
+}
+
+fn grade_array(mut check: CheckBuilder, array: &RaidArray, disks: &[Disk]) {
     check.note("level", &*array.level);
     check.measure("members", array.members.join(" "));
     check.note("faulty_members", array.faulty_members.join(" "));
@@ -72,8 +83,9 @@ fn grade_array(mut check: CheckBuilder, array: &RaidArray) {
         && most_working == u64::from(working)
         && array.faulty_members.is_empty();
     let replace = format!(
-        "Replace the failed disk, and add the new one with `mdadm /dev/{} --add`.",
-        array.name
+        "Replace the failed disk, and add the new one with `mdadm /dev/{} --add`.{}",
+        array.name,
+        failed_disk(array, disks).map(super::disk::label).unwrap_or_default()
     );
 
     if array.broken {

@@ -85,12 +85,16 @@ pub struct Ignore {
 
 impl Ignore {
     pub(crate) fn matches(&self, check: &nodewell_proto::Check) -> bool {
-        let names = [&check.subject, &check.identity];
-        let matches = |pattern: &str| match pattern.strip_suffix('*') {
-            Some(start) => names.iter().any(|name| name.starts_with(start)),
-            None => names.iter().any(|name| *name == pattern),
-        };
+        let matches = |pattern| is_named(pattern, [&check.subject, &check.identity]);
         check.is(self.id) && self.subject.as_deref().is_none_or(matches)
+    }
+}
+
+/// Whether a `subject` of the policy means the thing with this subject and identity.
+pub(crate) fn is_named(pattern: &str, names: [&str; 2]) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(start) => names.iter().any(|name| name.starts_with(start)),
+        None => names.contains(&pattern),
     }
 }
 

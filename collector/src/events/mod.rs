@@ -45,6 +45,10 @@ impl Events {
         }
     }
 
+    pub fn set_triggers(&mut self, triggers: &[StallTrigger]) {
+        self.stalls = Stalls::listen(&self.stalls.root, triggers);
+    }
+
     /// Waits for an event, or gives none when the time is up and none is waiting.
     pub fn wait(&mut self, caller: BorrowedFd, until: Instant) -> Option<Event> {
         loop {

@@ -34,7 +34,7 @@ pub struct StallTrigger {
 }
 
 pub(super) struct Stalls {
-    root: Root,
+    pub root: Root,
     armed: Vec<Armed>,
 }
 

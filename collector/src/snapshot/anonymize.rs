@@ -48,8 +48,11 @@ impl Aliases<'_> {
             "serial" | "product_serial" | "serial_number" | "unique_id" | "node_guid" => {
                 format!("{}\n", self.serial(bytes)).into()
             }
-            // An NVMe controller has its PCI address in a file of this name.
-            "address" if !text.contains('.') => format!("{}\n", self.serial(bytes)).into(),
+            // An NVMe controller and a slot have a PCI address in a file of this name.
+            "address" if !text.contains('.') && text.matches(':').count() != 2 => {
+                format!("{}\n", self.serial(bytes)).into()
+            }
+            "perm_hwaddr" => format!("{}\n", self.serial(bytes)).into(),
             "vpd_pg80" | "scsi-vpd-80.bin" => {
                 let alias = self.serial(bytes.get(4..).unwrap_or_default());
                 [&[0, 0x80, 0, alias.len() as u8], alias.as_bytes()].concat()

@@ -68,7 +68,15 @@ fn host(root: &Root) -> Host {
     if product.is_empty() {
         product = root.dir("/sys/firmware/devicetree/base").label("model");
     }
+    // Before Linux 6.1 there is no such file, and the kernel is the one that this program runs on.
+    let mut arch = kernel.label("arch");
+    if arch.is_empty() {
+        let own =
+            || Ok(if root.has_kernel_proc() { std::env::consts::ARCH } else { "" }.to_owned());
+        arch = root.ask("arch", own).unwrap_or_default();
+    }
     Host {
+        arch,
         name: host_name(root).unwrap_or_default(),
         kernel: kernel.label("osrelease"),
         os: clean(&os.unwrap_or_default()),

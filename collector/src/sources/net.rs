@@ -33,6 +33,7 @@ fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
         identity,
         driver: device.driver(),
         mac_address: interface.label("address"),
+        permanent_address: permanent_address(&interface),
         wireless: interface.has("wireless") || interface.has("phy80211"),
         detachable: device.has("physfn")
             || device.label("removable") == "removable"
@@ -51,6 +52,13 @@ fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
 fn is_secondary(interface: &Dir) -> bool {
     let port = interface.label("phys_port_name");
     interface.has("parent") || (port.contains("pf") && (port.contains("vf") || port.contains("sf")))
+}
+
+/// A bond gives its members its own address, and keeps theirs aside.
+fn permanent_address(interface: &Dir) -> String {
+    let kept = interface.dir("bonding_slave").label("perm_hwaddr");
+    let is_changed = interface.number::<u8>("addr_assign_type").is_ok_and(|kind| kind != 0);
+    if kept.is_empty() && !is_changed { interface.label("address") } else { kept }
 }
 
 fn is_enabled(interface: &Dir) -> bool {

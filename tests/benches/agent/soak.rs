@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use nodewell_agent::daemon::{Agent, Remote, Source, StateDir};
 use nodewell_agent::monitor::{Monitor, MonitorArgs, Sample};
-use nodewell_proto::{Acknowledgement, Memory};
+use nodewell_proto::{Acknowledgement, GroupFiles, Memory, PolicyStatus};
 use nodewell_tests::bench::{Row, resident_mib};
 use nodewell_tests::fleet::Aggregator;
 use nodewell_tests::{Daemon, wait_within};
@@ -140,5 +140,13 @@ impl Source for Counted {
 
     fn set_acknowledgements(&mut self, all: Vec<Acknowledgement>) {
         self.monitor.set_acknowledgements(all);
+    }
+
+    fn set_group_files(&mut self, files: &GroupFiles) -> bool {
+        self.monitor.set_group_files(files)
+    }
+
+    fn policy_status(&self) -> PolicyStatus {
+        self.monitor.policy_status()
     }
 }

@@ -1,7 +1,9 @@
 //! A simulated host: 60 checks of four numbers each, and the facts of a server to match.
 
 use nodewell_agent::monitor::Sample;
-use nodewell_proto::{Check, Cpu, Disk, Facts, Gauge, Gpu, Grade, Host, Sensor, SensorKind, Smart};
+use nodewell_proto::{
+    Check, Cpu, Disk, DiskProtocol, Facts, Gauge, Gpu, Grade, Host, Sensor, SensorKind, Smart,
+};
 
 const CHECKS: usize = 60;
 /// The first two have a history.
@@ -12,11 +14,13 @@ pub struct SimulatedHost {
     values: [[f64; KEYS.len()]; CHECKS],
     /// How often its first check has gone from pass to fail, or back.
     pub flips: usize,
+    /// It makes its drives' serials its own.
+    number: usize,
 }
 
 impl SimulatedHost {
-    pub fn new() -> Self {
-        Self { values: std::array::from_fn(|_| KEYS.map(|_| reading())), flips: 0 }
+    pub fn new(number: usize) -> Self {
+        Self { values: std::array::from_fn(|_| KEYS.map(|_| reading())), flips: 0, number }
     }
 
     pub fn grade(&self) -> Grade {
@@ -50,7 +54,9 @@ impl SimulatedHost {
         };
         let disk = |number| Disk {
             name: format!("nvme{number}"),
-            identity: format!("S64HNE0T50000{number}"),
+            identity: format!("S64HNE{:07}{number}", self.number),
+            serial: format!("S64HNE{:07}{number}", self.number),
+            protocol: DiskProtocol::Nvme.into(),
             model: "SAMSUNG MZQL23T8HCLS-00A07".into(),
             firmware: "GDC5602Q".into(),
             smart: Some(Smart {

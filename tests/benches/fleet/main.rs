@@ -1,9 +1,10 @@
-//! One aggregator under many agents: its cost, its delay, and its return after `kill -9`.
+//! One aggregator under many agents: its cost, its delay, a new policy's way, and its return after `kill -9`.
 //!
 //! Its parts are the sizes of the fleets to try, and any number serves. The default is `500 5000`.
 
 mod host;
 
+use std::io::{BufRead, BufReader};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{scope, sleep};
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal::SIGKILL;
+use nodewell_assess::Policy;
 use nodewell_proto::Grade;
 use nodewell_tests::bench::{self, Row, cpu_time, milliseconds, peak_resident_mib, percentile};
 use nodewell_tests::fleet::{Aggregator, RUNTIME, Simulated};
@@ -73,6 +75,18 @@ fn measure(size: usize) -> Cost {
     let delay = format!("median {}, p99 {}", milliseconds(median), milliseconds(p99));
     row(&format!("a grade change shows in the API, of {}", delays.len()), delay)
         .judge("p99 within 1 s", p99 <= Duration::from_secs(1));
+    let reached_in = time_of_a_new_policy(&aggregator, size);
+    row("a new policy is in force on all", format!("{reached_in:.0?}"))
+        .judge("within 30 s", reached_in <= Duration::from_secs(30));
+    let started = Instant::now();
+    let series = aggregator.request("/metrics/checks");
+    let series = BufReader::new(series)
+        .lines()
+        .map(Result::unwrap)
+        .filter(|line| !line.starts_with('#'))
+        .count();
+    row("a scrape of /metrics/checks", format!("{series} series in {:.1?}", started.elapsed()))
+        .show();
     let mib_before = peak_resident_mib(pid);
 
     let is_back = AtomicBool::new(false);
@@ -108,7 +122,7 @@ impl Node {
         let state_dir = TempDir::new_in("/dev/shm").unwrap();
         let name = format!("node-{number}");
         let agent = Simulated::start(aggregator, &name, state_dir, INTERVAL);
-        let host = Arc::new(Mutex::new(SimulatedHost::new()));
+        let host = Arc::new(Mutex::new(SimulatedHost::new(number)));
         let (feeder, sampled) = (agent.feeder(), host.clone());
         RUNTIME.spawn(async move {
             tokio::time::sleep(INTERVAL.mul_f64(fastrand::f64())).await;
@@ -150,6 +164,18 @@ fn delay_of_a_flip(aggregator: &Aggregator, nodes: &[Node]) -> Duration {
     let grade = node.flip();
     aggregator.wait_for_node(&node.name, "grade", grade.name());
     flipped.elapsed()
+}
+
+/// From the reload until every node has reported under it. It is as long as a policy that names each key.
+fn time_of_a_new_policy(aggregator: &Aggregator, size: usize) -> Duration {
+    std::fs::write(aggregator.dir.path().join("all.toml"), Policy::defaults_as_toml()).unwrap();
+    let reloaded = Instant::now();
+    aggregator.reconfigure("[[group]]\nname = 'all'\nnodes = ['*']\npolicy = 'all.toml'");
+    wait_within(Duration::from_mins(5), "the policy", || {
+        sleep(Duration::from_millis(500));
+        let group = aggregator.json("/api/v1/groups")["groups"][0].take();
+        (group["nodes"] == size && group["behind"][0].is_null()).then(|| reloaded.elapsed())
+    })
 }
 
 /// Until every node has a stream and has reported on it.

@@ -2,8 +2,12 @@
 
 mod alerts;
 mod damage;
+mod drains;
 mod enrolment;
+mod groups;
 mod history;
+mod metrics;
+mod parts;
 mod presence;
 mod protocol;
 mod reboots;

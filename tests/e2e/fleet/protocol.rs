@@ -213,3 +213,33 @@ fn a_newer_agents_checks_are_shown_and_its_state_comes_back_whole() {
     let welcome = RUNTIME.block_on(incoming.next()).unwrap().unwrap().welcome.unwrap();
     assert_eq!(welcome.last_snapshot, bytes);
 }
+
+#[test]
+fn an_agent_that_takes_no_policy_is_named_and_left_as_it_is() {
+    let (aggregator, dir) = (Aggregator::start(), TempDir::new().unwrap());
+    let old = Hello { agent_version: "0.1.0 (721b8b7)".into(), ..hello("old") };
+    let (outgoing, _incoming) = dial(&aggregator, dir.path(), &old).unwrap();
+    let snapshot =
+        Snapshot { checks: vec![sensor("cpu", Grade::Pass, 40.0)], ..Snapshot::default() };
+    outgoing
+        .blocking_send(AgentMessage {
+            snapshot: Some(snapshot.encode_to_vec()),
+            ..AgentMessage::default()
+        })
+        .unwrap();
+    aggregator.wait_for_node("old", "grade", "pass");
+    let _new = Simulated::join(&aggregator, "new");
+
+    fs::write(aggregator.dir.path().join("all.toml"), "").unwrap();
+    aggregator.reconfigure("[[group]]\nname = 'all'\nnodes = ['*']\npolicy = 'all.toml'");
+    let why = "its agent, 0.1.0 (721b8b7), is too old to take a group's files";
+    assert!(
+        aggregator.daemon.output().contains(&format!("node old keeps the default policy: {why}"))
+    );
+    aggregator.cli(&["groups"]).exits(0).says(why);
+    let node = aggregator.node("old");
+    assert!(node["policy"]["state"] == "unsupported" && node["connected"] == true, "{node}");
+    for flag in ["--agent-version=0.1.0 (721b8b7)", "--search=721b8b7"] {
+        assert!(!aggregator.cli(&["nodes", flag]).says(why).stdout.contains("new"));
+    }
+}

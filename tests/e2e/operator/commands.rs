@@ -21,6 +21,7 @@ pub fn with_drive(model: &str, percentage_used: u32, critical_warning: u32) -> S
     let disk = Disk {
         name: "nvme0".into(),
         identity: "serial".into(),
+        serial: "serial".into(),
         model: model.into(),
         kind: DiskKind::Nvme.into(),
         protocol: DiskProtocol::Nvme.into(),

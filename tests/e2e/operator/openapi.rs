@@ -99,7 +99,7 @@ fn every_json_answer_is_as_described() {
     );
     let sha = repo.workflow("slow", "on: {asked: {}, pull: {}}\nsteps: [{run: sleep 60}]").commit();
     let config = format!(
-        "executor = 'shell'\ndisk_floor = '1MiB'\npulls = true\ntrust_pulls = true\n[[repo]]\nurl = {:?}",
+        "executor = 'shell'\ndisk_floor = '1MiB'\npulls = true\ntrust_pulls = true\ngroup = [{{name = 'all', nodes = ['*']}}]\n[[repo]]\nurl = {:?}",
         repo.path
     );
     // A state directory that has logs and no database is held.
@@ -135,6 +135,8 @@ fn every_json_answer_is_as_described() {
         };
         api.call(id.as_str().unwrap(), argument, Value::Null);
     }
+    api.call("drainNode", "n1", json!({ "reason": "x" }));
+    api.call("undrainNode", "n1", Value::Null);
     api.call("resume", "", Value::Null);
     api.call("releaseNode", "n1", Value::Null);
     api.call("removeFromQueue", "?repo=acme/app&pull=1", Value::Null);

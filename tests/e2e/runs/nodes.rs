@@ -170,3 +170,33 @@ fn an_operators_own_check_reaches_blame_and_placement() {
     bench.host.tree.remove(FILE);
     wait_until("its end", || !placement().contains("custom.nfs"));
 }
+
+#[test]
+fn a_drain_waits_for_the_runs_that_are_there_and_lets_no_other_start() {
+    let bench = Bench::start(&[]);
+    let first = bench.push(&format!("steps: [{}]", gated_step(&bench.rig, "")));
+    bench.server.wait_for_output(&first, "started");
+    let drain = ["nodes", "drain", &bench.node, "--reason=new fans"];
+    let at_once = bench.server.cli(&[&drain[..], &["--no-wait"]].concat());
+    at_once.exits(0).says(&format!("still has {first}"));
+
+    let commit = bench.rig.repo.git(&["rev-parse", "HEAD"]);
+    bench.rig.repo.git(&["branch", "other", &commit]);
+    let second = nodewell_tests::wait_for("the other branch's run", || {
+        let runs = bench.server.runs();
+        Some(runs.iter().find(|run| run["ref"] == "refs/heads/other")?["id"].as_str()?.to_owned())
+    });
+    bench.wait_for_reason(&second, "it is drained (new fans)");
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| {
+            bench.server.cli(&drain).exits(0).says("its runs have ended");
+            bench.server.run(&first)["status"].take()
+        });
+        bench.server.wait_for_events(&bench.node, "note", 3, "summary");
+        open_gate(&bench.rig);
+        assert_eq!(waiting.join().unwrap(), "success");
+    });
+    assert_eq!(bench.server.run(&second)["attempts"], 0);
+    bench.server.cli(&["nodes", "undrain", &bench.node]).exits(0).says("takes all runs");
+    bench.server.ends_as(&second, "success");
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Cut links, full disks and wrong clocks, and the real promtool and Alertmanager.
+# Cut links, full disks and wrong clocks, and the real Prometheus and Alertmanager.
 set -euo pipefail
 # shellcheck source=tests/labs/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use nodewell_agent::daemon::{Agent, Remote, Source, StateDir};
-use nodewell_agent::monitor::Sample;
-use nodewell_proto::{Acknowledgement, Check, Gauge, Grade, Memory};
+use nodewell_agent::monitor::{Policies, Sample};
+use nodewell_proto::{Acknowledgement, Check, Gauge, Grade, GroupFiles, Memory, PolicyStatus};
 use tempfile::TempDir;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
@@ -23,7 +23,11 @@ pub struct Simulated {
     _state_dir: TempDir,
 }
 
-struct Fed(mpsc::Receiver<Sample>);
+struct Fed {
+    samples: mpsc::Receiver<Sample>,
+    /// It reads its group's files as any agent does, and grades nothing by them.
+    policies: Policies,
+}
 
 impl Simulated {
     /// Starts with one passing check, and waits until the aggregator shows it.
@@ -41,7 +45,10 @@ impl Simulated {
             Remote::new(aggregator.address.clone(), token_file, state_dir.clone()).unwrap();
         let agent = Agent { node: node.into(), interval, ephemeral: false, state_dir };
         let ((samples, fed), (stop, stopped)) = (mpsc::channel(1), oneshot::channel());
-        let streaming = agent.stream(Fed(fed), remote, async { drop(stopped.await) });
+        let streaming =
+            agent.stream(Fed { samples: fed, policies: Policies::default() }, remote, async {
+                drop(stopped.await)
+            });
         let task = RUNTIME.spawn(async { streaming.await.unwrap() });
         Self { samples, stop: Some(stop), task, _state_dir: dir }
     }
@@ -75,7 +82,7 @@ impl Drop for Simulated {
 
 impl Source for Fed {
     async fn next(&mut self) -> Sample {
-        match self.0.recv().await {
+        match self.samples.recv().await {
             Some(sample) => sample,
             None => std::future::pending().await,
         }
@@ -88,6 +95,14 @@ impl Source for Fed {
     fn restore(&mut self, _memory: Memory) {}
 
     fn set_acknowledgements(&mut self, _all: Vec<Acknowledgement>) {}
+
+    fn set_group_files(&mut self, files: &GroupFiles) -> bool {
+        self.policies.set_group_files(files)
+    }
+
+    fn policy_status(&self) -> PolicyStatus {
+        self.policies.status().clone()
+    }
 }
 
 pub fn sample_of(checks: impl Into<Vec<Check>>) -> Sample {

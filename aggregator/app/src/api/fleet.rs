@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use nodewell_fleet::TokenSummary;
+use nodewell_fleet::{Drain, Pattern, TokenSummary};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -29,9 +29,9 @@ pub struct CreatedToken {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NewSilence {
-    pub node: Option<String>,
-    pub check: Option<String>,
-    pub subject: Option<String>,
+    pub node: Option<Pattern>,
+    pub check: Option<Pattern>,
+    pub subject: Option<Pattern>,
     /// Such as `2h`.
     pub duration: String,
     pub reason: String,
@@ -40,16 +40,30 @@ pub struct NewSilence {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NewAcknowledgement {
-    pub check: String,
-    pub subject: Option<String>,
+    pub check: Pattern,
+    pub subject: Option<Pattern>,
     pub reason: String,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct SeriesFilter {
-    pub check: Option<String>,
-    pub subject: Option<String>,
+    pub check: Option<Pattern>,
+    pub subject: Option<Pattern>,
     pub key: Option<String>,
     /// A time, or a span such as `7d`.
     pub since: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewDrain {
+    pub reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DrainStatus {
+    pub node: String,
+    pub drain: Option<Drain>,
+    /// The ids of the runs that are still there.
+    pub runs: Vec<String>,
 }

@@ -10,6 +10,7 @@ pub mod fleet;
 pub mod inventory;
 pub mod login;
 mod paging;
+pub mod parts;
 pub mod pipelines;
 pub mod placement;
 pub mod queue;

@@ -12,7 +12,7 @@ pub const NODE_STATUSES: [&str; 6] = ["fail", "lost", "warn", "unknown", "pass",
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Selection {
-    /// Only nodes with each of these words in their name, hardware or faults
+    /// Only nodes with each of these words in their name, groups, hardware, serials, agent's version or faults
     #[arg(long, value_name = "WORDS")]
     pub search: Option<String>,
     /// Only nodes with this grade or state
@@ -27,6 +27,12 @@ pub struct Selection {
     /// Only nodes with a disk of this model
     #[arg(long, value_name = "MODEL")]
     pub disk_model: Option<String>,
+    /// Only nodes in this group
+    #[arg(long, value_name = "NAME")]
+    pub group: Option<String>,
+    /// Only nodes whose agent has this release, such as 0.1.0, or this whole version
+    #[arg(long, value_name = "VERSION")]
+    pub agent_version: Option<String>,
     /// The order
     #[arg(long, value_enum, default_value = "grade")]
     pub sort: Order,
@@ -44,11 +50,17 @@ pub enum Order {
     Check,
     GpuDriver,
     DiskModel,
+    AgentVersion,
     Seen,
 }
 
 pub fn node_status(node: &NodeSummary) -> &'static str {
     if node.state == State::Online { node.grade.name() } else { node.state.name() }
+}
+
+/// The agent's version, without its commit.
+pub fn agent_release(node: &NodeSummary) -> &str {
+    node.agent_version.split(' ').next().unwrap_or_default()
 }
 
 fn given(value: &Option<String>) -> Option<&str> {
@@ -64,14 +76,18 @@ impl Selection {
             check: self.check.or(other.check),
             gpu_driver: self.gpu_driver.or(other.gpu_driver),
             disk_model: self.disk_model.or(other.disk_model),
+            group: self.group.or(other.group),
+            agent_version: self.agent_version.or(other.agent_version),
             sort: if self.sort == Order::default() { other.sort } else { self.sort },
             reverse: self.reverse || other.reverse,
         }
     }
 
     pub fn is_filtered(&self) -> bool {
-        let Self { search, grade, check, gpu_driver, disk_model, .. } = self;
-        [search, grade, check, gpu_driver, disk_model].into_iter().any(|it| given(it).is_some())
+        let Self { search, grade, check, gpu_driver, disk_model, group, agent_version, .. } = self;
+        [search, grade, check, gpu_driver, disk_model, group, agent_version]
+            .into_iter()
+            .any(|it| given(it).is_some())
     }
 
     /// `items` come by name, which then settles ties.
@@ -93,13 +109,19 @@ impl Selection {
             && given(&self.check).is_none_or(has_problem)
             && given(&self.gpu_driver).is_none_or(|it| gpus.iter().any(|gpu| gpu.driver == it))
             && given(&self.disk_model).is_none_or(|it| disks.iter().any(|disk| disk.model == it))
+            && given(&self.group).is_none_or(|it| node.groups.iter().any(|group| group == it))
+            && given(&self.agent_version)
+                .is_none_or(|it| [agent_release(node), &node.agent_version].contains(&it))
             && given(&self.search).is_none_or(|words| mentions(node, words))
     }
 }
 
 fn mentions(node: &NodeSummary, words: &str) -> bool {
     let hardware = &node.hardware;
-    let mut texts = vec![&*node.name, &hardware.cpu_model, &hardware.kernel];
+    let mut texts = vec![&*node.name, &hardware.cpu_model, &hardware.kernel, &node.agent_version];
+    texts.extend(
+        node.groups.iter().chain(node.labels.values()).chain(&hardware.serials).map(String::as_str),
+    );
     texts.extend(hardware.gpus.iter().flat_map(|gpu| [&*gpu.model, &gpu.driver]));
     texts.extend(hardware.disks.iter().map(|disk| &*disk.model));
     texts.extend(node.problems.iter().flat_map(|it| [&*it.id, &it.subject, &it.summary]));
@@ -119,6 +141,7 @@ impl Order {
             Self::Check => by_text(|node| Some(&node.problems.first()?.id)),
             Self::GpuDriver => by_text(|node| Some(&node.hardware.gpus.first()?.driver)),
             Self::DiskModel => by_text(|node| Some(&node.hardware.disks.first()?.model)),
+            Self::AgentVersion => by_text(|node| Some(&node.agent_version)),
             Self::Seen => a.last_seen.cmp(&b.last_seen),
         }
     }

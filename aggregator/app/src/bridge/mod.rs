@@ -241,6 +241,11 @@ impl CiBridge {
         Ok(self.handles.nodes.release(node).await?.into())
     }
 
+    /// The ids of the runs that are there now.
+    pub fn runs_on(&self, node: &str) -> Vec<String> {
+        self.handles.nodes.runs_on(node).iter().map(ToString::to_string).collect()
+    }
+
     /// The newest come first, without their steps or usage.
     pub async fn attempts_on(&self, node: &str, limit: usize) -> ApiResult<Vec<(Run, Attempt)>> {
         let attempts = self.handles.runs.attempts_on(node, limit)?.into_iter();

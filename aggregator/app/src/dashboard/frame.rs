@@ -22,7 +22,8 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 const REFRESH_HEADER: &str = "x-nodewell-refresh";
 const MAX_BANNERS: usize = 5;
 
-const TABS: [(&str, &str); 3] = [("Fleet", "/"), ("Runs", "/runs"), ("Queue", "/queue")];
+const TABS: [(&str, &str); 4] =
+    [("Fleet", "/"), ("Parts", "/parts"), ("Runs", "/runs"), ("Queue", "/queue")];
 
 pub type PageResult = Result<Response, ErrorPage>;
 

@@ -9,6 +9,7 @@ mod frame;
 mod log;
 pub mod login;
 mod node;
+mod parts;
 mod queue;
 mod run;
 mod runs;
@@ -28,6 +29,7 @@ pub fn routes(fleet: Fleet, ci: CiBridge) -> Router {
     Router::new()
         .route("/", get(fleet::page))
         .route("/nodes/{name}", get(node::page))
+        .route("/parts", get(parts::page))
         .route("/runs", get(runs::page))
         .route("/runs/{id}", get(run::page))
         .route("/runs/{id}/lines", get(run::lines))

@@ -19,6 +19,10 @@ pub fn node(name: &str) -> String {
     path(&["nodes", name])
 }
 
+pub fn part(serial: &str, node: &str) -> String {
+    with_query("/parts", &[("serial", serial), ("node", node)])
+}
+
 /// Leaves out the pairs whose value is empty.
 pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
     let pairs = pairs.iter().filter(|(_, value)| !value.is_empty());

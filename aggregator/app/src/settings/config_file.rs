@@ -65,6 +65,7 @@ pub struct ConfigFile {
     egress: Egress,
     placement: PlacementPolicy,
     fleet: nodewell_fleet::Settings,
+    group: Vec<nodewell_fleet::GroupSettings>,
     alerts: nodewell_fleet::AlertSettings,
 
     #[serde(skip)]
@@ -111,6 +112,7 @@ impl ConfigFile {
         file.cluster_keys = cluster_keys(&toml_file::parse(path, &text)?);
         file.folder = path.parent().unwrap_or(Path::new("")).to_owned();
         file.repo.iter_mut().for_each(|repo| repo.resolve_paths(&file.folder));
+        file.fleet.groups = std::mem::take(&mut file.group);
         file.fleet.resolve_paths(&file.folder);
         file.alerts.resolve_paths(&file.folder);
         repos::check(&file.repo).with_context(|| path.display().to_string())?;

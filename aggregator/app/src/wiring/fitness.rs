@@ -19,7 +19,8 @@ const FRESH_FOR: Duration = Duration::from_millis(100);
 
 pub struct FleetNodes {
     fleet: Fleet,
-    latest: Mutex<Option<(Instant, Arc<Fitness>)>>,
+    /// With the fleet's count of drains, since no run may slip in after one.
+    latest: Mutex<Option<(Instant, u64, Arc<Fitness>)>>,
 }
 
 impl FleetNodes {
@@ -31,7 +32,11 @@ impl FleetNodes {
 impl Nodes for FleetNodes {
     fn fitness(&self) -> Arc<Fitness> {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, fitness)) = latest.as_ref().filter(|(at, _)| at.elapsed() < FRESH_FOR) {
+        let drains = self.fleet.counters().drain_changes;
+        if let Some((at, known, fitness)) = &*latest
+            && at.elapsed() < FRESH_FOR
+            && *known == drains
+        {
             return fitness.clone();
         }
         let mut own_host = None;
@@ -39,10 +44,15 @@ impl Nodes for FleetNodes {
             if node.is_own_host {
                 own_host = Some(node.name.to_owned());
             }
-            (node.name.to_owned(), node_fitness(node.state, node.hardware, &node.problems))
+            let fitness = NodeFitness {
+                awaits_approval: node.awaits_approval,
+                drain: node.drain.map(|drain| drain.reason.clone()),
+                ..node_fitness(node.state, node.hardware, &node.problems)
+            };
+            (node.name.to_owned(), fitness)
         });
         let fitness = Arc::new(Fitness { nodes: nodes.into_iter().collect(), own_host });
-        latest.insert((Instant::now(), fitness)).1.clone()
+        latest.insert((Instant::now(), drains, fitness)).2.clone()
     }
 
     fn observe(&self, node: &str, sandbox: &str) -> Option<Observation> {
@@ -116,6 +126,7 @@ fn node_fitness(state: State, hardware: Option<&Hardware>, alarming: &[&Check]) 
         problems: problems(alarming),
         gpu_drivers: usable.map(|gpu| gpu.driver.clone()).collect(),
         disks: disks.collect(),
+        ..NodeFitness::default()
     }
 }
 

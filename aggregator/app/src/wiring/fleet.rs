@@ -58,7 +58,9 @@ impl Service {
 
     /// Takes new settings, or fails and changes nothing.
     pub fn reload(&self, tables: &Tables) -> anyhow::Result<()> {
-        Ok(self.fleet.configure(&tables.fleet, &tables.alerts)?)
+        self.fleet.configure(&tables.fleet, &tables.alerts)?;
+        self.own_host.iter().for_each(OwnHost::reload);
+        Ok(())
     }
 
     pub async fn shut_down(&self) {

@@ -1,6 +1,7 @@
 //! The embedded agent: the agent's own loop, joined to the fleet in memory.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -9,7 +10,7 @@ use nodewell_agent::monitor::{self, Monitor, MonitorArgs};
 use nodewell_fleet::Fleet;
 use nodewell_proto::fleet::check_node_name;
 use nodewell_proto::{AgentMessage, Hello};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -23,6 +24,7 @@ const FIRST_SAMPLE_WAIT: Duration = Duration::from_secs(1);
 pub struct OwnHost {
     stop: CancellationToken,
     task: TaskTracker,
+    reloads: Arc<Notify>,
 }
 
 impl OwnHost {
@@ -50,7 +52,11 @@ impl OwnHost {
         let state_dir = StateDir::claim(state_dir.join("agent"))?;
         let agent = Agent { node: node.clone(), interval: INTERVAL, ephemeral: false, state_dir };
 
-        let own = Self { stop: CancellationToken::new(), task: TaskTracker::new() };
+        let own = Self {
+            stop: CancellationToken::new(),
+            task: TaskTracker::new(),
+            reloads: monitor.reloads(),
+        };
         let streaming =
             agent.stream(monitor, InProcess(fleet.clone()), own.stop.clone().cancelled_owned());
         let task = own.task.spawn(async {
@@ -66,6 +72,11 @@ impl OwnHost {
         })
         .await;
         Ok(Some(own))
+    }
+
+    /// It reads its own policy and profile again.
+    pub fn reload(&self) {
+        self.reloads.notify_one();
     }
 
     pub async fn stop(&self) {

@@ -27,6 +27,7 @@ struct Entry {
     run: RunId,
     repo: RepoName,
     needs: Needs,
+    node: Option<String>,
     interrupts: watch::Sender<Option<Interrupt>>,
     slot: watch::Sender<Slot>,
     report: Option<Reporter>,
@@ -51,6 +52,7 @@ impl LiveAttempts {
             run: run.id.clone(),
             repo: run.revision.repo.clone(),
             needs: run.rules.needs.clone(),
+            node: None,
             interrupts,
             slot: slot.clone(),
             report: None,
@@ -75,6 +77,12 @@ impl LiveAttempts {
     pub fn parked_for(&self, needs: &Needs) -> usize {
         let is_it = |entry: &&Entry| entry.needs == *needs && *entry.slot.borrow() == Slot::Parked;
         self.entries().values().filter(is_it).count()
+    }
+
+    /// With `is_host`, those that have no node yet can only go there.
+    pub fn on(&self, node: &str, is_host: bool) -> Vec<RunId> {
+        let is_there = |entry: &&Entry| entry.node.as_deref().map_or(is_host, |it| it == node);
+        self.entries().values().filter(is_there).map(|entry| entry.run.clone()).collect()
     }
 
     pub fn count(&self) -> usize {
@@ -110,6 +118,12 @@ impl LiveAttempt {
     pub fn report_with(&self, report: impl Fn() -> AttemptReport + Send + Sync + 'static) {
         if let Some(entry) = self.all.entries().get_mut(&self.sandbox) {
             entry.report = Some(Arc::new(report));
+        }
+    }
+
+    pub fn set_node(&self, node: &str) {
+        if let Some(entry) = self.all.entries().get_mut(&self.sandbox) {
+            entry.node = Some(node.to_owned());
         }
     }
 

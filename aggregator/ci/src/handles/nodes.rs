@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::live::LiveAttempts;
 use super::repos::Repos;
 use crate::decide::blame::Classifier;
 use crate::decide::placement::{Policy, Standing, Standings};
 use crate::error::{Error, Result};
+use crate::model::ids::RunId;
 use crate::model::node_record::{Quarantine, QuarantinedBy, Records};
 use crate::model::observation::Nodes;
 use crate::settings::Settings;
@@ -22,14 +24,20 @@ pub struct NodeRegistry {
     pub(crate) fleet: Arc<dyn Nodes>,
     db: Database,
     repos: Repos,
+    live: LiveAttempts,
     /// It is never held while the disk is waited for.
     records: Arc<Mutex<Records>>,
 }
 
 impl NodeRegistry {
-    pub(crate) fn load(fleet: Arc<dyn Nodes>, db: Database, repos: Repos) -> Result<Self> {
+    pub(crate) fn load(
+        fleet: Arc<dyn Nodes>,
+        db: Database,
+        repos: Repos,
+        live: LiveAttempts,
+    ) -> Result<Self> {
         let records = Arc::new(Mutex::new(db.read(Store::node_records)?));
-        Ok(Self { fleet, db, repos, records })
+        Ok(Self { fleet, db, repos, live, records })
     }
 
     pub fn standings(&self) -> Standings {
@@ -39,6 +47,14 @@ impl NodeRegistry {
     /// `None` for a name that no agent has and no run has landed on.
     pub fn standing(&self, node: &str) -> Option<Standing> {
         self.decide(self.repos.settings().as_deref(), |it| it.world().standing(node))
+    }
+
+    /// The runs that have an attempt there, even one whose container has yet to start.
+    pub fn runs_on(&self, node: &str) -> Vec<RunId> {
+        let settings = self.repos.settings().filter(|it| !it.runs.executor.is_cluster());
+        let mut runs = self.live.on(node, settings.is_some_and(|it| self.host(&it) == node));
+        runs.sort();
+        runs
     }
 
     /// Keeps new runs off the node. Those that are there go on.

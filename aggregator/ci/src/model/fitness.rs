@@ -16,6 +16,10 @@ pub struct Fitness {
 #[derive(Clone, Debug, Default)]
 pub struct NodeFitness {
     pub state: Presence,
+    /// It is away, and a new key asks for its name.
+    pub awaits_approval: bool,
+    /// Why the operator has taken it out of service.
+    pub drain: Option<String>,
     pub problems: Vec<Problem>,
     /// Of each GPU that can be opened for work.
     pub gpu_drivers: Vec<String>,

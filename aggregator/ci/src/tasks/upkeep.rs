@@ -44,13 +44,17 @@ impl Upkeep {
         self.alarms.set(AlarmKind::Placement, is_news.then(|| overruled.join("; ")));
 
         let (mut raised, verb) = (Vec::new(), if observe_only { "would be" } else { "is" });
-        for Standing { node, quarantine, .. } in nodes {
-            if let Some(quarantine) = quarantine.filter(|it| it.by == QuarantinedBy::Outcomes) {
+        let fitness = self.nodes.fleet.fitness();
+        let is_drained = |name| fitness.nodes.get(name).is_some_and(|node| node.drain.is_some());
+        for Standing { node, quarantine, .. } in nodes.iter().filter(|it| !is_drained(&it.node)) {
+            if let Some(quarantine) =
+                quarantine.as_ref().filter(|it| it.by == QuarantinedBy::Outcomes)
+            {
                 let message = format!(
                     "node {node} {verb} in quarantine: {}; once it is mended, run `nodewell nodes release {node}`",
                     quarantine.reason
                 );
-                self.alarms.raise(AlarmKind::Quarantine.of(&node), message);
+                self.alarms.raise(AlarmKind::Quarantine.of(node), message);
                 raised.push(AlarmKind::Quarantine.of(node));
             }
         }

@@ -15,6 +15,7 @@ use super::webhook::{Failure, Webhook};
 use crate::model::event::{Event, StoredEvent};
 use crate::settings::Format;
 use crate::state::handle::Fleet;
+use crate::store::Store;
 
 /// Slack takes one message a second. What happens meanwhile shares the next post.
 const MIN_WAIT: Duration = Duration::from_secs(1);
@@ -120,8 +121,15 @@ impl Delivery {
             let cursor = registry.ledger.delivered.get(&self.webhook.id).copied().unwrap_or(0);
             (cursor, registry.save_error.clone(), registry.clock.now() - MAX_AGE)
         };
-        let stored = self.fleet.with_store(move |store| store.alerts_after(cursor, since)).await;
-        let stored = stored.map_err(|error| Failure::Unreachable(root_cause(&error)))?;
+        let filter = self.webhook.filter.clone();
+        let read =
+            move |store: &Store| store.alerts_after(cursor, since, |it| filter.takes_event(it));
+        let stored = self.fleet.with_store(read).await;
+        let (stored, read_through) =
+            stored.map_err(|error| Failure::Unreachable(root_cause(&error)))?;
+        if stored.is_empty() && read_through > cursor {
+            self.move_cursor(read_through);
+        }
         let (waiting, stored): (Vec<_>, Vec<_>) = stored.into_iter().unzip();
         let posted = self.retry.choose(&waiting);
         let mut events = stored[posted.clone()].to_vec();
@@ -129,7 +137,9 @@ impl Delivery {
             let summary = save_error.as_deref().unwrap_or("fleet.sqlite can be written again");
             let event =
                 Event::alarm(&AlarmKind::FleetDatabase.into(), save_error.is_some(), summary);
-            events.push(StoredEvent { id: format!("unstored-{}", keys::random_hex(8)), event });
+            if self.webhook.filter.takes_event(&event) {
+                events.push(StoredEvent { id: format!("unstored-{}", keys::random_hex(8)), event });
+            }
         }
         let is_resend_due = self.webhook.format == Format::Alertmanager
             && self.last_post.is_none_or(|at| at.elapsed() >= payload::RESEND_PERIOD);
@@ -137,7 +147,7 @@ impl Delivery {
             return Ok(false);
         }
 
-        let answer = match self.webhook.format.body(&self.fleet, &events) {
+        let answer = match payload::body(&self.webhook, &self.fleet, &events) {
             Some(body) => self.post(&body).await,
             None => Ok(()),
         };
@@ -160,11 +170,15 @@ impl Delivery {
             Err(failure) => return Err(failure),
         };
         if let Some(cursor) = cursor {
-            // A reload may have dropped this webhook meanwhile.
-            let id = self.webhook.id.clone();
-            self.fleet.registry().edit_ledger().delivered.entry(id).and_modify(|it| *it = cursor);
+            self.move_cursor(cursor);
         }
         Ok(true)
+    }
+
+    /// A reload may have dropped this webhook meanwhile.
+    fn move_cursor(&self, cursor: i64) {
+        let id = self.webhook.id.clone();
+        self.fleet.registry().edit_ledger().delivered.entry(id).and_modify(|it| *it = cursor);
     }
 
     async fn post(&mut self, body: &Value) -> Result<(), Failure> {

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_proto::Grade;
+use nodewell_proto::{Check, Grade};
 use serde_json::{Value, json};
 
-use crate::model::event::{Event, EventKind, LOST_ADVICE, StoredEvent, check_title};
+use super::filter::{ALARM, Filter, LOST};
+use super::webhook::Webhook;
+use crate::model::event::{Event, EventKind, StoredEvent, check_title, lost_advice};
+use crate::model::group::Labels;
 use crate::model::input::now;
 use crate::model::presence::State;
 use crate::settings::Format;
@@ -17,21 +20,21 @@ use crate::state::handle::Fleet;
 pub const RESEND_PERIOD: Duration = Duration::from_mins(1);
 const MAX_SLACK_LINES: usize = 20;
 
-impl Format {
-    /// `None` if there is nothing to say.
-    pub fn body(self, fleet: &Fleet, events: &[StoredEvent]) -> Option<Value> {
-        match self {
-            Self::Json => Some(json!({ "schema": 1, "events": events })),
-            Self::Slack => Some(slack(events)),
-            Self::Alertmanager => alertmanager(fleet, events),
-        }
+/// `None` if there is nothing to say.
+pub fn body(webhook: &Webhook, fleet: &Fleet, events: &[StoredEvent]) -> Option<Value> {
+    match webhook.format {
+        Format::Json => Some(json!({ "schema": 1, "events": events })),
+        Format::Slack => Some(slack(events)),
+        Format::Alertmanager => alertmanager(fleet, &webhook.filter, events),
     }
 }
 
 fn slack(events: &[StoredEvent]) -> Value {
     let line = |StoredEvent { event, .. }: &StoredEvent| {
         let node = event.node.as_deref().unwrap_or("aggregator");
-        let text = format!("{} ({}) {}", event.headline(), event.summary, event.advice);
+        let labels: String =
+            event.labels.iter().map(|(name, value)| format!("[{name}={value}] ")).collect();
+        let text = format!("{labels}{} ({}) {}", event.headline(), event.summary, event.advice);
         format!("*{node}* {}", slack_escaped(text.trim_end()))
     };
     let mut lines: Vec<_> = events.iter().take(MAX_SLACK_LINES).map(line).collect();
@@ -47,92 +50,134 @@ fn slack_escaped(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-type Labels = BTreeMap<&'static str, String>;
+/// What an Alertmanager alert is about.
+enum Topic<'a> {
+    Check { id: &'a str, subject: &'a str, identity: &'a str, grade: Grade },
+    Lost,
+    Alarm(&'a str),
+}
+
+/// Where it happened. An alarm has none of this.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    node: &'a str,
+    groups: &'a [String],
+    labels: &'a Labels,
+}
 
 /// All that fires now, and what these events ended.
-fn alertmanager(fleet: &Fleet, events: &[StoredEvent]) -> Option<Value> {
+fn alertmanager(fleet: &Fleet, filter: &Filter, events: &[StoredEvent]) -> Option<Value> {
     let now = now();
     let mut alerts = BTreeMap::new();
+    let events = events.iter().map(|stored| &stored.event);
     // With no start, Alertmanager takes the end for it. Of an alert's starts it keeps the earliest.
-    let starts: BTreeMap<_, _> =
-        events.iter().filter_map(|it| Some((begun_by(&it.event)?, it.event.at.min(now)))).collect();
-    let mut add = |labels: Labels, summary: &str, advice: &str, ends: Timestamp| {
-        let alert = json!({
-            "labels": labels, "annotations": { "summary": summary, "description": advice },
-            "startsAt": starts.get(&labels).unwrap_or(&now), "endsAt": ends,
-        });
-        alerts.insert(labels, alert);
+    let start = |event| Some((Topic::begun_by(event)?.labels(Place::of(event)), event.at.min(now)));
+    let starts: BTreeMap<_, _> = events.clone().filter_map(start).collect();
+    let mut add = |topic: Topic, place: Place, summary: &str, advice: &str, ends: Timestamp| {
+        if topic.passes(filter, place) {
+            let labels = topic.labels(place);
+            let alert = json!({
+                "labels": labels, "annotations": { "summary": summary, "description": advice },
+                "startsAt": starts.get(&labels).unwrap_or(&now), "endsAt": ends,
+            });
+            alerts.insert(labels, alert);
+        }
     };
-    for StoredEvent { event, .. } in events {
-        if let Some(labels) = ended_by(event) {
-            add(labels, &event.summary, "", now);
+    for event in events {
+        if let Some(topic) = Topic::ended_by(event) {
+            add(topic, Place::of(event), &event.summary, "", now);
         }
     }
 
     let (silences, ends) = (fleet.silences(), now + 4 * RESEND_PERIOD);
     for node in fleet.nodes().iter().filter(|node| !node.silenced) {
+        let place = Place { node: &node.name, groups: &node.groups, labels: &node.labels };
         if node.state == State::Lost {
             let summary = format!("last seen at {:.0}", node.last_seen);
-            add(lost_labels(&node.name), &summary, LOST_ADVICE, ends);
+            add(Topic::Lost, place, &summary, &lost_advice(&node.name, node.awaits_approval), ends);
         }
         // A fault does not end because its node is away.
-        for check in &node.problems {
+        for check @ Check { id, subject, identity, summary, advice, .. } in &node.problems {
             if !silences.iter().any(|silence| silence.covers(&node.name, Some(check))) {
-                let labels = check_labels(&node.name, &check.id, &check.identity, check.grade());
-                let title = check_title(&check.id, &check.subject);
-                add(labels, &format!("{title}: {}", check.summary), &check.advice, ends);
+                let topic = Topic::Check { id, subject, identity, grade: check.grade() };
+                add(
+                    topic,
+                    place,
+                    &format!("{}: {summary}", check_title(id, subject)),
+                    advice,
+                    ends,
+                );
             }
         }
     }
+    let nowhere = Place { node: "", groups: &[], labels: &Labels::new() };
     for alarm in fleet.alarms.list() {
-        add(alarm_labels(&alarm.id.to_string()), &alarm.message, "", ends);
+        add(Topic::Alarm(&alarm.id.to_string()), nowhere, &alarm.message, "", ends);
     }
     (!alerts.is_empty()).then(|| alerts.into_values().collect())
 }
 
-fn begun_by(event: &Event) -> Option<Labels> {
-    let node = event.node.as_deref().unwrap_or_default();
-    match &event.kind {
-        EventKind::Grade { check, identity, to: Some(to), .. } if to.is_alarm() => {
-            Some(check_labels(node, check, identity, *to))
-        }
-        EventKind::State { to: State::Lost, .. } => Some(lost_labels(node)),
-        EventKind::Alarm { name, firing: true } => Some(alarm_labels(name)),
-        _ => None,
+impl<'a> Place<'a> {
+    fn of(event: &'a Event) -> Self {
+        let node = event.node.as_deref().unwrap_or_default();
+        Self { node, groups: &event.groups, labels: &event.labels }
     }
 }
 
-fn ended_by(event: &Event) -> Option<Labels> {
-    let node = event.node.as_deref().unwrap_or_default();
-    match &event.kind {
-        EventKind::Grade { check, identity, from: Some(from), .. } if from.is_alarm() => {
-            Some(check_labels(node, check, identity, *from))
+impl<'a> Topic<'a> {
+    fn begun_by(event: &'a Event) -> Option<Self> {
+        match &event.kind {
+            EventKind::Grade { check, subject, identity, to: Some(to), .. } if to.is_alarm() => {
+                Some(Self::Check { id: check, subject, identity, grade: *to })
+            }
+            EventKind::State { to: State::Lost, .. } => Some(Self::Lost),
+            EventKind::Alarm { name, firing: true } => Some(Self::Alarm(name)),
+            _ => None,
         }
-        EventKind::State { from: State::Lost, .. } => Some(lost_labels(node)),
-        EventKind::Alarm { name, firing: false } => Some(alarm_labels(name)),
-        _ => None,
     }
-}
 
-fn check_labels(node: &str, check: &str, identity: &str, grade: Grade) -> Labels {
-    let (name, severity) = match grade {
-        Grade::Fail => ("NodewellCheckFailing", "critical"),
-        _ => ("NodewellCheckWarning", "warning"),
-    };
-    labels(name, severity, &[("node", node), ("check", check), ("identity", identity)])
-}
+    fn ended_by(event: &'a Event) -> Option<Self> {
+        match &event.kind {
+            EventKind::Grade { check, subject, identity, from: Some(from), .. }
+                if from.is_alarm() =>
+            {
+                Some(Self::Check { id: check, subject, identity, grade: *from })
+            }
+            EventKind::State { from: State::Lost, .. } => Some(Self::Lost),
+            EventKind::Alarm { name, firing: false } => Some(Self::Alarm(name)),
+            _ => None,
+        }
+    }
 
-fn lost_labels(node: &str) -> Labels {
-    labels("NodewellNodeLost", "critical", &[("node", node)])
-}
+    fn passes(&self, filter: &Filter, place: Place) -> bool {
+        match *self {
+            Self::Check { id, grade, .. } => filter.takes(place.groups, id, grade),
+            Self::Lost => filter.takes(place.groups, LOST, Grade::Fail),
+            Self::Alarm(_) => filter.takes(place.groups, ALARM, Grade::Fail),
+        }
+    }
 
-fn alarm_labels(name: &str) -> Labels {
-    labels("NodewellAlarm", "critical", &[("name", name)])
-}
-
-fn labels(name: &str, severity: &str, more: &[(&'static str, &str)]) -> Labels {
-    let all = [("alertname", name), ("severity", severity)].into_iter().chain(more.iter().copied());
-    all.filter(|(_, value)| !value.is_empty()).map(|(key, value)| (key, value.to_owned())).collect()
+    fn labels(&self, place: Place) -> Labels {
+        let (name, severity, own) = match *self {
+            Self::Check { id, subject, identity, grade } => {
+                let own = vec![("check", id), ("subject", subject), ("identity", identity)];
+                match grade {
+                    Grade::Fail => ("NodewellCheckFailing", "critical", own),
+                    _ => ("NodewellCheckWarning", "warning", own),
+                }
+            }
+            Self::Lost => ("NodewellNodeLost", "critical", Vec::new()),
+            Self::Alarm(name) => ("NodewellAlarm", "critical", vec![("name", name)]),
+        };
+        let group = place.groups.first().map_or("", String::as_str);
+        let all =
+            [("alertname", name), ("severity", severity), ("node", place.node), ("group", group)];
+        let given = all.into_iter().chain(own).filter(|(_, value)| !value.is_empty());
+        given
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .chain(place.labels.clone())
+            .collect()
+    }
 }
 
 #[cfg(test)]

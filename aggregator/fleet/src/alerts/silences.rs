@@ -7,8 +7,10 @@ use nodewell_base::keys;
 use nodewell_proto::Check;
 
 use crate::error::{Error, Result};
-use crate::model::event::{Event, EventKind, LOST_ADVICE, check_title};
+use crate::model::event::{Event, EventKind, check_title, lost_advice};
 use crate::model::input::{clipped, end_of, now, required_reason};
+use crate::model::node::no_such_node;
+use crate::model::pattern::Pattern;
 use crate::model::presence::State;
 use crate::model::silence::{CheckFilter, Silence};
 use crate::state::handle::{Fleet, off_thread};
@@ -16,8 +18,6 @@ use crate::state::registry::Registry;
 
 const TICK: Duration = Duration::from_millis(500);
 const MAX_SILENCES: usize = 1_000;
-const OUTLIER_CHECKS: [&str; 5] =
-    ["fleet.kernel", "fleet.driver", "fleet.firmware", "fleet.temperature", "fleet.wear"];
 
 pub async fn end_when_due(fleet: Fleet) {
     let mut clock = StepDetector::default();
@@ -46,7 +46,7 @@ impl Fleet {
 
     pub async fn silence(
         &self,
-        node: Option<String>,
+        node: Option<Pattern>,
         filter: CheckFilter,
         duration: Duration,
         reason: &str,
@@ -59,15 +59,16 @@ impl Fleet {
             reason: required_reason(reason)?,
             since,
             until,
+            drain: false,
         };
         self.check_target(&silence).await?;
         self.commit(|registry| {
-            if registry.ledger.silences.len() >= MAX_SILENCES {
+            if registry.ledger.silences.iter().filter(|it| !it.drain).count() >= MAX_SILENCES {
                 return Err(Error::Conflict(format!("there are already {MAX_SILENCES} silences")));
             }
-            if let Some(node) = &silence.node {
+            if let Some(node) = silence.node.as_ref().filter(|node| !node.is_glob()) {
                 let summary = format!("silenced {} until {until:.0}: {reason}", silence.target());
-                registry.record(Event::note(node, &summary));
+                registry.record(Event::note(node.as_str(), &summary));
             }
             registry.edit_ledger().silences.push(silence.clone());
             Ok(silence)
@@ -76,9 +77,18 @@ impl Fleet {
     }
 
     pub async fn end_silence(&self, id: &str) -> Result<()> {
-        self.commit(|registry| match registry.end_silences(|silence| silence.id == id) {
-            0 => Err(Error::NotFound(format!("there is no silence {id:?}"))),
-            _ => Ok(()),
+        self.commit(|registry| {
+            let silence = registry.ledger.silences.iter().find(|silence| silence.id == id);
+            match silence.ok_or_else(|| Error::NotFound(format!("there is no silence {id:?}")))? {
+                Silence { drain: true, node: Some(node), .. } => Err(Error::Conflict(format!(
+                    "this silence is part of a drain; `nodewell nodes undrain {}` ends both",
+                    node.as_str()
+                ))),
+                _ => {
+                    registry.end_silences(|silence| silence.id == id);
+                    Ok(())
+                }
+            }
         })
         .await
     }
@@ -86,18 +96,26 @@ impl Fleet {
     /// A silence with a typo in it would silence nothing, and nobody would be told.
     async fn check_target(&self, silence: &Silence) -> Result<()> {
         let filter = silence.filter.clone();
-        let reports: Vec<_> = match &silence.node {
-            Some(name) => self.registry().node(name)?.report.iter().cloned().collect(),
-            None if filter.picks_all() => {
-                return Err(Error::Invalid("name a node, a check or both".into()));
+        if silence.node.is_none() && filter.picks_all() {
+            return Err(Error::Invalid("name a node, a check or both".into()));
+        }
+        let (reports, is_known) = {
+            let registry = self.registry();
+            let nodes: Vec<_> =
+                registry.nodes.iter().filter(|(name, _)| silence.is_for(name)).collect();
+            if let Some(pattern) = silence.node.as_ref().filter(|_| nodes.is_empty()) {
+                return Err(no_such_node(pattern.as_str()));
             }
-            None => self.registry().nodes.values().filter_map(|node| node.report.clone()).collect(),
+            let reports: Vec<_> =
+                nodes.iter().filter_map(|(_, node)| node.report.clone()).collect();
+            // An outlier's check exists only while it warns, and planned work is silenced before that.
+            let is_known = super::fleet_checks().any(|id| filter.matches(id, "", ""))
+                || nodes
+                    .iter()
+                    .flat_map(|(_, node)| node.fleet_checks())
+                    .any(|it| filter.picks(it));
+            (reports, is_known)
         };
-        // An outlier's check exists only while it warns, and planned work is silenced before that.
-        let is_known = OUTLIER_CHECKS.iter().any(|id| filter.matches(id, "", ""))
-            || self.registry().nodes.iter().any(|(name, node)| {
-                node.record.outliers.iter().any(|check| silence.covers(name, Some(check)))
-            });
         let is_reported = move || {
             reports.iter().any(|report| report.decode().checks.iter().any(|it| filter.picks(it)))
         };
@@ -109,12 +127,12 @@ impl Fleet {
 }
 
 impl Registry {
-    /// Ends the chosen silences, with a reminder of each fault that they hid. Returns their number.
-    fn end_silences(&mut self, is_chosen: impl Fn(&Silence) -> bool) -> usize {
+    /// Ends the chosen silences, with a reminder of each fault that they hid.
+    pub(super) fn end_silences(&mut self, is_chosen: impl Fn(&Silence) -> bool) {
         let ended: Vec<_> =
             self.ledger.silences.extract_if(.., |silence| is_chosen(silence)).collect();
         if ended.is_empty() {
-            return 0;
+            return;
         }
         self.unsaved.ledger = true;
         let mut reminders = Vec::new();
@@ -123,20 +141,24 @@ impl Registry {
                 let covers = |silence: &Silence| silence.covers(name, check);
                 ended.iter().any(covers) && !self.ledger.silences.iter().any(covers)
             };
-            let mut remind = |summary: &str, advice: &str| {
-                let event = Event::new(Some(name), EventKind::Reminder, summary);
+            let mut remind = |of: Option<&Check>, summary: &str, advice: &str| {
+                let (check, grade) = of.map(|check| (clipped(&check.id), check.grade())).unzip();
+                let event = Event::new(Some(name), EventKind::Reminder { check, grade }, summary);
                 reminders.push(Event { advice: clipped(advice), ..event });
             };
             if node.presence.state == State::Lost && is_uncovered(None) {
-                remind("still lost", LOST_ADVICE);
+                remind(None, "still lost", &lost_advice(name, node.awaits_approval()));
             }
             // Of a lost node too: it comes back with the same grades, and so with no event for them.
             for check in node.problems().filter(|check| is_uncovered(Some(check))) {
                 let (title, grade) = (check_title(&check.id, &check.subject), check.grade());
-                remind(&format!("{title} is still {grade}: {}", check.summary), &check.advice);
+                remind(
+                    Some(check),
+                    &format!("{title} is still {grade}: {}", check.summary),
+                    &check.advice,
+                );
             }
         }
         reminders.into_iter().for_each(|reminder| self.record(reminder));
-        ended.len()
     }
 }

@@ -7,6 +7,7 @@ use nodewell_base::{keys, root_cause, text_file};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Certificate, Client, StatusCode, Url};
 
+use super::filter::Filter;
 use crate::error::{Error, Result};
 use crate::model::ledger::WebhookId;
 use crate::settings::{Format, WebhookSettings};
@@ -16,6 +17,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Webhook {
     pub id: WebhookId,
     pub format: Format,
+    pub filter: Filter,
     /// It may hold a secret, so only its host is ever shown.
     url: Url,
     client: Client,
@@ -36,8 +38,9 @@ pub enum Failure {
 }
 
 impl Webhook {
-    pub fn new(settings: &WebhookSettings) -> Result<Self> {
+    pub fn new(settings: &WebhookSettings, groups: &[&str]) -> Result<Self> {
         let invalid = |mistake: &str| Error::Invalid(format!("[[alerts.webhook]]: {mistake}"));
+        let filter = Filter::new(settings, groups).map_err(|mistake| invalid(&mistake))?;
         let url = match (&settings.url, &settings.url_file) {
             (Some(url), None) => url.clone(),
             (None, Some(file)) => read_trimmed(file)?,
@@ -70,9 +73,14 @@ impl Webhook {
             client = client.tls_certs_only([]);
         }
         Ok(Self {
-            id: WebhookId(keys::sha256_hex(format!("{:?} {url}", settings.format))),
+            id: WebhookId(keys::sha256_hex(format!(
+                "{:?} {url}{}",
+                settings.format,
+                filter.fingerprint()
+            ))),
             client: client.build().map_err(|error| invalid(&root_cause(&error)))?,
             format: settings.format,
+            filter,
             url,
         })
     }

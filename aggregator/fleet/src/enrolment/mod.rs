@@ -3,7 +3,6 @@
 mod tokens;
 
 use std::net::IpAddr;
-use std::time::Duration;
 
 use nodewell_proto::fleet::check_node_name;
 use nodewell_proto::{Credential, EnrolRequest};
@@ -15,7 +14,7 @@ use crate::authority::NodeKey;
 use crate::error::{Error, Result};
 use crate::model::event::Event;
 use crate::model::input::now;
-use crate::model::node::{Claim, Node, locked_out};
+use crate::model::node::{Claim, locked_out};
 use crate::model::presence::{Presence, State};
 use crate::model::token::Token;
 use crate::state::handle::Fleet;
@@ -23,8 +22,6 @@ use crate::state::registry::Registry;
 
 const MAX_NODES: usize = 50_000;
 const MAX_CLAIMS: usize = 4;
-/// A waiting agent asks again every few seconds, so an older claim was given up.
-const CLAIM_LIFETIME: Duration = Duration::from_mins(2);
 
 /// A name that waits for an operator.
 #[derive(Serialize, Deserialize)]
@@ -153,9 +150,15 @@ impl Registry {
             )
         };
         if !is_known_key {
+            let is_news = !node.is_present() && node.live_claims().next().is_none();
+            let summary =
+                format!("a new key asks for its name: {} at {}", &claim.key[..12], claim.address);
             node.claims.retain(|old| old.key != claim.key);
             node.claims.insert(0, claim);
             node.claims.truncate(MAX_CLAIMS);
+            if is_news {
+                self.record(Event::note(name, &summary));
+            }
         }
         Err(Error::Conflict(refusal))
     }
@@ -180,11 +183,5 @@ impl Registry {
             node.presence = Presence::left(node.record.ephemeral, &settings, Instant::now());
         }
         Ok(())
-    }
-}
-
-impl Node {
-    fn live_claims(&self) -> impl Iterator<Item = &Claim> {
-        self.claims.iter().filter(|claim| claim.asked + CLAIM_LIFETIME > now())
     }
 }

@@ -1,6 +1,7 @@
-//! Events and series: reading them, holding them to their retention, and backing them up.
+//! Events, series and parts: reading them, holding them to their retention, and backing them up.
 
 pub mod backup;
+pub mod parts;
 pub mod retention;
 
 use crate::error::Result;

@@ -10,7 +10,7 @@ use nodewell_proto::{DiskKind, Grade};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::model::event::check_title;
+use crate::model::event::{check_title, lost_advice};
 use crate::model::input::clipped;
 use crate::model::presence::State;
 use crate::model::report::Hardware;
@@ -170,6 +170,9 @@ impl ClusterNode {
             None if self.condition.is_none() => return None,
             None => ("Unknown", "NoAgent", "No agent reports this node.".into()),
             Some(node) => match (node.state, node.grade) {
+                _ if node.awaits_approval => {
+                    ("Unknown", "AwaitsApproval", lost_advice(&node.name, true))
+                }
                 (State::Lost, _) => ("Unknown", "AgentLost", "The agent does not report.".into()),
                 (State::Left, _) => ("Unknown", "AgentLeft", "The agent was stopped.".into()),
                 (_, Grade::Pass) => ("True", "ChecksPass", "No check warns or fails.".into()),

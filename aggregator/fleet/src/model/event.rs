@@ -5,10 +5,10 @@ use nodewell_base::alarm::AlarmId;
 use nodewell_proto::{Check, Grade};
 use serde::{Deserialize, Serialize};
 
+use super::group::Labels;
 use super::input::{clipped, now};
+use super::part::Description;
 use super::presence::State;
-
-pub const LOST_ADVICE: &str = "Check the host, its network and its nodewell-agent service.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
@@ -23,6 +23,11 @@ pub struct Event {
     /// It would have raised an alert, but for a silence.
     #[serde(default)]
     pub silenced: bool,
+    /// Of an alert: its node's groups and their labels, at that time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,9 +56,28 @@ pub enum EventKind {
         firing: bool,
     },
     /// A silence ended, and what it covered is still wrong.
-    Reminder,
+    Reminder {
+        /// Both are `None` for a node that is still lost.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        check: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        grade: Option<Grade>,
+    },
+    /// A drive, a GPU or a NIC came or went.
+    Part {
+        serial: String,
+        change: PartChange,
+    },
     /// An enrolment, or something that an operator did.
     Note,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PartChange {
+    Fitted,
+    Removed,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,11 +96,18 @@ impl Event {
             summary: clipped(summary),
             advice: String::new(),
             silenced: false,
+            groups: Vec::new(),
+            labels: Labels::new(),
         }
     }
 
     pub(crate) fn note(node: &str, summary: &str) -> Self {
         Self::new(Some(node), EventKind::Note, summary)
+    }
+
+    pub(crate) fn part(node: &str, part: &Description, change: PartChange, at: Timestamp) -> Self {
+        let kind = EventKind::Part { serial: part.serial.clone(), change };
+        Self { at, ..Self::new(Some(node), kind, &part.in_words()) }
     }
 
     pub(crate) fn alarm(id: &AlarmId, firing: bool, summary: &str) -> Self {
@@ -99,8 +130,8 @@ impl Event {
                 from.iter().chain(to).any(|grade| grade.is_alarm())
             }
             EventKind::State { from, to } => [from, to].contains(&&State::Lost),
-            EventKind::Alarm { .. } | EventKind::Reminder => true,
-            EventKind::Gap { .. } | EventKind::Note => false,
+            EventKind::Alarm { .. } | EventKind::Reminder { .. } => true,
+            EventKind::Gap { .. } | EventKind::Part { .. } | EventKind::Note => false,
         }
     }
 
@@ -115,7 +146,8 @@ impl Event {
             EventKind::Gap { .. } => "gap".into(),
             EventKind::Alarm { name, firing: true } => format!("{name}: firing"),
             EventKind::Alarm { name, firing: false } => format!("{name}: resolved"),
-            EventKind::Reminder => "reminder".into(),
+            EventKind::Reminder { .. } => "reminder".into(),
+            EventKind::Part { change, .. } => format!("part {change}"),
             EventKind::Note => "note".into(),
         }
     }
@@ -132,4 +164,14 @@ impl EventKind {
 /// How a check is named to a person: `disk.smart nvme0`.
 pub fn check_title(id: &str, subject: &str) -> String {
     format!("{id} {subject}").trim_end().to_owned()
+}
+
+/// What to do about a node that does not report.
+pub fn lost_advice(node: &str, awaits_approval: bool) -> String {
+    match awaits_approval {
+        true => format!(
+            "It waits for approval of a new key. If you reinstalled it, run `nodewell nodes approve {node}`."
+        ),
+        false => "Check the host, its network and its nodewell-agent service.".to_owned(),
+    }
 }

@@ -20,6 +20,6 @@ pub struct Ledger {
     pub delivered: BTreeMap<WebhookId, i64>,
 }
 
-/// A hash of a webhook's format and URL: the same after a restart, and safe to store.
+/// A hash of a webhook's format, URL and filter: the same after a restart, and safe to store.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct WebhookId(pub String);

@@ -2,11 +2,15 @@
 
 pub mod acknowledgement;
 pub mod event;
+pub mod group;
 pub mod input;
 pub mod ledger;
 pub mod node;
+pub mod part;
+pub mod pattern;
 pub mod presence;
 pub mod report;
 pub mod series;
+pub mod sighting;
 pub mod silence;
 pub mod token;

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_proto::Check;
+use nodewell_proto::{Check, PolicyStatus};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tonic::Status;
 
 use super::acknowledgement::AcknowledgedFault;
+use super::group::{Membership, PolicySummary};
+use super::input::now;
 use super::presence::{Presence, State};
 use super::report::Report;
 use super::series::Accumulator;
@@ -21,6 +23,8 @@ use crate::rate_limiter::RateLimiter;
 const CONNECT_BURST: Duration = Duration::from_secs(30);
 /// Room for more than two full spools.
 const EVENT_BURST: Duration = Duration::from_secs(500);
+/// A waiting agent asks again every few seconds, so an older claim was given up.
+const CLAIM_LIFETIME: Duration = Duration::from_mins(2);
 
 /// Stored as JSON, so fields are only ever added.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -41,11 +45,21 @@ pub struct Record {
     pub acknowledged: Vec<AcknowledgedFault>,
     /// The `fleet.*` checks that warn.
     pub outliers: Vec<Check>,
+    pub takes_group_files: bool,
+    pub drain: Option<Drain>,
+}
+
+/// The operator has taken the node out of service.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Drain {
+    pub reason: String,
+    pub since: Timestamp,
 }
 
 pub struct Node {
     pub record: Record,
     pub presence: Presence,
+    pub membership: Membership,
     pub report: Option<Arc<Report>>,
     pub link: Option<Link>,
     /// Other keys that ask for this name.
@@ -81,6 +95,7 @@ pub struct Link {
 
 pub enum Command {
     SendAcknowledgements,
+    SendGroupFiles,
     Close(Status),
 }
 
@@ -103,6 +118,7 @@ impl Node {
         Self {
             record,
             presence,
+            membership: Membership::default(),
             report: None,
             link: None,
             claims: Vec::new(),
@@ -123,7 +139,29 @@ impl Node {
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &Check> {
-        self.report.iter().flat_map(|report| &report.problems).chain(&self.record.outliers)
+        self.report.iter().flat_map(|report| &report.problems).chain(self.fleet_checks())
+    }
+
+    /// Those that the aggregator makes.
+    pub fn fleet_checks(&self) -> impl Iterator<Item = &Check> {
+        self.record.outliers.iter()
+    }
+
+    pub fn live_claims(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| claim.asked + CLAIM_LIFETIME > now())
+    }
+
+    /// It is away, and a new key asks for its name, as after a reinstall.
+    pub fn awaits_approval(&self) -> bool {
+        self.presence.state != State::Online && self.live_claims().next().is_some()
+    }
+
+    pub fn policy(&self) -> PolicySummary {
+        let (unreported, Record { takes_group_files, agent_version, .. }) =
+            (PolicyStatus::default(), &self.record);
+        let status = self.report.as_ref().map_or(&unreported, |report| &report.policy);
+        let is_too_old = !takes_group_files && !agent_version.is_empty();
+        PolicySummary::of(status, &self.membership, is_too_old.then_some(agent_version))
     }
 
     pub fn close_stream(&mut self, status: Status) {

@@ -3,8 +3,15 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use nodewell_proto::{Check, CheckId, Disk, DiskKind, Facts, Grade, Snapshot, Verdict};
+use nodewell_proto::{
+    Check, CheckId, Disk, DiskKind, Facts, Grade, PolicyStatus, Snapshot, Verdict,
+};
 use serde::{Deserialize, Deserializer, Serialize};
+
+use super::input::clipped;
+use super::sighting::Sighting;
+
+const MAX_OVERRIDDEN: usize = 200;
 
 /// The snapshot is held encoded and compressed, since there are thousands. What lists need is kept
 /// beside it.
@@ -18,6 +25,9 @@ pub struct Report {
     pub hardware: Hardware,
     /// Differs when a grade or the agent's memory does, and the snapshot must be saved at once.
     pub digest: u64,
+    /// Differs when a part or a fault of one has come or gone.
+    pub parts_digest: u64,
+    pub policy: PolicyStatus,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,9 +36,15 @@ pub struct Hardware {
     pub cpu_threads: Option<u32>,
     pub memory_bytes: Option<u64>,
     pub kernel: String,
+    /// As `uname -m` has it. An older agent does not tell.
+    #[serde(default)]
+    pub arch: String,
     /// Those that can render or compute.
     pub gpus: Vec<GpuSummary>,
     pub disks: Vec<DiskSummary>,
+    /// Of the machine and each of its parts.
+    #[serde(default)]
+    pub serials: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,12 +55,18 @@ pub struct GpuSummary {
     pub model: String,
     pub driver: String,
     pub render: bool,
+    pub memory_bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DiskSummary {
     pub name: String,
     pub model: String,
+    #[serde(default)]
+    pub serial: String,
+    /// Its bay, where the kernel knows it.
+    #[serde(default)]
+    pub slot: String,
     #[serde(deserialize_with = "disk_kind")]
     pub kind: Option<DiskKind>,
     pub size_bytes: Option<u64>,
@@ -57,8 +79,11 @@ pub struct DiskSummary {
 }
 
 impl Report {
-    pub fn new(encoded: &[u8], snapshot: &Snapshot) -> Self {
-        let mut digest = DefaultHasher::new();
+    pub fn new(encoded: &[u8], snapshot: &Snapshot, parts: &[Sighting]) -> Self {
+        let (mut digest, mut parts_digest) = (DefaultHasher::new(), DefaultHasher::new());
+        let policy = snapshot.policy.clone().map(bounded).unwrap_or_default();
+        parts.hash(&mut parts_digest);
+        (parts_digest.finish(), &policy).hash(&mut digest);
         snapshot.memory.hash(&mut digest);
         for check in &snapshot.checks {
             (check.key(), check.grade).hash(&mut digest);
@@ -75,12 +100,14 @@ impl Report {
                 .map(|facts| Hardware::of(facts, &snapshot.checks))
                 .unwrap_or_default(),
             digest: digest.finish(),
+            parts_digest: parts_digest.finish(),
+            policy,
         }
     }
 
     pub fn restore(encoded: Vec<u8>) -> Option<Self> {
         let snapshot = Snapshot::read(encoded.as_slice()).ok()?;
-        Some(Self::new(&encoded, &snapshot))
+        Some(Self::new(&encoded, &snapshot, &Sighting::all(&snapshot)))
     }
 
     /// The very bytes that the agent sent.
@@ -99,6 +126,29 @@ impl Report {
     }
 }
 
+/// It is in every list of nodes, and an agent could make it large.
+fn bounded(mut status: PolicyStatus) -> PolicyStatus {
+    status.overridden.truncate(MAX_OVERRIDDEN);
+    let files =
+        status.group_files.iter_mut().flat_map(|files| [&mut files.policy, &mut files.expect]);
+    let names =
+        files.flatten().flat_map(|file| [&mut file.group, &mut file.digest, &mut file.text]);
+    let texts =
+        names.chain(&mut status.overridden).chain([&mut status.refusal, &mut status.own_error]);
+    texts.for_each(|text| *text = clipped(text));
+    status
+}
+
+fn serials(facts: &Facts) -> Vec<String> {
+    let boards = facts.nvml.iter().flat_map(|nvml| &nvml.gpus).map(|gpu| &gpu.serial);
+    let all = (facts.host.iter().map(|host| &host.serial))
+        .chain(facts.disks.iter().map(|disk| &disk.serial))
+        .chain(facts.gpus.iter().map(|gpu| &gpu.serial))
+        .chain(boards)
+        .chain(facts.net_links.iter().map(|link| &link.permanent_address));
+    all.filter(|serial| !serial.is_empty()).cloned().collect()
+}
+
 impl Hardware {
     pub fn of(facts: &Facts, checks: &[Check]) -> Self {
         let gpus = facts.gpus.iter().filter(|gpu| gpu.is_accelerator());
@@ -107,6 +157,7 @@ impl Hardware {
             model: gpu.model.clone(),
             driver: gpu.driver.clone(),
             render: gpu.render_node.as_ref().is_some_and(|node| node.exists != Some(false)),
+            memory_bytes: gpu.vram_total_bytes,
         });
         let disks = facts.disks.iter().map(|disk| DiskSummary::of(disk, checks));
         Self {
@@ -114,8 +165,10 @@ impl Hardware {
             cpu_threads: facts.cpu.as_ref().and_then(|cpu| cpu.threads),
             memory_bytes: facts.ram.as_ref().and_then(|ram| ram.total_bytes),
             kernel: facts.host.as_ref().map(|host| host.kernel.clone()).unwrap_or_default(),
+            arch: facts.host.as_ref().map(|host| host.arch.clone()).unwrap_or_default(),
             gpus: gpus.collect(),
             disks: disks.collect(),
+            serials: serials(facts),
         }
     }
 }
@@ -127,6 +180,8 @@ impl DiskSummary {
         Self {
             name: disk.name.clone(),
             model: disk.model.clone(),
+            serial: disk.serial.clone(),
+            slot: disk.slot.clone(),
             kind: Some(disk.kind()).filter(|kind| *kind != DiskKind::Unspecified),
             size_bytes: disk.size_bytes,
             grade: health.map_or(Grade::Unknown, Check::grade),

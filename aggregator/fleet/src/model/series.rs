@@ -1,15 +1,16 @@
 //! The key numbers of each check, over time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_proto::{Check, Family};
+use nodewell_proto::{Check, Family, Snapshot};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::input::{self, clipped};
+use super::sighting::Sighting;
 use super::silence::CheckFilter;
 
 const BUCKET: Duration = Duration::from_mins(1);
@@ -23,6 +24,9 @@ pub struct SeriesName {
     pub subject: String,
     /// The key in the check's evidence.
     pub key: String,
+    /// That of the part which it measures. A new part in the same place starts a new series.
+    #[serde(default)]
+    pub serial: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +45,7 @@ pub struct Point {
     pub min: f32,
     pub mean: f32,
     pub max: f32,
+    pub last: f32,
 }
 
 pub struct SeriesQuery {
@@ -49,12 +54,13 @@ pub struct SeriesQuery {
     pub since: Timestamp,
 }
 
-/// The least, the greatest and the weighted mean of some numbers.
+/// The least, the greatest, the weighted mean and the last of some numbers.
 #[derive(Clone, Copy)]
 pub struct Spread {
     pub min: f32,
     pub mean: f32,
     pub max: f32,
+    pub last: f32,
     pub weight: f32,
 }
 
@@ -65,18 +71,22 @@ pub struct Bucket {
 }
 
 /// The minute that is being filled. Series are known by a hash of their name, to save memory.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Accumulator {
     spreads: HashMap<u64, Spread>,
+    /// The names of those that have left the samples. The rest are named by the last sample.
+    vanished: HashMap<u64, SeriesName>,
     due: Option<Instant>,
 }
 
 impl Spread {
     pub fn of(value: f32) -> Self {
-        Self { min: value, mean: value, max: value, weight: 1.0 }
+        Self { min: value, mean: value, max: value, last: value, weight: 1.0 }
     }
 
+    /// `other` is the later one.
     pub fn merge(&mut self, other: Self) {
+        self.last = other.last;
         self.weight += other.weight;
         self.mean += (other.mean - self.mean) * (other.weight / self.weight);
         (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
@@ -84,48 +94,95 @@ impl Spread {
 }
 
 impl Accumulator {
-    /// Gives a bucket at the first sample, and then once a minute.
-    pub fn add(&mut self, checks: &[Check], now: Instant) -> Option<Bucket> {
-        for (check, key, value) in gauges(checks) {
-            let (hash, spread) = (hash_of(check, key), Spread::of(value));
+    /// Gives a bucket at the first sample, and then once a minute. `earlier` gives the sample before.
+    pub fn add(
+        &mut self,
+        checks: &[Check],
+        parts: &[Sighting],
+        earlier: impl FnOnce() -> Snapshot,
+        now: Instant,
+    ) -> Option<Bucket> {
+        let mut present = 0;
+        for reading in readings(checks, parts) {
+            let (hash, spread) = (reading.hash(), Spread::of(reading.value));
             if let Some(so_far) = self.spreads.get_mut(&hash) {
                 so_far.merge(spread);
             } else if self.spreads.len() < MAX_IN_A_BUCKET {
                 self.spreads.insert(hash, spread);
+            } else {
+                continue;
             }
+            present += 1;
+            if !self.vanished.is_empty() {
+                self.vanished.remove(&hash);
+            }
+        }
+        // The last words of a drive that has died are the ones that matter.
+        if present + self.vanished.len() < self.spreads.len() {
+            let (earlier, kept) =
+                (earlier(), readings(checks, parts).map(|it| it.hash()).collect::<HashSet<_>>());
+            let earlier_parts = Sighting::all(&earlier);
+            let named = readings(&earlier.checks, &earlier_parts).map(|it| (it.hash(), it.name()));
+            self.vanished.extend(
+                named.filter(|(hash, _)| !kept.contains(hash) && self.spreads.contains_key(hash)),
+            );
         }
         if self.due.is_some_and(|due| now < due) {
             return None;
         }
         // A little early, or a sample that is due just then would often slip to the next bucket.
         self.due = Some(now + BUCKET - Duration::from_millis(500));
-        let named = gauges(checks).filter_map(|(check, key, _)| {
-            let [id, identity, subject, name] =
-                [&check.id, &check.identity, &check.subject, key].map(clipped);
-            let name = SeriesName { check: id, identity, subject, key: name };
-            Some((name, self.spreads.remove(&hash_of(check, key))?))
-        });
-        let spreads: Vec<_> = named.collect();
+        Some(self.empty(checks, parts))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spreads.is_empty()
+    }
+
+    /// Takes all that it holds. The checks and parts are those of the last sample.
+    pub fn empty(&mut self, checks: &[Check], parts: &[Sighting]) -> Bucket {
+        let names = readings(checks, parts)
+            .map(|it| (it.hash(), it.name()))
+            .chain(std::mem::take(&mut self.vanished));
+        let spreads =
+            names.filter_map(|(hash, name)| Some((name, self.spreads.remove(&hash)?))).collect();
         self.spreads.clear();
-        Some(Bucket { at: input::now(), spreads })
+        Bucket { at: input::now(), spreads }
     }
 }
 
-fn gauges(checks: &[Check]) -> impl Iterator<Item = (&Check, &str, f32)> {
+struct Reading<'a> {
+    check: &'a Check,
+    serial: &'a str,
+    key: &'a str,
+    value: f32,
+}
+
+fn readings<'a>(checks: &'a [Check], parts: &'a [Sighting]) -> impl Iterator<Item = Reading<'a>> {
     // Containers come and go by the thousand, and each would start series of its own.
     let checks = checks.iter().filter(|check| check.family() != Some(Family::Workload));
     checks.flat_map(|check| {
+        let serial = parts.iter().find(|part| part.has(check)).map_or("", |part| part.serial);
         check.gauges.iter().filter_map(move |gauge| {
             let value = check.number(&gauge.key)? as f32;
-            value.is_finite().then_some((check, gauge.key.as_str(), value))
+            value.is_finite().then_some(Reading { check, serial, key: &gauge.key, value })
         })
     })
 }
 
-fn hash_of(check: &Check, key: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (check.key(), key).hash(&mut hasher);
-    hasher.finish()
+impl Reading<'_> {
+    fn hash(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.check.key(), self.serial, self.key).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn name(&self) -> SeriesName {
+        let Check { id, identity, subject, .. } = self.check;
+        let [check, identity, subject, key, serial] =
+            [id, identity, subject, self.key, self.serial].map(clipped);
+        SeriesName { check, identity, subject, key, serial }
+    }
 }
 
 #[cfg(test)]
@@ -143,12 +200,17 @@ mod tests {
         };
         let (mut series, start) = (Accumulator::default(), Instant::now());
         let mut add = |celsius, seconds| {
-            let bucket = series.add(&[sensor(celsius)], start + Duration::from_secs(seconds))?;
-            let [(_, Spread { min, mean, max, .. })] = bucket.spreads[..] else { panic!() };
-            Some([min, mean, max])
+            let bucket = series.add(
+                &[sensor(celsius)],
+                &[],
+                Snapshot::default,
+                start + Duration::from_secs(seconds),
+            )?;
+            let [(_, Spread { min, mean, max, last, .. })] = bucket.spreads[..] else { panic!() };
+            Some([min, mean, max, last])
         };
-        assert_eq!(add(10, 0), Some([10.0; 3]));
+        assert_eq!(add(10, 0), Some([10.0; 4]));
         assert_eq!([add(40, 20), add(90, 40)], [None; 2]);
-        assert_eq!(add(50, 60), Some([40.0, 60.0, 90.0]));
+        assert_eq!(add(50, 60), Some([40.0, 60.0, 90.0, 50.0]));
     }
 }

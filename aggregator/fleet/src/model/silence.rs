@@ -6,33 +6,36 @@ use nodewell_proto::Check;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Event, EventKind};
+use super::pattern::Pattern;
 
 /// Picks checks. With neither part it picks all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CheckFilter {
     /// A check's id, or the part before its dot.
-    pub check: Option<String>,
+    pub check: Option<Pattern>,
     /// A subject or an identity.
-    pub subject: Option<String>,
+    pub subject: Option<Pattern>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Silence {
     pub id: String,
     /// `None` for every node.
-    pub node: Option<String>,
+    pub node: Option<Pattern>,
     #[serde(flatten)]
     pub filter: CheckFilter,
     pub reason: String,
     pub since: Timestamp,
     pub until: Timestamp,
+    /// It lasts until its node is undrained, whatever `until` says.
+    #[serde(default)]
+    pub drain: bool,
 }
 
 impl CheckFilter {
     pub fn matches(&self, id: &str, subject: &str, identity: &str) -> bool {
-        let family = id.split('.').next().unwrap_or(id);
-        self.check.as_deref().is_none_or(|wanted| [id, family].contains(&wanted))
-            && self.subject.as_deref().is_none_or(|wanted| [subject, identity].contains(&wanted))
+        self.check.as_ref().is_none_or(|wanted| wanted.matches_check(id))
+            && self.subject.as_ref().is_none_or(|it| it.matches(subject) || it.matches(identity))
     }
 
     pub(crate) fn picks(&self, check: &Check) -> bool {
@@ -46,7 +49,11 @@ impl CheckFilter {
 
 impl Silence {
     pub fn is_for(&self, node: &str) -> bool {
-        self.node.as_deref().is_none_or(|silenced| silenced == node)
+        self.node.as_ref().is_none_or(|silenced| silenced.matches(node))
+    }
+
+    pub(crate) fn is_drain_of(&self, node: &str) -> bool {
+        self.drain && self.is_for(node)
     }
 
     /// Whether it covers this check of the node, or with `None` the node as a whole.
@@ -65,7 +72,7 @@ impl Silence {
     }
 
     pub(crate) fn is_over(&self, now: Timestamp) -> bool {
-        Wait { since: self.since, until: self.until }.is_over(now)
+        !self.drain && Wait { since: self.since, until: self.until }.is_over(now)
     }
 
     /// Keeps the time that is left when the clock is stepped.
@@ -78,8 +85,9 @@ impl Silence {
     /// What it covers, in words.
     pub fn target(&self) -> String {
         let CheckFilter { check, subject } = &self.filter;
-        let node = self.node.as_deref().unwrap_or("every node");
-        let parts = [Some(node), check.as_deref(), subject.as_deref()];
+        let [node, check, subject] =
+            [&self.node, check, subject].map(|it| it.as_ref().map(Pattern::as_str));
+        let parts = [node.or(Some("every node")), check, subject];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 }

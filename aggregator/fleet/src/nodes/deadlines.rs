@@ -38,7 +38,9 @@ impl Registry {
         let overdue: Vec<_> = watched
             .filter_map(|(name, node)| {
                 let overdue = node.presence.overdue(node.record.ephemeral, now)?;
-                Some((name.clone(), overdue))
+                // An ephemeral node that was forgotten would come back from its repair undrained.
+                let is_kept = overdue == Overdue::Expired && node.record.drain.is_some();
+                (!is_kept).then(|| (name.clone(), overdue))
             })
             .collect();
         for (name, overdue) in overdue {

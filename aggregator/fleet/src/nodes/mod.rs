@@ -2,4 +2,5 @@
 
 mod acknowledgements;
 pub mod deadlines;
+pub mod readings;
 pub mod views;

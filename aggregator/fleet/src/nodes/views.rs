@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::model::acknowledgement::AcknowledgedFault;
 use crate::model::event::Event;
-use crate::model::node::{Node, no_such_node};
+use crate::model::group::{Labels, PolicySummary};
+use crate::model::node::{Drain, Node, no_such_node};
 use crate::model::presence::State;
 use crate::model::report::Hardware;
 use crate::model::silence::Silence;
@@ -33,6 +34,16 @@ pub struct NodeSummary {
     /// A silence covers the whole node.
     pub silenced: bool,
     pub agent_version: String,
+    /// It is away, and a new key asks for its name.
+    #[serde(default)]
+    pub awaits_approval: bool,
+    pub drain: Option<Drain>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+    #[serde(default)]
+    pub labels: Labels,
+    #[serde(default)]
+    pub policy: PolicySummary,
     /// The checks that warned or failed when it was last seen, worst first.
     pub problems: Vec<Check>,
     pub hardware: Hardware,
@@ -57,13 +68,15 @@ pub struct NodeView<'a> {
     pub state: State,
     /// The aggregator grades it itself.
     pub is_own_host: bool,
+    pub awaits_approval: bool,
+    pub drain: Option<&'a Drain>,
     /// The checks that warned or failed when it was last seen.
     pub problems: Vec<&'a Check>,
     pub hardware: Option<&'a Hardware>,
 }
 
 impl Node {
-    fn summary(&self, name: &str, silences: &[Silence]) -> NodeSummary {
+    pub(super) fn summary(&self, name: &str, silences: &[Silence]) -> NodeSummary {
         let verdict = self.report.as_ref().map(|report| report.verdict).unwrap_or_default();
         let last_grade = self.problems().map(Check::grade).fold(verdict.grade, Grade::max);
         let mut problems: Vec<_> = self.problems().cloned().collect();
@@ -80,6 +93,11 @@ impl Node {
             ephemeral: self.record.ephemeral,
             silenced: silences.iter().any(|silence| silence.covers(name, None)),
             agent_version: self.record.agent_version.clone(),
+            awaits_approval: self.awaits_approval(),
+            drain: self.record.drain.clone(),
+            groups: self.membership.groups.clone(),
+            labels: self.membership.labels.clone(),
+            policy: self.policy(),
             problems,
             hardware: self
                 .report
@@ -118,7 +136,7 @@ impl Fleet {
         let mut detail = NodeDetail {
             summary: node.summary(name, silences),
             stale: node.presence.state != State::Online,
-            checks: node.record.outliers.clone(),
+            checks: node.fleet_checks().cloned().collect(),
             facts: Facts::default(),
             acknowledged: node.record.acknowledged.clone(),
             silences: silences.iter().filter(|silence| silence.is_for(name)).cloned().collect(),
@@ -146,11 +164,17 @@ impl Fleet {
     /// The fleet is locked meanwhile.
     pub fn survey<T>(&self, mut read: impl FnMut(NodeView<'_>) -> T) -> Vec<T> {
         let registry = self.registry();
-        let listed = registry.nodes.iter().filter(|(_, node)| node.is_listed());
+        // A drain holds while the node is locked out, too.
+        let listed = registry
+            .nodes
+            .iter()
+            .filter(|(_, node)| node.is_listed() || node.record.drain.is_some());
         let views = listed.map(|(name, node)| NodeView {
             name,
             state: node.presence.state,
             is_own_host: node.record.key.is_none() && node.link.is_some(),
+            awaits_approval: node.awaits_approval(),
+            drain: node.record.drain.as_ref(),
             problems: node.problems().collect(),
             hardware: node.report.as_ref().map(|report| &report.hardware),
         });

@@ -12,22 +12,26 @@ use tokio::time::Instant;
 use tonic::Status;
 
 use crate::error::Result;
-use crate::model::event::{Event, EventKind, LOST_ADVICE};
+use crate::model::event::{Event, EventKind, lost_advice};
+use crate::model::group::{Group, Membership, PolicyState};
 use crate::model::input::now;
 use crate::model::ledger::Ledger;
 use crate::model::node::{Node, Record, no_such_node};
 use crate::model::presence::{Presence, State};
 use crate::model::report::Report;
-use crate::model::series::Bucket;
+use crate::model::series::{Accumulator, Bucket};
 use crate::rate_limiter::RateLimiter;
 use crate::settings::Settings;
-use crate::store::{Batch, Loaded, NewEvent};
+use crate::store::{Batch, Loaded, NewEvent, Survey};
 
 /// The aggregator's own events that may wait for a full disk. The oldest go first.
 const MAX_UNSAVED_EVENTS: usize = 50_000;
+/// Each holds a snapshot or two.
+const MAX_UNSAVED_SURVEYS: usize = 5_000;
 
 pub struct Registry {
     pub settings: Settings,
+    pub groups: Vec<Group>,
     pub nodes: BTreeMap<String, Node>,
     pub ledger: Ledger,
     /// History ages by this, and not by the wall clock.
@@ -47,6 +51,8 @@ pub struct Counters {
     pub message_bytes: u64,
     pub refusals: u64,
     pub webhook_failures: u64,
+    /// Whoever keeps a copy of the drains sees by this that it is out of date.
+    pub drain_changes: u64,
 }
 
 pub type Waiter = oneshot::Sender<Result<(), String>>;
@@ -57,6 +63,9 @@ pub struct Unsaved {
     pub records: BTreeSet<String>,
     pub snapshots: BTreeSet<String>,
     pub buckets: Vec<(String, Bucket)>,
+    pub surveys: Vec<Survey>,
+    last_minutes: Vec<(String, Accumulator, Arc<Report>)>,
+    last_surveys: Vec<Survey>,
     pub ledger: bool,
     pub clock: bool,
     events: Vec<NewEvent>,
@@ -86,12 +95,17 @@ impl Registry {
             let last_seen = loaded.nodes.iter().map(|(_, record, _)| record.last_seen).max();
             RetentionClock::starting_at(last_seen.unwrap_or_else(now))
         });
+        let nodes: BTreeMap<_, _> = loaded.nodes.into_iter().map(restore).collect();
+        // Nor did it keep parts, and a node that is lost will not report them.
+        let unsurveyed = nodes.iter().filter(|_| !loaded.has_parts);
+        let surveys = unsurveyed.filter_map(|(name, node)| last_survey(name, node)).collect();
         Self {
             clock,
-            nodes: loaded.nodes.into_iter().map(restore).collect(),
+            nodes,
             settings,
+            groups: Vec::new(),
             ledger: loaded.ledger,
-            unsaved: Unsaved::default(),
+            unsaved: Unsaved { surveys, ..Unsaved::default() },
             last_event_id: loaded.last_event_id,
             save_error: None,
             counters: Counters::default(),
@@ -118,15 +132,26 @@ impl Registry {
     pub fn add_node(&mut self, name: &str) {
         let record = Record { last_seen: now(), ..Record::default() };
         let record = Record { events_since: record.last_seen, ..record };
-        self.nodes.insert(name.to_owned(), Node::new(record, Presence::enrolled(Instant::now())));
+        let node = Node::new(record, Presence::enrolled(Instant::now()));
+        self.nodes.insert(
+            name.to_owned(),
+            Node { membership: Membership::of(name, &self.groups), ..node },
+        );
         self.unsaved.records.insert(name.to_owned());
     }
 
-    /// Drops the node and its history.
+    /// Drops the node, its drain and its history. Its parts keep theirs.
     pub fn forget_node(&mut self, name: &str) {
+        let Unsaved { surveys, last_surveys, .. } = &mut self.unsaved;
+        last_surveys.extend(surveys.extract_if(.., |survey| survey.node == name));
         if let Some(mut node) = self.nodes.remove(name) {
             node.close_stream(Status::unauthenticated("this node was forgotten"));
+            last_surveys.extend(last_survey(name, &node));
+            if node.record.drain.is_some() {
+                self.edit_ledger().silences.retain(|silence| !silence.is_drain_of(name));
+            }
         }
+        self.unsaved.last_minutes.retain(|(node, ..)| node != name);
         self.unsaved.events.retain(|new| new.event.node.as_deref() != Some(name));
         self.unsaved.buckets.retain(|(node, _)| node != name);
         self.unsaved.forgotten.insert(name.to_owned());
@@ -143,9 +168,30 @@ impl Registry {
         self.unsaved.records.insert(name.to_owned());
         let mut event = Event::new(Some(name), EventKind::State { from, to }, why);
         if to == State::Lost {
-            event.advice = LOST_ADVICE.to_owned();
+            event.advice = lost_advice(name, node.awaits_approval());
+        }
+        // What it said last may be all that is ever known of why it went.
+        if let Some(report) = node.report.clone().filter(|_| from == State::Online) {
+            self.unsaved.snapshots.insert(name.to_owned());
+            self.unsaved.surveys.extend(last_survey(name, node));
+            if !node.series.is_empty() {
+                self.unsaved.last_minutes.push((
+                    name.to_owned(),
+                    std::mem::take(&mut node.series),
+                    report,
+                ));
+            }
         }
         self.record(event);
+    }
+
+    /// Says so if the node's agent cannot take its groups' files, and is left as it is.
+    pub fn name_if_too_old(&mut self, name: &str) {
+        let policy = self.nodes.get(name).map(Node::policy).unwrap_or_default();
+        if let (PolicyState::Unsupported, Some(problem)) = (policy.state, &policy.problem) {
+            tracing::warn!("node {name} keeps {}: {problem}", policy.in_words());
+            self.record(Event::note(name, problem));
+        }
     }
 
     pub fn record(&mut self, event: Event) {
@@ -155,6 +201,12 @@ impl Registry {
     /// `origin` is the agent's id for the event, by which a second copy is known.
     pub fn record_from_agent(&mut self, mut event: Event, origin: Option<u64>) {
         event.silenced = event.is_alert() && self.ledger.silences.iter().any(|it| it.hides(&event));
+        if let Some(node) =
+            event.node.as_ref().filter(|_| event.is_alert()).and_then(|it| self.nodes.get(it))
+        {
+            (event.groups, event.labels) =
+                (node.membership.groups.clone(), node.membership.labels.clone());
+        }
         self.unsaved.events.push(NewEvent { event, origin });
     }
 
@@ -190,6 +242,9 @@ impl Registry {
             snapshots: unsaved.snapshots.into_iter().filter_map(report).collect(),
             events: unsaved.events,
             buckets: unsaved.buckets,
+            last_minutes: unsaved.last_minutes,
+            surveys: unsaved.surveys,
+            last_surveys: unsaved.last_surveys,
             ledger: unsaved.ledger.then(|| self.ledger.clone()),
             clock: unsaved.clock.then(|| self.clock.clone()),
         };
@@ -209,5 +264,20 @@ impl Registry {
         events.retain(|new| new.origin.is_none());
         events.drain(..events.len().saturating_sub(MAX_UNSAVED_EVENTS));
         unsaved.events.splice(..0, events);
+        for (failed, queue) in
+            [(batch.surveys, &mut unsaved.surveys), (batch.last_surveys, &mut unsaved.last_surveys)]
+        {
+            queue.splice(..0, failed);
+            queue.drain(..queue.len().saturating_sub(MAX_UNSAVED_SURVEYS));
+        }
     }
+}
+
+fn last_survey(name: &str, node: &Node) -> Option<Survey> {
+    Some(Survey {
+        node: name.to_owned(),
+        at: node.record.last_seen,
+        report: node.report.clone()?,
+        earlier: None,
+    })
 }

@@ -8,7 +8,7 @@ use crate::model::event::{Event, StoredEvent};
 
 const KEPT_SECONDS: i64 = 400 * 86_400;
 const KEPT_FOR_A_NODE: u32 = 10_000;
-const MAX_IN_A_POST: u32 = 100;
+const MAX_IN_A_POST: usize = 100;
 
 pub struct NewEvent {
     pub event: Event,
@@ -60,14 +60,26 @@ pub fn select(db: &Connection, query: &EventQuery) -> Result<Vec<StoredEvent>> {
     .collect()
 }
 
-pub fn alerts_after(db: &Connection, id: i64, since: Timestamp) -> Result<Vec<(i64, StoredEvent)>> {
-    db.prepare_cached(
-        "SELECT id, event FROM events WHERE id > ? AND is_alert AND at >= ? ORDER BY id LIMIT ?",
-    )?
-    .query_map(params![id, since.as_second(), MAX_IN_A_POST], |row| {
-        Ok((row.get(0)?, stored(row)?))
-    })?
-    .collect()
+/// The wanted alerts with their ids as numbers, and the id of the last that was looked at.
+pub type Alerts = (Vec<(i64, StoredEvent)>, i64);
+
+pub fn alerts_after(
+    db: &Connection,
+    mut id: i64,
+    since: Timestamp,
+    is_wanted: impl Fn(&Event) -> bool,
+) -> Result<Alerts> {
+    let mut statement = db.prepare_cached(
+        "SELECT id, event FROM events WHERE id > ? AND is_alert AND at >= ? ORDER BY id",
+    )?;
+    let (mut rows, mut wanted) = (statement.query(params![id, since.as_second()])?, Vec::new());
+    while wanted.len() < MAX_IN_A_POST
+        && let Some(row) = rows.next()?
+    {
+        id = row.get(0)?;
+        wanted.extend(Some((id, stored(row)?)).filter(|(_, stored)| is_wanted(&stored.event)));
+    }
+    Ok((wanted, id))
 }
 
 pub fn prune(db: &Connection, node: &str, now: Timestamp) -> Result<()> {

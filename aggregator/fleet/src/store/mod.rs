@@ -1,6 +1,7 @@
 //! `fleet.sqlite`. Every call here blocks.
 
 mod events;
+mod parts;
 mod series;
 #[cfg(test)]
 mod tests;
@@ -14,18 +15,22 @@ use nodewell_base::sqlite::{self, Json, Migration, Opened, Origin};
 use rusqlite::{Connection, OptionalExtension, params};
 
 pub use self::events::{EventQuery, NewEvent};
+pub use self::parts::Survey;
 use crate::error::Result;
-use crate::model::event::StoredEvent;
+use crate::model::event::{Event, StoredEvent};
+use crate::model::input::now;
 use crate::model::ledger::Ledger;
 use crate::model::node::Record;
+use crate::model::part::Stay;
 use crate::model::report::Report;
-use crate::model::series::{Bucket, Series, SeriesQuery};
+use crate::model::series::{Accumulator, Bucket, Series, SeriesQuery};
+use crate::model::sighting::Sighting;
 
 pub const FILE: &str = "fleet.sqlite";
 
 const MIGRATIONS: [Migration; 2] = [
     Migration::sql(2, include_str!("migrations/2-first-release.sql")),
-    Migration::sql(3, include_str!("migrations/3-retention-clock.sql")),
+    Migration::sql(3, include_str!("migrations/3-parts.sql")),
 ];
 
 pub struct Store {
@@ -40,6 +45,7 @@ pub struct Loaded {
     pub ledger: Ledger,
     pub clock: Option<RetentionClock>,
     pub last_event_id: i64,
+    pub has_parts: bool,
 }
 
 /// Changes that are written together or not at all.
@@ -50,6 +56,11 @@ pub struct Batch {
     pub snapshots: Vec<(String, Arc<Report>)>,
     pub events: Vec<NewEvent>,
     pub buckets: Vec<(String, Bucket)>,
+    /// The unfinished minute of each node that went away, with its last snapshot.
+    pub last_minutes: Vec<(String, Accumulator, Arc<Report>)>,
+    pub surveys: Vec<Survey>,
+    /// The last ones of the nodes that are forgotten.
+    pub last_surveys: Vec<Survey>,
     pub ledger: Option<Ledger>,
     pub clock: Option<RetentionClock>,
 }
@@ -87,14 +98,17 @@ impl Store {
         let ledger = ledger.map(|Json(ledger)| ledger).unwrap_or_default();
         let clock = db.query_row("SELECT clock FROM retention_clock", [], |row| row.get(0));
         let clock = clock.optional()?.map(|Json(clock)| clock);
-        Ok(Loaded { nodes, ledger, clock, last_event_id: events::last_id(&db)? })
+        let (last_event_id, has_parts) = (events::last_id(&db)?, !parts::is_empty(&db)?);
+        Ok(Loaded { nodes, ledger, clock, last_event_id, has_parts })
     }
 
     /// Returns the id of the newest event.
     pub fn write(&self, batch: &Batch) -> rusqlite::Result<i64> {
         let mut connection = self.writer();
         let db = connection.transaction()?;
+        batch.last_surveys.iter().try_for_each(|survey| parts::update(&db, survey))?;
         for name in &batch.forgotten {
+            parts::end_all(&db, name, now())?;
             db.execute("DELETE FROM nodes WHERE name = ?", [name])?;
             for table in ["snapshots", "events", "series", "buckets"] {
                 db.execute(&format!("DELETE FROM {table} WHERE node = ?"), [name])?;
@@ -112,6 +126,15 @@ impl Store {
         }
         batch.events.iter().try_for_each(|event| events::insert(&db, event))?;
         batch.buckets.iter().try_for_each(|(node, bucket)| series::insert(&db, node, bucket))?;
+        for (node, minute, report) in &batch.last_minutes {
+            let snapshot = report.decode();
+            series::insert(
+                &db,
+                node,
+                &minute.clone().empty(&snapshot.checks, &Sighting::all(&snapshot)),
+            )?;
+        }
+        batch.surveys.iter().try_for_each(|survey| parts::update(&db, survey))?;
         if let Some(ledger) = &batch.ledger {
             db.execute("INSERT OR REPLACE INTO ledger VALUES (1, ?)", [Json(ledger)])?;
         }
@@ -130,6 +153,10 @@ impl Store {
         for node in nodes {
             events::prune(&db, node, now)?;
             series::downsample(&db, node, now)?;
+            // Parts outlive their nodes, so their turn is that of the aggregator's own events.
+            if node.is_empty() {
+                parts::prune(&db)?;
+            }
         }
         db.commit()
     }
@@ -138,13 +165,19 @@ impl Store {
         events::select(&self.reader(), query)
     }
 
-    /// Oldest first, with their ids as numbers.
+    /// Oldest first.
     pub fn alerts_after(
         &self,
         id: i64,
         since: Timestamp,
-    ) -> rusqlite::Result<Vec<(i64, StoredEvent)>> {
-        events::alerts_after(&self.reader(), id, since)
+        is_wanted: impl Fn(&Event) -> bool,
+    ) -> rusqlite::Result<events::Alerts> {
+        events::alerts_after(&self.reader(), id, since, is_wanted)
+    }
+
+    /// By serial.
+    pub fn stays(&self, from: &str, word: &str, serials: u32) -> rusqlite::Result<Vec<Stay>> {
+        parts::select(&self.reader(), from, word, serials)
     }
 
     pub fn series(&self, node: &str, query: &SeriesQuery) -> rusqlite::Result<Vec<Series>> {

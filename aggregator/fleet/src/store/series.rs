@@ -25,19 +25,37 @@ struct Packed {
     /// For each series its least, mean and greatest value.
     #[prost(float, repeated, tag = "2")]
     values: Vec<f32>,
+    /// And its last, which the first release did not keep.
+    #[prost(float, repeated, tag = "3")]
+    lasts: Vec<f32>,
 }
 
 pub fn insert(db: &Connection, node: &str, bucket: &Bucket) -> Result<()> {
     let names = names(db, node)?;
-    let known: HashMap<_, _> =
-        names.iter().map(|(&number, name)| (key(name), (number, name))).collect();
+    let mut known = HashMap::<_, Vec<_>>::new();
+    names
+        .iter()
+        .for_each(|(&number, name)| known.entry(key(name)).or_default().push((number, name)));
     let mut unused = names.last_key_value().map_or(0, |(last, _)| last + 1)..;
     let mut room = MAX_SERIES_OF_A_NODE.saturating_sub(names.len());
 
     let mut spreads = Vec::new();
     for (name, spread) in &bucket.spreads {
-        let (number, is_stored) = match known.get(&key(name)) {
-            Some(&(number, stored)) => (number, stored.subject == name.subject),
+        let in_its_place = known.get(&key(name)).map_or(&[][..], Vec::as_slice);
+        // A serial that is not shown for a time, or only now, is no other part.
+        let same =
+            in_its_place.iter().find(|(_, stored)| stored.serial == name.serial).or_else(|| {
+                in_its_place
+                    .last()
+                    .filter(|(_, stored)| stored.serial.is_empty() || name.serial.is_empty())
+            });
+        let (number, is_stored) = match same {
+            Some(&(number, _)) if name.serial.is_empty() && !names[&number].serial.is_empty() => {
+                (number, true)
+            }
+            Some(&(number, stored)) => {
+                (number, (&stored.subject, &stored.serial) == (&name.subject, &name.serial))
+            }
             None if room == 0 => continue,
             None => {
                 room -= 1;
@@ -45,9 +63,16 @@ pub fn insert(db: &Connection, node: &str, bucket: &Bucket) -> Result<()> {
             }
         };
         if !is_stored {
-            db.prepare_cached("INSERT OR REPLACE INTO series VALUES (?, ?, ?, ?, ?, ?)")?.execute(
-                params![node, number, name.check, name.identity, name.key, name.subject],
-            )?;
+            db.prepare_cached("INSERT OR REPLACE INTO series VALUES (?, ?, ?, ?, ?, ?, ?)")?
+                .execute(params![
+                    node,
+                    number,
+                    name.check,
+                    name.identity,
+                    name.key,
+                    name.subject,
+                    name.serial
+                ])?;
         }
         spreads.push((number, *spread));
     }
@@ -56,7 +81,9 @@ pub fn insert(db: &Connection, node: &str, bucket: &Bucket) -> Result<()> {
 
 pub fn select(db: &Connection, node: &str, query: &SeriesQuery) -> Result<Vec<Series>> {
     let is_wanted = |name: &SeriesName| {
-        query.check.matches(&name.check, &name.subject, &name.identity)
+        [&name.identity, &name.serial]
+            .iter()
+            .any(|it| query.check.matches(&name.check, &name.subject, it))
             && query.key.as_ref().is_none_or(|key| *key == name.key)
     };
     let wanted = names(db, node)?.into_iter().filter(|(_, name)| is_wanted(name));
@@ -64,14 +91,14 @@ pub fn select(db: &Connection, node: &str, query: &SeriesQuery) -> Result<Vec<Se
         wanted.map(|(number, name)| (number, Series { name, points: Vec::new() })).collect();
 
     let mut statement = db.prepare_cached(
-        "SELECT at, seconds, spreads FROM buckets WHERE node = ? AND at + seconds > ? ORDER BY at",
+        "SELECT at, seconds, spreads FROM buckets WHERE node = ? AND at + seconds > ? ORDER BY at, rowid",
     )?;
     for row in statement.query_map(params![node, query.since.as_second()], |row| row.try_into())? {
         let (at, seconds, packed): (i64, u32, Packed) = row?;
         let at = Timestamp::from_second(at).unwrap_or_default();
-        for (number, Spread { min, mean, max, .. }) in packed.spreads() {
+        for (number, Spread { min, mean, max, last, .. }) in packed.spreads() {
             if let Some(series) = found.get_mut(&number) {
-                series.points.push(Point { at, seconds, min, mean, max });
+                series.points.push(Point { at, seconds, min, mean, max, last });
             }
         }
     }
@@ -84,12 +111,13 @@ pub fn downsample(db: &Connection, node: &str, now: Timestamp) -> Result<()> {
         let start_of = |at: i64| at - at.rem_euclid(wider.unwrap_or(1).into());
         // Only whole wider buckets are made, so that each is made once.
         let before = start_of(now.as_second() - i64::from(kept));
-        let old: Vec<(i64, Packed)> = db
+        let mut old: Vec<(i64, Packed)> = db
             .prepare_cached(
                 "DELETE FROM buckets WHERE node = ? AND seconds = ? AND at < ? RETURNING at, spreads",
             )?
             .query_map(params![node, width, before], |row| row.try_into())?
             .collect::<Result<_>>()?;
+        old.sort_by_key(|(at, _)| *at);
         match wider {
             Some(wider) => {
                 let mut merged: BTreeMap<i64, BTreeMap<u32, Spread>> = BTreeMap::new();
@@ -123,12 +151,14 @@ fn drop_unused_names(db: &Connection, node: &str) -> Result<()> {
 }
 
 fn names(db: &Connection, node: &str) -> Result<BTreeMap<u32, SeriesName>> {
-    db.prepare_cached("SELECT number, check_id, identity, key, subject FROM series WHERE node = ?")?
-        .query_map([node], |row| {
-            let (number, check, identity, key, subject) = row.try_into()?;
-            Ok((number, SeriesName { check, identity, key, subject }))
-        })?
-        .collect()
+    db.prepare_cached(
+        "SELECT number, check_id, identity, key, subject, serial FROM series WHERE node = ?",
+    )?
+    .query_map([node], |row| {
+        let (number, check, identity, key, subject, serial) = row.try_into()?;
+        Ok((number, SeriesName { check, identity, key, subject, serial }))
+    })?
+    .collect()
 }
 
 fn key(name: &SeriesName) -> [&str; 3] {
@@ -146,6 +176,7 @@ fn insert_packed(
     for (number, spread) in spreads {
         packed.numbers.push(number);
         packed.values.extend([spread.min, spread.mean, spread.max]);
+        packed.lasts.push(spread.last);
     }
     db.prepare_cached("INSERT INTO buckets VALUES (?, ?, ?, ?)")?
         .execute(params![node, seconds, at, packed.encode_to_vec()])
@@ -154,8 +185,14 @@ fn insert_packed(
 
 impl Packed {
     fn spreads(&self) -> impl Iterator<Item = (u32, Spread)> {
-        let spread = |&[min, mean, max]: &[f32; 3]| Spread { min, mean, max, weight: 1.0 };
-        self.numbers.iter().copied().zip(self.values.as_chunks().0.iter().map(spread))
+        let spread = |(index, &[min, mean, max]): (usize, &[f32; 3])| Spread {
+            min,
+            mean,
+            max,
+            last: self.lasts.get(index).copied().unwrap_or(mean),
+            weight: 1.0,
+        };
+        self.numbers.iter().copied().zip(self.values.as_chunks().0.iter().enumerate().map(spread))
     }
 }
 

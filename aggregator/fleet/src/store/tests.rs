@@ -43,7 +43,7 @@ fn notes(notes: impl IntoIterator<Item = (u64, Timestamp)>) -> Batch {
 fn bucket(at: Timestamp, identity: &str, value: f32) -> (String, Bucket) {
     let [check, identity, subject, key] =
         ["disk.smart", identity, "nvme0", "celsius"].map(String::from);
-    let name = SeriesName { check, identity, subject, key };
+    let name = SeriesName { check, identity, subject, key, serial: String::new() };
     (NODE.into(), Bucket { at, spreads: vec![(name, Spread::of(value))] })
 }
 

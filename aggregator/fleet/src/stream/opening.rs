@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use tonic::Status;
 
 use super::limits::{CONNECT_COST, MESSAGE_BURST};
-use super::session::{Replies, Session, acknowledgements};
+use super::session::{Replies, Session, acknowledgements, group_files};
 use crate::authority::Certified;
 use crate::model::input::clipped;
 use crate::model::node::{Link, Node, locked_out};
@@ -61,12 +61,20 @@ impl Fleet {
             commands: sender,
         });
         node.record.ephemeral = hello.ephemeral;
+        let is_another_agent = node.record.agent_version != hello.agent_version;
         node.record.agent_version = clipped(&hello.agent_version);
+        node.record.takes_group_files = hello.takes_group_files;
         let last = node.report.as_ref().filter(|_| hello.wants_state);
         let last_snapshot = last.map(|report| report.encoded()).unwrap_or_default();
-        let welcome =
-            ServerMessage { welcome: Some(Welcome { last_snapshot }), ..acknowledgements(node) };
+        let welcome = ServerMessage {
+            welcome: Some(Welcome { last_snapshot }),
+            group_files: group_files(node),
+            ..acknowledgements(node)
+        };
         registry.unsaved.records.insert(hello.node.clone());
+        if is_another_agent {
+            registry.name_if_too_old(&hello.node);
+        }
         drop(registry);
 
         let session = Session {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use nodewell_proto::{
-    Acknowledgements, AgentMessage, Credential, ServerMessage, Snapshot, SpooledEvent,
+    Acknowledgements, AgentMessage, Credential, GroupFiles, ServerMessage, Snapshot, SpooledEvent,
 };
 use prost::Message;
 use tokio::sync::mpsc;
@@ -22,9 +22,11 @@ use crate::model::input;
 use crate::model::node::{Command, Link, Node};
 use crate::model::presence::Presence;
 use crate::model::report::Report;
+use crate::model::sighting::Sighting;
 use crate::rate_limiter::RateLimiter;
 use crate::state::handle::Fleet;
 use crate::state::registry::Registry;
+use crate::store::Survey;
 
 /// How old the saved snapshot may get while no grade changes.
 const SNAPSHOT_PERIOD: Duration = Duration::from_mins(15);
@@ -49,6 +51,10 @@ pub struct Session {
 pub fn acknowledgements(node: &Node) -> ServerMessage {
     let all = node.record.acknowledged.iter().map(|known| known.fault.clone()).collect();
     ServerMessage { acknowledgements: Some(Acknowledgements { all }), ..ServerMessage::default() }
+}
+
+pub fn group_files(node: &Node) -> Option<GroupFiles> {
+    node.record.takes_group_files.then(|| node.membership.files())
 }
 
 impl Session {
@@ -77,6 +83,10 @@ impl Session {
             Command::SendAcknowledgements => {
                 Ok(acknowledgements(self.node(&mut self.fleet.registry())?))
             }
+            Command::SendGroupFiles => {
+                let group_files = group_files(self.node(&mut self.fleet.registry())?);
+                Ok(ServerMessage { group_files, ..ServerMessage::default() })
+            }
             Command::Close(status) => Err(status),
         }
     }
@@ -92,15 +102,17 @@ impl Session {
         let snapshot = encoded.as_deref().map(Snapshot::read).transpose().map_err(|error| {
             self.refuse(Status::invalid_argument(format!("cannot read the snapshot: {error}")))
         })?;
-        let report =
-            encoded.zip(snapshot.as_ref()).map(|(bytes, decoded)| Report::new(&bytes, decoded));
+        let parts = snapshot.as_ref().map(Sighting::all).unwrap_or_default();
+        let report = encoded
+            .zip(snapshot.as_ref())
+            .map(|(bytes, decoded)| Report::new(&bytes, decoded, &parts));
 
         let fleet = self.fleet.clone();
         let mut registry = fleet.registry();
         registry.counters.messages += 1;
         registry.counters.message_bytes += size as u64;
         if let Some((report, snapshot)) = report.zip(snapshot.as_ref()) {
-            self.show(&mut registry, Arc::new(report), snapshot, &events)?;
+            self.show(&mut registry, Arc::new(report), (snapshot, &parts), &events)?;
         }
         self.note_presence(&mut registry, goodbye)?;
         let lifetime = registry.settings.certificate_lifetime;
@@ -132,7 +144,7 @@ impl Session {
         &mut self,
         registry: &mut Registry,
         report: Arc<Report>,
-        snapshot: &Snapshot,
+        (snapshot, parts): (&Snapshot, &[Sighting]),
         events: &[SpooledEvent],
     ) -> Result<(), Status> {
         let now = Instant::now();
@@ -143,12 +155,35 @@ impl Session {
         if must_save {
             node.snapshot_saved = now;
         }
-        if let Some(bucket) = node.series.add(&snapshot.checks, now) {
+        let has_new_policy =
+            earlier.as_ref().is_some_and(|earlier| earlier.policy != report.policy);
+        let policy = (has_new_policy || (earlier.is_none() && !report.policy.refusal.is_empty()))
+            .then(|| node.policy());
+        let unlike = earlier.clone().filter(|earlier| earlier.parts_digest != report.parts_digest);
+        let survey = (must_save || self.report.is_none()).then(|| Survey {
+            node: self.name.clone(),
+            at: input::now(),
+            report: report.clone(),
+            earlier: unlike.map(|earlier| (node.record.last_seen, earlier)),
+        });
+        let before = || earlier.as_ref().map(|earlier| earlier.decode()).unwrap_or_default();
+        if let Some(bucket) = node.series.add(&snapshot.checks, parts, before, now) {
             registry.unsaved.buckets.push((self.name.clone(), bucket));
             registry.unsaved.records.insert(self.name.clone());
         }
         if must_save {
             registry.unsaved.snapshots.insert(self.name.clone());
+        }
+        registry
+            .unsaved
+            .surveys
+            .extend(survey.filter(|it| !parts.is_empty() || it.earlier.is_some()));
+        if let Some(policy) = policy {
+            let problem = policy.problem.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
+            registry.record(Event::note(
+                &self.name,
+                &format!("graded by {}{problem}", policy.in_words()),
+            ));
         }
         if earlier.is_none() && events.is_empty() {
             // An agent that told its faults to another aggregator has no events for them.

@@ -11,7 +11,7 @@ use nodewell_proto::{
     SmartSource, Unread,
 };
 
-use super::thermal;
+use super::thermal::{self, SensorLimits};
 use crate::builder::CheckBuilder;
 use crate::context::Context;
 use crate::descriptor::{Descriptor, Subjects, Vanished};
@@ -98,7 +98,9 @@ const ENABLE_DUMP: &str = "Enable the SMART dump: `sudo systemctl enable --now \
 const RENEW_DUMP: &str =
     "Run `sudo nodewell-agent smart-dump`, and check that nodewell-smart-dump.timer is active.";
 
-pub(crate) fn grade(context: &mut Context, policy: &Settings, thermal: &thermal::Settings) {
+type Thermal<'a> = (&'a thermal::Settings, &'a [SensorLimits]);
+
+pub(crate) fn grade(context: &mut Context, policy: &Settings, thermal: Thermal) {
     let (facts, is_guest) = (context.facts, context.is_guest());
     for disk in &facts.disks {
         let mut check = context.check(CheckId::DiskSmart, &disk.name, &disk.identity);
@@ -134,14 +136,11 @@ fn replace(
     check.fault(grade, key, summary, advice).remedy(Remedy::Replace);
 }
 
-fn grade_disk(
-    mut check: CheckBuilder,
-    disk: &Disk,
-    policy: &Settings,
-    thermal: &thermal::Settings,
-) {
+fn grade_disk(mut check: CheckBuilder, disk: &Disk, policy: &Settings, thermal: Thermal) {
     check.note("model", &*disk.model);
     check.note("serial", &*disk.serial);
+    check.note("slot", &*disk.slot);
+    check.label_part(label(disk));
     check.note("firmware", &*disk.firmware);
     check.note_some("size_bytes", disk.size_bytes);
     check.note_some("detachable", disk.detachable.then_some(true));
@@ -200,17 +199,28 @@ fn grade_disk(
     ]));
 }
 
+/// Tells whoever pulls the drive which one it is. The kernel's name for it is not on the drive.
+pub(crate) fn label(disk: &Disk) -> String {
+    match (&*disk.serial, &*disk.slot) {
+        ("", "") => String::new(),
+        ("", slot) => format!(" It is in {slot}."),
+        (serial, "") => format!(" Its serial is {serial}."),
+        (serial, slot) => format!(" Its serial is {serial}, and it is in {slot}."),
+    }
+}
+
 /// What the kernel has made of the disk, which any user can read.
 fn kernels_view(check: &mut CheckBuilder, disk: &Disk) {
     const ADVICE: &str = "Look at the kernel log, then check its cable or slot. If it does not \
         come back, replace it.";
+    let advice = || format!("{ADVICE}{}", label(disk));
     if ["offline", "transport-offline", "dead"].contains(&&*disk.state) {
         check.note("state", &*disk.state);
         check.fault(
             Grade::Fail,
             "state",
             format!("the kernel has given it up as {}", disk.state),
-            ADVICE,
+            advice(),
         );
     } else if ["running", "live"].contains(&&*disk.state) {
         check.rule_out(&["state"]);
@@ -223,7 +233,7 @@ fn kernels_view(check: &mut CheckBuilder, disk: &Disk) {
                 Grade::Fail,
                 "disabled",
                 "the kernel has disabled it: its size is 0",
-                ADVICE,
+                advice(),
             );
         }
         Some(_) => check.rule_out(&["disabled"]),
@@ -251,7 +261,7 @@ fn explain_unread(check: &mut CheckBuilder, why: Option<&Unread>) {
 }
 
 /// An NVMe drive has a warning bit and sensors of its own. The others often have only this.
-fn temperature(check: &mut CheckBuilder, disk: &Disk, smart: &Smart, policy: &thermal::Settings) {
+fn temperature(check: &mut CheckBuilder, disk: &Disk, smart: &Smart, (policy, overrides): Thermal) {
     let Some(celsius) = smart.temperature_celsius.map(f64::from) else { return };
     let own = smart
         .scsi
@@ -264,8 +274,12 @@ fn temperature(check: &mut CheckBuilder, disk: &Disk, smart: &Smart, policy: &th
         DiskKind::Hdd => policy.hdd_warn,
         DiskKind::Ssd | DiskKind::Unspecified => policy.ssd_warn,
     };
-    let limits = Limits::warn(limit).clearing_by(policy.hysteresis.0.unwrap_or(0.0)).lasting();
+    let set = SensorLimits::find(overrides, [&disk.name, &disk.identity]);
+    let warn = set.and_then(|set| set.warn).unwrap_or(limit);
+    let fail = set.and_then(|set| set.fail).unwrap_or(Limit(None));
+    let limits = Limits::new(warn, fail).clearing_by(policy.hysteresis.0.unwrap_or(0.0)).lasting();
     if let Some(grade) = check.level("temperature_celsius", celsius, limits) {
+        let limit = if grade == Grade::Fail { fail } else { warn };
         let reading = thermal::degrees(check, "temperature_celsius", celsius);
         let summary = format!("{reading}, with a limit of {limit} °C");
         check.fault(grade, "temperature_celsius", summary, COOL_IT);

@@ -4,7 +4,8 @@
 
 use nodewell_proto::{DiskKind, Facts, Sensor, SensorKind};
 
-use super::Settings;
+use super::{SensorLimits, Settings};
+use crate::settings::Limit;
 
 /// A lower limit of a disk is a recommendation, or was never set.
 const MIN_DISK_LIMIT: f64 = 55.0;
@@ -82,6 +83,14 @@ impl Thresholds {
             _ => (before(max, critical.or(emergency)), critical.or(emergency.map(near_shutdown))),
         };
         Self { warn, fail }
+    }
+
+    pub fn overridden_by(self, set: Option<&SensorLimits>) -> Self {
+        let Some(set) = set else { return self };
+        let level = |set: Option<Limit>, own| {
+            set.map_or(own, |limit| Threshold::at(limit.0, "the policy's limit"))
+        };
+        Self { warn: level(set.warn, self.warn), fail: level(set.fail, self.fail) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! thermal.sensor
 
 mod drivers;
+mod overrides;
 mod reading;
 
 use std::cmp::Reverse;
@@ -8,6 +9,7 @@ use std::cmp::Reverse;
 use nodewell_proto::{CheckId, DeviceClass, Facts, Grade, Sensor, SensorKind};
 
 pub(super) use self::drivers::{Thresholds, plausible_limit};
+pub(crate) use self::overrides::SensorLimits;
 pub(super) use self::reading::Reading;
 use crate::builder::CheckBuilder;
 use crate::context::{Context, device_at};
@@ -33,6 +35,7 @@ pub(crate) const SENSOR: Descriptor = Descriptor {
         With no limits it warns at {cpu_warn} °C for a CPU, {gpu_warn} for a GPU, {nvme_warn} for \
         NVMe, {ssd_warn} for another SSD, {hdd_warn} for a hard disk, {memory_warn} for memory and \
         {other_warn} for the rest.\n\
+        A `[[sensor]]` in the policy takes the place of all that.\n\
         These are skipped: placeholders such as 0, 127 and 129 °C, Tctl beside Tdie, the inner \
         sensors of an NVMe drive, and copies of the CPU's reading. An implausible limit is not \
         used, and an implausible reading is unknown.",
@@ -68,8 +71,12 @@ settings! {
 const KEY: &str = "temperature_celsius";
 const IDLE_DISK_SECONDS: u64 = 1800;
 
-pub(crate) fn grade(context: &mut Context, policy: &Settings) {
+pub(crate) fn grade(context: &mut Context, policy: &Settings, overrides: &[SensorLimits]) {
     let facts = context.facts;
+    let thresholds = |sensor: &Sensor| {
+        let set = SensorLimits::find(overrides, [&sensor.name, &sensor.identity]);
+        Thresholds::of(facts, sensor, policy).overridden_by(set)
+    };
     let is_one_package = |a: &Sensor, b: &Sensor| {
         matches!(a.kind(), SensorKind::Cpu | SensorKind::Gpu)
             && (&a.chip, &a.device) == (&b.chip, &b.device)
@@ -78,7 +85,7 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings) {
         // The worst comes first and raises the alarm. It stays the worst until that has cleared.
         let mut sensors: Vec<_> = package.iter().collect();
         sensors.sort_by_cached_key(|sensor| {
-            let limits = limits(&Thresholds::of(facts, sensor, policy), policy);
+            let limits = limits(&thresholds(sensor), policy);
             let key = || history::key(CheckId::ThermalSensor.name(), &sensor.identity, KEY);
             let shown = context.state.debouncer.shown(key);
             let grade =
@@ -88,7 +95,7 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings) {
         let mut alarm: Option<(Grade, &str)> = None;
         for sensor in sensors {
             let check = context.check(CheckId::ThermalSensor, &sensor.name, &sensor.identity);
-            grade_sensor(check, facts, sensor, policy, alarm);
+            grade_sensor(check, facts, sensor, &thresholds(sensor), policy, alarm);
             let faults = context.checks.last().into_iter().flat_map(|check| &check.faults);
             let own =
                 faults.filter(|it| it.key == KEY).map(|it| (it.grade(), &*sensor.name)).next();
@@ -109,6 +116,7 @@ fn grade_sensor(
     mut check: CheckBuilder,
     facts: &Facts,
     sensor: &Sensor,
+    thresholds: &Thresholds,
     policy: &Settings,
     alarm: Option<(Grade, &str)>,
 ) {
@@ -149,8 +157,7 @@ fn grade_sensor(
         let age = span(age / 60 * 60);
         return check.finish(format!("{celsius:.0} °C, read {age} ago; its device is at rest"));
     }
-    let thresholds = Thresholds::of(facts, sensor, policy);
-    let grade = check.level(KEY, celsius, limits(&thresholds, policy));
+    let grade = check.level(KEY, celsius, limits(thresholds, policy));
     let threshold = if grade == Some(Grade::Fail) { thresholds.fail } else { thresholds.warn };
     let limit = threshold.map(|it| format!("; {}", it.words())).unwrap_or_default();
     let summary = format!("{}{limit}", degrees(&check, KEY, celsius));

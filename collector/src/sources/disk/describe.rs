@@ -98,6 +98,7 @@ fn nvme(controller: &Dir, name: &str) -> Option<Drive> {
     let path = controller.canonical().path;
     let address = Some(controller.label("address")).filter(|address| bus::is_address(address));
     disk.pci_address = address.or(bus::address_on(&path).map(str::to_owned)).unwrap_or_default();
+    disk.slot = pci_slot(controller.root, &disk.pci_address).unwrap_or_default();
     let is_remote = !["", "pcie"].contains(&&*controller.label("transport"));
     if is_remote || is_volume(&disk.model) {
         disk.detachable = true;
@@ -143,6 +144,7 @@ pub(super) fn block_device(root: &Root, name: &str) -> Option<Drive> {
     if name.starts_with("sd") {
         describe_scsi(&device, &mut disk);
         disk.bay = sas_bay(&device).unwrap_or_default();
+        disk.slot = enclosure_slot(&device).unwrap_or_default();
         // The paths of iSCSI and Fibre Channel.
         let is_remote = is_on("session") || is_on("rport-");
         let is_stick = is_usb && block.flag("removable") == Ok(true);
@@ -194,12 +196,33 @@ fn describe_scsi(device: &Dir, disk: &mut Disk) {
 /// The controller's address, and the enclosure's bay or the phy where the driver tells it. Without
 /// either, all its bays are as one.
 fn sas_bay(device: &Dir) -> Option<String> {
-    let end_device = device.path.split('/').find(|part| part.starts_with("end_device-"))?;
-    let sas = device.root.dir("/sys/class/sas_device").dir(end_device);
+    let sas = sas_device(device)?;
     let bay =
         ["bay_identifier", "phy_identifier"].iter().find_map(|file| sas.number::<u32>(file).ok());
     let bay = bay.map(|bay| bay.to_string()).unwrap_or_default();
     Some(format!("{}/bay{bay}", bus::address_on(&device.path).unwrap_or("sas")))
+}
+
+fn sas_device<'a>(device: &Dir<'a>) -> Option<Dir<'a>> {
+    let end_device = device.path.split('/').find(|part| part.starts_with("end_device-"))?;
+    Some(device.root.dir("/sys/class/sas_device").dir(end_device))
+}
+
+/// The enclosure's own name for the bay, such as `Slot 03`, else the controller's number for it.
+fn enclosure_slot(device: &Dir) -> Option<String> {
+    let entries = device.list().unwrap_or_default();
+    match entries.iter().find_map(|entry| entry.strip_prefix("enclosure_device:")).map(clean) {
+        Some(name) if name.parse::<u32>().is_ok() => Some(format!("bay {name}")),
+        Some(name) => Some(format!("bay \"{name}\"")),
+        None => Some(format!("bay {}", sas_device(device)?.number::<u32>("bay_identifier").ok()?)),
+    }
+}
+
+/// A slot's `address` is that of its card, without the function.
+fn pci_slot(root: &Root, address: &str) -> Option<String> {
+    let (slots, (card, _)) = (root.dir("/sys/bus/pci/slots"), address.split_once('.')?);
+    let name = slots.list().ok()?.into_iter().find(|it| slots.dir(it).label("address") == card)?;
+    Some(format!("PCI slot {}", clean(&name)))
 }
 
 fn is_volume(maker: &str) -> bool {

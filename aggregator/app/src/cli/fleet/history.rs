@@ -2,7 +2,7 @@
 
 use std::io;
 
-use nodewell_fleet::{Point, Series, StoredEvent, check_title};
+use nodewell_fleet::{Pattern, Point, Series, StoredEvent, check_title};
 
 use crate::api::fleet::SeriesFilter;
 use crate::cli::client::{Client, ClientFlags};
@@ -26,9 +26,9 @@ pub struct EventsArgs {
 pub struct SeriesArgs {
     node: String,
     /// A check's id, such as thermal.sensor, or a family, such as disk
-    check: Option<String>,
-    /// The check's subject or identity
-    subject: Option<String>,
+    check: Option<Pattern>,
+    /// The check's subject or identity, or its part's serial
+    subject: Option<Pattern>,
     /// One key of the check's evidence
     #[arg(long)]
     key: Option<String>,
@@ -73,13 +73,14 @@ fn list_series(all: &[Series]) -> io::Result<()> {
     let row = |Series { name, points }: &Series| {
         let min = points.iter().map(|point| point.min).fold(f32::INFINITY, f32::min);
         let max = points.iter().map(|point| point.max).fold(f32::NEG_INFINITY, f32::max);
-        let last = points.last().map_or(f32::NAN, |point| point.mean);
+        let last = points.last().map_or(f32::NAN, |point| point.last);
         let [low, high, last] =
             [min, max, last].map(|value| format!("{}", (value * 100.0).round() / 100.0));
         let title = check_title(&name.check, &name.subject);
-        [&title, &name.key, &low, &high, &last, &trend(points, min, max)].map(Cell::plain)
+        [&title, &name.serial, &name.key, &low, &high, &last, &trend(points, min, max)]
+            .map(Cell::plain)
     };
-    output::table(["CHECK", "KEY", "MIN", "MAX", "LAST", "TREND"], all.iter().map(row))
+    output::table(["CHECK", "PART", "KEY", "MIN", "MAX", "LAST", "TREND"], all.iter().map(row))
 }
 
 /// The peaks as a row of bars, oldest first.

@@ -4,14 +4,14 @@ use std::io;
 use std::process::ExitCode;
 
 use bytesize::ByteSize;
-use nodewell_fleet::{NodeSummary, State, check_title};
+use nodewell_fleet::{DiskSummary, NodeSummary, State, check_title, lost_advice};
 use nodewell_proto::Verdict;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::placement;
 use crate::api::inventory::Inventory;
-use crate::api::selection::{Selection, node_status};
+use crate::api::selection::{Selection, agent_release, node_status};
 use crate::cli::client::Client;
 use crate::cli::output::{self, Cell, Format, coloured};
 use crate::text::ago;
@@ -102,19 +102,28 @@ fn print_nodes(nodes: &[NodeSummary], quarantined: &[String]) -> io::Result<()> 
                 };
                 format!("{}: {}{more}", check_title(&worst.id, &worst.subject), worst.summary)
             }
-            _ => String::new(),
+            _ if node.awaits_approval => lost_advice(&node.name, true),
+            _ => node.policy.problem.clone().unwrap_or_default(),
         };
-        let silenced = if node.silenced { ", silenced" } else { "" };
+        let silenced = match (&node.drain, node.silenced) {
+            (Some(_), _) => ", drained",
+            (None, true) => ", silenced",
+            (None, false) => "",
+        };
         let held = if quarantined.contains(&node.name) { ", quarantined" } else { "" };
         [
             Cell::plain(&node.name),
             coloured(grade(node)),
             coloured(format!("{}{held}{silenced}", node.state.name())),
             Cell::plain(ago(node.last_seen)),
+            Cell::plain(agent_release(node)),
             Cell::plain(attention),
         ]
     };
-    output::table(["NODE", "GRADE", "STATE", "SEEN", "NEEDS ATTENTION"], nodes.iter().map(row))
+    output::table(
+        ["NODE", "GRADE", "STATE", "SEEN", "AGENT", "NEEDS ATTENTION"],
+        nodes.iter().map(row),
+    )
 }
 
 fn print_inventory(Inventory { gpus, disks, replace_next }: &Inventory) -> io::Result<()> {
@@ -132,7 +141,8 @@ fn print_inventory(Inventory { gpus, disks, replace_next }: &Inventory) -> io::R
     output::line("")?;
     let rows = replace_next.iter().map(|drive| {
         let used = drive.disk.percentage_used.map(|used| format!("{used}%")).unwrap_or_default();
-        [drive.node, &drive.disk.name, &drive.disk.model, &used, &drive.outlook()].map(Cell::plain)
+        let DiskSummary { name, model, serial, slot, .. } = drive.disk;
+        [drive.node, name, model, &used, &drive.outlook(), serial, slot].map(Cell::plain)
     });
-    output::table(["REPLACE NEXT", "DRIVE", "MODEL", "USED", "OUTLOOK"], rows)
+    output::table(["REPLACE NEXT", "DRIVE", "MODEL", "USED", "OUTLOOK", "SERIAL", "SLOT"], rows)
 }

@@ -1,8 +1,11 @@
 //! The operator's commands for the fleet.
 
+mod drain;
+mod groups;
 mod history;
 mod listing;
 mod nodes;
+mod parts;
 mod placement;
 mod silences;
 mod tokens;
@@ -10,13 +13,18 @@ mod tokens;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::cli::client::ClientFlags;
 use crate::cli::output;
 use crate::settings::state_dir::StateDirFlag;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the nodes, or show, quarantine, approve or remove one
+    /// List the nodes, or show, drain, quarantine, approve or remove one
     Nodes(nodes::Args),
+    /// List the groups, and the nodes that lack their policy
+    Groups(ClientFlags),
+    /// Find a drive, a GPU or a NIC by its serial, and show its history
+    Parts(parts::Args),
     /// Make, list and revoke the tokens that agents join with
     Token(tokens::Args),
     /// List grade changes and other events, newest first
@@ -37,6 +45,8 @@ impl Command {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Nodes(args) => return args.execute().await,
+            Self::Groups(flags) => groups::execute(&flags).await?,
+            Self::Parts(args) => args.execute().await?,
             Self::Token(args) => args.execute().await?,
             Self::Events(args) => args.execute().await?,
             Self::Series(args) => args.execute().await?,

@@ -3,12 +3,14 @@
 use std::io;
 use std::process::ExitCode;
 
-use nodewell_fleet::{AcknowledgedFault, CheckFilter, Enrolment, NodeSummary, Silence, State};
+use nodewell_fleet::{
+    AcknowledgedFault, CheckFilter, Enrolment, NodeSummary, Pattern, Silence, State, lost_advice,
+};
 use nodewell_proto::Check;
 use serde::Deserialize;
 
 use super::listing::{self, grade};
-use super::placement;
+use super::{drain, placement};
 use crate::api::fleet::NewAcknowledgement;
 use crate::cli::client::{Client, ClientFlags};
 use crate::cli::output::{self, Cell, coloured};
@@ -32,6 +34,8 @@ enum Action {
     Hardware(listing::Args),
     /// Show a node's checks
     Show { name: String },
+    #[command(flatten)]
+    Drain(drain::Action),
     #[command(flatten)]
     Placement(placement::Action),
     /// List the names that are locked out, or that a new key asks for
@@ -69,9 +73,9 @@ enum Action {
 #[derive(clap::Args)]
 struct Which {
     /// A check's id, such as disk.smart
-    check: String,
+    check: Pattern,
     /// Its subject or identity, such as nvme0 [default: all]
-    subject: Option<String>,
+    subject: Option<Pattern>,
 }
 
 /// What `show` prints of a node.
@@ -95,6 +99,7 @@ impl Args {
                 let placement = client.get(&["nodes", &name, "placement"]).read().await?;
                 node.print(|node| show(node).and_then(|()| placement::describe(placement)))
             }
+            Action::Drain(action) => action.execute(&client).await,
             Action::Placement(action) => action.execute(&client).await,
             Action::Waiting => {
                 client.list_all("enrolments", &()).await?.print_list("enrolments", waiting)
@@ -135,6 +140,20 @@ fn show(
 ) -> io::Result<()> {
     let (state, seen) = (node.state.name(), ago(node.last_seen));
     output::line(printable(&format!("{}: {}; {state}, seen {seen}", node.name, grade(&node))))?;
+    if node.awaits_approval {
+        output::line(printable(&lost_advice(&node.name, true)))?;
+    }
+    let groups = if node.groups.is_empty() {
+        String::new()
+    } else {
+        format!(", in {}", node.groups.join(", "))
+    };
+    let shortfall = node.policy.shortfall().map(|why| format!("; {why}")).unwrap_or_default();
+    output::line(printable(&format!(
+        "Agent {}{groups}, graded by {}{shortfall}.",
+        node.agent_version,
+        node.policy.in_words()
+    )))?;
     if node.state != State::Online {
         output::line("These checks are from when it was last seen.")?;
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use nodewell_fleet::Silence;
+use nodewell_fleet::{Pattern, Silence};
 
 use crate::api::fleet::NewSilence;
 use crate::cli::client::{Client, WithClient};
@@ -15,15 +15,15 @@ pub type Args = WithClient<Action>;
 pub enum Action {
     /// Silence a node, a check on it, or a check on every node
     Add {
-        /// The node [default: every node]
+        /// The node, or a glob such as 'rack3-*' [default: every node]
         #[arg(required_unless_present = "check")]
-        node: Option<String>,
-        /// A check's id, such as disk.smart, or a family, such as disk [default: the whole node]
+        node: Option<Pattern>,
+        /// A check's id, such as disk.smart, a family, such as disk, or a glob [default: the whole node]
         #[arg(long)]
-        check: Option<String>,
-        /// The check's subject or identity, such as nvme0
+        check: Option<Pattern>,
+        /// The check's subject or identity, such as nvme0, or a glob
         #[arg(long)]
-        subject: Option<String>,
+        subject: Option<Pattern>,
         /// For how long, such as 2h or 7d
         #[arg(long = "for", value_name = "TIME")]
         duration: humantime::Duration,
@@ -55,18 +55,22 @@ impl Args {
 }
 
 pub fn describe(silence: &Silence) -> io::Result<()> {
-    let Silence { id, until, reason, .. } = silence;
+    let (Silence { id, reason, .. }, until) = (silence, end(silence));
     output::line(printable(&format!(
-        "silence {id} covers {} until {until:.0}: {reason}",
+        "silence {id} covers {} until {until}: {reason}",
         silence.target()
     )))
+}
+
+fn end(silence: &Silence) -> String {
+    if silence.drain { "undrain".to_owned() } else { format!("{:.0}", silence.until) }
 }
 
 fn list(silences: &[Silence]) -> io::Result<()> {
     let row = |silence: &Silence| {
         let [id, target, reason] =
             [&silence.id, &silence.target(), &silence.reason].map(Cell::plain);
-        [id, target, Cell::time(silence.until), reason]
+        [id, target, Cell::plain(end(silence)), reason]
     };
     output::table(["ID", "COVERS", "UNTIL", "REASON"], silences.iter().map(row))
 }

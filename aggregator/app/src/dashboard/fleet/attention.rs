@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use nodewell_fleet::{LOST_ADVICE, NodeSummary, State, check_title};
+use nodewell_fleet::{NodeSummary, State, check_title, lost_advice};
 use nodewell_proto::Check;
 
 use crate::api::placement::Quarantine;
@@ -30,18 +30,25 @@ impl<'a> Fault<'a> {
         self.check.map_or("lost", |check| check.grade().name())
     }
 
-    fn advice(self) -> &'a str {
-        self.check.map_or(LOST_ADVICE, |check| &check.advice)
+    fn advice(self) -> String {
+        let of_lost = || lost_advice(&self.node.name, self.node.awaits_approval);
+        self.check.map_or_else(of_lost, |check| check.advice.clone())
+    }
+
+    /// Without the words that name one part.
+    fn common_advice(self) -> String {
+        let worst = self.check.and_then(|check| check.faults.iter().find(|it| !it.acknowledged));
+        worst.map_or_else(|| self.advice(), |fault| fault.advice.clone())
     }
 
     /// Faults that share this are alike, and it sorts the worst first.
-    fn kind(self) -> (u8, &'a str, &'a str) {
+    fn kind(self) -> (u8, &'a str, String) {
         let rank = match self.status() {
             "fail" => 0,
             "lost" => 1,
             _ => 2,
         };
-        (rank, self.check.map_or("", |check| &check.id), self.advice())
+        (rank, self.check.map_or("", |check| &check.id), self.common_advice())
     }
 }
 
@@ -101,7 +108,7 @@ fn row(alike: &[Fault]) -> Markup {
             div.where {
                 @if nodes == 1 {
                     a href=(url::node(&node.name)) { (node.name) }
-                    @if node.silenced { " " span.tag { "silenced" } }
+                    @if node.silenced { " " span.tag { @if node.drain.is_some() { "drained" } @else { "silenced" } } }
                 } @else {
                     a href={ (url::with_query("/", &[filter])) "#nodes" } { (count(nodes, "node")) }
                 }
@@ -118,7 +125,8 @@ fn row(alike: &[Fault]) -> Markup {
                     }
                     @if nodes == 1 && alike.len() > 1 { span.muted { ", and " (alike.len() - 1) " more like it" } }
                 }
-                @if !fault.advice().is_empty() { p.advice { (prose(fault.advice())) } }
+                @let advice = if alike.len() == 1 { fault.advice() } else { fault.common_advice() };
+                @if !advice.is_empty() { p.advice { (prose(&advice)) } }
             }
         }
     }

@@ -66,7 +66,11 @@ pub fn drives(inventory: &Inventory) -> Markup {
                     li {
                         div {
                             a href=(url::node(drive.node)) { (drive.node) } " " span.muted { (disk.name) }
-                            small { (disk.model) }
+                            small {
+                                (disk.model)
+                                @if !disk.serial.is_empty() { " · " a href=(url::part(&disk.serial, drive.node)) { (disk.serial) } }
+                                @if !disk.slot.is_empty() { " · " (disk.slot) }
+                            }
                         }
                         div.wear {
                             span { (drive.outlook()) }

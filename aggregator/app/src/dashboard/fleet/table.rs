@@ -8,19 +8,20 @@ use nodewell_fleet::{NodeSummary, State, check_title};
 
 use super::attention::Quarantined;
 use crate::api::inventory::Inventory;
-use crate::api::selection::{NODE_STATUSES, Order, Selection, node_status};
+use crate::api::selection::{NODE_STATUSES, Order, Selection, agent_release, node_status};
 use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, choice, count, empty, number, time};
 
 const PAGE_SIZE: usize = 30;
 
 /// With the class that hides it on a narrow screen.
-const COLUMNS: [(&str, Order, Option<&str>); 6] = [
+const COLUMNS: [(&str, Order, Option<&str>); 7] = [
     ("Node", Order::Name, None),
     ("Grade", Order::Grade, None),
     ("Faults", Order::Check, None),
     ("GPUs", Order::GpuDriver, Some("wide")),
     ("Disks", Order::DiskModel, Some("wide")),
+    ("Agent", Order::AgentVersion, Some("wide")),
     ("Seen", Order::Seen, Some("wide")),
 ];
 
@@ -77,6 +78,8 @@ fn link(selection: &Selection, page: usize) -> String {
         ("check", text(&selection.check)),
         ("gpu_driver", text(&selection.gpu_driver)),
         ("disk_model", text(&selection.disk_model)),
+        ("group", text(&selection.group)),
+        ("agent_version", text(&selection.agent_version)),
         ("sort", &order_name(selection.sort)),
         ("reverse", if selection.reverse { "true" } else { "" }),
         ("page", &page.to_string()),
@@ -88,6 +91,8 @@ fn filters(nodes: &[NodeSummary], inventory: &Inventory, selection: &Selection) 
     let checks: BTreeSet<_> = nodes.iter().flat_map(|it| &it.problems).map(|it| &*it.id).collect();
     let drivers: BTreeSet<_> = inventory.gpus.iter().map(|gpu| gpu.driver).collect();
     let models: BTreeSet<_> = inventory.disks.iter().map(|disk| disk.model).collect();
+    let groups: BTreeSet<_> = nodes.iter().flat_map(|it| &it.groups).map(String::as_str).collect();
+    let releases: BTreeSet<_> = nodes.iter().map(agent_release).collect();
     html! {
         form.filters action="/#nodes" role="search" {
             input type="search" name="search" value=(text(&selection.search)) placeholder="Search (press /)" aria-label="Search the nodes";
@@ -95,6 +100,8 @@ fn filters(nodes: &[NodeSummary], inventory: &Inventory, selection: &Selection) 
             (choice("Check", "check", text(&selection.check), checks))
             (choice("GPU driver", "gpu_driver", text(&selection.gpu_driver), drivers))
             (choice("Disk model", "disk_model", text(&selection.disk_model), models))
+            @if !groups.is_empty() { (choice("Group", "group", text(&selection.group), groups)) }
+            @if releases.len() > 1 || selection.agent_version.is_some() { (choice("Agent", "agent_version", text(&selection.agent_version), releases)) }
             input type="hidden" name="sort" value=(order_name(selection.sort));
             input type="hidden" name="reverse" value=(selection.reverse);
             button.unscripted { "Filter" }
@@ -118,7 +125,9 @@ fn row(node: &NodeSummary, quarantined: &Quarantined) -> Markup {
                 (badge(node_status(node)))
                 @if node.state != State::Online { " " span.tag { "was " (node.last_grade.name()) } }
                 @else if node.unknown > 0 { " " span.tag { (node.unknown) " unread" } }
-                @if node.silenced { " " span.tag { "silenced" } }
+                @if node.awaits_approval { " " span.tag { "waits for approval" } }
+                @if node.silenced { " " span.tag { @if node.drain.is_some() { "drained" } @else { "silenced" } } }
+                @if let Some(problem) = &node.policy.problem { " " span.tag title=(problem) { "old policy" } }
                 @if quarantined.contains_key(&*node.name) { " " span.tag { "quarantined" } }
             }
             td.fill {
@@ -130,6 +139,7 @@ fn row(node: &NodeSummary, quarantined: &Quarantined) -> Markup {
             }
             td.wide { (devices(gpus.iter().map(|gpu| if gpu.driver.is_empty() { "no driver" } else { &gpu.driver }))) }
             td.wide { (devices(disks.iter().map(|disk| &*disk.model))) }
+            td.wide.muted title=(node.agent_version) { (agent_release(node)) }
             td.wide.muted { (time(node.last_seen)) }
         }
     }

@@ -77,11 +77,13 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
         let is_it = |it: &&Series| {
             (&*it.name.check, &*it.name.identity) == check.key() && it.name.key == gauge.key
         };
-        let mut points = series.iter().find(is_it).map(|it| it.points.clone()).unwrap_or_default();
+        // The others are of parts that were in this place before.
+        let newest = series.iter().filter(is_it).max_by_key(|it| it.points.last().map(|it| it.at));
+        let mut points = newest.map(|it| it.points.clone()).unwrap_or_default();
         // History is a minute behind, and the legend must agree with the evidence above it.
         let at = node.summary.last_seen;
         if let Some(value) = check.number(&gauge.key).filter(|_| at >= start).map(|it| it as f32) {
-            points.push(Point { at, seconds: 0, min: value, mean: value, max: value });
+            points.push(Point { at, seconds: 0, min: value, mean: value, max: value, last: value });
         }
         let mut line = Line { name: line_name(check, gauge), stretches: stretches(&points, start) };
         let Some(last) = line.stretches.last_mut() else { continue };
@@ -196,7 +198,14 @@ mod tests {
         let start = Timestamp::now() - Duration::from_hours(24);
         let point = |minute: u64| {
             let max = if minute == 31 { 99.0 } else { 40.0 };
-            Point { at: start + Duration::from_mins(minute), seconds: 60, min: 0.0, mean: 0.0, max }
+            Point {
+                at: start + Duration::from_mins(minute),
+                seconds: 60,
+                min: 0.0,
+                mean: 0.0,
+                max,
+                last: 0.0,
+            }
         };
         let points: Vec<_> = (0..600).chain(700..1_440).map(point).collect();
         let line = Line { name: String::new(), stretches: stretches(&points, start) };

@@ -5,11 +5,12 @@ use maud::{Markup, html};
 use nodewell_proto::Facts;
 
 use crate::dashboard::chart::Unit;
+use crate::dashboard::url;
 
 /// A kind of part, its name, and what else is known of it.
 type Part = (&'static str, String, Vec<Option<String>>);
 
-pub fn card(facts: &Facts) -> Markup {
+pub fn card(node: &str, facts: &Facts) -> Markup {
     let mut parts = parts(facts);
     for (_, name, details) in &mut parts {
         details.retain(|detail| detail.as_ref().is_some_and(|it| !it.trim().is_empty()));
@@ -20,7 +21,7 @@ pub fn card(facts: &Facts) -> Markup {
     parts.retain(|(_, name, _)| !name.trim().is_empty());
     html! {
         section.card #hardware {
-            header { h2 { "Hardware" } }
+            header { h2 { "Hardware" } a href=(url::with_query("/parts", &[("node", node)])) { "Parts, past and present" } }
             @if parts.is_empty() { ul.rows { li.muted { "The agent could read none." } } }
             dl.facts {
                 @for (kind, name, details) in parts {
@@ -65,7 +66,8 @@ fn parts(facts: &Facts) -> Vec<Part> {
     }
     for disk in &facts.disks {
         let size = disk.size_bytes.map(|bytes| ByteSize(bytes).display().si().to_string());
-        let details = vec![text(&disk.name), size, labelled("serial", &disk.serial)];
+        let details =
+            vec![text(&disk.name), size, labelled("serial", &disk.serial), text(&disk.slot)];
         parts.push(("Disk", disk.model.clone(), details));
     }
     for array in &facts.raid_arrays {

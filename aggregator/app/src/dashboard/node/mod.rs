@@ -8,12 +8,14 @@ mod work;
 
 use axum::extract::Path;
 use maud::{Markup, html};
-use nodewell_fleet::{CheckFilter, EventQuery, LOST_ADVICE, NodeDetail, SeriesQuery, State};
+use nodewell_fleet::{
+    CheckFilter, EventQuery, NodeDetail, NodeSummary, SeriesQuery, State, lost_advice,
+};
 
 use self::charts::Period;
 use super::frame::{Frame, Page, PageResult};
 use super::url;
-use super::widgets::{Dialog, action, badge, reason_field, time, until};
+use super::widgets::{Dialog, action, badge, count, prose, reason_field, sentence, time, until};
 use crate::api::selection::node_status;
 use crate::api::{ApiResult, Query};
 
@@ -43,15 +45,22 @@ pub async fn page(
                     @if summary.ephemeral { " · ephemeral" }
                     @if !summary.agent_version.is_empty() { span.wide { " · agent " (summary.agent_version) } }
                 }
+                p.muted {
+                    @for group in &summary.groups { a.tag href={ (url::with_query("/", &[("group", group)])) "#nodes" } { (group) } " " }
+                    @for (name, value) in &summary.labels { span.tag { (name) "=" (value) } " " }
+                    "Graded by " (summary.policy.in_words())
+                }
             }
             div.actions {
                 (silence_button(&frame, &node))
+                (drain_button(&frame, summary))
                 @if ci.has_repos() { (work::quarantine_button(&frame, &name, placement.as_ref())) }
             }
         }
         div.banners {
             (notices(&frame, &node))
-            @if let Some(placement) = &placement { (work::notice(placement, observe_only)) }
+            (drain_notice(summary, ci.runs_on(&name).len()))
+            @if let Some(placement) = placement.as_ref().filter(|it| summary.drain.is_none() || it.quarantine.is_some()) { (work::notice(placement, observe_only)) }
         }
         (checks::faults(&frame, &node))
         (charts::card(&node, &series, &period)?)
@@ -60,7 +69,7 @@ pub async fn page(
                 (checks::card(&frame, &node))
                 @if ci.has_repos() { (work::attempts_card(&name, &attempts)) }
             }
-            div.stack { (hardware::card(&node.facts)) (timeline::card(&events)) }
+            div.stack { (hardware::card(&name, &node.facts)) (timeline::card(&events)) }
         }
     };
     let title = format!("{name}: {}", node_status(summary));
@@ -93,17 +102,47 @@ fn silence_button(frame: &Frame, node: &NodeDetail) -> Markup {
     frame.control(dialog.label, html! { (dialog) })
 }
 
+fn drain_button(frame: &Frame, node: &NodeSummary) -> Markup {
+    let url = &url::api(&["nodes", &node.name, "drain"]);
+    if node.drain.is_some() {
+        return frame.control("Undrain", action("Undrain", "DELETE", url));
+    }
+    let dialog = Dialog {
+        id: "drain",
+        label: "Drain",
+        explanation: "For a repair. No new run goes to this node, and it raises no alert, until it is undrained.",
+        url,
+        fields: reason_field(),
+    };
+    frame.control(dialog.label, html! { (dialog) })
+}
+
+fn drain_notice(node: &NodeSummary, runs: usize) -> Markup {
+    html! {
+        @if let Some(drain) = &node.drain {
+            div.banner.mark.drained {
+                p {
+                    strong { "Drained and silenced: " } (drain.reason) ". "
+                    @if runs == 0 { "Its runs have ended." } @else { "It still has " (count(runs, "run")) "." }
+                }
+                span.muted { (time(drain.since)) }
+            }
+        }
+    }
+}
+
 fn notices(frame: &Frame, node: &NodeDetail) -> Markup {
-    let state = node.summary.state;
+    let NodeSummary { name, state, awaits_approval, policy, .. } = &node.summary;
     html! {
         @if node.stale {
             div class={ "banner mark " (state.name()) } { p {
-                @if state == State::Lost { strong { "This node is lost. " } (LOST_ADVICE) }
-                @else { strong { "This node's agent has stopped." } }
+                strong { @if *state == State::Lost { "This node is lost." } @else { "This node's agent has stopped." } }
+                @if *state == State::Lost || *awaits_approval { " " (prose(&lost_advice(name, *awaits_approval))) }
                 " All below is from when it was last seen."
             } }
         }
-        @for silence in &node.silences {
+        @if let Some(problem) = &policy.problem { div.banner.mark.warn { p { (prose(&sentence(problem))) "." } } }
+        @for silence in node.silences.iter().filter(|silence| !silence.drain) {
             div.banner.mark.silenced {
                 p {
                     strong { "Silenced: " (silence.target()) }

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 use nodewell_fleet::{EventKind, StoredEvent};
 
+use crate::dashboard::url;
 use crate::dashboard::widgets::{mark, prose, sentence, time};
 
 pub const MAX_EVENTS: usize = 50;
@@ -31,6 +32,10 @@ fn list(events: &[StoredEvent]) -> Markup {
                     }))
                     div {
                         @if let EventKind::Note = event.kind { (prose(&sentence(&event.summary))) }
+                        @else if let EventKind::Part { serial, .. } = &event.kind {
+                            a href=(url::part(serial, event.node.as_deref().unwrap_or_default())) { (sentence(&event.headline())) }
+                            small { (event.summary) }
+                        }
                         @else { (event.headline()) small { (prose(&event.summary)) } }
                     }
                     span.muted { (time(event.at)) }

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use nodewell_fleet::{Fleet, State};
+use nodewell_fleet::{Fleet, NodeSummary, State};
 use nodewell_proto::Grade;
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
+use prometheus_client::encoding::{DescriptorEncoder, EncodeLabelSet, EncodeMetric};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 
@@ -30,14 +30,12 @@ impl Collector for Metrics {
         };
         gauge(&mut out, "nodewell_nodes", "Nodes in each state", State::ALL.map(in_state))?;
         let states = nodes.iter().map(|node| {
-            (
-                [
-                    ("node", &*node.name),
-                    ("state", node.state.name()),
-                    ("silenced", flag(node.silenced)),
-                ],
-                1,
-            )
+            let own = [
+                ("node", &*node.name),
+                ("state", node.state.name()),
+                ("silenced", flag(node.silenced)),
+            ];
+            (with_group(node, &own), 1)
         });
         gauge(&mut out, "nodewell_node_state", "1 for the node's state", states)?;
         let grades =
@@ -59,19 +57,19 @@ impl Collector for Metrics {
         )?;
 
         let online = nodes.iter().filter(|node| node.grade != Grade::Unknown);
-        let problems =
-            online.flat_map(|node| node.problems.iter().map(move |check| (&*node.name, check)));
+        let problems = online.flat_map(|node| node.problems.iter().map(move |check| (node, check)));
         let problems = problems.map(|(node, check)| {
-            let is_silenced = silences.iter().any(|silence| silence.covers(node, Some(check)));
+            let is_silenced =
+                silences.iter().any(|silence| silence.covers(&node.name, Some(check)));
             let labels = [
-                ("node", node),
+                ("node", &*node.name),
                 ("check", &check.id),
                 ("subject", &check.subject),
                 ("identity", &check.identity),
                 ("grade", check.grade().name()),
                 ("silenced", flag(is_silenced)),
             ];
-            (labels, 1)
+            (with_group(node, &labels), 1)
         });
         gauge(
             &mut out,
@@ -109,11 +107,21 @@ impl Collector for Metrics {
     }
 }
 
-fn gauge<'a, const N: usize>(
+/// Alert rules pass these labels on, so that an alert can be routed by them.
+pub fn with_group<'a>(
+    node: &'a NodeSummary,
+    own: &[(&'a str, &'a str)],
+) -> Vec<(&'a str, &'a str)> {
+    let group = node.groups.first().map(|group| ("group", group.as_str()));
+    let labels = node.labels.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    own.iter().copied().chain(group).chain(labels).collect()
+}
+
+fn gauge(
     out: &mut DescriptorEncoder,
     name: &str,
     help: &str,
-    samples: impl IntoIterator<Item = ([(&'a str, &'a str); N], i64)>,
+    samples: impl IntoIterator<Item = (impl EncodeLabelSet, i64)>,
 ) -> fmt::Result {
     let mut family = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
     samples

@@ -1,5 +1,6 @@
 //! What `/metrics` shows.
 
+pub mod checks;
 mod fleet;
 mod runs;
 

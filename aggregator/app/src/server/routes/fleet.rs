@@ -38,6 +38,7 @@ pub fn routes() -> Routes {
         ("/api/v1/nodes/{name}/remove", post(remove)),
         ("/api/v1/nodes/{name}/allow", post(allow)),
         ("/api/v1/nodes/{name}/acknowledgements", post(acknowledge).delete(unacknowledge)),
+        ("/api/v1/groups", get(groups)),
         ("/api/v1/enrolments", get(enrolments)),
         ("/api/v1/events", get(events)),
         ("/api/v1/alarms", get(alarms)),
@@ -84,6 +85,10 @@ async fn series(
 
 async fn alarms(State(fleet): State<Fleet>) -> Json<Value> {
     Json(json!({ "alarms": fleet.alarms().list() }))
+}
+
+async fn groups(State(fleet): State<Fleet>) -> Json<Value> {
+    Json(json!({ "groups": fleet.groups() }))
 }
 
 async fn enrolments(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {

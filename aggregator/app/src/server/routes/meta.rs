@@ -3,24 +3,27 @@
 use std::time::Instant;
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use nodewell_fleet::Fleet;
 
-use crate::api::{ApiError, ApiResult};
+use crate::api::{ApiError, ApiResult, Query};
 use crate::dashboard::{self, ErrorPage};
 use crate::server::metrics;
 use crate::server::state::{AppState, Routes};
 
 pub const DESCRIPTION: &str = include_str!("../../../openapi.yaml");
+const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub fn routes() -> Routes {
     let description = async || ([(header::CONTENT_TYPE, "application/yaml")], DESCRIPTION);
     vec![
         ("/healthz", get(health)),
         ("/metrics", get(metrics)),
+        ("/metrics/checks", get(check_metrics)),
         ("/api/v1/version", get(version)),
         ("/api/v1/openapi.yaml", get(description)),
     ]
@@ -49,5 +52,13 @@ async fn metrics(
     State(AppState { fleet, ci, .. }): State<AppState>,
 ) -> ApiResult<impl IntoResponse> {
     let text = metrics::encode(fleet, &ci).await.map_err(ApiError::internal)?;
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
+    Ok(([(header::CONTENT_TYPE, METRICS_TYPE)], text))
+}
+
+async fn check_metrics(
+    State(fleet): State<Fleet>,
+    Query(choice): Query<metrics::checks::Choice>,
+) -> ApiResult<impl IntoResponse> {
+    let body = Body::from_stream(metrics::checks::encode(&fleet, choice)?);
+    Ok(([(header::CONTENT_TYPE, METRICS_TYPE)], body))
 }

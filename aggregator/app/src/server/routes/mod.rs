@@ -4,6 +4,7 @@ mod caches;
 mod fleet;
 mod login;
 mod meta;
+mod parts;
 mod pipelines;
 mod placement;
 mod queue;
@@ -28,6 +29,7 @@ fn routes() -> Routes {
         meta::routes(),
         login::routes(),
         fleet::routes(),
+        parts::routes(),
         runs::routes(),
         results::routes(),
         pipelines::routes(),

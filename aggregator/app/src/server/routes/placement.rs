@@ -1,14 +1,15 @@
-//! `/api/v1/placement`, and each node's placement and quarantine.
+//! `/api/v1/placement`, and each node's placement, quarantine and drain.
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
 
-use crate::api::placement::{NewQuarantine, NodePlacement, Placement};
-use crate::api::{self, ApiError, ApiResult};
+use crate::api::fleet::{DrainStatus, NewDrain};
+use crate::api::placement::{NewQuarantine, NodePlacement, Placement, QuarantinedBy};
+use crate::api::{self, ApiError, ApiResult, Body};
 use crate::bridge::CiBridge;
-use crate::server::state::Routes;
+use crate::server::state::{AppState, Routes};
 
 type Answer = ApiResult<Json<NodePlacement>>;
 
@@ -17,6 +18,7 @@ pub fn routes() -> Routes {
         ("/api/v1/placement", get(all)),
         ("/api/v1/nodes/{name}/placement", get(one)),
         ("/api/v1/nodes/{name}/quarantine", post(quarantine).delete(release)),
+        ("/api/v1/nodes/{name}/drain", get(drain_status).post(drain).delete(undrain)),
     ]
 }
 
@@ -41,4 +43,38 @@ async fn quarantine(State(ci): State<CiBridge>, Path(name): Path<String>, body: 
 
 async fn release(State(ci): State<CiBridge>, Path(name): Path<String>) -> Answer {
     ci.release(&name).await.map(Json)
+}
+
+async fn drain_status(
+    State(state): State<AppState>,
+    Path(name): Path<String>,
+) -> ApiResult<Json<DrainStatus>> {
+    let (drain, runs) = (state.fleet.drain_of(&name)?, state.ci.runs_on(&name));
+    Ok(Json(DrainStatus { node: name, drain, runs }))
+}
+
+async fn drain(
+    state: State<AppState>,
+    name: Path<String>,
+    Body(body): Body<NewDrain>,
+) -> ApiResult<Json<DrainStatus>> {
+    state.fleet.drain(&name, &body.reason).await?;
+    drain_status(state, name).await
+}
+
+/// The node was mended, so the failures that put it in quarantine no longer count.
+async fn undrain(
+    State(AppState { fleet, ci, .. }): State<AppState>,
+    Path(name): Path<String>,
+) -> Answer {
+    let standing = ci.node_placement(&name).await;
+    let quarantine = standing.as_ref().and_then(|standing| standing.quarantine.as_ref());
+    // First, or its alarm would fire for a moment.
+    if fleet.drain_of(&name)?.is_some()
+        && quarantine.is_some_and(|it| matches!(it.by, QuarantinedBy::Outcomes))
+    {
+        ci.release(&name).await?;
+    }
+    fleet.undrain(&name).await?;
+    one(State(ci), Path(name)).await
 }

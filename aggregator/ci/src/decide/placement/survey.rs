@@ -30,6 +30,9 @@ pub struct Candidate<'a> {
 #[derive(Clone, Copy)]
 pub enum Mark<'a> {
     Absent(Presence),
+    /// It only explains an absence.
+    Unapproved,
+    Drained(&'a str),
     Check(&'a Problem, Scope),
     Quarantined(&'a Quarantine),
 }
@@ -140,10 +143,14 @@ impl<'a> Candidate<'a> {
         };
         // The aggregator's own host is there whatever its agent says.
         let is_online = node.state == Presence::Online || world.host.is_some();
-        if !is_online {
+        marks.extend(node.drain.as_deref().map(Mark::Drained));
+        // What a repair does to a node says nothing of whether a rule is wrong.
+        let is_in_service = node.drain.is_none();
+        if !is_online && is_in_service {
             marks.push(Mark::Absent(node.state));
         }
-        for problem in &node.problems {
+        marks.extend(node.awaits_approval.then_some(Mark::Unapproved));
+        for problem in node.problems.iter().filter(|_| is_in_service) {
             match world.policy.scope(problem) {
                 Scope::None => {}
                 scope => marks.push(Mark::Check(problem, scope)),
@@ -169,9 +176,10 @@ impl<'a> Mark<'a> {
         }
     }
 
-    /// A quarantine by hand always holds, however much of the fleet it bars.
+    /// A drain or a quarantine by hand always holds, however much of the fleet it bars.
     pub fn is_the_operators(&self) -> bool {
-        matches!(self, Self::Quarantined(it) if it.by == QuarantinedBy::Operator)
+        matches!(self, Self::Drained(_))
+            || matches!(self, Self::Quarantined(it) if it.by == QuarantinedBy::Operator)
     }
 
     pub fn is_for_gpu_runs(&self) -> bool {
@@ -188,6 +196,8 @@ impl fmt::Display for Mark<'_> {
         match self {
             Self::Absent(Presence::Left) => f.write_str("its agent has left"),
             Self::Absent(_) => f.write_str("it is lost"),
+            Self::Unapproved => f.write_str("a new key waits for `nodewell nodes approve`"),
+            Self::Drained(reason) => write!(f, "it is drained ({reason})"),
             Self::Check(problem, _) => problem.fmt(f),
             Self::Quarantined(it) if it.reason.is_empty() => f.write_str("it is quarantined"),
             Self::Quarantined(it) => write!(f, "it is quarantined ({})", it.reason),

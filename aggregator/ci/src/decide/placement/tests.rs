@@ -223,3 +223,15 @@ fn a_gpu_run_in_a_large_fleet_names_only_the_nodes_with_the_wrong_gpu() {
     fleet.fitness.nodes.extend((0..5000).map(|it| (format!("n{it}"), NodeFitness::default())));
     assert_eq!(fleet.steering(&needing(Some(GpuNeed::Driver("xe".into())), None)), "b/");
 }
+
+#[test]
+fn a_drain_always_holds_and_a_repair_overrules_no_rule() {
+    let mut fleet = Fleet::of(4);
+    fleet.fail("abc", "disk.smart");
+    for name in ["a", "b"] {
+        fleet.node(name).drain = Some("new drives".into());
+    }
+    assert_eq!(fleet.plain(), "abc/");
+    fleet.policy.observe_only = true;
+    assert_eq!(fleet.plain(), "ab/");
+}

@@ -211,6 +211,7 @@ impl Observer for Attempt<'_> {
 
     async fn placed(&self, node: Option<&str>) {
         let node = self.monitor.placed(node);
+        self.live.set_node(&node);
         self.live.take_slot_back(|| self.handles.wakeups.dispatcher.notify_one()).await;
         self.show(Phase::Running, Some(node));
     }
@@ -220,6 +221,9 @@ impl Observer for Attempt<'_> {
     }
 
     fn progress(&self, progress: Progress<'_>) {
+        if let Progress::Assigned(node) = progress {
+            self.live.set_node(node);
+        }
         self.monitor.progress(progress);
     }
 

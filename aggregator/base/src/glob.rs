@@ -1,4 +1,4 @@
-//! The one pattern language of refs, paths, artifacts and repository names.
+//! The one pattern language of refs, paths, artifacts, repositories and nodes.
 //!
 //! `globset` builds an automaton of tens of kilobytes for each pattern, and a stranger's pull may
 //! hold thousands. This matches in time of the pattern's length times the text's, and builds none.

@@ -1,0 +1,280 @@
+//! A part's record: each of its stays in a node, with its faults and its last reading.
+//!
+//! Stays are stored, as JSON, so fields are only ever added. A part is put together from them when
+//! it is asked for, so the order in which nodes report a move does not matter.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use nodewell_proto::{Grade, Value};
+use serde::{Deserialize, Serialize};
+
+use super::input::clipped;
+use super::sighting::Sighting;
+
+const MAX_FAULTS: usize = 50;
+const MAX_READINGS: usize = 100;
+/// Two agents may both see a part that is moved, for as long as one takes to look again.
+const OVERLAP: SignedDuration = SignedDuration::from_mins(1);
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PartKind {
+    Drive,
+    Gpu,
+    Nic,
+}
+
+/// What is printed on a part, and where it sits. What is not known is empty.
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+pub struct Description {
+    pub kind: PartKind,
+    /// Of a NIC, the address that its maker gave the port. Of NVIDIA's GPUs, the UUID.
+    pub serial: String,
+    /// The number on the board of such a GPU.
+    pub board_serial: String,
+    pub model: String,
+    pub firmware: String,
+    pub size_bytes: Option<u64>,
+    /// The kernel's name for it.
+    pub name: String,
+    /// Its bay, its slot or its PCI address.
+    pub slot: String,
+}
+
+/// One time in one node.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stay {
+    pub node: String,
+    #[serde(flatten)]
+    pub description: Description,
+    /// As its checks have it.
+    pub identity: String,
+    pub first_seen: Timestamp,
+    pub last_seen: Timestamp,
+    /// When its node first reported without it.
+    pub removed: Option<Timestamp>,
+    /// Oldest first.
+    pub faults: Vec<PartFault>,
+    /// The last value of each thing that was measured.
+    pub reading: BTreeMap<String, Value>,
+    pub read_at: Option<Timestamp>,
+    /// The faults of the part that it replaced, which its node still shows in that place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) inherited: Vec<[String; 2]>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PartFault {
+    pub check: String,
+    pub key: String,
+    /// The worst that it reached, and what was last said of it at that grade.
+    pub grade: Grade,
+    pub summary: String,
+    pub since: Timestamp,
+    pub ended: Option<Timestamp>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Part {
+    /// As in its last stay.
+    #[serde(flatten)]
+    pub description: Description,
+    pub node: String,
+    pub state: PartState,
+    /// The worst of the faults that it has, or had when it was removed. `Unknown` if it was never read.
+    pub grade: Grade,
+    /// Oldest first.
+    pub stays: Vec<Stay>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PartState {
+    Fitted,
+    Removed,
+}
+
+impl PartKind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Drive => "drive",
+            Self::Gpu => "GPU",
+            Self::Nic => "NIC",
+        }
+    }
+}
+
+impl Description {
+    /// Such as "drive S64AN0 (PM9A3), nvme0 in bay 3".
+    pub fn in_words(&self) -> String {
+        let Self { kind, serial, model, name, slot, .. } = self;
+        let model = if model.is_empty() { String::new() } else { format!(" ({model})") };
+        let slot = if slot.is_empty() { String::new() } else { format!(" in {slot}") };
+        format!("{} {serial}{model}, {name}{slot}", kind.noun())
+    }
+}
+
+impl Stay {
+    /// `replaced` is the part that had its place.
+    pub(crate) fn begin(
+        node: &str,
+        seen: &Sighting,
+        at: Timestamp,
+        replaced: Option<&Self>,
+    ) -> Self {
+        let open = replaced.into_iter().flat_map(Self::open_faults);
+        Self {
+            node: node.to_owned(),
+            description: seen.description(),
+            identity: clipped(seen.identity),
+            first_seen: at,
+            last_seen: at,
+            removed: None,
+            faults: Vec::new(),
+            reading: BTreeMap::new(),
+            read_at: None,
+            inherited: open.map(|fault| [fault.check.clone(), fault.key.clone()]).collect(),
+        }
+    }
+
+    pub(crate) fn see(&mut self, seen: &Sighting, at: Timestamp) {
+        (self.description, self.identity) = (seen.description(), clipped(seen.identity));
+        self.last_seen = self.last_seen.max(at);
+        if seen.is_read {
+            self.read_at = Some(at);
+            for (key, value) in seen.readings() {
+                if self.reading.len() < MAX_READINGS || self.reading.contains_key(key) {
+                    let value =
+                        value.as_text().map_or_else(|| value.clone(), |it| clipped(it).into());
+                    self.reading.insert(clipped(key), value);
+                }
+            }
+        }
+        self.follow_faults(seen, at);
+    }
+
+    fn follow_faults(&mut self, seen: &Sighting, at: Timestamp) {
+        let is_held = |name: &[String; 2]| {
+            seen.faults().any(|(check, fault)| fault.latched && *name == [check, &fault.key])
+        };
+        self.inherited.retain(is_held);
+        let is_own =
+            |check: &str, key: &str| self.inherited.iter().all(|name| *name != [check, key]);
+        let own: Vec<_> =
+            seen.faults().filter(|(check, fault)| is_own(check, &fault.key)).collect();
+        for known in self.faults.iter_mut().filter(|known| known.ended.is_none()) {
+            if own.iter().all(|(check, fault)| (*check, &fault.key) != (&known.check, &known.key)) {
+                known.ended = Some(at);
+            }
+        }
+        for (check, fault) in own {
+            let (grade, summary) = (fault.grade(), clipped(&fault.summary));
+            let mut open = self.faults.iter_mut().filter(|known| known.ended.is_none());
+            match open.find(|known| known.check == check && known.key == fault.key) {
+                Some(known) if grade >= known.grade => {
+                    (known.grade, known.summary) = (grade, summary)
+                }
+                Some(_) => {}
+                None => {
+                    let (check, key) = (clipped(check), clipped(&fault.key));
+                    self.faults.push(PartFault {
+                        check,
+                        key,
+                        grade,
+                        summary,
+                        since: at,
+                        ended: None,
+                    });
+                }
+            }
+        }
+        // A sensor that warns every day must not push out the one failure.
+        while self.faults.len() > MAX_FAULTS {
+            let weight =
+                |&index: &usize| (self.faults[index].ended.is_none(), self.faults[index].grade);
+            self.faults.remove((0..self.faults.len()).min_by_key(weight).unwrap_or(0));
+        }
+    }
+
+    pub fn open_faults(&self) -> impl Iterator<Item = &PartFault> {
+        self.faults.iter().filter(|fault| fault.ended.is_none())
+    }
+
+    /// What a search finds it by, in lower case.
+    pub(crate) fn words(&self) -> String {
+        let Description { serial, board_serial, model, firmware, name, slot, .. } =
+            &self.description;
+        [serial, board_serial, model, firmware, name, slot, &self.node]
+            .map(|it| it.to_lowercase())
+            .join(" ")
+    }
+}
+
+impl Part {
+    /// Takes the stays of one serial. Those that overlap are of different parts that share it.
+    /// `is_online` tells of a node whose open stays surely still last.
+    pub(crate) fn all_of(mut stays: Vec<Stay>, is_online: impl Fn(&str) -> bool) -> Vec<Self> {
+        stays.sort_by_key(|stay| stay.first_seen);
+        let mut lives: Vec<Vec<Stay>> = Vec::new();
+        for stay in stays {
+            let may_precede = |last: &Stay| {
+                let (was, is) = (&last.description, &stay.description);
+                let has_ended = match last.removed {
+                    Some(_) => last.last_seen.duration_since(stay.first_seen) <= OVERLAP,
+                    None => !is_online(&last.node) && last.last_seen <= stay.first_seen,
+                };
+                // A GPU's model is as its node's driver or database names it.
+                has_ended
+                    && was.kind == is.kind
+                    && (is.kind != PartKind::Drive || was.model == is.model)
+            };
+            let free: Vec<_> =
+                (0..lives.len()).filter(|&it| lives[it].last().is_some_and(may_precede)).collect();
+            let in_its_node =
+                free.iter().find(|&&it| lives[it].last().is_some_and(|it| it.node == stay.node));
+            match (in_its_node, &free[..]) {
+                (Some(&life), _) | (None, &[life]) => lives[life].push(stay),
+                _ => lives.push(vec![stay]),
+            }
+        }
+        lives.into_iter().filter_map(Self::of).collect()
+    }
+
+    fn of(mut stays: Vec<Stay>) -> Option<Self> {
+        // A node that is off cannot tell that the part has left it.
+        for next in 1..stays.len() {
+            let moved = stays[next].first_seen;
+            stays[next - 1].removed.get_or_insert(moved);
+        }
+        let last = stays.last()?;
+        let faultless = if last.read_at.is_some() { Grade::Pass } else { Grade::Unknown };
+        Some(Self {
+            description: last.description.clone(),
+            node: last.node.clone(),
+            state: if last.removed.is_some() { PartState::Removed } else { PartState::Fitted },
+            grade: last.open_faults().map(|fault| fault.grade).max().unwrap_or(faultless),
+            stays,
+        })
+    }
+
+    /// The newest stay in which it could be read.
+    pub fn last_read(&self) -> Option<&Stay> {
+        self.stays.iter().rfind(|stay| stay.read_at.is_some())
+    }
+}

@@ -1,0 +1,191 @@
+//! The parts that one snapshot shows.
+
+use std::hash::{Hash, Hasher};
+
+use nodewell_assess::parts::is_for_work;
+use nodewell_proto::{Check, CheckId, DeviceClass, DiskProtocol, Facts, Fault, Snapshot, Value};
+
+use super::input::clipped;
+use super::part::{Description, PartKind, Stay};
+
+const MAX_PARTS: usize = 1_024;
+/// A network card's driver can take this long to load after a boot.
+const BOOT_SECONDS: u64 = 600;
+/// The record has these already, or they tell of the agent and not of the part.
+const NOT_READINGS: [&str; 8] =
+    ["model", "serial", "firmware", "size_bytes", "slot", "replace", "age_seconds", "stale"];
+
+/// Its serial is empty where the node does not show one.
+pub struct Sighting<'a> {
+    pub kind: PartKind,
+    pub serial: &'a str,
+    pub identity: &'a str,
+    /// Its health was measured in this sample.
+    pub is_read: bool,
+    name: &'a str,
+    model: &'a str,
+    firmware: &'a str,
+    size_bytes: Option<u64>,
+    slot: &'a str,
+    board_serial: &'a str,
+    checks: Vec<&'a Check>,
+}
+
+impl PartKind {
+    fn class(self) -> DeviceClass {
+        match self {
+            Self::Drive => DeviceClass::Disk,
+            Self::Gpu => DeviceClass::Gpu,
+            Self::Nic => DeviceClass::Net,
+        }
+    }
+}
+
+impl<'a> Sighting<'a> {
+    pub fn all(snapshot: &'a Snapshot) -> Vec<Self> {
+        let Some(facts) = &snapshot.facts else { return Vec::new() };
+        let mut all: Vec<_> =
+            drives(facts).chain(gpus(facts)).chain(nics(facts)).take(MAX_PARTS).collect();
+        for check in &snapshot.checks {
+            if let Some(part) = all.iter_mut().find(|part| part.has(check)) {
+                part.checks.push(check);
+            }
+        }
+        all
+    }
+
+    fn new(
+        kind: PartKind,
+        serial: &'a str,
+        identity: &'a str,
+        name: &'a str,
+        model: &'a str,
+    ) -> Self {
+        // Drivers show zeros or question marks where they have none.
+        let is_known = !serial.contains('?') && serial.contains(|c| !"0x: ".contains(c));
+        let serial = if is_known { serial.trim() } else { "" };
+        let (firmware, size_bytes, slot, board_serial, checks) = Default::default();
+        Self {
+            kind,
+            serial,
+            identity,
+            is_read: true,
+            name,
+            model,
+            firmware,
+            size_bytes,
+            slot,
+            board_serial,
+            checks,
+        }
+    }
+
+    /// Whether the check is about this part, or about a sensor or a link of it.
+    pub fn has(&self, check: &Check) -> bool {
+        match &check.device {
+            Some(device) => device.class() == self.kind.class() && device.identity == self.identity,
+            None => !self.identity.is_empty() && check.identity == self.identity,
+        }
+    }
+
+    pub fn description(&self) -> Description {
+        Description {
+            kind: self.kind,
+            serial: clipped(self.serial),
+            board_serial: clipped(self.board_serial),
+            model: clipped(self.model),
+            firmware: clipped(self.firmware),
+            size_bytes: self.size_bytes,
+            name: clipped(self.name),
+            slot: clipped(self.slot),
+        }
+    }
+
+    /// Each with the id of its check.
+    pub fn faults(&self) -> impl Iterator<Item = (&'a str, &'a Fault)> {
+        self.checks.iter().flat_map(|check| check.faults.iter().map(|fault| (&*check.id, fault)))
+    }
+
+    /// The evidence of its own checks. Its sensors would all have the same keys.
+    pub fn readings(&self) -> impl Iterator<Item = (&'a String, &'a Value)> {
+        let own = self.checks.iter().filter(|check| {
+            check.identity == self.identity
+                && (self.kind != PartKind::Drive || check.is(CheckId::DiskSmart))
+        });
+        own.flat_map(|check| &check.evidence).filter(|(key, _)| !NOT_READINGS.contains(&&***key))
+    }
+}
+
+/// It leaves out the numbers, which change with each sample.
+impl Hash for Sighting<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.serial, self.identity, self.name, self.firmware, self.is_read).hash(state);
+        self.faults().for_each(|(check, fault)| (check, &fault.key, fault.grade).hash(state));
+    }
+}
+
+fn drives(facts: &Facts) -> impl Iterator<Item = Sighting<'_>> {
+    // The others are volumes and sticks.
+    facts.disks.iter().filter(|disk| disk.protocol() != DiskProtocol::None).map(|disk| Sighting {
+        is_read: disk.smart.is_some(),
+        firmware: &disk.firmware,
+        size_bytes: disk.size_bytes,
+        slot: &disk.slot,
+        ..Sighting::new(PartKind::Drive, &disk.serial, &disk.identity, &disk.name, &disk.model)
+    })
+}
+
+fn gpus(facts: &Facts) -> impl Iterator<Item = Sighting<'_>> {
+    facts.gpus.iter().filter(|gpu| is_for_work(gpu.role())).map(|gpu| {
+        let dumped = facts.nvml.as_ref().and_then(|nvml| nvml.gpu(&gpu.pci_address));
+        Sighting {
+            is_read: !gpu.unresponsive,
+            firmware: &gpu.firmware,
+            size_bytes: gpu.vram_total_bytes,
+            slot: &gpu.pci_address,
+            board_serial: dumped.map_or("", |it| &it.serial),
+            ..Sighting::new(PartKind::Gpu, &gpu.serial, &gpu.identity, &gpu.name, &gpu.model)
+        }
+    })
+}
+
+fn nics(facts: &Facts) -> impl Iterator<Item = Sighting<'_>> {
+    let is_guest = facts.cpu.as_ref().is_some_and(|cpu| cpu.hypervisor);
+    facts.net_links.iter().filter(move |link| !is_guest && !link.detachable).map(|link| Sighting {
+        is_read: link.carrier.is_some(),
+        slot: &link.identity,
+        ..Sighting::new(
+            PartKind::Nic,
+            &link.permanent_address,
+            &link.identity,
+            &link.name,
+            &link.driver,
+        )
+    })
+}
+
+/// Whether a part whose serial the snapshot lacks may be in the node all the same.
+pub fn may_be_hidden(stay: &Stay, snapshot: &Snapshot, seen: &[Sighting]) -> bool {
+    let (Some(facts), Description { kind, name, .. }) = (&snapshot.facts, &stay.description) else {
+        return true;
+    };
+    // A drive's identity is its serial, so one that no longer tells that is known by its name.
+    let is_in_its_place = |other: &&Sighting| {
+        other.kind == *kind
+            && (other.identity == stay.identity || (*kind == PartKind::Drive && other.name == name))
+    };
+    if let Some(other) = seen.iter().find(is_in_its_place) {
+        return other.serial.is_empty();
+    }
+    // The agent misses what is gone, and says nothing of what it has reason to wait for.
+    let is_missed =
+        snapshot.checks.iter().any(|it| it.identity == stay.identity && !it.faults.is_empty());
+    let is_booting = facts.uptime_seconds.is_some_and(|uptime| uptime < BOOT_SECONDS);
+    let is_given_away = facts
+        .pci_devices
+        .iter()
+        .any(|card| card.passed_through && stay.identity.starts_with(&card.address));
+    facts.unlisted.iter().any(|list| list.class() == kind.class())
+        || is_given_away
+        || (*kind == PartKind::Nic && is_booting && !is_missed)
+}

@@ -1,0 +1,41 @@
+//! Each node's latest checks, for whoever exports them all.
+
+use std::sync::Arc;
+
+use nodewell_proto::Check;
+
+use super::views::NodeSummary;
+use crate::model::presence::State;
+use crate::model::report::Report;
+use crate::state::handle::Fleet;
+
+/// It holds the checks as they are stored, since a whole fleet's would not fit in memory.
+pub struct Readings {
+    pub node: NodeSummary,
+    report: Option<Arc<Report>>,
+    own: Vec<Check>,
+}
+
+impl Readings {
+    /// There are none unless the node is online. It is slow.
+    pub fn checks(&self) -> Vec<Check> {
+        let Some(report) = &self.report else { return Vec::new() };
+        let mut checks = report.decode().checks;
+        checks.extend(self.own.iter().cloned());
+        checks
+    }
+}
+
+impl Fleet {
+    /// By name.
+    pub fn readings(&self) -> Vec<Readings> {
+        let registry = self.registry();
+        let listed = registry.nodes.iter().filter(|(_, node)| node.is_listed());
+        let readings = listed.map(|(name, node)| Readings {
+            node: node.summary(name, &registry.ledger.silences),
+            report: node.report.clone().filter(|_| node.presence.state == State::Online),
+            own: node.fleet_checks().cloned().collect(),
+        });
+        readings.collect()
+    }
+}
