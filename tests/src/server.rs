@@ -28,7 +28,7 @@ impl Server {
     #[track_caller]
     pub fn start(command: &mut Command) -> Self {
         let state_dir = command.get_args().skip_while(|arg| *arg != "--state-dir").nth(1);
-        let state_dir = PathBuf::from(state_dir.unwrap());
+        let state_dir = command.get_current_dir().unwrap_or("".as_ref()).join(state_dir.unwrap());
         let mut daemon = Daemon::start(command);
         let url = daemon.wait_for_line("dashboard: ");
         Self { daemon, url, state_dir, http: http_client() }

@@ -17,9 +17,9 @@ export LAB_FILES
 trap 'rm -rf "$LAB_FILES"' EXIT
 chmod 755 "$LAB_FILES"
 
-install --strip -D -t "$LAB_FILES/bin" "${CARGO_TARGET_DIR:-target}"/debug/nodewell{,-agent}
+install --strip -D -t "$LAB_FILES/bin" "${CARGO_TARGET_DIR:-target}"/debug/nodewell{,-agent,-nvml-dump}
 PROFILE=dev "$packaging/build.sh" "$LAB_FILES/bin" static
 "$packaging/manuals.sh" "$LAB_FILES/bin"
 "$packaging/debian/build.sh" "$LAB_FILES/bin" "$LAB_FILES/debs"
 "$LABS/deployment/released.sh" "$LAB_FILES/released"
-(VM_STEADY_CLOCK=1 RUST_TEST_THREADS=4 with_cluster 2 "$@")
+(RUST_TEST_THREADS=4 with_cluster 2 "$@")

@@ -36,7 +36,10 @@ fn the_units_change_no_check_and_the_timer_brings_smart() {
 
     // The unit gives the agent the kernel's log, and changes nothing else.
     let differences = |one: &str, other: &str| Vec::from_iter(&report(one) ^ &report(other));
-    let of_the_log = ["kernel.log  pass [\"lost_records\"]", "kernel.log  unknown []"];
+    let of_the_log = [
+        "kernel.log  pass [\"lost_records\"]",
+        "kernel.log  unknown [\"hung_tasks\", \"tainted\"]",
+    ];
     assert_eq!(differences("inside", "outside"), of_the_log);
     for start in ["gpu.render card1 pass", "disk.space /home pass", "disk.filesystem / pass"] {
         assert!(has("inside", start), "no {start} in {:#?}", report("inside"));

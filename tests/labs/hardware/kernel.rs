@@ -37,7 +37,13 @@ static GUEST: LazyLock<Findings> = LazyLock::new(|| {
     let modules =
         ["e1000e", "ipmi_si", "ipmi_devintf", "crc32_generic", "rdma_rxe", "dummy", "scsi_debug"];
     let devices = ["e1000e,netdev=spare,romfile=", "ipmi-bmc-sim,id=bmc", "isa-ipmi-kcs,bmc=bmc"];
-    vm::run_with("kernel", &programs, &files, &modules, devices.map(|it| ["-d", it]).as_flattened())
+    vm::run_with(
+        "kernel",
+        &programs,
+        &files,
+        &modules,
+        &[&["-r"], devices.map(|it| ["-d", it]).as_flattened()].concat(),
+    )
 });
 
 fn faults(check: &Value) -> Vec<&str> {

@@ -134,8 +134,10 @@ fn virtio_gpu_has_a_render_node_and_bochs_has_none() {
 fn a_snapshot_is_graded_elsewhere_as_the_host_was() {
     let grades = |report: &Value| {
         let checks = report["checks"].as_array().unwrap().iter();
-        // The guest's load moves on between one run and the next.
-        let steady = checks.filter(|check| !check["id"].as_str().unwrap().starts_with("pressure."));
+        // The guest's load moves on between one run and the next, and root's snapshot has the log.
+        let steady = checks.filter(|check| {
+            !check["id"].as_str().unwrap().starts_with("pressure.") && check["id"] != "kernel.log"
+        });
         steady
             .map(|check| format!("{} {} {}", check["id"], check["subject"], check["grade"]))
             .collect::<Vec<_>>()

@@ -71,7 +71,9 @@ impl Bench {
         let built = binary("nodewell-agent");
         let path =
             format!("{}:{}", built.parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let mut script = Command::new(format!("{PACKAGING}/burn-in/burn-in.sh"));
+        // A shell cannot trap a signal that it was started to ignore, as under nohup.
+        let mut script = Command::new("env");
+        script.arg("--default-signal").arg(format!("{PACKAGING}/burn-in/burn-in.sh"));
         script.arg(seconds.to_string()).arg(self.disk()).current_dir(&self.work).env("PATH", path);
         script.envs([("MEMORY", "16M"), ("FILE_SIZE", "8M"), ("POLICY", "policy.toml")]);
         script.env("NODEWELL_AGENT_ROOT", self.host.root()).env("NODEWELL_AGENT_INTERVAL", "500ms");
