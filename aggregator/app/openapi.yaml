@@ -609,6 +609,33 @@ paths:
       summary: Remove caches
       parameters: [*repo, *workflow, *ref]
       responses: { default: *error, "200": { description: What was removed, content: { application/json: { schema: { type: object, properties: { removed: { type: integer }, freed_bytes: { type: integer } } } } } } }
+  /api/v1/repos:
+    get:
+      operationId: listRepos
+      summary: The repositories that are watched
+      responses:
+        default: *error
+        "200":
+          description: All of them
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [repos]
+                properties:
+                  repos:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, last_webhook_at]
+                      properties:
+                        name: { type: string }
+                        last_webhook_at: { type: [string, "null"], format: date-time, description: When a signed webhook last came since the start }
+  /api/v1/reload:
+    post:
+      operationId: reload
+      summary: Read the config file again, as SIGHUP does. A file that is refused raises the alarm `settings`
+      responses: { default: *error, "202": { description: The reload has begun } }
   /api/v1/webhooks/forge:
     post:
       operationId: takeWebhook

@@ -75,6 +75,12 @@ pub struct Monitor {
 }
 
 impl MonitorArgs {
+    /// Refuses what [`Monitor::start`] would, and samples nothing.
+    pub fn check(&self) -> anyhow::Result<()> {
+        open_root(self.root.as_deref())?;
+        self.assessor().map(drop)
+    }
+
     pub(crate) fn assessor(&self) -> anyhow::Result<Assessor> {
         let (policy, expectations) = self.policies()?.resolve();
         Ok(Assessor::new(policy, expectations))

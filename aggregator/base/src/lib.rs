@@ -18,6 +18,8 @@ pub mod sqlite;
 pub mod state_dir;
 pub mod systemd;
 pub mod text_file;
+#[cfg(feature = "tls")]
+pub mod tls;
 pub mod toml_file;
 pub mod units;
 

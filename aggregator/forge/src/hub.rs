@@ -8,11 +8,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::{Api, escape};
+use crate::audit::{Problem, Usage, may_post};
+use crate::clean_up::SourceBranch;
 use crate::error::optional;
-use crate::gitea_teams;
-use crate::markdown::one_line;
+use crate::markdown::shortened;
 use crate::writers::Writers;
-use crate::{Comment, Pull, Result, State, Status, User};
+use crate::{Comment, Forge, NewPull, Pull, Result, State, Status, User};
 
 /// GitHub reads the one and Gitea the other.
 pub const LARGE_PAGES: &str = "per_page=100&limit=100";
@@ -24,7 +25,6 @@ pub struct Hub {
     pub api: Api,
     /// `repos/OWNER/NAME`
     pub repo: String,
-    pub has_gitea_teams: bool,
     writers: Writers,
 }
 
@@ -64,7 +64,12 @@ struct CommentJson {
     id: u64,
     user: Option<User>,
     body: Option<String>,
-    created_at: Timestamp,
+    /// A review has none until it is submitted.
+    #[serde(alias = "submitted_at")]
+    created_at: Option<Timestamp>,
+    updated_at: Option<Timestamp>,
+    /// Only a review has one.
+    state: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -78,16 +83,26 @@ struct StatusJson {
     target_url: Option<String>,
 }
 
+pub fn is_write(mode: &str) -> bool {
+    matches!(mode, "write" | "admin" | "owner")
+}
+
 impl PullJson {
     pub fn is_open(&self) -> bool {
         self.state == "open"
+    }
+
+    fn own_branch(&self) -> Option<&str> {
+        let (head, base) = (self.head.repo.as_ref()?, self.base.repo.as_ref()?);
+        // Gitea gives a full ref for a pull that has no branch.
+        (head.id == base.id && !self.head.branch.starts_with("refs/")).then_some(&self.head.branch)
     }
 }
 
 impl Hub {
     pub fn new(api: Api, escaped_project: &str) -> Self {
         let repo = format!("repos/{escaped_project}");
-        Self { api, repo, has_gitea_teams: false, writers: Writers::default() }
+        Self { api, repo, writers: Writers::default() }
     }
 
     pub async fn check(&self) -> Result<()> {
@@ -95,7 +110,7 @@ impl Hub {
     }
 
     /// `order` is how this forge is asked for the oldest first.
-    pub async fn open_pulls(&self, order: &str) -> Result<Vec<Pull>> {
+    pub async fn open_pulls(&self, forge: &dyn Forge, order: &str) -> Result<Vec<Pull>> {
         let path = format!("{}/pulls?state=open&{order}&{LARGE_PAGES}", self.repo);
         // Gitea lists a pull that it cannot load as null.
         let listed = self.api.list_changing::<Option<PullJson>>(&path).await?.into_iter().flatten();
@@ -103,14 +118,14 @@ impl Hub {
         let mut pulls = Vec::new();
         // A pull whose commits are gone has no head.
         for pull in by_number.into_values().filter(|pull| !pull.head.sha.is_empty()) {
-            pulls.push(self.describe(pull).await?);
+            pulls.push(self.describe(forge, pull).await?);
         }
         Ok(pulls)
     }
 
-    pub async fn open_pull(&self, id: &str) -> Result<Option<Pull>> {
+    pub async fn open_pull(&self, forge: &dyn Forge, id: &str) -> Result<Option<Pull>> {
         match optional(self.pull(id).await)? {
-            Some(pull) if pull.is_open() => self.describe(pull).await.map(Some),
+            Some(pull) if pull.is_open() => self.describe(forge, pull).await.map(Some),
             Some(_) => Ok(None),
             // A token that has lost its access is told the same.
             None => self.check().await.map(|()| None),
@@ -125,11 +140,15 @@ impl Hub {
         format!("{}/pulls/{}", self.repo, escape(id))
     }
 
-    async fn describe(&self, pull: PullJson) -> Result<Pull> {
+    async fn describe(&self, forge: &dyn Forge, pull: PullJson) -> Result<Pull> {
+        let own_branch = pull.own_branch().map(str::to_owned);
         let author = pull.user.unwrap_or_default();
-        let is_writer = async |user| self.writers.include(user, self.can_write(user)).await;
+        let is_writer = async |user| self.writers.include(user, forge.can_write(user)).await;
         let author_can_write = match (&pull.head.repo, &pull.base.repo) {
-            (Some(head), Some(base)) if head.id == base.id => is_writer(&author).await?,
+            // GitHub tells no App's permission, but only a writer can have pushed this branch.
+            (Some(head), Some(base)) if head.id == base.id => {
+                author.is_app || is_writer(&author).await?
+            }
             (Some(fork), _) => is_writer(&author).await? && is_writer(&fork.owner).await?,
             (None, _) => false,
         };
@@ -140,6 +159,7 @@ impl Hub {
             base_ref: format!("refs/heads/{}", pull.base.branch),
             head_ref: format!("refs/pull/{}/head", pull.number),
             head: pull.head.sha,
+            own_branch,
             author: author.clone(),
             author_can_write,
             is_draft: pull.draft.unwrap_or(false),
@@ -147,15 +167,77 @@ impl Hub {
         })
     }
 
-    pub async fn can_write(&self, user: &User) -> Result<bool> {
-        // Gitea's stand-ins for deleted and built-in accounts.
-        if user.id <= 0 {
-            return Ok(false);
-        }
-        let path = format!("{}/collaborators/{}/permission", self.repo, escape(&user.login));
+    /// By the user's mode on the repository as a whole.
+    pub async fn can_write(&self, login: &str) -> Result<bool> {
+        Ok(self.permission(login).await?.as_deref().is_some_and(is_write))
+    }
+
+    pub async fn permission(&self, login: &str) -> Result<Option<String>> {
+        let path = format!("{}/collaborators/{}/permission", self.repo, escape(login));
         let found = optional(self.api.get::<Value>(&path).await)?.unwrap_or_default();
-        Ok(found["permission"].as_str().is_some_and(gitea_teams::is_write)
-            || self.has_gitea_teams && gitea_teams::has_writer(&self.api, &self.repo, user).await?)
+        Ok(found["permission"].as_str().map(str::to_owned))
+    }
+
+    pub async fn account(&self) -> Result<String> {
+        Ok(self.api.get::<User>("user").await?.login)
+    }
+
+    /// The repository's own settings.
+    pub async fn settings(&self) -> Result<Value> {
+        self.api.get(&self.repo).await
+    }
+
+    pub async fn branch(&self, name: &str) -> Result<Value> {
+        self.api.get(&format!("{}/branches/{}", self.repo, escape(name))).await
+    }
+
+    /// Each of the two strings is what the token needs for that.
+    pub async fn audit_writes(
+        &self,
+        usage: Usage<'_>,
+        [to_set_status, to_comment]: [&str; 2],
+    ) -> Result<Vec<Problem>> {
+        let (api, repo, mut problems) = (&self.api, &self.repo, Vec::new());
+        // GitHub says "not found" to an account that may only read.
+        if self.settings().await?["permissions"]["push"] != true
+            || !may_post(api, &format!("{repo}/statuses/{}", "0".repeat(40))).await?
+        {
+            let advice = format!("Give the account write access, and its token {to_set_status}.");
+            problems.push(Problem::fatal("the token cannot set a status", advice));
+        }
+        if usage.takes_commands && !may_post(api, &format!("{repo}/issues/0/comments")).await? {
+            let advice = format!("Give the token {to_comment}.");
+            problems.push(Problem::fatal("the token cannot comment on a pull", advice));
+        }
+        Ok(problems)
+    }
+
+    pub async fn create_pull(
+        &self,
+        NewPull { branch, base, title, description }: &NewPull<'_>,
+    ) -> Result<String> {
+        let body = json!({ "head": branch, "base": base, "title": title, "body": description });
+        let made: PullJson = self.api.post(&format!("{}/pulls", self.repo), body).await?;
+        Ok(made.number.to_string())
+    }
+
+    /// `setting` is the repository's key that asks for merged branches to be deleted.
+    pub async fn source_branch(&self, id: &str, setting: &str) -> Result<Option<SourceBranch>> {
+        let pull = self.pull(id).await?;
+        let Some(name) = pull.own_branch() else { return Ok(None) };
+        let (settings, branch) = (self.settings().await?, self.branch(name).await?);
+        let head = branch["commit"]["sha"].as_str().or(branch["commit"]["id"].as_str());
+        Ok(Some(SourceBranch {
+            name: name.to_owned(),
+            head: head.unwrap_or_default().to_owned(),
+            is_permanent: branch["protected"] == true || settings["default_branch"] == name,
+            is_to_be_deleted: settings[setting] == true,
+            base: pull.base.branch.clone(),
+        }))
+    }
+
+    pub async fn retarget(&self, pull: &str, branch: &str) -> Result<()> {
+        self.api.send(Method::PATCH, &self.pull_path(pull), json!({ "base": branch })).await
     }
 
     pub async fn statuses(&self, commit: &str) -> Result<Vec<Status>> {
@@ -191,7 +273,7 @@ impl Hub {
         let body = json!({
             "context": status.context,
             "state": state,
-            "description": one_line(&description, LONGEST_DESCRIPTION),
+            "description": shortened(&description, LONGEST_DESCRIPTION),
             "target_url": status.url,
         });
         let path = format!("{}/statuses/{}", self.repo, escape(commit));
@@ -201,14 +283,23 @@ impl Hub {
     /// `query` is empty where the list has no pages.
     pub async fn comments(&self, pull: &str, query: &str) -> Result<Vec<Comment>> {
         let path = format!("{}/issues/{}/comments?{query}", self.repo, escape(pull));
-        let comment = |json: CommentJson| Comment {
-            id: json.id,
-            author: json.user.unwrap_or_default(),
-            text: json.body.unwrap_or_default(),
-            created_at: json.created_at,
+        let mut written: Vec<CommentJson> = self.api.list(&path).await?;
+        let path = format!("{}/reviews?{LARGE_PAGES}", self.pull_path(pull));
+        written.extend(self.api.list(&path).await?);
+        // Gitea shows an administrator the reviews that are still being written.
+        written.retain(|it| !matches!(it.state.as_deref(), Some("PENDING" | "REQUEST_REVIEW")));
+        let comment = |json: CommentJson| {
+            Some(Comment {
+                id: json.id,
+                is_review: json.state.is_some(),
+                author: json.user.unwrap_or_default(),
+                text: json.body.unwrap_or_default(),
+                // Gitea's `submitted_at` is when the review was begun.
+                created_at: json.state.and(json.updated_at).or(json.created_at)?,
+            })
         };
-        let mut comments: Vec<_> = self.api.list(&path).await?.into_iter().map(comment).collect();
-        comments.sort_by_key(|comment| comment.id);
+        let mut comments: Vec<_> = written.into_iter().filter_map(comment).collect();
+        comments.sort_by_key(|comment| (comment.created_at, comment.id));
         Ok(comments)
     }
 

@@ -2,13 +2,15 @@
 //!
 //! It knows nothing of runs or git. No call tries again: its error says whether and when to.
 
+pub mod audit;
+pub mod clean_up;
 pub mod markdown;
+pub mod setup;
 pub mod webhook;
 
 mod api;
 mod error;
 mod gitea;
-mod gitea_teams;
 mod github;
 mod gitlab;
 mod hub;
@@ -18,7 +20,9 @@ mod settings;
 mod writers;
 
 pub use error::Error;
-pub use model::{Comment, Landing, Marked, Place, Pull, Reviews, State, Status, User};
+pub use model::{
+    Comment, Landing, Marked, NewPull, Place, Pull, Reviews, State, Status, Style, User,
+};
 pub use settings::{Kind, Location};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -36,10 +40,11 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
     /// Whether the forge answers, and shows the repository to our token.
     async fn check(&self) -> Result<()>;
 
-    /// Names the teams whose members may write, but count as strangers since they are hidden.
-    async fn hidden_teams(&self) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
+    /// The name of the token's account.
+    async fn account(&self) -> Result<String>;
+
+    /// Tries the token's rights, and reads the branch's rules. It changes nothing.
+    async fn audit(&self, usage: audit::Usage<'_>) -> Result<Vec<audit::Problem>>;
 
     /// All of them, oldest first, or an error: never a part.
     async fn open_pulls(&self) -> Result<Vec<Pull>>;
@@ -47,8 +52,14 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
     /// `None` unless it is open.
     async fn open_pull(&self, id: &str) -> Result<Option<Pull>>;
 
-    /// Whether it has the reviews and other services' checks that its base requires. It costs several requests.
-    async fn reviews(&self, pull: &Pull) -> Result<Reviews>;
+    /// Gives the new pull's id.
+    async fn create_pull(&self, pull: &NewPull<'_>) -> Result<String>;
+
+    /// Whether it meets its base's rules, which the account itself bypasses. It costs several requests.
+    async fn reviews(&self, pull: &Pull, style: Style) -> Result<Reviews>;
+
+    /// Whether the pull's base names exactly this status among its required ones.
+    async fn requires(&self, pull: &Pull, context: &str) -> Result<bool>;
 
     /// Asks the forge each time, so that access that was taken away is gone at once.
     async fn can_write(&self, user: &User) -> Result<bool>;
@@ -58,11 +69,18 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
 
     async fn set_status(&self, commit: &str, place: &Place, status: &Status) -> Result<()>;
 
-    /// What people wrote on a pull, oldest first.
+    /// What people wrote on a pull, the texts of reviews too, oldest first.
     async fn comments(&self, pull: &str) -> Result<Vec<Comment>>;
 
     async fn comment(&self, pull: &str, markdown: &str) -> Result<()>;
 
     /// Marks the pull merged, or closes it where the forge cannot. It is safe to repeat.
     async fn mark_merged(&self, pull: &str, landing: &Landing) -> Result<Marked>;
+
+    /// `None` for a pull from a fork.
+    async fn source_branch(&self, pull: &str) -> Result<Option<clean_up::SourceBranch>>;
+
+    async fn retarget(&self, pull: &str, branch: &str) -> Result<()>;
+
+    async fn delete_branch(&self, branch: &str) -> Result<()>;
 }

@@ -25,6 +25,16 @@ pub fn one_line(text: &str, most: usize) -> String {
     line.chars().take(most - 1).chain(['…']).collect()
 }
 
+/// As [`one_line`], but it leaves out the middle, since a reason ends in its cause.
+pub fn shortened(text: &str, most: usize) -> String {
+    let line: Vec<_> = one_line(text, usize::MAX).chars().collect();
+    if line.len() <= most {
+        return line.into_iter().collect();
+    }
+    let (start, end) = (most / 4, most - most / 4 - 1);
+    line[..start].iter().chain(&['…']).chain(&line[line.len() - end..]).collect()
+}
+
 fn longest_run_of_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
@@ -43,5 +53,6 @@ mod tests {
     fn a_line_is_cut_by_characters() {
         assert_eq!(one_line("äää\nööö", 5), "äää …");
         assert_eq!(one_line("äää\nö", 5), "äää ö");
+        assert_eq!(shortened("paused: errors: the cause", 16), "paus…: the cause");
     }
 }

@@ -1,7 +1,7 @@
 //! What the three forges have in common.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pull {
@@ -13,6 +13,8 @@ pub struct Pull {
     /// The full name under which the base's repository serves the head. It may lag behind `head`.
     pub head_ref: String,
     pub head: String,
+    /// The short name of its branch, unless that is in a fork.
+    pub own_branch: Option<String>,
     pub author: User,
     /// It may be some minutes old. On a fork that is someone else's, they must be able to write too.
     pub author_can_write: bool,
@@ -21,10 +23,43 @@ pub struct Pull {
     pub activity: String,
 }
 
+impl Pull {
+    /// Whether a person with write access opened it from a branch of the repository itself.
+    pub fn is_teams_own(&self) -> bool {
+        self.author_can_write && self.own_branch.is_some() && !self.author.is_app
+    }
+
+    pub(crate) fn base_branch(&self) -> &str {
+        self.base_ref.strip_prefix("refs/heads/").unwrap_or(&self.base_ref)
+    }
+}
+
+/// Both branches are the repository's own, by their short names.
+pub struct NewPull<'a> {
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub description: &'a str,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct User {
     pub id: i64,
     pub login: String,
+    /// A GitHub App, such as Dependabot.
+    #[serde(default, rename = "type", deserialize_with = "is_bot")]
+    pub is_app: bool,
+}
+
+fn is_bot<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Ok(String::deserialize(deserializer)? == "Bot")
+}
+
+/// What the queue's commits are like.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    pub is_squashed: bool,
+    pub is_signed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,15 +77,28 @@ impl Reviews {
         Self::Unmet(format!("it has {approvals} of {required} required approvals"))
     }
 
+    pub(crate) fn unmet(why: &str) -> Self {
+        Self::Unmet(why.to_owned())
+    }
+
     pub(crate) fn changes_requested() -> Self {
-        Self::Unmet("a reviewer has asked for changes".to_owned())
+        Self::unmet("a reviewer has asked for changes")
+    }
+
+    /// The first that is unmet. `next` costs requests, so it is awaited only if this is met.
+    pub(crate) async fn and(
+        self,
+        next: impl Future<Output = crate::Result<Self>>,
+    ) -> crate::Result<Self> {
+        if self == Self::Met { next.await } else { Ok(self) }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Comment {
-    /// A later comment has a higher one.
+    /// A later comment has a higher one. Reviews are numbered apart, from when they were begun.
     pub id: u64,
+    pub is_review: bool,
     pub author: User,
     pub text: String,
     pub created_at: Timestamp,
@@ -102,4 +150,6 @@ pub enum Marked {
     Closed,
     /// It has commits that did not land, so it stays open.
     LeftOpen,
+    /// An open issue blocks it, so the forge will neither mark it nor close it.
+    Blocked,
 }

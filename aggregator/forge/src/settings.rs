@@ -5,12 +5,14 @@ use std::sync::Arc;
 use reqwest::Url;
 use secrecy::SecretString;
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::Forge;
 use crate::api::{Api, escape};
 use crate::gitea::Gitea;
 use crate::github::GitHub;
 use crate::gitlab::GitLab;
+use crate::setup::Admin;
+use crate::{Error, Forge};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,6 +21,50 @@ pub enum Kind {
     Gitea,
     Forgejo,
     GitLab,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Forgejo, Self::Gitea, Self::GitLab, Self::GitHub];
+
+    /// As the config file has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GitHub => "github",
+            Self::Gitea => "gitea",
+            Self::Forgejo => "forgejo",
+            Self::GitLab => "gitlab",
+        }
+    }
+
+    /// Asks the host for each forge's own route, with no token. `None` if it has none of them.
+    pub async fn detect(remote: &str) -> Result<Option<Self>, String> {
+        let host = web_address(remote).and_then(|url| url.host_str().map(str::to_owned));
+        if host.is_some_and(|host| is_githubs_own(&host)) {
+            return Ok(Some(Self::GitHub));
+        }
+        for kind in Self::ALL {
+            let api = Api::new(Location::new(kind, remote, None, None)?.api, &"".into())?;
+            let path = match kind {
+                Self::GitHub => "meta",
+                Self::Forgejo => "../forgejo/v1/version",
+                Self::Gitea | Self::GitLab => "version",
+            };
+            match api.get::<Value>(path).await {
+                Ok(_) => return Ok(Some(kind)),
+                // A private instance asks for a login, but only on a route that it has.
+                Err(Error::Denied(why)) if kind != Self::Forgejo && asks_for_login(&why) => {
+                    return Ok(Some(kind));
+                }
+                Err(Error::Unavailable(why)) if why.starts_with("cannot reach") => return Err(why),
+                Err(_) => {}
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn asks_for_login(refusal: &str) -> bool {
+    ["gave 401", "Only signed in user"].iter().any(|words| refusal.contains(words))
 }
 
 #[derive(Clone, Debug)]
@@ -84,15 +130,27 @@ impl Location {
 
     /// Sends nothing yet.
     pub fn connect(&self, token: &SecretString) -> Result<Arc<dyn Forge>, String> {
+        Ok(self.client(token)?)
+    }
+
+    pub fn connect_as_admin(&self, token: &SecretString) -> Result<Arc<dyn Admin>, String> {
+        Ok(self.client(token)?)
+    }
+
+    fn client(&self, token: &SecretString) -> Result<Arc<dyn Client>, String> {
         let api = Api::new(self.api.clone(), token)?;
         let parts: Vec<_> = self.project.split('/').map(escape).collect();
         Ok(match self.kind {
             Kind::GitHub => Arc::new(GitHub::new(api, &parts.join("/"), &self.project)),
             Kind::Gitea | Kind::Forgejo => Arc::new(Gitea::new(api, &parts.join("/"))),
-            Kind::GitLab => Arc::new(GitLab::new(api, &escape(&self.project))),
+            Kind::GitLab => Arc::new(GitLab::new(api, &self.project)),
         })
     }
 }
+
+trait Client: Forge + Admin {}
+
+impl<T: Forge + Admin> Client for T {}
 
 fn parse_api_url(text: &str) -> Result<Url, String> {
     let is_plain = |url: &Url| {
@@ -118,12 +176,16 @@ fn web_address(remote: &str) -> Option<Url> {
     Url::parse(&format!("https://{host}/{}", path.trim_start_matches('/'))).ok()
 }
 
+fn is_githubs_own(host: &str) -> bool {
+    host == "github.com" || host.ends_with(".ghe.com")
+}
+
 /// `folder` is empty, or ends with a slash.
 fn usual_api(kind: Kind, web: &Url, folder: &str) -> Url {
     let mut api = web.clone();
     let host = web.host_str().unwrap_or_default();
     let version = match kind {
-        Kind::GitHub if host == "github.com" || host.ends_with(".ghe.com") => {
+        Kind::GitHub if is_githubs_own(host) => {
             let _ = api.set_host(Some(&format!("api.{host}")));
             ""
         }

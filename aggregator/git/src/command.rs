@@ -13,6 +13,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::error::{Error, ErrorKind};
+use crate::refusal::refusal;
 use crate::remote::Remote;
 use crate::sha::Sha;
 use crate::stall::{MAX_STALL, until_stalled};
@@ -175,7 +176,10 @@ impl<'a> Git<'a> {
         let output = output.map_err(cannot_run)?;
         match output.status.code() {
             Some(code) if expected_codes.contains(&code) => Ok(output),
-            Some(_) => Err(Error::new(ErrorKind::Failed, self.complaint(&output))),
+            Some(_) => Err(match refusal(&String::from_utf8_lossy(&output.stderr)) {
+                Some(why) => Error::new(ErrorKind::Refused, self.redact(why)),
+                None => Error::new(ErrorKind::Failed, self.complaint(&output)),
+            }),
             None => Err(Error::new(ErrorKind::NotRun, self.complaint(&output))),
         }
     }
@@ -186,8 +190,15 @@ impl<'a> Git<'a> {
             stderr.trim().lines().map(str::trim).take_while(|line| !line.is_empty()).take(3);
         let words =
             lines.map(|line| line.trim_start_matches("fatal: ")).collect::<Vec<_>>().join("; ");
+        if words.is_empty() {
+            format!("git ended with {}", output.status)
+        } else {
+            self.redact(words)
+        }
+    }
+
+    fn redact(&self, words: String) -> String {
         match self.remote {
-            _ if words.is_empty() => format!("git ended with {}", output.status),
             Some(remote) => remote.redact(&words),
             None => words,
         }

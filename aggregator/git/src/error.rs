@@ -15,6 +15,8 @@ pub struct Error {
 pub enum ErrorKind {
     /// Git ran, and ended with an error.
     Failed,
+    /// The remote took the login, and then refused the push, as a protection or a hook does.
+    Refused,
     /// It could not be started, or a signal ended it.
     NotRun,
     /// It made no progress, or went over its time limit.

@@ -21,6 +21,33 @@ impl Remote {
             Git::with_remote(Path::new("/"), self).args(["ls-remote", "--heads", "origin"]);
         Ok(listing.time_limit(PROBE_TIME_LIMIT).text().await?.lines().count())
     }
+
+    /// The short name of the branch that its `HEAD` names, if that has a commit.
+    pub async fn default_branch(&self) -> Result<Option<String>, Error> {
+        let listing = Git::with_remote(Path::new("/"), self).args([
+            "ls-remote",
+            "--symref",
+            "origin",
+            "HEAD",
+        ]);
+        let listing = listing.time_limit(PROBE_TIME_LIMIT).text().await?;
+        let name = listing
+            .lines()
+            .find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+        Ok(name.map(str::to_owned))
+    }
+
+    /// Shows whether it takes a push from us at all. Nothing is sent.
+    pub async fn try_push(&self) -> Result<(), Error> {
+        let scratch = crate::trees::scratch_repository().await?;
+        let pushing = Git::with_remote(scratch.path(), self).args([
+            "push",
+            "--dry-run",
+            "origin",
+            ":refs/nodewell/none",
+        ]);
+        pushing.time_limit(PROBE_TIME_LIMIT).run().await
+    }
 }
 
 impl Mirror {

@@ -3,6 +3,7 @@
 mod bounds;
 mod checkout;
 mod command;
+mod committer;
 mod error;
 mod exchange;
 mod history;
@@ -12,16 +13,19 @@ mod merge;
 mod mirror;
 mod objects;
 mod refs;
+mod refusal;
 mod remote;
 mod sha;
 mod squash;
 mod stall;
 mod submodules;
+mod trees;
 mod update;
 mod working_tree;
 
 pub use self::bounds::bound_mirrors;
 pub use self::checkout::{CheckedOut, CheckoutRequest};
+pub use self::committer::Committer;
 pub use self::error::{CheckoutError, Error, ErrorKind};
 pub use self::merge::{Author, Authored, Conflict, MergeResult, NewCommit};
 pub use self::mirror::Mirror;

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use crate::committer::Committer;
 use crate::error::Error;
 use crate::mirror::Mirror;
 use crate::sha::Sha;
 
-const COMMITTER: (&str, &str) = ("nodewell", "nodewell@localhost");
 const MAX_FILES_NAMED: usize = 10;
 const MAX_COMMITS_READ: &str = "--max-count=250";
 /// A message is an argument, and the kernel refuses one of 128 KiB.
@@ -136,16 +136,21 @@ impl Mirror {
     }
 
     pub async fn commit(&self, commit: NewCommit<'_>) -> Result<Sha, Error> {
+        self.commit_as(&Committer::default(), commit).await
+    }
+
+    pub async fn commit_as(
+        &self,
+        committer: &Committer,
+        commit: NewCommit<'_>,
+    ) -> Result<Sha, Error> {
         let NewCommit { tree, parents, message, author, unix_seconds } = commit;
-        let (name, email) = author.map_or(COMMITTER, |it| (&it.name, &it.email));
         let date = format!("@{unix_seconds} +0000");
         let message = message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].replace('\0', "");
-        let id = self
-            .git()
-            .envs([("GIT_AUTHOR_NAME", name), ("GIT_AUTHOR_EMAIL", email)])
-            .envs([("GIT_COMMITTER_NAME", COMMITTER.0), ("GIT_COMMITTER_EMAIL", COMMITTER.1)])
+        let id = committer
+            .commit_tree(self.git(), author)
             .envs([("GIT_AUTHOR_DATE", &*date), ("GIT_COMMITTER_DATE", &*date)])
-            .args(["commit-tree", "-m", &message])
+            .args(["-m", &message])
             .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
             .args([tree.as_str()]);
         id.sha().await

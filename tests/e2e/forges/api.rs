@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use nodewell_forge::{
-    Error, Forge, Kind, Landing, Location, Marked, Place, Reviews, State, Status,
-};
-use nodewell_tests::forges::{Brand, PROJECT, READER, StandIn, TOKEN, Trouble, WRITER};
+use nodewell_forge::clean_up;
+use nodewell_forge::{Error, Forge, Kind, Landing, Location, Marked, Place, State, Status};
+use nodewell_tests::forges::{APP, Brand, PROJECT, READER, StandIn, TOKEN, Trouble, WRITER};
 use nodewell_tests::install_tls_provider;
 
 use super::on_both;
@@ -18,13 +17,13 @@ fn connect(stand_in: &StandIn, token: &str) -> Arc<dyn Forge> {
     location.connect(&token.into()).unwrap()
 }
 
-fn with_client(brand: Brand, test: impl AsyncFnOnce(&StandIn, &dyn Forge)) {
+pub fn with_client(brand: Brand, test: impl AsyncFnOnce(&StandIn, &dyn Forge)) {
     let stand_in = StandIn::start(brand);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(test(&stand_in, &*connect(&stand_in, TOKEN)));
 }
 
-fn status(context: &str, state: State) -> Status {
+pub fn status(context: &str, state: State) -> Status {
     Status { context: context.into(), state, description: "🚀 é\n".repeat(100), url: None }
 }
 
@@ -125,54 +124,6 @@ fn a_status_reads_back_with_whose_fault_it_was() {
 }
 
 #[test]
-fn required_reviews_count_however_they_are_required() {
-    for (brand, uses_ruleset) in
-        [(Brand::GitHub, false), (Brand::GitHub, true), (Brand::GitLab, false)]
-    {
-        with_client(brand, async |stand_in, forge| {
-            stand_in.world().open(WRITER, "a");
-            let pull = forge.open_pulls().await.unwrap().remove(0);
-            for (required, approvals, has_changes_requested, is_met) in [
-                (0, 0, false, true),
-                (2, 1, false, false),
-                (2, 2, false, true),
-                (2, 2, true, false),
-            ] {
-                {
-                    let mut world = stand_in.world();
-                    (world.required_approvals, world.uses_ruleset) = (required, uses_ruleset);
-                    world.pull(1).approvals = approvals;
-                    world.pull(1).has_changes_requested = has_changes_requested;
-                }
-                let reviews = forge.reviews(&pull).await.unwrap();
-                assert_eq!(reviews == Reviews::Met, is_met, "{brand:?} {uses_ruleset} {reviews:?}");
-            }
-        });
-    }
-}
-
-#[test]
-fn another_services_required_check_must_pass_on_github() {
-    for uses_ruleset in [false, true] {
-        with_client(Brand::GitHub, async |stand_in, forge| {
-            stand_in.world().open(WRITER, "a");
-            stand_in.world().uses_ruleset = uses_ruleset;
-            let pull = forge.open_pulls().await.unwrap().remove(0);
-            for (check, is_met) in [
-                (("nodewell/queue", None), true),
-                (("scan / all", None), false),
-                (("scan / all", Some("failure")), false),
-                (("scan / all", Some("success")), true),
-            ] {
-                stand_in.world().required_check = Some(check);
-                let reviews = forge.reviews(&pull).await.unwrap();
-                assert_eq!(reviews == Reviews::Met, is_met, "{check:?} {reviews:?}");
-            }
-        });
-    }
-}
-
-#[test]
 fn a_squashed_pull_is_closed_unless_it_has_moved_on() {
     on_both(|brand| {
         with_client(brand, async |stand_in, forge| {
@@ -200,5 +151,78 @@ fn gitlab_takes_no_orders_from_our_comments_and_its_own_notes_give_none() {
         forge.comment("1", "/merge\nthe log:\r\n/merge").await.unwrap();
         assert_eq!(forge.comments("1").await.unwrap().len(), 1);
         assert_eq!(stand_in.world().quick_actions, [""; 0]);
+    });
+}
+
+#[test]
+fn an_apps_pull_from_the_repository_itself_is_no_strangers_and_not_the_teams_own() {
+    with_client(Brand::GitHub, async |stand_in, forge| {
+        [APP, WRITER, APP].into_iter().for_each(|author| _ = stand_in.world().open(author, "a"));
+        stand_in.world().pull(3).fork = Some(READER);
+        let pulls = forge.open_pulls().await.unwrap();
+        let trust = Vec::from_iter(pulls.iter().map(|it| (it.author_can_write, it.is_teams_own())));
+        assert_eq!(trust, [(true, false), (true, true), (false, false)]);
+    });
+}
+
+#[test]
+fn writes_to_githubs_own_host_are_a_second_apart() {
+    with_client(Brand::GitHub, async |stand_in, _| {
+        let root = stand_in.api_url.trim_end_matches("/api/v3");
+        let location = Location::new(Kind::GitHub, "", Some(root), Some(PROJECT)).unwrap();
+        let started = std::time::Instant::now();
+        for _ in 0..3 {
+            let (forge, place) =
+                (location.connect(&TOKEN.into()).unwrap(), Place::Pull("1".into()));
+            forge.set_status("a", &place, &status("ci", State::Pending)).await.unwrap();
+        }
+        assert!(started.elapsed().as_secs() >= 2);
+    });
+}
+
+#[test]
+fn gitlab_shows_a_pending_statuss_new_text_and_a_forks_statuses() {
+    with_client(Brand::GitLab, async |stand_in, forge| {
+        let pull = Place::Pull(stand_in.world().open(READER, "a").to_string());
+        stand_in.world().comment(1, READER, "<!-- nodewell statuses --> all passed");
+        for text in ["it waits", "it is being tested", "it is being tested"] {
+            let status =
+                Status { description: text.into(), ..status("nodewell/queue", State::Pending) };
+            forge.set_status("a", &pull, &status).await.unwrap();
+            assert_eq!(forge.statuses("a").await.unwrap(), [status]);
+            let notes = stand_in.world().answers(1);
+            assert!(notes.len() == 1 && notes[0].contains(text), "{notes:?}");
+        }
+        let states = Vec::from_iter(stand_in.world().statuses.iter().map(|it| it.state.clone()));
+        assert_eq!(states, ["pending", "canceled", "pending"]);
+    });
+}
+
+#[test]
+fn a_landed_pulls_children_are_retargeted_before_its_branch_is_deleted() {
+    on_both(|brand| {
+        for (deletes, branch_head, child_base, is_kept) in [
+            (true, "a", "main", false),
+            (false, "a", "main", true),
+            (true, "newer", "change-1", true),
+        ] {
+            with_client(brand, async |stand_in, forge| {
+                {
+                    let mut world = stand_in.world();
+                    let [_, child] = ["a", "b"].map(|head| world.open(WRITER, head));
+                    world.pull(child).base = "change-1".into();
+                    world.branches.insert("change-1".into(), branch_head.into());
+                    world.deletes_merged_branches = deletes;
+                }
+                let landing = Landing { head: "a".into(), commit: "c".into(), is_squashed: true };
+                forge.mark_merged("1", &landing).await.unwrap();
+                for _ in 0..2 {
+                    clean_up::after_landing(forge, "1", &landing).await.unwrap();
+                }
+                let world = stand_in.world();
+                assert_eq!((&*world.pulls[1].base, world.pulls[1].is_closed), (child_base, false));
+                assert_eq!(world.branches.contains_key("change-1"), is_kept);
+            });
+        }
     });
 }

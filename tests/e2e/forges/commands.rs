@@ -60,7 +60,8 @@ fn a_strangers_pull_runs_only_at_the_commit_that_a_writer_names() {
         hosted.say(pull, READER, &format!("/nodewell queue {head}"));
         hosted.say(pull, WRITER, &format!("/nodewell approve {}", &head[..12]));
         hosted.forge.wait_for_answer(pull, "needs its commit's full id");
-        let answers = hosted.forge.world().answers(pull);
+        let mut answers = hosted.forge.world().answers(pull);
+        answers.retain(|it| !it.contains("The statuses of"));
         assert!(answers.len() == 2 && answers[0].contains("@reader Only someone with write"));
 
         let newer = hosted.commit_to(pull, &head);
@@ -99,7 +100,7 @@ fn a_comment_queues_a_pull_which_lands_after_its_review_and_is_closed() {
         assert_eq!(hosted.forge.world().count_answered(504), 1);
         assert_eq!(hosted.tip(), hosted.base);
 
-        hosted.forge.world().pull(pull).approvals = 1;
+        hosted.forge.world().pull(pull).approvers = vec![WRITER];
         hosted.say(pull, WRITER, &format!("/nodewell queue {}", &head[..7]));
         let answer = hosted.forge.wait_for_answer(pull, "Landed as");
         assert!(answer.contains(&hosted.tip()) && hosted.forge.world().pull(pull).is_closed);
@@ -156,7 +157,7 @@ fn a_pull_that_returns_to_a_base_gets_that_bases_status_back() {
     repo.git(&["switch", "--quiet", "main"]);
     let _server = hosted.rig.serve(&PULLS);
     for (base, status) in [("main", "Failed"), ("fixed", "Passed"), ("main", "Failed")] {
-        hosted.forge.world().pull(pull).base = base;
+        hosted.forge.world().pull(pull).base = base.to_owned();
         hosted.forge.wait_for_status(&head, CI, status);
     }
 }
@@ -234,7 +235,7 @@ fn a_reviews_webhook_releases_a_queued_pull_before_the_next_poll() {
     let server = hosted.rig.serve(&["--pulls", "--trust-pulls", "--poll=1h"]);
     server.cli(&["queue", "add", "acme/app", "1"]).exits(0);
     server.entry_says("1", "it lacks a required review");
-    hosted.forge.world().pull(pull).approvals = 1;
+    hosted.forge.world().pull(pull).approvers = vec![WRITER];
     assert_eq!(send_webhook(&server, "pull_request_review", "between us", "{}"), 204);
     server.entry_ends_as("1", "landed");
 }

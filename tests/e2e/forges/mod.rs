@@ -2,9 +2,11 @@
 
 mod api;
 mod commands;
+mod connect;
 mod outbox;
 mod plain;
 mod pulls;
+mod rules;
 mod settings;
 
 use nodewell_tests::Server;

@@ -64,7 +64,7 @@ fn pulls_that_wait_for_a_review_are_asked_about_one_at_a_time() {
     assert!((1..=polls / 4 + 1).contains(&lookups), "{lookups} lookups in {polls} polls");
 
     // A review shows in the list of pulls, so this one need not wait for its turn.
-    hosted.forge.world().pull(12).approvals = 1;
+    hosted.forge.world().pull(12).approvers = vec![WRITER];
     hosted.say(12, WRITER, "Approved.");
     server.entry_ends_as("12", "landed");
 }
@@ -79,4 +79,27 @@ fn a_pull_that_cannot_be_fetched_is_an_alarm_and_holds_up_no_push() {
     server.ends_as(&server.run_id("ci", &hosted.rig.repo.commit()), "success");
     hosted.forge.world().pull(pull).is_closed = true;
     wait_until("the alarm to end", || !has_alarm());
+}
+
+#[test]
+fn a_command_in_a_review_counts_and_a_removal_leaves_the_pull_green_unless_the_queue_is_required() {
+    let hosted = Hosted::new(Brand::GitHub, ON_PULLS);
+    hosted.forge.world().required_approvals = 1;
+    let (pull, head) = hosted.open_pull(WRITER);
+    let _server = hosted.rig.serve(&PULLS);
+    hosted.forge.wait_for_status(&head, CI, "Passed");
+    for (required, state) in [(None, "success"), (Some(("nodewell/queue", None)), "pending")] {
+        {
+            let mut world = hosted.forge.world();
+            world.required_check = required;
+            world.comment(pull, WRITER, &format!("Fine.\n/nodewell queue {head}"));
+            world.notes.last_mut().unwrap().is_review = true;
+        }
+        hosted.forge.wait_for_status(&head, "nodewell/queue", "required review");
+        hosted.say(pull, WRITER, "/nodewell remove");
+        assert_eq!(
+            hosted.forge.wait_for_status(&head, "nodewell/queue", "Not queued").state,
+            state
+        );
+    }
 }

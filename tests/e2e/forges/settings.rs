@@ -7,10 +7,16 @@ use nodewell_tests::{finish, nodewell};
 use super::{Hosted, PASSES};
 
 #[test]
-fn a_wrong_forge_key_is_named_without_reading_any_secret() {
+fn config_check_names_a_wrong_key_and_each_file_that_serve_would_refuse() {
     let rig = Rig::new(ShellBackend);
+    std::fs::write(rig.path("token"), "made-up").unwrap();
     for (keys, code, words) in [
-        ("forge = 'gitea'\ntoken_file = 'absent'", 0, "is valid"),
+        ("forge = 'gitea'\ntoken_file = 'token'", 0, "is valid"),
+        ("forge = 'gitea'\ntoken_env = 'A'", 0, "is not checked"),
+        ("forge = 'gitea'\ntoken_file = 'absent'", 1, "cannot read"),
+        ("committer = 'CI'", 1, "`committer`: expected a name and an address"),
+        ("signing_key_file = 'token'", 1, "needs `committer`"),
+        ("committer = 'CI <ci@example.com>'\nsigning_key_file = 'token'", 1, "cannot sign with"),
         ("forge = 'bitbucket'", 1, "`forgejo`"),
         ("forge = 'gitea'", 1, "needs `token_file` or `token_env`"),
         ("token_file = 'a'\ntoken_env = 'A'", 1, "not both"),
@@ -25,6 +31,12 @@ fn a_wrong_forge_key_is_named_without_reading_any_secret() {
         finish(check.args(["config", "check"]).arg(rig.path("nodewell.toml")))
             .exits(code)
             .says(words);
+    }
+    for key in ["tls_cert", "agent_policy", "agent_expect", "kubeconfig"] {
+        rig.set_config(&format!("{key} = 'token'\n[[repo]]\nurl = 'http://127.0.0.1:1/acme/app'"));
+        finish(nodewell().args(["config", "check"]).arg(rig.path("nodewell.toml")))
+            .exits(1)
+            .says("/token");
     }
 }
 

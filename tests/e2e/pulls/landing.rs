@@ -155,7 +155,7 @@ fn errors_that_are_not_the_codes_pause_the_queue_with_an_alarm_until_they_end() 
     server.cli(&["cancel", &run]).exits(0);
     server.ends_as(&run, "cancelled");
     open_gate(&rig);
-    assert!(server.entry_says("1", "main is protected")["reason"].to_string().contains("paused"));
+    assert!(server.entry_says("1", "paused")["reason"].to_string().contains("main is protected"));
     let is_alarmed = || server.text("/metrics").contains("runs.queue:acme/app");
     wait_until("the alarm", is_alarmed);
     set_hook(&rig, "");
@@ -166,7 +166,7 @@ fn errors_that_are_not_the_codes_pause_the_queue_with_an_alarm_until_they_end() 
 #[test]
 fn nothing_lands_on_a_base_whose_tests_we_cannot_see() {
     let rig = rig("on: push\nsteps: [{run: ':'}]");
-    rig.repo.pull("1", &[(".nodewell/workflows/own.yml", CI)]);
+    rig.repo.pull("1", &[("a", "")]);
     let server = serve(&rig);
     queue(&server, &["1"]);
     server.entry_says("1", "main requires no workflow");
@@ -195,4 +195,34 @@ fn an_aggregator_without_the_queue_runs_its_share_of_a_batch_while_that_is_there
     server.cli(&["queue", "add", "acme/app", "1"]).exits(3).says("queue = false");
     rig.repo.git(&["update-ref", "-d", "refs/nodewell/batches/x/main"]);
     server.ends_as(&id, "cancelled");
+}
+
+#[test]
+fn a_repositorys_first_workflow_gates_the_pull_that_adds_it() {
+    let rig = rig("on: asked\nsteps: [{run: ':'}]");
+    rig.repo.pull("1", &[("a", "")]);
+    rig.repo.pull("2", &[(".nodewell/workflows/first.yml", CI), ("bad", "")]);
+    rig.repo.pull("3", &[(".nodewell/workflows/first.yml", CI)]);
+    let server = serve(&rig);
+    queue(&server, &["1", "2"]);
+    assert!(server.entry_ends_as("2", "ejected").contains("step \"test\" failed"));
+    queue(&server, &["3"]);
+    server.entry_ends_as("1", "landed");
+    assert_eq!(subjects_on_main(&rig)[1..], ["change (#3)", "change (#1)"]);
+}
+
+#[test]
+fn a_remote_that_refuses_every_push_pauses_the_queue_until_it_is_mended() {
+    let rig = rig(CI);
+    set_hook(
+        &rig,
+        r"test $ref != refs/heads/main || { printf '\n***\n\nmain is frozen\n'; exit 1; }",
+    );
+    ["1", "2"].into_iter().for_each(|id| drop(rig.repo.pull(id, &[(id, "")])));
+    let server = serve(&rig);
+    queue(&server, &["1", "2"]);
+    let alarm = "is paused: every push is refused: cannot push to refs/heads/main: main is frozen";
+    wait_until("an alarm", || server.text("/api/v1/alarms").contains(alarm));
+    set_hook(&rig, "");
+    ["1", "2"].into_iter().for_each(|id| drop(server.entry_ends_as(id, "landed")));
 }

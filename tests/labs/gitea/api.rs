@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use nodewell_forge::audit::Usage;
 use nodewell_forge::{
-    Error, Forge, Kind, Landing, Location, Marked, Place, Reviews, State, Status, User,
+    Error, Forge, Kind, Landing, Location, Marked, Place, Reviews, State, Status, Style, User,
 };
 use nodewell_tests::wait_until;
 use serde_json::json;
@@ -68,7 +69,7 @@ fn the_client_reads_and_writes_what_gitea_shows() {
         (bot, "REQUEST_CHANGES", false),
     ] {
         project.review(who, &opened[0], verdict);
-        let reviews = runtime.block_on(forge.reviews(&pulls[0])).unwrap();
+        let reviews = runtime.block_on(forge.reviews(&pulls[0], Style::default())).unwrap();
         assert_eq!(reviews == Reviews::Met, is_met, "{verdict}: {reviews:?}");
     }
 
@@ -80,16 +81,11 @@ fn the_client_reads_and_writes_what_gitea_shows() {
         (&["absent"], false),
     ] {
         let rule = json!({ "enable_status_check": true, "status_check_contexts": patterns });
-        project.call(root, "PATCH", "/branch_protections/main", rule);
-        let reviews = runtime.block_on(forge.reviews(&pulls[0])).unwrap();
+        project.protect(rule);
+        let reviews = runtime.block_on(forge.reviews(&pulls[0], Style::default())).unwrap();
         assert_eq!(reviews == Reviews::Met, is_met, "{patterns:?}: {reviews:?}");
     }
-    project.call(
-        root,
-        "PATCH",
-        "/branch_protections/main",
-        json!({ "enable_status_check": false }),
-    );
+    project.protect(json!({ "enable_status_check": false }));
 
     project.clone.git(&["switch", "--quiet", "main"]);
     let commit = project.clone.write("c", "c").write("d", "d").commit();
@@ -102,6 +98,9 @@ fn the_client_reads_and_writes_what_gitea_shows() {
     assert_eq!(mark(2, &opened[0].head), Marked::LeftOpen);
     assert_eq!([mark(2, &opened[2].head), mark(2, &opened[2].head)], [Marked::Merged; 2]);
     assert_eq!(project.wait_until_merged(&opened[2])["merge_commit_sha"], commit);
+    let issue = project.block(&opened[3]);
+    assert_eq!(mark(3, &opened[3].head), Marked::Blocked);
+    project.close(issue);
     project.allow_manual_merge(false);
     assert_eq!(mark(3, &opened[3].head), Marked::Closed);
     assert_eq!(runtime.block_on(forge.open_pulls()).unwrap().len(), 2);
@@ -114,16 +113,18 @@ fn a_team_that_may_write_code_counts_once_the_account_can_see_into_it() {
         let units = json!({ "repo.code": code, "repo.issues": "write", "repo.pulls": "write" });
         let (team, member) = (project.add_team(name, units), project.add_account(name));
         project.join(team, &member);
-        (team, User { id: 1, login: member.login })
+        (team, User { id: 1, login: member.login, is_app: false })
     });
     let (forge, runtime) = (connect(&project, &project.bot), Runtime::new().unwrap());
-    let reader = User { id: 1, login: project.reader.login.clone() };
+    let reader = User { id: 1, login: project.reader.login.clone(), is_app: false };
     let writers =
         || [&coder.1, &triager.1, &reader].map(|it| runtime.block_on(forge.can_write(it)).unwrap());
     assert_eq!(writers(), [false; 3]);
-    assert_eq!(runtime.block_on(forge.hidden_teams()).unwrap(), ["coders"]);
+    let audit =
+        || runtime.block_on(forge.audit(Usage { takes_commands: true, queue: None })).unwrap();
+    assert!(matches!(&audit()[..], [hidden] if hidden.summary.contains("the team coders")));
 
     [coder.0, triager.0].into_iter().for_each(|team| project.join(team, &project.bot));
     assert_eq!(writers(), [true, false, false]);
-    assert_eq!(runtime.block_on(forge.hidden_teams()).unwrap(), [""; 0]);
+    assert_eq!(audit(), []);
 }

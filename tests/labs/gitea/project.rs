@@ -55,16 +55,22 @@ impl Gitea {
         let email = format!("{login}@example.com");
         let user = json!({ "username": login, "email": email, "password": PASSWORD, "must_change_password": false });
         self.call(root, "POST", "admin/users", user);
-        let by_password = Account { login: login.clone(), token: PASSWORD.into() };
-        let wanted = json!({ "name": "lab", "scopes": ["write:repository", "write:issue", "read:organization"] });
+        let token =
+            self.add_token(&login, &["write:repository", "write:issue", "read:organization"]);
+        Account { login, token }
+    }
+
+    fn add_token(&self, login: &str, scopes: &[&str]) -> String {
+        let by_password = Account { login: login.to_owned(), token: PASSWORD.into() };
+        let wanted = json!({ "name": scopes.join(" "), "scopes": scopes });
         let made = self.call(&by_password, "POST", &format!("users/{login}/tokens"), wanted);
-        Account { login, token: made["sha1"].as_str().unwrap().into() }
+        made["sha1"].as_str().unwrap().into()
     }
 }
 
 impl Project {
-    /// `main` starts with what `fill` writes, and then moves only by the bot.
-    pub fn new(owner: &str, required_approvals: u32, fill: impl FnOnce(&Repo)) -> Self {
+    /// A private repository of a private organisation, with no commit and no collaborator.
+    pub fn empty(owner: &str) -> Self {
         let variable = |name| std::env::var(name).expect("run `tests/lab.sh gitea`");
         let gitea = Gitea { url: variable("GITEA_URL"), http: http_client() };
         let health = format!("{}/api/healthz", gitea.url);
@@ -72,13 +78,18 @@ impl Project {
         let root = Account { login: "root".into(), token: variable("GITEA_ADMIN_TOKEN") };
         let [bot, writer, reader] = ["bot", "writer", "reader"]
             .map(|role| gitea.add_account(&root, format!("{owner}-{role}")));
-        gitea.call(&root, "POST", "orgs", json!({ "username": owner }));
+        gitea.call(&root, "POST", "orgs", json!({ "username": owner, "visibility": "private" }));
         let repo = json!({ "name": "app", "private": true, "default_branch": "main" });
         gitea.call(&root, "POST", &format!("orgs/{owner}/repos"), repo);
 
         let (name, dir) = (format!("{owner}/app"), TempDir::new().unwrap());
         let (url, clone) = (format!("{}/{name}.git", gitea.url), Repo::new(dir.path(), "clone"));
-        let project = Self { name, url, bot, writer, reader, root, clone, dir, gitea };
+        Self { name, url, bot, writer, reader, root, clone, dir, gitea }
+    }
+
+    /// `main` starts with what `fill` writes, and then moves only by the bot.
+    pub fn new(owner: &str, required_approvals: u32, fill: impl FnOnce(&Repo)) -> Self {
+        let project = Self::empty(owner);
         let Self { bot, writer, reader, root, .. } = &project;
         for (who, permission) in [(bot, "admin"), (writer, "write"), (reader, "read")] {
             let path = format!("/collaborators/{}", who.login);
@@ -114,6 +125,14 @@ impl Project {
     #[track_caller]
     pub fn get(&self, path: &str) -> Value {
         self.call(&self.root, "GET", path, Value::Null)
+    }
+
+    pub fn protect(&self, rules: Value) {
+        self.call(&self.root, "PATCH", "/branch_protections/main", rules);
+    }
+
+    pub fn add_token(&self, who: &Account, scopes: &[&str]) -> String {
+        self.gitea.add_token(&who.login, scopes)
     }
 
     pub fn add_account(&self, role: &str) -> Account {
@@ -186,6 +205,21 @@ impl Project {
     pub fn review(&self, who: &Account, pull: &OpenedPull, verdict: &str) {
         let review = json!({ "event": verdict, "body": "Read." });
         self.call(who, "POST", &format!("/pulls/{}/reviews", pull.id), review);
+    }
+
+    /// Gives the number of a new issue that blocks the pull.
+    pub fn block(&self, pull: &OpenedPull) -> u64 {
+        let number =
+            self.call(&self.writer, "POST", "/issues", json!({ "title": "First this" }))["number"]
+                .take();
+        let issue =
+            json!({ "owner": self.name.replace("/app", ""), "repo": "app", "index": number });
+        self.call(&self.writer, "POST", &format!("/issues/{}/dependencies", pull.id), issue);
+        number.as_u64().unwrap()
+    }
+
+    pub fn close(&self, issue: u64) {
+        self.call(&self.writer, "PATCH", &format!("/issues/{issue}"), json!({ "state": "closed" }));
     }
 
     pub fn tip(&self) -> String {

@@ -1,18 +1,16 @@
 //! The life of pulls on a protected branch, with the aggregator between Gitea and the cluster.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 use std::process::Command;
 
 use nodewell_tests::runs::IMAGE;
-use nodewell_tests::{Finished, Server, finish, nodewell, wait_for, wait_until};
+use nodewell_tests::{Finished, finish, nodewell, wait_until};
 use serde_json::{Value, json};
 
-use crate::project::{OpenedPull, Project};
+use crate::aggregator::{ON_THE_SHELL, PASSES, serve, write_private};
+use crate::project::Project;
 
 const NAMESPACE: &str = "merge-queue";
 const SECRET: &str = "for-main-alone";
-const WEBHOOK_SECRET: &str = "between-gitea-and-us";
 
 const LINT: &str = "
 on: {pull: {}}
@@ -33,67 +31,6 @@ fn kubectl(args: &[&str]) -> Finished {
     finish(Command::new("kubectl").args(["--namespace", NAMESPACE]).args(args))
 }
 
-fn write_private(project: &Project, name: &str, content: &str) -> PathBuf {
-    let path = project.dir.path().join(name);
-    std::fs::write(&path, content).unwrap();
-    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).unwrap();
-    path
-}
-
-/// Starts the aggregator, and has Gitea send it webhooks.
-fn serve(project: &Project, settings: &str) -> Server {
-    write_private(project, "forge.token", &project.bot.token);
-    write_private(project, "webhook.secret", WEBHOOK_SECRET);
-    let config = format!(
-        "pulls = true\npublic_url = 'http://ci.test'\n{settings}\n[[repo]]\nurl = '{}'\n\
-         forge = 'gitea'\ntoken_file = 'forge.token'\nwebhook_secret_file = 'webhook.secret'",
-        project.url
-    );
-    let mut command = Server::command(&project.dir.path().join("state"));
-    command.arg("--no-agent").arg("--config").arg(write_private(project, "nodewell.toml", &config));
-    let server = Server::start(&mut command);
-    let url = format!("{}/api/v1/webhooks/forge", server.url);
-    let hook = json!({
-        "type": "gitea",
-        "active": true,
-        "events": ["push", "pull_request"],
-        "config": { "url": url, "content_type": "json", "secret": WEBHOOK_SECRET },
-    });
-    project.call(&project.bot, "POST", "/hooks", hook);
-    server
-}
-
-impl Project {
-    #[track_caller]
-    fn wait_for_status(&self, pull: &OpenedPull, context: &str, state: &str, text: &str) -> Value {
-        wait_for(&format!("{context} to be {state} and say {text:?}"), || {
-            let statuses = self.get(&format!("/commits/{}/status", pull.head))["statuses"].take();
-            let status = statuses.as_array()?.iter().find(|it| it["context"] == context)?;
-            let is_it = status["status"] == state && status["description"].as_str()?.contains(text);
-            is_it.then(|| status.clone())
-        })
-    }
-
-    #[track_caller]
-    fn assert_ejected(&self, pull: &OpenedPull, parts: &[&str]) {
-        let comment = wait_for("the comment of an ejection", || {
-            let comments = self.get(&format!("/issues/{}/comments", pull.id));
-            let own =
-                comments.as_array()?.iter().find(|it| it["user"]["login"] == self.bot.login)?;
-            own["body"].as_str().map(String::from)
-        });
-        for part in parts.iter().chain(&["left the merge queue", "/nodewell queue"]) {
-            assert!(comment.contains(part), "no {part:?} in:\n{comment}");
-        }
-        self.wait_for_status(pull, "nodewell/queue", "failure", "");
-        assert_eq!(self.get(&format!("/pulls/{}", pull.id))["state"], "open");
-    }
-
-    fn queue(&self, pull: &OpenedPull) {
-        self.comment(&self.writer, pull, &format!("/nodewell queue {}", pull.head));
-    }
-}
-
 #[test]
 fn pulls_land_only_through_the_queue_and_each_ejection_says_why() {
     let project = Project::new("queue", 0, |repo| {
@@ -109,7 +46,7 @@ fn pulls_land_only_through_the_queue_and_each_ejection_says_why() {
     let settings = format!(
         "kubeconfig = 'kubeconfig'\nsecrets = 'secrets.toml'\ndefault_image = '{IMAGE}'\npoll = '2s'"
     );
-    let server = serve(&project, &settings);
+    let server = serve(&project, &settings, "");
     let base = project.tip();
 
     // The pre-flight of the first pull waits until the test lets it go on.
@@ -172,16 +109,17 @@ fn pulls_land_only_through_the_queue_and_each_ejection_says_why() {
 #[test]
 fn webhooks_alone_carry_a_strangers_pull_through_approval_and_review() {
     let project = Project::new("hooks", 1, |repo| {
-        repo.workflow("ci", "{on: {pull: {}}, steps: [{run: 'true'}]}");
+        repo.workflow("ci", PASSES);
     });
     let writer = &project.writer;
-    let _server = serve(&project, "poll = '1h'\nexecutor = 'shell'\ntrust_pulls = true");
+    let _server = serve(&project, &format!("poll = '1h'\n{ON_THE_SHELL}"), "");
     let pull = project.open_pull_from_fork();
     project.wait_for_status(&pull, "nodewell/pull/ci", "pending", "/nodewell approve");
     project.comment(writer, &pull, &format!("/nodewell approve {}", pull.head));
     project.wait_for_status(&pull, "nodewell/pull/ci", "success", "Passed");
 
-    project.review(writer, &pull, "APPROVED");
-    project.queue(&pull);
+    let review =
+        json!({ "event": "APPROVED", "body": format!("Thanks.\n/nodewell queue {}", pull.head) });
+    project.call(writer, "POST", &format!("/pulls/{}/reviews", pull.id), review);
     assert_eq!(project.wait_until_merged(&pull)["merge_commit_sha"], project.tip());
 }

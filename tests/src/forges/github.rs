@@ -1,22 +1,65 @@
-//! GitHub's REST API as Enterprise Server has it, and the one GraphQL query that is used.
+//! GitHub's REST API.
 
 use serde_json::{Value, json};
 
 use super::http::{Call, Reply};
 use super::world::{can_write, id_of, time};
-use super::{BOT, StatusRecord, World};
+use super::{ADMIN, APP, BOT, READER, StatusRecord, WRITER, World, github_graphql};
 
 const PAGE: usize = 30;
 
 pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
     let ok = |body| Reply::new(200, body);
     let path = match call.path[..] {
-        ["graphql"] if call.method == "POST" => return Some(ok(reviews(world, call))),
-        ["v3", "repos", "acme", "app", ref rest @ ..] => rest,
+        ["graphql"] if call.method == "POST" => {
+            return Some(ok(github_graphql::answer(world, call)));
+        }
+        ["user"] => return Some(ok(user(if call.is_admin { ADMIN } else { BOT }))),
+        ["users", login] => return Some(ok(user(login))),
+        // The one team has the writer.
+        ["orgs", "acme", "teams", "core", "memberships", WRITER]
+        | ["teams", "7", "memberships", WRITER] => {
+            return Some(ok(json!({ "role": "member", "state": "active" })));
+        }
+        ["repos", "acme", "app", ref rest @ ..] => rest,
         _ => return None,
     };
     Some(match (call.method, path) {
-        ("GET", []) => ok(repo(None)),
+        ("GET", []) => {
+            let mut whole = repo(None);
+            whole["default_branch"] = "main".into();
+            whole["delete_branch_on_merge"] = world.deletes_merged_branches.into();
+            whole["permissions"] = json!({ "admin": call.is_admin, "push": true, "pull": true });
+            ok(whole)
+        }
+        ("POST", ["pulls"]) => {
+            let number = world.open_from(call.text("head")?, call.text("base")?);
+            Reply::new(201, pull(world, number))
+        }
+        ("GET", ["pulls", number, "files"]) => {
+            let files = world.pull(world.find_pull(number)?).files.iter();
+            call.page(PAGE, files.map(|name| json!({ "filename": name })))
+        }
+        ("GET", ["pulls", number, "reviews"]) => {
+            let reviews =
+                world.notes_on(world.find_pull(number)?).filter(|(_, note)| note.is_review);
+            // They are numbered apart from comments.
+            let reviews = (1..).zip(reviews).map(|(id, (_, note)): (u64, _)| {
+                json!({ "id": id, "user": user(note.author), "body": note.text, "state": "COMMENTED", "submitted_at": note.created_at })
+            });
+            call.page(PAGE, reviews)
+        }
+        ("GET", ["activity"]) => {
+            let pull = world.pulls.iter().find(|pull| call.asks_for("ref", &pull.branch))?;
+            ok(json!([{ "activity_type": "push", "after": pull.head, "actor": user(pull.author) }]))
+        }
+        ("DELETE", ["git", "refs", "heads", name @ ..]) => {
+            world.delete_branch(&name.join("/"))?;
+            Reply::new(204, Value::Null)
+        }
+        ("GET", ["rulesets", "1"]) => ok(
+            json!({ "id": 1, "current_user_can_bypass": if world.cannot_bypass { "never" } else { "always" } }),
+        ),
         ("GET", ["pulls"]) => {
             let mut open = world.open_pulls();
             if !call.asks_for("direction", "asc") {
@@ -27,16 +70,26 @@ pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
         ("GET" | "PATCH", ["pulls", number]) => {
             let number = world.find_pull(number)?;
             world.pull(number).is_closed |= call.body["state"] == "closed";
+            if let Some(base) = call.text("base") {
+                world.pull(number).base = base;
+            }
             let mut whole = pull(world, number);
             (whole["merged"], whole["comments"]) =
                 (false.into(), world.notes_on(number).count().into());
             ok(whole)
         }
         ("GET", ["collaborators", login, "permission"]) => {
-            ok(json!({ "permission": if can_write(id_of(login)?) { "write" } else { "read" } }))
+            let permission = match id_of(login) {
+                _ if *login == BOT && world.lacks_access => "none",
+                Some(id) if can_write(id) => "write",
+                _ if *login == READER => "read",
+                // That is so for every App.
+                _ => "none",
+            };
+            ok(json!({ "permission": permission }))
         }
         ("GET", ["issues", number, "comments"]) => {
-            let comments = world.notes_on(world.find_pull(number)?).map(|(id, note)| {
+            let comments = world.notes_on(world.find_pull(number)?).filter(|(_, note)| !note.is_review).map(|(id, note)| {
                 json!({ "id": id, "user": user(note.author), "body": note.text, "created_at": note.created_at })
             });
             call.page(PAGE, comments)
@@ -56,7 +109,11 @@ pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
         ("GET", ["branches", name]) => {
             let required = world.required_check.filter(|_| !world.uses_ruleset);
             let checks = json!({ "contexts": Vec::from_iter(required.map(|it| it.0)) });
-            ok(json!({ "name": name, "protection": { "required_status_checks": checks } }))
+            let (head, is_main) = (world.branches.get(*name).cloned(), *name == "main");
+            let commit = json!({ "sha": head.or(is_main.then(|| "0".repeat(40)))? });
+            ok(
+                json!({ "name": name, "commit": commit, "protected": is_main, "protection": { "required_status_checks": checks } }),
+            )
         }
         ("GET", ["commits", _, "check-runs"]) => {
             let asked = world.required_check.filter(|it| call.asks_for("check_name", it.0));
@@ -73,14 +130,21 @@ pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
                 json!({ "type": "deletion" }),
                 json!({ "type": "pull_request", "parameters": parameters }),
             ];
-            call.page(PAGE, rules.into_iter().filter(|_| world.uses_ruleset))
+            let mut rules: Vec<_> = rules
+                .into_iter()
+                .filter(|_| world.uses_ruleset)
+                .chain(world.rules.clone())
+                .collect();
+            rules.iter_mut().for_each(|rule| rule["ruleset_id"] = 1.into());
+            call.page(PAGE, rules)
         }
+        ("GET", ["rules", "branches", _]) => ok(json!([])),
         _ => return None,
     })
 }
 
 fn user(login: &str) -> Value {
-    json!({ "id": id_of(login).unwrap_or(99), "login": login })
+    json!({ "id": id_of(login).unwrap_or(99), "login": login, "type": if login == APP { "Bot" } else { "User" } })
 }
 
 fn repo(fork: Option<&str>) -> Value {
@@ -100,12 +164,13 @@ fn pull(world: &World, number: usize) -> Value {
         "draft": false,
         "updated_at": time(pull.updated_at),
         "base": { "ref": pull.base, "sha": "0".repeat(40), "repo": repo(None) },
-        "head": { "ref": format!("change-{number}"), "sha": pull.head, "repo": repo(pull.fork) },
+        "head": { "ref": pull.branch, "sha": pull.head, "repo": repo(pull.fork) },
     })
 }
 
 fn set_status(world: &mut World, commit: &str, call: &Call<'_>) -> Option<Reply> {
-    let (state, description) = (call.text("state")?, call.text("description").unwrap_or_default());
+    let (state, description) =
+        (call.text("state").unwrap_or_default(), call.text("description").unwrap_or_default());
     let is_valid = ["error", "failure", "pending", "success"].contains(&state.as_str())
         && description.chars().count() <= 140
         && description.chars().all(|c| c.len_utf8() < 4)
@@ -117,25 +182,4 @@ fn set_status(world: &mut World, commit: &str, call: &Call<'_>) -> Option<Reply>
         (commit.to_owned(), call.text("context")?, call.text("target_url"));
     world.statuses.push(StatusRecord { commit, context, state, description, url, branch: None });
     Some(Reply::new(201, json!({ "id": world.statuses.len() })))
-}
-
-fn reviews(world: &World, call: &Call<'_>) -> Value {
-    let asked = &call.body["variables"];
-    let number = world.find_pull(&asked["number"].to_string());
-    let Some(number) = number.filter(|_| asked["owner"] == "acme" && asked["name"] == "app") else {
-        return json!({ "data": { "repository": null }, "errors": [{ "message": "Could not resolve" }] });
-    };
-    let pull = &world.pulls[number - 1];
-    let decision = match world.required_approvals {
-        0 => None,
-        _ if world.uses_ruleset => None,
-        _ if pull.has_changes_requested => Some("CHANGES_REQUESTED"),
-        required if pull.approvals < required => Some("REVIEW_REQUIRED"),
-        _ => Some("APPROVED"),
-    };
-    let mut nodes = vec![json!({ "state": "APPROVED" }); pull.approvals];
-    nodes.extend(pull.has_changes_requested.then(|| json!({ "state": "CHANGES_REQUESTED" })));
-    let pull =
-        json!({ "reviewDecision": decision, "latestOpinionatedReviews": { "nodes": nodes } });
-    json!({ "data": { "repository": { "pullRequest": pull } } })
 }

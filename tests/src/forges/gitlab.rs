@@ -1,16 +1,27 @@
-//! GitLab's REST API.
+//! GitLab's REST API, and the one GraphQL query that is used.
 
 use serde_json::{Value, json};
 
 use super::http::{Call, Reply};
 use super::world::{can_write, id_of, time};
-use super::{BOT, PROJECT, StatusRecord, World};
+use super::{ADMIN, BOT, PROJECT, StatusRecord, World};
 
 const PAGE: usize = 20;
 
 pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
-    let ["v4", "projects", "acme%2Fapp", ref path @ ..] = call.path[..] else { return None };
     let ok = |body| Reply::new(200, body);
+    let path = match call.path[..] {
+        ["graphql"] => return Some(ok(checks(world, call)?)),
+        ["user"] => return Some(ok(user(if call.is_admin { ADMIN } else { BOT }))),
+        ["users"] => return Some(ok(json!([user(call.query.get("username")?)]))),
+        ["personal_access_tokens", "self"] => {
+            return Some(ok(
+                json!({ "scopes": [if world.is_read_only { "read_api" } else { "api" }] }),
+            ));
+        }
+        ["projects", "acme%2Fapp", ref path @ ..] => path,
+        _ => return None,
+    };
     let sorted = |mut items: Vec<Value>| {
         if !call.asks_for("sort", "asc") {
             items.reverse();
@@ -18,7 +29,37 @@ pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
         call.page(PAGE, items)
     };
     Some(match (call.method, path) {
-        ("GET", []) => ok(json!({ "id": 1, "path_with_namespace": PROJECT })),
+        ("GET", []) => {
+            let roles = json!({ "project_access": { "access_level": 40 }, "group_access": null });
+            ok(
+                json!({ "id": 1, "path_with_namespace": PROJECT, "default_branch": "main", "permissions": roles }),
+            )
+        }
+        ("POST", ["merge_requests"]) => {
+            let number = world.open_from(call.text("source_branch")?, call.text("target_branch")?);
+            Reply::new(201, merge_request(world, number))
+        }
+        ("GET", ["merge_requests", number, "reviewers"]) => {
+            let asks = world.pull(world.find_pull(number)?).has_changes_requested;
+            ok(
+                json!([{ "user": user(ADMIN), "state": if asks { "requested_changes" } else { "unreviewed" } }]),
+            )
+        }
+        ("PUT", ["merge_requests", _, "notes", id]) => {
+            world.notes.get_mut(id.parse::<usize>().ok()? - 1)?.text = call.text("body")?;
+            ok(json!({ "id": id.parse::<usize>().ok()? }))
+        }
+        ("GET", ["repository", "branches", name]) => {
+            let (head, is_main) = (world.branches.get(*name).cloned(), *name == "main");
+            let commit = json!({ "id": head.or(is_main.then(|| "0".repeat(40)))? });
+            ok(
+                json!({ "name": name, "commit": commit, "protected": is_main, "default": is_main, "can_push": !world.cannot_bypass }),
+            )
+        }
+        ("DELETE", ["repository", "branches", name]) => {
+            world.delete_branch(name)?;
+            Reply::new(204, Value::Null)
+        }
         ("GET", ["merge_requests"]) => {
             let only_open = call.asks_for("state", "opened");
             let numbers =
@@ -28,11 +69,15 @@ pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
         ("GET" | "PUT", ["merge_requests", number]) => {
             let number = world.find_pull(number)?;
             world.pull(number).is_closed |= call.body["state_event"] == "close";
+            if let Some(base) = call.text("target_branch") {
+                world.pull(number).base = base;
+            }
             ok(merge_request(world, number))
         }
         ("GET", ["merge_requests", number, "approvals"]) => {
             let required = world.required_approvals;
-            let left = required.saturating_sub(world.pull(world.find_pull(number)?).approvals);
+            let left =
+                required.saturating_sub(world.pull(world.find_pull(number)?).approvers.len());
             ok(json!({ "approvals_required": required, "approvals_left": left }))
         }
         ("GET", ["merge_requests", number, "notes"]) => {
@@ -49,7 +94,11 @@ pub fn answer(world: &mut World, call: &Call<'_>) -> Option<Reply> {
             Reply::new(201, json!({ "id": world.notes.len() }))
         }
         ("GET", ["members", "all", id]) => {
-            let level = if can_write(id.parse().ok()?) { 30 } else { 20 };
+            let level = match id.parse().ok()? {
+                id if Some(id) == id_of(BOT) => (!world.lacks_access).then_some(40)?,
+                id if can_write(id) => 30,
+                _ => 20,
+            };
             ok(json!({ "access_level": level, "state": "active" }))
         }
         ("GET", ["repository", "commits", commit, "statuses"]) => {
@@ -79,15 +128,32 @@ fn merge_request(world: &World, number: usize) -> Value {
         "author": user(pull.author),
         "draft": false,
         "sha": pull.head,
-        "source_branch": format!("change-{number}"),
+        "source_branch": pull.branch,
         "target_branch": pull.base,
         "source_project_id": if pull.fork.is_some() { 2 } else { 1 },
         "target_project_id": 1,
         // A note touches this once a minute at most.
         "updated_at": time(pull.updated_at / 60 * 60),
         "user_notes_count": world.notes_on(number).filter(|(_, note)| !note.is_system).count(),
-        "detailed_merge_status": if pull.has_changes_requested { "requested_changes" } else { "unchecked" },
+        "force_remove_source_branch": world.deletes_merged_branches,
+        "project_id": 1,
+        // It hides every other reason.
+        "detailed_merge_status": "checking",
     })
+}
+
+fn checks(world: &World, call: &Call<'_>) -> Option<Value> {
+    let asked = &call.body["variables"];
+    let pull = &world.pulls
+        [world.find_pull(asked["iid"].as_str()?).filter(|_| asked["path"] == PROJECT)? - 1];
+    let check = |name, fails| json!({ "identifier": name, "status": if fails { "FAILED" } else { "SUCCESS" } });
+    let mut checks = vec![
+        json!({ "identifier": "CONFLICT", "status": "CHECKING" }),
+        check("DISCUSSIONS_NOT_RESOLVED", pull.has_open_thread),
+    ];
+    checks.extend(world.is_premium.then(|| check("REQUESTED_CHANGES", pull.has_changes_requested)));
+    checks.extend(world.rules.clone());
+    Some(json!({ "data": { "project": { "mergeRequest": { "mergeabilityChecks": checks } } } }))
 }
 
 fn set_status(world: &mut World, commit: &str, call: &Call<'_>) -> Option<Reply> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use axum::body::Bytes;
@@ -11,11 +12,12 @@ use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Brand, TOKEN, Trouble, World, github, gitlab};
+use super::{ADMIN_TOKEN, Brand, TOKEN, Trouble, World, github, gitlab, setup};
 
 pub struct Call<'a> {
     pub method: &'a str,
-    /// The segments after `/api/`, still escaped.
+    pub is_admin: bool,
+    /// The segments after the API's root, still escaped.
     pub path: Vec<&'a str>,
     pub query: BTreeMap<String, String>,
     pub body: Value,
@@ -79,7 +81,12 @@ pub async fn answer(
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let call = Call {
         method: method.as_str(),
-        path: uri.path().trim_start_matches("/api/").split('/').collect(),
+        is_admin: header("authorization") == Some(&format!("Bearer {ADMIN_TOKEN}")),
+        path: uri
+            .path()
+            .split('/')
+            .skip_while(|it| matches!(*it, "" | "api" | "v3" | "v4"))
+            .collect(),
         query,
         body: serde_json::from_slice(&body).unwrap_or_default(),
         url: format!("http://{}{}", header("host").unwrap(), uri.path()),
@@ -91,14 +98,24 @@ pub async fn answer(
         Some(Trouble::RateLimit(end)) if Timestamp::now().as_second() < end => {
             rate_limit(brand, end)
         }
-        _ if header("authorization") != Some(&format!("Bearer {TOKEN}")) => {
+        Some(Trouble::GraphQlLimit(end)) if call.path == ["graphql"] => {
+            let error = json!({ "type": "RATE_LIMITED", "message": "API rate limit exceeded" });
+            Reply::new(200, json!({ "errors": [error] }))
+                .with("x-ratelimit-remaining", 0)
+                .with("x-ratelimit-reset", end)
+        }
+        _ if !call.is_admin && header("authorization") != Some(&format!("Bearer {TOKEN}")) => {
             Reply::refusal(401, "Bad credentials")
         }
         _ if brand == Brand::GitHub && header("user-agent").is_none() => {
             Reply::refusal(403, "Request forbidden by administrative rules")
         }
+        _ if world.is_read_only && method != Method::GET && call.path != ["graphql"] => {
+            Reply::refusal(403, "Resource not accessible by personal access token")
+        }
         _ => dispatch(brand, world, &call),
     };
+    record(brand, &call, &reply);
     if method == Method::GET && reply.status == 200 {
         let mut hasher = DefaultHasher::new();
         reply.body.hash(&mut hasher);
@@ -119,14 +136,30 @@ pub async fn answer(
 fn dispatch(brand: Brand, world: &mut World, call: &Call<'_>) -> Reply {
     let notes = world.notes.len();
     let reply = match brand {
-        Brand::GitHub => github::answer(world, call),
-        Brand::GitLab => gitlab::answer(world, call),
+        _ if world.lacks_access && !call.is_admin && call.path != ["user"] => None,
+        Brand::GitHub => setup::github(world, call).or_else(|| github::answer(world, call)),
+        Brand::GitLab => setup::gitlab(world, call).or_else(|| gitlab::answer(world, call)),
     };
     if world.notes.len() > notes && world.trouble.take_if(|it| *it == Trouble::LostAnswer).is_some()
     {
         return Reply::refusal(504, "Gateway Timeout");
     }
     reply.unwrap_or_else(|| Reply::refusal(404, "Not Found"))
+}
+
+fn record(brand: Brand, call: &Call<'_>, reply: &Reply) {
+    let Some(path) = std::env::var_os("STAND_IN_TRAFFIC") else { return };
+    let exchange = json!({
+        "forge": format!("{brand:?}"),
+        "method": call.method,
+        "path": call.path,
+        "query": call.query,
+        "body": call.body,
+        "status": reply.status,
+        "answer": reply.body,
+    });
+    let mut file = std::fs::File::options().create(true).append(true).open(path).unwrap();
+    file.write_all(format!("{exchange}\n").as_bytes()).unwrap();
 }
 
 fn rate_limit(brand: Brand, end: i64) -> Reply {

@@ -1,8 +1,12 @@
 //! Stateful stand-ins for GitHub and GitLab on loopback, written from their API documentation.
+//!
+//! With `STAND_IN_TRAFFIC=FILE` they append each exchange there, for `tests/check-stand-ins.py`.
 
 mod github;
+mod github_graphql;
 mod gitlab;
 mod http;
+mod setup;
 mod world;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -14,11 +18,15 @@ pub use self::world::{Note, PullRecord, StatusRecord, Trouble, World};
 use crate::wait_for;
 
 pub const TOKEN: &str = "token-of-the-stand-in";
+pub const ADMIN_TOKEN: &str = "token-of-the-administrator";
 pub const PROJECT: &str = "acme/app";
 /// Whose [`TOKEN`] it is.
 pub const BOT: &str = "bot";
 pub const WRITER: &str = "writer";
 pub const READER: &str = "reader";
+pub const ADMIN: &str = "admin";
+/// A GitHub App.
+pub const APP: &str = "updates[bot]";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Brand {

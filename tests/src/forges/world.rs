@@ -1,11 +1,14 @@
 //! What a stand-in remembers. A test reads and changes it as the forge's users would.
 
-use jiff::Timestamp;
+use std::collections::BTreeMap;
 
-use super::{BOT, READER, WRITER};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{ADMIN, APP, BOT, READER, WRITER};
 
 /// An account's id is its place here, from 1.
-const ACCOUNTS: [&str; 3] = [BOT, WRITER, READER];
+const ACCOUNTS: [&str; 5] = [BOT, WRITER, READER, ADMIN, APP];
 
 #[derive(Default)]
 pub struct World {
@@ -19,6 +22,25 @@ pub struct World {
     pub uses_ruleset: bool,
     /// On GitHub: a check that is required, and the conclusion of its check run if it has one.
     pub required_check: Option<(&'static str, Option<&'static str>)>,
+    /// On GitHub: more rules of the ruleset. On GitLab: more checks of mergeability.
+    pub rules: Vec<Value>,
+    /// On GitHub: the account is not on the ruleset's bypass list.
+    pub cannot_bypass: bool,
+    /// On GitHub: the branch's protection requires them to be resolved.
+    pub protects_conversations: bool,
+    pub code_owners: Option<&'static str>,
+    /// On GitLab: the paid edition, which has more checks.
+    pub is_premium: bool,
+    pub deletes_merged_branches: bool,
+    /// The heads of those besides `main`.
+    pub branches: BTreeMap<String, String>,
+    /// The bodies that made each.
+    pub webhooks: Vec<Value>,
+    pub protections: Vec<Value>,
+    /// The account has no access to the repository yet.
+    pub lacks_access: bool,
+    /// The token may only read.
+    pub is_read_only: bool,
     /// Commits that the forge says it does not have.
     pub unknown_commits: Vec<String>,
     /// It closes just after the next first page of pulls is sent.
@@ -38,6 +60,8 @@ pub enum Trouble {
     NoAccess,
     /// Until this second.
     RateLimit(i64),
+    /// Only GraphQL's, until this second.
+    GraphQlLimit(i64),
     /// The next comment is saved, and its answer is lost.
     LostAnswer,
 }
@@ -46,11 +70,15 @@ pub enum Trouble {
 pub struct PullRecord {
     pub author: &'static str,
     pub head: String,
-    pub base: &'static str,
+    pub base: String,
+    pub branch: String,
+    pub files: Vec<&'static str>,
+    pub has_open_thread: bool,
     /// Whose fork it comes from.
     pub fork: Option<&'static str>,
     pub is_closed: bool,
-    pub approvals: usize,
+    /// Who has approved its head.
+    pub approvers: Vec<&'static str>,
     pub has_changes_requested: bool,
     pub updated_at: i64,
 }
@@ -74,6 +102,8 @@ pub struct Note {
     pub created_at: Timestamp,
     /// GitLab's own record of an event.
     pub is_system: bool,
+    /// On GitHub: the text of a review.
+    pub is_review: bool,
 }
 
 pub fn id_of(login: &str) -> Option<usize> {
@@ -81,7 +111,7 @@ pub fn id_of(login: &str) -> Option<usize> {
 }
 
 pub fn can_write(id: usize) -> bool {
-    [id_of(BOT), id_of(WRITER)].contains(&Some(id))
+    [BOT, WRITER, ADMIN].map(id_of).contains(&Some(id))
 }
 
 pub fn time(second: i64) -> Timestamp {
@@ -95,7 +125,8 @@ impl World {
         self.pulls.push(PullRecord {
             author,
             head: head.into(),
-            base: "main",
+            base: "main".to_owned(),
+            branch: format!("change-{}", self.pulls.len() + 1),
             fork,
             ..PullRecord::default()
         });
@@ -115,6 +146,7 @@ impl World {
             text: text.into(),
             created_at: time(now),
             is_system: false,
+            is_review: false,
         });
     }
 
@@ -131,6 +163,21 @@ impl World {
 
     pub fn count_answered(&self, status: u16) -> usize {
         self.requests.iter().filter(|request| request.2 == status).count()
+    }
+
+    pub(super) fn open_from(&mut self, branch: String, base: String) -> usize {
+        let number = self.open(BOT, &"1".repeat(40));
+        (self.pull(number).branch, self.pull(number).base) = (branch, base);
+        number
+    }
+
+    /// As both forges do, it closes the open pulls from and to the branch.
+    pub(super) fn delete_branch(&mut self, name: &str) -> Option<()> {
+        self.branches.remove(name)?;
+        for pull in self.pulls.iter_mut().filter(|it| it.base == name || it.branch == name) {
+            pull.is_closed = true;
+        }
+        Some(())
     }
 
     pub(super) fn find_pull(&self, number: &str) -> Option<usize> {

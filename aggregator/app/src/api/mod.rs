@@ -15,6 +15,7 @@ pub mod pipelines;
 pub mod placement;
 pub mod queue;
 pub mod refs;
+pub mod repos;
 pub mod runs;
 pub mod secrets;
 pub mod selection;

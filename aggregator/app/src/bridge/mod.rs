@@ -16,6 +16,7 @@ use crate::api::pipelines::{HoldAnswer, Pipeline, PipelineFilter};
 use crate::api::placement::{NodePlacement, Placement};
 use crate::api::queue::{Added, Addition, Entry, Queue, Removal};
 use crate::api::refs::full_names;
+use crate::api::repos::Repo;
 use crate::api::runs::{NewRun, Run, RunDetail, RunFilter};
 use crate::api::secrets::Grant;
 use crate::api::status::Status;
@@ -50,6 +51,13 @@ impl CiBridge {
 
     pub fn repo_names(&self) -> Vec<String> {
         self.handles.repos.names().iter().map(ToString::to_string).collect()
+    }
+
+    pub fn repos(&self) -> Vec<Repo> {
+        let repos = &self.handles.repos;
+        let describe =
+            |name| Repo { last_webhook_at: repos.last_webhook(&name), name: name.to_string() };
+        repos.names().into_iter().map(describe).collect()
     }
 
     /// Gives the name of the watched repository of that name or URL, else what was given.

@@ -9,10 +9,13 @@ use clap::FromArgMatches;
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 use nodewell_fleet::Fleet;
+use nodewell_runner::executor::kubernetes::Cluster;
 
 use super::output;
+use crate::server::Certificate;
 use crate::settings::layers::Given;
-use crate::settings::{conflicts, secrets, serve};
+use crate::settings::tables::Tables;
+use crate::settings::{conflicts, repos, secrets, serve};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -22,9 +25,9 @@ pub enum Command {
 
 impl Command {
     /// `serve` is that command's line, which brings in its variables.
-    pub fn execute(self, serve: clap::Command) -> anyhow::Result<ExitCode> {
+    pub async fn execute(self, serve: clap::Command) -> anyhow::Result<ExitCode> {
         let Self::Check { file } = self;
-        if let Err(error) = check(serve, &file) {
+        if let Err(error) = check(serve, &file).await {
             eprintln!("{error:#}");
             return Ok(ExitCode::FAILURE);
         }
@@ -33,7 +36,8 @@ impl Command {
     }
 }
 
-fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
+/// Gives the settings that `serve` would have with this file, and refuses those that conflict.
+pub fn load(serve: clap::Command, file: &Path) -> anyhow::Result<(serve::Flags, Tables)> {
     let matches = serve.try_get_matches_from(["serve"])?;
     let mut flags = serve::Flags::from_arg_matches(&matches)?;
     flags.config.config = Some(file.to_owned());
@@ -43,17 +47,56 @@ fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
     // The service may have this flag, so a file that relies on it is not wrong.
     flags.runs.pulls = true;
     conflicts::check(&flags, &tables).with_context(in_file)?;
-    match Fleet::check_settings(&tables.fleet, &tables.alerts).with_context(in_file) {
-        Err(error) if is_denied(&error) => eprintln!("{error:#}, so that is not checked"),
-        checked => checked?,
+    Ok((flags, tables))
+}
+
+async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
+    let (flags, tables) = load(serve, file)?;
+    // Whoever checks a config file need not be allowed to read the files that it names.
+    let verdict =
+        |checked: anyhow::Result<()>| match checked.with_context(|| file.display().to_string()) {
+            Err(error) if is_denied(&error) => {
+                eprintln!("{error:#}, so that is not checked");
+                Ok(())
+            }
+            checked => checked,
+        };
+    verdict(Fleet::check_settings(&tables.fleet, &tables.alerts).map_err(Into::into))?;
+    verdict(Certificate::of(&flags.http).map(drop))?;
+    if !flags.fleet.own_host.no_agent {
+        verdict(flags.fleet.own_host.agent().and_then(|(_, agent)| agent.check()))?;
     }
-    let Some(path) = &flags.runs.executor.secrets else { return Ok(()) };
-    // Whoever checks a config file need not be allowed to read the secrets that it names.
-    if access(path, AccessFlags::R_OK) == Err(Errno::EACCES) {
+    for table in &tables.repo {
+        if table.lacks_its_variable() {
+            eprintln!(
+                "the variable that `token_env` names is not set here, so that [[repo]] is not checked"
+            );
+            continue;
+        }
+        match repos::from_tables(std::slice::from_ref(table)) {
+            Ok(repo) => verdict(repos::try_signing_key(&repo[0]).await)?,
+            Err(error) => verdict(Err(error))?,
+        }
+    }
+    let executor = &flags.runs.executor;
+    let has_repos = !tables.repo.is_empty();
+    if has_repos && executor.cluster.kubeconfig.as_deref().is_some_and(is_for_us) {
+        verdict(
+            Cluster::find(&executor.cluster.choice())
+                .await
+                .map(drop)
+                .map_err(|fault| anyhow::anyhow!("{fault}")),
+        )?;
+    }
+    executor.secrets.as_deref().filter(|path| is_for_us(path)).map_or(Ok(()), secrets::check_file)
+}
+
+fn is_for_us(path: &Path) -> bool {
+    let is_denied = access(path, AccessFlags::R_OK) == Err(Errno::EACCES);
+    if is_denied {
         eprintln!("{} is not checked, since this user may not read it", path.display());
-        return Ok(());
     }
-    secrets::check_file(path)
+    !is_denied
 }
 
 fn is_denied(error: &anyhow::Error) -> bool {

@@ -3,6 +3,7 @@
 mod caches;
 mod client;
 mod config;
+mod connect;
 mod doctor;
 mod fleet;
 mod login;
@@ -38,6 +39,10 @@ pub struct Cli {
 pub enum Command {
     /// Run the aggregator: watch nodes and repositories, and serve the dashboard
     Serve(Box<serve::Flags>),
+    /// Set a repository up on its forge and in the config file, given an administrator's token once
+    ///
+    /// Exits 0 if all is set up and proven, and 1 if steps remain for you.
+    Connect(Box<connect::Args>),
     /// Print a link that logs a browser in to the dashboard, once
     Login(Box<client::ClientFlags>),
     #[command(flatten)]
@@ -68,10 +73,15 @@ impl Invocation {
             Command::Runs(command) => command.execute(&self.given).await,
             Command::Fleet(command) => command.execute().await,
             Command::Doctor(args) => args.execute(&self.given).await,
-            Command::Config(command) => command.execute(with_environment(serve::Flags::command())),
+            Command::Config(command) => command.execute(serve_command()).await,
+            Command::Connect(args) => args.execute(serve_command()).await,
             Command::Manual(command) => command.execute(Cli::command()),
         }
     }
+}
+
+fn serve_command() -> clap::Command {
+    with_environment(serve::Flags::command())
 }
 
 /// Reads this process's arguments and its environment.

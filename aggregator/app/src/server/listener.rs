@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,25 +38,19 @@ pub struct Server {
     _url_file: File,
 }
 
-struct Listener {
+pub struct Listener {
     socket: TcpListener,
     certificate: Option<Arc<Certificate>>,
 }
 
 impl Server {
     pub async fn bind(state_dir: &Path, flags: &HttpFlags) -> anyhow::Result<Self> {
-        let read =
-            |chain: &PathBuf| Certificate::read(chain, flags.tls_key.as_ref().unwrap_or(chain));
-        let certificate = flags.tls_cert.as_ref().map(read).transpose()?;
+        let listener = Listener::bind(flags).await?;
         let access = Arc::new(Access::open(state_dir)?);
-        let socket = TcpListener::bind(flags.listen)
-            .await
-            .with_context(|| format!("cannot listen on {}; pass another --listen", flags.listen))?;
-        let scheme = if certificate.is_some() { "https" } else { "http" };
-        let mut local = reachable(socket.local_addr()?);
-        let url = format!("{scheme}://{local}");
+        let mut local = reachable(listener.socket.local_addr()?);
+        let url = format!("{}://{local}", flags.scheme());
 
-        let mut listeners = vec![Listener { socket, certificate: certificate.map(Arc::new) }];
+        let mut listeners = vec![listener];
         if flags.tls_cert.is_some() {
             // The certificate need not name this host or be trusted on it, so commands here get a
             // listener of their own, under the same rules of access.
@@ -89,7 +83,16 @@ impl Server {
 }
 
 impl Listener {
-    async fn accept(&self, routes: &Router, stop: &CancellationToken) {
+    pub async fn bind(flags: &HttpFlags) -> anyhow::Result<Self> {
+        let certificate = Certificate::of(flags)?.map(Arc::new);
+        let socket = TcpListener::bind(flags.listen)
+            .await
+            .with_context(|| format!("cannot listen on {}; pass another --listen", flags.listen))?;
+        Ok(Self { socket, certificate })
+    }
+
+    /// Never returns. `stop` ends the connections.
+    pub async fn accept(&self, routes: &Router, stop: &CancellationToken) {
         let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         while let Ok(permit) = permits.clone().acquire_owned().await {
             let Ok((tcp, _)) = self.socket.accept().await else {
@@ -132,7 +135,7 @@ fn publish(path: &Path, text: &str) -> std::io::Result<File> {
     Ok(file)
 }
 
-fn reachable(mut address: SocketAddr) -> SocketAddr {
+pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     match address {
         _ if !address.ip().is_unspecified() => {}
         SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),

@@ -9,6 +9,8 @@ mod session;
 mod state;
 mod tls;
 
-pub use self::listener::Server;
+pub use self::listener::{Listener, Server, reachable};
 pub use self::routes::router;
+pub use self::routes::webhook::PATH as WEBHOOK_PATH;
 pub use self::state::AppState;
+pub use self::tls::Certificate;

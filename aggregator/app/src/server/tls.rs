@@ -12,6 +12,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
+use crate::settings::serve::HttpFlags;
+
 pub struct Certificate {
     chain: PathBuf,
     key: PathBuf,
@@ -21,7 +23,12 @@ pub struct Certificate {
 type Modified = [Option<SystemTime>; 2];
 
 impl Certificate {
-    pub fn read(chain: &Path, key: &Path) -> anyhow::Result<Self> {
+    pub fn of(flags: &HttpFlags) -> anyhow::Result<Option<Self>> {
+        let read = |chain| Self::read(chain, flags.tls_key.as_deref().unwrap_or(chain));
+        flags.tls_cert.as_deref().map(read).transpose()
+    }
+
+    fn read(chain: &Path, key: &Path) -> anyhow::Result<Self> {
         let in_use = Mutex::new((modified(chain, key), acceptor(chain, key)?));
         Ok(Self { chain: chain.to_owned(), key: key.to_owned(), in_use })
     }

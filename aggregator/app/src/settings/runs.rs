@@ -69,6 +69,9 @@ impl Flags {
         if repos.is_empty() {
             return Ok(None);
         }
+        for repo in &repos {
+            repos::try_signing_key(repo).await?;
+        }
         let is_exposed = self.pulls && self.executor.executor == ExecutorKind::Shell;
         anyhow::ensure!(!is_exposed || self.trust_pulls, "{UNTRUSTED_PULLS}");
         let runs =

@@ -3,6 +3,10 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use anyhow::anyhow;
+use nodewell_agent::monitor::{MonitorArgs, host_name};
+use nodewell_proto::fleet::check_node_name;
+
 use super::runs;
 use super::state_dir::StateDirFlag;
 
@@ -45,6 +49,12 @@ pub struct HttpFlags {
     pub tls_key: Option<PathBuf>,
 }
 
+impl HttpFlags {
+    pub fn scheme(&self) -> &'static str {
+        if self.tls_cert.is_some() { "https" } else { "http" }
+    }
+}
+
 #[derive(Clone, clap::Args)]
 #[group(id = "fleet")]
 pub struct FleetFlags {
@@ -73,4 +83,22 @@ pub struct OwnHostFlags {
     /// The hardware that this host must have
     #[arg(long, value_name = "FILE")]
     pub agent_expect: Option<PathBuf>,
+}
+
+impl OwnHostFlags {
+    /// Gives this host's name as a node, and its agent's settings.
+    pub fn agent(&self) -> anyhow::Result<(String, MonitorArgs)> {
+        let node = self.agent_node.clone().or_else(|| host_name(self.agent_root.as_deref()));
+        let node = node.unwrap_or_default();
+        check_node_name(&node).map_err(|rule| {
+            anyhow!("cannot use {node:?}: {rule}; pass --agent-node or --no-agent")
+        })?;
+        let args = MonitorArgs {
+            root: self.agent_root.clone(),
+            policy: self.agent_policy.clone(),
+            expect: self.agent_expect.clone(),
+            ..MonitorArgs::default()
+        };
+        Ok((node, args))
+    }
 }

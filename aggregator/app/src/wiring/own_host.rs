@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use nodewell_agent::daemon::{Agent, Dial, DialError, Incoming, StateDir};
-use nodewell_agent::monitor::{self, Monitor, MonitorArgs};
+use nodewell_agent::monitor::Monitor;
 use nodewell_fleet::Fleet;
-use nodewell_proto::fleet::check_node_name;
 use nodewell_proto::{AgentMessage, Hello};
 use tokio::sync::{Notify, mpsc};
 use tokio_stream::wrappers::ReceiverStream;
@@ -36,18 +35,7 @@ impl OwnHost {
         if flags.no_agent {
             return Ok(None);
         }
-        let node =
-            flags.agent_node.clone().or_else(|| monitor::host_name(flags.agent_root.as_deref()));
-        let node = node.unwrap_or_default();
-        check_node_name(&node).map_err(|rule| {
-            anyhow!("cannot use {node:?}: {rule}; pass --agent-node or --no-agent")
-        })?;
-        let args = MonitorArgs {
-            root: flags.agent_root.clone(),
-            policy: flags.agent_policy.clone(),
-            expect: flags.agent_expect.clone(),
-            ..MonitorArgs::default()
-        };
+        let (node, args) = flags.agent()?;
         let monitor = Monitor::start(&args, INTERVAL)?;
         let state_dir = StateDir::claim(state_dir.join("agent"))?;
         let agent = Agent { node: node.clone(), interval: INTERVAL, ephemeral: false, state_dir };

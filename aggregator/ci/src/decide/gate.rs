@@ -17,6 +17,11 @@ impl Gate {
         let gates: Vec<_> = on_base.into_iter().filter(|it| is_required(it, base_ref)).collect();
         let has_sound_gate = gates.iter().any(|gate| gate.first_error().is_none());
         let mut required = Vec::new();
+        if gates.is_empty() {
+            // There is no gate to remove, and the first one must be able to land.
+            let added = files.iter().filter(|file| is_required(file, base_ref));
+            required.extend(added.map(|file| file.name().to_owned()));
+        }
         for gate in gates {
             let name = gate.name().to_owned();
             let merged = files.iter_mut().find(|file| file.name() == name);

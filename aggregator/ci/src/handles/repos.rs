@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use jiff::Timestamp;
 use nodewell_forge::webhook::Delivery;
 use nodewell_git::Remote;
 use tokio::sync::watch;
@@ -28,6 +29,11 @@ impl Repos {
 
     pub fn names(&self) -> Vec<RepoName> {
         self.settings().iter().flat_map(|it| &it.repos).map(|repo| repo.name.clone()).collect()
+    }
+
+    /// When a signed webhook last came for it, if one has since the start.
+    pub fn last_webhook(&self, repo: &RepoName) -> Option<Timestamp> {
+        *self.wakeups.of(repo).last_webhook.lock().unwrap()
     }
 
     /// The name of the watched repository of that name or URL, else what was given.
@@ -56,6 +62,7 @@ impl Repos {
             if repo.reporting.webhook.as_ref().is_some_and(|verifier| verifier.accepts(delivery)) {
                 let wakeups = self.wakeups.of(&repo.name);
                 wakeups.may_have_new_reviews.fetch_or(delivery.is_about_a_pull(), Ordering::SeqCst);
+                *wakeups.last_webhook.lock().unwrap() = Some(Timestamp::now());
                 wakeups.watcher.notify_one();
                 is_signed = true;
             }

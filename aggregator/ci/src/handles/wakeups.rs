@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
+use jiff::Timestamp;
 use tokio::sync::Notify;
 
 use crate::model::ids::RepoName;
@@ -21,6 +22,8 @@ pub struct RepoWakeups {
     pub outbox: Notify,
     /// A webhook has told of a pull since the last poll.
     pub may_have_new_reviews: AtomicBool,
+    /// Since the start.
+    pub last_webhook: Mutex<Option<Timestamp>>,
     /// It is held from a fetch until that is recorded, so that pipelines are numbered in the order
     /// in which their commits were seen.
     pub fetching: tokio::sync::Mutex<()>,

@@ -63,6 +63,9 @@ pub fn landing_comment(Landing { head, commit, .. }: &Landing, marked: Marked) -
             "Landed as {commit} through the merge queue. \
              It shows as closed, since the forge would not mark it merged."
         )),
+        Marked::Blocked => Some(format!(
+            "Landed as {commit} through the merge queue. It stays open, since an open issue blocks it now."
+        )),
         Marked::LeftOpen => Some(format!(
             "{head} landed as {commit} through the merge queue. \
              What was pushed since did not, so this stays open."

@@ -1,5 +1,6 @@
 //! What the operator decides about one repository's pulls.
 
+use nodewell_git::Committer;
 use nodewell_workflow::Workflow;
 use serde::Deserialize;
 
@@ -13,6 +14,8 @@ pub struct PullSettings {
     pub has_queue: bool,
     pub merge: MergeStyle,
     pub batch_max: usize,
+    /// Of the commits that the queue lands.
+    pub committer: Committer,
 }
 
 /// What a pull becomes on its base.
@@ -38,11 +41,17 @@ impl Default for PullSettings {
             has_queue: true,
             merge: MergeStyle::Squash,
             batch_max: 16,
+            committer: Committer::default(),
         }
     }
 }
 
 impl PullSettings {
+    pub fn style(&self) -> nodewell_forge::Style {
+        let is_signed = self.committer.signing_key.is_some();
+        nodewell_forge::Style { is_squashed: self.merge == MergeStyle::Squash, is_signed }
+    }
+
     /// The other aggregator that takes the workflow, as a phrase, unless the one named `us` does.
     pub(crate) fn other_taker(&self, workflow: &Workflow, us: &str) -> Option<String> {
         let runners = &workflow.runners;

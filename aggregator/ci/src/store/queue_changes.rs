@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use nodewell_forge::Landing;
+use nodewell_forge::{Landing, State};
 
 use super::transaction::Transaction;
 use crate::decide::merge_queue::lane::{Candidate, Lane, Member};
@@ -51,7 +51,7 @@ impl<'a> BranchQueue<'a> {
         }
         for candidate in &lane.candidates {
             let batch = lane.batch.as_ref().filter(|batch| batch.has(&candidate.entry));
-            self.update(candidate, |entry| {
+            self.update(candidate, State::Pending, |entry| {
                 entry.state = batch.map_or(EntryState::Waiting, |_| EntryState::Testing);
                 entry.reason = Some(words::progress(&lane, candidate));
                 entry.batch_ref = batch.map(|it| it.full_ref.clone()).or(entry.batch_ref.take());
@@ -64,11 +64,20 @@ impl<'a> BranchQueue<'a> {
     fn eject(&self, candidate: &Candidate, ejection: &Ejection) -> Result<()> {
         let (Self { write, repo, base_ref, .. }, Candidate { pull, head, .. }) = (self, candidate);
         let reason = words::reason(ejection, base_ref);
-        self.update(candidate, |it| (it.state, it.reason) = (EntryState::Ejected, Some(reason)))?;
-        // A pull with a new base goes on, and has runs of its own for that.
-        let mut runs = write.pending_merge_runs(repo, Some(pull))?;
-        runs.retain(|run| run.revision.head() == head && run.revision.base_ref() == Some(base_ref));
-        write.cancel(runs, Cancellation::LeftQueue)?;
+        // The outbox tells a forge of `Cancelled` in a way that leaves a green pull green.
+        let state = if ejection.is_blameless() { State::Cancelled } else { State::Failure };
+        self.update(candidate, state, |it| {
+            (it.state, it.reason) = (EntryState::Ejected, Some(reason))
+        })?;
+        // Cancelling the pull's own runs would turn it red, so they go on when a person takes it out.
+        if !matches!(ejection, Ejection::Removed { .. }) {
+            // A pull with a new base goes on, and has runs of its own for that.
+            let mut runs = write.pending_merge_runs(repo, Some(pull))?;
+            runs.retain(|run| {
+                run.revision.head() == head && run.revision.base_ref() == Some(base_ref)
+            });
+            write.cancel(runs, Cancellation::LeftQueue)?;
+        }
         if let Ejection::Batch { batch, .. } = ejection {
             write.keep_batch_ref(repo, &batch.full_ref, write.now + ENTRIES_KEPT)?;
         }
@@ -80,7 +89,7 @@ impl<'a> BranchQueue<'a> {
 
     fn landed(&self, candidate: &Candidate, member: &Member) -> Result<()> {
         let Member { commit, is_squashed, .. } = member;
-        self.update(candidate, |entry| {
+        self.update(candidate, State::Success, |entry| {
             entry.reason =
                 Some(format!("it is on {} as {}", self.base_ref.branch(), commit.short()));
             (entry.state, entry.landed_sha) = (EntryState::Landed, Some(commit.clone()));
@@ -93,7 +102,12 @@ impl<'a> BranchQueue<'a> {
         self.write.post(self.repo, &Message::Landed { pull: candidate.pull.clone(), landing })
     }
 
-    fn update(&self, candidate: &Candidate, change: impl FnOnce(&mut QueueEntry)) -> Result<()> {
+    fn update(
+        &self,
+        candidate: &Candidate,
+        state: State,
+        change: impl FnOnce(&mut QueueEntry),
+    ) -> Result<()> {
         let Some(old) = self.write.entry(&candidate.entry)? else { return Ok(()) };
         let mut entry = old.clone();
         change(&mut entry);
@@ -105,11 +119,6 @@ impl<'a> BranchQueue<'a> {
             entry.finished_at = Some(self.write.now);
             tracing::info!(repo = %self.repo, "pull {pull} {}: {description}", entry.state);
         }
-        let state = match entry.state {
-            EntryState::Waiting | EntryState::Testing => nodewell_forge::State::Pending,
-            EntryState::Landed => nodewell_forge::State::Success,
-            EntryState::Ejected => nodewell_forge::State::Failure,
-        };
         let head = entry.head_sha.clone();
         self.write.post(self.repo, &Message::Queue { pull, head, state, description })?;
         self.write.save_entry(&entry)

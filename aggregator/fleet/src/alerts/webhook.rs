@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use nodewell_base::{keys, root_cause, text_file};
+use nodewell_base::{keys, root_cause, text_file, tls};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::{Certificate, Client, StatusCode, Url};
+use reqwest::{Client, StatusCode, Url};
 
 use super::filter::Filter;
 use crate::error::{Error, Result};
@@ -66,11 +66,15 @@ impl Webhook {
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT);
         if let Some(file) = &settings.ca_file {
-            let roots = Certificate::from_pem_bundle(read_trimmed(file)?.as_bytes());
-            client = client.tls_certs_only(roots.map_err(Error::in_file(file))?);
+            let trust = tls::trusting_only(&read_trimmed(file)?).map_err(Error::in_file(file))?;
+            client = client.tls_backend_preconfigured(trust);
         } else if url.scheme() == "http" {
             // A host with no trusted roots must still be able to post in the clear.
             client = client.tls_certs_only([]);
+        } else {
+            let trust =
+                tls::trusting_the_hosts_roots().map_err(|error| invalid(&error.to_string()))?;
+            client = client.tls_backend_preconfigured(trust);
         }
         Ok(Self {
             id: WebhookId(keys::sha256_hex(format!(

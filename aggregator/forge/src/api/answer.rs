@@ -59,6 +59,18 @@ impl Answer {
         })
     }
 
+    /// GraphQL answers 200 with `errors`, for its rate limit too.
+    pub fn graphql_data(&self) -> Result<Value> {
+        let mut body: Value = self.json()?;
+        let Some(error) = body["errors"].get(0) else { return Ok(body["data"].take()) };
+        let message = one_line(error["message"].as_str().unwrap_or_default(), 300);
+        let kind = error["type"].as_str().unwrap_or_default();
+        Err(match kind.starts_with("RATE_LIMIT") || message.contains("rate limit") {
+            true => Error::RateLimited { wait: self.wait() },
+            false => Error::Rejected(format!("{} gave: {message}", self.request)),
+        })
+    }
+
     pub fn size(&self) -> usize {
         // The headers and the key take room too.
         self.body.len() + 2_048

@@ -1,18 +1,22 @@
 //! JSON over HTTP, as all three forges speak it: the token, paging, caching and rate limits.
 
 mod answer;
+mod pace;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use nodewell_base::tls;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, IF_NONE_MATCH};
 use reqwest::{Client, Method, StatusCode, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::answer::Answer;
 use crate::{Error, Result};
@@ -26,12 +30,15 @@ pub struct Api {
     client: Client,
     root: Url,
     token: SecretString,
+    paces_writes: bool,
     memory: Mutex<Memory>,
 }
 
 #[derive(Default)]
 struct Memory {
     silent_until: Option<Instant>,
+    /// GraphQL has a limit of its own.
+    no_graphql_until: Option<Instant>,
     /// GitHub does not count a request that is answered "not modified".
     answers: HashMap<Url, Answer>,
 }
@@ -44,44 +51,109 @@ pub fn escape(text: &str) -> String {
 
 impl Api {
     pub fn new(root: Url, token: &SecretString) -> std::result::Result<Self, String> {
-        let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
-            .map_err(|_| "the token has characters that no token has")?;
-        bearer.set_sensitive(true);
-        let json = HeaderValue::from_static("application/json");
-        let mut client = Client::builder()
-            .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer), (ACCEPT, json)]))
+        Self::with_scheme(root, "Bearer", token)
+    }
+
+    fn with_scheme(
+        root: Url,
+        scheme: &str,
+        token: &SecretString,
+    ) -> std::result::Result<Self, String> {
+        let mut headers =
+            HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
+        if !token.expose_secret().is_empty() {
+            let mut value = HeaderValue::try_from(format!("{scheme} {}", token.expose_secret()))
+                .map_err(|_| "the token has characters that no token has")?;
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+        }
+        let client = Client::builder()
+            .default_headers(headers)
             .user_agent(concat!("nodewell/", env!("CARGO_PKG_VERSION")))
             // A redirect would turn a POST into a GET that seems to succeed.
             .redirect(reqwest::redirect::Policy::none())
             .timeout(TIME_LIMIT);
-        if root.scheme() == "http" {
+        let client = match root.scheme() {
             // A host with no trusted roots must still be able to speak in the clear.
-            client = client.tls_certs_only([]);
-        }
+            "http" => client.tls_certs_only([]),
+            _ => client.tls_backend_preconfigured(
+                tls::trusting_the_hosts_roots().map_err(|error| error.to_string())?,
+            ),
+        };
         let client = client.build().map_err(|error| nodewell_base::root_cause(&error))?;
-        Ok(Self { client, root, token: token.clone(), memory: Mutex::default() })
+        Ok(Self {
+            client,
+            root,
+            token: token.clone(),
+            paces_writes: false,
+            memory: Mutex::default(),
+        })
     }
 
-    pub fn root(&self) -> &Url {
-        &self.root
+    /// The same API by HTTP's basic scheme. With no password, the token stands for one.
+    pub fn as_user(&self, name: &str, password: Option<&str>) -> Result<Self> {
+        let login = format!("{name}:{}", password.unwrap_or(self.token.expose_secret()));
+        Self::with_scheme(self.root.clone(), "Basic", &BASE64_STANDARD.encode(login).into())
+            .map_err(Error::Rejected)
+    }
+
+    pub fn pacing_writes(self) -> Self {
+        Self { paces_writes: true, ..self }
+    }
+
+    /// Whether its address ends in a version, as on all but GitHub's own hosts.
+    pub fn is_versioned(&self) -> bool {
+        ["/v1", "/v3", "/v4"]
+            .iter()
+            .any(|end| self.root.path().trim_end_matches('/').ends_with(end))
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.exchange(Method::GET, self.url(path)?, None).await?.json()
     }
 
-    /// For a change whose answer does not matter.
+    /// For a change whose answer does not matter. A null is no body.
     pub async fn send(&self, method: Method, path: &str, body: Value) -> Result<()> {
-        self.exchange(method, self.url(path)?, Some(body)).await.map(drop)
+        self.write(method, path, body).await.map(drop)
     }
 
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
-        self.exchange(Method::POST, self.url(path)?, Some(body)).await?.json()
+        self.write(Method::POST, path, body).await?.json()
+    }
+
+    async fn write(&self, method: Method, path: &str, body: Value) -> Result<Answer> {
+        if self.paces_writes {
+            pace::wait_for_turn().await;
+        }
+        self.exchange(method, self.url(path)?, Some(body)).await
+    }
+
+    /// Gives the answer's `data`.
+    pub async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
+        wait_until(self.memory().no_graphql_until)?;
+        let url = self.url(if self.is_versioned() { "../graphql" } else { "graphql" })?;
+        let body = json!({ "query": query, "variables": variables });
+        let data = self.exchange(Method::POST, url, Some(body)).await?.graphql_data();
+        if let Err(Error::RateLimited { wait }) = data {
+            self.memory().no_graphql_until = Some(Instant::now() + wait);
+        }
+        data
     }
 
     /// Every page.
     pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         Ok(self.pages(path).await?.into_iter().flatten().collect())
+    }
+
+    /// For those of Gitea's lists that have pages and do not say so.
+    pub async fn list_until_empty<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for number in 1..=MOST_PAGES {
+            let page: Option<Vec<T>> = self.get(&format!("{path}?page={number}")).await?;
+            let Some(page) = page.filter(|page| !page.is_empty()) else { return Ok(all) };
+            all.extend(page);
+        }
+        Err(Error::Unavailable(format!("{path} has more than {MOST_PAGES} pages")))
     }
 
     /// For a list that things leave. When one leaves between two requests, another slips onto a page that
@@ -131,12 +203,12 @@ impl Api {
             let memory = self.memory();
             (memory.silent_until, memory.answers.get(&url).filter(|_| body.is_none()).cloned())
         };
-        if let Some(wait) = silent_until.and_then(|it| it.checked_duration_since(Instant::now())) {
-            return Err(Error::RateLimited { wait });
-        }
+        wait_until(silent_until)?;
         let mut request = self.client.request(method.clone(), url.clone());
         if let Some(body) = &body {
-            request = request.json(body);
+            if !body.is_null() {
+                request = request.json(body);
+            }
         } else if let Some(tag) = cached.as_ref().and_then(Answer::tag) {
             request = request.header(IF_NONE_MATCH, tag);
         }
@@ -163,6 +235,16 @@ impl Api {
     fn memory(&self) -> MutexGuard<'_, Memory> {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn wait_until(time: Option<Instant>) -> Result<()> {
+    let wait = time.and_then(|it| it.checked_duration_since(Instant::now()));
+    wait.map_or(Ok(()), |wait| Err(Error::RateLimited { wait }))
+}
+
+/// A list in an answer. Anything else is an empty one.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 impl fmt::Debug for Api {

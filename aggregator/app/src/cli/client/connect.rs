@@ -5,10 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use nodewell_base::{keys, text_file};
+use anyhow::{Context, anyhow, bail};
+use nodewell_base::{keys, text_file, tls};
+use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::{Certificate, Url};
 
 use crate::cli::output::{Format, FormatFlag};
 use crate::settings::keys::OPERATOR_TOKEN_FILE;
@@ -76,13 +76,14 @@ pub fn connect(flags: &ClientFlags) -> anyhow::Result<(reqwest::Client, Url)> {
     }
     if let Some(file) = &flags.ca_file {
         anyhow::ensure!(url.scheme() == "https" || is_local, "--ca-file needs an https --url");
-        let roots =
-            Certificate::from_pem_bundle(text_file::read(file)?.as_bytes()).unwrap_or_default();
-        anyhow::ensure!(!roots.is_empty(), "{} holds no PEM certificate", file.display());
-        http = http.tls_certs_only(roots);
+        let trust = tls::trusting_only(&text_file::read(file)?);
+        let trust = trust.map_err(|_| anyhow!("{} holds no PEM certificate", file.display()))?;
+        http = http.tls_backend_preconfigured(trust);
     } else if url.scheme() == "http" {
         // Saves reading the host's roots, which it need not even have.
         http = http.tls_certs_only([]);
+    } else {
+        http = http.tls_backend_preconfigured(tls::trusting_the_hosts_roots()?);
     }
     Ok((http.build()?, url))
 }

@@ -37,7 +37,7 @@ impl Args {
         let checking = async {
             tokio::join!(
                 cluster::check(runs, tables, has_repos),
-                repos::check(repos),
+                repos::check(repos, runs.pulls),
                 aggregator::check(state_dir),
             )
         };

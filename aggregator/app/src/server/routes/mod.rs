@@ -8,6 +8,7 @@ mod parts;
 mod pipelines;
 mod placement;
 mod queue;
+mod repos;
 mod results;
 mod runs;
 mod secrets;
@@ -37,6 +38,7 @@ fn routes() -> Routes {
         queue::routes(),
         secrets::routes(),
         caches::routes(),
+        repos::routes(),
         webhook::routes(),
     ]
     .concat()

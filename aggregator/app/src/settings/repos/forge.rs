@@ -15,7 +15,11 @@ use crate::settings::values::is_loopback;
 
 impl RepoTable {
     pub(super) fn resolve_forge_paths(&mut self, folder: &Path) {
-        for path in [&mut self.token_file, &mut self.webhook_secret_file].into_iter().flatten() {
+        for path in
+            [&mut self.token_file, &mut self.webhook_secret_file, &mut self.signing_key_file]
+                .into_iter()
+                .flatten()
+        {
             *path = folder.join(&path);
         }
         if let Some(program) = self.result_command.iter_mut().flatten().next()
@@ -86,6 +90,11 @@ impl RepoTable {
         Ok(())
     }
 
+    /// Whether its token is in a variable that this process lacks, as any but the service may.
+    pub fn lacks_its_variable(&self) -> bool {
+        self.token_env.as_ref().is_some_and(|name| std::env::var_os(name).is_none())
+    }
+
     fn token(&self) -> anyhow::Result<Option<SecretString>> {
         let Some(name) = &self.token_env else {
             return self.token_file.as_deref().map(read_secret).transpose();
@@ -98,19 +107,19 @@ impl RepoTable {
     }
 }
 
-fn read_secret(path: &Path) -> anyhow::Result<SecretString> {
+pub fn read_secret(path: &Path) -> anyhow::Result<SecretString> {
     let text = text_file::read(path)?;
     one_secret(&text).with_context(|| path.display().to_string())
 }
 
-fn one_secret(text: &str) -> anyhow::Result<SecretString> {
+pub fn one_secret(text: &str) -> anyhow::Result<SecretString> {
     let secret = text.trim();
     ensure!(!secret.is_empty(), "it is empty");
     ensure!(!secret.contains(char::is_control), "it must hold the secret alone, on one line");
     Ok(secret.into())
 }
 
-fn crosses_network_in_the_clear(url: &str) -> bool {
+pub fn crosses_network_in_the_clear(url: &str) -> bool {
     reqwest::Url::parse(url)
         .is_ok_and(|url| url.scheme() == "http" && !url.host_str().is_some_and(is_loopback))
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, anyhow, ensure};
 use nodewell_ci::Repo;
 use nodewell_git::Remote;
 
+pub use self::forge::{crosses_network_in_the_clear, one_secret, read_secret};
 pub use self::table::RepoTable;
 
 impl RepoTable {
@@ -29,6 +30,15 @@ pub fn from_tables(tables: &[RepoTable]) -> anyhow::Result<Vec<Repo>> {
         table.connect(repo).with_context(|| format!("[[repo]] {}", repo.name))?;
     }
     Ok(repos)
+}
+
+pub async fn try_signing_key(repo: &Repo) -> anyhow::Result<()> {
+    let committer = &repo.pulls.committer;
+    if let Some(key) = &committer.signing_key {
+        std::fs::File::open(key)
+            .with_context(|| format!("[[repo]] {}: cannot read {}", repo.name, key.display()))?;
+    }
+    committer.try_key().await.with_context(|| format!("[[repo]] {}", repo.name))
 }
 
 /// The repositories without their secrets, which whoever checks a file may not be able to read.

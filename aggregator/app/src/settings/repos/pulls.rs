@@ -1,7 +1,8 @@
 //! The keys of a `[[repo]]` about its pulls and its merge queue.
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use nodewell_ci::PullSettings;
+use nodewell_git::Committer;
 
 use super::table::RepoTable;
 
@@ -9,7 +10,7 @@ const MAX_BATCH: usize = 100;
 
 impl RepoTable {
     /// Gives each key that needs pulls to run, and whether it is set.
-    pub fn keys_about_pulls(&self) -> [(&'static str, bool); 6] {
+    pub fn keys_about_pulls(&self) -> [(&'static str, bool); 8] {
         [
             ("pull_refs", self.pull_refs.is_some()),
             ("require_approval", self.require_approval == Some(true)),
@@ -17,6 +18,8 @@ impl RepoTable {
             ("queue", self.queue == Some(true)),
             ("merge", self.merge.is_some()),
             ("batch_max", self.batch_max.is_some()),
+            ("committer", self.committer.is_some()),
+            ("signing_key_file", self.signing_key_file.is_some()),
         ]
     }
 
@@ -29,7 +32,18 @@ impl RepoTable {
             has_queue: self.queue.unwrap_or(default.has_queue),
             merge: self.merge.unwrap_or(default.merge),
             batch_max: self.batch_max.unwrap_or(default.batch_max),
+            committer: Committer {
+                identity: match &self.committer {
+                    Some(text) => text.parse().map_err(|why| anyhow!("`committer`: {why}"))?,
+                    None => default.committer.identity,
+                },
+                signing_key: self.signing_key_file.as_ref().map(std::path::absolute).transpose()?,
+            },
         };
+        ensure!(
+            self.signing_key_file.is_none() || self.committer.is_some(),
+            "`signing_key_file` needs `committer`, with an address of the key's owner on the forge"
+        );
         ensure!(!settings.refs.is_empty(), "`pull_refs` needs at least one pattern");
         ensure!(
             self.pull_refs.is_none() || self.forge.is_none(),

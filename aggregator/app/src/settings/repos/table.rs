@@ -26,4 +26,6 @@ pub struct RepoTable {
     pub(super) queue: Option<bool>,
     pub(super) merge: Option<MergeStyle>,
     pub(super) batch_max: Option<usize>,
+    pub(super) committer: Option<String>,
+    pub(super) signing_key_file: Option<PathBuf>,
 }

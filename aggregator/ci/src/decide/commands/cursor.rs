@@ -1,5 +1,6 @@
 //! When a pull's comments need reading, and which commit a command means. Pure.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -17,7 +18,10 @@ const MIN_PREFIX: usize = 7;
 #[serde(default)]
 pub struct Cursor {
     /// Comments up to this id have been dealt with.
-    pub last_comment: u64,
+    last_comment: u64,
+    /// The reviews that have been. A review is numbered when it is begun, so no one id will do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reviews: Option<BTreeSet<u64>>,
     /// Strangers are answered once on each pull, so that they cannot spend our rate limit.
     pub has_refused_a_stranger: bool,
     /// The head just before the comments were last read. So it is older than every later comment.
@@ -43,8 +47,26 @@ impl Cursor {
         (&self.head, &self.activity) != (&pull.head, &pull.activity)
     }
 
-    /// `pull` was listed before the comments were read at `now`.
-    pub fn advance(&mut self, pull: &Pull, last_comment: u64, now: Timestamp) {
+    pub fn is_unread(&self, comment: &Comment) -> bool {
+        match &self.reviews {
+            _ if !comment.is_review => comment.id > self.last_comment,
+            Some(read) => !read.contains(&comment.id),
+            // The first release read no review, and an old one's command must not act now.
+            None => comment.created_at + SETTLING >= self.read_at,
+        }
+    }
+
+    /// For one comment of several, so that a failure at a later one does not repeat it.
+    pub fn note(&mut self, comment: &Comment) {
+        match &mut self.reviews {
+            _ if !comment.is_review => self.last_comment = self.last_comment.max(comment.id),
+            Some(read) => read.extend([comment.id]),
+            None => {}
+        }
+    }
+
+    /// `pull` was listed before all its comments were read at `now`.
+    pub fn advance(&mut self, pull: &Pull, comments: &[Comment], now: Timestamp) {
         if self.has_changed(pull) {
             self.changed_at = now;
         }
@@ -52,7 +74,8 @@ impl Cursor {
             self.head_moved_at = Some(now);
         }
         (self.head, self.activity, self.read_at) = (pull.head.clone(), pull.activity.clone(), now);
-        self.last_comment = self.last_comment.max(last_comment);
+        self.reviews.get_or_insert_default();
+        comments.iter().for_each(|comment| self.note(comment));
     }
 
     /// Whether the pull's head is what the comment's writer saw. If that is not sure, it says why.
@@ -105,7 +128,8 @@ mod tests {
             base_ref: String::new(),
             head_ref: String::new(),
             head: digit.repeat(40),
-            author: User { id: AUTHOR, login: String::new() },
+            own_branch: None,
+            author: User { id: AUTHOR, ..User::default() },
             author_can_write: true,
             is_draft: false,
             activity: String::new(),
@@ -113,18 +137,18 @@ mod tests {
     }
 
     fn comment(id: i64, second: i64) -> Comment {
-        let author = User { id, login: String::new() };
-        Comment { id: 1, author, text: String::new(), created_at: at(second) }
+        let author = User { id, ..User::default() };
+        Comment { id: 1, is_review: false, author, text: String::new(), created_at: at(second) }
     }
 
     #[test]
     fn with_no_commit_named_the_head_must_be_older_than_the_comment() {
         let mut cursor = Cursor::default();
         assert!(cursor.pin(&pull("a"), &comment(AUTHOR, 9), None).is_err());
-        cursor.advance(&pull("a"), 0, at(10));
+        cursor.advance(&pull("a"), &[], at(10));
         assert!(cursor.pin(&pull("a"), &comment(REVIEWER, 11), None).is_ok());
         assert!(cursor.pin(&pull("b"), &comment(AUTHOR, 11), None).is_err());
-        cursor.advance(&pull("b"), 0, at(20));
+        cursor.advance(&pull("b"), &[], at(20));
         assert!(cursor.pin(&pull("b"), &comment(AUTHOR, 21), None).is_ok());
         assert!(cursor.pin(&pull("b"), &comment(REVIEWER, 619), None).is_err());
         assert!(cursor.pin(&pull("b"), &comment(REVIEWER, 620), None).is_ok());
@@ -134,7 +158,7 @@ mod tests {
     fn a_strangers_pull_needs_the_whole_id() {
         let (own, strangers) = (pull("a"), Pull { author_can_write: false, ..pull("a") });
         let mut cursor = Cursor::default();
-        cursor.advance(&own, 0, at(10));
+        cursor.advance(&own, &[], at(10));
         let pins = |pull, named: &str| {
             let named = Some(named).filter(|named| !named.is_empty());
             cursor.pin(pull, &comment(REVIEWER, 9_999), named).is_ok()
@@ -147,11 +171,21 @@ mod tests {
     #[test]
     fn comments_are_read_once_more_after_the_second_of_a_change() {
         let mut cursor = Cursor::default();
-        cursor.advance(&pull("a"), 0, at(10));
+        cursor.advance(&pull("a"), &[], at(10));
         assert!(cursor.is_behind(&pull("a")));
-        cursor.advance(&pull("a"), 0, at(25));
+        cursor.advance(&pull("a"), &[], at(25));
         assert!(!cursor.is_behind(&pull("a")));
         assert!(cursor.is_behind(&Pull { activity: "later".into(), ..pull("a") }));
+    }
+
+    #[test]
+    fn a_review_is_read_once_whatever_its_id_and_not_at_all_from_before_an_upgrade() {
+        let review = |id, second| Comment { id, is_review: true, ..comment(REVIEWER, second) };
+        let mut cursor = Cursor { read_at: at(100), ..Cursor::default() };
+        assert_eq!([review(7, 50), review(8, 101)].map(|it| cursor.is_unread(&it)), [false, true]);
+        cursor.advance(&pull("a"), &[review(7, 50), review(8, 101)], at(110));
+        assert_eq!([7, 8, 3].map(|id| cursor.is_unread(&review(id, 120))), [false, false, true]);
+        assert!(cursor.is_unread(&comment(REVIEWER, 120)));
     }
 
     #[test]

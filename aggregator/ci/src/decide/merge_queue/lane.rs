@@ -11,6 +11,8 @@ use crate::model::ids::{EntryId, PullId, RefName, RunId};
 
 /// How often what went wrong is tried again at once, before the first pause.
 const RETRIES: u32 = 2;
+/// When so many pulls are refused in a row, the rest need not be tried before the alarm.
+const REFUSED_TO_PAUSE: usize = 3;
 /// The longest pause is so many times the first.
 const MAX_PAUSE_FACTOR: u32 = 16;
 
@@ -50,6 +52,18 @@ pub struct Candidate {
     /// A failure of a pre-flight that is yet to be confirmed.
     pub preflight_failure: Option<Failure>,
     pub setback: Setback,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Refusal>,
+}
+
+/// The remote has refused a push of this entry alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Refusal {
+    pub why: String,
+    pub count: u32,
+    pub next_try: Timestamp,
+    /// Another entry has landed since, so the remote does not refuse everything.
+    pub is_overtaken: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,8 +136,19 @@ impl Candidate {
         head: Sha,
         title: Option<String>,
     ) -> Self {
-        let (description, held, preflight_failure, setback) = Default::default();
-        Self { entry, pull, label, head, title, description, held, preflight_failure, setback }
+        let (description, held, preflight_failure, setback, refusal) = Default::default();
+        Self {
+            entry,
+            pull,
+            label,
+            head,
+            title,
+            description,
+            held,
+            preflight_failure,
+            setback,
+            refusal,
+        }
     }
 }
 
@@ -175,7 +200,18 @@ impl Lane {
             let (base, Failure { workflow, reason, .. }) = (base.short(), failure);
             format!("the base is red at {base}, so only a fix can land: {workflow}: {reason}")
         });
-        self.barred.clone().or_else(|| self.setback.pause()).or(red)
+        self.barred.clone().or_else(|| self.setback.pause()).or_else(|| self.refusing_all()).or(red)
+    }
+
+    /// One refusal alarms nobody, since the next pull may land at once.
+    fn refusing_all(&self) -> Option<String> {
+        let ready = || self.candidates.iter().filter(|candidate| candidate.held.is_none());
+        let refusals: Vec<_> =
+            ready().filter_map(|it| it.refusal.as_ref()).filter(|it| !it.is_overtaken).collect();
+        let is_lasting =
+            refusals.len() == ready().count() && refusals.iter().any(|it| it.count > 1);
+        let last = refusals.last().filter(|_| is_lasting || refusals.len() >= REFUSED_TO_PAUSE)?;
+        Some(format!("every push is refused: {}", last.why))
     }
 }
 

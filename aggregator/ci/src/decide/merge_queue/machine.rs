@@ -30,6 +30,8 @@ pub struct World {
     /// Of the lane's batch.
     pub outcome: Option<Outcome>,
     pub base_has_batch: bool,
+    /// If not, a batch is tested by the workflows that it adds, and the base has nothing to check.
+    pub base_has_gate: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,12 +57,16 @@ pub enum Ejection {
     Conflict(String),
     NothingToLand,
     Preflight(Failure),
+    /// It adds the first workflow that its base would require.
+    FirstWorkflow(Failure),
     /// `others` are the pulls that it first failed with.
     Batch {
         failure: Failure,
         batch: Batch,
         others: Vec<String>,
     },
+    /// The remote will not take it, and has taken another.
+    Refused(String),
     Moved(Sha),
     Retargeted(RefName),
     Closed,
@@ -81,9 +87,9 @@ pub enum Action {
     // These follow once it is saved.
     /// Record the pull's runs on today's base, and run the pre-flights again that did not pass.
     TestPull(Candidate),
-    /// Push a batch, and tell [`Lane::built`] or [`Lane::set_back`].
+    /// Push a batch, and tell [`Lane::built`], [`Lane::refused`] or [`Lane::set_back`].
     Build(Order),
-    /// Move the base to the batch by compare-and-swap, and tell [`Lane::set_back`] of an error.
+    /// Move the base to the batch by compare-and-swap, and tell those last two of an error.
     Land(Batch),
 }
 
@@ -111,10 +117,35 @@ pub(super) struct Step<'a> {
     pub actions: Vec<Action>,
 }
 
+impl Action {
+    /// Those that it pushes.
+    pub fn entries(&self) -> Vec<EntryId> {
+        match self {
+            Self::Build(Order::Pulls(pulls)) => pulls.iter().map(|it| it.entry.clone()).collect(),
+            Self::Land(batch) => batch.members.iter().map(|it| it.entry.clone()).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl Ejection {
+    /// Whether nothing is wrong with the pull.
+    pub fn is_blameless(&self) -> bool {
+        matches!(
+            self,
+            Self::Removed { .. }
+                | Self::Retargeted(_)
+                | Self::BaseGone
+                | Self::Closed
+                | Self::Moved(_)
+        )
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         match self {
-            Self::Preflight(failure) | Self::Batch { failure, .. } => Some(failure),
+            Self::Preflight(failure)
+            | Self::FirstWorkflow(failure)
+            | Self::Batch { failure, .. } => Some(failure),
             _ => None,
         }
     }
@@ -185,6 +216,7 @@ impl Step<'_> {
                     .extend(lane.take(&member.entry).map(|it| Action::Landed(it, member.clone())));
             }
             lane.setback = Setback::default();
+            lane.overtake_the_refused();
             actions.push(Action::Discard(batch));
         }
         actions.extend(lane.batch.take_if(|it| it.base != world.base).map(Action::Discard));

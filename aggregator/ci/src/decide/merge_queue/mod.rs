@@ -4,6 +4,7 @@ pub mod commit_message;
 pub mod lane;
 pub mod machine;
 pub mod outcome;
+mod refusals;
 mod search;
 #[cfg(test)]
 mod simulation;

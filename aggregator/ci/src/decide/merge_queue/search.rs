@@ -2,6 +2,7 @@
 
 use super::lane::{Batch, Candidate, Failure, RedBase, Setback, Trial, doubled, is_ahead};
 use super::machine::{Action, Ejection, Order, Outcome, Standing, Step};
+use super::refusals::next_alone;
 
 impl Step<'_> {
     pub fn judge_batch(&mut self) {
@@ -59,6 +60,11 @@ impl Step<'_> {
     fn pulls_failed(&mut self, batch: Batch, failure: &Failure) {
         let lane = &mut *self.lane;
         let entries: Vec<_> = batch.members.iter().map(|member| member.entry.clone()).collect();
+        // From here on it is a suspect like any other.
+        lane.candidates
+            .iter_mut()
+            .filter(|it| batch.has(&it.entry))
+            .for_each(|it| it.refusal = None);
         if let Some(red) = &mut lane.red {
             return red.tried.extend(entries);
         }
@@ -70,6 +76,22 @@ impl Step<'_> {
         lane.suspects.clone_from(&entries);
         let [entry] = &entries[..] else { return };
         let trial = lane.trial.take().filter(|trial| trial.entry == *entry);
+        if !self.world.base_has_gate {
+            match trial {
+                Some(_) => {
+                    self.actions.extend(lane.eject(entry, Ejection::FirstWorkflow(failure.clone())))
+                }
+                None => {
+                    lane.trial = Some(Trial {
+                        entry: entry.clone(),
+                        base: batch.base,
+                        to_check: None,
+                        green_on_base: Vec::new(),
+                    })
+                }
+            }
+            return;
+        }
         let green_on_base = trial.map(|trial| trial.green_on_base).unwrap_or_default();
         if green_on_base.contains(&failure.workflow) {
             let others = lane.company.iter().filter(|it| !pulls.contains(it)).cloned().collect();
@@ -96,9 +118,14 @@ impl Step<'_> {
     }
 
     fn next_order(&mut self) -> Option<Order> {
+        let mut ready: Vec<Candidate> = self
+            .lane
+            .candidates
+            .iter()
+            .filter(|candidate| self.is_due(candidate))
+            .cloned()
+            .collect();
         let lane = &mut *self.lane;
-        let mut ready: Vec<Candidate> =
-            lane.candidates.iter().filter(|candidate| candidate.held.is_none()).cloned().collect();
         if let Some(red) = &lane.red {
             // Entries go first, or slow checks of the base would leave no turn for its fix.
             let untried = ready.into_iter().find(|candidate| !red.tried.contains(&candidate.entry));
@@ -106,6 +133,10 @@ impl Step<'_> {
             let is_check_due = !is_ahead(red.next_check, self.rules.first_pause, self.now);
             return untried.map(|it| Order::Pulls(vec![it])).or_else(|| is_check_due.then(check));
         }
+        if let Some(refused) = next_alone(&ready) {
+            return Some(Order::Pulls(vec![refused.clone()]));
+        }
+        ready.retain(|candidate| candidate.refusal.is_none());
         if ready.iter().any(|candidate| lane.suspects.contains(&candidate.entry)) {
             if let Some(workflow) = lane.trial.as_ref().and_then(|trial| trial.to_check.clone()) {
                 return Some(Order::BaseCheck(workflow));

@@ -26,6 +26,9 @@ pub fn progress(lane: &Lane, candidate: &Candidate) -> String {
     let is_on_trial = lane.trial.as_ref().is_some_and(|trial| trial.entry == candidate.entry);
     let own = match (&candidate.held, batch.map(|batch| batch.members.len())) {
         (Some(why), _) => why.clone(),
+        _ if let Some(refusal) = &candidate.refusal => {
+            format!("it will be pushed again: {}", refusal.why)
+        }
         (_, Some(_)) if is_on_trial => "it failed, and is tested once more".to_owned(),
         (_, Some(1)) => "it is being tested alone".to_owned(),
         (_, Some(size)) => format!("it is being tested in a batch of {size}"),
@@ -36,7 +39,9 @@ pub fn progress(lane: &Lane, candidate: &Candidate) -> String {
         _ => "it waits for its turn".to_owned(),
     };
     match lane.pause() {
-        Some(why) => format!("the queue is paused: {why}; {own}"),
+        Some(why) if candidate.refusal.is_some() => format!("the queue is paused: {why}"),
+        // The cause comes last, since a forge shows only the start and the end of a long text.
+        Some(why) => format!("{own}, and the queue is paused: {why}"),
         None => own,
     }
 }
@@ -60,6 +65,9 @@ pub fn reason(ejection: &Ejection, base_ref: &RefName) -> String {
         Ejection::Preflight(Failure { workflow, reason, .. }) => {
             format!("the pre-flight {workflow} failed: {reason}")
         }
+        Ejection::FirstWorkflow(Failure { workflow, reason, .. }) => {
+            format!("the workflow that it adds, {workflow}, failed twice: {reason}")
+        }
         Ejection::Batch { failure: Failure { workflow, reason, .. }, batch, others } => {
             let how =
                 if batch.members.iter().all(|it| it.is_squashed) { "squashed" } else { "merged" };
@@ -71,6 +79,7 @@ pub fn reason(ejection: &Ejection, base_ref: &RefName) -> String {
                 "{workflow} passes on {base}, and fails once this pull is {how} onto it: {reason}{company}"
             )
         }
+        Ejection::Refused(why) => format!("other pulls land, and this one is refused: {why}"),
         Ejection::Moved(head) => format!("its head moved to {} after it was queued", head.short()),
         Ejection::Retargeted(new) => format!("its base changed to {}", new.branch()),
         Ejection::Closed => "the pull was closed".to_owned(),
@@ -103,7 +112,7 @@ pub fn comment(
         Ejection::Conflict(_) => {
             Some(format!("git fetch origin {}\ngit merge FETCH_HEAD", shell_word(base_ref)))
         }
-        Ejection::Preflight(failure) => {
+        Ejection::Preflight(failure) | Ejection::FirstWorkflow(failure) => {
             Some(run(format!("--pull={}", shell_word(&candidate.pull)), failure))
         }
         Ejection::Batch { failure, batch, others } => {
@@ -128,6 +137,8 @@ pub fn comment(
         Ejection::Conflict(_)
         | Ejection::NothingToLand
         | Ejection::Preflight(_)
+        | Ejection::FirstWorkflow(_)
+        | Ejection::Refused(_)
         | Ejection::Batch { .. } => "COMMIT".to_owned(),
         _ => candidate.head.to_string(),
     };

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use nodewell_forge::{Forge, Place};
+use nodewell_forge::Error::{Denied, NotFound, RateLimited, Rejected};
+use nodewell_forge::{Forge, Marked, Place, State, clean_up};
 
 use super::result_command;
 use crate::decide::status;
@@ -90,7 +91,10 @@ impl Delivery<'_> {
                     .await?;
             }
             Message::Queue { pull, head, state, description } => {
-                let status = message::queue_status(*state, description);
+                let status = match state {
+                    State::Cancelled => withdrawal(forge, pull, description).await?,
+                    state => message::queue_status(*state, description),
+                };
                 forge.set_status(head.as_str(), &Place::Pull(pull.to_string()), &status).await?;
             }
             Message::Comment { pull, text, mark } => {
@@ -99,6 +103,14 @@ impl Delivery<'_> {
             }
             Message::Landed { pull, landing } => {
                 let marked = forge.mark_merged(pull, landing).await?;
+                if matches!(marked, Marked::Merged | Marked::Closed) {
+                    match clean_up::after_landing(forge, pull, landing).await {
+                        Err(refusal @ (Denied(_) | Rejected(_))) => {
+                            tracing::warn!("the branch of pull {pull} stays: {refusal}");
+                        }
+                        done => done?,
+                    }
+                }
                 let comment = message::landing_comment(landing, marked)
                     .map(|text| Message::comment(pull, text));
                 let repo = self.repo.name.clone();
@@ -111,6 +123,24 @@ impl Delivery<'_> {
         }
         Ok(())
     }
+}
+
+/// No forge can take a status back. So it turns green, unless that would let the pull merge past the queue.
+async fn withdrawal(
+    forge: &dyn Forge,
+    pull: &PullId,
+    why: &str,
+) -> nodewell_forge::Result<nodewell_forge::Status> {
+    let status = message::queue_status(State::Success, &format!("Not queued: {why}"));
+    let is_required = match forge.open_pull(pull).await? {
+        Some(pull) => forge.requires(&pull, &status.context).await?,
+        // It may be opened again.
+        None => true,
+    };
+    Ok(nodewell_forge::Status {
+        state: if is_required { State::Pending } else { State::Success },
+        ..status
+    })
 }
 
 async fn comment_once(
@@ -129,7 +159,6 @@ async fn comment_once(
 
 /// An answer alone does not tell: "not found" is also what a token gets that has lost its access.
 async fn blame(forge: &dyn Forge, error: nodewell_forge::Error) -> Failure {
-    use nodewell_forge::Error::{NotFound, RateLimited, Rejected};
     match forge.check().await {
         Err(limit @ RateLimited { wait }) => {
             Failure { wait: Some(wait), ..Failure::new(Kind::Outage, limit) }

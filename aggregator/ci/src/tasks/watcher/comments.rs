@@ -8,6 +8,7 @@ use nodewell_forge::{Comment, Forge, Pull};
 use super::obey::Request;
 use super::poll::Poll;
 use crate::decide::commands::command;
+use crate::decide::commands::cursor::Cursor;
 use crate::error::Result;
 use crate::handles::{Queue, Runs};
 use crate::model::pull::OpenPull;
@@ -19,7 +20,9 @@ const CLOCK_SLACK: Duration = Duration::from_mins(1);
 
 struct Unread {
     pull: Pull,
+    /// All that it has.
     comments: Vec<Comment>,
+    cursor: Cursor,
     read_at: Timestamp,
 }
 
@@ -34,9 +37,14 @@ pub async fn obey_new(
     let (unread, first_error) = read(poll, forge, open).await?;
     let mut in_order: Vec<_> = unread
         .iter()
-        .flat_map(|it| it.comments.iter().map(|comment| (comment, &it.pull)))
+        .flat_map(|it| {
+            it.comments
+                .iter()
+                .filter(|comment| it.cursor.is_unread(comment))
+                .map(|comment| (comment, &it.pull))
+        })
         .collect();
-    in_order.sort_by_key(|(comment, _)| comment.id);
+    in_order.sort_by_key(|(comment, _)| (comment.created_at, comment.id));
     for (comment, pull) in in_order {
         let commands = command::parse(&comment.text);
         if comment.created_at < since || commands.is_empty() {
@@ -51,9 +59,10 @@ pub async fn obey_new(
     if !unread.is_empty() {
         let repo = poll.repo.name.clone();
         let saving = poll.db.write(move |write| {
-            unread.iter().try_for_each(|Unread { pull, comments, read_at }| {
-                let last = comments.last().map_or(0, |comment| comment.id);
-                write.edit_cursor(&repo, &(&pull.id).into(), |it| it.advance(pull, last, *read_at))
+            unread.iter().try_for_each(|Unread { pull, comments, read_at, .. }| {
+                write.edit_cursor(&repo, &(&pull.id).into(), |it| {
+                    it.advance(pull, comments, *read_at)
+                })
             })
         });
         saving.await?;
@@ -85,10 +94,7 @@ async fn read(
     for (pull, cursor) in behind.into_iter().take(MAX_PULLS_IN_A_POLL) {
         let read_at = Timestamp::now();
         match forge.comments(&pull.id).await {
-            Ok(mut comments) => {
-                comments.retain(|comment| comment.id > cursor.last_comment);
-                unread.push(Unread { pull: pull.clone(), comments, read_at });
-            }
+            Ok(comments) => unread.push(Unread { pull: pull.clone(), comments, cursor, read_at }),
             Err(error) => errors.push(error),
         }
         // One may be that pull's own trouble. Two are the forge's.

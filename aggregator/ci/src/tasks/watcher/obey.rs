@@ -149,14 +149,14 @@ impl Request<'_> {
 
     async fn finish(&self, answers: &[String], can_write: bool) -> Result<()> {
         let (repo, pull) = (self.poll.repo.name.clone(), PullId::from(&self.pull.id));
-        let (author, last) = (&self.comment.author.login, self.comment.id);
+        let (author, comment) = (&self.comment.author.login, self.comment.clone());
         let answer = (!answers.is_empty() && self.is_primary())
             .then(|| Message::comment(&pull, format!("@{author} {}", answers.join("\n\n"))));
         let saving = self.poll.db.write(move |write| {
             let is_told = !can_write && write.cursor(&repo, &pull)?.has_refused_a_stranger;
             answer.filter(|_| !is_told).map(|answer| write.post(&repo, &answer)).transpose()?;
             write.edit_cursor(&repo, &pull, |cursor| {
-                cursor.last_comment = last;
+                cursor.note(&comment);
                 cursor.has_refused_a_stranger |= !can_write;
             })
         });

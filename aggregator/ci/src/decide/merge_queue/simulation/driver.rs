@@ -46,6 +46,7 @@ impl Simulation {
         World {
             base: sha(self.base),
             barred: None,
+            base_has_gate: true,
             standings: self.lane.candidates.iter().map(standing).collect(),
             outcome: test.map(|test| test.outcome.clone()),
             base_has_batch: test.is_some_and(|test| history.any(|commit| commit == test.commit)),
@@ -104,6 +105,13 @@ impl Simulation {
                 self.promise(self.changes[change].fails_preflight, "a flake ejects nobody");
                 "pre-flight"
             }
+            Some(Ejection::Refused(_)) => {
+                self.promise(
+                    self.changes[change].is_protected,
+                    "only a pull that is refused for itself leaves",
+                );
+                "refused"
+            }
             Some(Ejection::Conflict(_)) => "conflict",
             Some(Ejection::Moved(_)) => "moved",
             Some(Ejection::Closed) => "closed",
@@ -113,6 +121,7 @@ impl Simulation {
     }
 
     fn act(&mut self, action: Action, seen_base: usize) {
+        let entries = action.entries();
         match action {
             Action::TestPull(candidate) => {
                 let change = &mut self.changes[index(&candidate.entry)];
@@ -128,6 +137,13 @@ impl Simulation {
             Action::Land(batch) if batch.base != sha(self.base) => {
                 self.events.push("lost the swap");
                 self.lane.set_back("stale".into(), &RULES, self.now);
+            }
+            Action::Land(_)
+                if self.refuses_all
+                    || entries.iter().any(|it| self.changes[index(it)].is_protected) =>
+            {
+                let actions = self.lane.refused(&entries, "declined".into(), &RULES, self.now);
+                self.save(actions);
             }
             Action::Land(batch) => self.land(&batch),
             _ => unreachable!("{action:?} is done with the save"),

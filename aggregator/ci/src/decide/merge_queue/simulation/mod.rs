@@ -27,6 +27,7 @@ fn the_promises_hold_through_pushes_flakes_red_bases_removals_and_crashes() {
         "guilty",
         "conflict",
         "pre-flight",
+        "refused",
         "moved",
         "closed",
         "removed",
@@ -53,5 +54,24 @@ fn one_bad_pull_among_sixteen_costs_at_most_nine_batches() {
         let count = |event| simulation.events.iter().filter(|it| **it == event).count();
         assert_eq!((count("landed"), count("guilty")), (15, 1));
         assert!(count("batch") <= 9, "pull {bad} cost {} batches", count("batch"));
+    }
+}
+
+#[test]
+fn a_remote_that_refuses_every_push_pauses_the_queue_and_ejects_nobody() {
+    for pulls in [1, 2, 16] {
+        let mut simulation = Simulation::new(0);
+        (0..pulls).for_each(|_| simulation.open_and_queue(Change::default()));
+        simulation.refuses_all = true;
+        (0..30).for_each(|_| simulation.poll());
+        for _ in 0..300 {
+            simulation.poll();
+            assert_eq!(simulation.lane.pause().unwrap(), "every push is refused: declined");
+        }
+        let batches = simulation.events.iter().filter(|it| **it == "batch").count();
+        assert!(batches < 15 * pulls, "{pulls} pulls cost {batches} batches in 330 polls");
+        simulation.refuses_all = false;
+        simulation.settle();
+        assert!(simulation.commits[simulation.base].changes.is_superset(&(0..pulls).collect()));
     }
 }

@@ -16,6 +16,8 @@ pub struct Change {
     pub fails_with: Option<usize>,
     pub conflicts_with: Option<usize>,
     pub mends_base: bool,
+    /// The remote refuses every push that holds it.
+    pub is_protected: bool,
     /// Set by a push, a closing or a review that is withdrawn.
     pub upset: Option<Standing>,
     pub preflight: Option<Outcome>,
@@ -54,6 +56,8 @@ pub struct Simulation {
     pub tests: Vec<Test>,
     /// The polls for which every run ends in an error.
     outage: u32,
+    /// The account has lost its right to push.
+    pub refuses_all: bool,
 }
 
 pub fn sha(commit: usize) -> Sha {
@@ -90,7 +94,11 @@ impl Simulation {
         if self.commits[self.base].is_broken {
             self.open_and_queue(Change { mends_base: true, ..Change::default() });
         }
-        for _ in 0..2000 {
+        for poll in 0..2000 {
+            // A refused pull leaves only once another has landed, and a red base needs its fix first.
+            if poll % 100 == 99 {
+                self.open_and_queue(Change { mends_base: true, ..Change::default() });
+            }
             if self.lane.candidates.is_empty() {
                 let is_running = |test: &Test| matches!(test.outcome, Outcome::Pending(_));
                 self.promise(!self.tests.iter().any(is_running), "an idle queue runs nothing");
@@ -120,6 +128,7 @@ impl Simulation {
                 fails_with: one.filter(|_| self.happens(10)),
                 conflicts_with: one.filter(|_| self.happens(10)),
                 mends_base: self.happens(25),
+                is_protected: self.happens(8),
                 ..Change::default()
             };
             self.open_and_queue(change);

@@ -66,7 +66,9 @@ pub async fn batch(
     if members.is_empty() && required.iter().any(|it| it.other_taker.is_some()) {
         // The base's own commit may have a status already, from when it was a batch.
         let tree = mirror.tree_of(base).await?;
-        sha = mirror.commit(new_commit(&tree, &[base], "Check the base")).await?;
+        sha = mirror
+            .commit_as(&repo.pulls.committer, new_commit(&tree, &[base], "Check the base"))
+            .await?;
     }
 
     let full_ref = batch_ref::generate(base_ref);
@@ -88,7 +90,7 @@ async fn add(
     pull: &OpenPull,
     tip: &Sha,
 ) -> Result<Addition> {
-    let mirror = poll.mirror;
+    let (mirror, committer) = (poll.mirror, &poll.repo.pulls.committer);
     let tree = match mirror.merged_tree(tip, head).await? {
         MergeResult::Clean(tree) => tree,
         MergeResult::Conflict(conflict) => {
@@ -107,10 +109,12 @@ async fn add(
     let commit = if is_squashed {
         let message = commit_message::squash(candidate, &commits);
         let author = commits.first().map(|commit| &commit.author);
-        mirror.commit(NewCommit { author, ..new_commit(&tree, &[tip], &message) }).await?
+        mirror
+            .commit_as(committer, NewCommit { author, ..new_commit(&tree, &[tip], &message) })
+            .await?
     } else {
         let message = commit_message::merge(candidate, &commits);
-        mirror.commit(new_commit(&tree, &[tip, head], &message)).await?
+        mirror.commit_as(committer, new_commit(&tree, &[tip, head], &message)).await?
     };
     Ok(Addition::Added(Member { entry: entry.clone(), commit, is_squashed }))
 }

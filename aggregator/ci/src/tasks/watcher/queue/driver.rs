@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_git::Sha;
+use nodewell_git::{ErrorKind, Sha};
 
 use super::build;
 use super::observe;
@@ -18,7 +18,7 @@ use crate::decide::merge_queue::machine::{
 use crate::decide::merge_queue::words::Evidence;
 use crate::decide::pipelines::Input;
 use crate::decide::plan;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::ids::{RefName, RunId};
 use crate::model::pull::OpenPull;
 use crate::store::{BranchQueue, Effect};
@@ -77,6 +77,7 @@ impl Driver<'_> {
         for action in
             self.change(evidence, move |lane| lane.step(&world, &rules, Timestamp::now())).await?
         {
+            let entries = action.entries();
             let pushed = match action {
                 Action::TestPull(candidate) => {
                     first_error = first_error.or(self.test_pull(&candidate, base).await.err());
@@ -88,12 +89,20 @@ impl Driver<'_> {
             };
             if let Err(error) = pushed {
                 tracing::warn!("{error}");
-                let why = error.to_string();
+                let is_refusal =
+                    matches!(&error, Error::Git(it) if it.kind() == ErrorKind::Refused);
+                let (why, now) = (error.to_string(), Timestamp::now());
                 let set_back = move |lane: &mut Lane| {
-                    lane.set_back(why, &rules, Timestamp::now());
+                    if is_refusal {
+                        return lane.refused(&entries, why, &rules, now);
+                    }
+                    lane.set_back(why, &rules, now);
                     Vec::new()
                 };
                 self.change(HashMap::new(), set_back).await?;
+                if is_refusal {
+                    poll.again();
+                }
             }
         }
         first_error.map_or(Ok(()), Err)

@@ -16,6 +16,7 @@ use crate::model::ids::RefName;
 use crate::model::pull::OpenPull;
 use crate::model::revision::RefKey;
 use crate::model::run::Run;
+use crate::source::merged::Merged;
 use crate::tasks::watcher::poll::Poll;
 
 pub async fn world(
@@ -35,10 +36,11 @@ pub async fn world(
         .collect();
     let mut world = World {
         base: base.clone(),
-        barred: bar(poll, base_ref, &all),
+        barred: bar(poll, &all),
         standings: HashMap::new(),
         outcome: None,
         base_has_batch: false,
+        base_has_gate: !all.is_empty(),
     };
     if let Some(batch) = &lane.batch {
         world.base_has_batch =
@@ -52,6 +54,7 @@ pub async fn world(
             batch.members.iter().for_each(|member| reviews.forget(&member.entry));
         }
     }
+    let mut untestable = 0;
     for candidate in &lane.candidates {
         let standing = match open.iter().find(|pull| pull.id == candidate.pull) {
             _ if !has_queue(poll) => Standing::Held("the queue is off".to_owned()),
@@ -64,12 +67,32 @@ pub async fn world(
             }
             Some(pull) => match missing_consent(poll, lane, candidate, pull, reviews).await? {
                 Some(why) => Standing::Held(why),
+                None if all.is_empty() && !adds_a_workflow(poll, pull, base).await? => {
+                    untestable += 1;
+                    Standing::Held("it adds no workflow, and its base requires none".to_owned())
+                }
                 None => test_standing(poll, pull, base, &preflights).await?,
             },
         };
         world.standings.insert(candidate.entry.clone(), standing);
     }
+    if untestable == lane.candidates.len() && all.is_empty() && world.barred.is_none() {
+        world.barred = Some(untested(base_ref));
+    }
     Ok(world)
+}
+
+/// A repository's first workflow comes in a pull too, and is then that pull's own gate.
+async fn adds_a_workflow(poll: &Poll<'_>, pull: &OpenPull, base: &Sha) -> Result<bool> {
+    poll.mirror.fetch_commit(&pull.full_ref, &pull.head).await?;
+    Ok(!Merged::new(poll.mirror, &poll.repo.name, pull, base).await?.gate.required.is_empty())
+}
+
+fn untested(base_ref: &RefName) -> String {
+    let branch = base_ref.branch();
+    format!(
+        "{branch} requires no workflow, and nothing lands untested; queue a pull that adds one with `on: pull`"
+    )
 }
 
 fn has_queue(poll: &Poll<'_>) -> bool {
@@ -81,15 +104,9 @@ pub fn required(poll: &Poll<'_>, file: &WorkflowFile) -> Required {
     Required { workflow: file.name().to_owned(), other_taker }
 }
 
-fn bar(poll: &Poll<'_>, base_ref: &RefName, required: &[Required]) -> Option<String> {
+fn bar(poll: &Poll<'_>, required: &[Required]) -> Option<String> {
     if !has_queue(poll) {
         return Some("it is switched off; see --pulls, and `queue` in [[repo]]".to_owned());
-    }
-    if required.is_empty() {
-        let branch = base_ref.branch();
-        return Some(format!(
-            "{branch} requires no workflow, and nothing lands untested; give it one with `on: pull`"
-        ));
     }
     let unheard = required.iter().filter(|_| poll.repo.forge.is_none());
     let (workflow, taker) =
@@ -118,7 +135,9 @@ async fn missing_consent(
         return Ok(Some(why));
     }
     let is_in_batch = lane.batch.as_ref().is_some_and(|batch| batch.has(&candidate.entry));
-    reviews.missing(&**forge, (&candidate.entry, on_forge), is_in_batch).await
+    reviews
+        .missing(&**forge, (&candidate.entry, on_forge), poll.repo.pulls.style(), is_in_batch)
+        .await
 }
 
 async fn test_standing(

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use nodewell_forge::{Forge, Pull, Reviews};
+use nodewell_forge::{Error, Forge, Pull, Reviews, Style};
 
 use crate::decide::merge_queue::lane::Lane;
 use crate::error::Result;
@@ -55,12 +55,14 @@ impl ReviewCache {
         &mut self,
         forge: &dyn Forge,
         (entry, pull): (&EntryId, &Pull),
+        style: Style,
         is_in_batch: bool,
     ) -> Result<Option<String>> {
         if self.answers.get(entry).is_none_or(|it| it.activity.as_ref() != Some(&pull.activity)) {
             if is_in_batch || self.lookups < MAX_LOOKUPS_IN_A_POLL {
                 self.lookups += 1;
-                let (reviews, activity) = (forge.reviews(pull).await?, Some(pull.activity.clone()));
+                let reviews = look_up(forge, pull, style, is_in_batch).await?;
+                let activity = Some(pull.activity.clone());
                 self.answers.insert(entry.clone(), Answer { reviews, activity, poll: self.polls });
             } else {
                 self.is_behind = true;
@@ -72,4 +74,28 @@ impl ReviewCache {
             None => Some("its reviews are being looked up".to_owned()),
         })
     }
+}
+
+async fn look_up(
+    forge: &dyn Forge,
+    pull: &Pull,
+    style: Style,
+    is_in_batch: bool,
+) -> Result<Reviews> {
+    let reviews = match forge.reviews(pull, style).await {
+        // Only this pull waits for what the forge will not tell of it.
+        Err(why @ (Error::Denied(_) | Error::NotFound(_) | Error::Rejected(_))) => {
+            Reviews::Unmet(format!("the queue cannot check its base's rules: {why}"))
+        }
+        reviews => reviews?,
+    };
+    // Since the pulls were listed, the landing of its parent may have given it a new base.
+    let is_same = |now: Pull| (&now.head, &now.base_ref) == (&pull.head, &pull.base_ref);
+    if is_in_batch
+        && reviews == Reviews::Met
+        && !forge.open_pull(&pull.id).await?.is_some_and(is_same)
+    {
+        return Ok(Reviews::Unmet("it has just changed".to_owned()));
+    }
+    Ok(reviews)
 }

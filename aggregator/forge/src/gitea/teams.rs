@@ -9,23 +9,30 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::api::{Api, escape};
+use crate::hub::is_write;
 use crate::{Error, Result, User};
 
 #[derive(Deserialize)]
-struct Team {
-    id: u64,
-    name: String,
+pub struct Team {
+    pub id: u64,
+    pub name: String,
     permission: String,
     units_map: Option<BTreeMap<String, String>>,
 }
 
-pub fn is_write(mode: &str) -> bool {
-    matches!(mode, "write" | "admin" | "owner")
+impl Team {
+    pub fn member_path(&self, login: &str) -> String {
+        format!("teams/{}/members/{}", self.id, escape(login))
+    }
+
+    pub async fn has(&self, api: &Api, login: &str) -> Result<bool> {
+        is_shown(api, &self.member_path(login)).await
+    }
 }
 
 pub async fn has_writer(api: &Api, repo: &str, user: &User) -> Result<bool> {
     for team in code_writers(api, repo).await? {
-        if is_shown(api, &format!("teams/{}/members/{}", team.id, escape(&user.login))).await? {
+        if team.has(api, &user.login).await? {
             return Ok(true);
         }
     }
@@ -44,7 +51,7 @@ pub async fn hidden(api: &Api, repo: &str) -> Result<Vec<String>> {
 }
 
 /// Gives the teams that may write only by the mode of their code unit.
-async fn code_writers(api: &Api, repo: &str) -> Result<Vec<Team>> {
+pub async fn code_writers(api: &Api, repo: &str) -> Result<Vec<Team>> {
     let mut teams: Vec<Team> = match api.get(&format!("{repo}/teams")).await {
         // A user's own repository has no teams.
         Err(Error::Rejected(_) | Error::NotFound(_)) => Vec::new(),

@@ -1,20 +1,17 @@
-//! Gitea, and its fork Forgejo.
+//! Whether a pull meets the rules that Gitea's own merge would hold it to.
 
 use std::collections::BTreeMap;
 
 use globset::Glob;
-use reqwest::Method;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::Value;
 
-use crate::api::{Api, escape};
-use crate::gitea_teams;
+use super::Gitea;
+use crate::api::escape;
+use crate::error::optional;
 use crate::hub::{Hub, LARGE_PAGES};
 use crate::required_checks;
-use crate::{Comment, Error, Forge, Landing, Marked, Place, Pull, Result, Reviews, Status, User};
-
-#[derive(Debug)]
-pub struct Gitea(Hub);
+use crate::{Error, Pull, Result, Reviews, Status, User};
 
 #[derive(Deserialize)]
 struct Branch {
@@ -23,7 +20,7 @@ struct Branch {
 }
 
 #[derive(Default, Deserialize)]
-struct Protection {
+pub struct Protection {
     required_approvals: usize,
     #[serde(default)]
     ignore_stale_approvals: bool,
@@ -34,6 +31,10 @@ struct Protection {
     enable_status_check: bool,
     /// Patterns, in which `*` also matches a `/`.
     status_check_contexts: Option<Vec<String>>,
+    #[serde(default)]
+    pub require_signed_commits: bool,
+    #[serde(default)]
+    pub protected_file_patterns: String,
 }
 
 #[derive(Deserialize)]
@@ -54,17 +55,48 @@ struct Team {
     id: i64,
 }
 
+impl Protection {
+    pub fn requires(&self, context: &str) -> bool {
+        self.enable_status_check
+            && self.status_check_contexts.iter().flatten().any(|it| it == context)
+    }
+}
+
 impl Gitea {
-    pub fn new(api: Api, escaped_project: &str) -> Self {
-        let mut hub = Hub::new(api, escaped_project);
-        hub.has_gitea_teams = true;
-        Self(hub)
+    pub(super) async fn judge(&self, pull: &Pull) -> Result<Reviews> {
+        if let Some(number) = self.blocking_issue(&pull.id).await? {
+            return Ok(Reviews::Unmet(format!("the open issue {number} blocks it")));
+        }
+        let Some(protection) = self.protection(pull.base_branch()).await? else {
+            return Ok(Reviews::Met);
+        };
+        let path = format!("{}/reviews?{LARGE_PAGES}", self.0.pull_path(&pull.id));
+        Ok(match judge(&protection, self.0.api.list(&path).await?) {
+            Reviews::Met if protection.enable_status_check => {
+                let patterns = protection.status_check_contexts.unwrap_or_default();
+                judge_checks(&patterns, &self.0.statuses(&pull.head).await?)
+            }
+            reviews => reviews,
+        })
     }
 
-    async fn protection(&self, base_ref: &str) -> Result<Option<Protection>> {
+    /// Gives it as `OWNER/NAME#7`. The route is not found where dependencies are switched off.
+    pub(super) async fn blocking_issue(&self, pull: &str) -> Result<Option<String>> {
+        let path = format!("{}/issues/{}/dependencies", self.0.repo, escape(pull));
+        let issues =
+            optional(self.0.api.list_until_empty::<Value>(&path).await)?.unwrap_or_default();
+        Ok(issues.iter().find(|issue| issue["state"] != "closed").map(|issue| {
+            format!(
+                "{}#{}",
+                issue["repository"]["full_name"].as_str().unwrap_or_default(),
+                issue["number"]
+            )
+        }))
+    }
+
+    pub(super) async fn protection(&self, branch: &str) -> Result<Option<Protection>> {
         let Hub { api, repo, .. } = &self.0;
-        let name = escape(base_ref.trim_start_matches("refs/heads/"));
-        let branch: Branch = api.get(&format!("{repo}/branches/{name}")).await?;
+        let branch: Branch = api.get(&format!("{repo}/branches/{}", escape(branch))).await?;
         if !branch.protected {
             return Ok(None);
         }
@@ -114,84 +146,6 @@ fn judge_checks(patterns: &[String], statuses: &[Status]) -> Reviews {
     Reviews::Met
 }
 
-#[async_trait::async_trait]
-impl Forge for Gitea {
-    async fn check(&self) -> Result<()> {
-        self.0.check().await
-    }
-
-    async fn hidden_teams(&self) -> Result<Vec<String>> {
-        gitea_teams::hidden(&self.0.api, &self.0.repo).await
-    }
-
-    async fn open_pulls(&self) -> Result<Vec<Pull>> {
-        self.0.open_pulls("sort=oldest").await
-    }
-
-    async fn open_pull(&self, id: &str) -> Result<Option<Pull>> {
-        self.0.open_pull(id).await
-    }
-
-    async fn reviews(&self, pull: &Pull) -> Result<Reviews> {
-        let Some(protection) = self.protection(&pull.base_ref).await? else {
-            return Ok(Reviews::Met);
-        };
-        let path = format!("{}/reviews?{LARGE_PAGES}", self.0.pull_path(&pull.id));
-        Ok(match judge(&protection, self.0.api.list(&path).await?) {
-            Reviews::Met if protection.enable_status_check => {
-                let patterns = protection.status_check_contexts.unwrap_or_default();
-                judge_checks(&patterns, &self.0.statuses(&pull.head).await?)
-            }
-            reviews => reviews,
-        })
-    }
-
-    async fn can_write(&self, user: &User) -> Result<bool> {
-        self.0.can_write(user).await
-    }
-
-    async fn statuses(&self, commit: &str) -> Result<Vec<Status>> {
-        self.0.statuses(commit).await
-    }
-
-    async fn set_status(&self, commit: &str, _: &Place, status: &Status) -> Result<()> {
-        self.0.set_status(commit, status).await
-    }
-
-    async fn comments(&self, pull: &str) -> Result<Vec<Comment>> {
-        self.0.comments(pull, "").await
-    }
-
-    async fn comment(&self, pull: &str, markdown: &str) -> Result<()> {
-        self.0.comment(pull, markdown).await
-    }
-
-    async fn mark_merged(&self, id: &str, landing: &Landing) -> Result<Marked> {
-        let pull = self.0.pull(id).await?;
-        if pull.merged == Some(true) {
-            return Ok(Marked::Merged);
-        }
-        if !pull.is_open() {
-            return Ok(Marked::Closed);
-        }
-        if pull.head.sha != landing.head {
-            return Ok(Marked::LeftOpen);
-        }
-        let body = json!({ "Do": "manually-merged", "MergeCommitID": landing.commit });
-        match self.0.api.send(Method::POST, &format!("{}/merge", self.0.pull_path(id)), body).await
-        {
-            Ok(()) => Ok(Marked::Merged),
-            // Gitea may have found the merge by itself meanwhile.
-            Err(Error::Rejected(_)) if self.0.pull(id).await?.merged == Some(true) => {
-                Ok(Marked::Merged)
-            }
-            // The repository does not allow manual merges, or not by us.
-            Err(Error::Rejected(_)) => self.0.close(id).await.map(|()| Marked::Closed),
-            Err(error) => Err(error),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -207,7 +161,7 @@ mod tests {
         };
         let reviews = (0..).zip(reviews).map(|(id, &(user, state, flag))| Review {
             id,
-            user: Some(User { id: user, login: String::new() }),
+            user: Some(User { id: user, ..User::default() }),
             team: None,
             state: state.to_owned(),
             official: flag != "unofficial",

@@ -1,31 +1,36 @@
 //! GitLab, where a pull is a merge request and a comment is a note.
 
+mod admin;
+mod audit;
+mod rules;
+mod statuses;
+
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use reqwest::Method;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::api::{Api, escape};
+use crate::audit::{Problem, Usage};
+use crate::clean_up::{SourceBranch, wait_until_closed};
 use crate::error::optional;
-use crate::markdown::one_line;
 use crate::writers::Writers;
 use crate::{
-    Comment, Error, Forge, Landing, Marked, Place, Pull, Result, Reviews, State, Status, User,
+    Comment, Forge, Landing, Marked, NewPull, Place, Pull, Result, Reviews, Status, Style, User,
 };
 
 /// The lowest role that may push.
-const DEVELOPER: u32 = 30;
-const LONGEST_DESCRIPTION: usize = 255;
-/// GitLab has no state for an error, so that is `failed` with this before its description.
-const ERROR_MARK: &str = "[error] ";
+const DEVELOPER: u64 = 30;
+const MAINTAINER: u64 = 40;
 
 #[derive(Debug)]
 pub struct GitLab {
     api: Api,
     /// `projects/ESCAPED-PATH`
     project: String,
+    full_path: String,
     writers: Writers,
 }
 
@@ -45,7 +50,8 @@ struct MergeRequest {
     target_project_id: u64,
     updated_at: String,
     user_notes_count: Option<u64>,
-    detailed_merge_status: Option<String>,
+    /// Its author has ticked "Delete source branch".
+    force_remove_source_branch: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,16 +68,8 @@ struct Project {
 
 #[derive(Deserialize)]
 struct Member {
-    access_level: u32,
+    access_level: u64,
     state: String,
-}
-
-/// The free edition cannot require approvals, and may leave these out.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Approvals {
-    approvals_required: usize,
-    approvals_left: usize,
 }
 
 #[derive(Deserialize)]
@@ -83,19 +81,10 @@ struct Note {
     system: bool,
 }
 
-#[derive(Deserialize)]
-struct StatusJson {
-    id: u64,
-    name: String,
-    status: String,
-    description: Option<String>,
-    target_url: Option<String>,
-}
-
 impl From<Option<Account>> for User {
     fn from(account: Option<Account>) -> Self {
         let Account { id, username } = account.unwrap_or_default();
-        Self { id, login: username }
+        Self { id, login: username, is_app: false }
     }
 }
 
@@ -104,27 +93,31 @@ impl MergeRequest {
     fn is_open(&self) -> bool {
         self.state == "opened"
     }
-}
 
-impl From<StatusJson> for Status {
-    fn from(json: StatusJson) -> Self {
-        let description = json.description.unwrap_or_default();
-        let state = match json.status.as_str() {
-            "running" => State::Running,
-            "success" => State::Success,
-            "failed" if description.starts_with(ERROR_MARK) => State::Error,
-            "failed" => State::Failure,
-            "canceled" | "skipped" => State::Cancelled,
-            _ => State::Pending,
-        };
-        let description = description.trim_start_matches(ERROR_MARK).to_owned();
-        Self { context: json.name, state, description, url: json.target_url }
+    fn own_branch(&self) -> Option<&str> {
+        (self.source_project_id == Some(self.target_project_id)).then_some(&self.source_branch)
     }
 }
 
 impl GitLab {
-    pub fn new(api: Api, escaped_project: &str) -> Self {
-        Self { api, project: format!("projects/{escaped_project}"), writers: Writers::default() }
+    pub fn new(api: Api, full_path: &str) -> Self {
+        let project = format!("projects/{}", escape(full_path));
+        Self { api, project, full_path: full_path.to_owned(), writers: Writers::default() }
+    }
+
+    async fn settings(&self) -> Result<Value> {
+        self.api.get(&self.project).await
+    }
+
+    fn branch_path(&self, name: &str) -> String {
+        format!("{}/repository/branches/{}", self.project, escape(name))
+    }
+
+    /// The role of the token's account, in the project or through its group.
+    async fn own_role(&self) -> Result<u64> {
+        let roles = self.settings().await?["permissions"].take();
+        let role = |key: &str| roles[key]["access_level"].as_u64().unwrap_or(0);
+        Ok(role("project_access").max(role("group_access")))
     }
 
     fn pull_path(&self, id: &str) -> String {
@@ -136,6 +129,7 @@ impl GitLab {
     }
 
     async fn describe(&self, request: MergeRequest) -> Result<Option<Pull>> {
+        let own_branch = request.own_branch().map(str::to_owned);
         let Some(head) = request.sha else { return Ok(None) };
         let author = User::from(request.author);
         Ok(Some(Pull {
@@ -145,25 +139,12 @@ impl GitLab {
             base_ref: format!("refs/heads/{}", request.target_branch),
             head_ref: format!("refs/merge-requests/{}/head", request.iid),
             head,
+            own_branch,
             author_can_write: self.writers.include(&author, self.can_write(&author)).await?,
             author,
             is_draft: request.draft.unwrap_or(false),
             activity: format!("{} {}", request.updated_at, request.user_notes_count.unwrap_or(0)),
         }))
-    }
-
-    /// A merge request shows the statuses of its source branch. That of a fork is no branch of ours.
-    async fn ref_name(&self, place: &Place) -> Result<String> {
-        Ok(match place {
-            Place::Ref(name) => {
-                let short = name.strip_prefix("refs/heads/").or(name.strip_prefix("refs/tags/"));
-                short.unwrap_or(name).to_owned()
-            }
-            Place::Pull(id) => match self.merge_request(id).await? {
-                own if own.source_project_id == Some(own.target_project_id) => own.source_branch,
-                _ => format!("refs/merge-requests/{id}/head"),
-            },
-        })
     }
 }
 
@@ -171,6 +152,14 @@ impl GitLab {
 impl Forge for GitLab {
     async fn check(&self) -> Result<()> {
         self.api.get::<Project>(&self.project).await.map(drop)
+    }
+
+    async fn account(&self) -> Result<String> {
+        Ok(self.api.get::<Account>("user").await?.username)
+    }
+
+    async fn audit(&self, usage: Usage<'_>) -> Result<Vec<Problem>> {
+        self.problems(usage).await
     }
 
     async fn open_pulls(&self) -> Result<Vec<Pull>> {
@@ -194,25 +183,24 @@ impl Forge for GitLab {
         }
     }
 
-    async fn reviews(&self, pull: &Pull) -> Result<Reviews> {
-        let status = self.merge_request(&pull.id).await?.detailed_merge_status;
-        let Approvals { approvals_required, approvals_left } =
-            self.api.get(&format!("{}/approvals", self.pull_path(&pull.id))).await?;
-        let required = approvals_required.max(approvals_left);
-        Ok(match status.as_deref() {
-            Some("requested_changes") => Reviews::changes_requested(),
-            Some("discussions_not_resolved") => Reviews::Unmet("a thread is unresolved".to_owned()),
-            Some("merge_request_blocked") => {
-                Reviews::Unmet("another merge request blocks it".to_owned())
-            }
-            Some("status_checks_must_pass") => {
-                Reviews::Unmet("an external status check has not passed".to_owned())
-            }
-            Some("not_approved" | "approvals_syncing") if approvals_left == 0 => {
-                Reviews::Unmet("it lacks a required approval".to_owned())
-            }
-            _ => Reviews::counted(required - approvals_left, required),
-        })
+    async fn create_pull(
+        &self,
+        NewPull { branch, base, title, description }: &NewPull<'_>,
+    ) -> Result<String> {
+        let body = json!({ "source_branch": branch, "target_branch": base, "title": title, "description": description });
+        let made: MergeRequest =
+            self.api.post(&format!("{}/merge_requests", self.project), body).await?;
+        Ok(made.iid.to_string())
+    }
+
+    /// GitLab holds every push to its push rules, so the style need not be judged.
+    async fn reviews(&self, pull: &Pull, _: Style) -> Result<Reviews> {
+        self.judge(pull).await
+    }
+
+    /// GitLab requires a whole pipeline, and no status by its name.
+    async fn requires(&self, _: &Pull, _: &str) -> Result<bool> {
+        Ok(false)
     }
 
     async fn can_write(&self, user: &User) -> Result<bool> {
@@ -222,39 +210,11 @@ impl Forge for GitLab {
     }
 
     async fn statuses(&self, commit: &str) -> Result<Vec<Status>> {
-        let commit = escape(commit);
-        let path = format!("{}/repository/commits/{commit}/statuses?per_page=100", self.project);
-        let mut all: Vec<StatusJson> = self.api.list(&path).await?;
-        all.sort_by_key(|status| status.id);
-        let latest: BTreeMap<_, _> = all.into_iter().map(|it| (it.name.clone(), it)).collect();
-        Ok(latest.into_values().map(Status::from).collect())
+        Ok(self.latest_statuses(commit).await?.into_iter().map(Status::from).collect())
     }
 
     async fn set_status(&self, commit: &str, place: &Place, status: &Status) -> Result<()> {
-        let (state, mark) = match status.state {
-            State::Pending => ("pending", ""),
-            State::Running => ("running", ""),
-            State::Success => ("success", ""),
-            State::Failure => ("failed", ""),
-            State::Error => ("failed", ERROR_MARK),
-            State::Cancelled => ("canceled", ""),
-        };
-        let body = json!({
-            "name": status.context,
-            "state": state,
-            "ref": self.ref_name(place).await?,
-            "description": one_line(&format!("{mark}{}", status.description), LONGEST_DESCRIPTION),
-            "target_url": status.url,
-        });
-        let path = format!("{}/statuses/{}", self.project, escape(commit));
-        let is_unfinished = matches!(status.state, State::Pending | State::Running);
-        match self.api.send(Method::POST, &path, body).await {
-            // It is pending or running already, which is as good.
-            Err(Error::Rejected(why)) if is_unfinished && why.contains("Cannot transition") => {
-                Ok(())
-            }
-            result => result,
-        }
+        self.show_status(commit, place, status).await
     }
 
     async fn comments(&self, pull: &str) -> Result<Vec<Comment>> {
@@ -266,6 +226,7 @@ impl Forge for GitLab {
         notes.sort_by_key(|note| note.id);
         let comment = |note: Note| Comment {
             id: note.id,
+            is_review: false,
             author: note.author.into(),
             text: note.body,
             created_at: note.created_at,
@@ -294,5 +255,29 @@ impl Forge for GitLab {
             self.api.send(Method::PUT, &self.pull_path(id), body).await?;
         }
         Ok(Marked::Closed)
+    }
+
+    async fn source_branch(&self, pull: &str) -> Result<Option<SourceBranch>> {
+        let request = self.merge_request(pull).await?;
+        let Some(name) = request.own_branch() else { return Ok(None) };
+        let is_open = || async { Ok(self.merge_request(pull).await?.is_open()) };
+        let is_to_be_deleted =
+            request.force_remove_source_branch == Some(true) && wait_until_closed(is_open).await?;
+        let branch: Value = self.api.get(&self.branch_path(name)).await?;
+        Ok(Some(SourceBranch {
+            name: name.to_owned(),
+            head: branch["commit"]["id"].as_str().unwrap_or_default().to_owned(),
+            is_permanent: branch["protected"] == true || branch["default"] == true,
+            is_to_be_deleted,
+            base: request.target_branch.clone(),
+        }))
+    }
+
+    async fn retarget(&self, pull: &str, branch: &str) -> Result<()> {
+        self.api.send(Method::PUT, &self.pull_path(pull), json!({ "target_branch": branch })).await
+    }
+
+    async fn delete_branch(&self, branch: &str) -> Result<()> {
+        self.api.send(Method::DELETE, &self.branch_path(branch), Value::Null).await
     }
 }
