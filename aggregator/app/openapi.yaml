@@ -179,12 +179,15 @@ components:
       properties: { id: { type: string }, note: { type: string }, created: *time, expires: *time, rejoin: { type: boolean }, revoked: { type: boolean }, nodes: { type: integer } }
     Run:
       type: object
-      required: [id, pipeline, repo, workflow, event, ref, pull, sha, head_sha, status, passed, cause, reason, node, attempts]
+      required: [id, pipeline, repo, workflow, cell, matrix, inputs, event, ref, pull, sha, head_sha, status, passed, cause, reason, node, attempts]
       properties:
         id: { type: string }
         pipeline: { type: string }
         repo: { type: string }
         workflow: { type: string }
+        cell: { type: [string, "null"], description: "The name of its cell, if its workflow has a matrix" }
+        matrix: { type: object, additionalProperties: { type: string }, description: The values of its cell }
+        inputs: { type: object, additionalProperties: { type: string }, description: What a start by hand was given }
         event: &event { type: string, enum: [push, pull, batch, asked, schedule] }
         ref: { type: string }
         pull: *string_or_null
@@ -203,7 +206,7 @@ components:
         finished_at: *time_or_null
     Pipeline:
       type: object
-      required: [id, repo, number, event, ref, pull, sha, status, created_at, runs]
+      required: [id, repo, number, event, ref, pull, sha, status, created_at, workflows, runs]
       properties:
         id: { type: string }
         repo: { type: string }
@@ -214,6 +217,10 @@ components:
         sha: { type: string }
         status: *status
         created_at: *time
+        workflows:
+          type: array
+          description: Each comes after those that it waits for. Its status is that of all its cells together
+          items: { type: object, required: [name, after, status, passed], properties: { name: { type: string }, after: { type: array, items: { type: string } }, status: *status, passed: { type: boolean } } }
         runs: &runs { type: array, items: { $ref: "#/components/schemas/Run" } }
     Hold:
       type: object
@@ -294,7 +301,8 @@ components:
     Secret:
       type: object
       description: A name and its grant, never a value. With no refs it is granted to the default branch
-      properties: { name: { type: string }, source: { type: string, enum: [operator, sealed] }, repo: { type: string }, refs: *strings, refused: *string_or_null }
+      properties: { name: { type: string }, source: { type: string, enum: [operator, sealed] }, repo: { type: string }, refs: *strings,
+        pulls: { type: boolean, description: "The team's own pulls onto those refs get it too" }, refused: *string_or_null }
     Cache:
       type: object
       properties: { repo: { type: string }, workflow: { type: string }, image: *string_or_null, ref: { type: string }, with_secrets: { type: boolean }, sha: { type: string },
@@ -505,7 +513,8 @@ paths:
     post:
       operationId: startRun
       summary: "Start a workflow that has `on: asked`"
-      requestBody: { required: true, content: { application/json: { schema: { type: object, required: [repo, workflow], properties: { repo: { type: string }, workflow: { type: string }, ref: { type: string } } } } } }
+      description: For a matrix it gives the first cell's run, whose pipeline has the others
+      requestBody: { required: true, content: { application/json: { schema: { type: object, required: [repo, workflow], properties: { repo: { type: string }, workflow: { type: string }, ref: { type: string }, inputs: { type: object, additionalProperties: { type: string } } } } } } }
       responses: { default: *error, "200": *run }
   /api/v1/runs/{id}:
     get:

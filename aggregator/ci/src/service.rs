@@ -166,7 +166,7 @@ fn carry_out(wakeups: Wakeups, live: LiveAttempts) -> impl Fn(Effect) {
     move |effect| match effect {
         Effect::Interrupt(run, why) => {
             let interrupt =
-                if why.is_supersession() { Interrupt::Superseded } else { Interrupt::Cancelled };
+                if why.lets_deploy_end() { Interrupt::Superseded } else { Interrupt::Cancelled };
             live.interrupt(Some(&run), &interrupt(why.to_string()));
         }
         Effect::Dispatch => wakeups.dispatcher.notify_one(),

@@ -3,10 +3,12 @@
 mod api;
 mod commands;
 mod connect;
+mod matrix;
 mod outbox;
 mod plain;
 mod pulls;
 mod rules;
+mod secrets;
 mod settings;
 
 use nodewell_tests::Server;

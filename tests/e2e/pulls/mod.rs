@@ -1,5 +1,6 @@
 //! Pulls and the merge queue, on plain git remotes and the shell executor.
 
+mod conditions;
 mod ejections;
 mod landing;
 mod runs;

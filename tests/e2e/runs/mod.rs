@@ -3,15 +3,20 @@
 mod bounds;
 mod caches;
 mod checkout;
+mod concurrency;
+mod conditions;
 mod foreground;
 mod format;
 mod git;
 mod handover;
+mod matrix;
 mod nodes;
 mod pipelines;
 mod restore;
+mod schedules;
 mod secrets;
 mod settings;
+mod starts;
 mod steps;
 mod triggers;
 

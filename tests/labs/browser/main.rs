@@ -7,5 +7,6 @@ mod hosts;
 mod journey;
 mod large;
 mod pages;
+mod pipelines;
 mod queue;
 mod scene;

@@ -6,6 +6,7 @@ mod doctor;
 mod main_job;
 mod matrix;
 mod network;
+mod pipeline;
 mod pod;
 mod relay;
 mod secrets;

@@ -9,6 +9,7 @@ pub mod step_suite;
 pub mod suite;
 
 mod git_trace;
+mod pipelines;
 mod pulls;
 mod repo;
 mod rig;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::runs::{Event, Run};
 use super::status::Status;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Pipeline {
     pub id: String,
     pub repo: String,
@@ -19,7 +19,24 @@ pub struct Pipeline {
     pub sha: Sha,
     pub status: Status,
     pub created_at: Timestamp,
+    /// Each comes after those that it waits for.
+    pub workflows: Vec<Workflow>,
     pub runs: Vec<Run>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Workflow {
+    pub name: String,
+    pub after: Vec<String>,
+    /// This is of all its cells together.
+    pub status: Status,
+    pub passed: bool,
+}
+
+impl Pipeline {
+    pub fn runs_of(&self, workflow: &str) -> Vec<&Run> {
+        self.runs.iter().filter(|run| run.workflow == workflow).collect()
+    }
 }
 
 #[derive(Deserialize)]

@@ -1,5 +1,7 @@
 //! The messages about runs.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use nodewell_git::Sha;
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,13 @@ pub struct Run {
     pub pipeline: String,
     pub repo: String,
     pub workflow: String,
+    /// This is the name of its cell, if its workflow has a matrix.
+    pub cell: Option<String>,
+    #[serde(default)]
+    pub matrix: BTreeMap<String, String>,
+    /// A start by hand was given these.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
     pub event: Event,
     #[serde(rename = "ref")]
     pub full_ref: String,
@@ -33,6 +42,16 @@ pub struct Run {
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+}
+
+impl Run {
+    /// `WORKFLOW`, or `WORKFLOW/CELL`.
+    pub fn name(&self) -> String {
+        match &self.cell {
+            Some(cell) => format!("{}/{cell}", self.workflow),
+            None => self.workflow.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, AsRefStr)]
@@ -76,6 +95,8 @@ pub struct NewRun {
     pub workflow: String,
     #[serde(rename = "ref")]
     pub ref_name: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]

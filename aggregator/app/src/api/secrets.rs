@@ -14,6 +14,9 @@ pub struct Grant {
     pub repo: String,
     /// With none, only the default branch gets the secret.
     pub refs: Vec<String>,
+    /// The team's own pulls onto those refs get it too.
+    #[serde(default)]
+    pub pulls: bool,
     /// This is why a sealed file grants nothing.
     pub refused: Option<String>,
 }

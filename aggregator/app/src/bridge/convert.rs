@@ -9,7 +9,7 @@ use crate::api::ApiError;
 use crate::api::attempts::{
     Attempt, NodeState, Presence, Problem, Remark, Sample, Size, Step, Usage, Workload,
 };
-use crate::api::pipelines::{Hold, Pipeline};
+use crate::api::pipelines::{Hold, Pipeline, Workflow};
 use crate::api::placement::{NodePlacement, Placement, Quarantine, QuarantinedBy, Takes};
 use crate::api::queue::{Entry, EntryState, Pause, PullChoice};
 use crate::api::runs::{Event, Run};
@@ -73,6 +73,9 @@ impl From<ci::Run> for Run {
             passed: it.has_passed(),
             cause: it.cause().map(Into::into),
             reason: it.reason(),
+            matrix: it.matrix().iter().cloned().collect(),
+            inputs: it.inputs().clone(),
+            cell: Some(it.cell).filter(|cell| !cell.is_empty()),
             workflow: it.workflow,
             node: it.node,
             attempts: it.attempts,
@@ -85,6 +88,12 @@ impl From<ci::Run> for Run {
 
 impl From<ci::Pipeline> for Pipeline {
     fn from(it: ci::Pipeline) -> Self {
+        let workflow = |(cells, status): (&[ci::Run], ci::Status)| Workflow {
+            name: cells[0].workflow.clone(),
+            after: cells[0].after().to_vec(),
+            status: status.into(),
+            passed: cells.iter().all(ci::Run::has_passed),
+        };
         Self {
             id: it.id.to_string(),
             repo: it.revision.repo.to_string(),
@@ -93,6 +102,7 @@ impl From<ci::Pipeline> for Pipeline {
             full_ref: it.revision.full_ref.to_string(),
             pull: it.revision.pull().map(ToString::to_string),
             status: it.status().into(),
+            workflows: it.workflows().map(workflow).collect(),
             sha: it.revision.sha,
             created_at: it.created_at,
             runs: all(it.runs),
@@ -319,6 +329,7 @@ impl From<ci::Grant> for Grant {
             source: it.source.into(),
             repo: it.repo,
             refs: it.refs,
+            pulls: it.pulls,
             refused: it.refused,
         }
     }

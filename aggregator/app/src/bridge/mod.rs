@@ -155,8 +155,9 @@ impl CiBridge {
         Ok(StatusCounts(self.handles.runs.count_by_status()?))
     }
 
-    pub async fn start(&self, NewRun { repo, workflow, ref_name }: NewRun) -> ApiResult<Run> {
-        Ok(self.handles.runs.start(&repo, &workflow, ref_name.as_deref()).await?.into())
+    pub async fn start(&self, new: NewRun) -> ApiResult<Run> {
+        let NewRun { repo, workflow, ref_name, inputs } = new;
+        Ok(self.handles.runs.start(&repo, (&workflow, &inputs), ref_name.as_deref()).await?.into())
     }
 
     pub async fn retry(&self, id: &str, force: bool) -> ApiResult<Run> {

@@ -10,6 +10,8 @@ mod log;
 pub mod login;
 mod node;
 mod parts;
+mod pipeline;
+mod pipelines;
 mod queue;
 mod run;
 mod runs;
@@ -33,6 +35,8 @@ pub fn routes(fleet: Fleet, ci: CiBridge) -> Router {
         .route("/runs", get(runs::page))
         .route("/runs/{id}", get(run::page))
         .route("/runs/{id}/lines", get(run::lines))
+        .route("/pipelines", get(pipelines::page))
+        .route("/pipelines/{id}", get(pipeline::page))
         .route("/queue", get(queue::page))
         .route("/login", get(login::page))
         .route("/assets/{version}/{name}", get(assets::serve))

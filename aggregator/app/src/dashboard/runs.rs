@@ -72,7 +72,7 @@ pub async fn page(frame: Frame, wanted: ApiResult<Query<Params>>) -> PageResult 
                 h1 { "Runs" }
                 p.muted { (counts.of(Status::Running)) " running, " (counts.of(Status::Queued)) " queued." }
             }
-            div.actions { @if ci.has_repos() { (start_button(&frame)) } }
+            div.actions { (views("/runs")) @if ci.has_repos() { (start_button(&frame)) } }
         }
         section.card #runs {
             @if newest.is_empty() { (none_yet(ci)) } @else {
@@ -95,7 +95,18 @@ pub async fn page(frame: Frame, wanted: ApiResult<Query<Params>>) -> PageResult 
     frame.show(Page { tab: "/runs", title: "Runs".to_owned(), refresh_seconds: 3, content })
 }
 
-fn none_yet(ci: &CiBridge) -> Markup {
+/// The switch between the lists of runs and of pipelines.
+pub fn views(current: &str) -> Markup {
+    html! {
+        nav.segments.views aria-label="View" {
+            @for (name, path) in [("Runs", "/runs"), ("Pipelines", "/pipelines")] {
+                a href=(path) aria-current=[(path == current).then_some("page")] { (name) }
+            }
+        }
+    }
+}
+
+pub fn none_yet(ci: &CiBridge) -> Markup {
     if ci.has_repos() {
         empty(
             "No runs yet",
@@ -126,7 +137,7 @@ fn filters(ci: &CiBridge, wanted: &Params, newest: &[Run]) -> Markup {
     }
 }
 
-fn start_button(frame: &Frame) -> Markup {
+pub fn start_button(frame: &Frame) -> Markup {
     let dialog = Dialog {
         id: "start",
         label: "Start a run",
@@ -136,6 +147,7 @@ fn start_button(frame: &Frame) -> Markup {
             (repo_field(&frame.sources.ci))
             label { "Workflow" input name="workflow" required autofocus; }
             label { "Branch or tag" input name="ref" placeholder="The default branch"; }
+            label { "Inputs" textarea name="inputs" data-pairs rows="2" placeholder="NAME=value, one on each line" {} }
         },
     };
     frame.control(dialog.label, html! { (dialog) })
@@ -177,7 +189,7 @@ pub fn row(run: &Run) -> Markup {
         li data-key=(run.id) {
             (badge(run.status.as_ref()))
             div.subject {
-                a href=(url_of(run)) { (printable(&run.workflow)) } " " span.muted { (run.repo) }
+                a href=(url_of(run)) { (printable(&run.name())) } " " span.muted { (run.repo) }
                 small.line title=(source(run)) { span.sha { (run.sha.short()) } " · " (source(run)) }
             }
             (why(run.cause, run.reason.as_deref()))

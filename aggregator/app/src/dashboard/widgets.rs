@@ -29,6 +29,11 @@ pub fn fact(name: &str, value: impl Render) -> Markup {
     html! { div { dt { (name) } dd { (value) } } }
 }
 
+/// Variables, each as `NAME=value`.
+pub fn pairs<'a>(values: impl IntoIterator<Item = (&'a String, &'a String)>) -> Markup {
+    html! { @for (name, value) in values { code { (printable(&format!("{name}={value}"))) } " " } }
+}
+
 /// A sentence of the product's, in which backticks mark a command.
 pub fn prose(text: &str) -> Markup {
     let text = printable(text);

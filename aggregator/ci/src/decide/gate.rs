@@ -3,7 +3,7 @@
 use nodewell_workflow::{Event, WorkflowFile};
 
 pub struct Gate {
-    /// The merged tree's, with the base's `on`, `queue` and `runners` on those that it requires.
+    /// The merged tree's, with the base's `on`, `if`, `queue` and `runners` on those that it requires.
     pub files: Vec<WorkflowFile>,
     pub required: Vec<String>,
 }
@@ -30,11 +30,7 @@ impl Gate {
                 && merged.as_ref().is_none_or(|file| !is_required(file, base_ref));
             match merged {
                 _ if is_mended && has_sound_gate => continue,
-                Some(WorkflowFile { workflow, .. }) => {
-                    workflow.on = gate.workflow.on;
-                    workflow.runners = gate.workflow.runners;
-                    workflow.is_preflight = gate.workflow.is_preflight;
-                }
+                Some(file) => file.workflow.take_gate_of(gate.workflow),
                 None => files.push(gate),
             }
             required.push(name);

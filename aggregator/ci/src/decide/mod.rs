@@ -8,5 +8,6 @@ pub mod merge_queue;
 pub mod pipelines;
 pub mod placement;
 pub mod plan;
+pub mod schedule;
 pub mod status;
 pub mod usage;

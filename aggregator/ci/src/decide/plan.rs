@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use nodewell_git::{Refs, Sha};
-use nodewell_workflow::{Event, Job, Occasion, Superseded, Trigger, WorkflowFile};
+use nodewell_workflow::{
+    Cell, Env, Event, InputError, Job, Mistake, Occasion, Step, Superseded, Trigger, WorkflowFile,
+};
 
 use super::pipelines::{Outset, Plan, PlannedRun};
 use crate::model::ids::{self, RefName};
@@ -37,6 +39,8 @@ pub enum CannotStart {
     NoSuchWorkflow { name: String, known: Vec<String> },
     #[error("{0}")]
     Mistake(String),
+    #[error(transparent)]
+    Input(#[from] InputError),
     #[error("{path} is for other `runners`")]
     OtherRunners { path: String },
     #[error("{path} has no `on.asked` that matches {full_ref}")]
@@ -75,7 +79,7 @@ pub fn without_skip_markers(message: &str) -> String {
     message.char_indices().map(defused).collect()
 }
 
-/// A run for each workflow that a push, a pull or a batch sets off.
+/// The runs of each workflow that a push, a pull or a batch sets off.
 pub fn for_event<'a>(
     files: impl IntoIterator<Item = &'a WorkflowFile>,
     revision: Revision,
@@ -84,10 +88,26 @@ pub fn for_event<'a>(
     let by_ref = revision.base_ref().unwrap_or(&revision.full_ref);
     let run = |file: &WorkflowFile| {
         let trigger = file.workflow.on.find(revision.event, by_ref)?;
-        Some(planned(file, &revision, outset(file, trigger, diff)))
+        Some(planned(file, &revision, &Env::new(), &outset(file, trigger, diff)))
     };
     let runs = files.into_iter().filter_map(run).flatten().collect();
     Plan { id: ids::generate(), revision, lacks_approval: false, runs }
+}
+
+/// The workflows that are due, after all that they wait for. One that only a person or a pull sets
+/// off stays out, and so blocks those after it.
+pub fn for_tick<'a>(
+    files: impl IntoIterator<Item = &'a WorkflowFile>,
+    revision: Revision,
+    due: &[String],
+) -> Plan {
+    let runs_unasked = |file: &&WorkflowFile| {
+        let runs_on = |event| file.workflow.on.find(event, &revision.full_ref).is_some();
+        runs_on(Event::Schedule) || runs_on(Event::Push)
+    };
+    let chosen = with_prerequisites(files.into_iter().filter(runs_unasked), due).into_iter();
+    let runs = chosen.flat_map(|file| planned(file, &revision, &Env::new(), &Outset::Queued));
+    Plan { id: ids::generate(), runs: runs.collect(), revision, lacks_approval: false }
 }
 
 /// The named workflow, after all that it waits for. Those need no `on.asked` of their own, but one
@@ -95,7 +115,7 @@ pub fn for_event<'a>(
 pub fn for_start(
     files: &[WorkflowFile],
     revision: Revision,
-    name: &str,
+    (name, inputs): (&str, &Env),
     runner: &str,
 ) -> Result<Plan, CannotStart> {
     let mut runs = Vec::new();
@@ -108,10 +128,16 @@ pub fn for_start(
             return Err(CannotStart::OtherRunners { path });
         } else if file.name() == name && !runs_on(Event::Asked) {
             return Err(CannotStart::NotAsked { path, full_ref });
-        } else if ![Event::Asked, Event::Push, Event::Pull].into_iter().any(runs_on) {
+        } else if ![Event::Asked, Event::Push, Event::Pull, Event::Schedule]
+            .into_iter()
+            .any(runs_on)
+        {
             return Err(CannotStart::PrerequisiteDoesNotRun { path, full_ref });
         }
-        runs.extend(planned(file, &revision, Outset::Queued));
+        if file.name() == name {
+            file.workflow.check_inputs(inputs)?;
+        }
+        runs.extend(planned(file, &revision, inputs, &Outset::Queued));
     }
     Ok(Plan { id: ids::generate(), revision, lacks_approval: false, runs })
 }
@@ -125,16 +151,18 @@ pub fn find<'a>(files: &'a [WorkflowFile], name: &str) -> Result<&'a WorkflowFil
 
 /// The named workflows and all that they wait for, each once and in order.
 pub fn with_prerequisites<'a>(
-    files: &'a [WorkflowFile],
+    files: impl IntoIterator<Item = &'a WorkflowFile>,
     names: &[impl AsRef<str>],
 ) -> Vec<&'a WorkflowFile> {
+    let mut files: Vec<_> = files.into_iter().collect();
     let mut wanted: HashSet<&str> = names.iter().map(AsRef::as_ref).collect();
-    for file in files.iter().rev() {
+    for file in files.iter().copied().rev() {
         if wanted.contains(file.name()) {
             wanted.extend(file.workflow.job.after.iter().map(String::as_str));
         }
     }
-    files.iter().filter(|file| wanted.contains(file.name())).collect()
+    files.retain(|file| wanted.contains(file.name()));
+    files
 }
 
 impl Plan {
@@ -147,12 +175,18 @@ impl Plan {
     pub fn mark_strangers(&mut self, has_stranger: bool) {
         self.runs.iter_mut().for_each(|run| run.rules.is_from_stranger = has_stranger);
     }
+
+    /// The team's own pulls may be granted secrets, and so may deploy.
+    pub fn mark_as_teams(&mut self, is_from_team: bool) {
+        for PlannedRun { rules, job, .. } in &mut self.runs {
+            rules.is_from_team = is_from_team;
+            rules.has_irreversible_step =
+                job.as_ref().is_some_and(|job| is_irreversible(job, &self.revision, is_from_team));
+        }
+    }
 }
 
 fn outset(file: &WorkflowFile, trigger: &Trigger, diff: Diff<'_>) -> Outset {
-    if let Some(mistake) = file.first_error() {
-        return Outset::Ended(End::Error { cause: Cause::Code, reason: mistake.as_reason() });
-    }
     match diff {
         Diff::FromBase(changed) if !trigger.wants(Some(changed)) => {
             Outset::Ended(End::Skipped { by: None })
@@ -167,43 +201,71 @@ fn outset(file: &WorkflowFile, trigger: &Trigger, diff: Diff<'_>) -> Outset {
     }
 }
 
-fn planned(file: &WorkflowFile, revision: &Revision, outset: Outset) -> Vec<PlannedRun> {
-    let occasion = Occasion {
+/// A job for each cell.
+pub fn jobs(
+    file: &WorkflowFile,
+    revision: &Revision,
+    inputs: &Env,
+) -> Vec<(Cell, Result<Job, Mistake>)> {
+    file.jobs(&Occasion {
         event: revision.event,
         repo: revision.repo.to_string(),
         full_ref: revision.full_ref.to_string(),
         sha: revision.sha.to_string(),
-        pull: revision.merge.as_ref().and_then(|it| Some(it.pull.as_ref()?.to_string())),
-        inputs: BTreeMap::new(),
-    };
-    let runs = file.jobs(&occasion).into_iter().map(|(cell, job)| PlannedRun {
-        id: ids::generate(),
-        workflow: file.name().to_owned(),
-        cell: cell.name,
-        rules: rules(job.as_ref().unwrap_or(&file.workflow.job), revision),
-        outset: match &job {
-            Ok(_) => outset.clone(),
-            Err(why) => Outset::Ended(End::Error { cause: Cause::Code, reason: why.as_reason() }),
-        },
-        job: job.ok(),
-    });
-    runs.collect()
+        pull: revision.pull().map(ToString::to_string),
+        inputs: inputs.clone(),
+    })
 }
 
-pub fn rules(job: &Job, revision: &Revision) -> Rules {
-    let is_merge = revision.merge.is_some();
-    let steps = || job.steps.iter().filter(|step| step.runs_on(&revision.full_ref, is_merge));
+fn planned(
+    file: &WorkflowFile,
+    revision: &Revision,
+    inputs: &Env,
+    outset: &Outset,
+) -> Vec<PlannedRun> {
+    let run = |(cell, job): (Cell, Result<Job, Mistake>)| {
+        let origin = Rules { matrix: cell.values, inputs: inputs.clone(), ..Rules::default() };
+        let (rules, outset) = match &job {
+            Ok(job) => (rules(job, revision, &origin), outset.clone()),
+            Err(mistake) => (
+                Rules { after: file.workflow.job.after.clone(), ..origin },
+                Outset::Ended(End::Error { cause: Cause::Code, reason: mistake.as_reason() }),
+            ),
+        };
+        let (id, workflow) = (ids::generate(), file.name().to_owned());
+        PlannedRun { id, workflow, cell: cell.name, rules, job: job.ok(), outset }
+    };
+    jobs(file, revision, inputs).into_iter().map(run).collect()
+}
+
+/// What the job does not say is taken from `origin`.
+pub fn rules(job: &Job, revision: &Revision, origin: &Rules) -> Rules {
+    let passes_on =
+        |step: &Step| ["_RUN_OUTPUTS", "_RUN_EXPORTS"].iter().any(|it| step.run.contains(it));
     Rules {
         after: job.after.clone(),
         outlives_newer_push: job.superseded == Superseded::Finish,
-        // A pull or a batch gets no secret.
-        has_irreversible_step: steps()
-            .any(|step| step.finish || (!is_merge && job.is_irreversible(step))),
+        has_irreversible_step: is_irreversible(job, revision, origin.is_from_team),
         makes_artifacts: !job.artifacts.is_empty()
-            || steps().chain(&job.stop).any(|step| step.run.contains("_RUN_OUTPUTS")),
+            || !job.junit.is_empty()
+            || steps(job, revision).chain(&job.stop).any(passes_on),
+        reads_exports: job.reads_exports(),
+        is_unlike_a_push: revision.event != Event::Push && job.varies_by_event,
         needs: job.needs.clone(),
-        is_from_stranger: false,
+        fail_fast: job.fail_fast,
+        concurrency: job.concurrency.clone(),
+        condition: job.condition.clone().map(Box::new),
+        ..origin.clone()
     }
+}
+
+fn is_irreversible(job: &Job, revision: &Revision, is_from_team: bool) -> bool {
+    let may_get_secrets = revision.merge.is_none() || is_from_team;
+    steps(job, revision).any(|step| step.finish || (may_get_secrets && job.is_irreversible(step)))
+}
+
+fn steps<'a>(job: &'a Job, revision: &Revision) -> impl Iterator<Item = &'a Step> {
+    job.steps.iter().filter(|step| step.runs_on(&revision.full_ref, revision.merge.is_some()))
 }
 
 #[cfg(test)]

@@ -1,21 +1,56 @@
-//! The commit status that a run has.
+//! The commit status that a workflow has, however many cells and refs it runs for.
 
 use std::collections::BTreeMap;
 
 use nodewell_forge::{Place, State};
 
 use crate::model::attempt::AttemptRecord;
-use crate::model::run::Run;
-use crate::model::state::{self, Cause, End, Status};
+use crate::model::run::{self, Run};
+use crate::model::state::{self, Cause, End, Phase, Status};
 
 pub fn of(run: &Run, url: Option<String>) -> nodewell_forge::Status {
     let (state, word) = state(run);
     let description = match run.reason() {
+        Some(reason) if !run.cell.is_empty() && matches!(state, State::Failure | State::Error) => {
+            format!("{word}: {}: {reason}", run.cell)
+        }
         Some(reason) if state != State::Running => format!("{word}: {reason}"),
         _ => word.to_owned(),
     };
     let context = nodewell_forge::context(run.revision.event.as_str(), &run.workflow);
     nodewell_forge::Status { context, state, description, url }
+}
+
+/// The run that speaks for all cells of a workflow in one pipeline. It has passed only if each has.
+pub fn deciding_cell(cells: &[Run]) -> Run {
+    let rank = |run: &&Run| match state(run).0 {
+        State::Failure => 0,
+        State::Running => 1,
+        State::Pending if run.state == state::State::READY => 2,
+        State::Pending => 3,
+        // It waits for the rest, which may yet fail.
+        State::Error => 4,
+        State::Cancelled => 5,
+        State::Success if run.status() == Status::Success => 6,
+        State::Success => 7,
+    };
+    let mut run = cells.iter().min_by_key(rank).expect("a workflow has a run").clone();
+    // Or each cell that ends would cost two requests, from running to queued and back.
+    if run.state == state::State::READY
+        && cells.iter().any(|it| it.attempts > 0 && !it.is_pending())
+    {
+        run.state = state::State::Started(Phase::Running);
+    }
+    run
+}
+
+/// Whether a forge would show the same cells differently now.
+pub fn is_news(old: &[Run], new: &[Run]) -> bool {
+    let shown = |cells| {
+        let status = of(&deciding_cell(cells), None);
+        (status.state, status.description)
+    };
+    shown(old) != shown(new)
 }
 
 fn state(run: &Run) -> (State, &'static str) {
@@ -43,16 +78,17 @@ pub fn place(Run { revision, .. }: &Run) -> Place {
 /// A forge keeps one status for a commit and context, which several runs can share: a commit on two
 /// branches, or in two pulls. Of each ref's newest result the worst stands. A run that tested
 /// nothing stands only where none did.
-pub fn deciding_run(runs: &[Run]) -> Option<&Run> {
+pub fn deciding_run(runs: &[Run]) -> Option<Run> {
+    let runs: Vec<_> = run::by_workflow(runs).map(deciding_cell).collect();
     // A pull's older merges say nothing of the base that it has now.
     let rank = |run: &Run| (run.revision.merge.is_none() && is_result(run), run.number);
     let mut newest = BTreeMap::new();
-    for run in runs {
+    for run in &runs {
         let best = newest.entry(&run.revision.full_ref).or_insert_with(|| rank(run));
         *best = rank(run).max(*best);
     }
     let standing = runs.iter().filter(|run| newest[&run.revision.full_ref] == rank(run));
-    standing.max_by_key(|run| (is_result(run), badness(run)))
+    standing.max_by_key(|run| (is_result(run), badness(run))).cloned()
 }
 
 /// A retry that was cancelled replaces nothing, so the red result before it stands.
@@ -94,7 +130,7 @@ mod tests {
 
     use super::*;
     use crate::model::attempt::Retry;
-    use crate::model::run::tests::{error, queued};
+    use crate::model::run::tests::{error, passed, queued};
     use crate::model::state::{Blocker, Cancellation};
 
     #[test]
@@ -124,14 +160,14 @@ mod tests {
         assert_eq!(of(&run, None).description, "Failed: lost");
     }
 
-    /// Each word is a ref and a result, such as `m:red`, oldest first.
+    /// Each word is a ref and a result, such as `m:red`, oldest first. A `+` joins cells' results.
     fn stands(history: &str) -> State {
-        let run = |(number, word): (u64, &str)| {
-            let (full_ref, result) = word.split_once(':').unwrap();
+        let run = |number, full_ref: &str, result: &str| {
             let mut run = Run { number, ..queued("a", "ci") };
             run.revision.full_ref = full_ref.into();
             run.state = state::State::Ended(match result {
-                "green" => End::Passed { archive: None },
+                "green" => passed(),
+                "error" => End::Error { cause: Cause::Node, reason: String::new() },
                 "red" => End::Failed { cause: Cause::Code, reason: String::new() },
                 "skip" => End::Skipped { by: None },
                 "blocked" => End::Blocked(Blocker::Absent { workflow: String::new() }),
@@ -140,8 +176,12 @@ mod tests {
             });
             run
         };
-        let runs: Vec<_> = (1..).zip(history.split(' ')).map(run).collect();
-        of(deciding_run(&runs).unwrap(), None).state
+        let mut runs = Vec::new();
+        for (number, word) in (1..).zip(history.split(' ')) {
+            let (full_ref, results) = word.split_once(':').unwrap();
+            runs.extend(results.split('+').map(|result| run(number, full_ref, result)));
+        }
+        of(&deciding_run(&runs).unwrap(), None).state
     }
 
     #[test]
@@ -150,6 +190,18 @@ mod tests {
         assert_eq!(stands("main:red topic:queued"), State::Failure);
         assert_eq!(stands("main:green topic:queued"), State::Pending);
         assert_eq!(stands("main:red main:green"), State::Success);
+    }
+
+    #[test]
+    fn a_matrix_is_green_only_when_every_cell_is() {
+        assert_eq!(stands("main:green+green"), State::Success);
+        assert_eq!(stands("main:green+queued"), State::Pending);
+        assert_eq!(stands("main:green+cancelled"), State::Cancelled);
+        assert_eq!(stands("main:green+blocked"), State::Cancelled);
+        assert_eq!(stands("main:cancelled+red+queued"), State::Failure);
+        assert_eq!(stands("main:error+queued"), State::Pending);
+        assert_eq!(stands("main:green+error"), State::Error);
+        assert_eq!(stands("main:red+green main:cancelled+green"), State::Failure);
     }
 
     #[test]

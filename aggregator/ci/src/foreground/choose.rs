@@ -22,7 +22,8 @@ const USUAL_BASES: [&str; 2] = ["refs/heads/main", "refs/heads/master"];
 /// Each plan has a run. `paths` is ignored, since nothing says what has passed before.
 pub async fn plans(request: &Request<'_>, mirror: &Mirror) -> Result<(Vec<Plan>, Vec<LeftOut>)> {
     let refs = mirror.update().await?;
-    let Merged { revision, conflict, gate } = choose_revision(request, mirror, &refs).await?;
+    let (Merged { revision, conflict, gate }, is_from_team) =
+        choose_revision(request, mirror, &refs).await?;
     let (files, full_ref) = (gate.files, &revision.full_ref);
     if files.is_empty() {
         let sha = revision.sha.short();
@@ -32,22 +33,33 @@ pub async fn plans(request: &Request<'_>, mirror: &Mirror) -> Result<(Vec<Plan>,
     }
     let named = request.workflow.map(|name| plan::find(&files, name)).transpose()?;
     let runs_on = |file: &WorkflowFile, event| file.workflow.on.find(event, full_ref).is_some();
+    let is_unpushed = |file| revision.merge.is_none() && !runs_on(file, Event::Push);
+    let as_event = |event| Revision { event, ..revision.clone() };
     let mut plans = vec![match named {
+        Some(_) if !request.inputs.is_empty() && revision.merge.is_some() => {
+            return Err(Error::Refused("a pull or a batch takes no --input".to_owned()));
+        }
         Some(file)
-            if revision.merge.is_none()
-                && !runs_on(file, Event::Push)
-                && runs_on(file, Event::Asked) =>
+            if !request.inputs.is_empty() || (is_unpushed(file) && runs_on(file, Event::Asked)) =>
         {
-            let asked = Revision { event: Event::Asked, ..revision.clone() };
-            plan::for_start(&files, asked, file.name(), &request.settings.name)?
+            let asked = (file.name(), request.inputs);
+            plan::for_start(&files, as_event(Event::Asked), asked, &request.settings.name)?
+        }
+        Some(file) if is_unpushed(file) && runs_on(file, Event::Schedule) => {
+            let ours = files.iter().filter(|it| it.workflow.is_for_runner(&request.settings.name));
+            plan::for_tick(ours, as_event(Event::Schedule), &[file.name().to_owned()])
         }
         Some(file) => plan_named(request, &files, &[file.name()], &revision, conflict),
         None => plan_named(request, &files, &names(&files), &revision, conflict),
     }];
+    plans[0].mark_as_teams(is_from_team);
     if plans[0].revision.event == Event::Push {
         plans.extend(plan_pull(request, mirror, &refs, &plans[0]).await?);
     }
     plans.retain(|plan| !plan.runs.is_empty());
+    if let Some(choice) = request.workflow.zip(request.cell) {
+        plans.iter_mut().try_for_each(|plan| keep_cell(plan, choice))?;
+    }
 
     let is_planned =
         |name: &str| plans.iter().flat_map(|it| &it.runs).any(|run| run.workflow == name);
@@ -65,11 +77,26 @@ pub async fn plans(request: &Request<'_>, mirror: &Mirror) -> Result<(Vec<Plan>,
             true if runs_on(file, Event::Asked) => {
                 "it runs only when asked; name it with --workflow".to_owned()
             }
+            true if runs_on(file, Event::Schedule) => {
+                "it runs only on its schedule; name it with --workflow".to_owned()
+            }
             true => format!("its `on` does not match a {} of {full_ref}", revision.event),
         },
     });
     let left_out = left_out.collect();
     Ok((plans, left_out))
+}
+
+fn keep_cell(plan: &mut Plan, (workflow, cell): (&str, &str)) -> Result<()> {
+    let own = plan.runs.iter().filter(|run| run.workflow == workflow);
+    let cells: Vec<_> = own.map(|run| run.cell.as_str()).collect();
+    if cells == [""] {
+        return Err(Error::NotFound(format!("{workflow} has no matrix, or its file has an error")));
+    } else if !cells.is_empty() && !cells.contains(&cell) {
+        return Err(Error::NotFound(format!("{workflow} has no cell {cell:?}; it has {cells:?}")));
+    }
+    plan.runs.retain(|run| run.workflow != workflow || run.cell == cell);
+    Ok(())
 }
 
 fn names(files: &[WorkflowFile]) -> Vec<&str> {
@@ -129,21 +156,26 @@ async fn plan_pull(
     Ok(Some(plan_named(request, &gate.files, &wanted, &revision, conflict)))
 }
 
-/// A pull, a batch of the merge queue, or a commit as if it were pushed.
-async fn choose_revision(request: &Request<'_>, mirror: &Mirror, refs: &Refs) -> Result<Merged> {
+/// A pull, a batch of the merge queue, or a commit as if it were pushed. Also gives whether it is
+/// one of the team's own pulls.
+async fn choose_revision(
+    request: &Request<'_>,
+    mirror: &Mirror,
+    refs: &Refs,
+) -> Result<(Merged, bool)> {
     let Request { repo, revision, pull, .. } = *request;
     let missing = |name: &str| Error::NotFound(format!("{} has no {name}", mirror.remote));
     if let Some(id) = pull {
         let pull = pulls::find_open(repo, mirror, refs, &[&id.into()]).await?.remove(0);
         let base = refs.commits.get(&*pull.base_ref).ok_or_else(|| missing(&pull.base_ref))?;
         mirror.fetch_commit(&pull.full_ref, &pull.head).await?;
-        return Merged::new(mirror, &repo.name, &pull, base).await;
+        return Ok((Merged::new(mirror, &repo.name, &pull, base).await?, pull.is_from_team()));
     }
     if let Some(full_ref) = revision.filter(|name| name.starts_with(batch_ref::PREFIX)) {
         let sha = mirror.list_remote(&[full_ref]).await?.remove(full_ref);
         let batch = (&RefName::from(full_ref), &sha.ok_or_else(|| missing(full_ref))?);
         let (revision, gate) = batch_ref::fetch(mirror, refs, &repo.name, batch).await?;
-        return Ok(Merged { revision, conflict: None, gate });
+        return Ok((Merged { revision, conflict: None, gate }, false));
     }
     let (full_ref, mut sha) = choose_commit(mirror, refs, revision).await?;
     if revision.is_none()
@@ -157,7 +189,7 @@ async fn choose_revision(request: &Request<'_>, mirror: &Mirror, refs: &Refs) ->
     }
     let gate = Gate { files: workflows::read_commit(mirror, &sha).await?, required: Vec::new() };
     let revision = Revision::of_commit(repo.name.clone(), Event::Push, full_ref.into(), sha);
-    Ok(Merged { revision, conflict: None, gate })
+    Ok((Merged { revision, conflict: None, gate }, false))
 }
 
 /// A bare commit runs as a branch that has it, and as the default branch only if that one does.

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use nodewell_runner::spec::Interrupt;
+use nodewell_workflow::Env;
 use tokio::sync::watch;
 
 use crate::model::fitness::NodeFitness;
@@ -15,6 +16,10 @@ pub struct Request<'a> {
     pub revision: Option<&'a str>,
     pub pull: Option<&'a str>,
     pub workflow: Option<&'a str>,
+    /// Only this cell of that workflow.
+    pub cell: Option<&'a str>,
+    /// With any, that workflow runs as if a person had started it.
+    pub inputs: &'a Env,
     pub settings: &'a RunSettings,
     pub state_dir: &'a Path,
     /// A folder of this request's own, for its logs and artifacts.

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use nodewell_runner::attempt::Ended;
 use nodewell_runner::checkout::Checkouts;
 use nodewell_runner::spec::{Observer, SandboxId};
 use nodewell_runner::{Fault, Log};
@@ -11,7 +12,7 @@ use nodewell_runner::{Fault, Log};
 use super::choose;
 use super::request::{Finished, Request};
 use crate::decide::blame::Classification;
-use crate::decide::pipelines::{self, Ending, Input, Plan};
+use crate::decide::pipelines::{self, Ending, Input, Plan, Supplies};
 use crate::decide::placement::{self, World};
 use crate::error::{Error, Result};
 use crate::files::Files;
@@ -72,7 +73,7 @@ async fn run_pipeline(
         let execution = Execution {
             run,
             job: planned[index].job.clone().ok_or_else(|| Fault::code("its file has an error")),
-            inputs: pipeline.inputs_of(run),
+            supplies: Supplies::of(&pipeline, run),
             repo: request.repo,
             is_developers: request.repo.remote.is_working_copy(),
             settings: request.settings,
@@ -83,11 +84,9 @@ async fn run_pipeline(
             observer: &Unobserved,
             interrupts: request.interrupts.clone(),
         };
-        let found = Classification {
-            is_worth_retrying: false,
-            ..Classification::plain(&execution.run().await.result)
-        };
-        let verdict = found.verdict(files.archive_of(&id, 1));
+        let Ended { result, exports, .. } = execution.run().await;
+        let found = Classification { is_worth_retrying: false, ..Classification::plain(&result) };
+        let verdict = found.verdict(files.archive_of(&id, 1), exports);
         let ending = Ending { verdict, node: None, is_sandbox_gone: true, retries: 0 };
         pipeline = apply(Input::AttemptEnded { run: id, ending })?;
     }

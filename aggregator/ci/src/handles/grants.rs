@@ -12,6 +12,8 @@ pub struct Grant {
     pub repo: String,
     /// With none, the default branch alone.
     pub refs: Vec<String>,
+    /// The team's own pulls onto those refs get it too.
+    pub pulls: bool,
     /// Why a sealed file grants nothing.
     pub refused: Option<String>,
 }
@@ -36,6 +38,7 @@ impl Repos {
                     source: Source::Operator,
                     repo: entry.repo_pattern().to_owned(),
                     refs: entry.secret.refs(),
+                    pulls: entry.is_for_pulls,
                     refused: None,
                 });
             }
@@ -50,6 +53,7 @@ impl Repos {
                 source: Source::Sealed,
                 repo: repo.name.to_string(),
                 refs: content.as_ref().map(Secret::refs).unwrap_or_default(),
+                pulls: false,
                 refused: content.err().map(|why| why.to_string()),
             }));
         }

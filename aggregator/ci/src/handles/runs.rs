@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use nodewell_base::alarm::{AlarmKind, Alarms};
 use nodewell_runner::workflows;
-use nodewell_workflow::Event;
+use nodewell_workflow::{Env, Event};
 
 use super::executor::ExecutorState;
 use super::live::LiveAttempts;
@@ -124,7 +124,13 @@ impl Runs {
     }
 
     /// Makes a pipeline on the tip of a ref, of the workflow and all that it waits for.
-    pub async fn start(&self, repo: &str, workflow: &str, ref_name: Option<&str>) -> Result<Run> {
+    /// Gives the workflow's run, or that of its first cell.
+    pub async fn start(
+        &self,
+        repo: &str,
+        (workflow, inputs): (&str, &Env),
+        ref_name: Option<&str>,
+    ) -> Result<Run> {
         let (settings, repo) = self.repos.find(repo)?;
         let (files, runner) = (&self.repos.files, &*settings.runs.name);
         let (mirror, wakeups) = (&files.mirror(&repo), self.repos.wakeups.of(&repo.name));
@@ -138,8 +144,9 @@ impl Runs {
         let (full_ref, sha) = refs.find(ref_name).ok_or_else(missing)?;
         let found = workflows::read_commit(mirror, &sha).await?;
         let revision = Revision::of_commit(repo.name, Event::Asked, full_ref.into(), sha);
-        let plan = plan::for_start(&found, revision.clone(), workflow, runner)?;
-        let run = plan.runs.last().expect("the named workflow comes last").id.clone();
+        let plan = plan::for_start(&found, revision.clone(), (workflow, inputs), runner)?;
+        let run = plan.runs.iter().find(|run| run.workflow == workflow);
+        let run = run.expect("the named workflow has a run").id.clone();
         let input = Input::Planned(plan);
         self.db.write(move |write| write.apply(&revision.repo, &revision.key(), input)).await?;
         self.get(&run)

@@ -1,6 +1,7 @@
 //! What `ci` keeps: pipelines, runs and attempts, with typed reasons. Nothing here does I/O.
 
 pub mod attempt;
+pub mod clock;
 pub mod fitness;
 pub mod ids;
 pub mod message;

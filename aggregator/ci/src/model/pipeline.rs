@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::ids::PipelineId;
 use super::revision::Revision;
-use super::run::Run;
+use super::run::{self, Run};
 use super::state::{Pass, Status};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,28 +14,41 @@ pub struct Pipeline {
     pub number: u64,
     pub revision: Revision,
     pub created_at: Timestamp,
-    /// Each comes after those that it waits for.
+    /// Each comes after those that it waits for, and the cells of a workflow are together.
     pub runs: Vec<Run>,
 }
 
 impl Pipeline {
-    /// It is `success` only once every run has passed.
     pub fn status(&self) -> Status {
-        if self.runs.iter().any(Run::is_pending) {
-            let is_running = self.runs.iter().any(|run| run.status() == Status::Running);
-            return if is_running { Status::Running } else { Status::Queued };
-        }
-        let has = |status| self.runs.iter().any(|run| run.status() == status);
-        match [Status::Failure, Status::Error, Status::Cancelled].into_iter().find(|it| has(*it)) {
-            Some(worst) => worst,
-            None if self.runs.iter().all(Run::has_passed) => Status::Success,
-            None => Status::Skipped,
-        }
+        joint_status(&self.runs)
     }
 
-    /// The attempts whose artifacts the run gets, each with its workflow's name.
-    pub(crate) fn inputs_of(&self, run: &Run) -> Vec<(String, Pass)> {
+    /// The runs of each workflow, with their joint status.
+    pub fn workflows(&self) -> impl Iterator<Item = (&[Run], Status)> {
+        run::by_workflow(&self.runs).map(|cells| match joint_status(cells) {
+            _ if cells.iter().all(|run| run.status() == Status::Skipped) => {
+                (cells, Status::Skipped)
+            }
+            status => (cells, status),
+        })
+    }
+
+    /// The attempts whose artifacts the run gets, each with the run of this pipeline that it is for.
+    pub(crate) fn inputs_of(&self, run: &Run) -> Vec<(&Run, Pass)> {
         let suppliers = self.runs.iter().filter(|it| run.rules.after.contains(&it.workflow));
-        suppliers.filter_map(|it| Some((it.workflow.clone(), it.pass()?))).collect()
+        suppliers.filter_map(|it| Some((it, it.pass()?))).collect()
+    }
+}
+
+/// It is `success` only once every run has passed.
+fn joint_status(runs: &[Run]) -> Status {
+    let has = |status| runs.iter().any(|run| run.status() == status);
+    if runs.iter().any(Run::is_pending) {
+        return if has(Status::Running) { Status::Running } else { Status::Queued };
+    }
+    match [Status::Failure, Status::Error, Status::Cancelled].into_iter().find(|it| has(*it)) {
+        Some(worst) => worst,
+        None if runs.iter().all(Run::has_passed) => Status::Success,
+        None => Status::Skipped,
     }
 }

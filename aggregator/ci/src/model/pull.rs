@@ -37,4 +37,9 @@ impl OpenPull {
     pub fn is_from_stranger(&self) -> bool {
         self.on_forge.as_ref().is_none_or(|pull| !pull.author_can_write)
     }
+
+    /// Only such a pull can be granted a secret.
+    pub fn is_from_team(&self) -> bool {
+        self.on_forge.as_ref().is_some_and(nodewell_forge::Pull::is_teams_own)
+    }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::RunId;
 use super::pipeline::Pipeline;
 use super::revision::RefKey;
+use super::run::Run;
 use super::state::Pass;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,6 +18,8 @@ pub struct Repository {
     pub is_held: bool,
     /// The store loads only the refs that an input concerns.
     pub refs: BTreeMap<RefKey, RefState>,
+    /// The open runs of other refs that share a `concurrency` with a run of those. Oldest first.
+    pub rivals: Vec<Run>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +45,7 @@ pub struct RefHistory {
     pub deleted_at: Option<Sha>,
     /// No older pipeline justifies a skip. A deletion sets it, and so does a forced deploy.
     pub trusted_from: u64,
-    /// By lane: the newest run that was not skipped.
+    /// By workflow: the newest pipeline in which `paths` did not skip it.
     pub newest: BTreeMap<String, Newest>,
     /// By workflow: the newest run that may have deployed.
     pub deployed: BTreeMap<String, Deployed>,
@@ -51,9 +54,10 @@ pub struct RefHistory {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Newest {
     pub number: u64,
-    pub run: RunId,
     pub sha: Sha,
-    pub pass: Option<Pass>,
+    /// By cell. It is empty unless every cell has a pass that may justify a skip.
+    #[serde(default)]
+    pub passes: BTreeMap<String, Pass>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_base::{Backoff, clock};
-use nodewell_workflow::Needs;
+use nodewell_workflow::{Env, Needs, RunCondition};
 use serde::{Deserialize, Serialize};
 
 use super::attempt::{AttemptRecord, Retry, Verdict};
@@ -45,11 +45,27 @@ pub(crate) struct Rules {
     pub outlives_newer_push: bool,
     /// A step that runs on this ref has `finish` or a secret.
     pub has_irreversible_step: bool,
-    /// Its file speaks of artifacts, so the runs after it may need them.
+    /// Its file speaks of artifacts or exports, so the runs after it may need them.
     pub makes_artifacts: bool,
+    /// An expression of it reads the exports of its `after`.
+    pub reads_exports: bool,
+    /// It is no push, and a push might do what it does not. So its pass justifies no skip.
+    pub is_unlike_a_push: bool,
     pub needs: Needs,
     /// Its code comes from someone without write access.
     pub is_from_stranger: bool,
+    /// It is of pulls that people with write access made from branches of the repository itself.
+    pub is_from_team: bool,
+    pub fail_fast: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrency: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub condition: Option<Box<RunCondition>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub matrix: Vec<(String, String)>,
+    /// What the start by hand was given.
+    #[serde(skip_serializing_if = "Env::is_empty")]
+    pub inputs: Env,
 }
 
 /// What has happened to a run besides its state. It is a stored format.
@@ -71,13 +87,13 @@ pub(crate) struct Marks {
     pub is_forced: bool,
     /// Its inputs were made again once, and a second loss is an error.
     pub has_rebuilt_inputs: bool,
-    /// The sandbox of a run that may deploy, until it is known to be gone.
+    /// The sandbox of a run that others wait for, until it is known to be gone.
     pub sandbox: Option<String>,
 }
 
-/// The runs of one ref that share this name stand for each other under `paths`.
-pub(crate) fn lane(workflow: &str, cell: &str) -> String {
-    format!("{workflow}/{cell}")
+/// The runs of each workflow. Those of one are next to each other in a pipeline.
+pub(crate) fn by_workflow(runs: &[Run]) -> impl DoubleEndedIterator<Item = &[Run]> {
+    runs.chunk_by(Run::is_sibling_of)
 }
 
 impl Run {
@@ -93,9 +109,33 @@ impl Run {
         self.state.reason()
     }
 
-    /// Whether it succeeded, or `paths` skipped it.
+    /// `WORKFLOW`, or `WORKFLOW/CELL`.
+    pub fn name(&self) -> String {
+        match self.cell.as_str() {
+            "" => self.workflow.clone(),
+            cell => format!("{}/{cell}", self.workflow),
+        }
+    }
+
+    /// The values of its cell, in the file's order.
+    pub fn matrix(&self) -> &[(String, String)] {
+        &self.rules.matrix
+    }
+
+    pub fn inputs(&self) -> &Env {
+        &self.rules.inputs
+    }
+
+    pub fn after(&self) -> &[String] {
+        &self.rules.after
+    }
+
+    /// Whether it succeeded, or `paths` or its own `if` skipped it.
     pub fn has_passed(&self) -> bool {
-        matches!(self.state, State::Ended(End::Passed { .. } | End::Skipped { .. }))
+        matches!(
+            self.state,
+            State::Ended(End::Passed { .. } | End::Skipped { .. } | End::LeftOut { .. })
+        )
     }
 
     /// Whether it will go on with nobody asking.
@@ -106,23 +146,44 @@ impl Run {
     /// The attempt that it passed by: its own, or the one that justifies its skip.
     pub(crate) fn pass(&self) -> Option<Pass> {
         match &self.state {
-            State::Ended(End::Passed { archive }) => Some(Pass {
+            State::Ended(End::Passed { archive, exports }) => Some(Pass {
                 run: self.id.clone(),
                 attempt: self.attempts,
                 archive: archive.clone(),
+                exports: exports.clone(),
             }),
             State::Ended(End::Skipped { by }) => by.clone(),
             _ => None,
         }
     }
 
-    pub(crate) fn lane(&self) -> String {
-        lane(&self.workflow, &self.cell)
+    /// Those of its [`Self::pass`].
+    pub(crate) fn exports(&self) -> Option<&Env> {
+        match &self.state {
+            State::Ended(End::Passed { exports, .. }) => Some(exports),
+            State::Ended(End::Skipped { by }) => by.as_ref().map(|pass| &pass.exports),
+            _ => None,
+        }
     }
 
-    /// Such runs of one ref and workflow go one at a time, the older first.
+    /// Whether both are cells of one workflow in one pipeline.
+    pub(crate) fn is_sibling_of(&self, other: &Self) -> bool {
+        self.number == other.number && self.workflow == other.workflow
+    }
+
+    /// Such runs of one ref and workflow go one pipeline at a time, the older first.
     pub(crate) fn may_deploy(&self) -> bool {
         self.rules.has_irreversible_step || self.rules.outlives_newer_push
+    }
+
+    /// Whether other runs wait until its sandbox is known to be gone.
+    pub(crate) fn is_exclusive(&self) -> bool {
+        self.may_deploy() || self.rules.concurrency.is_some()
+    }
+
+    /// Whether it ended red, and not through a fault of ours that a retry would mend.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.status() == Status::Failure || self.cause() == Some(Cause::Code)
     }
 
     /// Whether it ended without passing, and needs no person to be queued again.
@@ -172,6 +233,24 @@ impl Run {
         self.wait(Wait::Admission(Obstacle::Slot));
         let Marks { lacks_approval, sandbox, .. } = std::mem::take(&mut self.marks);
         self.marks = Marks { lacks_approval, sandbox, ..Marks::default() };
+    }
+
+    /// Why it was cancelled, or why its attempt was told to end.
+    pub(crate) fn cancellation(&mut self) -> Option<&mut Cancellation> {
+        match &mut self.state {
+            State::Ended(End::Cancelled(why)) => Some(why),
+            _ => self.marks.cancellation.as_mut(),
+        }
+    }
+
+    /// Takes back a cancellation for a reason that `is_over`, unless it may have deployed.
+    pub(crate) fn revive(&mut self, is_over: impl Fn(&Cancellation) -> bool) {
+        let was_cancelled = self.cancellation().is_some_and(|why| is_over(why));
+        match was_cancelled && self.marks.irreversible_step.is_none() {
+            true if self.has_attempt() => self.marks.is_wanted_back = true,
+            true => self.start_over(),
+            false => {}
+        }
     }
 
     pub(crate) fn begin_attempt(&mut self, now: Timestamp) {
@@ -286,6 +365,10 @@ pub(crate) mod tests {
             rules: Rules::default(),
             marks: Marks::default(),
         }
+    }
+
+    pub fn passed() -> End {
+        End::Passed { archive: None, exports: Env::new() }
     }
 
     pub fn error(cause: Cause, retry: Retry) -> Verdict {

@@ -7,6 +7,7 @@ use std::fmt;
 use jiff::Timestamp;
 use nodewell_base::clock;
 use nodewell_git::Sha;
+use nodewell_workflow::Env;
 use serde::{Deserialize, Serialize};
 
 use super::ids::RunId;
@@ -82,6 +83,11 @@ pub enum Wait {
     Order {
         run: RunId,
     },
+    /// That run has the same `concurrency`, and goes first or still has its sandbox.
+    Turn {
+        run: RunId,
+        name: String,
+    },
     /// The sandbox of its own last attempt is not yet known to be gone.
     OwnSandbox,
     /// The database was restored, and nobody has said `nodewell resume`.
@@ -139,10 +145,16 @@ pub enum Phase {
 pub enum End {
     Passed {
         archive: Option<Archive>,
+        #[serde(default, skip_serializing_if = "Env::is_empty")]
+        exports: Env,
     },
     /// `paths` left it out, and it counts as passed. A pull or a batch names no run for that.
     Skipped {
         by: Option<Pass>,
+    },
+    /// Its own `if` is false. It counts as passed, and justifies no later skip.
+    LeftOut {
+        condition: String,
     },
     /// A workflow that it waits for did not pass. It shows as skipped, and has not passed.
     Blocked(Blocker),
@@ -163,6 +175,8 @@ pub struct Pass {
     pub run: RunId,
     pub attempt: u32,
     pub archive: Option<Archive>,
+    #[serde(default, skip_serializing_if = "Env::is_empty")]
+    pub exports: Env,
 }
 
 /// The name of the file with one attempt's artifacts.
@@ -199,6 +213,10 @@ pub enum Cancellation {
     RefDeleted {
         can_return: bool,
     },
+    /// That cell of its matrix has failed.
+    FailFast {
+        cell: String,
+    },
     PullClosed,
     LeftQueue,
     BatchDiscarded,
@@ -225,7 +243,9 @@ impl State {
             Self::Waiting(_) | Self::Started(Phase::Parked { .. }) => Status::Queued,
             Self::Started(_) => Status::Running,
             Self::Ended(End::Passed { .. }) => Status::Success,
-            Self::Ended(End::Skipped { .. } | End::Blocked(_)) => Status::Skipped,
+            Self::Ended(End::Skipped { .. } | End::LeftOut { .. } | End::Blocked(_)) => {
+                Status::Skipped
+            }
             Self::Ended(End::Failed { .. }) => Status::Failure,
             Self::Ended(End::Error { .. }) => Status::Error,
             Self::Ended(End::Cancelled(_)) => Status::Cancelled,
@@ -261,6 +281,9 @@ impl Wait {
             Self::Approval { head } => format!("it waits for `/nodewell approve {head}`"),
             Self::After { workflow } => format!("it waits for {workflow}"),
             Self::Order { run } => format!("it waits for run {run}, since both may deploy"),
+            Self::Turn { run, name } => {
+                format!("it waits for run {run}, since both have the `concurrency` {name:?}")
+            }
             Self::OwnSandbox => "it waits until the sandbox of its last attempt is gone".to_owned(),
             Self::Resume => "it may deploy, and waits for `nodewell resume` after a restore".into(),
             Self::Admission(obstacle) => return obstacle.reason(),
@@ -290,6 +313,7 @@ impl End {
             Self::Skipped { by: Some(Pass { run, .. }) } => {
                 format!("no file in its `paths` has changed since run {run}, which passed")
             }
+            Self::LeftOut { condition } => format!("its `if` is false: {condition}"),
             Self::Blocked(Blocker::NotPassed { workflow }) => {
                 format!("it runs after {workflow}, which did not pass")
             }
@@ -312,8 +336,8 @@ impl Archive {
 
 impl Cancellation {
     /// A step that may be deploying is left to end, where any other cancellation kills it.
-    pub fn is_supersession(&self) -> bool {
-        matches!(self, Self::NewerPush | Self::NewerCommit)
+    pub fn lets_deploy_end(&self) -> bool {
+        matches!(self, Self::NewerPush | Self::NewerCommit | Self::FailFast { .. })
     }
 }
 
@@ -325,6 +349,9 @@ impl fmt::Display for Cancellation {
             Self::NewerCommit => "superseded by a newer commit",
             Self::Replaced { by } => return write!(f, "the newer run {by} has replaced it"),
             Self::RefDeleted { .. } => "its ref was deleted",
+            Self::FailFast { cell } => {
+                return write!(f, "the cell {cell} failed, with `fail_fast`");
+            }
             Self::PullClosed => "the pull was closed",
             Self::LeftQueue => "its pull left the merge queue",
             Self::BatchDiscarded => "the queue no longer needs its batch",

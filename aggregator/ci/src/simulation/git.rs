@@ -1,20 +1,14 @@
-//! Random workflows, and commits whose trees decide which of them pass.
+//! Commits, whose trees decide which workflows pass.
 
 use fastrand::Rng;
 use nodewell_git::Sha;
 use nodewell_workflow::{FOLDERS, Source, WorkflowFile, parse_all};
 
-/// Besides these there are docs, which are in no workflow's `paths`.
-const SOURCES: usize = 3;
+use super::rules::Order;
+use super::workflow::Workflow;
 
-pub struct Workflow {
-    pub name: String,
-    pub after: Vec<usize>,
-    /// With none, every change counts.
-    paths: Vec<usize>,
-    pub has_finish: bool,
-    pub outlives_newer_push: bool,
-}
+/// Besides these there are docs, which are in no workflow's `paths`.
+pub const SOURCES: usize = 3;
 
 /// Each file is a number. Two trees with the same numbers are the same.
 #[derive(Clone, Default)]
@@ -44,49 +38,17 @@ pub fn commit(sha: &Sha) -> usize {
     usize::from_str_radix(sha.as_str(), 16).unwrap()
 }
 
-impl Workflow {
-    pub fn may_deploy(&self) -> bool {
-        self.has_finish || self.outlives_newer_push
-    }
-
-    fn random(index: usize, dice: &mut Rng) -> Self {
-        Self {
-            name: format!("w{index}"),
-            after: (0..index).filter(|_| dice.u8(..5) < 2).collect(),
-            paths: (0..SOURCES).filter(|_| dice.u8(..3) == 0).collect(),
-            has_finish: dice.bool(),
-            outlives_newer_push: dice.u8(..4) == 0,
-        }
-    }
-
-    fn yaml(&self) -> String {
-        let list = |prefix, items: &[usize]| {
-            items.iter().map(|it| format!("{prefix}{it},")).collect::<String>()
-        };
-        let paths = if self.paths.is_empty() {
-            String::new()
-        } else {
-            format!("paths: [{}]", list("s", &self.paths))
-        };
-        format!(
-            "on: {{asked: {{}}, push: {{{paths}}}}}\nafter: [{}]\nsuperseded: {}\nsteps: [{{run: x, finish: {}}}]",
-            list("w", &self.after),
-            if self.outlives_newer_push { "finish" } else { "cancel" },
-            self.has_finish
-        )
-    }
-}
-
 impl Git {
     pub fn random(dice: &mut Rng) -> Self {
+        let is_plain = dice.u8(..3) == 0;
         let workflows: Vec<_> =
-            (0..dice.usize(1..=5)).map(|it| Workflow::random(it, dice)).collect();
+            (0..dice.usize(1..=5)).map(|it| Workflow::random(it, is_plain, dice)).collect();
         let source = |it: &Workflow| Source {
             path: format!("{}/{}.yml", FOLDERS[0], it.name),
             content: Ok(it.yaml().into_bytes()),
         };
         let files = parse_all(workflows.iter().map(source).collect());
-        assert!(files.iter().all(|file| file.first_error().is_none()));
+        assert_eq!(files.iter().find_map(|file| Some(file.first_error()?.to_string())), None);
         let tree =
             Tree { sources: [1; SOURCES], docs: 0, workflow_files: vec![0; workflows.len()] };
         Self { workflows, files, commits: vec![Commit { parent: None, tree, skips_ci: false }] }
@@ -153,16 +115,27 @@ impl Git {
         view
     }
 
-    /// One version of a source in eight breaks a given workflow.
-    pub fn passes(&self, workflow: usize, commit: usize) -> bool {
-        self.sources_of(workflow, commit)
-            .all(|version| version == 1 || version as usize % 8 != workflow)
+    /// One version of a source in eight breaks a given workflow, in one of its cells.
+    pub fn passes(&self, &Order { workflow, cell, commit, .. }: &Order) -> bool {
+        let breaks = |version| {
+            version % 8 == workflow && version / 8 % self.workflows[workflow].cells == cell
+        };
+        self.sources_of(workflow, commit).all(|version| version == 1 || !breaks(version as usize))
     }
 
-    /// All that the workflow waits for, through any chain.
-    pub fn prerequisites(&self, workflow: usize) -> Vec<usize> {
-        let direct = &self.workflows[workflow].after;
-        direct.iter().flat_map(|&it| self.prerequisites(it)).chain(direct.iter().copied()).collect()
+    /// Each cell of a workflow, in the same pipeline as `beside`.
+    pub fn cells(&self, workflow: usize, beside: &Order) -> Vec<Order> {
+        let order = |cell| Order { run: "".into(), workflow, cell, ..beside.clone() };
+        (0..self.workflows[workflow].cells).map(order).collect()
+    }
+
+    /// All that the run waits for, through any chain.
+    pub fn prerequisites(&self, order: &Order) -> Vec<Order> {
+        let with_own = |&first: &usize| {
+            let cells = self.cells(first, order);
+            [self.prerequisites(&cells[0]), cells].concat()
+        };
+        self.workflows[order.workflow].after.iter().flat_map(with_own).collect()
     }
 
     fn sources_of(&self, workflow: usize, commit: usize) -> impl Iterator<Item = u32> {

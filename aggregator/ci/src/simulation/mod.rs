@@ -1,4 +1,4 @@
-//! A seeded simulation of pushes, retries, cancels, crashes and restores, through the real planner
+//! A seeded simulation of pushes, ticks, retries, cancels, crashes and restores, through the real planner
 //! and state machine.
 //!
 //! Each rule of `docs/pipelines.md` is asserted against a model of git trees and of what is
@@ -8,12 +8,13 @@
 mod disk;
 mod git;
 mod rules;
+mod workflow;
 mod world;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use self::world::{OldRule, World};
+use self::world::{World, WrongRule};
 use crate::store::{Store, Transaction};
 
 const SEEDS: u64 = 600;
@@ -56,13 +57,16 @@ fn the_store_gives_the_machine_the_same_state_whatever_it_has_cleaned_up() {
 }
 
 #[test]
-fn each_rule_of_the_first_release_is_caught() {
+fn each_wrong_rule_is_caught() {
     for (rule, broken) in [
-        (OldRule::SkipByTheLastPush, "Skip"),
-        (OldRule::SkipsHideTheirAfter, "After"),
-        (OldRule::DeploysAreNotOrdered, "Order"),
-        (OldRule::OneRunForACommit, "Convergence"),
-        (OldRule::RestoresGoOn, "Restore"),
+        (WrongRule::SkipByTheLastPush, "Skip"),
+        (WrongRule::SkipsHideTheirAfter, "After"),
+        (WrongRule::DeploysAreNotOrdered, "Order"),
+        (WrongRule::OneRunForACommit, "Convergence"),
+        (WrongRule::RestoresGoOn, "Restore"),
+        (WrongRule::EachRefHasItsOwnNames, "Concurrency"),
+        (WrongRule::ConditionsAreIgnored, "If"),
+        (WrongRule::TicksJustifyAnySkip, "Skip"),
     ] {
         let is_caught = (0..SEEDS).any(|seed| {
             let played =

@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use nodewell_workflow::{Env, Event};
+
 use super::git::Git;
+use super::workflow::Condition;
+use crate::decide::pipelines::Supplies;
 use crate::model::ids::{RefName, RunId};
 use crate::model::state::Pass;
 
@@ -12,8 +16,10 @@ pub struct Order {
     pub run: RunId,
     /// The world's own count of the events that it has planned.
     pub event: usize,
+    pub kind: Event,
     pub full_ref: RefName,
     pub workflow: usize,
+    pub cell: usize,
     pub commit: usize,
 }
 
@@ -34,8 +40,10 @@ struct Deployment {
 #[derive(Default)]
 pub struct Rules {
     attempts: Vec<Attempt>,
+    /// The events and workflows of which a run has ever ended red.
+    reds: HashSet<(usize, usize)>,
+    deployed: BTreeMap<Place, Deployment>,
     /// By ref and workflow.
-    deployed: BTreeMap<(RefName, usize), Deployment>,
     newest_deploy: BTreeMap<(RefName, usize), usize>,
     /// The runs that have begun their irreversible step since a person last asked for them.
     spent: HashSet<RunId>,
@@ -46,9 +54,23 @@ pub struct Rules {
     pub is_restored: bool,
 }
 
+/// A ref, a workflow and a cell.
+type Place = (RefName, usize, usize);
+
 impl Order {
-    fn place(&self) -> (RefName, usize) {
-        (self.full_ref.clone(), self.workflow)
+    fn place(&self) -> Place {
+        (self.full_ref.clone(), self.workflow, self.cell)
+    }
+
+    /// Pipelines go in their order, and the runs of one in that of the files and the matrix.
+    fn rank(&self) -> (usize, usize, usize) {
+        (self.event, self.workflow, self.cell)
+    }
+
+    /// Each cell has a name of its own, and the value is all that the run depends on.
+    pub fn exports(&self, git: &Git) -> Env {
+        let name = format!("W{}_{}", self.workflow, self.cell);
+        [(name, format!("{:?}", git.view(self.workflow, self.commit)))].into()
     }
 }
 
@@ -80,40 +102,36 @@ impl Rules {
         (self.attempts.len(), Self { deleted, requests, ..Self::default() })
     }
 
-    pub fn starts<'a>(
+    /// `sandboxes` come with whether an attempt still listens to each.
+    pub fn starts(
         &mut self,
         git: &Git,
         (order, number): (&Order, u32),
-        inputs: &[(String, Pass)],
-        mut sandboxes: impl Iterator<Item = &'a Order>,
+        supplies: &Supplies,
+        (sandboxes, pending): (&[(&Order, bool)], &[&Order]),
     ) {
+        self.may_run(git, order, pending);
+        self.gets(git, order, supplies);
         let workflow = &git.workflows[order.workflow];
-        for first in git.prerequisites(order.workflow) {
-            assert!(git.passes(first, order.commit), "After: w{first} is red for {order:?}");
-            let own = self
-                .attempts
-                .iter()
-                .rfind(|it| (it.order.event, it.order.workflow) == (order.event, first));
-            assert!(
-                own.is_none_or(|it| it.has_passed),
-                "After: {own:?} has not passed for {order:?}"
-            );
-        }
-        for &first in &workflow.after {
-            let input = inputs.iter().find(|(name, _)| git.index_of(name) == first);
-            let (_, pass) =
-                input.unwrap_or_else(|| panic!("Inputs: {order:?} gets nothing of w{first}"));
-            self.passed_on_the_same(
-                git,
-                "Inputs",
-                pass,
-                &Order { workflow: first, ..order.clone() },
-            );
-        }
-        if workflow.may_deploy() {
+        if workflow.may_deploy(order) {
             assert!(!self.is_restored, "Restore: {order:?} starts before a resume");
-            let other = sandboxes.find(|other| other.place() == order.place());
+            let other = sandboxes.iter().find(|(it, _)| {
+                (&it.full_ref, it.workflow) == (&order.full_ref, order.workflow)
+                    && (it.event != order.event || it.cell == order.cell)
+                    && workflow.may_deploy(it)
+            });
             assert!(other.is_none(), "Order: {order:?} starts beside {other:?}");
+        }
+        if workflow.concurrency.is_some() {
+            let is_rival =
+                |it: &Order| git.workflows[it.workflow].concurrency == workflow.concurrency;
+            // A restored database cannot know of the sandboxes that were made since its backup.
+            let other = sandboxes
+                .iter()
+                .find(|(it, is_live)| is_rival(it) && (*is_live || !self.is_restored));
+            assert!(other.is_none(), "Concurrency: {order:?} starts beside {other:?}");
+            let first = pending.iter().find(|it| is_rival(it) && it.rank() < order.rank());
+            assert!(first.is_none(), "Concurrency: {order:?} overtakes {first:?}");
         }
         let is_wanted =
             self.deleted.get(&order.full_ref).is_none_or(|it| it.contains(&order.event));
@@ -121,11 +139,77 @@ impl Rules {
         self.attempts.push(Attempt { order: order.clone(), number, has_passed: false });
     }
 
+    fn may_run(&self, git: &Git, order: &Order, pending: &[&Order]) {
+        let (workflow, firsts) = (&git.workflows[order.workflow], git.prerequisites(order));
+        let open = pending.iter().find(|it| firsts.iter().any(|first| first.rank() == it.rank()));
+        assert!(open.is_none(), "After: {order:?} does not wait for {open:?}");
+        match workflow.condition {
+            Some(Condition::Always) => {}
+            Some(Condition::Failure) => {
+                let has_cause =
+                    firsts.iter().any(|it| self.reds.contains(&(it.event, it.workflow)));
+                assert!(has_cause, "If: {order:?} runs though nothing failed");
+            }
+            _ => {
+                assert!(!workflow.leaves_out(order), "If: {order:?} runs though its `if` is false");
+                self.follows_green(git, order);
+            }
+        }
+    }
+
+    fn follows_green(&self, git: &Git, order: &Order) {
+        for first in git.prerequisites(order) {
+            if !git.workflows[first.workflow].leaves_out(&first) {
+                assert!(git.passes(&first), "After: {first:?} is red for {order:?}");
+                let own = self.attempts.iter().rfind(|it| it.order.rank() == first.rank());
+                assert!(
+                    own.is_none_or(|it| it.has_passed),
+                    "After: {own:?} has not passed for {order:?}"
+                );
+            }
+        }
+    }
+
+    fn gets(&self, git: &Git, order: &Order, Supplies { inputs, after }: &Supplies) {
+        let workflow = &git.workflows[order.workflow];
+        for first in workflow.after.iter().flat_map(|&first| git.cells(first, order)) {
+            let (supplier, exports) = (&git.workflows[first.workflow], first.exports(git));
+            let Some(input) = inputs.iter().find(|it| it.pass.exports == exports) else {
+                let is_excused = workflow.may_run_after_red() || supplier.leaves_out(&first);
+                assert!(is_excused, "Inputs: {order:?} gets nothing of {first:?}");
+                continue;
+            };
+            self.passed_on_the_same(git, "Inputs", &input.pass, &first);
+            let given = &after[&supplier.name].exports;
+            let has_all = exports.iter().all(|(name, value)| given.get(name) == Some(value));
+            assert!(has_all, "Inputs: {order:?} gets the exports {given:?}");
+        }
+    }
+
+    /// It counts as passed, so it must hide nothing red.
+    pub fn is_left_out(&self, git: &Git, order: &Order) {
+        assert!(git.workflows[order.workflow].leaves_out(order), "If: {order:?} is left out");
+        self.follows_green(git, order);
+    }
+
+    /// The forge is told that the workflow is green. These are its cells that were not skipped.
+    pub fn is_shown_green<'a>(&self, cells: impl Iterator<Item = &'a Order>) {
+        for order in cells {
+            let last = self.attempts.iter().rfind(|it| it.order.run == order.run);
+            assert!(last.is_some_and(|it| it.has_passed), "Status: {order:?} is green by {last:?}");
+        }
+    }
+
+    pub fn ends_red(&mut self, order: &Order) {
+        self.reds.insert((order.event, order.workflow));
+    }
+
     pub fn begins_to_deploy(&mut self, git: &Git, order: &Order) {
-        if git.workflows[order.workflow].has_finish {
+        if git.workflows[order.workflow].has_finish(order) {
             assert!(self.spent.insert(order.run.clone()), "At most once: {order:?} deploys again");
         }
-        let newest = self.newest_deploy.entry(order.place()).or_default();
+        let newest =
+            self.newest_deploy.entry((order.full_ref.clone(), order.workflow)).or_default();
         let is_forced = self.requests.get(&order.run) == Some(&true);
         assert!(order.event >= *newest || is_forced, "Order: {order:?} follows event {newest}");
         *newest = order.event.max(*newest);
@@ -145,12 +229,15 @@ impl Rules {
         if let Some(live) = self.deployed.get(&order.place()).filter(|it| it.event < order.event) {
             assert!(self.is_live(git, order), "Skip: {order:?} leaves {live:?}");
         }
-        let before = self
-            .attempts
-            .iter()
-            .filter(|it| it.order.place() == order.place() && it.order.event < order.event);
-        let newest = before.max_by_key(|it| (it.order.event, it.number));
-        assert!(newest.is_some_and(|it| it.has_passed), "Skip: {order:?} follows {newest:?}");
+        let newest_of = |cell: &Order| {
+            let is_before =
+                |it: &&Attempt| it.order.place() == cell.place() && it.order.event < cell.event;
+            self.attempts.iter().filter(is_before).max_by_key(|it| (it.order.event, it.number))
+        };
+        for newest in git.cells(order.workflow, order).iter().map(newest_of) {
+            assert!(newest.is_some_and(|it| it.has_passed), "Skip: {order:?} follows {newest:?}");
+        }
+        let newest = newest_of(order);
         if let Some(by) = by {
             self.passed_on_the_same(git, "Skip", by, order);
             assert_eq!(
@@ -163,14 +250,13 @@ impl Rules {
 
     /// Nothing has gone wrong since the ref moved to this commit, and nothing is under way.
     pub fn converged(&self, git: &Git, full_ref: &RefName, commit: usize) {
-        for workflow in (0..git.workflows.len()).filter(|&it| git.workflows[it].may_deploy()) {
-            let order =
-                Order { run: "".into(), event: 0, full_ref: full_ref.clone(), workflow, commit };
-            let is_green = git
-                .prerequisites(workflow)
-                .into_iter()
-                .chain([workflow])
-                .all(|it| git.passes(it, commit));
+        let (run, kind, full_ref) = ("".into(), Event::Push, full_ref.clone());
+        let push = Order { run, event: 0, kind, full_ref, workflow: 0, cell: 0, commit };
+        let is_run = |it: &Order| !git.workflows[it.workflow].leaves_out(it);
+        let all = (0..git.workflows.len()).flat_map(|workflow| git.cells(workflow, &push));
+        for order in all.filter(|it| is_run(it) && git.workflows[it.workflow].may_deploy(it)) {
+            let needed = [git.prerequisites(&order), git.cells(order.workflow, &order)].concat();
+            let is_green = needed.iter().all(|it| !is_run(it) || git.passes(it));
             let live = self.deployed.get(&order.place());
             assert!(
                 !is_green || self.is_live(git, &order),

@@ -6,18 +6,20 @@ use std::time::Duration;
 use fastrand::Rng;
 use jiff::Timestamp;
 use nodewell_git::Refs;
-use nodewell_workflow::Event;
+use nodewell_workflow::{Env, Event};
 
 use super::disk::Disk;
 use super::git::{self, Git};
 use super::rules::{Order, Rules};
-use crate::decide::pipelines::{Action, Ending, Input, Outset, Plan, Refusal};
+use super::workflow::Condition;
+use crate::decide::pipelines::{Action, Ending, Input, Outset, Plan, Refusal, Supplies};
 use crate::decide::plan::{self, Diff, Move};
+use crate::decide::{schedule, status};
 use crate::model::attempt::{Retry, Verdict};
 use crate::model::ids::{RefName, RunId};
 use crate::model::revision::{RefKey, Revision};
-use crate::model::run::{self, Run};
-use crate::model::state::{Archive, Cancellation, Cause, End, State, Wait};
+use crate::model::run::Run;
+use crate::model::state::{Archive, Cancellation, Cause, End, State, Status, Wait};
 use crate::store::{Hold, HoldCause, Transaction};
 
 const REPO: &str = "acme/app";
@@ -44,16 +46,29 @@ pub const EVENTS: &[&str] = &[
     "a start",
     "a [skip ci]",
     "a converged ref",
+    "a green matrix",
+    "a skipped matrix",
+    "cells that deploy together",
+    "a fail_fast",
+    "a run that its `if` left out",
+    "a run after a red one",
+    "a wait for a turn",
+    "a turn that another ref passed on",
+    "a tick",
+    "a tick that was left out",
 ];
 
-/// How the first release did it, put back between the world and the machine.
+/// A wrong rule, put between the world and the machine. The first release had the first five.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum OldRule {
+pub enum WrongRule {
     SkipByTheLastPush,
     SkipsHideTheirAfter,
     DeploysAreNotOrdered,
     OneRunForACommit,
     RestoresGoOn,
+    EachRefHasItsOwnNames,
+    ConditionsAreIgnored,
+    TicksJustifyAnySkip,
 }
 
 struct Sandbox {
@@ -68,10 +83,12 @@ struct Sandbox {
 
 pub struct World<'a> {
     dice: Rng,
-    old_rule: Option<OldRule>,
+    wrong_rule: Option<WrongRule>,
     /// The real store, which gets each input too.
     store: Option<&'a Transaction<'a>>,
     now: Timestamp,
+    /// What schedules go by. The real store has only one `now`.
+    wall_clock: Timestamp,
     git: Git,
     remote: BTreeMap<&'static str, usize>,
     last_tips: BTreeMap<&'static str, usize>,
@@ -89,15 +106,20 @@ pub struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    pub fn new(seed: u64, old_rule: Option<OldRule>, store: Option<&'a Transaction<'a>>) -> Self {
+    pub fn new(
+        seed: u64,
+        wrong_rule: Option<WrongRule>,
+        store: Option<&'a Transaction<'a>>,
+    ) -> Self {
         fastrand::seed(seed);
         let mut dice = Rng::with_seed(seed);
         Self {
             git: Git::random(&mut dice),
             dice,
-            old_rule,
+            wrong_rule,
             store,
             now: store.map_or(Timestamp::UNIX_EPOCH, |store| store.now),
+            wall_clock: Timestamp::UNIX_EPOCH,
             remote: [(REFS[0], 0)].into(),
             last_tips: BTreeMap::new(),
             disk: Disk::default(),
@@ -120,7 +142,7 @@ impl<'a> World<'a> {
     /// Returns what occurred.
     pub fn play(mut self) -> Vec<&'static str> {
         for _ in 0..MOVES {
-            match self.dice.u8(..100) {
+            match self.dice.u8(..104) {
                 0..14 => self.push(),
                 14..28 => self.poll(),
                 28..50 => drop(self.dispatch()),
@@ -134,6 +156,7 @@ impl<'a> World<'a> {
                 95 => self.backup = Some((self.disk.clone(), self.rules.at_backup())),
                 96 => self.restore(),
                 97 => self.resume(),
+                98..102 => self.tick(),
                 _ => self.let_faults_stop(),
             }
         }
@@ -147,8 +170,8 @@ impl<'a> World<'a> {
     fn apply(&mut self, full_ref: &RefName, input: Input) -> Result<Vec<Action>, Refusal> {
         let key = RefKey::of_pushes(full_ref.clone());
         if let Some(store) = self.store {
-            let loaded = store.repository(&REPO.into(), &key, input.run()).unwrap();
-            assert_eq!(loaded, self.disk.load(&key, input.run()));
+            let loaded = store.repository(&REPO.into(), &key, &input).unwrap();
+            assert_eq!(loaded, self.disk.load(&key, &input));
             let _ = store.apply(&REPO.into(), &key, input.clone());
         }
         if self.is_traced {
@@ -160,6 +183,9 @@ impl<'a> World<'a> {
                 Action::AddPipeline(pipeline, _) => {
                     pipeline.runs.iter().for_each(|run| self.see(run, "a skip"))
                 }
+                Action::SaveRun(run) if run.revision.key() != key && run.obstacle().is_some() => {
+                    self.events.push("a turn that another ref passed on")
+                }
                 Action::SaveRun(run) => self.see(run, "a skip that waited"),
                 Action::Interrupt(run, why) => {
                     let own = self.sandboxes.iter_mut().filter(|it| it.order.run == *run);
@@ -168,7 +194,34 @@ impl<'a> World<'a> {
                 _ => {}
             }
         }
+        self.tell_forge(&actions);
         Ok(actions)
+    }
+
+    /// Each workflow that has changed must be reported, unless the forge shows the same already.
+    fn tell_forge(&mut self, actions: &[Action]) {
+        let changed = actions.iter().flat_map(|action| match action {
+            Action::AddPipeline(pipeline, _) => &pipeline.runs[..],
+            Action::SaveRun(run) => std::slice::from_ref(run),
+            _ => &[],
+        });
+        for run in changed {
+            let all = self.disk.pipeline_of(run).runs.iter();
+            let cells = &Vec::from_iter(all.filter(|it| it.is_sibling_of(run)).cloned());
+            let state = status::of(&status::deciding_run(cells).unwrap(), None).state;
+            if state == nodewell_forge::State::Success {
+                let ran =
+                    cells.iter().filter(|it| it.status() != Status::Skipped || it.is_blocked());
+                self.rules.is_shown_green(ran.map(|it| &self.orders[&it.id]));
+                let kind = if run.is_skip() { "a skipped matrix" } else { "a green matrix" };
+                self.events.extend((cells.len() > 1).then_some(kind));
+            }
+            let is_of_it = |it: &Action| matches!(it, Action::Report(id) if cells.iter().any(|it| it.id == *id));
+            let (is_reported, key) =
+                (actions.iter().any(is_of_it), (run.number, run.workflow.clone()));
+            let told = self.disk.told.insert(key, state);
+            assert!(is_reported || told == Some(state), "Status: {told:?} stays for {run:?}");
+        }
     }
 
     fn see(&mut self, run: &Run, skip: &'static str) {
@@ -180,11 +233,25 @@ impl<'a> World<'a> {
                 self.rules.skips(&self.git, &self.orders[&run.id], by.as_ref());
                 skip
             }
+            State::Ended(End::LeftOut { .. }) => {
+                self.rules.is_left_out(&self.git, &self.orders[&run.id]);
+                "a run that its `if` left out"
+            }
+            State::Ended(End::Blocked(_)) => {
+                let condition = self.git.workflows[self.orders[&run.id].workflow].condition;
+                assert!(condition != Some(Condition::Always), "If: {run:?} is blocked");
+                return;
+            }
+            State::Ended(End::Error { .. } | End::Failed { .. }) => {
+                return self.rules.ends_red(&self.orders[&run.id]);
+            }
+            State::Ended(End::Cancelled(Cancellation::FailFast { .. })) => "a fail_fast",
+            State::Waiting(Wait::Turn { .. }) => "a wait for a turn",
             State::Waiting(Wait::Order { .. }) => "a deploy that waited for another",
             State::Waiting(Wait::Resume) => "a held deploy",
             State::Ended(End::Cancelled(Cancellation::Replaced { by })) => {
-                // A person's start has overtaken a run that was queued again, and so blocks those after it.
-                if self.disk.runs().any(|it| it.id == *by && it.revision.event == Event::Asked) {
+                // A start or a tick has overtaken a run that was queued again, and so blocks those after it.
+                if self.disk.runs().any(|it| it.id == *by && it.revision.event != Event::Push) {
                     self.undisturbed.remove(&run.revision.full_ref);
                 }
                 "a replaced deploy"
@@ -233,18 +300,17 @@ impl<'a> World<'a> {
         let (full_ref, old) = (&push.full_ref, push.old.as_ref().map(git::commit));
         let revision =
             Revision::of_commit(REPO.into(), Event::Push, full_ref.clone(), git::sha(tip));
-        let history =
-            self.disk.load(&revision.key(), None).refs.remove(&revision.key()).unwrap().history;
+        let history = self.disk.history(&revision.key());
         let changes: Vec<_> = (self.git.files.iter())
             .filter_map(|file| {
-                let sha = &history.newest.get(&run::lane(file.name(), ""))?.sha;
+                let sha = &history.newest.get(file.name())?.sha;
                 Some((file.name(), sha, self.git.changed_paths(git::commit(sha), tip)?))
             })
             .collect();
         let diffs = changes.iter().map(|(name, sha, paths)| (*name, (*sha, &paths[..]))).collect();
         let last_push = old.and_then(|old| self.git.changed_paths(old, tip));
-        let diff = match self.old_rule {
-            Some(OldRule::SkipByTheLastPush) => {
+        let diff = match self.wrong_rule {
+            Some(WrongRule::SkipByTheLastPush) => {
                 last_push.as_deref().map_or(Diff::Unknown, Diff::FromBase)
             }
             _ => Diff::FromNewest(&diffs),
@@ -257,7 +323,7 @@ impl<'a> World<'a> {
         }
         let is_return = history.deleted_at == Some(git::sha(tip));
         let wants_pipeline = !plan.runs.is_empty() && !is_return;
-        if self.old_rule == Some(OldRule::OneRunForACommit)
+        if self.wrong_rule == Some(WrongRule::OneRunForACommit)
             && self.planned.contains(&(full_ref.clone(), tip))
         {
             plan.runs.clear();
@@ -282,14 +348,23 @@ impl<'a> World<'a> {
         self.planned.push((full_ref.clone(), commit));
         for run in &mut plan.runs {
             let (event, workflow) = (self.planned.len(), self.git.index_of(&run.workflow));
+            let cell = run.rules.matrix.first().map_or(0, |(_, value)| value.parse().unwrap());
+            let (kind, full_ref) = (plan.revision.event, full_ref.clone());
             let order =
-                Order { run: run.id.clone(), event, full_ref: full_ref.clone(), workflow, commit };
+                Order { run: run.id.clone(), event, kind, full_ref, workflow, cell, commit };
             self.orders.insert(run.id.clone(), order);
-            match (self.old_rule, &run.outset) {
-                (Some(OldRule::DeploysAreNotOrdered), _) => run.rules.has_irreversible_step = false,
-                (Some(OldRule::SkipsHideTheirAfter), Outset::UnchangedSince(_)) => {
+            match (self.wrong_rule, &run.outset) {
+                (Some(WrongRule::DeploysAreNotOrdered), _) => {
+                    run.rules.has_irreversible_step = false
+                }
+                (Some(WrongRule::SkipsHideTheirAfter), Outset::UnchangedSince(_)) => {
                     run.rules.after.clear()
                 }
+                (Some(WrongRule::EachRefHasItsOwnNames), _) => {
+                    run.rules.concurrency.iter_mut().for_each(|it| *it += &plan.revision.full_ref)
+                }
+                (Some(WrongRule::ConditionsAreIgnored), _) => run.rules.condition = None,
+                (Some(WrongRule::TicksJustifyAnySkip), _) => run.rules.is_unlike_a_push = false,
                 _ => {}
             }
         }
@@ -301,8 +376,26 @@ impl<'a> World<'a> {
         let (name, tip) = self.dice.choice(self.remote.clone()).unwrap();
         let workflow = &self.git.workflows[self.dice.usize(..self.git.workflows.len())].name;
         let revision = Revision::of_commit(REPO.into(), Event::Asked, name.into(), git::sha(tip));
-        self.record(plan::for_start(&self.git.files, revision, workflow, "").unwrap());
+        self.record(
+            plan::for_start(&self.git.files, revision, (workflow, &Env::new()), "").unwrap(),
+        );
         self.events.push("a start");
+    }
+
+    fn tick(&mut self) {
+        self.poll();
+        self.wall_clock += Duration::from_mins(self.dice.u64(..150));
+        let (clocks, mut due) =
+            schedule::advance(&self.git.files, &self.disk.clocks, self.wall_clock);
+        self.disk.clocks = clocks;
+        let overlapped = due.extract_if(.., |it| schedule::is_overlapped(it, self.disk.runs()));
+        self.events.extend(overlapped.map(|_| "a tick that was left out"));
+        if !due.is_empty() {
+            let tip = git::sha(self.remote[REFS[0]]);
+            let revision = Revision::of_commit(REPO.into(), Event::Schedule, REFS[0].into(), tip);
+            self.record(plan::for_tick(&self.git.files, revision, &due));
+            self.events.push("a tick");
+        }
     }
 
     /// A recent one, more often than not.
@@ -341,12 +434,10 @@ impl<'a> World<'a> {
             return false;
         };
         let (full_ref, id) = (&run.revision.full_ref, run.id.clone());
-        let inputs =
-            self.disk.pipelines().find(|it| it.id == run.pipeline).unwrap().inputs_of(&run);
-        let gone = inputs
-            .iter()
-            .filter(|(_, pass)| !self.archives.contains(pass.archive.as_ref().unwrap()));
-        let workflows: Vec<_> = gone.map(|(name, _)| name.clone()).collect();
+        let supplies = Supplies::of(self.disk.pipeline_of(&run), &run);
+        let gone = (supplies.inputs.iter())
+            .filter(|it| !self.archives.contains(it.pass.archive.as_ref().unwrap()));
+        let workflows: Vec<_> = gone.map(|it| it.workflow.clone()).collect();
         if !workflows.is_empty() {
             let actions =
                 self.apply(full_ref, Input::InputsGone { run: id.clone(), workflows }).unwrap();
@@ -359,11 +450,24 @@ impl<'a> World<'a> {
         }
         let (order, attempt, sandbox) =
             (self.orders[&id].clone(), run.attempts + 1, nodewell_base::random_id(8));
+        let sandboxes: Vec<_> =
+            self.sandboxes.iter().map(|it| (&it.order, !it.is_orphan)).collect();
+        let pending = self.disk.runs().filter(|it| it.is_pending()).map(|it| &self.orders[&it.id]);
         self.rules.starts(
             &self.git,
             (&order, attempt),
-            &inputs,
-            self.sandboxes.iter().map(|it| &it.order),
+            &supplies,
+            (&sandboxes, &Vec::from_iter(pending)),
+        );
+        let workflow = &self.git.workflows[order.workflow];
+        let has_company = sandboxes
+            .iter()
+            .any(|(it, _)| (it.event, it.workflow) == (order.event, order.workflow));
+        self.events.extend(
+            (has_company && workflow.may_deploy(&order)).then_some("cells that deploy together"),
+        );
+        self.events.extend(
+            (workflow.condition == Some(Condition::Failure)).then_some("a run after a red one"),
         );
         self.apply(full_ref, Input::Start { run: id, sandbox: sandbox.clone() }).unwrap();
         self.sandboxes.push(Sandbox {
@@ -386,10 +490,10 @@ impl<'a> World<'a> {
         let (order, is_deploying, interrupt) = (order.clone(), *is_deploying, interrupt.clone());
         let workflow = &self.git.workflows[order.workflow];
         let (may_deploy, has_finish, reason) =
-            (workflow.may_deploy(), workflow.has_finish, String::new());
+            (workflow.may_deploy(&order), workflow.has_finish(&order), String::new());
         // An interrupt may be on its way for a while, and a newer push lets a deploy end.
         let interrupt =
-            interrupt.filter(|why| self.dice.bool() && !(is_deploying && why.is_supersession()));
+            interrupt.filter(|why| self.dice.bool() && !(is_deploying && why.lets_deploy_end()));
         let end = if let Some(why) = interrupt {
             End::Cancelled(why)
         } else if may_fail && self.dice.u8(..12) == 0 {
@@ -399,7 +503,7 @@ impl<'a> World<'a> {
             } else {
                 End::Error { cause: Cause::Node, reason }
             }
-        } else if !self.git.passes(order.workflow, order.commit) {
+        } else if !self.git.passes(&order) {
             End::Failed { cause: Cause::Code, reason }
         } else if may_deploy && !is_deploying {
             let step = Input::Irreversible { run: order.run.clone(), step: "deploy".into() };
@@ -420,7 +524,7 @@ impl<'a> World<'a> {
                 self.rules.deploys(&order, true);
                 self.events.push("a deploy");
             }
-            End::Passed { archive: Some(archive) }
+            End::Passed { archive: Some(archive), exports: order.exports(&self.git) }
         };
         // A lost node keeps its sandbox.
         let is_sandbox_gone = !matches!(end, End::Error { .. }) || self.dice.bool();
@@ -490,7 +594,7 @@ impl<'a> World<'a> {
         self.rules.restored(attempts, &requests);
         self.undisturbed.clear();
         self.events.push("a restore");
-        if self.old_rule != Some(OldRule::RestoresGoOn) {
+        if self.wrong_rule != Some(WrongRule::RestoresGoOn) {
             self.disk.saved.counters.trusted_from = self.disk.saved.counters.next_number;
             let hold = Hold { since: self.now, cause: HoldCause::Declared };
             self.store.inspect(|store| store.begin_hold(hold).unwrap());

@@ -25,12 +25,28 @@ impl Planner<'_> {
     ) -> Plan {
         let ours: Vec<_> = workflows.into_iter().filter(|file| self.takes(file)).collect();
         let plan = plan::for_event(ours.iter().copied(), revision, diff);
-        // A run whose file is wrong has no attempt, but its log lists every mistake.
+        self.note_mistakes(&plan, &ours);
+        plan
+    }
+
+    pub fn plan_tick(
+        &self,
+        workflows: &[WorkflowFile],
+        revision: Revision,
+        due: &[String],
+    ) -> Plan {
+        let ours: Vec<_> = workflows.iter().filter(|file| self.takes(file)).collect();
+        let plan = plan::for_tick(ours.iter().copied(), revision, due);
+        self.note_mistakes(&plan, &ours);
+        plan
+    }
+
+    /// A run whose file is wrong has no attempt, but its log lists every mistake.
+    fn note_mistakes(&self, plan: &Plan, files: &[&WorkflowFile]) {
         for run in plan.runs.iter().filter(|run| run.job.is_none()) {
-            let own = ours.iter().filter(|file| file.name() == run.workflow);
+            let own = files.iter().filter(|file| file.name() == run.workflow);
             own.flat_map(|file| &file.mistakes).for_each(|it| self.files.note(&run.id, it));
         }
-        plan
     }
 
     /// A batch that changes nothing is a check of the base, which `paths` must not skip.

@@ -12,7 +12,6 @@ use crate::decide::plan::{self, Diff, Move};
 use crate::error::Result;
 use crate::model::repository::RefHistory;
 use crate::model::revision::Revision;
-use crate::model::run;
 
 pub struct PushedCommit<'a> {
     mirror: &'a Mirror,
@@ -42,7 +41,7 @@ impl<'a> PushedCommit<'a> {
         let mut baselines = Vec::new();
         for file in &self.workflows {
             let trigger = file.workflow.on.find(Event::Push, &push.full_ref);
-            let newest = history.newest.get(&run::lane(file.name(), ""));
+            let newest = history.newest.get(file.name());
             let Some(newest) = newest.filter(|_| trigger.is_some_and(|it| it.paths.is_some()))
             else {
                 continue;

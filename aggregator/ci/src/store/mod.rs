@@ -14,6 +14,7 @@ mod queue_changes;
 mod refs;
 mod retention;
 mod runs;
+mod schedules;
 mod singletons;
 mod transaction;
 

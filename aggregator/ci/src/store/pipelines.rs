@@ -1,5 +1,7 @@
 //! The state machine's state: loading the part that an input concerns, and saving what it says.
 
+use std::collections::BTreeSet;
+
 use nodewell_base::sqlite::Json;
 use nodewell_workflow::Job;
 use ring::digest::{SHA256, digest};
@@ -7,6 +9,7 @@ use rusqlite::params;
 
 use super::columns::{self, Name, json, millis, number};
 use super::connection::Store;
+use crate::decide::pipelines::Input;
 use crate::error::Result;
 use crate::model::attempt::AttemptRecord;
 use crate::model::ids::{PipelineId, RepoName, RunId};
@@ -17,32 +20,42 @@ use crate::model::run::Run;
 use crate::model::state::Obstacle;
 
 impl Store {
-    /// It reads one ref's open pipelines, so that its cost does not grow with the other refs.
-    pub fn repository(
-        &self,
-        repo: &RepoName,
-        key: &RefKey,
-        named: Option<&RunId>,
-    ) -> Result<Repository> {
+    /// It reads one ref's open pipelines, and of other refs only the runs with the same `concurrency`.
+    pub fn repository(&self, repo: &RepoName, key: &RefKey, input: &Input) -> Result<Repository> {
         let sql = "SELECT pipeline FROM runs INDEXED BY open_runs_by_ref
                        WHERE repo = ?1 AND ref = ?2 AND stage NOT NULL
                    UNION SELECT pipeline FROM runs WHERE id = ?3
                    UNION SELECT * FROM (SELECT id FROM pipelines WHERE repo = ?1 AND ref = ?2
                        AND is_merge = 1 AND ?4 ORDER BY number DESC LIMIT 1)";
         let mut pipelines =
-            self.pipelines_by(sql, params![repo, key.full_ref, named, key.is_merge])?;
+            self.pipelines_by(sql, params![repo, key.full_ref, input.run(), key.is_merge])?;
         pipelines.retain(|pipeline| pipeline.revision.key() == *key);
         pipelines.sort_by_key(|pipeline| pipeline.number);
         let counters = self.row("SELECT * FROM repos WHERE name = ?", [repo], |row| {
             let trusted_from = number(row, "trusted_from")?;
             Ok(Counters { next_number: number(row, "next_number")?, trusted_from })
         })?;
+        let names = pipelines.iter().flat_map(|it| &it.runs).flat_map(|it| &it.rules.concurrency);
+        let rivals = self.rivals(repo, key, &names.chain(input.concurrency()).collect())?;
         let state = RefState { history: self.history(repo, key)?, pipelines };
         Ok(Repository {
             counters: counters.unwrap_or_default(),
             is_held: self.hold()?.is_some(),
             refs: [(key.clone(), state)].into(),
+            rivals,
         })
+    }
+
+    /// Pulls and batches have names apart, so that none can hold up a deploy.
+    fn rivals(&self, repo: &RepoName, key: &RefKey, names: &BTreeSet<&String>) -> Result<Vec<Run>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT * FROM runs INDEXED BY open_runs_by_concurrency
+                   WHERE repo = ? AND stage NOT NULL AND rules ->> 'concurrency' NOT NULL
+                   AND rules ->> 'concurrency' IN (SELECT value FROM json_each(?))
+                   AND ref != ? AND (base_ref NOT NULL) = ? ORDER BY +position";
+        self.rows(sql, params![repo, Json(names), key.full_ref, key.is_merge], columns::run)
     }
 
     pub fn history(&self, repo: &RepoName, key: &RefKey) -> Result<RefHistory> {

@@ -30,6 +30,12 @@ impl Store {
         Ok(self.runs_where("id = ?", [id])?.pop())
     }
 
+    /// The run itself, and the other cells of its matrix.
+    pub fn cells_of(&self, run: &Run) -> Result<Vec<Run>> {
+        let condition = "pipeline = ? AND workflow = ? ORDER BY position";
+        self.runs_where(condition, params![run.pipeline, run.workflow])
+    }
+
     /// Those with an attempt under way, oldest first.
     pub fn started_runs(&self) -> Result<Vec<Run>> {
         self.runs_where("stage = 'started' ORDER BY +position", [])

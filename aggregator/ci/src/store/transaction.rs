@@ -65,7 +65,7 @@ impl Transaction<'_> {
 
     /// A refusal is an [`Error::Run`], and has written nothing.
     pub fn apply(&self, repo: &RepoName, key: &RefKey, input: Input) -> Result<()> {
-        let mut repository = self.repository(repo, key, input.run())?;
+        let mut repository = self.repository(repo, key, &input)?;
         for action in pipelines::handle(&mut repository, key, input, self.now)? {
             match action {
                 Action::AddPipeline(pipeline, jobs) => self.add_pipeline(&pipeline, &jobs)?,

@@ -13,14 +13,14 @@ use tokio_util::task::TaskTracker;
 use super::attempt::{Attempts, Started};
 use crate::decide::admission::{self, Admission, Conditions, FairShare, Hardware, MissingHardware};
 use crate::decide::blame::Classifier;
-use crate::decide::pipelines::Input;
+use crate::decide::pipelines::{Input, Supplies, Supply};
 use crate::decide::placement::{self, Request};
 use crate::error::Result;
 use crate::files::Files;
 use crate::handles::{LiveAttempt, LiveAttempts, Repos};
 use crate::model::ids::RepoName;
 use crate::model::run::Run;
-use crate::model::state::{Obstacle, Pass};
+use crate::model::state::Obstacle;
 use crate::settings::Settings;
 use crate::store::Transaction;
 
@@ -156,10 +156,12 @@ fn start(
     run: Run,
 ) -> Result<Option<Started>> {
     let pipeline = write.pipeline(&run.pipeline)?;
-    let inputs = pipeline.map(|pipeline| pipeline.inputs_of(&run)).unwrap_or_default();
-    let is_gone = |pass: &Pass| pass.archive.as_ref().is_some_and(|it| !files.archive(it).exists());
-    let gone: Vec<_> =
-        inputs.iter().filter(|(_, pass)| is_gone(pass)).map(|it| it.0.clone()).collect();
+    let supplies = pipeline.map(|pipeline| Supplies::of(&pipeline, &run)).unwrap_or_default();
+    let is_gone =
+        |it: &&Supply| it.pass.archive.as_ref().is_some_and(|it| !files.archive(it).exists());
+    let mut gone: Vec<_> =
+        supplies.inputs.iter().filter(is_gone).map(|it| it.workflow.clone()).collect();
+    gone.dedup();
     if !gone.is_empty() {
         tracing::info!(run = %run.id, "the artifacts of {} are gone", gone.join(", "));
         write.offer(Input::InputsGone { run: run.id, workflows: gone })?;
@@ -168,5 +170,5 @@ fn start(
     let input = Input::Start { run: run.id, sandbox: live.sandbox.to_string() };
     let Some(run) = write.offer(input)? else { return Ok(None) };
     let (job, earlier) = (write.job(&run.id)?, write.prior_attempts(&run.id)?);
-    Ok(Some(Started { run, job, inputs, earlier, live }))
+    Ok(Some(Started { run, job, supplies, earlier, live }))
 }

@@ -2,6 +2,7 @@
 
 use nodewell_base::sqlite::Origin;
 use nodewell_runner::Fault;
+use nodewell_workflow::Env;
 
 use crate::decide::blame::Classification;
 use crate::decide::pipelines::{Ending, Input};
@@ -58,7 +59,7 @@ fn end_attempts(write: &Transaction<'_>, files: &Files, retries: u32) -> Result<
             let _ =
                 std::io::Write::write_all(&mut log, format!("\n==> error: {fault}\n").as_bytes());
         }
-        let verdict = found.verdict(files.archive_of(&run.id, run.attempts));
+        let verdict = found.verdict(files.archive_of(&run.id, run.attempts), Env::new());
         let ending = Ending { verdict, node: None, is_sandbox_gone: false, retries };
         let run = write.apply_to_run(Input::AttemptEnded { run: run.id, ending })?;
         write.save_report(&run, &found, &report)?;

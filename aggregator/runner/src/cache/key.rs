@@ -65,6 +65,7 @@ mod tests {
             head: sha.clone(),
             base_ref: "release".into(),
             base: sha.clone(),
+            is_from_team: false,
         });
         let revision =
             Revision { repo: "a/b".into(), event, full_ref: full_ref.into(), sha, merge };

@@ -7,6 +7,7 @@ use nodewell_workflow::{Event, Job};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::sealed::{SealError, SealedFile};
+use super::secret::OperatorsSecret;
 use super::sources::Secrets;
 use crate::fault::Fault;
 use crate::log::Log;
@@ -39,12 +40,12 @@ impl Granted {
         if wanted.is_empty() {
             return Ok(Self::default());
         }
-        if !may_have_secrets(revision) {
-            log.note(format_args!("a {} gets no secrets", revision.event));
+        if let Some(why) = objection(revision) {
+            log.note(why);
             return Ok(Self::default());
         }
-        let is_on_ref = mirror.is_on_ref(&revision.sha, &revision.full_ref).await;
-        if !is_on_ref.map_err(Fault::infrastructure)? {
+        let is_on_ref = async || mirror.is_on_ref(&revision.sha, &revision.full_ref).await;
+        if revision.merge.is_none() && !is_on_ref().await.map_err(Fault::infrastructure)? {
             log.note(format_args!(
                 "{} lacks this commit, so it gets no secrets",
                 revision.full_ref
@@ -61,18 +62,21 @@ impl Granted {
         mut wanted: BTreeSet<&str>,
         request: Request<'_>,
     ) -> Result<Self, Fault> {
-        let Request { revision: Revision { repo, full_ref, .. }, mirror, log, .. } = request;
+        let Request { revision: Revision { repo, full_ref, merge, .. }, mirror, log, .. } = request;
+        let full_ref = merge.as_ref().map_or(full_ref, |merge| &merge.base_ref);
         let default_branch = mirror.default_branch();
         let default_branch = default_branch.as_deref();
         // Going on without it could put an owner's value where the operator's must win.
         let operators = secrets.of_operator().map_err(Fault::infrastructure)?;
         let mut values = BTreeMap::new();
-        for secret in operators.into_iter().filter(|it| it.is_for_repo(repo)).map(|it| it.secret) {
+        let counts =
+            |it: &OperatorsSecret| it.is_for_repo(repo) && (merge.is_none() || it.is_for_pulls);
+        for secret in operators.into_iter().filter(counts).map(|it| it.secret) {
             if secret.is_for(full_ref, default_branch) && wanted.remove(secret.name()) {
                 values.insert(secret.name, secret.value);
             }
         }
-        if wanted.is_empty() {
+        if wanted.is_empty() || merge.is_some() {
             return Ok(Self(values));
         } else if default_branch.is_none() {
             log.note(
@@ -149,27 +153,46 @@ impl Granted {
     }
 }
 
-/// A list of what is allowed, so that a new event or kind of ref gets nothing.
-fn may_have_secrets(revision: &Revision) -> bool {
-    matches!(revision.event, Event::Push | Event::Asked)
-        && revision.merge.is_none()
-        && ["refs/heads/", "refs/tags/"].iter().any(|kind| revision.full_ref.starts_with(kind))
+/// Why the run gets none. It lists what is allowed, so that a new event or kind of ref gets nothing.
+fn objection(Revision { event, full_ref, merge, .. }: &Revision) -> Option<String> {
+    let is_own_ref = ["refs/heads/", "refs/tags/"].iter().any(|kind| full_ref.starts_with(kind));
+    match (event, merge) {
+        (Event::Push | Event::Asked | Event::Schedule, None) if is_own_ref => None,
+        (Event::Pull | Event::Batch, Some(merge)) if merge.is_from_team => None,
+        (_, Some(_)) => Some(format!(
+            "a {event} gets no secrets unless the forge says that it is all by people with write \
+             access, from branches of this repository"
+        )),
+        (_, None) => Some(format!("a {event} of {full_ref} gets no secrets")),
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use nodewell_git::Sha;
 
+    use super::*;
+    use crate::spec::Merge;
+
     #[test]
-    fn only_a_push_or_an_asked_run_of_a_branch_or_tag_may_have_secrets() {
-        let may = |event, full_ref: &str| {
+    fn only_a_branch_a_tag_or_the_teams_own_pull_may_have_secrets() {
+        let may = |event, full_ref: &str, is_from_team: Option<bool>| {
             let sha = Sha::try_from("a".repeat(40)).unwrap();
             let (repo, full_ref) = ("acme/app".to_owned(), full_ref.to_owned());
-            may_have_secrets(&Revision { repo, event, full_ref, sha, merge: None })
+            let merge = is_from_team.map(|is_from_team| Merge {
+                pull: None,
+                head: sha.clone(),
+                base_ref: "refs/heads/main".into(),
+                base: sha.clone(),
+                is_from_team,
+            });
+            objection(&Revision { repo, event, full_ref, sha, merge }).is_none()
         };
-        assert!(may(Event::Push, "refs/tags/v1") && may(Event::Asked, "refs/heads/main"));
-        assert!(!may(Event::Pull, "refs/heads/main") && !may(Event::Batch, "refs/heads/main"));
-        assert!(!may(Event::Asked, "refs/pull/1/head"));
+        assert!(may(Event::Push, "refs/tags/v1", None) && may(Event::Asked, "refs/heads/a", None));
+        assert!(!may(Event::Asked, "refs/pull/1/head", None));
+        for event in [Event::Pull, Event::Batch] {
+            let answers = [None, Some(false), Some(true)].map(|it| may(event, "refs/heads/a", it));
+            assert_eq!(answers, [false, false, true]);
+        }
     }
 }

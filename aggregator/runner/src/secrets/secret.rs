@@ -77,11 +77,13 @@ impl Secret {
 pub struct OperatorsSecret {
     repo: Glob,
     pub secret: Secret,
+    /// The team's own pulls onto its refs get it too. An owner cannot grant that.
+    pub is_for_pulls: bool,
 }
 
 impl OperatorsSecret {
-    pub fn new(repo: &str, secret: Secret) -> Result<Self, InvalidSecret> {
-        Ok(Self { repo: Glob::of_names(repo)?, secret })
+    pub fn new(repo: &str, secret: Secret, is_for_pulls: bool) -> Result<Self, InvalidSecret> {
+        Ok(Self { repo: Glob::of_names(repo)?, secret, is_for_pulls })
     }
 
     pub fn repo_pattern(&self) -> &str {

@@ -27,4 +27,6 @@ pub struct Merge {
     pub head: Sha,
     pub base_ref: String,
     pub base: Sha,
+    /// Each of its pulls is by someone with write access, from a branch of the repository itself.
+    pub is_from_team: bool,
 }

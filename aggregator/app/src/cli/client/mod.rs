@@ -157,6 +157,11 @@ impl Answer {
         }
     }
 
+    /// Reads it, and leaves it to be printed.
+    pub fn peek<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
+        Ok(T::deserialize(&self.json)?)
+    }
+
     pub fn take<T: DeserializeOwned>(&mut self, field: &str) -> anyhow::Result<T> {
         Ok(serde_json::from_value(self.json.get_mut(field).map(Value::take).unwrap_or_default())?)
     }

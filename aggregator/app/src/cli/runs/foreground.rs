@@ -9,6 +9,7 @@ use nodewell_git as git;
 use nodewell_runner::spec::Interrupt;
 use tokio::sync::watch;
 
+use super::inputs::InputFlags;
 use super::results;
 use super::status::{exit_code, reason_cell, status_cell};
 use crate::api::runs::Run;
@@ -35,6 +36,11 @@ pub struct Args {
     /// Only this workflow, and those in its `after`
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
+    /// Only this cell of that workflow's matrix
+    #[arg(long, value_name = "NAME", requires = "workflow")]
+    cell: Option<String>,
+    #[command(flatten)]
+    inputs: InputFlags,
     #[command(flatten)]
     config: ConfigFlag,
     #[command(flatten)]
@@ -46,6 +52,7 @@ pub struct Args {
 impl Args {
     pub async fn execute(mut self, given: &Given) -> anyhow::Result<ExitCode> {
         let tables = &given.load_run(&self.config, &mut self.state_dir, &mut self.executor)?;
+        let inputs = self.inputs.into_map()?;
         let repo = repos::find_or_add(&mut repos::from_tables(&tables.repo)?, &self.repo)?;
         let state_dir = self.state_dir.prepare()?;
         // An id of its own, so that a server on the same directory does not sweep its Job.
@@ -68,6 +75,8 @@ impl Args {
             revision: self.rev.as_deref(),
             pull: self.pull.as_deref(),
             workflow: self.workflow.as_deref(),
+            cell: self.cell.as_deref(),
+            inputs: &inputs,
             settings: &settings,
             state_dir: &state_dir,
             results: &results,
@@ -96,9 +105,8 @@ impl Args {
 }
 
 fn summarise(finished: &[(Run, Option<PathBuf>)], left_out: &[LeftOut]) -> std::io::Result<()> {
-    let row = |(run, _): &(Run, _)| {
-        [Cell::plain(&run.workflow), status_cell(run.status), reason_cell(run)]
-    };
+    let row =
+        |(run, _): &(Run, _)| [Cell::plain(run.name()), status_cell(run.status), reason_cell(run)];
     output::line("")?;
     output::table(["WORKFLOW", "STATUS", "REASON"], finished.iter().map(row))?;
     for LeftOut { workflow, why } in left_out {
@@ -108,7 +116,7 @@ fn summarise(finished: &[(Run, Option<PathBuf>)], left_out: &[LeftOut]) -> std::
         if let Some(archive) = artifacts {
             output::line(format_args!(
                 "artifacts of {}: {}",
-                printable(&run.workflow),
+                printable(&run.name()),
                 archive.display()
             ))?;
         }

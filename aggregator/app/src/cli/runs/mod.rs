@@ -1,9 +1,11 @@
 //! The commands about runs.
 
 mod foreground;
+mod inputs;
 mod kubeconfig;
 mod lint;
 mod logs;
+mod pipelines;
 mod queue;
 mod remote;
 mod report;
@@ -26,6 +28,8 @@ pub enum Command {
     Lint(lint::Args),
     #[command(flatten)]
     Remote(remote::Command),
+    /// List the newest pipelines, or show one with its runs
+    Pipelines(pipelines::Args),
     /// After a restore, list what is held back and let it go on
     Resume(resume::Args),
     /// Seal a secret for a repository, or list the secrets
@@ -45,6 +49,7 @@ impl Command {
             Self::Run(args) => args.execute(given).await,
             Self::Lint(args) => args.execute(),
             Self::Remote(command) => command.execute().await,
+            Self::Pipelines(args) => args.execute().await,
             Self::Resume(args) => args.execute().await.map(|()| ExitCode::SUCCESS),
             Self::Secret(command) => command.execute().await.map(|()| ExitCode::SUCCESS),
             Self::Cache(command) => command.execute().await.map(|()| ExitCode::SUCCESS),

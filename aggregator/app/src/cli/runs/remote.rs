@@ -5,13 +5,15 @@ use std::process::ExitCode;
 
 use bytesize::ByteSize;
 
+use super::inputs::InputFlags;
 use super::logs::{self, copy_out};
+use super::pipelines;
 use super::status::{reason_cell, status_cell};
 use crate::api::refs::short_ref;
 use crate::api::runs::{Artifact, AttemptChoice, NewRun, RetryOptions, Run, RunDetail};
 use crate::cli::client::{Client, ClientFlags};
-use crate::cli::output::{self, Cell};
-use crate::text::ago;
+use crate::cli::output::{self, Cell, Format};
+use crate::text::{ago, printable};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -49,6 +51,8 @@ pub enum Command {
         /// A branch or tag [default: the default branch]
         #[arg(long = "ref", value_name = "REF")]
         ref_name: Option<String>,
+        #[command(flatten)]
+        inputs: InputFlags,
         #[command(flatten)]
         client: ClientFlags,
     },
@@ -116,10 +120,9 @@ impl Command {
                 target.change("retry", &RetryOptions { force }).await?
             }
             Self::Cancel(target) => target.change("cancel", &()).await?,
-            Self::Start { repo, workflow, ref_name, client } => {
-                let new = NewRun { repo: repo_for_server(repo), workflow, ref_name };
-                let answer = Client::new(&client)?.post(&["runs"]).body(&new).answer().await?;
-                answer.print(|run| print_runs(&[run]))?;
+            Self::Start { repo, workflow, ref_name, inputs, client } => {
+                let (repo, inputs) = (repo_for_server(repo), inputs.into_map()?);
+                start(&Client::new(&client)?, &NewRun { repo, workflow, ref_name, inputs }).await?
             }
             Self::Artifacts { target, path, tar, attempt } => {
                 target.artifacts(path, tar, &AttemptChoice { attempt }).await?
@@ -162,6 +165,16 @@ impl Target {
     }
 }
 
+async fn start(client: &Client, new: &NewRun) -> anyhow::Result<()> {
+    let answer = client.post(&["runs"]).body(new).answer().await?;
+    let run: Run = answer.peek()?;
+    // One cell must not be taken for all that was started.
+    if run.cell.is_some() && client.format == Format::Text {
+        return Ok(pipelines::print(client.get(&["pipelines", &run.pipeline]).read().await?)?);
+    }
+    answer.print(|run| print_runs(&[run]))
+}
+
 /// The server has another working directory.
 pub(super) fn repo_for_server(repo: String) -> String {
     let path = std::fs::canonicalize(&repo).ok().filter(|_| repo.starts_with('.'));
@@ -173,7 +186,7 @@ pub(super) fn print_runs(runs: &[Run]) -> std::io::Result<()> {
         [
             Cell::plain(&run.id),
             Cell::plain(&run.repo),
-            Cell::plain(&run.workflow),
+            Cell::plain(run.name()),
             Cell::plain(format_args!("{} {}", short_ref(&run.full_ref), run.sha.short())),
             status_cell(run.status),
             Cell::plain(ago(run.started_at.unwrap_or(run.created_at))),
@@ -187,7 +200,14 @@ pub(super) fn print_runs(runs: &[Run]) -> std::io::Result<()> {
 }
 
 fn print_detail(detail: RunDetail) -> std::io::Result<()> {
-    print_runs(&[detail.run])?;
+    let run = &detail.run;
+    print_runs(std::slice::from_ref(run))?;
+    output::line(format_args!("\npipeline: {}", printable(&run.pipeline)))?;
+    for (kind, values) in [("matrix", &run.matrix), ("input", &run.inputs)] {
+        for (name, value) in values {
+            output::line(printable(&format!("{kind}: {name}={value}")))?;
+        }
+    }
     let rows = detail.attempt_history.iter().map(|attempt| {
         [
             Cell::plain(attempt.number),

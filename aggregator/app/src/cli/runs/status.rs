@@ -10,12 +10,21 @@ use crate::cli::output::Cell;
 
 /// It is 0 only if all have passed.
 pub fn exit_code<'a>(runs: impl IntoIterator<Item = &'a Run>) -> ExitCode {
-    let red: Vec<_> = runs.into_iter().filter(|run| !run.passed).map(|run| run.status).collect();
-    // A run that a failure held back is no error of its own.
-    let is_explained = |status: &Status| matches!(status, Status::Failure | Status::Skipped);
-    ExitCode::from(match red {
-        _ if red.is_empty() => 0,
-        _ if red.contains(&Status::Failure) && red.iter().all(is_explained) => 1,
+    let red: Vec<_> = runs.into_iter().filter(|run| !run.passed).collect();
+    // A run that a failure held back, or cancelled by `fail_fast`, is no error of its own.
+    let is_explained = |run: &&Run| match run.status {
+        Status::Cancelled => {
+            red.iter().any(|it| it.status == Status::Failure && it.workflow == run.workflow)
+        }
+        status => matches!(status, Status::Failure | Status::Skipped),
+    };
+    ExitCode::from(match red.as_slice() {
+        [] => 0,
+        _ if red.iter().any(|run| run.status == Status::Failure)
+            && red.iter().all(is_explained) =>
+        {
+            1
+        }
         _ => 2,
     })
 }

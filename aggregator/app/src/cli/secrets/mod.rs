@@ -137,6 +137,9 @@ fn list(grants: &[Grant]) -> std::io::Result<()> {
     let row = |grant: &Grant| {
         let refs = match &grant.refused {
             Some(why) => format!("refused: {why}"),
+            None if grant.pulls => {
+                format!("{}, with the team's own pulls", show_refs(&grant.refs))
+            }
             None => show_refs(&grant.refs),
         };
         [grant.name.as_str(), grant.source.as_ref(), &grant.repo, &refs].map(Cell::plain)

@@ -53,7 +53,8 @@ function filter(form) {
 }
 
 /**
- * The fields as JSON. A name such as `pulls.0.pull` makes a list of objects.
+ * The fields as JSON. A name such as `pulls.0.pull` makes a list of objects, and a field with
+ * `data-pairs` makes an object.
  * @param {HTMLFormElement} form
  */
 function bodyOf(form) {
@@ -66,9 +67,20 @@ function bodyOf(form) {
       holder[key] ??= /^\d+$/.test(inner) ? [] : {};
       [holder, key] = [holder[key], inner];
     }
-    holder[key] = value;
+    holder[key] = form.querySelector(`[name="${name}"][data-pairs]`) ? pairsOf(value) : value;
   }
   return JSON.stringify(body);
+}
+
+/**
+ * Lines of `NAME=value`.
+ * @param {string} text
+ */
+function pairsOf(text) {
+  const lines = text.split(/\r?\n/).filter((line) => line.trim() !== "");
+  return Object.fromEntries(
+    lines.map((line) => line.split("=")).map(([name, ...rest]) => [name.trim(), rest.join("=")]),
+  );
 }
 
 /**

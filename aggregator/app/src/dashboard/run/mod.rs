@@ -13,9 +13,10 @@ pub use self::lines::lines;
 use self::sections::AttemptView;
 use super::frame::{Frame, Page, PageResult};
 use super::runs::{source, took, url_of};
-use super::widgets::{action, badge, fact, mark, prose, sentence, time};
-use super::{queue, url};
+use super::widgets::{action, badge, fact, mark, pairs, prose, sentence, time};
+use super::{pipeline, queue, url};
 use crate::api::attempts::{Attempt, Remark};
+use crate::api::pipelines::Pipeline;
 use crate::api::refs::short_ref;
 use crate::api::runs::Run;
 use crate::api::status::{Cause, Status};
@@ -35,11 +36,20 @@ pub async fn page(
     let ci = &frame.sources.ci;
     let (shown, hints) =
         (AttemptView::find(ci, &id, wanted?.0.attempt).await?, ci.hints(&id).await?);
-    let rendering = tokio::task::spawn_blocking(move || render(&frame, &shown, &hints));
+    // A signed link opens one run, and tells nothing of the others.
+    let pipeline =
+        if frame.is_guest() { None } else { Some(ci.pipeline(&shown.run.pipeline).await?) };
+    let rendering =
+        tokio::task::spawn_blocking(move || render(&frame, &shown, &hints, pipeline.as_ref()));
     rendering.await.map_err(ApiError::internal)?
 }
 
-fn render(frame: &Frame, shown: &AttemptView, hints: &[Remark]) -> PageResult {
+fn render(
+    frame: &Frame,
+    shown: &AttemptView,
+    hints: &[Remark],
+    pipeline: Option<&Pipeline>,
+) -> PageResult {
     let run = &shown.run;
     // An earlier attempt speaks for itself, and the last one through its run.
     let earlier = shown.attempt().filter(|attempt| attempt.number < run.attempts);
@@ -50,7 +60,7 @@ fn render(frame: &Frame, shown: &AttemptView, hints: &[Remark]) -> PageResult {
     let evidence = shown.attempt().filter(|_| cause.is_some()).map_or(&[][..], |it| &it.evidence);
     let evidence: Vec<_> =
         evidence.iter().map(|it| &it.summary).filter(|&it| Some(it) != reason.as_ref()).collect();
-    let workflow = printable(&run.workflow);
+    let workflow = printable(&run.name());
     let content = html! {
         header.heading {
             div {
@@ -60,6 +70,7 @@ fn render(frame: &Frame, shown: &AttemptView, hints: &[Remark]) -> PageResult {
                     " · "
                     (frame.link(&url::with_query("/runs", &[("repo", &run.repo), ("ref", &run.full_ref)]), html! { (source(run)) }))
                     " · " span.sha title=(run.sha) { (run.sha.short()) }
+                    @if let Some(pipeline) = pipeline { " · " a href=(pipeline::url_of(pipeline)) { "pipeline #" (pipeline.number) } }
                     @if let Some(attempt) = earlier { " · attempt " (attempt.number) " of " (run.attempts) }
                 }
             }
@@ -126,6 +137,8 @@ fn details(frame: &Frame, run: &Run, attempt: Option<&Attempt>) -> Markup {
                     (fact("Base", html! { (printable(short_ref(base_ref))) " " span.sha { (base.short()) } }))
                 }
                 @if run.pull.is_some() { (fact("Head", html! { span.sha { (run.head_sha.short()) } })) }
+                @if !run.matrix.is_empty() { (fact("Matrix", pairs(&run.matrix))) }
+                @if !run.inputs.is_empty() { (fact("Inputs", pairs(&run.inputs))) }
                 @if let Some(attempt) = attempt {
                     @if let Some(node) = &attempt.node {
                         (fact("Node", html! { @if is_known(node) { (frame.link(&url::node(node), html! { (node) })) } @else { (node) } }))

@@ -24,6 +24,8 @@ struct Entry {
     value: String,
     repo: String,
     refs: Option<Vec<String>>,
+    #[serde(default)]
+    pulls: bool,
 }
 
 impl OperatorsFile for SecretsFile {
@@ -61,7 +63,9 @@ impl Entry {
             return Err("`repo` is empty; write a repository's name, or `*` for all".to_owned());
         }
         let secret = Secret::new(&self.name, &self.value, self.refs.as_deref().unwrap_or_default());
-        secret.and_then(|it| OperatorsSecret::new(&self.repo, it)).map_err(|why| why.to_string())
+        secret
+            .and_then(|it| OperatorsSecret::new(&self.repo, it, self.pulls))
+            .map_err(|why| why.to_string())
     }
 }
 

@@ -1,6 +1,7 @@
 //! From an attempt's result to its cause, and to whether it is tried again.
 
 use nodewell_runner::{Fault, FaultKind, Sign};
+use nodewell_workflow::Env;
 
 use super::classifier::{
     Amendment, Classification, Classifier, Effects, EndedAttempt, PriorAttempt, PriorKind,
@@ -45,10 +46,10 @@ impl Classification {
     }
 
     /// `archive` has the artifacts that the attempt left.
-    pub fn verdict(&self, archive: Option<Archive>) -> Verdict {
+    pub fn verdict(&self, archive: Option<Archive>, exports: Env) -> Verdict {
         let reason = self.reason.clone().unwrap_or_default();
         let end = match (self.status, self.cause) {
-            (Status::Success, _) => End::Passed { archive: archive.clone() },
+            (Status::Success, _) => End::Passed { archive: archive.clone(), exports },
             (Status::Failure, Some(cause)) => End::Failed { cause, reason },
             (_, Some(cause)) => End::Error { cause, reason },
             (_, None) => End::Cancelled(Cancellation::Described { reason }),

@@ -74,7 +74,7 @@ impl Classifier<'_> {
         self.records.entry(node.to_owned()).or_default().add(Outcome {
             run: run.id.clone(),
             attempt: run.attempts,
-            work: hash(&[&run.revision.repo, &run.workflow]),
+            work: hash(&[&run.revision.repo, &run.name()]),
             commit: hash(&[run.revision.sha.as_str()]),
             began: run.started_at.unwrap_or(self.now),
             ended: self.now,

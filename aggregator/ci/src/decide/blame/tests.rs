@@ -48,7 +48,7 @@ impl Trial {
         let ended =
             EndedAttempt { run, result, node, request, signs, earlier: priors, retries: RETRIES };
         let found = fleet.classifier().classify(&ended);
-        run.end_attempt(found.verdict(None), RETRIES, fleet.now);
+        run.end_attempt(found.verdict(None, Default::default()), RETRIES, fleet.now);
         priors.extend(found.prior.clone());
         found
     }

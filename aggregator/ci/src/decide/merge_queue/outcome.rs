@@ -15,7 +15,9 @@ pub fn of_runs(workflow: &str, runs: &[Run]) -> Option<Outcome> {
 fn of_run(workflow: &str, run: &Run) -> Outcome {
     let mut reason = run.reason().unwrap_or_else(|| run.status().to_string());
     if run.workflow != workflow {
-        reason = format!("it runs after {}: {reason}", run.workflow);
+        reason = format!("it runs after {}: {reason}", run.name());
+    } else if !run.cell.is_empty() && !run.is_blocked() {
+        reason = format!("{}: {reason}", run.cell);
     }
     if run.has_passed() {
         Outcome::Passed
@@ -37,7 +39,9 @@ fn deciding_run<'a>(run: &'a Run, runs: &'a [Run]) -> &'a Run {
         Blocker::Described { .. } => run.rules.after.contains(&it.workflow),
         Blocker::Absent { .. } => false,
     };
-    let culprit = runs.iter().filter(is_culprit).find(|it| !it.has_passed() && !it.is_pending());
+    let red = runs.iter().filter(is_culprit).filter(|it| !it.has_passed() && !it.is_pending());
+    // The cell that failed comes before those that `fail_fast` cancelled for it.
+    let culprit = red.min_by_key(|it| it.cause() != Some(Cause::Code));
     culprit.map_or(run, |culprit| deciding_run(culprit, runs))
 }
 
@@ -73,7 +77,8 @@ pub fn together(outcomes: Vec<Outcome>) -> Outcome {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::run::tests::queued;
+    use crate::model::run::tests::{passed, queued};
+    use crate::model::state::Cancellation;
 
     fn ended(workflow: &str, end: End) -> Run {
         Run { state: State::Ended(end), ..queued("a", workflow) }
@@ -93,8 +98,18 @@ mod tests {
     }
 
     #[test]
+    fn a_failed_cell_decides_and_not_one_that_it_cancelled() {
+        let runs = [
+            ended("build", End::Cancelled(Cancellation::FailFast { cell: "b".into() })),
+            ended("build", error(Cause::Code)),
+            ended("test", End::Blocked(Blocker::NotPassed { workflow: "build".into() })),
+        ];
+        assert!(matches!(of_runs("test", &runs), Some(Outcome::Failed(_))));
+    }
+
+    #[test]
     fn one_green_cell_does_not_pass_its_workflow() {
-        let green = ended("test", End::Passed { archive: None });
+        let green = ended("test", passed());
         let with = |other| of_runs("test", &[green.clone(), other]);
         assert!(matches!(with(queued("a", "test")), Some(Outcome::Pending(_))));
         assert!(matches!(with(ended("test", error(Cause::Code))), Some(Outcome::Failed(_))));

@@ -5,7 +5,7 @@ use super::step::{self, Step};
 use crate::model::ids::RunId;
 use crate::model::pipeline::Pipeline;
 use crate::model::run::{Rules, Run};
-use crate::model::state::{Cause, End, Obstacle, Phase, State, Status, Wait};
+use crate::model::state::{Cancellation, Cause, End, Obstacle, Phase, State, Status, Wait};
 
 /// The dispatcher read the run before it asked, and the pipeline may have moved since.
 fn ready<'a>(pipelines: &'a mut [Pipeline], id: &RunId) -> Result<&'a mut Run, Refusal> {
@@ -31,7 +31,9 @@ pub fn give_up(step: &mut Step<'_>, id: &RunId, end: End) -> Result<(), Refusal>
 /// Runs the workflows again whose artifacts are gone, or ends the run if that would be unsafe.
 pub fn rebuild(step: &mut Step<'_>, id: &RunId, workflows: &[String]) -> Result<(), Refusal> {
     let Run { number, marks, .. } = ready(step.pipelines, id)?.clone();
-    let is_supplier = |it: &&mut Run| it.number == number && workflows.contains(&it.workflow);
+    let is_supplier = |it: &&mut Run| {
+        it.number == number && workflows.contains(&it.workflow) && it.pass().is_some()
+    };
     let objection = step::runs(step.pipelines).filter(is_supplier).find_map(|supplier| {
         let why = if marks.has_rebuilt_inputs {
             "it was built again once already"
@@ -59,7 +61,7 @@ pub fn rebuild(step: &mut Step<'_>, id: &RunId, workflows: &[String]) -> Result<
 pub fn start(step: &mut Step<'_>, id: &RunId, sandbox: String) -> Result<(), Refusal> {
     let run = ready(step.pipelines, id)?;
     run.begin_attempt(step.now);
-    run.marks.sandbox = run.may_deploy().then_some(sandbox);
+    run.marks.sandbox = run.is_exclusive().then_some(sandbox);
     // `superseded: finish` alone does not say which step deploys.
     if run.may_deploy() && !run.rules.has_irreversible_step {
         step.note_deploy(id)?;
@@ -94,7 +96,7 @@ pub fn irreversible(step: &mut Step<'_>, id: &RunId, name: String) -> Result<(),
     let marks = &mut started(step.pipelines, id)?.marks;
     // The interrupt may still be on its way to the attempt.
     if let Some(why) = &marks.cancellation
-        && (marks.irreversible_step.is_none() || !why.is_supersession())
+        && (marks.irreversible_step.is_none() || !why.lets_deploy_end())
     {
         return Err(Refusal::Cancelled(why.clone()));
     }
@@ -114,6 +116,13 @@ pub fn end(
     step.actions.push(Action::SaveAttempt(id.clone(), record));
     if run.may_deploy() && run.status() == Status::Success {
         step.note_deploy(id)?;
+    } else if run.rules.fail_fast && run.has_failed() {
+        let failed = run.clone();
+        let goes_on = |run: &Run| run.marks.cancellation.is_none() || run.marks.is_wanted_back;
+        step.cancel(|run| {
+            let why = || Cancellation::FailFast { cell: failed.cell.clone() };
+            (run.is_sibling_of(&failed) && goes_on(run)).then(why)
+        });
     }
     Ok(())
 }

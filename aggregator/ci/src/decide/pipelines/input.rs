@@ -14,7 +14,7 @@ use crate::model::state::{Cancellation, End, Obstacle, Phase, Status};
 /// Something that happened to one ref.
 #[derive(Clone, Debug)]
 pub enum Input {
-    /// The ref moved, a pull was merged, a batch was built, or a person started a workflow.
+    /// The ref moved, a pull was merged, a batch was built, a schedule ticked, or a person started a workflow.
     Planned(Plan),
     /// A branch or tag that stood at this commit is gone.
     Deleted(Sha),
@@ -54,7 +54,7 @@ pub enum Input {
     /// The attempt of a run with no stored job has read it, and found other rules.
     Resolved {
         run: RunId,
-        rules: Rules,
+        rules: Box<Rules>,
     },
     Progress {
         run: RunId,
@@ -124,7 +124,7 @@ pub enum Action {
     SaveAttempt(RunId, AttemptRecord),
     SaveHistory(RefHistory),
     SaveCounters(Counters),
-    /// Tell the forge of the run's status.
+    /// Tell the forge of the status of the run's workflow, which all its cells share.
     Report(RunId),
     /// End the run's attempt, once the rest is saved.
     Interrupt(RunId, Cancellation),
@@ -153,6 +153,15 @@ pub enum Refusal {
 }
 
 impl Input {
+    /// The names of `concurrency` that it brings, whose runs the state must hold.
+    pub fn concurrency(&self) -> Vec<&String> {
+        match self {
+            Self::Planned(plan) => plan.runs.iter().flat_map(|it| &it.rules.concurrency).collect(),
+            Self::Resolved { rules, .. } => rules.concurrency.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The run that it names, whose pipeline the state must hold even if that has ended.
     pub fn run(&self) -> Option<&RunId> {
         match self {

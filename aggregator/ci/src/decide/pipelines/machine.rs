@@ -1,17 +1,14 @@
 //! Hands an input to the part that knows it, settles what follows, and says what has changed.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 
 use super::input::{Action, Input, Refusal};
 use super::step::Step;
-use super::{attempts, record, requests, settle};
-use crate::model::pipeline::Pipeline;
+use super::{attempts, record, requests, settle, turns};
+use crate::decide::status;
 use crate::model::repository::Repository;
 use crate::model::revision::RefKey;
-use crate::model::run::Run;
-use crate::model::state::Status;
+use crate::model::run::{self, Run};
 
 pub fn handle(
     repository: &mut Repository,
@@ -19,9 +16,9 @@ pub fn handle(
     input: Input,
     now: Timestamp,
 ) -> Result<Vec<Action>, Refusal> {
-    let Repository { counters, is_held, refs } = repository;
+    let Repository { counters, is_held, refs, rivals } = repository;
     let state = refs.entry(key.clone()).or_default();
-    let (old_counters, old) = (*counters, state.clone());
+    let (old_counters, old, old_rivals) = (*counters, state.clone(), rivals.clone());
     let mut step = Step {
         counters,
         is_held: *is_held,
@@ -42,19 +39,22 @@ pub fn handle(
         Input::GiveUp { run, end } => attempts::give_up(&mut step, &run, end)?,
         Input::InputsGone { run, workflows } => attempts::rebuild(&mut step, &run, &workflows)?,
         Input::Start { run, sandbox } => attempts::start(&mut step, &run, sandbox)?,
-        Input::Resolved { run, rules } => attempts::resolve(&mut step, &run, rules)?,
+        Input::Resolved { run, rules } => attempts::resolve(&mut step, &run, *rules)?,
         Input::Progress { run, phase, node } => attempts::progress(&mut step, &run, phase, node)?,
         Input::Irreversible { run, step: name } => attempts::irreversible(&mut step, &run, name)?,
         Input::AttemptEnded { run, ending } => attempts::end(&mut step, &run, ending)?,
         Input::SandboxGone { run, sandbox } => attempts::forget_sandbox(&mut step, &run, &sandbox)?,
     }
     settle::all(&mut step);
+    turns::settle(step.pipelines, rivals);
 
     let (mut actions, later) = (Vec::new(), step.actions);
     if let Some(new) = state.pipelines.get(old.pipelines.len()) {
         actions.push(Action::AddPipeline(new.clone(), jobs));
     }
-    actions.extend(changes(&old.pipelines, &state.pipelines));
+    let old_runs = old.pipelines.iter().map(|it| &it.runs[..]).chain([&[][..]]);
+    old_runs.zip(&state.pipelines).for_each(|(old, new)| changes(old, &new.runs, &mut actions));
+    changes(&old_rivals, rivals, &mut actions);
     actions
         .extend((state.history != old.history).then(|| Action::SaveHistory(state.history.clone())));
     actions.extend((*counters != old_counters).then_some(Action::SaveCounters(*counters)));
@@ -62,23 +62,15 @@ pub fn handle(
     Ok(actions)
 }
 
-/// They are read from the state, so that no rule can forget to save a run or to report it.
-fn changes(old: &[Pipeline], new: &[Pipeline]) -> Vec<Action> {
-    let old: HashMap<_, _> = old.iter().flat_map(|it| &it.runs).map(|run| (&run.id, run)).collect();
-    let mut actions = Vec::new();
-    for run in new.iter().flat_map(|pipeline| &pipeline.runs) {
-        let old = old.get(&run.id);
-        if old.is_some_and(|old| *old != run) {
-            actions.push(Action::SaveRun(run.clone()));
-        }
-        if old.is_none_or(|old| is_news(old, run)) {
-            actions.push(Action::Report(run.id.clone()));
+/// They are read from the state, so that no rule can forget to save a run or to report it. `old` is
+/// empty for a new pipeline.
+fn changes(old: &[Run], new: &[Run], actions: &mut Vec<Action>) {
+    let changed = old.iter().zip(new).filter(|(old, new)| old != new);
+    actions.extend(changed.map(|(_, new)| Action::SaveRun(new.clone())));
+    let mut old = run::by_workflow(old);
+    for new in run::by_workflow(new) {
+        if old.next().is_none_or(|old| old != new && status::is_news(old, new)) {
+            actions.push(Action::Report(new[0].id.clone()));
         }
     }
-    actions
-}
-
-/// The status of a running run has no reason in it.
-fn is_news(old: &Run, new: &Run) -> bool {
-    old.state != new.state && (old.status(), new.status()) != (Status::Running, Status::Running)
 }

@@ -12,6 +12,9 @@ mod settle;
 mod step;
 #[cfg(test)]
 mod tests;
+mod turns;
+mod upstream;
 
 pub use self::input::{Action, Ending, Input, Outset, Plan, PlannedRun, Refusal};
 pub use self::machine::handle;
+pub use self::upstream::{Supplies, Supply};

@@ -60,38 +60,20 @@ fn is_return(step: &mut Step<'_>, Plan { revision, .. }: &Plan) -> bool {
         });
         let Some(newest) = newest else { return false };
         let reasons = [Cancellation::NewerCommit, Cancellation::PullClosed];
-        newest.runs.iter_mut().for_each(|run| revive(run, &reasons));
+        newest.runs.iter_mut().for_each(|run| run.revive(|why| reasons.contains(why)));
         return true;
     }
     let Some(deleted_at) = step.history.deleted_at.take() else { return false };
     let is_return = deleted_at == revision.sha && revision.event == Event::Push;
     for run in step::runs(step.pipelines) {
         if is_return {
-            revive(run, &[DELETED]);
+            run.revive(|why| *why == DELETED);
         }
-        if let Some(Cancellation::RefDeleted { can_return }) = cancellation(run) {
+        if let Some(Cancellation::RefDeleted { can_return }) = run.cancellation() {
             *can_return = false;
         }
     }
     is_return
-}
-
-fn cancellation(run: &mut Run) -> Option<&mut Cancellation> {
-    match &mut run.state {
-        State::Ended(End::Cancelled(why)) => Some(why),
-        _ => run.marks.cancellation.as_mut(),
-    }
-}
-
-fn revive(run: &mut Run, reasons: &[Cancellation]) {
-    if run.marks.irreversible_step.is_some() {
-        return;
-    }
-    match cancellation(run).is_some_and(|why| reasons.contains(why)) {
-        true if run.has_attempt() => run.marks.is_wanted_back = true,
-        true => run.start_over(),
-        false => {}
-    }
 }
 
 fn new_run(step: &Step<'_>, plan: &Plan, planned: &PlannedRun) -> Run {
@@ -123,16 +105,18 @@ fn new_run(step: &Step<'_>, plan: &Plan, planned: &PlannedRun) -> Run {
 /// the runs after it may have left anything deployed.
 fn skip_if_justified(step: &Step<'_>, run: &mut Run, unchanged_since: &Sha) {
     let trusted_from = step.counters.trusted_from.max(step.history.trusted_from);
-    let newest = step.history.newest.get(&run.lane());
+    let newest = step.history.newest.get(&run.workflow);
     let Some(newest) = newest.filter(|it| it.sha == *unchanged_since && it.number >= trusted_from)
     else {
         return;
     };
     let mut open = step.pipelines.iter().flat_map(|pipeline| &pipeline.runs);
-    if newest.pass.is_some() {
-        run.end(End::Skipped { by: newest.pass.clone() }, step.now);
-    } else if open.any(|older| older.id == newest.run && older.is_pending()) {
-        run.wait(Wait::Decision { run: newest.run.clone() });
+    let is_awaited =
+        |it: &&Run| it.number == newest.number && it.workflow == run.workflow && it.is_pending();
+    if let Some(pass) = newest.passes.get(&run.cell) {
+        run.end(End::Skipped { by: Some(pass.clone()) }, step.now);
+    } else if let Some(older) = open.find(is_awaited) {
+        run.wait(Wait::Decision { run: older.id.clone() });
     }
 }
 

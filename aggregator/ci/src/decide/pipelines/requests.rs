@@ -15,16 +15,25 @@ pub fn retry(step: &mut Step<'_>, id: &RunId, force: bool) -> Result<(), Refusal
     if let Some(by) = step::replacement(step.history, run).filter(|_| !force) {
         return Err(Refusal::Replaced { run: id.clone(), by: by.clone() });
     }
+    let had_failed = run.has_failed();
     run.start_over();
     (run.marks.is_requested, run.marks.is_forced) = (true, force);
     if force {
         // A push that comes before it has deployed must not be skipped, and so leave it live.
         step.history.trusted_from = step.counters.next_number;
     }
-    // The runs that it blocked are queued again when the pipeline settles.
-    let number = run.number;
-    for blocked in step::runs(step.pipelines).filter(|it| it.number == number && it.is_blocked()) {
-        blocked.marks.is_requested = true;
+    let (number, workflow) = (run.number, run.workflow.clone());
+    for other in step::runs(step.pipelines).filter(|it| it.number == number) {
+        // The workflow cannot turn green without the cells that a failed one took with it.
+        let is_fail_fast = |why: &Cancellation| matches!(why, Cancellation::FailFast { .. });
+        let was_taken_along = had_failed
+            && other.workflow == workflow
+            && other.cancellation().is_some_and(|why| is_fail_fast(why));
+        if was_taken_along {
+            other.revive(is_fail_fast);
+        }
+        // The runs that it blocked are queued again when the pipeline settles.
+        other.marks.is_requested |= was_taken_along || other.is_blocked();
     }
     Ok(())
 }

@@ -1,34 +1,27 @@
 //! After any input, works out anew what each run of the ref waits for.
 //!
 //! One pass is enough, since a run waits only for earlier runs of its pipeline, for runs of older
-//! pipelines, and for sandboxes that exist. For the same reason nothing can deadlock.
+//! pipelines, and for sandboxes that exist. That holds for `concurrency` too, so nothing can deadlock.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 use nodewell_workflow::Event;
 
 use super::step::{self, Step};
+use super::upstream::{Upstream, Verdict};
 use crate::model::ids::RunId;
 use crate::model::pipeline::Pipeline;
 use crate::model::repository::{Newest, RefHistory};
 use crate::model::run::Run;
-use crate::model::state::{Blocker, Cancellation, End, Obstacle, Pass, State, Wait};
+use crate::model::state::{Cancellation, End, Obstacle, Pass, State, Wait};
 
-/// How a workflow and all that it waits for stand. The worst of several counts.
-#[derive(Clone)]
-enum Chain {
-    Passed,
-    Pending(String),
-    Broken(Blocker),
-}
-
-/// The last run of a lane that was not skipped, among those that the pass has seen.
+/// The last pipeline in which `paths` did not skip a workflow, among those that the pass has seen.
 struct Baseline {
-    run: RunId,
     number: u64,
-    is_pending: bool,
-    pass: Option<Pass>,
+    /// A cell that has not ended.
+    pending: Option<RunId>,
+    passes: BTreeMap<String, Pass>,
 }
 
 struct Sweep<'a> {
@@ -37,11 +30,11 @@ struct Sweep<'a> {
     trusted_from: u64,
     now: Timestamp,
     last_number: u64,
-    /// By lane: the number of the newest push that may still run it.
+    /// By workflow: the number of the newest push that may still run it.
     last_push: HashMap<String, u64>,
-    /// By workflow: a run that may deploy, and whose sandbox is not known to be gone.
-    sandboxes: HashMap<String, RunId>,
-    /// By workflow: the nearest earlier run that may deploy and is pending.
+    /// The runs that may deploy, and whose sandboxes are not known to be gone.
+    sandboxes: Vec<Run>,
+    /// By workflow: the nearest run of an older pipeline that may deploy and is pending.
     ahead: HashMap<String, RunId>,
     baselines: HashMap<String, Baseline>,
 }
@@ -49,74 +42,48 @@ struct Sweep<'a> {
 pub fn all(step: &mut Step<'_>) {
     let runs = || step.pipelines.iter().flat_map(|pipeline| &pipeline.runs);
     let pushes = runs().filter(|run| run.revision.event == Event::Push && run.is_pending());
-    let with_sandbox = runs().filter(|run| run.marks.sandbox.is_some());
+    let with_sandbox = runs().filter(|run| run.marks.sandbox.is_some() && run.may_deploy());
     let mut sweep = Sweep {
         is_held: step.is_held,
         trusted_from: step.counters.trusted_from.max(step.history.trusted_from),
         now: step.now,
         last_number: step.pipelines.last().map_or(0, |pipeline| pipeline.number),
-        last_push: pushes.map(|run| (run.lane(), run.number)).collect(),
-        sandboxes: with_sandbox.map(|run| (run.workflow.clone(), run.id.clone())).collect(),
+        last_push: pushes.map(|run| (run.workflow.clone(), run.number)).collect(),
+        sandboxes: with_sandbox.cloned().collect(),
         ahead: HashMap::new(),
         baselines: HashMap::new(),
         history: step.history,
     };
     for pipeline in step.pipelines.iter_mut() {
         run_unjustified_suppliers(pipeline);
-        let mut chains = HashMap::<String, Chain>::new();
-        for run in &mut pipeline.runs {
-            let upstream = upstream(run, &chains);
-            sweep.settle(run, &upstream);
-            sweep.remember(run);
-            let cells = chains.remove(&run.workflow).unwrap_or(Chain::Passed);
-            chains.insert(run.workflow.clone(), cells.and(Chain::of(run)).and(upstream));
+        let mut upstream = Upstream::default();
+        for cells in pipeline.runs.chunk_by_mut(Run::is_sibling_of) {
+            cells.iter_mut().for_each(|run| sweep.settle(run, &upstream));
+            sweep.remember(cells);
+            upstream.add(cells);
         }
     }
 }
 
-/// A skip on a pull names no run, and so has no artifacts. Where a later run needs them, it runs.
+/// A skip on a pull names no run, and so supplies nothing. Where a later run needs that, it runs.
 fn run_unjustified_suppliers(pipeline: &mut Pipeline) {
-    let mut wanted = HashSet::new();
+    let (mut wanted, mut read) = (HashSet::new(), HashSet::new());
     for run in pipeline.runs.iter_mut().rev() {
-        if run.state == State::Ended(End::Skipped { by: None })
-            && run.rules.makes_artifacts
-            && wanted.contains(&run.workflow)
-        {
+        let is_needed = read.contains(&run.workflow)
+            || (run.rules.makes_artifacts && wanted.contains(&run.workflow));
+        if is_needed && run.state == State::Ended(End::Skipped { by: None }) {
             run.start_over();
         }
         if matches!(run.state, State::Waiting(_)) {
-            wanted.extend(run.rules.after.iter().cloned());
-        }
-    }
-}
-
-fn upstream(run: &Run, chains: &HashMap<String, Chain>) -> Chain {
-    run.rules.after.iter().fold(Chain::Passed, |worst, workflow| {
-        let absent = || Chain::Broken(Blocker::Absent { workflow: workflow.clone() });
-        worst.and(chains.get(workflow).cloned().unwrap_or_else(absent))
-    })
-}
-
-impl Chain {
-    fn of(run: &Run) -> Self {
-        match run.workflow.clone() {
-            _ if run.has_passed() => Self::Passed,
-            workflow if run.is_pending() => Self::Pending(workflow),
-            workflow => Self::Broken(Blocker::NotPassed { workflow }),
-        }
-    }
-
-    fn and(self, other: Self) -> Self {
-        match (&self, &other) {
-            (Self::Passed, _) | (Self::Pending(_), Self::Broken(_)) => other,
-            _ => self,
+            let names = if run.rules.reads_exports { &mut read } else { &mut wanted };
+            names.extend(run.rules.after.iter().cloned());
         }
     }
 }
 
 impl Sweep<'_> {
-    fn settle(&mut self, run: &mut Run, upstream: &Chain) {
-        if run.is_blocked() && !matches!(upstream, Chain::Broken(_)) {
+    fn settle(&mut self, run: &mut Run, upstream: &Upstream) {
+        if run.is_blocked() && !matches!(upstream.judge(run), Verdict::End(End::Blocked(_))) {
             self.unblock(run);
         }
         if !matches!(run.state, State::Waiting(_)) {
@@ -133,15 +100,18 @@ impl Sweep<'_> {
 
     /// A retry of a test is no request to deploy a commit that the ref has left behind.
     fn unblock(&self, run: &mut Run) {
-        let (newest, why) = match run.revision.merge {
-            Some(_) => (self.last_number, Cancellation::NewerCommit),
+        let (is_behind, why) = match run.revision.merge {
+            Some(_) => (self.last_number > run.number, Cancellation::NewerCommit),
             None => {
-                let newest = self.history.newest.get(&run.lane());
-                (newest.map_or(0, |it| it.number), Cancellation::NewerPush)
+                let has_moved_on =
+                    |it: &Newest| it.number > run.number && it.sha != run.revision.sha;
+                (
+                    self.history.newest.get(&run.workflow).is_some_and(has_moved_on),
+                    Cancellation::NewerPush,
+                )
             }
         };
-        if run.rules.has_irreversible_step && !run.rules.outlives_newer_push && newest > run.number
-        {
+        if run.rules.has_irreversible_step && !run.rules.outlives_newer_push && is_behind {
             return run.end(End::Cancelled(why), self.now);
         }
         let is_requested = run.marks.is_requested;
@@ -158,23 +128,21 @@ impl Sweep<'_> {
         if !matches!(run.state, State::Waiting(Wait::Decision { .. })) || self.is_deleted(run) {
             return None;
         }
-        match self.baselines.get(&run.lane()) {
-            Some(Baseline { run, is_pending: true, .. }) => {
-                Some(State::Waiting(Wait::Decision { run: run.clone() }))
-            }
-            Some(Baseline { pass: Some(pass), number, .. }) if *number >= self.trusted_from => {
-                Some(State::Ended(End::Skipped { by: Some(pass.clone()) }))
-            }
-            _ => {
-                let is_superseded = !run.rules.outlives_newer_push
-                    && self.last_push.get(&run.lane()).is_some_and(|last| *last > run.number);
-                is_superseded.then_some(State::Ended(End::Cancelled(Cancellation::NewerPush)))
-            }
+        let baseline = self.baselines.get(&run.workflow);
+        if let Some(run) = baseline.and_then(|it| it.pending.clone()) {
+            return Some(State::Waiting(Wait::Decision { run }));
         }
+        let trusted = baseline.filter(|it| it.number >= self.trusted_from);
+        if let Some(pass) = trusted.and_then(|it| it.passes.get(&run.cell)) {
+            return Some(State::Ended(End::Skipped { by: Some(pass.clone()) }));
+        }
+        let is_superseded = !run.rules.outlives_newer_push
+            && self.last_push.get(&run.workflow).is_some_and(|last| *last > run.number);
+        is_superseded.then_some(State::Ended(End::Cancelled(Cancellation::NewerPush)))
     }
 
     /// `None` if the run may start.
-    fn decide_start(&self, run: &Run, upstream: &Chain) -> Option<State> {
+    fn decide_start(&self, run: &Run, upstream: &Upstream) -> Option<State> {
         let cancelled = |why| Some(State::Ended(End::Cancelled(why)));
         if self.is_deleted(run) {
             return cancelled(Cancellation::RefDeleted { can_return: true });
@@ -182,34 +150,42 @@ impl Sweep<'_> {
         if let Some(by) = step::replacement(self.history, run).filter(|_| !run.marks.is_forced) {
             return cancelled(Cancellation::Replaced { by: by.clone() });
         }
-        Some(State::Waiting(match upstream {
+        Some(State::Waiting(match upstream.judge(run) {
             _ if run.marks.lacks_approval => Wait::Approval { head: run.revision.head().clone() },
-            Chain::Broken(blocker) => return Some(State::Ended(End::Blocked(blocker.clone()))),
-            Chain::Pending(workflow) => Wait::After { workflow: workflow.clone() },
-            Chain::Passed if !run.may_deploy() => return None,
-            Chain::Passed if self.is_held => Wait::Resume,
-            Chain::Passed if run.marks.sandbox.is_some() => Wait::OwnSandbox,
-            Chain::Passed => {
-                let first = self.ahead.get(&run.workflow).or(self.sandboxes.get(&run.workflow));
-                Wait::Order { run: first?.clone() }
+            Verdict::End(end) => return Some(State::Ended(end)),
+            Verdict::Wait(workflow) => Wait::After { workflow },
+            Verdict::Run if run.may_deploy() && self.is_held => Wait::Resume,
+            Verdict::Run if run.marks.sandbox.is_some() => Wait::OwnSandbox,
+            Verdict::Run if !run.may_deploy() => return None,
+            Verdict::Run => {
+                let is_rival = |it: &&Run| it.workflow == run.workflow && it.number != run.number;
+                let with_sandbox = || self.sandboxes.iter().find(is_rival).map(|it| &it.id);
+                Wait::Order { run: self.ahead.get(&run.workflow).or_else(with_sandbox)?.clone() }
             }
         }))
     }
 
-    fn remember(&mut self, run: &Run) {
-        if run.may_deploy() && run.is_pending() {
-            self.ahead.insert(run.workflow.clone(), run.id.clone());
+    fn remember(&mut self, cells: &[Run]) {
+        let Run { workflow, number, revision, .. } = &cells[0];
+        if let Some(run) = cells.iter().rfind(|run| run.may_deploy() && run.is_pending()) {
+            self.ahead.insert(workflow.clone(), run.id.clone());
         }
-        if run.is_skip() || run.revision.merge.is_some() || self.history.deleted_at.is_some() {
+        if cells.iter().all(Run::is_skip)
+            || revision.merge.is_some()
+            || self.history.deleted_at.is_some()
+        {
             return;
         }
-        let (lane, id, number, pass) = (run.lane(), run.id.clone(), run.number, run.pass());
-        if self.history.newest.get(&lane).is_none_or(|newest| newest.number <= number) {
-            let sha = run.revision.sha.clone();
-            let newest = Newest { number, run: id.clone(), sha, pass: pass.clone() };
-            self.history.newest.insert(lane.clone(), newest);
+        // All cells are skipped or none, so that their artifacts and exports are of one commit.
+        let pass = |run: &Run| Some((run.cell.clone(), run.pass()?));
+        let passes = cells.iter().map(|run| pass(run).filter(|_| !run.rules.is_unlike_a_push));
+        let (number, passes) =
+            (*number, passes.collect::<Option<BTreeMap<_, _>>>().unwrap_or_default());
+        if self.history.newest.get(workflow).is_none_or(|newest| newest.number <= number) {
+            let newest = Newest { number, sha: revision.sha.clone(), passes: passes.clone() };
+            self.history.newest.insert(workflow.clone(), newest);
         }
-        self.baselines
-            .insert(lane, Baseline { run: id, number, is_pending: run.is_pending(), pass });
+        let pending = cells.iter().rfind(|run| run.is_pending()).map(|run| run.id.clone());
+        self.baselines.insert(workflow.clone(), Baseline { number, pending, passes });
     }
 }

@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 use nodewell_git::Sha;
-use nodewell_workflow::Event;
+use nodewell_workflow::{Env, Event};
 
 use super::*;
 use crate::model::attempt::{Retry, Verdict};
 use crate::model::repository::Repository;
 use crate::model::revision::{Merge, RefKey, Revision};
+use crate::model::run::tests::passed;
 use crate::model::run::{Rules, Run};
 use crate::model::state::{Cancellation, Cause, End, Pass, Phase, Status};
 
@@ -87,7 +88,7 @@ fn a_run_waits_for_every_cell_of_a_workflow() {
         ],
     );
     pull.start("1");
-    pull.end("1", End::Passed { archive: None });
+    pull.end("1", passed());
     assert_eq!(pull.run("then").reason().unwrap(), "it waits for test");
     pull.start("2");
     pull.end("2", End::Failed { cause: Cause::Code, reason: String::new() });
@@ -174,7 +175,7 @@ fn a_run_that_learns_its_real_rules_is_admitted_again_with_no_attempt_spent() {
     pull.moves_to("a", vec![planned("old", "gpu", &[])]);
     pull.start("old");
     let rules = Rules { makes_artifacts: true, ..Rules::default() };
-    pull.apply(Input::Resolved { run: "old".into(), rules: rules.clone() }).unwrap();
+    pull.apply(Input::Resolved { run: "old".into(), rules: rules.clone().into() }).unwrap();
     let run = pull.run("old");
     assert_eq!((run.status(), run.attempts, &run.rules), (Status::Queued, 0, &rules));
 }
@@ -182,7 +183,7 @@ fn a_run_that_learns_its_real_rules_is_admitted_again_with_no_attempt_spent() {
 #[test]
 fn lost_artifacts_are_built_again_unless_that_would_deploy_again() {
     for deploys in [false, true] {
-        let by = Pass { run: "earlier".into(), attempt: 1, archive: None };
+        let by = Pass { run: "earlier".into(), attempt: 1, archive: None, exports: Env::new() };
         let outset = Outset::Ended(End::Skipped { by: Some(by) });
         let mut release = PlannedRun { outset, ..planned("release", "release", &[]) };
         release.rules.has_irreversible_step = deploys;
@@ -192,4 +193,52 @@ fn lost_artifacts_are_built_again_unless_that_would_deploy_again() {
         pull.apply(Input::InputsGone { run: "smoke".into(), workflows }).unwrap();
         assert_eq!(["release", "smoke"].map(|id| pull.run(id).is_pending()), [!deploys; 2]);
     }
+}
+
+#[test]
+fn a_skipped_workflow_runs_if_an_expression_reads_its_exports() {
+    let outset = Outset::Ended(End::Skipped { by: None });
+    let mut reader = planned("reader", "reader", &["probe"]);
+    reader.rules.reads_exports = true;
+    let mut pull = Pull::default();
+    pull.moves_to("a", vec![PlannedRun { outset, ..planned("probe", "probe", &[]) }, reader]);
+    assert!(pull.run("probe").is_pending());
+}
+
+#[test]
+fn a_strangers_run_keeps_no_place_in_a_line_but_has_it_alone_once_it_starts() {
+    let in_line = |id, is_from_stranger| {
+        let mut run = planned(id, id, &[]);
+        (run.rules.concurrency, run.rules.is_from_stranger) =
+            (Some("rig".into()), is_from_stranger);
+        run
+    };
+    let mut pull = Pull::default();
+    pull.moves_to(
+        "a",
+        vec![in_line("stranger", true), in_line("first", false), in_line("second", false)],
+    );
+    let are_ready =
+        |pull: &Pull| ["stranger", "first", "second"].map(|id| pull.run(id).obstacle().is_some());
+    assert_eq!(are_ready(&pull), [true, true, false]);
+    pull.start("stranger");
+    assert_eq!(are_ready(&pull), [false, false, false]);
+}
+
+#[test]
+fn a_large_matrix_costs_a_forge_three_statuses() {
+    let ids: Vec<_> = (0..20).map(|it| it.to_string()).collect();
+    let mut pull = Pull::default();
+    pull.moves_to("a", ids.iter().map(|id| planned(id, "test", &[])).collect());
+    let mut later_reports = 0;
+    for id in &ids {
+        let verdict = Verdict { end: passed(), retry: Retry::Never, archive: None };
+        let ending = Ending { verdict, node: None, is_sandbox_gone: true, retries: 0 };
+        let start = Input::Start { run: id.into(), sandbox: id.clone() };
+        for input in [start, Input::AttemptEnded { run: id.into(), ending }] {
+            let actions = pull.apply(input).unwrap();
+            later_reports += actions.iter().filter(|it| matches!(it, Action::Report(_))).count();
+        }
+    }
+    assert_eq!(later_reports, 2);
 }

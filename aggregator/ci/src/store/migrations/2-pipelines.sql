@@ -5,6 +5,8 @@
 ALTER TABLE repos ADD is_seen INTEGER NOT NULL DEFAULT TRUE;
 ALTER TABLE repos ADD next_number INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE repos ADD trusted_from INTEGER NOT NULL DEFAULT 1;
+-- JSON: `Clocks`.
+ALTER TABLE repos ADD clocks TEXT NOT NULL DEFAULT '{}';
 INSERT OR IGNORE INTO repos (name, is_seen) SELECT DISTINCT repo, FALSE FROM runs;
 
 -- The commit and the event are on each of its runs.
@@ -170,9 +172,9 @@ UPDATE ref_histories AS old SET history = json_set(history, '$.deployed', json(d
 -- A retry of an old test must know that the ref has moved on.
 UPDATE ref_histories AS old SET history = json_set(history, '$.newest', json(newest)) FROM (
     SELECT repo, ref,
-        json_group_object(workflow || '/', json_object('number', number, 'run', id, 'sha', sha)) AS newest
+        json_group_object(workflow, json_object('number', number, 'sha', sha)) AS newest
     FROM (
-        SELECT repo, ref, workflow, max(number) AS number, id, sha FROM runs
+        SELECT repo, ref, workflow, max(number) AS number, sha FROM runs
         WHERE base_ref IS NULL AND state -> '$.ended.skipped' IS NULL GROUP BY 1, 2, 3
     ) GROUP BY 1, 2
 ) AS new WHERE (old.repo, old.ref, old.is_merge) = (new.repo, new.ref, FALSE);
@@ -195,5 +197,7 @@ CREATE INDEX runs_by_job ON runs (job);
 -- Narrow and in order, so that any mix of filters reads it once at most.
 CREATE INDEX runs_for_lists ON runs (position, repo, ref, workflow, status, node, attempts);
 CREATE INDEX open_runs_by_ref ON runs (repo, ref, pipeline) WHERE stage NOT NULL;
+CREATE INDEX open_runs_by_concurrency ON runs (repo, rules ->> 'concurrency')
+    WHERE stage NOT NULL AND rules ->> 'concurrency' NOT NULL;
 -- A repository's batches go first, since every queued pull waits for them.
 CREATE INDEX open_runs_in_turn ON runs (stage, repo, event != 'batch', position) WHERE stage NOT NULL;

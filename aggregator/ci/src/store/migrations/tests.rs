@@ -5,6 +5,7 @@ use std::path::Path;
 use nodewell_base::sqlite;
 
 use super::ALL;
+use crate::decide::pipelines::Input;
 use crate::model::repository::RefHistory;
 use crate::model::revision::RefKey;
 use crate::model::run::Run;
@@ -78,8 +79,9 @@ fn a_ref_that_came_back_has_the_newest_pipeline_and_its_deploys_are_remembered()
         &[["back", "a", "queued", "", "{}"], ["left", "b", "success", "", deployed]],
     );
     assert_eq!([run(&store, "left").number, run(&store, "back").number], [1, 2]);
-    let repository =
-        store.repository(&"a/b".into(), &RefKey::of_pushes(MAIN.into()), None).unwrap();
+    let repository = store
+        .repository(&"a/b".into(), &RefKey::of_pushes(MAIN.into()), &Input::HoldChanged)
+        .unwrap();
     assert_eq!([repository.counters.next_number, repository.counters.trusted_from], [3, 3]);
     assert_eq!(&*repository.refs.values().next().unwrap().history.deployed["ci"].run, "left");
     assert_eq!(store.ready_runs(9).unwrap()[0].status(), Status::Queued);
@@ -126,7 +128,8 @@ fn a_skip_names_the_run_before_it_only_if_that_passed() {
     assert_eq!(run(&store, "docs").pass(), Some(run(&store, "green").pass().unwrap()));
     assert_eq!(run(&store, "more docs").pass(), None);
     let history = history(&store);
-    assert_eq!([&*history.newest["ci/"].run, &*history.deployed["ci"].run], ["red", "green"]);
+    assert_eq!(history.newest["ci"].number, store.run(&"red".into()).unwrap().unwrap().number);
+    assert_eq!(&*history.deployed["ci"].run, "green");
     assert_eq!(history.deleted_at, None);
 }
 

@@ -8,6 +8,8 @@ use nodewell_runner::{Fault, Log, workflows};
 use nodewell_workflow::Job;
 use tokio::sync::watch;
 
+use crate::decide::pipelines::{Supplies, Supply};
+use crate::decide::plan;
 use crate::files::Files;
 use crate::model::revision::Revision;
 use crate::model::run::Run;
@@ -18,7 +20,7 @@ use crate::source::merged::read_gate;
 pub struct Execution<'a> {
     pub run: &'a Run,
     pub job: Result<Job, Fault>,
-    pub inputs: Vec<(String, Pass)>,
+    pub supplies: Supplies,
     pub repo: &'a Repo,
     /// The repository is a developer's working copy.
     pub is_developers: bool,
@@ -34,7 +36,7 @@ pub struct Execution<'a> {
 impl Execution<'_> {
     pub async fn run(self) -> Ended {
         let Self { run, repo, settings, files, log, .. } = self;
-        let Run { workflow, revision, attempts, .. } = run;
+        let (Run { revision, attempts, .. }, workflow) = (run, run.name());
         let (full_ref, sha) = (&revision.full_ref, revision.sha.short());
         log.note(format_args!(
             "{workflow} of {} on {full_ref} at {sha}, attempt {attempts}",
@@ -49,7 +51,7 @@ impl Execution<'_> {
             Ok(job) => job,
             Err(fault) => return Ended::before_any_sandbox(fault),
         };
-        let input = |(name, Pass { run, attempt, archive }): (String, Pass)| {
+        let input = |Supply { name, pass: Pass { run, attempt, archive, .. }, .. }| {
             log.note(format_args!("it follows {name}: run {run}, attempt {attempt}"));
             (name, archive.map(|archive| files.archive(&archive)))
         };
@@ -57,14 +59,14 @@ impl Execution<'_> {
             executor: &*settings.executor,
             work: files.checkouts().join(self.sandbox_id.as_str()),
             sandbox_id: self.sandbox_id,
-            revision: &for_runner(revision.clone()),
+            revision: &for_runner(run),
             job: &job,
             default_image: settings.default_image.as_deref(),
             is_developers: self.is_developers,
             checkouts: self.checkouts,
             mirror: &mirror,
-            after: &Default::default(),
-            inputs: self.inputs.into_iter().map(input).collect(),
+            inputs: self.supplies.inputs.into_iter().map(input).collect(),
+            after: &self.supplies.after,
             artifacts: files.archive(&Archive::of(&run.id, run.attempts)),
             limits: &settings.limits,
             secrets: &settings.secrets,
@@ -77,12 +79,14 @@ impl Execution<'_> {
     }
 }
 
-fn for_runner(Revision { repo, event, full_ref, sha, merge }: Revision) -> spec::Revision {
+fn for_runner(run: &Run) -> spec::Revision {
+    let Revision { repo, event, full_ref, sha, merge } = run.revision.clone();
     let merge = merge.map(|merge| spec::Merge {
         pull: merge.pull.map(|pull| pull.to_string()),
         head: merge.head,
         base_ref: merge.base_ref.to_string(),
         base: merge.base,
+        is_from_team: run.rules.is_from_team,
     });
     spec::Revision { repo: repo.to_string(), event, full_ref: full_ref.to_string(), sha, merge }
 }
@@ -112,7 +116,7 @@ async fn refuse_conflict(
 pub async fn read_job(mirror: &Mirror, run: &Run, log: &Log) -> Result<Job, Fault> {
     let Revision { sha, merge, .. } = &run.revision;
     refuse_conflict(mirror, &run.revision).await?;
-    restore_commit(mirror, &for_runner(run.revision.clone())).await?;
+    restore_commit(mirror, &for_runner(run)).await?;
     let files = match merge {
         Some(merge) => {
             read_gate(mirror, (&merge.base_ref, &merge.base), sha).await.map(|gate| gate.files)
@@ -123,7 +127,12 @@ pub async fn read_job(mirror: &Mirror, run: &Run, log: &Log) -> Result<Job, Faul
         files.map_err(|error| Fault::infrastructure(format!("cannot read {sha}: {error}")))?;
     let file = files.into_iter().find(|file| file.name() == run.workflow);
     let file = file.ok_or_else(|| Fault::code("the commit has no such workflow"))?;
-    let Some(error) = file.first_error() else { return Ok(file.workflow.job) };
-    file.mistakes.iter().for_each(|mistake| log.note(mistake));
-    Err(Fault::code(error.as_reason()))
+    let mut jobs = plan::jobs(&file, &run.revision, &run.rules.inputs).into_iter();
+    let (_, job) = jobs.find(|(cell, _)| cell.name == run.cell).ok_or_else(|| {
+        Fault::code("its workflow has a matrix, which only a new pipeline can run; push again")
+    })?;
+    job.map_err(|error| {
+        file.mistakes.iter().for_each(|mistake| log.note(mistake));
+        Fault::code(error.as_reason())
+    })
 }

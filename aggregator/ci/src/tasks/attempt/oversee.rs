@@ -16,14 +16,14 @@ use super::execute::{Execution, read_job};
 use super::monitor::{Conclusion, Monitor};
 use crate::decide::admission::ExecutorHealth;
 use crate::decide::blame::PriorAttempt;
-use crate::decide::pipelines::{Ending, Input, Refusal};
+use crate::decide::pipelines::{Ending, Input, Refusal, Supplies};
 use crate::decide::plan;
 use crate::error::{Error, Result};
 use crate::files::Files;
 use crate::handles::{ExecutorState, LiveAttempt, NodeRegistry, Wakeups};
 use crate::model::attempt::Retry;
-use crate::model::run::{Rules, Run};
-use crate::model::state::{self, Pass, Phase};
+use crate::model::run::Run;
+use crate::model::state::{self, Phase};
 use crate::settings::Settings;
 use crate::store::{Database, Transaction};
 
@@ -45,7 +45,7 @@ pub struct Attempts {
 pub struct Started {
     pub run: Run,
     pub job: Option<Job>,
-    pub inputs: Vec<(String, Pass)>,
+    pub supplies: Supplies,
     pub earlier: Vec<PriorAttempt>,
     pub live: LiveAttempt,
 }
@@ -60,7 +60,7 @@ struct Attempt<'a> {
 
 impl Attempts {
     pub async fn see_through(self, settings: Arc<Settings>, started: Started) {
-        let Started { run, job, inputs, earlier, live } = started;
+        let Started { run, job, supplies, earlier, live } = started;
         let span = tracing::info_span!("attempt", repo = %run.revision.repo, run = %run.id);
         let (nodes, log) = (self.nodes.clone(), self.files.log(&run.id));
         let monitor =
@@ -69,26 +69,27 @@ impl Attempts {
         live.report_with(move || reporter.report());
         let attempt =
             Attempt { handles: &self, settings: &settings, run: &run, live: &live, monitor };
-        attempt.see_through(job, inputs).instrument(span).await;
+        attempt.see_through(job, supplies).instrument(span).await;
         drop(live);
         self.wakeups.dispatcher.notify_one();
     }
 }
 
 impl Attempt<'_> {
-    async fn see_through(&self, job: Option<Job>, inputs: Vec<(String, Pass)>) {
+    async fn see_through(&self, job: Option<Job>, supplies: Supplies) {
         let Attempts { db, executor, wakeups, files, nodes, .. } = self.handles;
         let ended = tokio::select! {
-            ended = self.execute(job, inputs) => ended,
+            ended = self.execute(job, supplies) => ended,
             never = self.monitor.keep_looking() => never,
         };
-        let Some(Ended { result, is_sandbox_gone, .. }) = ended else { return };
+        let Some(Ended { result, is_sandbox_gone, exports }) = ended else { return };
         let outage = self.outage(&result).await;
         self.monitor.await_next_report(&result).await;
         let run = db.read(|store| store.run(&self.run.id)).ok().flatten();
         let conclusion = Arc::new(self.monitor.conclude(run.as_ref().unwrap_or(self.run), &result));
+        let archive = files.archive_of(&self.run.id, self.run.attempts);
         let ending = Ending {
-            verdict: conclusion.found.verdict(files.archive_of(&self.run.id, self.run.attempts)),
+            verdict: conclusion.found.verdict(archive, exports),
             node: conclusion.node.clone(),
             is_sandbox_gone,
             retries: self.settings.retries,
@@ -109,11 +110,11 @@ impl Attempt<'_> {
             wakeups.sweeper.notify_one();
         }
         let reason = run.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
-        tracing::info!("{:?} on {}: {}{reason}", run.workflow, run.revision.full_ref, run.status());
+        tracing::info!("{:?} on {}: {}{reason}", run.name(), run.revision.full_ref, run.status());
     }
 
     /// `None` if the run went back to the queue, with no attempt to record.
-    async fn execute(&self, job: Option<Job>, inputs: Vec<(String, Pass)>) -> Option<Ended> {
+    async fn execute(&self, job: Option<Job>, supplies: Supplies) -> Option<Ended> {
         let (run, files, settings) = (self.run, &self.handles.files, &self.settings.runs);
         let repo =
             self.settings.repo(&run.revision.repo).expect("it was admitted under these settings");
@@ -133,7 +134,7 @@ impl Attempt<'_> {
         let execution = Execution {
             run,
             job,
-            inputs,
+            supplies,
             repo,
             is_developers: false,
             settings,
@@ -150,12 +151,11 @@ impl Attempt<'_> {
     /// `None` if the run was admitted under other rules than its job has, such as without its `needs`.
     async fn resolve(&self, mirror: &Mirror, log: &Log) -> std::result::Result<Option<Job>, Fault> {
         let (run, job) = (self.run, read_job(mirror, self.run, log).await?);
-        let is_from_stranger = run.rules.is_from_stranger;
-        let rules = Rules { is_from_stranger, ..plan::rules(&job, &run.revision) };
+        let rules = plan::rules(&job, &run.revision, &run.rules);
         if rules == run.rules {
             return Ok(Some(job));
         }
-        let input = Input::Resolved { run: run.id.clone(), rules };
+        let input = Input::Resolved { run: run.id.clone(), rules: rules.into() };
         let saving = self.handles.db.write(move |write| write.apply_to_run(input));
         saving.await.map(|_| None).map_err(Fault::infrastructure)
     }

@@ -84,7 +84,7 @@ impl Delivery<'_> {
                     let attempts = db.read(|store| store.attempts(&run.id))?;
                     status::undo_cancelled_retry(run, &attempts);
                 }
-                let run = status::deciding_run(&sharing).unwrap_or(&own);
+                let run = &status::deciding_run(&sharing).unwrap_or(own);
                 let status = status::of(run, self.settings.link(&run.id));
                 forge
                     .set_status(run.revision.head().as_str(), &status::place(run), &status)

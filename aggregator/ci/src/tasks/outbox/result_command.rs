@@ -39,7 +39,11 @@ pub fn input(
     let mut input = match message {
         Message::Run { id } => {
             let Some(run) = store.run(id)? else { return Ok(None) };
-            let (status, revision) = (status::of(&run, settings.link(id)), run.revision.clone());
+            let cells = store.cells_of(&run)?;
+            let deciding = status::deciding_cell(&cells);
+            let status = status::of(&deciding, settings.link(&deciding.id));
+            let run = cells.into_iter().find(|cell| cell.id == deciding.id).unwrap_or(run);
+            let revision = run.revision.clone();
             let run = (command.describe)(run);
             json!({ "kind": "run", "pull": revision.pull(), "commit": revision.head(), "status": status, "run": run })
         }

@@ -1,10 +1,11 @@
-//! Polls each repository: its pushes first, then its pulls, their comments and its merge queue.
+//! Polls each repository: its pushes and schedules first, then its pulls, their comments and its merge queue.
 
 mod comments;
 mod obey;
 mod poll;
 mod pulls;
 mod queue;
+mod schedules;
 mod unfetched;
 mod watch;
 

@@ -117,7 +117,7 @@ impl Request<'_> {
         });
         // Each ref's newest result counts in the commit's status, so each is retried.
         let newest: BTreeMap<_, _> =
-            runs.iter().map(|run| ((&run.revision.full_ref, run.lane()), run)).collect();
+            runs.iter().map(|run| ((&run.revision.full_ref, run.name()), run)).collect();
         let red: Vec<_> =
             newest.into_values().filter(|run| !run.is_pending() && !run.has_passed()).collect();
         if event == Event::Pull && !red.is_empty() && self.test_on_newer_base().await? {

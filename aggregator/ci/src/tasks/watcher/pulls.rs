@@ -72,6 +72,7 @@ pub async fn record(poll: &Poll<'_>, pull: &OpenPull, base: &Sha) -> Result<Reco
     let mut plan = poll.planner().plan(&gate.files, revision.clone(), diff);
     conflict.iter().for_each(|conflict| plan.fail_all(conflict));
     plan.mark_strangers(pull.is_from_stranger());
+    plan.mark_as_teams(pull.is_from_team());
     plan.lacks_approval = db.read(|store| store.lacks_approval(repo, pull))?;
 
     let tested =

@@ -14,6 +14,7 @@ use tracing::Instrument;
 
 use super::poll::Poll;
 use super::queue::{self, ReviewCache};
+use super::schedules::Schedules;
 use super::unfetched::Unfetched;
 use super::{comments, pulls};
 use crate::decide::merge_queue::lane::Lane;
@@ -73,21 +74,28 @@ impl Watcher {
         let name = &repo.name;
         tracing::info!("watching {name} at {}", repo.remote);
         let (wakeups, mut cache) = (self.runs.repos.wakeups.of(name), Cache::default());
+        let mut schedules = Schedules::default();
         loop {
-            let problem = self.poll(settings, repo, &mut cache).await.err();
+            let problem = self.poll(settings, repo, &mut cache, &mut schedules).await.err();
             self.alarms
                 .set(AlarmKind::Repo.of(name), problem.map(|error| format!("{name}: {error}")));
-            rest(settings, &wakeups.watcher).await;
+            rest(settings, &wakeups.watcher, &schedules).await;
         }
     }
 
-    async fn poll(&self, settings: &Settings, repo: &Repo, cache: &mut Cache) -> Result<()> {
+    async fn poll(
+        &self,
+        settings: &Settings,
+        repo: &Repo,
+        cache: &mut Cache,
+        schedules: &mut Schedules,
+    ) -> Result<()> {
         let (db, repos) = (&self.db, &self.runs.repos);
         // They are read before the fetch, so that no entry is judged by what was seen before it came.
         let lanes = db.read(|store| store.lanes(&repo.name))?;
         let (files, mirror, wakeups) =
             (&repos.files, &repos.files.mirror(repo), repos.wakeups.of(&repo.name));
-        let refs = &self.record_pushes(settings, repo, mirror).await?;
+        let refs = &self.record_pushes(settings, repo, mirror, schedules).await?;
         cache
             .reviews
             .begin_poll(&lanes, wakeups.may_have_new_reviews.swap(false, Ordering::SeqCst));
@@ -97,9 +105,13 @@ impl Watcher {
         let done = CancellationToken::new();
         let pushes_meanwhile = async {
             let mut was_woken = false;
-            while done.run_until_cancelled(rest(settings, &wakeups.watcher)).await.is_some() {
+            while done
+                .run_until_cancelled(rest(settings, &wakeups.watcher, schedules))
+                .await
+                .is_some()
+            {
                 // The next whole poll meets the same error, and raises the alarm.
-                let _ = self.record_pushes(settings, repo, mirror).await;
+                let _ = self.record_pushes(settings, repo, mirror, schedules).await;
                 was_woken = true;
             }
             if was_woken {
@@ -119,6 +131,7 @@ impl Watcher {
         settings: &Settings,
         repo: &Repo,
         mirror: &Mirror,
+        schedules: &mut Schedules,
     ) -> Result<Refs> {
         let (name, repos) = (&repo.name, &self.runs.repos);
         let wakeups = repos.wakeups.of(name);
@@ -128,6 +141,7 @@ impl Watcher {
         let refs = Pushes { db: &self.db, planner, mirror }.fetch_and_record().await?;
         let no_default = refs.unknown_default_branch().map(|why| format!("{name}: {why}"));
         self.alarms.set(AlarmKind::DefaultBranch.of(name), no_default);
+        schedules.tick(&self.db, planner, (mirror, &refs)).await?;
         Ok(refs)
     }
 
@@ -162,8 +176,9 @@ impl Watcher {
     }
 }
 
-async fn rest(settings: &Settings, wakeup: &Notify) {
+async fn rest(settings: &Settings, wakeup: &Notify, schedules: &Schedules) {
+    let most = schedules.time_to_next().map_or(settings.poll, |time| time.min(settings.poll));
     let least = MIN_REST.min(settings.poll);
     sleep(least).await;
-    let _ = timeout(settings.poll - least, wakeup.notified()).await;
+    let _ = timeout(most.saturating_sub(least), wakeup.notified()).await;
 }

@@ -32,7 +32,7 @@ pub async fn batch(
 ) -> Result<(Built, Option<Plan>)> {
     let Poll { db, repo, mirror, .. } = *poll;
     let (mut built, mut members) = (Built::default(), Vec::new());
-    let (mut sha, mut has_stranger) = (base.clone(), false);
+    let (mut sha, mut has_stranger, mut is_from_team) = (base.clone(), false, true);
     if let Order::Pulls(candidates) = order {
         for candidate in candidates {
             let Some(pull) = open.iter().find(|pull| pull.id == candidate.pull) else {
@@ -43,6 +43,7 @@ pub async fn batch(
                 sha = member.commit.clone();
                 members.push(member);
                 has_stranger |= pull.is_from_stranger();
+                is_from_team &= pull.is_from_team();
             } else if let Addition::Refused(ejection) = add(poll, candidate, pull, base).await? {
                 // One that clashes only with the others waits: they may never land.
                 built.ejections.push((candidate.entry.clone(), ejection));
@@ -78,6 +79,7 @@ pub async fn batch(
     mirror.compare_and_swap(&full_ref, None, &sha).await?;
     let mut plan = poll.planner().plan_batch(&files, &names, revision, changed);
     plan.mark_strangers(has_stranger);
+    plan.mark_as_teams(is_from_team);
     built.batch =
         Some(Batch { full_ref, base: base.clone(), sha, members, required, is_landing: false });
     Ok((built, Some(plan)))
