@@ -9,8 +9,7 @@ use crate::expression::{Contexts, Template, Value, Work};
 use crate::matrix::Cell;
 use crate::mistake::Mistake;
 use crate::trigger::Event;
-use crate::values;
-use crate::variables::Env;
+use crate::variables::{Env, variable_value};
 
 pub(crate) const CONTEXTS: [&str; 12] = [
     "event", "batch", "ref", "branch", "tag", "repo", "sha", "pull", "matrix", "inputs", "env",
@@ -67,7 +66,7 @@ impl<'a> Scope<'a> {
         work: &Work,
     ) -> Result<Env, Mistake> {
         let variable = |(name, template): (&String, &Template)| {
-            let value = values::variable_value(&template.render(self, work)?);
+            let value = variable_value(&template.render(self, work)?);
             Ok((
                 name.clone(),
                 value.map_err(|why| template.place.error(format_args!("`{name}`: {why}")))?,

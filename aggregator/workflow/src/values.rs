@@ -5,7 +5,7 @@ use std::fmt;
 use crate::job::Superseded;
 use crate::needs::{Arch, DiskKind, GpuNeed};
 use crate::step::Shell;
-use crate::variables::{MAX_VALUE_BYTES, is_reserved_variable, is_variable_name};
+use crate::variables::{is_reserved_variable, is_variable_name};
 
 const MAX_DRIVER_BYTES: usize = 64;
 const MAX_NAME_BYTES: usize = 256;
@@ -19,8 +19,6 @@ pub enum Invalid {
     Empty,
     #[error("a name may be at most {MAX_NAME_BYTES} bytes")]
     LongName,
-    #[error("a value may be at most {} KiB", MAX_VALUE_BYTES >> 10)]
-    LongValue,
     #[error("expected {expected}, found {found:?}")]
     Word { expected: String, found: String },
     #[error("{0:?} is not a variable's name: use letters, digits and `_`, with no digit first")]
@@ -52,14 +50,6 @@ pub fn name(name: &str) -> Result<String> {
 /// A name that is shown in a line of text.
 pub fn label(text: &str) -> Result<String> {
     if text.contains(char::is_control) { Err(Invalid::Control) } else { name(text) }
-}
-
-pub fn variable_value(value: &str) -> Result<String> {
-    match value {
-        _ if value.len() > MAX_VALUE_BYTES => Err(Invalid::LongValue),
-        _ if value.contains('\0') => Err(Invalid::Control),
-        _ => Ok(value.to_owned()),
-    }
 }
 
 pub fn matrix_value(value: &str) -> Result<String> {

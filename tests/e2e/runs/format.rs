@@ -1,7 +1,7 @@
 //! Keys of a workflow file that need no second workflow, and `lint`.
 
-use nodewell_tests::runs::Repo;
 use nodewell_tests::runs::secret_suite::EVERYWHERE;
+use nodewell_tests::runs::{DOCS, Repo};
 use nodewell_tests::{finish, nodewell};
 
 use super::rig;
@@ -144,4 +144,34 @@ fn lint_explains_another_systems_files_where_there_are_none_of_ours() {
         .says("GitLab CI file");
     rig.repo.workflow("ci", super::PASSES);
     lint().exits(0);
+}
+
+#[test]
+fn the_manuals_examples_please_both_lint_and_the_schema() {
+    let read = |path: &str| std::fs::read_to_string(format!("{DOCS}/{path}")).unwrap();
+    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    compiler
+        .add_resource("urn:workflow", serde_json::from_str(&read("workflow.schema.json")).unwrap())
+        .unwrap();
+    let mut compile =
+        |part| compiler.compile(&format!("urn:workflow#{part}"), &mut schemas).unwrap();
+    let (workflow, shared_steps) = (compile(""), compile("/$defs/sharedSteps"));
+    let validate = |yaml: &str, schema| {
+        let value: serde_json::Value = serde_saphyr::from_str(yaml).unwrap();
+        schemas.validate(&value, schema).map_err(|error| format!("{error:#}"))
+    };
+
+    let (rig, pages) = (rig(), read("workflows.md") + &read("expressions.md"));
+    for (number, block) in pages.split("```yaml\n").skip(1).enumerate() {
+        let yaml = block.split("```").next().unwrap();
+        let path = yaml.strip_prefix("# ").and_then(|rest| rest.lines().next());
+        validate(yaml, if path.is_some() { shared_steps } else { workflow }).unwrap();
+        rig.repo.write(path.unwrap_or(&format!(".nodewell/workflows/{number}.yml")), yaml);
+    }
+    for name in ["rust", "go", "python", "node", "gpu"] {
+        validate(&read(&format!("examples/{name}.yml")), workflow).unwrap();
+        rig.repo.example(name);
+    }
+    finish(nodewell().arg("lint").arg(&rig.repo.path)).exits(0).says("errors: 0, warnings: 0");
+    assert!(validate("steps: [{run: x, uses: ./a.yml}]", workflow).is_err());
 }

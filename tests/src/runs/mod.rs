@@ -15,7 +15,7 @@ mod repo;
 mod rig;
 
 pub use git_trace::GitTrace;
-pub use repo::Repo;
+pub use repo::{DOCS, Repo};
 pub use rig::{Backend, Rig, ShellBackend};
 
 /// The lab's image, which the shell executor ignores.

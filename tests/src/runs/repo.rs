@@ -5,6 +5,8 @@ use std::process::Command;
 
 use crate::finish;
 
+pub const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
+
 pub struct Repo {
     pub path: PathBuf,
 }
@@ -44,6 +46,13 @@ impl Repo {
 
     pub fn workflow(&self, name: &str, yaml: &str) -> &Self {
         self.write(&format!(".nodewell/workflows/{name}.yml"), yaml)
+    }
+
+    /// One of the manual's example workflows, with the shared steps that they use.
+    pub fn example(&self, name: &str) -> &Self {
+        let read =
+            |path: &str| std::fs::read_to_string(format!("{DOCS}/examples/{path}.yml")).unwrap();
+        self.workflow(name, &read(name)).write(".nodewell/steps/venv.yml", &read("steps/venv"))
     }
 
     /// Commits all that was written, and returns the commit's id.

@@ -85,6 +85,12 @@ impl Attempt<'_> {
 
     async fn run_evaluated(&self, course: Course<'_>) -> Ended {
         let started = Instant::now();
+        for name in course.withheld() {
+            self.log.note(format_args!(
+                "the export {name} is no variable here, since this workflow has secrets and does not ask \
+                 for it; to have it, set it in `env` to ${{{{ after.WORKFLOW.exports.{name} }}}}"
+            ));
+        }
         let source =
             Source { mirror: self.mirror, revision: self.revision, options: self.job.checkout };
         let (lease, granted, exports) =

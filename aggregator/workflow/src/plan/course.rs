@@ -1,6 +1,9 @@
 //! One attempt's way through its steps: which of them run, and with which variables.
 
-use crate::after::{After, ExportConflict, join_exports};
+use std::collections::BTreeSet;
+
+use super::exports::{Imports, imports};
+use crate::after::{After, ExportConflict};
 use crate::expression::{Condition, Status, Work};
 use crate::job::Job;
 use crate::mistake::Mistake;
@@ -14,6 +17,7 @@ pub struct Course<'a> {
     after: &'a After,
     /// Exports, inputs and the cell's values. Any `env` wins over them.
     given: Env,
+    withheld: BTreeSet<String>,
     /// The job's, and what steps have set.
     env: Env,
     top: Level,
@@ -40,26 +44,27 @@ struct Entry<'a> {
 }
 
 impl<'a> Course<'a> {
-    /// The job is one that [`Job::with_after`] gave. Exports may differ in a name that it sets itself.
+    /// The job is one that [`Job::with_after`] gave.
     pub fn new(job: &'a Job, after: &'a After) -> Result<Self, ExportConflict> {
         let inputs = job.occasion.as_ref().map(|it| it.inputs.clone()).unwrap_or_default();
         let own: Env = inputs.clone().into_iter().chain(job.cell.values.clone()).collect();
-        let mut exports: Vec<_> =
-            after.iter().map(|(name, it)| (name, it.exports.clone())).collect();
-        for (_, exports) in &mut exports {
-            exports.retain(|name, _| !own.contains_key(name) && !job.env.contains_key(name));
-        }
-        let mut given = join_exports(exports.iter().map(|(name, it)| (name.as_str(), it)))?;
+        let Imports { variables: mut given, withheld } = imports(job, after, &own)?;
         given.extend(own);
         Ok(Self {
             job,
             after,
             given,
+            withheld,
             env: job.env.clone(),
             top: Level { inputs, ..Level::default() },
             calls: job.calls.iter().map(|_| None).collect(),
             is_cancelled: false,
         })
+    }
+
+    /// The exports that are no variables, since the job has secrets and did not ask for them.
+    pub fn withheld(&self) -> impl Iterator<Item = &str> {
+        self.withheld.iter().map(String::as_str)
     }
 
     /// The step's variables, or `None` if it is left out.

@@ -4,6 +4,7 @@
 //! when the pipeline is planned, when an attempt begins, or when its step is next.
 
 mod course;
+mod exports;
 mod jobs;
 mod prospect;
 mod settings;

@@ -1,5 +1,7 @@
 //! Evaluates a job's own expressions: its settings and its `env`.
 
+use std::collections::HashSet;
+
 use nodewell_base::units;
 
 use super::prospect;
@@ -55,12 +57,16 @@ impl Job {
 
     /// Whether it reads `after`, by itself or through `env`.
     pub(crate) fn waits_for_after(&self, template: &Template) -> bool {
-        let is_late = |key: Option<&str>| {
-            let named = |name: &str| key.is_none_or(|key| key.eq_ignore_ascii_case(name));
-            self.env_templates.iter().any(|(name, it)| named(name) && it.reads("after"))
-        };
+        let keys: HashSet<_> = template
+            .expressions()
+            .flat_map(|it| it.keys_of("env"))
+            .map(|key| key.map(str::to_ascii_lowercase))
+            .collect();
+        let is_read =
+            |name: &str| keys.contains(&None) || keys.contains(&Some(name.to_ascii_lowercase()));
         template.reads("after")
-            || template.expressions().flat_map(|it| it.keys_of("env")).any(is_late)
+            || (!keys.is_empty()
+                && self.env_templates.iter().any(|(name, it)| is_read(name) && it.reads("after")))
     }
 
     pub(crate) fn apply(

@@ -30,11 +30,13 @@ fn jobs(file: &WorkflowFile, occasion: &Occasion) -> Vec<Job> {
     file.jobs(occasion).into_iter().map(|it| serde_json::from_str(&stored(it)).unwrap()).collect()
 }
 
-fn env(pairs: &[(&str, &str)]) -> Env {
+type Pairs<'a> = &'a [(&'a str, &'a str)];
+
+fn env(pairs: Pairs<'_>) -> Env {
     pairs.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
-fn after(all: &[(&str, Outcome, &[(&str, &str)])]) -> After {
+fn after(all: &[(&str, Outcome, Pairs<'_>)]) -> After {
     let one = |&(name, outcome, exports): &(&str, _, _)| {
         (name.to_owned(), Predecessor { outcome, exports: env(exports) })
     };
@@ -193,6 +195,22 @@ fn exports_are_read_when_the_attempt_begins() {
     assert!(!job.reads_exports());
     let conflict = Course::new(&job, &exports).err().unwrap();
     assert_eq!(conflict.to_string(), "a and b export different values as V");
+}
+
+#[test]
+fn a_job_with_secrets_takes_only_the_exports_that_it_asks_for() {
+    let names = |secrets: &str| {
+        let text = format!(
+            "after: a\nenv: {{BY_ENV: '${{{{ after.a.exports.BY_ENV }}}}'}}\n\
+             steps: [{{run: 'PATH=bin:$PATH ./ship ${{VERSION}}'}}, {{run: x, secrets: [{secrets}]}}]"
+        );
+        let exports = ["VERSION", "VERS", "BY_ENV", "PATH", "HTTPS_PROXY"].map(|name| (name, "1"));
+        let job = jobs(&file(&text, &[]), &push()).remove(0);
+        let variables = walk(&job, &after(&[("a", Outcome::Success, &exports)])).0.remove(0).1;
+        variables.into_keys().collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(names(""), "BY_ENV HTTPS_PROXY PATH VERS VERSION");
+    assert_eq!(names("KEY"), "BY_ENV VERSION");
 }
 
 #[test]

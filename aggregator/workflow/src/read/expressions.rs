@@ -8,7 +8,7 @@ use crate::job::Job;
 use crate::scope::Templates;
 use crate::setting::{Formula, Setting};
 use crate::values::{self, Invalid};
-use crate::variables::Env;
+use crate::variables::{Env, variable_value};
 
 const MAX_VARIABLES: usize = 1000;
 
@@ -28,7 +28,7 @@ pub fn condition(reader: &mut Reader, fields: &Fields<'_>) -> Option<Condition> 
 
 pub fn template(reader: &mut Reader, key: &str, node: &Node) -> Option<Template> {
     let place = reader.place(node.line);
-    let text = reader.source(key, node, values::variable_value)?;
+    let text = reader.source(key, node, variable_value)?;
     let template = Template::parse(&text, place).map_err(|why| why.to_string()).and_then(|it| {
         it.expressions().try_for_each(|expression| reader.vocabulary.check_value(expression))?;
         Ok(it)
@@ -60,7 +60,7 @@ pub fn env(
     for (key, Entry { line, value, .. }) in reader.named(fields, "env", MAX_VARIABLES, name) {
         if has_expression(value) {
             templates.extend(template(reader, &key, value).map(|it| (key, it)));
-        } else if let Some(value) = reader.scalar(&key, value, values::variable_value) {
+        } else if let Some(value) = reader.scalar(&key, value, variable_value) {
             if let Some(named) = values::variable_in(&value) {
                 let advice = "to expand it, append the variable to $NODEWELL_RUN_ENV in a step";
                 reader.warn(line, format!("`{key}`: ${named} stays text in `env`; {advice}"));

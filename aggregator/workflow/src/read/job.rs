@@ -19,6 +19,7 @@ use crate::run_condition::Guard;
 use crate::setting::Setting;
 use crate::step::Step;
 use crate::values::{self, boolean, name, text, variable_name};
+use crate::variables::variable_value;
 
 pub const WORKFLOW_KEYS: &[&str] = &[
     "on",
@@ -219,7 +220,7 @@ fn services(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
                 "no shell splits it, so write a list of words, such as `[postgres, -c, fsync=off]`";
             reader.error(fields.line("command"), format!("`command`: {advice}"));
         }
-        let command = reader.list(&fields, "command", MAX_COMMAND_WORDS, values::variable_value);
+        let command = reader.list(&fields, "command", MAX_COMMAND_WORDS, variable_value);
         let port = reader.field(&fields, "port", values::port);
         if let Some(other) = job.services.iter().find(|other| port.is_some() && other.port == port)
         {

@@ -195,7 +195,9 @@ impl Flattening<'_, '_> {
             let inputs = inputs::inputs(&mut inner, &file, &["default"]);
             inputs::define(&mut inner, &inputs);
             let caller = Caller { index: self.read.calls.len(), secrets };
-            self.read.calls.push(Call { with: with(reader, &fields, &inputs, line), ..call });
+            // Of a file that is wrong as a whole, the inputs are no guide.
+            let with = file.entry("steps").map(|_| with(reader, &fields, &inputs, line));
+            self.read.calls.push(Call { with: with.unwrap_or_default(), ..call });
             self.open.push(path);
             self.list(&mut inner, root, &file, Some(&caller));
             self.open.pop();

@@ -110,9 +110,10 @@ fn parse(text: &str, budget: &mut Budget) -> Result<Node, SyntaxError> {
             Ok((event, span)) => builder.take(event, span)?,
             Err(bad) => {
                 let line = bad.marker().line();
-                let has_expression =
-                    text.lines().nth(line.saturating_sub(1)).is_some_and(|it| it.contains("${{"));
-                let advice = if has_expression {
+                let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+                let is_in_brackets =
+                    source.split_once("${{").is_some_and(|it| it.0.contains(['{', '[']));
+                let advice = if is_in_brackets {
                     "; put a value with `${{ }}` in double quotes"
                 } else {
                     ""
