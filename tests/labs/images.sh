@@ -19,10 +19,35 @@ remove_sh() { rm "$1/bin/sh"; }
 
 # Busybox's own shell finds tar inside itself, so this image gets dash.
 remove_tar() {
-  local library
   rm "$1/bin/tar" "$1/bin/sh"
-  cp /bin/dash "$1/bin/sh"
-  for library in $(ldd /bin/dash | grep -o '/[^ ]*'); do install -D "$library" "$1$library"; done
+  add_program "$1" /bin/dash sh
+}
+
+# add_program DIR PROGRAM NAME: with its libraries.
+add_program() {
+  local library
+  cp "$2" "$1/bin/$3"
+  for library in $(ldd "$2" | grep -o '/[^ ]*'); do install -D "$library" "$1$library"; done
+}
+
+# Its ELF header now names s390x as its machine.
+make_foreign() { printf '\26' | dd of="$1/bin/busybox" bs=1 seek=18 conv=notrunc status=none; }
+
+# The registry is for loopback, and takes the user "ci" with the password "made-up-password".
+add_builder() {
+  add_program "$1" "$(command -v buildah)" buildah
+  add_program "$1" "$LAB_REGISTRY" registry
+  mkdir -p "$1"/{etc/containers,root,run,var/tmp}
+  echo 'root:x:0:0::/root:/bin/sh' >"$1/etc/passwd"
+  echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$1/etc/containers/policy.json"
+  echo 'registry = [{location = "127.0.0.1:5000", insecure = true}]' >"$1/etc/containers/registries.conf"
+  perl -e 'print "ci:", crypt("made-up-password", q($2y$04$) . "." x 22)' >"$1/etc/htpasswd"
+  cat >"$1/etc/registry.yml" <<END
+version: 0.1
+storage: {filesystem: {rootdirectory: /tmp/registry}}
+http: {addr: "127.0.0.1:5000"}
+auth: {htpasswd: {realm: lab, path: /etc/htpasswd}}
+END
 }
 
 # make_image NAME CONFIG [FUNCTION-THAT-CHANGES-ITS-FILES]: one busybox layer, in "docker save" format.
@@ -32,7 +57,7 @@ make_image() {
   [[ -z ${3:-} ]] || "$3" "$dir/root"
   tar -C "$dir/root" -cf "$dir/layer.tar" .
   read -r sum _ < <(sha256sum "$dir/layer.tar")
-  arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  arch=${ARCH:-$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')}
   cat >"$dir/config.json" <<END
 {"architecture": "$arch", "os": "linux", "config": {"Env": ["PATH=/bin"], $2},
  "rootfs": {"type": "layers", "diff_ids": ["sha256:$sum"]}}
@@ -50,6 +75,9 @@ make_images() {
   make_image nobody '"User": "65534", "Entrypoint": ["false"]'
   make_image no-sh '"Cmd": ["true"]' remove_sh
   make_image no-tar '"Cmd": ["sh"]' remove_tar
+  # containerd imports no image that admits to another architecture, though it pulls one.
+  ARCH=${FOREIGN_ARCH:-} make_image foreign '"Cmd": ["sh"]' make_foreign
+  [[ -z ${LAB_REGISTRY:-} ]] || make_image builder '"Cmd": ["sh"]' add_builder
   # shellcheck disable=SC2016 # the container expands it
   make_image web '"Cmd": ["sh", "-c", "echo \"$PAGE\" >/tmp/index.html; exec httpd -f -p 8080 -h /tmp"]'
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::runs::Backend;
-use crate::{Finished, finish, nodewell};
+use crate::{Finished, finish, nodewell, wait_until};
 
 /// Leaves out what the aggregator's check of the network policy makes.
 pub const OF_RUNS: &str = "--selector=!nodewell/probe";
@@ -26,17 +26,42 @@ pub fn admin_kubeconfig() -> PathBuf {
     Path::new(&lab_variable("LAB_DIR")).join("state/admin.conf")
 }
 
+fn lab_proxy() -> Option<(&'static str, String)> {
+    Some(("HTTPS_PROXY", std::env::var("LAB_PROXY").ok()?))
+}
+
 pub fn cluster_script() -> Command {
     Command::new(Path::new(&lab_variable("LABS")).join("cluster.sh"))
 }
 
 impl Namespace {
+    /// With the lab's quota of pods, if it has one.
     #[expect(clippy::new_without_default, reason = "it makes a namespace on the cluster")]
     pub fn new() -> Self {
+        let namespace = Self::without_quota();
+        if let Ok(pods) = std::env::var("LAB_PODS") {
+            namespace.set_quota(&format!("pods={pods}"));
+        }
+        namespace
+    }
+
+    pub fn without_quota() -> Self {
         let namespace =
             Self { name: format!("test-{}", fastrand::u64(..)), dir: TempDir::new().unwrap() };
         namespace.kubeconfig_command(&["create", "--namespace", &namespace.name]).exits(0);
         namespace
+    }
+
+    /// Such as `pods=1`. It returns once the quota counts.
+    pub fn set_quota(&self, hard: &str) {
+        self.kubectl(&["create", "quota", "ci", &format!("--hard={hard}")]);
+        wait_until("the quota to count", || self.only("quota")["status"]["used"].is_object());
+    }
+
+    pub fn create(&self, object: &Value) {
+        let file = self.dir.path().join("object.json");
+        std::fs::write(&file, object.to_string()).unwrap();
+        self.kubectl(&["create", "--filename", file.to_str().unwrap()]);
     }
 
     pub fn kubeconfig(&self) -> PathBuf {
@@ -46,7 +71,7 @@ impl Namespace {
     pub fn kubeconfig_command(&self, args: &[&str]) -> Finished {
         let mut command = nodewell();
         command.arg("kubeconfig").args(args).arg("--out").arg(self.kubeconfig());
-        finish(command.env("KUBECONFIG", admin_kubeconfig()))
+        finish(command.env("KUBECONFIG", admin_kubeconfig()).envs(lab_proxy()))
     }
 
     pub fn read_kubeconfig(&self) -> Value {
@@ -97,7 +122,7 @@ impl Namespace {
 
 impl Backend for Namespace {
     fn configure(&self, command: &mut Command) {
-        command.env("KUBECONFIG", self.kubeconfig());
+        command.env("KUBECONFIG", self.kubeconfig()).envs(lab_proxy());
     }
 
     fn leftovers(&self, _: &Path) -> Vec<String> {

@@ -5,6 +5,7 @@ pub mod cluster;
 pub mod fleet;
 pub mod forges;
 pub mod placement;
+pub mod registry;
 pub mod released;
 pub mod runs;
 

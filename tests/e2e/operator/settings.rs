@@ -15,6 +15,7 @@ fn serve_and_doctor_name_a_key_that_can_have_no_effect() {
         ("kubeconfig = 'k'".to_owned(), "`kubeconfig` can have no effect unless the executor is"),
         ("[pod]\nruntime_class = 'gvisor'".to_owned(), "`pod.runtime_class` can have no effect"),
         ("[egress]\nallow = ['10.0.0.0/8']".to_owned(), "`egress.allow` can have no effect"),
+        ("[sizes.a]\nruntime_class = 'b'".to_owned(), "`sizes.a.runtime_class` can have no effect"),
         (repo("queue = true\nbatch_max = 2"), "`queue`, `batch_max` can have no effect"),
     ] {
         rig.set_config(&config);

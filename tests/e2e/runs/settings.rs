@@ -86,3 +86,31 @@ fn sighup_adds_a_repository_and_a_bad_file_changes_nothing() {
     server.daemon.wait_for_line("the old settings stay in force");
     server.ends_as(&server.run_id("ci", &other.commit()), "success");
 }
+
+#[test]
+fn steps_get_the_operators_proxy_and_never_the_aggregators_own() {
+    let rig = rig();
+    rig.repo.workflow("ci", "steps: [{run: 'echo [$HTTPS_PROXY] [$no_proxy]'}]").commit();
+    let run = || finish(rig.run_command(&[]).env("HTTPS_PROXY", "http://a:b@127.0.0.1:1"));
+    run().exits(0).says("\n[] []\n");
+    rig.set_config("[run_proxy]\nurl = 'http://127.0.0.1:3128'");
+    run().exits(0).says("\n[http://127.0.0.1:3128] [localhost,127.0.0.1,::1]\n");
+}
+
+#[test]
+fn a_run_for_another_architecture_does_not_start_on_this_host() {
+    let rig = rig();
+    let needs = |arch: &str| format!("needs: {{arch: {arch}}}\n{PASSES}");
+    rig.repo.workflow("ci", &needs(std::env::consts::ARCH)).commit();
+    rig.run(&[]).exits(0);
+    rig.repo.workflow("ci", &needs("s390x")).commit();
+    rig.run(&[]).exits(2).says("it needs the architecture s390x");
+}
+
+#[test]
+fn the_recipes_for_image_builds_are_valid() {
+    let rig = rig();
+    rig.repo.workflow("buildah", include_str!("../../../packaging/image-builds/buildah.yml"));
+    rig.repo.workflow("buildkit", include_str!("../../../packaging/image-builds/buildkit.yml"));
+    finish(nodewell().arg("lint").current_dir(&rig.repo.path)).exits(0);
+}

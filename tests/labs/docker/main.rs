@@ -1,15 +1,19 @@
 //! The Docker executor on a real engine.
 
+mod podman;
+mod tls;
 mod workloads;
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
 use std::process::Command;
 
 use nodewell_tests::finish;
+use nodewell_tests::registry::{INDEX_TYPE, foreign_index};
 use nodewell_tests::runs::{Backend, Rig};
 
+/// The one at `$DOCKER_HOST` or the usual socket.
 struct Engine;
 
 impl Backend for Engine {
@@ -18,46 +22,85 @@ impl Backend for Engine {
         command.envs(std::env::var_os("DOCKER_HOST").map(|host| ("DOCKER_HOST", host)));
     }
 
-    /// The containers of the rig's server, and of each `nodewell run` there.
     fn leftovers(&self, rig_dir: &Path) -> Vec<String> {
-        let server = std::fs::read_to_string(rig_dir.join("state/instance"));
-        let foreground =
-            rig_dir.join("state/foreground").read_dir().into_iter().flatten().flatten();
-        let instances = foreground.map(|run| run.file_name().into_string().unwrap()).chain(server);
-        let containers = |instance: String| {
-            let filter = format!("--filter=label=nodewell/instance={}", instance.trim());
-            let listing = finish(Command::new("docker").args(["ps", "--all", "--quiet", &filter]));
-            listing.exits(0).stdout.lines().map(String::from).collect::<Vec<_>>()
-        };
-        instances.flat_map(containers).collect()
+        containers(&[], rig_dir)
     }
+}
+
+/// Those of the rig's server, and of each `nodewell run` there. `flags` choose the engine.
+fn containers(flags: &[&str], rig_dir: &Path) -> Vec<String> {
+    let server = std::fs::read_to_string(rig_dir.join("state/instance"));
+    let foreground = rig_dir.join("state/foreground").read_dir().into_iter().flatten().flatten();
+    let instances = foreground.map(|run| run.file_name().into_string().unwrap()).chain(server);
+    let containers = |instance: String| {
+        let filter = format!("--filter=label=nodewell/instance={}", instance.trim());
+        let listing =
+            finish(Command::new("docker").args(flags).args(["ps", "--all", "--quiet", &filter]));
+        listing.exits(0).stdout.lines().map(String::from).collect::<Vec<_>>()
+    };
+    instances.flat_map(containers).collect()
 }
 
 nodewell_tests::executor_suite!(Engine);
 nodewell_tests::container_suite!(Engine);
 nodewell_tests::container_cache_suite!(Engine);
 
-#[test]
-fn an_image_that_does_not_exist_is_the_codes_fault() {
+/// A registry that has only `foreign`. Gives its address.
+fn start_registry() -> SocketAddr {
     let registry = TcpListener::bind("127.0.0.1:0").unwrap();
-    let image = format!("{}/missing:1", registry.local_addr().unwrap());
+    let (address, (index, digest)) = (registry.local_addr().unwrap(), foreign_index());
     std::thread::spawn(move || {
         for mut client in registry.incoming().flatten().take(100) {
             // One read, since the engine tries TLS first and then sends no whole line.
-            let is_ping =
-                BufReader::new(&client).fill_buf().is_ok_and(|it| it.starts_with(b"GET /v2/ "));
-            let status = if is_ping { "200 OK" } else { "404 Not Found" };
-            let body =
+            let request =
+                BufReader::new(&client).fill_buf().map(<[u8]>::to_vec).unwrap_or_default();
+            let request = String::from_utf8_lossy(&request);
+            let unknown =
                 r#"{"errors": [{"code": "MANIFEST_UNKNOWN", "message": "manifest unknown"}]}"#;
+            let (status, kind, body) = match request.split(' ').nth(1).unwrap_or_default() {
+                "/v2/" => ("200 OK", "application/json", "{}"),
+                path if path.starts_with("/v2/foreign/") => ("200 OK", INDEX_TYPE, &*index),
+                _ => ("404 Not Found", "application/json", unknown),
+            };
             let headers = format!(
-                "Content-Type: application/json\r\nContent-Length: {}\r\nConnection: close",
+                "Content-Type: {kind}\r\nContent-Length: {}\r\nDocker-Content-Digest: {digest}\r\nConnection: close",
                 body.len()
             );
             let _ = write!(client, "HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}");
         }
     });
-    let rig = Rig::with_workflow(Engine, &format!("image: {image}\nsteps: [{{run: 'true'}}]"));
-    rig.run(&[]).exits(2).says(&format!("code: the image {image} does not exist"));
+    address
+}
+
+#[test]
+fn an_image_that_does_not_exist_is_told_from_one_for_another_architecture() {
+    let registry = start_registry();
+    for (name, words) in [("missing", "does not exist"), ("foreign", "is not built for the node's")]
+    {
+        let image = format!("{registry}/{name}:1");
+        let rig = Rig::with_workflow(Engine, &format!("image: {image}\nsteps: [{{run: 'true'}}]"));
+        rig.run(&[]).exits(2).says(&format!("code: the image {image} {words}"));
+    }
+}
+
+#[test]
+fn steps_and_services_are_told_of_the_proxy_unless_they_say_otherwise() {
+    let yaml = r#"
+services:
+  web:
+    image: 127.0.0.1:5000/lab/busybox:1
+    env: {no_proxy: own}
+    command: [sh, -c, 'echo $HTTP_PROXY $no_proxy >/tmp/index.html; exec httpd -f -p 8080 -h /tmp']
+steps:
+  - run: echo "step $https_proxy"; until wget -Y off -qO- http://127.0.0.1:8080/; do sleep 0.2; done
+    timeout: 1
+"#;
+    let rig = Rig::with_workflow(Engine, yaml);
+    rig.set_config("[run_proxy]\nurl = 'http://127.0.0.1:3128'");
+    rig.run(&[])
+        .exits(0)
+        .says("step http://127.0.0.1:3128\n")
+        .says("\nhttp://127.0.0.1:3128 own\n");
 }
 
 #[test]

@@ -19,7 +19,7 @@ steps:
 
 #[test]
 fn four_jobs_at_once_on_one_base_each_have_their_own_copy() {
-    let rig = Rig::with_workflow(Namespace::new(), WORKFLOW);
+    let rig = Rig::with_workflow(Namespace::without_quota(), WORKFLOW);
     let secrets = rig.grant(&[("KEY", "hunter22")], "repo = '*'\nrefs = ['refs/heads/deploy']");
     let server = rig.serve(&[&secrets]);
     server.ends_as(&server.run_id("ci", ""), "success");

@@ -3,11 +3,14 @@
 mod caches;
 mod credential;
 mod doctor;
+mod hardware;
 mod main_job;
 mod matrix;
 mod network;
 mod pipeline;
 mod pod;
+mod proxy;
+mod quota;
 mod relay;
 mod secrets;
 

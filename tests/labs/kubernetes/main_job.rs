@@ -47,7 +47,7 @@ fn a_push_runs_as_a_job_while_an_agent_reports_its_checks() {
 
 #[test]
 fn two_aggregators_share_a_namespace_and_sigterm_lets_a_job_finish() {
-    let rig = Rig::with_workflow(Namespace::new(), GATED);
+    let rig = Rig::with_workflow(Namespace::without_quota(), GATED);
     let mut server = rig.serve(&[]);
     let id = server.run_id("ci", "");
     server.wait_for_output(&id, "started");

@@ -4,6 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
+use nodewell_tests::registry::{INDEX_TYPE, foreign_index};
 use nodewell_tests::runs::{IMAGE, Rig};
 use nodewell_tests::{Daemon, Server, finish, wait_until};
 use serde_json::json;
@@ -60,18 +61,30 @@ impl Case {
 }
 
 #[test]
-fn a_missing_image_and_a_denied_pull_are_told_apart() {
+fn a_missing_image_a_denied_pull_and_another_architecture_are_told_apart() {
     let dir = tempfile::tempdir().unwrap();
-    std::fs::write(dir.path().join("conf"), "/v2/private:user:password\n").unwrap();
+    let conf = format!("/v2/private:user:password\n.index:{INDEX_TYPE}\n");
+    std::fs::write(dir.path().join("conf"), conf).unwrap();
+    let (manifests, (index, digest)) = (dir.path().join("v2/foreign/manifests"), foreign_index());
+    std::fs::create_dir_all(&manifests).unwrap();
+    for name in ["1.index", &digest] {
+        std::fs::write(manifests.join(name), &index).unwrap();
+    }
     let mut registry = Command::new("nsenter");
     registry.arg(format!("--net=/run/netns/{}-node1", lab_variable("LAB_NAME")));
     registry
         .args(["busybox", "httpd", "-f", "-p", "127.0.0.1:5000", "-c", "conf"])
         .current_dir(&dir);
     let _registry = Daemon::start(&mut registry);
-    let case = |name| Case::start(rig(&format!("image: 127.0.0.1:5000/{name}:1\n{GATED}")), &[]);
-    case("missing").ends("error", "code", "the image 127.0.0.1:5000/missing:1 does not exist", 30);
-    case("private").ends("error", "infrastructure", "127.0.0.1:5000/private:1 was denied", 30);
+    let case = |name| Case::start(rig(&format!("image: 127.0.0.1:5000/{name}\n{GATED}")), &[]);
+    case("missing:1").ends(
+        "error",
+        "code",
+        "the image 127.0.0.1:5000/missing:1 does not exist",
+        30,
+    );
+    case("private:1").ends("error", "infrastructure", "127.0.0.1:5000/private:1 was denied", 30);
+    case("foreign:1.index").ends("error", "code", "is not built for the node's architecture", 30);
 }
 
 #[test]
@@ -94,12 +107,19 @@ fn a_refusal_by_pod_security_is_quoted() {
     Case::start(rig, &[]).ends("error", "infrastructure", "violates PodSecurity", 15);
 }
 
+fn under_quota(hard: &str) -> Rig<Namespace> {
+    let rig = Rig::with_workflow(Namespace::without_quota(), &format!("image: {IMAGE}\n{GATED}"));
+    rig.backend.set_quota(hard);
+    rig
+}
+
 #[test]
-fn a_refusal_by_a_quota_is_quoted() {
-    let rig = rig(GATED);
-    rig.backend.kubectl(&["create", "quota", "none", "--hard=pods=0"]);
-    wait_until("the quota to count", || rig.backend.only("quota")["status"]["used"].is_object());
-    Case::start(rig, &[]).ends("error", "infrastructure", "exceeded quota", 15);
+fn a_quota_that_stays_full_is_waited_for_and_one_that_is_too_small_is_not() {
+    let case = Case::start(under_quota("pods=0"), &["--start-timeout=8s"]);
+    case.ends("error", "infrastructure", "within 8s: the namespace's quota is full: exceeded", 30);
+    assert!(case.since.elapsed() > Duration::from_secs(7));
+    let case = Case::start(under_quota("limits.memory=4Gi"), &[]);
+    case.ends("error", "infrastructure", "more than the namespace's whole quota", 15);
 }
 
 fn failing_step(keys: &str, step: &str) -> Rig<Namespace> {

@@ -22,7 +22,7 @@ fn list(namespace: &Namespace, kinds: &str) -> Vec<Value> {
 
 #[test]
 fn serve_finds_that_nothing_is_enforced_and_each_log_says_what_is_known() {
-    let rig = Rig::with_workflow(Namespace::new(), "steps: [{run: 'true'}]");
+    let rig = Rig::with_workflow(Namespace::without_quota(), "steps: [{run: 'true'}]");
     rig.run(&[]).exits(0).says("But only `serve` and `doctor` check whether");
     assert_eq!(list(&rig.backend, "jobs"), [""; 0]);
     let mut server = rig.serve(&[]);
@@ -35,7 +35,7 @@ fn serve_finds_that_nothing_is_enforced_and_each_log_says_what_is_known() {
 
 #[test]
 fn doctor_tells_a_policy_that_is_not_enforced_from_one_that_it_cannot_check() {
-    let namespace = Namespace::new();
+    let namespace = Namespace::without_quota();
     let doctor = |args| finish(&mut doctor(&namespace, args));
     doctor(&["--default-image", IMAGE]).exits(1).says("does not enforce NetworkPolicies");
     doctor(&["--pulls"]).exits(1).says("could not be checked: there is no image");
@@ -44,7 +44,7 @@ fn doctor_tells_a_policy_that_is_not_enforced_from_one_that_it_cannot_check() {
 
 #[test]
 fn doctor_sees_a_policy_that_is_enforced() {
-    let namespace = Namespace::new();
+    let namespace = Namespace::without_quota();
     let mut doctor = Daemon::start(&mut doctor(&namespace, &["--default-image", IMAGE]));
     // The test is the network plugin: it cuts off the pod whose policy allows nothing.
     let name = wait_for("a closed policy", || {

@@ -49,6 +49,13 @@ fn the_default_pod_is_confined_and_its_policy_comes_first() {
         {"ipBlock": {"cidr": "10.9.0.0/16"}},
     ]);
     assert_eq!(policy["spec"]["egress"][1]["to"], open);
+    let node_local = &policy["spec"]["egress"][2];
+    assert_eq!(node_local["to"][1]["ipBlock"]["cidr"], "169.254.25.10/32");
+    assert_eq!(
+        node_local["ports"],
+        json!([{"protocol": "UDP", "port": 53}, {"protocol": "TCP", "port": 53}])
+    );
+    assert_eq!(policy["spec"]["egress"][3]["ports"][0]["port"], 5353);
     let created =
         |object: &Value| object["metadata"]["creationTimestamp"].as_str().unwrap().to_owned();
     assert!(created(&policy) <= created(&pod));

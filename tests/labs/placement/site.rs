@@ -171,11 +171,6 @@ impl Site {
 
     #[track_caller]
     pub fn wait_for_reason(&self, id: &str, words: &str) {
-        wait_until(words, || {
-            let run = self.server.run(id);
-            let says_it = run["reason"].to_string().contains(words);
-            assert!(says_it || run["finished_at"].is_null(), "{run:#}");
-            says_it
-        });
+        self.server.wait_for_reason(id, words);
     }
 }

@@ -13,7 +13,14 @@ macro_rules! container_suite {
             knotless_files_get_their_own_folder_and_variables,
             an_artifact_that_cannot_be_read_fails_the_run,
             insisting_on_bash_where_there_is_none_is_an_error,
-            a_step_that_runs_out_of_memory_says_so
+            a_step_that_runs_out_of_memory_says_so,
+            a_service_has_its_command_and_its_size,
+            shared_memory_has_the_size_that_is_asked_for,
+            an_image_for_another_architecture_is_the_codes_fault
+        );
+        $crate::executor_suite!($backend; build_suite:
+            the_recipe_builds_a_dockerfile_and_pushes_it,
+            only_a_marked_size_can_build_and_never_for_a_stranger
         );
     };
 }
@@ -99,4 +106,41 @@ pub fn a_step_that_runs_out_of_memory_says_so(rig: &Rig<impl Backend>) {
         .commit();
     let run = rig.run(&[]).exits(1).says(r#"step "hungry" ran out of memory"#);
     run.says(r#"step "killed" failed with exit code 137"#);
+}
+
+pub fn a_service_has_its_command_and_its_size(rig: &Rig<impl Backend>) {
+    let yaml = r#"
+services:
+  web:
+    image: 127.0.0.1:5000/lab/busybox:1
+    env: {WORD: expanded}
+    command:
+      - sh
+      - -c
+      - cd /sys/fs/cgroup; echo "$0" $(cat memory.max memory/memory.limit_in_bytes) >/tmp/index.html; exec httpd -f -p 8080 -h /tmp
+      - $(WORD) $$
+steps:
+  - run: until wget -qO- http://127.0.0.1:8080/; do sleep 0.2; done
+    timeout: 1
+"#;
+    rig.set_config("[sizes.default]\nservices = {memory = '64MiB'}");
+    rig.repo.workflow("ci", yaml).commit();
+    rig.run(&[]).exits(0).says("\n$(WORD) $$ 67108864\n");
+}
+
+pub fn shared_memory_has_the_size_that_is_asked_for(rig: &Rig<impl Backend>) {
+    let yaml = r#"
+resources: {shm: 100MiB}
+steps:
+  - run: head -c 90000000 /dev/zero >/dev/shm/fits; echo "it fits"
+  - {name: more, run: head -c 20000000 /dev/zero >/dev/shm/more}
+"#;
+    rig.repo.workflow("ci", yaml).commit();
+    rig.run(&[]).exits(1).says("\nit fits\n").says(r#"step "more" failed"#);
+}
+
+pub fn an_image_for_another_architecture_is_the_codes_fault(rig: &Rig<impl Backend>) {
+    let image = "127.0.0.1:5000/lab/foreign:1";
+    rig.repo.workflow("ci", &format!("image: {image}\nsteps: [{{run: 'true'}}]")).commit();
+    rig.run(&[]).exits(2).says(&format!("code: the image {image} is not built for the node's"));
 }

@@ -1,6 +1,7 @@
 //! Repositories, and a rig that runs their workflows on any executor.
 
 pub mod artifact_suite;
+pub mod build_suite;
 pub mod cache_suite;
 pub mod container_suite;
 pub mod flow_suite;

@@ -138,6 +138,16 @@ impl Server {
         });
     }
 
+    #[track_caller]
+    pub fn wait_for_reason(&self, id: &str, words: &str) {
+        wait_until(&format!("the reason {words:?}"), || {
+            let run = self.run(id);
+            let says_it = run["reason"].to_string().contains(words);
+            assert!(says_it || run["finished_at"].is_null(), "{run:#}\n{}", self.log(id));
+            says_it
+        });
+    }
+
     /// Waits for the run to end, and asserts how.
     #[track_caller]
     pub fn ends_as(&self, id: &str, status: &str) -> Value {

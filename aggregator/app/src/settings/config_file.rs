@@ -10,6 +10,7 @@ use bytesize::ByteSize;
 use nodewell_base::{text_file, toml_file};
 use nodewell_ci::PlacementPolicy;
 use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
+use nodewell_runner::executor::{RunProxy, SandboxSettings};
 use nodewell_runner::spec::Sizes;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -62,6 +63,7 @@ pub struct ConfigFile {
     repo: Vec<RepoTable>,
     pod: PodSettings,
     sizes: Sizes,
+    run_proxy: Option<RunProxy>,
     egress: Egress,
     placement: PlacementPolicy,
     fleet: nodewell_fleet::Settings,
@@ -120,12 +122,13 @@ impl ConfigFile {
     }
 
     pub fn into_tables(self) -> Tables {
-        let Self { repo, pod, sizes, egress, placement, fleet, alerts, cluster_keys, .. } = self;
-        Tables { repo, pod, sizes, egress, placement, fleet, alerts, cluster_keys }
+        let sandbox = SandboxSettings { sizes: self.sizes, proxy: self.run_proxy };
+        let Self { repo, pod, egress, placement, fleet, alerts, cluster_keys, .. } = self;
+        Tables { repo, pod, sandbox, egress, placement, fleet, alerts, cluster_keys }
     }
 }
 
-/// Gives the keys of `[pod]` and `[egress]` that ask something of a cluster.
+/// Gives the keys of `[pod]`, `[egress]` and the sizes that ask something of a cluster.
 fn cluster_keys(file: &toml::Table) -> Vec<String> {
     let asks = |(key, value): &(&String, &toml::Value)| match value {
         // These only say what a cluster calls things.
@@ -139,5 +142,11 @@ fn cluster_keys(file: &toml::Table) -> Vec<String> {
         let entries = file.get(table).and_then(toml::Value::as_table).into_iter().flatten();
         entries.filter(asks).map(move |(key, _)| format!("{table}.{key}"))
     };
-    keys_of("pod").chain(keys_of("egress")).collect()
+    let sizes = file.get("sizes").and_then(toml::Value::as_table).into_iter().flatten();
+    let of_sizes = sizes.flat_map(|(name, size)| {
+        let keys = size.as_table().into_iter().flatten().filter(asks).map(|(key, _)| key);
+        keys.filter(|key| matches!(key.as_str(), "runtime_class" | "node_selector" | "tolerations"))
+            .map(move |key| format!("sizes.{name}.{key}"))
+    });
+    keys_of("pod").chain(keys_of("egress")).chain(of_sizes).collect()
 }

@@ -103,10 +103,10 @@ impl ExecutorFlags {
         folder: &Path,
     ) -> anyhow::Result<RunSettings> {
         let secrets = secrets::sources(self.secrets.as_deref(), state_dir)?;
-        let sizes = tables.sizes.clone();
+        let sandbox = tables.sandbox.clone();
         let executor: Arc<dyn Executor> = match self.executor {
-            ExecutorKind::Shell => Arc::new(ShellExecutor::new(folder.join("work/shell"), sizes)),
-            ExecutorKind::Docker => Arc::new(DockerExecutor::connect(instance, sizes).await?),
+            ExecutorKind::Shell => Arc::new(ShellExecutor::new(folder.join("work/shell"), sandbox)),
+            ExecutorKind::Docker => Arc::new(DockerExecutor::connect(instance, sandbox).await?),
             ExecutorKind::Kubernetes => {
                 let found = Cluster::find(&self.cluster.choice())
                     .await
@@ -115,7 +115,7 @@ impl ExecutorFlags {
                     .with_context(|| format!("there is no kubeconfig. {NO_CLUSTER_ADVICE}"))?;
                 tracing::info!("runs are Jobs in the namespace {}", cluster.namespace());
                 let (pod, egress) = (tables.pod.clone(), tables.egress.clone());
-                Arc::new(KubernetesExecutor::new(cluster, instance, pod, sizes, egress))
+                Arc::new(KubernetesExecutor::new(cluster, instance, pod, sandbox, egress))
             }
         };
         let host =

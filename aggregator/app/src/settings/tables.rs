@@ -1,8 +1,8 @@
 //! The tables of the config file.
 
 use nodewell_ci::PlacementPolicy;
+use nodewell_runner::executor::SandboxSettings;
 use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
-use nodewell_runner::spec::Sizes;
 
 use super::repos::RepoTable;
 
@@ -10,11 +10,11 @@ use super::repos::RepoTable;
 pub struct Tables {
     pub repo: Vec<RepoTable>,
     pub pod: PodSettings,
-    pub sizes: Sizes,
+    pub sandbox: SandboxSettings,
     pub egress: Egress,
     pub placement: PlacementPolicy,
     pub fleet: nodewell_fleet::Settings,
     pub alerts: nodewell_fleet::AlertSettings,
-    /// These keys of `pod` and `egress` are set, and only a cluster can act on them.
+    /// These keys of `pod`, `egress` and `sizes` are set, and only a cluster can act on them.
     pub cluster_keys: Vec<String>,
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use nodewell_agent::monitor::{Monitor, MonitorArgs, Sample};
 use nodewell_ci::fitness::{
-    Disk, Fitness, NodeFitness, Nodes, Observation, Presence, Problem, Severity, Xids,
+    Disk, Fitness, Gpu, NodeFitness, Nodes, Observation, Presence, Problem, Severity, Xids,
 };
 use nodewell_ci::{NodeState, Usage, Workload};
 use nodewell_fleet::{Fleet, Hardware, State};
@@ -124,7 +124,10 @@ fn node_fitness(state: State, hardware: Option<&Hardware>, alarming: &[&Check]) 
     NodeFitness {
         state: presence(state),
         problems: problems(alarming),
-        gpu_drivers: usable.map(|gpu| gpu.driver.clone()).collect(),
+        arch: hardware.and_then(|hardware| hardware.arch.parse().ok()),
+        gpus: usable
+            .map(|gpu| Gpu { driver: gpu.driver.clone(), memory_bytes: gpu.memory_bytes })
+            .collect(),
         disks: disks.collect(),
         ..NodeFitness::default()
     }

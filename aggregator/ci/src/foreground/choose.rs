@@ -53,6 +53,8 @@ pub async fn plans(request: &Request<'_>, mirror: &Mirror) -> Result<(Vec<Plan>,
         None => plan_named(request, &files, &names(&files), &revision, conflict),
     }];
     plans[0].mark_as_teams(is_from_team);
+    // Whoever starts it has not vouched for the code of a pull or a batch.
+    plans[0].mark_strangers(revision.merge.is_some());
     if plans[0].revision.event == Event::Push {
         plans.extend(plan_pull(request, mirror, &refs, &plans[0]).await?);
     }

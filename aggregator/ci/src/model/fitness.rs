@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nodewell_workflow::DiskKind;
+use nodewell_workflow::{Arch, DiskKind};
 use serde::{Deserialize, Serialize};
 
 /// Every node that has an agent.
@@ -21,9 +21,17 @@ pub struct NodeFitness {
     /// Why the operator has taken it out of service.
     pub drain: Option<String>,
     pub problems: Vec<Problem>,
-    /// Of each GPU that can be opened for work.
-    pub gpu_drivers: Vec<String>,
+    /// An older agent does not say.
+    pub arch: Option<Arch>,
+    /// Those that can be opened for work.
+    pub gpus: Vec<Gpu>,
     pub disks: Vec<Disk>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    pub driver: String,
+    pub memory_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -30,6 +30,8 @@ pub struct Attempt<'a> {
     /// A developer runs it in their own checkout, and so lacks the operator's key and sizes. What
     /// needs those is then named in the log, and does not end the attempt.
     pub is_developers: bool,
+    /// Its code comes from someone without write access.
+    pub is_from_stranger: bool,
     /// If it lacks the commit, the attempt fetches that.
     pub mirror: &'a Mirror,
     pub checkouts: &'a Checkouts,
@@ -57,6 +59,7 @@ impl Attempt<'_> {
             job: self.job,
             default_image: self.default_image,
             is_developers: self.is_developers,
+            is_from_stranger: self.is_from_stranger,
             start_timeout: self.limits.start_timeout,
             lifetime: self.limits.start_timeout
                 + self.job.time_limit()

@@ -51,7 +51,10 @@ pub fn paths(plan: &SandboxPlan<'_>) -> SandboxPaths {
 pub fn pull_fault(image: &str, message: &str) -> Option<Fault> {
     let words = message.replace(image, "").to_lowercase();
     let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
-    if says(&["unauthorized", "forbidden", "denied", "basic auth", "authorization failed"]) {
+    // As containerd, Docker, and CRI-O or Podman put it. The first goes on with "not found".
+    if says(&["no match for platform", "no matching manifest", "no image found in"]) {
+        Some(foreign_image(image, message))
+    } else if says(&["unauthorized", "forbidden", "denied", "basic auth", "authorization failed"]) {
         Some(Fault::infrastructure(format!("the pull of the image {image} was denied: {message}")))
     } else if says(&[
         "not found",
@@ -64,6 +67,16 @@ pub fn pull_fault(image: &str, message: &str) -> Option<Fault> {
     } else {
         None
     }
+}
+
+/// What the kernel says of a program for another architecture.
+pub const FOREIGN_PROGRAM: &str = "exec format error";
+
+pub fn foreign_image(image: &str, sign: &str) -> Fault {
+    Fault::code(format!(
+        "the image {image} is not built for the node's architecture; use one that is, or name \
+         its own as `arch` under `needs`: {sign}"
+    ))
 }
 
 pub fn start_fault(plan: &SandboxPlan<'_>, message: &str) -> Fault {
@@ -85,5 +98,16 @@ mod tests {
         assert_eq!(kind("acme/denied:1: not found"), Some(FaultKind::Code));
         assert_eq!(kind("acme/denied:1: 401 Unauthorized"), Some(FaultKind::Infrastructure));
         assert_eq!(kind("acme/denied:1: connection refused"), None);
+    }
+
+    #[test]
+    fn an_image_for_another_architecture_is_not_said_to_be_missing() {
+        for message in [
+            "no match for platform in manifest: not found",
+            "no matching manifest for linux/amd64 in the manifest list entries",
+            "no image found in image index for architecture amd64, variant \"\", OS linux",
+        ] {
+            assert_eq!(pull_fault("a:1", message), Some(foreign_image("a:1", message)));
+        }
     }
 }

@@ -8,9 +8,13 @@ mod container;
 mod interface;
 mod isolation;
 mod plan;
+mod proxy;
+mod settings;
 
 pub(crate) use self::container::FIRST_SCRIPT;
 pub(crate) use self::interface::SCRATCH;
 pub use self::interface::{Executor, Input, Output, Sandbox, SandboxPaths, Stopped};
 pub use self::isolation::Isolation;
 pub use self::plan::SandboxPlan;
+pub use self::proxy::RunProxy;
+pub use self::settings::SandboxSettings;

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use nodewell_workflow::Job;
 
-use crate::fault::Fault;
+use crate::fault::{Fault, Sign};
 use crate::log::Log;
-use crate::spec::{Observer, Obstacle, Progress, Revision, SandboxId, Size, Sizes};
+use crate::spec::{Observer, Obstacle, Revision, SandboxId, SizeClass, Sizes};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -17,6 +17,8 @@ pub struct SandboxPlan<'a> {
     pub default_image: Option<&'a str>,
     /// See [`crate::attempt::Attempt`].
     pub is_developers: bool,
+    /// See [`crate::attempt::Attempt`].
+    pub is_from_stranger: bool,
     pub start_timeout: Duration,
     /// No attempt needs its sandbox for longer.
     pub lifetime: Duration,
@@ -32,7 +34,29 @@ impl SandboxPlan<'_> {
     }
 
     /// The operator's size that the job names, else the default.
-    pub(super) fn named_size(&self, sizes: &Sizes) -> Result<Size, Fault> {
+    pub(super) fn size_class(&self, sizes: &Sizes) -> Result<SizeClass, Fault> {
+        let class = self.named_size(sizes)?;
+        if class.image_builds {
+            self.keep_from_strangers("is for image builds")?;
+        }
+        if class.apparmor_profile.is_some() {
+            self.keep_from_strangers("has an AppArmor profile of its own")?;
+        }
+        Ok(class)
+    }
+
+    /// For a size that confines a run less than others do. `how` says in which way.
+    pub(super) fn keep_from_strangers(&self, how: &str) -> Result<(), Fault> {
+        if !self.is_from_stranger {
+            return Ok(());
+        }
+        let name = self.job.size.as_deref().unwrap_or("default");
+        Err(Fault::code(format!(
+            "the size {name:?} {how}, so it runs no pull of someone without write access"
+        )))
+    }
+
+    fn named_size(&self, sizes: &Sizes) -> Result<SizeClass, Fault> {
         let Some(name) = &self.job.size else { return Ok(sizes.default_size()) };
         if let Some(size) = sizes.get(name) {
             return Ok(size);
@@ -44,15 +68,6 @@ impl SandboxPlan<'_> {
         }
         self.log.note(format_args!("{unknown}; using the default"));
         Ok(sizes.default_size())
-    }
-
-    /// With the job's `resources` on top.
-    pub(super) fn container_size(&self, sizes: &Sizes) -> Result<Size, Fault> {
-        let (size, asked) = (self.named_size(sizes)?, self.job.resources);
-        let size =
-            Size { cpu: asked.cpu().or(size.cpu), memory: asked.memory().or(size.memory), ..size };
-        self.observer.progress(Progress::Sized(size));
-        Ok(size)
     }
 
     pub(super) fn waiting(&self, obstacle: &Obstacle) {
@@ -78,6 +93,17 @@ impl SandboxPlan<'_> {
             tokio::time::sleep(LOOK_INTERVAL).await;
         }
         Ok(())
+    }
+
+    /// For an executor that has one machine. `found` is what that calls its architecture.
+    pub(super) fn check_arch(&self, machine: &str, found: &str) -> Result<(), Fault> {
+        match self.job.needs.arch {
+            Some(arch) if found.parse().ok() != Some(arch) => {
+                let reason = format!("it needs the architecture {arch}, and {machine} is {found}");
+                Err(Fault::infrastructure(reason).with(Sign::UnmetNeed))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn missing_program(&self, is_container: bool, program: &str) -> Fault {

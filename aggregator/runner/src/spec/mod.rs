@@ -8,6 +8,7 @@ mod placement;
 mod revision;
 mod sandbox_id;
 mod size;
+mod toleration;
 
 pub(crate) use self::counters::COUNTERS_SCRIPT;
 pub use self::counters::Counters;
@@ -17,4 +18,6 @@ pub use self::observer::{Observer, Progress};
 pub use self::placement::{Obstacle, Placement};
 pub use self::revision::{Merge, Revision};
 pub use self::sandbox_id::SandboxId;
+pub(crate) use self::size::SizeClass;
 pub use self::size::{Size, Sizes};
+pub(crate) use self::toleration::Toleration;

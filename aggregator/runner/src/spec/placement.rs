@@ -13,6 +13,8 @@ pub struct Placement {
     pub excluded: Vec<String>,
     pub low_priority: Vec<String>,
     pub preferred: Option<String>,
+    /// The one node that will do. An executor with no cluster has no other.
+    pub only: Option<String>,
     /// The drivers of the fit nodes' GPUs, the most common first.
     pub gpu_drivers: Vec<String>,
     /// Why no known node can take the run.

@@ -7,7 +7,6 @@ use nodewell_proto::Grade;
 use nodewell_runner::executor::Isolation;
 use nodewell_runner::executor::docker::DockerExecutor;
 use nodewell_runner::executor::kubernetes::{Cluster, KubernetesExecutor};
-use nodewell_runner::spec::Sizes;
 use nodewell_runner::{Fault, FaultKind};
 
 use super::finding::{Finding, Topic};
@@ -29,7 +28,7 @@ pub async fn check(flags: &runs::Flags, tables: &Tables, has_repos: bool) -> Vec
         ExecutorKind::Kubernetes => return kubernetes(flags, tables, has_repos).await,
         ExecutorKind::Shell => topic.pass("steps run on this host, with no isolation"),
         ExecutorKind::Docker => {
-            match DockerExecutor::connect(String::new(), Sizes::default()).await {
+            match DockerExecutor::connect(String::new(), tables.sandbox.clone()).await {
                 Ok(_) => topic.pass("the Docker engine answers"),
                 Err(fault) => topic.fail(fault, "Start the engine, or set $DOCKER_HOST."),
             }
@@ -63,7 +62,8 @@ async fn kubernetes(flags: &runs::Flags, tables: &Tables, has_repos: bool) -> Ve
 
 async fn network(cluster: Cluster, flags: &runs::Flags, tables: &Tables) -> Finding {
     let (topic, pod, egress) = (Topic("network"), tables.pod.clone(), tables.egress.clone());
-    let executor = KubernetesExecutor::new(cluster, String::new(), pod, Sizes::default(), egress);
+    let executor =
+        KubernetesExecutor::new(cluster, String::new(), pod, tables.sandbox.clone(), egress);
     match executor.check_isolation(flags.executor.default_image.as_deref()).await {
         found @ Isolation::Enforced => topic.pass(found),
         found @ Isolation::NotEnforced => topic.warn(

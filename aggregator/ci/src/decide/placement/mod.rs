@@ -1,5 +1,6 @@
 //! Which nodes a run may go to.
 
+mod hardware;
 mod place;
 mod policy;
 mod standing;

@@ -1,13 +1,11 @@
 //! Which nodes one attempt is kept from, and what keeps it from all of them.
 
-use std::collections::BTreeMap;
-
 use nodewell_runner::spec::{Obstacle, Placement};
 use nodewell_workflow::Needs;
 
+use super::hardware::{self, meets};
 use super::survey::{Candidate, Mark, Survey};
 use super::world::World;
-use crate::model::fitness::NodeFitness;
 
 /// With more nodes than this that have no GPU, the device resource alone keeps a pod off them.
 const MAX_NAMED_WITHOUT_GPU: usize = 500;
@@ -35,7 +33,7 @@ pub(crate) struct Decision {
 pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
     let (survey, needs) = (Survey::new(world), &request.needs);
     let is_in = |names: &[String], node: &Candidate| names.iter().any(|name| name == node.name);
-    let has_no_gpu = |node: &&Candidate| node.fitness.is_some_and(|it| it.gpu_drivers.is_empty());
+    let has_no_gpu = |node: &&Candidate| node.fitness.is_some_and(|it| it.gpus.is_empty());
     let leaves_it_to_the_resource = needs.gpu.is_some()
         && survey.nodes.iter().filter(has_no_gpu).count() > MAX_NAMED_WITHOUT_GPU;
 
@@ -76,7 +74,10 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
         placement.excluded.dedup();
     }
     if needs.gpu.is_some() {
-        placement.gpu_drivers = commonest_drivers(&fit);
+        placement.gpu_drivers = hardware::commonest_drivers(&fit, needs);
+    }
+    if let Some(needs) = hardware::of_chosen_driver(needs, &placement.gpu_drivers) {
+        return place(world, &Request { needs, ..request.clone() });
     }
     if fit.is_empty() {
         placement.obstacle = obstacle(&survey, needs, &unwell);
@@ -84,31 +85,6 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
     let withheld = (!spared.is_empty())
         .then(|| format!("placement only observes; it would have barred {}", listed(&spared)));
     Decision { placement, choices, withheld }
-}
-
-/// A node with no agent may have anything. One bad device counts for all of its kind, since we do
-/// not choose which one the run gets.
-fn meets(node: &Candidate<'_>, needs: &Needs) -> bool {
-    let Some(NodeFitness { gpu_drivers, disks, .. }) = node.fitness else { return true };
-    let has_gpu = needs.gpu.as_ref().is_none_or(|need| {
-        gpu_drivers.iter().any(|driver| need.is_met_by(driver))
-            && !node.marks.iter().any(Mark::bars_gpu_runs)
-    });
-    has_gpu
-        && needs.disk.is_none_or(|need| {
-            let of_kind = || disks.iter().filter(|disk| need.is_met_by(disk.kind));
-            of_kind().next().is_some() && of_kind().all(|disk| !disk.is_failing)
-        })
-}
-
-fn commonest_drivers(fit: &[&Candidate<'_>]) -> Vec<String> {
-    let mut counts = BTreeMap::<&String, usize>::new();
-    for driver in fit.iter().filter_map(|node| node.fitness).flat_map(|it| &it.gpu_drivers) {
-        *counts.entry(driver).or_default() += 1;
-    }
-    let mut drivers: Vec<_> = counts.keys().map(|&driver| driver.clone()).collect();
-    drivers.sort_by_key(|driver| std::cmp::Reverse(counts[driver]));
-    drivers
 }
 
 /// `unwell` are the nodes that have the hardware.
@@ -122,12 +98,22 @@ fn obstacle(survey: &Survey<'_>, needs: &Needs, unwell: &[(&str, &Mark<'_>)]) ->
                 Some((node.name, node.marks.iter().find(|mark| mark.bars_gpu_runs())?))
             });
             match &broken.collect::<Vec<_>>()[..] {
-                [] => format!("it needs {needs}, and no known node has that in working order"),
+                [] => format!(
+                    "it needs {needs}, and no known node has that in working order{}",
+                    unknown_memory(survey, needs)
+                ),
                 broken => format!("it needs {needs}, and no such node is fit: {}", listed(broken)),
             }
         }
     };
     Some(Obstacle { reason, is_need: !needs.is_empty() })
+}
+
+fn unknown_memory(survey: &Survey<'_>, needs: &Needs) -> String {
+    let node = survey.present().find(|node| hardware::has_unknown_memory(node, needs));
+    node.map_or_else(String::new, |node| {
+        format!("; the memory of {}'s GPU is not known, and NVIDIA's takes nvml-dump", node.name)
+    })
 }
 
 fn listed(nodes: &[(&str, &Mark<'_>)]) -> String {

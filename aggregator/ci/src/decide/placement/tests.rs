@@ -2,12 +2,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_runner::spec::Placement;
-use nodewell_workflow::{DiskKind, GpuNeed, Needs};
+use nodewell_workflow::{Arch, DiskKind, GpuNeed, Needs};
 use serde_json::{Value, json};
 
 use super::*;
 use crate::decide::blame::Classifier;
-use crate::model::fitness::{Disk, Fitness, NodeFitness, Presence, Problem, Severity};
+use crate::model::fitness::{Disk, Fitness, Gpu, NodeFitness, Presence, Problem, Severity};
 use crate::model::node_record::{Quarantine, QuarantinedBy, Records};
 
 /// Nodes named `a`, `b` and so on, each with an agent.
@@ -54,6 +54,11 @@ impl Fleet {
         for name in nodes.chars() {
             self.node(&name.to_string()).problems.push(problem(check, Severity::Fail));
         }
+    }
+
+    fn add_gpu(&mut self, node: &str, driver: &str, mebibytes: Option<u64>) {
+        let memory_bytes = mebibytes.map(|it| it << 20);
+        self.node(node).gpus.push(Gpu { driver: driver.into(), memory_bytes });
     }
 
     fn quarantine(&mut self, node: &str, until: Option<Timestamp>) {
@@ -104,7 +109,7 @@ fn failing_lost_and_quarantined_nodes_are_barred_and_warning_ones_used_last() {
 fn a_dead_gpu_bars_only_the_runs_that_need_one() {
     let mut fleet = Fleet::of(4);
     for (node, driver) in [("a", "amdgpu"), ("a", "amdgpu"), ("b", "amdgpu"), ("c", "nvidia")] {
-        fleet.node(node).gpu_drivers.push(driver.into());
+        fleet.add_gpu(node, driver, None);
     }
     fleet.fail("a", "gpu.errors");
     let amd = needing(Some(GpuNeed::Driver("amdgpu".into())), None);
@@ -118,6 +123,46 @@ fn a_dead_gpu_bars_only_the_runs_that_need_one() {
     let obstacle = fleet.place(&amd).obstacle.unwrap();
     assert!(obstacle.is_need && obstacle.reason.contains("a, since gpu.errors x fails"));
     assert_eq!(fleet.standings().nodes[0].takes, Takes::NoGpu);
+}
+
+#[test]
+fn every_card_that_a_run_may_get_has_the_memory_and_there_are_enough() {
+    let mut fleet = Fleet::of(5);
+    let (h100, t4) = (Some(81_559), Some(15_360));
+    for (node, driver, memory) in [
+        ("a", "nvidia", h100),
+        ("a", "nvidia", h100),
+        ("a", "i915", None),
+        ("b", "nvidia", h100),
+        ("c", "nvidia", h100),
+        ("c", "nvidia", t4),
+        ("d", "amdgpu", Some(196_608)),
+        ("d", "nvidia", t4),
+        ("e", "nvidia", None),
+    ] {
+        fleet.add_gpu(node, driver, memory);
+    }
+    let wish = |gpus, gibibytes: Option<u64>| {
+        let gpu_memory_bytes = gibibytes.map(|it| it << 30);
+        let needs = Needs { gpu: Some(GpuNeed::Any), gpus, gpu_memory_bytes, ..Needs::default() };
+        Request { needs, ..Request::default() }
+    };
+    assert_eq!(fleet.steering(&wish(Some(2), None)), "bde/");
+    assert_eq!(fleet.steering(&wish(None, Some(16))), "e/");
+    assert_eq!(fleet.steering(&wish(None, Some(80))), "cde/");
+    assert_eq!(fleet.steering(&wish(Some(2), Some(80))), "bcde/");
+    assert_eq!(fleet.place(&wish(None, Some(100))).gpu_drivers, ["amdgpu"]);
+    let obstacle = fleet.place(&wish(None, Some(500))).obstacle.unwrap();
+    assert!(obstacle.is_need && obstacle.reason.contains("a's GPU is not known"), "{obstacle:?}");
+}
+
+#[test]
+fn only_a_node_that_is_known_to_be_of_another_architecture_is_barred() {
+    let mut fleet = Fleet::of(3);
+    (fleet.node("a").arch, fleet.node("b").arch) = (Some(Arch::Amd64), Some(Arch::Arm64));
+    let needs = Needs { arch: Some(Arch::Arm64), ..Needs::default() };
+    assert_eq!(fleet.steering(&Request { needs, ..Request::default() }), "a/");
+    assert_eq!(fleet.plain(), "/");
 }
 
 #[test]
@@ -218,8 +263,8 @@ fn observing_bars_nothing_by_health_and_says_what_it_would() {
 #[test]
 fn a_gpu_run_in_a_large_fleet_names_only_the_nodes_with_the_wrong_gpu() {
     let mut fleet = Fleet::of(2);
-    fleet.node("a").gpu_drivers.push("xe".into());
-    fleet.node("b").gpu_drivers.push("nvidia".into());
+    fleet.add_gpu("a", "xe", None);
+    fleet.add_gpu("b", "nvidia", None);
     fleet.fitness.nodes.extend((0..5000).map(|it| (format!("n{it}"), NodeFitness::default())));
     assert_eq!(fleet.steering(&needing(Some(GpuNeed::Driver("xe".into())), None)), "b/");
 }

@@ -63,6 +63,7 @@ impl Execution<'_> {
             job: &job,
             default_image: settings.default_image.as_deref(),
             is_developers: self.is_developers,
+            is_from_stranger: run.rules.is_from_stranger,
             checkouts: self.checkouts,
             mirror: &mirror,
             inputs: self.supplies.inputs.into_iter().map(input).collect(),

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use async_trait::async_trait;
-use bollard::Docker;
 use bollard::errors::Error;
 use bollard::models::{ContainerCreateBody, HostConfig, RestartPolicy, RestartPolicyNameEnum};
 use bollard::query_parameters::{
@@ -12,68 +11,61 @@ use bollard::query_parameters::{
     RemoveContainerOptionsBuilder, UploadToContainerOptionsBuilder, WaitContainerOptionsBuilder,
 };
 use futures_util::TryStreamExt;
-use nodewell_base::root_cause;
 use nodewell_base::units::show_duration;
+use nodewell_workflow::Env;
 
+use super::engine::Engine;
 use super::gpus;
-use super::sandbox::{Container, service_container};
+use super::sandbox::{Container, SERVICE_INFIX, has_working_shell, service_container};
 use crate::archive;
 use crate::executor::container::{self, INSTANCE_LABEL, SANDBOX_LABEL};
 use crate::executor::interface::{Executor, SCRATCH, Sandbox, SandboxPaths};
 use crate::executor::plan::SandboxPlan;
+use crate::executor::settings::SandboxSettings;
 use crate::fault::Fault;
-use crate::spec::{SandboxId, Size, Sizes};
+use crate::spec::{Progress, SandboxId, Size, SizeClass};
+
+const BUILD_PROFILE: &str = include_str!("../../../../../packaging/image-builds/seccomp.json");
 
 pub struct DockerExecutor {
-    docker: Docker,
+    engine: Engine,
     instance: String,
-    sizes: Sizes,
+    settings: SandboxSettings,
 }
 
 impl DockerExecutor {
     /// Reaches the engine at `$DOCKER_HOST`, else at its usual socket.
-    pub async fn connect(instance: String, sizes: Sizes) -> Result<Self, Fault> {
-        let connect = async { Docker::connect_with_defaults()?.negotiate_version().await };
-        let docker = connect.await.map_err(|error| {
-            Fault::infrastructure(format!(
-                "cannot reach the Docker engine: {}; it must be running, and this user must be in \
-                 the `docker` group",
-                root_cause(&error)
-            ))
-        })?;
-        Ok(Self { docker, instance, sizes })
+    pub async fn connect(instance: String, settings: SandboxSettings) -> Result<Self, Fault> {
+        Ok(Self { engine: Engine::connect().await?, instance, settings })
     }
 
-    async fn start(&self, plan: &SandboxPlan<'_>, paths: &SandboxPaths) -> Result<(), Fault> {
+    async fn start(
+        &self,
+        plan: &SandboxPlan<'_>,
+        class: &SizeClass,
+        paths: &SandboxPaths,
+    ) -> Result<(), Fault> {
         let (image, id) = (plan.image()?, plan.id.as_str());
-        let size = plan.container_size(&self.sizes)?;
-        let mut steps = self.spec(plan, image, size, None);
-        steps.entrypoint =
-            Some(container::first_command(plan).into_iter().map(String::from).collect());
-        steps.open_stdin = Some(true);
-        steps.working_dir = Some("/".to_owned());
-        if let Some(need) = &plan.job.needs.gpu {
-            gpus::pass_in(steps.host_config.get_or_insert_default(), need, Path::new("/"))?;
-        }
-        self.create(plan, id, steps).await?;
+        self.create(plan, id, self.steps_spec(plan, class)?).await?;
         self.make_folders(id, paths).await?;
-        let started = self.docker.start_container(id, None).await;
+        let started = self.engine.docker.start_container(id, None).await;
+        self.refuse_foreign_image(image, id).await?;
         started.map_err(|error| container::start_fault(plan, &error.to_string()))?;
 
         for (index, service) in plan.job.services.iter().enumerate() {
             let name = service_container(plan.id, index);
-            let mut spec = self.spec(plan, &service.image, Size::default(), Some(id));
+            let mut spec = self.spec(plan, &service.image, class.of_services(), &service.env);
+            spec.cmd = Some(service.command.clone()).filter(|words| !words.is_empty());
             // A second try, as on Kubernetes. The container must then stay, to show its exit code.
             let host_config = spec.host_config.get_or_insert_default();
+            host_config.network_mode = Some(format!("container:{id}"));
             host_config.auto_remove = Some(false);
             host_config.restart_policy = Some(RestartPolicy {
                 name: Some(RestartPolicyNameEnum::ON_FAILURE),
                 maximum_retry_count: Some(1),
             });
-            spec.env =
-                Some(service.env.iter().map(|(name, value)| format!("{name}={value}")).collect());
             self.create(plan, &name, spec).await?;
-            self.docker.start_container(&name, None).await.map_err(|error| {
+            self.engine.docker.start_container(&name, None).await.map_err(|error| {
                 Fault::code(format!("the service {} did not start: {error}", service.name))
             })?;
         }
@@ -81,13 +73,54 @@ impl DockerExecutor {
         Ok(())
     }
 
+    fn steps_spec(
+        &self,
+        plan: &SandboxPlan<'_>,
+        class: &SizeClass,
+    ) -> Result<ContainerCreateBody, Fault> {
+        let size = class.of_steps(&plan.job.resources);
+        plan.observer.progress(Progress::Sized(size));
+        let mut spec = self.spec(plan, plan.image()?, size, &Env::new());
+        spec.entrypoint =
+            Some(container::first_command(plan).into_iter().map(String::from).collect());
+        spec.open_stdin = Some(true);
+        spec.working_dir = Some("/".to_owned());
+        let host_config = spec.host_config.get_or_insert_default();
+        host_config.shm_size = plan.job.resources.shm().and_then(|shm| shm.0.try_into().ok());
+        let security = host_config.security_opt.get_or_insert_default();
+        // Podman's own profile allows user namespaces, and it takes another only as a file.
+        if class.image_builds && !self.engine.is_podman {
+            security.push(format!("seccomp={BUILD_PROFILE}"));
+        }
+        security.extend(class.apparmor_profile.iter().map(|name| format!("apparmor={name}")));
+        let fit_drivers = plan.observer.placement().gpu_drivers;
+        gpus::pass_in(host_config, &plan.job.needs, &fit_drivers, Path::new("/"))?;
+        Ok(spec)
+    }
+
+    /// The engine may emulate the image's architecture, so only a try tells.
+    async fn refuse_foreign_image(&self, image: &str, container: &str) -> Result<(), Fault> {
+        let Engine { docker, arch, .. } = &self.engine;
+        let found = docker.inspect_image(image).await.ok().and_then(|it| it.architecture);
+        match found.filter(|found| !found.is_empty() && found != arch) {
+            Some(found) if !has_working_shell(docker, container).await => {
+                Err(container::foreign_image(
+                    image,
+                    &format!("it is for {found}, and the engine {arch}"),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn spec(
         &self,
         plan: &SandboxPlan<'_>,
         image: &str,
         size: Size,
-        network_of: Option<&str>,
+        env: &Env,
     ) -> ContainerCreateBody {
+        let variables = self.settings.variables(env);
         let labels = container::labels(&self.instance, plan);
         let memory = i64::try_from(size.memory_limit().as_u64()).ok();
         let host_config = HostConfig {
@@ -96,7 +129,6 @@ impl DockerExecutor {
             // A quota, since the engine refuses a CPU count above the host's.
             cpu_quota: size.cpu.map(|cpu| i64::from(cpu.0) * 100),
             security_opt: Some(vec!["no-new-privileges".to_owned()]),
-            network_mode: network_of.map(|owner| format!("container:{owner}")),
             auto_remove: Some(true),
             // Whatever the engine's default, since the steps' container relies on its first process.
             init: Some(false),
@@ -105,6 +137,7 @@ impl DockerExecutor {
         ContainerCreateBody {
             image: Some(image.to_owned()),
             labels: Some(labels.into_iter().chain(container::descriptions(plan)).collect()),
+            env: Some(variables.iter().map(|(name, value)| format!("{name}={value}")).collect()),
             host_config: Some(host_config),
             ..ContainerCreateBody::default()
         }
@@ -118,20 +151,20 @@ impl DockerExecutor {
         spec: ContainerCreateBody,
     ) -> Result<(), Fault> {
         let image = spec.image.clone().unwrap_or_default();
-        if self.docker.inspect_image(&image).await.is_err() {
+        if self.engine.docker.inspect_image(&image).await.is_err() {
             plan.waiting(&format!("pulling {image}").into());
             // With no tag at all, the engine would pull every tag.
             let is_pinned = image.rsplit('/').next().is_some_and(|last| last.contains(':'));
             let tagged = if is_pinned { image.clone() } else { format!("{image}:latest") };
             let options = CreateImageOptionsBuilder::new().from_image(&tagged).build();
-            let pull = self.docker.create_image(Some(options), None, None);
+            let pull = self.engine.docker.create_image(Some(options), None, None);
             pull.try_for_each(|_| async { Ok(()) }).await.map_err(|error| {
                 container::pull_fault(&image, &error.to_string())
                     .unwrap_or_else(|| Fault::cannot(format!("pull {image}"))(error))
             })?;
         }
         let options = CreateContainerOptionsBuilder::new().name(name).build();
-        let created = self.docker.create_container(Some(options), spec).await;
+        let created = self.engine.docker.create_container(Some(options), spec).await;
         created.map(drop).map_err(Fault::cannot("create the container"))
     }
 
@@ -144,18 +177,24 @@ impl DockerExecutor {
             .and_then(|()| folders.into_inner())
             .map_err(Fault::cannot("make the workspace"))?;
         let options = UploadToContainerOptionsBuilder::new().path("/").build();
-        let uploaded =
-            self.docker.upload_to_container(id, Some(options), bollard::body_full(packed.into()));
+        let uploaded = self.engine.docker.upload_to_container(
+            id,
+            Some(options),
+            bollard::body_full(packed.into()),
+        );
         uploaded.await.map_err(Fault::cannot("make the workspace"))
     }
 
-    /// Each container's id and its sandbox's.
+    /// Each container's id and its sandbox's. Services come first, since Podman removes no container
+    /// while another uses its network.
     async fn containers(&self, label: String) -> Result<Vec<(String, SandboxId)>, Fault> {
         let filters = HashMap::from([("label", vec![label])]);
         let options = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();
-        let found = self.docker.list_containers(Some(options)).await;
-        let found = found.map_err(Fault::cannot("reach the Docker engine"))?.into_iter();
+        let found = self.engine.list(options).await;
+        let mut found = found.map_err(Fault::cannot("reach the Docker engine"))?;
+        found.sort_by_key(|it| !it.names.iter().flatten().any(|name| name.contains(SERVICE_INFIX)));
         Ok(found
+            .into_iter()
             .filter_map(|it| Some((it.id?, SandboxId(it.labels?.remove(SANDBOX_LABEL)?))))
             .collect())
     }
@@ -164,9 +203,11 @@ impl DockerExecutor {
 #[async_trait]
 impl Executor for DockerExecutor {
     async fn open(&self, plan: &SandboxPlan<'_>) -> Result<Box<dyn Sandbox>, Fault> {
+        let class = plan.size_class(&self.settings.sizes)?;
+        plan.check_arch("the Docker engine", &self.engine.arch)?;
         plan.wait_for_host().await?;
         let paths = container::paths(plan);
-        tokio::time::timeout(plan.start_timeout, self.start(plan, &paths)).await.map_err(
+        tokio::time::timeout(plan.start_timeout, self.start(plan, &class, &paths)).await.map_err(
             |_| {
                 let limit = show_duration(plan.start_timeout);
                 Fault::infrastructure(format!("the container did not start within {limit}"))
@@ -174,7 +215,7 @@ impl Executor for DockerExecutor {
         )??;
         let services = plan.job.services.iter().map(|it| it.name.clone()).collect();
         Ok(Box::new(Container {
-            docker: self.docker.clone(),
+            docker: self.engine.docker.clone(),
             id: plan.id.clone(),
             paths,
             services,
@@ -184,12 +225,17 @@ impl Executor for DockerExecutor {
     async fn remove(&self, id: &SandboxId) -> Result<(), Fault> {
         for (container, _) in self.containers(format!("{SANDBOX_LABEL}={id}")).await? {
             let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
-            match self.docker.remove_container(&container, Some(options)).await {
+            match self.engine.docker.remove_container(&container, Some(options)).await {
                 Ok(()) | Err(Error::DockerResponseServerError { status_code: 404, .. }) => {}
                 // The engine is removing it already.
                 Err(Error::DockerResponseServerError { status_code: 409, .. }) => {
                     let options = WaitContainerOptionsBuilder::new().condition("removed").build();
-                    let _ = self.docker.wait_container(&container, Some(options)).try_next().await;
+                    let _ = self
+                        .engine
+                        .docker
+                        .wait_container(&container, Some(options))
+                        .try_next()
+                        .await;
                 }
                 Err(error) => return Err(Fault::cannot("remove the container")(error)),
             }

@@ -4,20 +4,49 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use bollard::models::{DeviceMapping, DeviceRequest, HostConfig};
-use nodewell_workflow::GpuNeed;
+use nodewell_workflow::{GpuNeed, Needs};
 
 use crate::fault::{Fault, Sign};
 
 const NVIDIA: &str = "nvidia";
 
-/// `root` is `/` but in tests.
-pub fn pass_in(config: &mut HostConfig, need: &GpuNeed, root: &Path) -> Result<(), Fault> {
-    let mut devices = Vec::new();
-    for (name, driver) in render_nodes(root) {
-        if driver != NVIDIA && need.is_met_by(&driver) {
-            devices.push(format!("dev/dri/{name}"));
-            devices.extend((driver == "amdgpu").then(|| "dev/kfd".to_owned()));
+/// A run gets all the GPUs that meet its need, or as many as `gpus` says. Those of `fit_drivers`
+/// have the memory that it needs. `root` is `/` but in tests.
+pub fn pass_in(
+    config: &mut HostConfig,
+    needs: &Needs,
+    fit_drivers: &[String],
+    root: &Path,
+) -> Result<(), Fault> {
+    let need = match (&needs.gpu, fit_drivers.first()) {
+        (None, _) => return Ok(()),
+        (Some(GpuNeed::Any), Some(driver))
+            if needs.gpus.is_some() || needs.gpu_memory().is_some() =>
+        {
+            GpuNeed::Driver(driver.clone())
         }
+        (Some(need), _) => need.clone(),
+    };
+    let unmet = |found: &str| {
+        let reason = format!("it needs {needs}, and this host has {found}");
+        Err(Fault::infrastructure(reason).with(Sign::UnmetNeed))
+    };
+    let has_nvidia = need.is_met_by(NVIDIA) && root.join("proc/driver/nvidia").exists();
+    let mut nodes: Vec<_> = render_nodes(root)
+        .filter(|(_, driver)| driver != NVIDIA && need.is_met_by(driver))
+        .collect();
+    nodes.sort();
+    if let Some(count) = needs.gpus.map(|count| count as usize) {
+        // NVIDIA's toolkit counts its own.
+        if !has_nvidia && nodes.len() < count {
+            return unmet(&nodes.len().to_string());
+        }
+        nodes.truncate(if has_nvidia { 0 } else { count });
+    }
+    let mut devices = Vec::new();
+    for (name, driver) in nodes {
+        devices.push(format!("dev/dri/{name}"));
+        devices.extend((driver == "amdgpu").then(|| "dev/kfd".to_owned()));
     }
     devices.sort();
     devices.dedup();
@@ -35,17 +64,15 @@ pub fn pass_in(config: &mut HostConfig, need: &GpuNeed, root: &Path) -> Result<(
         }
     }
     // NVIDIA's devices are of no use without the libraries that its toolkit adds.
-    if need.is_met_by(NVIDIA) && root.join("proc/driver/nvidia").exists() {
+    if has_nvidia {
         config.device_requests = Some(vec![DeviceRequest {
-            count: Some(-1),
+            count: Some(needs.gpus.map_or(-1, i64::from)),
             capabilities: Some(vec![vec!["gpu".to_owned()]]),
             ..DeviceRequest::default()
         }]);
     }
     if config.devices.is_none() && config.device_requests.is_none() {
-        let needs = nodewell_workflow::Needs { gpu: Some(need.clone()), ..Default::default() };
-        let reason = format!("it needs {needs}, and this host has no such device");
-        return Err(Fault::infrastructure(reason).with(Sign::UnmetNeed));
+        return unmet("no such device");
     }
     Ok(())
 }
@@ -75,17 +102,23 @@ mod tests {
             std::os::unix::fs::symlink(format!("../{driver}"), device.join("driver")).unwrap();
             std::fs::write(root.join("dev/dri").join(name), "").unwrap();
         }
-        let passed = |need| {
-            let mut config = HostConfig::default();
-            pass_in(&mut config, &need, root)?;
+        let passed = |gpu, gpus, fit: &[String]| {
+            let (mut config, needs) =
+                (HostConfig::default(), Needs { gpu: Some(gpu), gpus, ..Needs::default() });
+            pass_in(&mut config, &needs, fit, root)?;
             let paths = config.devices.into_iter().flatten().filter_map(|it| it.path_on_host);
-            Ok::<_, Fault>((paths.collect::<Vec<_>>().join(" "), config.device_requests.is_some()))
+            let of_nvidia = config.device_requests.and_then(|requests| requests[0].count);
+            Ok::<_, Fault>((paths.collect::<Vec<_>>().join(" "), of_nvidia))
         };
         let driver = |name: &str| GpuNeed::Driver(name.into());
-        assert_eq!(passed(driver("amdgpu")), Ok(("/dev/dri/renderD129 /dev/kfd".into(), false)));
-        assert_eq!(passed(GpuNeed::Any).unwrap().0.split(' ').count(), 3);
-        assert_eq!(passed(driver("nvidia")).unwrap_err().sign, Some(Sign::UnmetNeed));
+        let amd = Ok(("/dev/dri/renderD129 /dev/kfd".into(), None));
+        assert_eq!(passed(driver("amdgpu"), None, &[]), amd);
+        assert_eq!(passed(GpuNeed::Any, None, &[]).unwrap().0.split(' ').count(), 3);
+        assert_eq!(passed(GpuNeed::Any, Some(1), &["amdgpu".into()]), amd);
+        assert!(passed(driver("amdgpu"), Some(2), &[]).unwrap_err().reason.ends_with("host has 1"));
+        assert_eq!(passed(driver("nvidia"), None, &[]).unwrap_err().sign, Some(Sign::UnmetNeed));
         std::fs::create_dir_all(root.join("proc/driver/nvidia")).unwrap();
-        assert_eq!(passed(driver("nvidia")), Ok((String::new(), true)));
+        assert_eq!(passed(driver("nvidia"), None, &[]), Ok((String::new(), Some(-1))));
+        assert_eq!(passed(GpuNeed::Any, Some(2), &[]), Ok((String::new(), Some(2))));
     }
 }

@@ -1,5 +1,6 @@
 //! Steps in a container of this host's Docker engine.
 
+mod engine;
 mod executor;
 mod gpus;
 mod sandbox;

@@ -10,16 +10,43 @@ use bollard::errors::Error;
 use bollard::exec::StartExecResults;
 use bollard::models::{ContainerStateStatusEnum, ExecConfig};
 use futures_util::TryStreamExt;
+use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
 use crate::executor::interface::{Input, Output, Sandbox, SandboxPaths, Stopped};
 use crate::fault::{Fault, Sign};
 use crate::spec::SandboxId;
 
+pub const SERVICE_INFIX: &str = "-service-";
 const SERVICE_POLL: Duration = Duration::from_secs(1);
 
 pub fn service_container(sandbox: &SandboxId, index: usize) -> String {
-    format!("{sandbox}-service-{}", index + 1)
+    format!("{sandbox}{SERVICE_INFIX}{}", index + 1)
+}
+
+pub async fn has_working_shell(docker: &Docker, container: &str) -> bool {
+    let mut answer = String::new();
+    let Some((_input, mut output)) = exec(docker, container, &["sh", "-c", "echo works"]).await
+    else {
+        return false;
+    };
+    output.read_to_string(&mut answer).await.is_ok() && answer == "works\n"
+}
+
+async fn exec(docker: &Docker, container: &str, command: &[&str]) -> Option<(Input, Output)> {
+    let config = ExecConfig {
+        cmd: Some(command.iter().map(|&word| word.to_owned()).collect()),
+        attach_stdin: Some(true),
+        attach_stdout: Some(true),
+        ..ExecConfig::default()
+    };
+    let exec = docker.create_exec(container, config).await.ok()?;
+    let Ok(StartExecResults::Attached { output, input }) = docker.start_exec(&exec.id, None).await
+    else {
+        return None;
+    };
+    let output = output.map_ok(LogOutput::into_bytes).map_err(io::Error::other);
+    Some((input, Box::pin(StreamReader::new(output))))
 }
 
 pub struct Container {
@@ -49,21 +76,7 @@ impl Sandbox for Container {
     }
 
     async fn shell(&self) -> Result<(Input, Output), Stopped> {
-        let config = ExecConfig {
-            cmd: Some(vec!["sh".to_owned()]),
-            attach_stdin: Some(true),
-            attach_stdout: Some(true),
-            ..ExecConfig::default()
-        };
-        let exec =
-            self.docker.create_exec(self.id.as_str(), config).await.map_err(|_| Stopped::Broken)?;
-        let Ok(StartExecResults::Attached { output, input }) =
-            self.docker.start_exec(&exec.id, None).await
-        else {
-            return Err(Stopped::Broken);
-        };
-        let output = output.map_ok(LogOutput::into_bytes).map_err(io::Error::other);
-        Ok((input, Box::pin(StreamReader::new(output))))
+        exec(&self.docker, self.id.as_str(), &["sh"]).await.ok_or(Stopped::Broken)
     }
 
     async fn explain_break(&self) -> Fault {

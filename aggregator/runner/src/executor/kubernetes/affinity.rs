@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use nodewell_workflow::{GpuNeed, Needs};
+use nodewell_workflow::{Arch, GpuNeed, Needs};
 use serde_json::{Value, json};
 
-use super::settings::{PodSettings, QualifiedName, is_label_value};
+use super::settings::{ARCH_LABEL, PodSettings, QualifiedName, is_label_value};
 use crate::fault::{Fault, Sign};
 use crate::spec::{Obstacle, Placement};
 
@@ -25,6 +25,8 @@ pub struct NodeAffinity {
     pub placement: Placement,
     label: String,
     gpu_resource: Option<String>,
+    gpu_count: u32,
+    arch: Option<Arch>,
 }
 
 impl NodeAffinity {
@@ -32,6 +34,8 @@ impl NodeAffinity {
         let resource = |need| gpu_resource(need, &placement.gpu_drivers, &settings.gpu_resources);
         Ok(Self {
             gpu_resource: needs.gpu.as_ref().map(resource).transpose()?,
+            gpu_count: needs.gpu_count(),
+            arch: needs.arch.or(settings.default_arch()),
             label: settings.node_label.as_ref().map_or(HOSTNAME_LABEL, |it| &it.0).to_owned(),
             placement,
         })
@@ -39,34 +43,45 @@ impl NodeAffinity {
 
     /// Adds to a pod's spec, whose first container is the steps'.
     pub fn apply(&self, pod: &mut Value) {
-        let Placement { excluded, low_priority, preferred, .. } = &self.placement;
-        let preferences = [self.term("NotIn", low_priority), self.term("In", preferred.as_slice())];
+        let Placement { excluded, low_priority, preferred, only, .. } = &self.placement;
+        let preferences =
+            [self.named("NotIn", low_priority), self.named("In", preferred.as_slice())];
         let preferences: Vec<_> = (preferences.into_iter().flatten())
-            .map(|term| json!({"weight": 100, "preference": term}))
+            .map(|it| json!({"weight": 100, "preference": {"matchExpressions": [it]}}))
             .collect();
-        if let Some(term) = self.term("NotIn", excluded) {
+        let of_arch = self
+            .arch
+            .map(|it| json!({"key": ARCH_LABEL, "operator": "In", "values": [it.as_str()]}));
+        let only =
+            only.as_ref().map(|it| json!({"key": self.label, "operator": "In", "values": [it]}));
+        let required: Vec<_> =
+            [self.named("NotIn", excluded), only, of_arch].into_iter().flatten().collect();
+        if !required.is_empty() {
             pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
-                json!({"nodeSelectorTerms": [term]});
+                json!({"nodeSelectorTerms": [{"matchExpressions": required}]});
         }
         if !preferences.is_empty() {
             pod["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] =
                 preferences.into();
         }
-        let Some(resource) = &self.gpu_resource else { return };
-        pod["containers"][0]["resources"]["limits"][resource] = "1".into();
-        // Nodes with GPUs are commonly tainted with the resource's name.
+        if let Some(resource) = &self.gpu_resource {
+            pod["containers"][0]["resources"]["limits"][resource] =
+                self.gpu_count.to_string().into();
+        }
+        // Nodes with GPUs are commonly tainted with the resource's name, and Arm ones with the label.
+        let taints = self.gpu_resource.as_deref().into_iter().chain(self.arch.map(|_| ARCH_LABEL));
         if let Some(tolerations) = pod["tolerations"].as_array_mut() {
-            tolerations
-                .push(json!({"key": resource, "operator": "Exists", "effect": "NoSchedule"}));
+            tolerations.extend(
+                taints.map(|key| json!({"key": key, "operator": "Exists", "effect": "NoSchedule"})),
+            );
         }
     }
 
     /// A name that no label can hold is no node's, and would get the Job refused.
-    fn term(&self, operator: &str, nodes: &[String]) -> Option<Value> {
+    fn named(&self, operator: &str, nodes: &[String]) -> Option<Value> {
         let values: Vec<_> = nodes.iter().filter(|node| is_label_value(node)).collect();
-        (!values.is_empty()).then(|| {
-            json!({"matchExpressions": [{"key": self.label, "operator": operator, "values": values}]})
-        })
+        (!values.is_empty())
+            .then(|| json!({"key": self.label, "operator": operator, "values": values}))
     }
 
     /// Whether a new Job would do better. A pod's affinity cannot be changed.
@@ -92,9 +107,14 @@ impl NodeAffinity {
             }
             (None, Some(resource)) => Obstacle {
                 reason: format!(
-                    "it needs {needs}, and no node has a free {resource}: all are in use, or its \
-                     device plugin is missing; {refusal}"
+                    "it needs {needs}, and no node has {} free {resource}: all are in use, or its \
+                     device plugin is missing; {refusal}",
+                    if self.gpu_count > 1 { self.gpu_count.to_string() } else { "a".to_owned() }
                 ),
+                is_need: true,
+            },
+            (None, None) if needs.arch.is_some() => Obstacle {
+                reason: format!("it needs {needs}, and no such node can take it; {refusal}"),
                 is_need: true,
             },
             (None, None) => refusal.to_owned().into(),
@@ -150,6 +170,18 @@ mod tests {
                 {"nodeSelectorTerms": [{"matchExpressions": [expression]}]}})
         );
         assert!(toml::from_str::<PodSettings>("node_label = 'a b'").is_err());
+    }
+
+    #[test]
+    fn a_workflows_architecture_wins_over_the_default_which_yields_to_a_selector() {
+        let arch = |arch, settings| {
+            let (needs, settings) = (Needs { arch, ..Needs::default() }, toml::from_str(settings));
+            NodeAffinity::new(Placement::default(), &needs, &settings.unwrap()).unwrap().arch
+        };
+        assert_eq!(arch(None, "default_arch = 'amd64'"), Some(Arch::Amd64));
+        assert_eq!(arch(Some(Arch::Arm64), "default_arch = 'amd64'"), Some(Arch::Arm64));
+        let selecting = "default_arch = 'amd64'\nnode_selector = {'kubernetes.io/arch' = 'arm64'}";
+        assert_eq!(arch(None, selecting), None);
     }
 
     #[test]

@@ -61,7 +61,7 @@ impl Cluster {
         if files.is_empty() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
             return Ok(None);
         }
-        let connection = connect(&files, choice.context.clone()).await?;
+        let connection = connect(&files, choice.context.as_deref())?;
         let namespace =
             choice.namespace.as_ref().unwrap_or(&connection.config.default_namespace).clone();
         Ok(Some(Self {
@@ -80,7 +80,7 @@ impl Cluster {
     async fn connection(&self, was_refused: bool) -> Connection {
         let mut connection = self.connection.lock().await;
         if (was_refused || read_all(&self.files) != connection.source)
-            && let Ok(fresh) = connect(&self.files, self.context.clone()).await
+            && let Ok(fresh) = connect(&self.files, self.context.as_deref())
         {
             *connection = fresh;
         }
@@ -89,6 +89,12 @@ impl Cluster {
 
     pub(super) async fn config(&self) -> Config {
         self.connection(false).await.config
+    }
+
+    /// The kubeconfig's `proxy-url`, as against a proxy of this process's environment.
+    pub(super) fn named_proxy(&self) -> Option<String> {
+        let file = kubeconfig::read(&self.files).ok()?;
+        kubeconfig::select(&file, self.context.as_deref()).ok()?.1.proxy_url
     }
 
     pub(super) async fn api<K>(&self) -> Api<K>
@@ -122,7 +128,7 @@ impl Cluster {
     {
         let failed = |cause| Err(ApiError { action: action.to_owned(), cause });
         for was_refused in [false, true] {
-            let client = self.connection(was_refused).await.client;
+            let Connection { client, config, .. } = self.connection(was_refused).await;
             return failed(match tokio::time::timeout(CALL_TIME_LIMIT, request(client)).await {
                 Ok(Ok(answer)) => return Ok(answer),
                 Ok(Err(kube::Error::Api(status))) if status.code == 401 => continue,
@@ -130,7 +136,7 @@ impl Cluster {
                     Cause::Status { code: status.code, message: status.message }
                 }
                 Ok(Err(error @ kube::Error::Auth(_))) => Cause::NoCredential(root_cause(&error)),
-                Ok(Err(error)) => Cause::Unreachable(root_cause(&error)),
+                Ok(Err(error)) => Cause::Unreachable(root_cause(&error) + &by_proxy(&config)),
                 Err(_) => Cause::NoAnswer,
             });
         }
@@ -144,6 +150,13 @@ impl Cluster {
     }
 }
 
+/// Without the login that its URL may hold.
+fn by_proxy(config: &Config) -> String {
+    let host =
+        config.proxy_url.as_ref().and_then(|url| url.authority()?.as_str().rsplit('@').next());
+    host.map(|host| format!(", through the proxy {host}")).unwrap_or_default()
+}
+
 /// What a JSON Web Token says of itself, unverified.
 fn claims(token: &str) -> Option<serde_json::Value> {
     serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
@@ -153,7 +166,7 @@ fn read_all(files: &[PathBuf]) -> Vec<Vec<u8>> {
     files.iter().map(|file| std::fs::read(file).unwrap_or_default()).collect()
 }
 
-async fn connect(files: &[PathBuf], context: Option<String>) -> Result<Connection, Fault> {
+fn connect(files: &[PathBuf], context: Option<&str>) -> Result<Connection, Fault> {
     let source = read_all(files);
     let names: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
     let origin = match files {
@@ -161,7 +174,7 @@ async fn connect(files: &[PathBuf], context: Option<String>) -> Result<Connectio
         _ => format!("the kubeconfig {}", names.join(":")),
     };
     let cannot_use = |why: String| Fault::infrastructure(format!("cannot use {origin}: {why}"));
-    let config = kubeconfig::load(files, context).await.map_err(|it| cannot_use(it.to_string()))?;
+    let config = kubeconfig::load(files, context).map_err(|it| cannot_use(it.to_string()))?;
     let client =
         Client::try_from(config.clone()).map_err(|error| cannot_use(root_cause(&error)))?;
     Ok(Connection { source, config, client })

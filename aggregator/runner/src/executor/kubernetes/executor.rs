@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use k8s_openapi::api::batch::v1::Job;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{LimitRange, Pod};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::api::{ListParams, Patch, PatchParams, PostParams};
 use kube::{Api, ResourceExt};
@@ -13,26 +13,34 @@ use serde_json::json;
 use super::affinity::NodeAffinity;
 use super::cluster::Cluster;
 use super::isolation_check::IsolationCheck;
+use super::job::Template;
 use super::network_policy::Egress;
 use super::pod::{PodSandbox, PodWatch};
 use super::probe::Probe;
+use super::quota::Line;
+use super::resources::PodResources;
 use super::settings::PodSettings;
-use super::start::Wait;
+use super::start::{NotStarted, Wait};
 use super::{job, removal};
 use crate::executor::container::{self, INSTANCE_LABEL, SANDBOX_LABEL};
 use crate::executor::interface::{Executor, Sandbox};
 use crate::executor::isolation::Isolation;
 use crate::executor::plan::SandboxPlan;
+use crate::executor::settings::SandboxSettings;
 use crate::fault::Fault;
-use crate::spec::{SandboxId, Size, Sizes};
+use crate::spec::{Progress, SandboxId, Size};
+
+const LIMIT_RANGE_ADVICE: &str = "the credential may not list limitranges, so the pod could not \
+    be fitted to them; run `nodewell kubeconfig create` again";
 
 pub struct KubernetesExecutor {
     cluster: Arc<Cluster>,
     instance: String,
     pod: PodSettings,
-    sizes: Sizes,
+    sandbox: SandboxSettings,
     egress: Egress,
     isolation: IsolationCheck,
+    line: Line,
 }
 
 impl KubernetesExecutor {
@@ -41,16 +49,17 @@ impl KubernetesExecutor {
         cluster: Cluster,
         instance: String,
         pod: PodSettings,
-        sizes: Sizes,
+        sandbox: SandboxSettings,
         egress: Egress,
     ) -> Self {
         Self {
             cluster: Arc::new(cluster),
             instance,
             pod,
-            sizes,
+            sandbox,
             egress,
             isolation: IsolationCheck::default(),
+            line: Line::default(),
         }
     }
 
@@ -61,36 +70,87 @@ impl KubernetesExecutor {
 
     fn probe(&self, default_image: Option<&str>) -> Probe {
         let image = self.egress.probe_image.as_deref().or(default_image).map(String::from);
-        Probe { cluster: self.cluster.clone(), settings: self.pod.clone(), image }
+        Probe { cluster: self.cluster.clone(), settings: self.usual_pod(), image }
     }
 
-    /// `None` if the Job has been overtaken by a change in the nodes' health.
+    fn usual_pod(&self) -> PodSettings {
+        self.pod.with(&self.sandbox.sizes.default_size())
+    }
+
+    fn template<'a>(
+        &'a self,
+        plan: &'a SandboxPlan<'a>,
+        ranges: &[LimitRange],
+    ) -> Result<Template<'a>, Fault> {
+        let size = plan.size_class(&self.sandbox.sizes)?;
+        let pod = self.pod.with(&size);
+        if !pod.is_within(&self.usual_pod()) {
+            plan.keep_from_strangers("leaves the usual runtime class or nodes")?;
+        }
+        let (steps, services) = (size.of_steps(&plan.job.resources), plan.job.services.len());
+        let resources = PodResources::new(steps, size.of_services(), services, ranges);
+        let memory_allowed = resources.steps.memory_limit();
+        plan.observer.progress(Progress::Sized(Size { memory_allowed, ..steps }));
+        let labels = container::labels(&self.instance, plan);
+        Ok(Template { plan, labels, size, pod, sandbox: &self.sandbox, resources })
+    }
+
+    async fn policy(&self, template: &Template<'_>) -> Result<NetworkPolicy, Fault> {
+        let (plan, name) = (template.plan, template.plan.id);
+        let (proxies, and_proxy) = match &self.sandbox.proxy {
+            Some(proxy) => (proxy.addresses().await, " but the proxy"),
+            None => (Vec::new(), ""),
+        };
+        let rules = format!("{}{and_proxy}", self.egress);
+        plan.log.note(match self.isolation() {
+            Isolation::Enforced => format!("NetworkPolicy {name}: {rules}"),
+            doubt => format!("NetworkPolicy {name} asks for {rules}. But {doubt}"),
+        });
+        self.egress.policy(name, &template.labels, &proxies)
+    }
+
+    async fn start(&self, template: &Template<'_>) -> Result<PodSandbox, Fault> {
+        let (plan, policy) = (template.plan, self.policy(template).await?);
+        let mut wait = Wait::begin(self.line.place());
+        loop {
+            wait.place.turn().await;
+            match self.start_job(template, &policy, &mut wait).await {
+                Ok(sandbox) => return Ok(sandbox),
+                Err(NotStarted::Fault(fault)) => return Err(fault),
+                Err(NotStarted::Outdated) => {
+                    plan.log.note(
+                        "the nodes that are fit for it have changed, so the Job is made again",
+                    );
+                    self.remove(plan.id).await?;
+                }
+                Err(NotStarted::NoRoom(full)) => {
+                    wait.place.refused();
+                    self.remove(plan.id).await?;
+                    wait.for_room(plan, full).await?;
+                }
+            }
+        }
+    }
+
     async fn start_job(
         &self,
-        plan: &SandboxPlan<'_>,
-        size: Size,
-        wait: &mut Wait,
-    ) -> Result<Option<PodSandbox>, Fault> {
-        let (cluster, name) = (&self.cluster, plan.id.as_str());
-        let labels = container::labels(&self.instance, plan);
-        let latest = || NodeAffinity::new(plan.observer.placement(), &plan.job.needs, &self.pod);
+        template: &Template<'_>,
+        policy: &NetworkPolicy,
+        wait: &mut Wait<'_>,
+    ) -> Result<PodSandbox, NotStarted> {
+        let (cluster, plan, name) = (&self.cluster, template.plan, template.plan.id.as_str());
+        let latest =
+            || NodeAffinity::new(plan.observer.placement(), &plan.job.needs, &template.pod);
         let affinity = latest()?;
-        let job = job::manifest(plan, &labels, &self.pod, size, &affinity)?;
-        let policy = self.egress.policy(plan.id, &labels)?;
-        let create = &PostParams::default();
+        let (job, create) = (&template.manifest(&affinity)?, &PostParams::default());
 
-        let (job, policy) = (&job, &policy);
         let apply = async |api: Api<NetworkPolicy>| api.create(create, policy).await;
         cluster.call("apply the NetworkPolicy", apply).await?;
-        plan.log.note(match self.isolation() {
-            Isolation::Enforced => format!("NetworkPolicy {name}: {}", self.egress),
-            doubt => format!("NetworkPolicy {name} asks for {}. But {doubt}", self.egress),
-        });
-        let watch = PodWatch::start(cluster.clone(), plan.id);
         let job = cluster
             .call("create the Job", async |api: Api<Job>| api.create(create, job).await)
             .await?;
         let job_uid = job.uid().unwrap_or_default();
+        let watch = PodWatch::start(cluster.clone(), &job_uid);
 
         // So that the policy goes with the Job even if this process never comes back.
         let patch = &Patch::Merge(json!({"metadata": {"ownerReferences": [job::as_owner(&job)]}}));
@@ -98,11 +158,10 @@ impl KubernetesExecutor {
             async |api: Api<NetworkPolicy>| api.patch(name, &PatchParams::default(), patch).await;
         cluster.call("tie the NetworkPolicy to the Job", adopt).await?;
 
-        let running = wait.until_running(cluster, plan, &job_uid, &watch, &affinity, &latest);
-        let Some(pod) = running.await? else { return Ok(None) };
+        let pod = wait.until_running(cluster, plan, &job_uid, &watch, &affinity, &latest).await?;
         let node = pod.spec.as_ref().and_then(|spec| spec.node_name.clone()).unwrap_or_default();
         plan.log.note(format_args!("running {} in Job {name} on node {node}", plan.image()?));
-        Ok(Some(PodSandbox {
+        Ok(PodSandbox {
             cluster: cluster.clone(),
             job: plan.id.clone(),
             name: pod.name_any(),
@@ -110,20 +169,21 @@ impl KubernetesExecutor {
             services: plan.job.services.clone(),
             watch,
             node,
-        }))
+        })
     }
 }
 
 #[async_trait]
 impl Executor for KubernetesExecutor {
     async fn open(&self, plan: &SandboxPlan<'_>) -> Result<Box<dyn Sandbox>, Fault> {
-        let (size, mut wait) = (plan.container_size(&self.sizes)?, Wait::begin());
-        loop {
-            if let Some(sandbox) = self.start_job(plan, size, &mut wait).await? {
-                return Ok(Box::new(sandbox));
+        let ranges = self.cluster.limit_ranges().await?;
+        let template = self.template(plan, ranges.as_deref().unwrap_or_default())?;
+        match self.start(&template).await {
+            Ok(sandbox) => Ok(Box::new(sandbox)),
+            Err(fault) if ranges.is_none() && fault.reason.contains(" usage per ") => {
+                Err(Fault::infrastructure(format!("{fault}; {LIMIT_RANGE_ADVICE}")))
             }
-            plan.log.note("the nodes that are fit for it have changed, so the Job is made again");
-            self.remove(plan.id).await?;
+            Err(fault) => Err(fault),
         }
     }
 
@@ -132,7 +192,9 @@ impl Executor for KubernetesExecutor {
     }
 
     async fn remove(&self, id: &SandboxId) -> Result<(), Fault> {
-        removal::remove(&self.cluster, id).await
+        let removed = removal::remove(&self.cluster, id).await;
+        self.line.release(id);
+        removed
     }
 
     async fn list(&self) -> Result<Vec<SandboxId>, Fault> {

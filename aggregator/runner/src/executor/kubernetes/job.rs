@@ -3,56 +3,105 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bytesize::ByteSize;
 use k8s_openapi::api::batch::v1::Job;
-use nodewell_workflow::Service;
+use nodewell_workflow::{Env, Service};
 use serde_json::{Value, json};
 
 use super::affinity::NodeAffinity;
+use super::resources::{self, PodResources};
 use super::settings::PodSettings;
 use crate::executor::container;
 use crate::executor::interface::SCRATCH;
 use crate::executor::plan::SandboxPlan;
+use crate::executor::settings::SandboxSettings;
 use crate::fault::Fault;
-use crate::spec::{SandboxId, Size};
+use crate::spec::{SandboxId, SizeClass};
 
 pub const STEPS_CONTAINER: &str = "steps";
 const SERVICE_PREFIX: &str = "service-";
+/// That an image is for another architecture shows only in its log.
+const LAST_WORDS: &str = "FallbackToLogsOnError";
 const SECONDS_KEPT_AFTER_END: u32 = 30;
 
-pub fn manifest(
-    plan: &SandboxPlan<'_>,
-    labels: &BTreeMap<String, String>,
-    settings: &PodSettings,
-    size: Size,
-    affinity: &NodeAffinity,
-) -> Result<Job, Fault> {
-    let mut annotations = container::descriptions(plan);
-    annotations.extend(container::owned([
-        ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
-        ("karpenter.sh/do-not-disrupt", "true"),
-    ]));
-    let steps = json!({
-        "name": STEPS_CONTAINER,
-        "image": plan.image()?,
-        "command": container::first_command(plan).into_iter().map(literal).collect::<Value>(),
-        "stdin": true,
-        "workingDir": "/",
-        "resources": resources(size, 250, ByteSize::mib(512)),
-        "securityContext": settings.container_security(),
-        "volumeMounts": [
-            {"name": "workspace", "mountPath": container::paths(plan).workspace()},
-            {"name": "scratch", "mountPath": format!("/{SCRATCH}")},
-        ],
-    });
-    let services = plan.job.services.iter().enumerate();
-    let mut pod = settings.pod_spec();
-    pod["initContainers"] = services.map(|(index, it)| sidecar(index, it, settings)).collect();
-    pod["containers"] = json!([steps]);
-    pod["volumes"] =
-        json!([{"name": "workspace", "emptyDir": {}}, {"name": "scratch", "emptyDir": {}}]);
-    affinity.apply(&mut pod);
-    around(plan.id, json!({"labels": labels, "annotations": annotations}), pod, plan.lifetime)
+/// What all the Jobs of one attempt have in common.
+pub struct Template<'a> {
+    pub plan: &'a SandboxPlan<'a>,
+    pub labels: BTreeMap<String, String>,
+    pub size: SizeClass,
+    /// With the size's on top.
+    pub pod: PodSettings,
+    pub sandbox: &'a SandboxSettings,
+    pub resources: PodResources,
+}
+
+impl Template<'_> {
+    pub fn manifest(&self, affinity: &NodeAffinity) -> Result<Job, Fault> {
+        let plan = self.plan;
+        let mut annotations = container::descriptions(plan);
+        annotations.extend(container::owned([
+            ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+            ("karpenter.sh/do-not-disrupt", "true"),
+        ]));
+        let mut volumes = vec![
+            json!({"name": "workspace", "emptyDir": {}}),
+            json!({"name": "scratch", "emptyDir": {}}),
+        ];
+        volumes.extend(plan.job.resources.shm().map(|size| {
+            json!({"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": resources::bytes(size)}})
+        }));
+        let services = plan.job.services.iter().enumerate();
+        let mut pod = self.pod.pod_spec();
+        pod["initContainers"] = services.map(|(index, it)| self.sidecar(index, it)).collect();
+        pod["containers"] = json!([self.steps()?]);
+        pod["volumes"] = volumes.into();
+        affinity.apply(&mut pod);
+        let metadata = json!({"labels": self.labels, "annotations": annotations});
+        around(plan.id, metadata, pod, plan.lifetime)
+    }
+
+    fn steps(&self) -> Result<Value, Fault> {
+        let plan = self.plan;
+        let mounts = [
+            json!({"name": "workspace", "mountPath": container::paths(plan).workspace()}),
+            json!({"name": "scratch", "mountPath": format!("/{SCRATCH}")}),
+        ];
+        Ok(json!({
+            "name": STEPS_CONTAINER,
+            "image": plan.image()?,
+            "command": container::first_command(plan).into_iter().map(literal).collect::<Value>(),
+            "env": self.variables(&Env::new()),
+            "stdin": true,
+            "workingDir": "/",
+            "resources": self.resources.steps.manifest(),
+            "securityContext": self.pod.steps_security(&self.size),
+            "volumeMounts": mounts.into_iter().chain(self.shm_mount()).collect::<Value>(),
+            "terminationMessagePolicy": LAST_WORDS,
+        }))
+    }
+
+    /// A native sidecar, so that the pod ends when the steps' container does.
+    fn sidecar(&self, index: usize, service: &Service) -> Value {
+        json!({
+            "name": format!("{SERVICE_PREFIX}{index}"),
+            "image": service.image,
+            "args": service.command.iter().map(|word| literal(word)).collect::<Value>(),
+            "restartPolicy": "Always",
+            "env": self.variables(&service.env),
+            "resources": self.resources.service.manifest(),
+            "securityContext": self.pod.container_security(),
+            "volumeMounts": self.shm_mount().into_iter().collect::<Value>(),
+            "terminationMessagePolicy": LAST_WORDS,
+        })
+    }
+
+    fn shm_mount(&self) -> Option<Value> {
+        self.plan.job.resources.shm().map(|_| json!({"name": "shm", "mountPath": "/dev/shm"}))
+    }
+
+    fn variables(&self, own: &Env) -> Value {
+        let variables = self.sandbox.variables(own).into_iter();
+        variables.map(|(name, value)| json!({"name": name, "value": literal(&value)})).collect()
+    }
 }
 
 /// The Job that runs a pod once. Both get the `metadata`.
@@ -81,20 +130,6 @@ pub fn as_owner(job: &Job) -> Value {
     json!({"apiVersion": "batch/v1", "kind": "Job", "name": job.metadata.name, "uid": job.metadata.uid})
 }
 
-/// A native sidecar, so that the pod ends when the steps' container does.
-fn sidecar(index: usize, service: &Service, settings: &PodSettings) -> Value {
-    let env =
-        service.env.iter().map(|(name, value)| json!({"name": name, "value": literal(value)}));
-    json!({
-        "name": format!("{SERVICE_PREFIX}{index}"),
-        "image": service.image,
-        "restartPolicy": "Always",
-        "env": env.collect::<Value>(),
-        "resources": resources(Size::default(), 50, ByteSize::mib(128)),
-        "securityContext": settings.container_security(),
-    })
-}
-
 /// The service that a container of the pod runs, if it is not the steps'.
 pub fn service_of<'a>(services: &'a [Service], container: &str) -> Option<&'a Service> {
     services.get(container.strip_prefix(SERVICE_PREFIX)?.parse::<usize>().ok()?)
@@ -103,27 +138,4 @@ pub fn service_of<'a>(services: &'a [Service], container: &str) -> Option<&'a Se
 /// Kubernetes expands `$(NAME)` in commands and variables, and reads `$$` as `$`.
 pub fn literal(text: &str) -> String {
     text.replace('$', "$$")
-}
-
-fn resources(size: Size, small_millicores: u32, small_memory: ByteSize) -> Value {
-    let cpu = size.cpu.map(|cpu| format!("{}m", cpu.0));
-    let mut resources = json!({
-        "requests": {
-            "cpu": cpu.clone().unwrap_or(format!("{small_millicores}m")),
-            "memory": quantity(size.memory.unwrap_or(small_memory)),
-            "ephemeral-storage": quantity(size.storage.unwrap_or(small_memory)),
-        },
-        "limits": {
-            "memory": quantity(size.memory_limit()),
-            "ephemeral-storage": quantity(size.storage_limit()),
-        },
-    });
-    if let Some(cpu) = cpu {
-        resources["limits"]["cpu"] = cpu.into();
-    }
-    resources
-}
-
-fn quantity(size: ByteSize) -> String {
-    format!("{}Ki", size.as_u64().div_ceil(1024))
 }

@@ -11,10 +11,15 @@ mod network_policy;
 mod pod;
 mod pod_state;
 mod probe;
+mod quantity;
+mod quota;
 mod removal;
+mod resources;
 mod rights;
 pub mod scoped;
 mod settings;
+#[cfg(test)]
+mod stand_in;
 mod start;
 
 pub use self::cluster::{Cluster, ClusterChoice};

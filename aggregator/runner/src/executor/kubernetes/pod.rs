@@ -19,26 +19,28 @@ use tokio_util::task::AbortOnDropHandle;
 use super::cluster::Cluster;
 use super::job::STEPS_CONTAINER;
 use super::{exec, pod_state};
-use crate::executor::container::{self, SANDBOX_LABEL};
+use crate::executor::container;
 use crate::executor::interface::{Input, Output, Sandbox, SandboxPaths, Stopped};
 use crate::fault::{Fault, Sign};
 use crate::spec::SandboxId;
 
+const JOB_UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
 const BROKEN: &str = "the connection to the pod broke, or its shell was killed";
 /// A stream ends a moment before the kubelet reports why.
 const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
 const PROBE_TIME_LIMIT: Duration = Duration::from_secs(12);
 
-/// The last seen state of a sandbox's pod. One that is gone keeps it, with a deletion time.
+/// The last seen state of a Job's pod. One that is gone keeps it, with a deletion time.
 pub struct PodWatch {
     latest: watch::Receiver<Option<Pod>>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl PodWatch {
-    pub fn start(cluster: Arc<Cluster>, id: &SandboxId) -> Self {
+    /// By the Job's uid, since an earlier Job of the same sandbox may have left a pod.
+    pub fn start(cluster: Arc<Cluster>, job_uid: &str) -> Self {
         let (sender, latest) = watch::channel(None);
-        let ours = watcher::Config::default().labels(&format!("{SANDBOX_LABEL}={id}"));
+        let ours = watcher::Config::default().labels(&format!("{JOB_UID_LABEL}={job_uid}"));
         let task = tokio::spawn(async move {
             loop {
                 follow(cluster.api().await, ours.clone(), &sender).await;
@@ -183,4 +185,33 @@ fn container_ended(exit_code: i32) -> Fault {
         container::ABANDONED => BROKEN.to_owned(),
         code => format!("the pod's container ended with exit code {code}"),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::executor::kubernetes::stand_in::{self, status};
+
+    #[tokio::test]
+    async fn a_node_behind_a_tunnel_is_lost_when_the_tunnel_cannot_dial_it() {
+        const K3S: &str = "Get \"https://10.0.0.5:10250/containerLogs/runs/p/steps\": proxy error \
+            from 127.0.0.1:6443 while dialing 10.0.0.5:10250, code 502: 502 Bad Gateway";
+        let (_folder, cluster) = stand_in::cluster(|request| match request.path.contains("/log") {
+            true => status(500, K3S),
+            false => (200, serde_json::json!({"metadata": {}})),
+        })
+        .await;
+        let (cluster, job) = (Arc::new(cluster), SandboxId::generate());
+        let sandbox = PodSandbox {
+            watch: PodWatch::start(cluster.clone(), "uid"),
+            cluster,
+            job,
+            name: "p".into(),
+            paths: SandboxPaths { root: "".into(), workspace_name: "w".into(), is_container: true },
+            services: Vec::new(),
+            node: "edge".into(),
+        };
+        let fault = sandbox.explain_silence().await.unwrap();
+        assert_eq!(fault.sign, Some(Sign::NodeLost), "{fault}");
+    }
 }

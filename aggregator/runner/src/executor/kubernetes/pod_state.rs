@@ -46,6 +46,12 @@ pub fn start(pod: &Pod, plan: &SandboxPlan<'_>) -> Result<Start, Fault> {
             ("ErrImageNeverPull" | "CreateContainerConfigError" | "RunContainerError", _) => {
                 return Err(container::start_fault(plan, message));
             }
+            ("CreateContainerError", None) if message.contains("cannot load seccomp profile") => {
+                return Err(Fault::infrastructure(format!(
+                    "the node lacks the seccomp profile for image builds; install it there, or \
+                     give the size a `node_selector`: {message}"
+                )));
+            }
             ("CreateContainerError", _) => match container::start_fault(plan, message) {
                 missing_sh if missing_sh.kind == FaultKind::Code => return Err(missing_sh),
                 transient => reason = Some(transient.reason),
@@ -101,6 +107,9 @@ pub fn end(pod: &Pod) -> Option<Fault> {
                 .map(|_| Fault::infrastructure(format!("the pod was evicted: {message}"))),
         };
     }
+    if let Some(fault) = containers(pod).find_map(foreign_image) {
+        return Some(fault);
+    }
     // With cgroup v2 the kernel kills the whole container, not only the process.
     ended
         .filter(|ended| {
@@ -108,6 +117,17 @@ pub fn end(pod: &Pod) -> Option<Fault> {
                 && pod.metadata.deletion_timestamp.is_none()
         })
         .map(|_| Fault::step_failed("the container ran out of memory").with(Sign::OutOfMemory))
+}
+
+/// An image with a single manifest is pulled whatever it is for, and its first process then dies.
+fn foreign_image(status: &ContainerStatus) -> Option<Fault> {
+    let states = [&status.state, &status.last_state].into_iter().flatten();
+    let mut last_words = states.filter_map(|state| state.terminated.as_ref()?.message.as_deref());
+    let is_foreign = |words: &str| {
+        words.starts_with("exec ") && words.to_lowercase().contains(container::FOREIGN_PROGRAM)
+    };
+    (last_words.any(is_foreign))
+        .then(|| container::foreign_image(&status.image, container::FOREIGN_PROGRAM))
 }
 
 /// Steps would wait for such a service until their timeout, with nothing to say why.

@@ -19,8 +19,10 @@ use tokio::time::{Instant, sleep, timeout};
 use super::cluster::Cluster;
 use super::job::{self, STEPS_CONTAINER};
 use super::pod::PodWatch;
+use super::quota::FullQuota;
+use super::resources::Resources;
 use super::settings::PodSettings;
-use super::{exec, pod_state, removal};
+use super::{exec, pod_state, removal, start};
 use crate::executor::container::{self, FIRST_SCRIPT, SANDBOX_LABEL};
 use crate::executor::interface::{Input, Output};
 use crate::executor::isolation::Isolation;
@@ -112,20 +114,21 @@ impl Probe {
         let labels =
             container::owned([(PROBE_LABEL, "network-policy"), (SANDBOX_LABEL, id.as_str())]);
         let mut spec = self.settings.pod_spec();
-        let small = json!({"cpu": "10m", "memory": "32Mi"});
+        let resources = Resources::of_probe(&cluster.limit_ranges().await?.unwrap_or_default());
         spec["containers"] = json!([{
             "name": STEPS_CONTAINER,
             "image": image,
             "command": ["sh", "-c", job::literal(FIRST_SCRIPT), id.as_str()],
             "stdin": true,
-            "resources": {"requests": small, "limits": {"cpu": "100m", "memory": small["memory"]}},
+            "resources": resources.manifest(),
             "securityContext": self.settings.container_security(),
         }]);
         let job = &job::around(id, json!({"labels": labels}), spec, LIFETIME)?;
-        let watch = PodWatch::start(cluster.clone(), id);
         let job = cluster
             .call("create a Job", async |api: Api<Job>| api.create(create, job).await)
             .await?;
+        let job_uid = job.uid().unwrap_or_default();
+        let watch = PodWatch::start(cluster.clone(), &job_uid);
 
         // Policies add up, so this one also opens a namespace that denies all by default.
         let selector = |id: &SandboxId| json!({"matchLabels": {SANDBOX_LABEL: id.as_str()}});
@@ -148,13 +151,16 @@ impl Probe {
             let address = pod.status.as_ref()?.pod_ip.clone()?;
             pod_state::is_running(pod).then(|| (pod.name_any(), address))
         };
-        let (name, address) =
-            timeout(START_TIMEOUT, watch.wait_for(running)).await.map_err(|_| {
+        let (name, address) = tokio::select! {
+            found = watch.wait_for(running) => found,
+            fault = self.refusal(&job_uid, &watch) => return Err(fault),
+            () = sleep(START_TIMEOUT) => {
                 let limit = START_TIMEOUT.as_secs();
-                Fault::infrastructure(format!(
+                return Err(Fault::infrastructure(format!(
                     "a pod of the image {image} did not start within {limit}s"
-                ))
-            })?;
+                )));
+            }
+        };
         let (input, output) =
             cluster.call("exec in a pod", async |api| exec::shell(api, &name).await).await?;
         let mut peer = Peer { address, input, output: BufReader::new(output) };
@@ -162,6 +168,22 @@ impl Probe {
             true => Ok(peer),
             false => {
                 Err(Fault::infrastructure(format!("the image {image} has no `nc`; {IMAGE_ADVICE}")))
+            }
+        }
+    }
+
+    /// Under a full quota, the other pod must not keep runs waiting for this one.
+    async fn refusal(&self, job_uid: &str, watch: &PodWatch) -> Fault {
+        loop {
+            sleep(start::REFUSAL_INTERVAL).await;
+            if watch.subscribe().borrow().is_some() {
+                return std::future::pending().await;
+            }
+            if let Ok(Some(words)) = start::refusal(&self.cluster, job_uid).await {
+                return FullQuota::in_refusal(&words).map_or_else(
+                    || start::refused(&words),
+                    |full| Fault::infrastructure(format!("it takes room for two pods: {}", full.0)),
+                );
             }
         }
     }

@@ -21,6 +21,8 @@ pub(super) const NEEDED: [Rule; 6] = [
     ("", "events", &["list"]),
     ("networking.k8s.io", "networkpolicies", &["create", "list", "patch", "delete"]),
 ];
+/// Without it, a pod may not fit the namespace's LimitRange. Most namespaces have none.
+pub(super) const USEFUL: [Rule; 1] = [("", "limitranges", &["list"])];
 /// Signs of a credential that is far wider than that, such as an admin's.
 const NEEDLESS: [Rule; 2] =
     [("", "secrets", &["get"]), ("rbac.authorization.k8s.io", "rolebindings", &["create"])];

@@ -4,23 +4,25 @@ use std::fmt::Debug;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::authentication::v1::{TokenRequest, TokenRequestSpec};
+use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Namespace, Pod, Secret, ServiceAccount};
 use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use kube::api::{Api, ListParams, Patch, PatchParams, PostParams};
 use kube::{Resource, ResourceExt};
-use nodewell_base::atomic_file::{self, Access};
+use nodewell_base::atomic_file::{self, Access, Draft};
 use nodewell_base::kubeconfig;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::cluster::Cluster;
+use super::cluster::{Cluster, ClusterChoice};
+use super::error::Cause;
 use super::rights;
 use crate::executor::container::SANDBOX_LABEL;
 use crate::fault::Fault;
@@ -28,6 +30,8 @@ use crate::fault::Fault;
 pub const DEFAULT_NAMESPACE: &str = "nodewell-runs";
 /// Of the service account, its Role and the binding.
 const NAME: &str = "nodewell-runner";
+/// How long a new RoleBinding may take to count.
+const BINDING_TIMEOUT: Duration = Duration::from_secs(10);
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
 /// Makes or adopts the admin's namespace, and writes the kubeconfig. Returns its token's expiry.
@@ -52,9 +56,9 @@ pub async fn create(admin: &Cluster, file: &Path, lifetime: Duration) -> Result<
         async |client| Api::<Namespace>::all(client).patch(namespace, &as_owner(), patch).await;
     admin.request("make the namespace", make).await?;
 
-    let rules = rights::NEEDED.map(|(group, resource, verbs)| {
-        json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})
-    });
+    let rules = (rights::NEEDED.into_iter().chain(rights::USEFUL))
+        .map(|(group, resource, verbs)| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}))
+        .collect::<Value>();
     let binding = json!({
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": NAME},
         "subjects": [{"kind": "ServiceAccount", "name": NAME, "namespace": namespace}],
@@ -76,6 +80,7 @@ pub async fn create(admin: &Cluster, file: &Path, lifetime: Duration) -> Result<
     let mut server = json!({
         "server": config.cluster_url.to_string().trim_end_matches('/'),
         "certificate-authority-data": authority,
+        "proxy-url": admin.named_proxy(),
         "tls-server-name": config.tls_server_name,
         "insecure-skip-tls-verify": config.accept_invalid_certs.then_some(true),
     });
@@ -175,18 +180,74 @@ async fn write_with_token(
     // The server may grant less than was asked for.
     let expiry = Timestamp::from_second(granted.expiration_timestamp.0.as_second());
     kubeconfig["users"][0]["user"] = json!({"token": granted.token});
-    replace(file, format!("{kubeconfig:#}\n").as_bytes())
-        .map_err(Fault::cannot(format!("write {}", file.display())))?;
+    let cannot_write = || Fault::cannot(format!("write {}", file.display()));
+    let target =
+        file.canonicalize().or_else(|_| std::path::absolute(file)).map_err(cannot_write())?;
+    let fresh = draft(&target, format!("{kubeconfig:#}\n").as_bytes()).map_err(cannot_write())?;
+    try_token(fresh.path()).await?;
+    atomic_file::commit(fresh, &target).map_err(cannot_write())?;
     expiry.map_err(Fault::cannot("read the token's expiry"))
 }
 
-/// Atomically, with mode 0600, and for the same owner: root refreshes what a service user reads.
-fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
-    let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
-    let mut fresh = atomic_file::draft(&file, Access::Owner)?;
+/// What takes an admin's credential need not take a service account's.
+async fn try_token(file: &Path) -> Result<(), Fault> {
+    let choice = ClusterChoice { kubeconfig: Some(file.to_owned()), ..ClusterChoice::default() };
+    let cluster = Cluster::find(&choice).await?.expect("the choice names a file");
+    let (one, deadline) = (&ListParams::default().limit(1), Instant::now() + BINDING_TIMEOUT);
+    loop {
+        let list = async |api: Api<Job>| api.list_metadata(one).await;
+        let Err(error) = cluster.call("list Jobs with the new token", list).await else {
+            return Ok(());
+        };
+        let words = match error.cause {
+            Cause::Status { code: 403, .. } if Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(200)).await;
+                continue;
+            }
+            Cause::Status { code: 403, message } => message,
+            Cause::Unauthorized(_) => "Unauthorized".to_owned(),
+            _ => return Err(error.into()),
+        };
+        return Err(Fault::infrastructure(format!(
+            "{} refuses the service account's token ({words}), so nothing was written. Rancher's \
+             proxy does that by default: enable its JWT authentication, or pass a --context that \
+             reaches the API server itself",
+            cluster.config().await.cluster_url
+        )));
+    }
+}
+
+/// With mode 0600, and for the same owner: root refreshes what a service user reads.
+fn draft(file: &Path, content: &[u8]) -> io::Result<Draft> {
+    let mut fresh = atomic_file::draft(file, Access::Owner)?;
     if let Ok(old) = file.metadata() {
         std::os::unix::fs::fchown(fresh.as_file(), Some(old.uid()), Some(old.gid()))?;
     }
     fresh.write_all(content)?;
-    atomic_file::commit(fresh, &file).map(drop)
+    Ok(fresh)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::executor::kubernetes::stand_in::{self, status};
+
+    #[tokio::test]
+    async fn a_token_that_a_proxy_refuses_is_not_written() {
+        let (folder, admin) = stand_in::cluster(|request| match request.body {
+            _ if !request.is_admins => status(401, "must authenticate"),
+            Value::Null => status(404, "not found"),
+            _ if request.path.contains("/token") => {
+                let granted =
+                    json!({"token": "new", "expirationTimestamp": "2099-01-01T00:00:00Z"});
+                (201, json!({"spec": {"audiences": []}, "status": granted}))
+            }
+            applied => (200, applied),
+        })
+        .await;
+        let file = folder.path().join("scoped");
+        let fault = create(&admin, &file, Duration::from_hours(1)).await.unwrap_err();
+        assert!(fault.reason.contains("refuses the service account's token"), "{fault}");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
 }

@@ -8,30 +8,91 @@ use kube::api::{Api, ListParams};
 
 use super::affinity::NodeAffinity;
 use super::cluster::Cluster;
+use super::error::ApiError;
 use super::pod::{PodWatch, explain_deletion};
 use super::pod_state::{self, Start};
+use super::quota::{FullQuota, Place};
 use crate::executor::plan::SandboxPlan;
 use crate::fault::{Fault, FaultKind};
 use crate::spec::{Obstacle, Progress};
 
-/// How often the Job is looked at while its pod is silent. The first look comes no sooner either,
-/// since a refusal in the first moments may only be a quota's write conflict.
+/// How often the Job is looked at while its pod is silent. Nor does a refusal count any sooner,
+/// since one in the first moments may pass by itself.
 const LOOK_INTERVAL: Duration = Duration::from_secs(4);
+/// The same while there is no pod. By then the Job's controller has tried twice.
+pub const REFUSAL_INTERVAL: Duration = Duration::from_millis(1200);
+const FIRST_QUOTA_PAUSE: Duration = Duration::from_millis(500);
+const MAX_QUOTA_PAUSE: Duration = Duration::from_secs(30);
 
 /// One attempt's wait, which may take in several Jobs.
-pub struct Wait {
+pub struct Wait<'a> {
+    pub place: Place<'a>,
     started: Instant,
     /// How long a pod that waits for a node is left alone. It doubles, since a new pod loses its
     /// place with the scheduler and with an autoscaler.
     grace: Duration,
+    quota_pause: Duration,
+    told: Option<Obstacle>,
 }
 
-impl Wait {
-    pub fn begin() -> Self {
-        Self { started: Instant::now(), grace: LOOK_INTERVAL }
+/// Why a Job has no running pod.
+pub enum NotStarted {
+    /// The nodes' health has changed, so a new Job would do better.
+    Outdated,
+    NoRoom(FullQuota),
+    Fault(Fault),
+}
+
+impl From<Fault> for NotStarted {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+/// A quota may also count Jobs and NetworkPolicies.
+impl From<ApiError> for NotStarted {
+    fn from(error: ApiError) -> Self {
+        FullQuota::in_refusal(&error.to_string())
+            .map_or_else(|| Self::Fault(error.into()), Self::NoRoom)
+    }
+}
+
+impl<'a> Wait<'a> {
+    pub fn begin(place: Place<'a>) -> Self {
+        let (grace, quota_pause) = (LOOK_INTERVAL, FIRST_QUOTA_PAUSE);
+        Self { place, started: Instant::now(), grace, quota_pause, told: None }
     }
 
-    /// `None` if `latest` now gives what makes the Job's own `affinity` out of date.
+    /// Returns when it is worth making the Job again. None is left waiting meanwhile, since its
+    /// controller would pause for up to a minute, and serve the newest first.
+    pub async fn for_room(&mut self, plan: &SandboxPlan<'_>, full: FullQuota) -> Result<(), Fault> {
+        if full.can_never_fit() {
+            return Err(Fault::infrastructure(format!(
+                "the pod asks for more than the namespace's whole quota; lower its size or \
+                 `resources`: {}",
+                full.0
+            )));
+        }
+        // A device's name has a domain. Runs that need none must not wait behind this one.
+        let is_need = plan.job.needs.gpu.is_some() && full.0.contains('/');
+        let reason = format!("the namespace's quota is full: {}", full.0);
+        let obstacle = Obstacle { reason, is_need };
+        plan.tell(&mut self.told, obstacle.clone());
+        self.quota_pause = (self.quota_pause * 2).min(MAX_QUOTA_PAUSE);
+        if self.place.is_behind_a_run() {
+            self.place.until_a_pod_goes(self.quota_pause).await;
+            self.started = Instant::now();
+            return Ok(());
+        }
+        let left = plan.start_timeout.saturating_sub(self.started.elapsed());
+        self.place.until_a_pod_goes(self.quota_pause.min(left)).await;
+        match self.started.elapsed() < plan.start_timeout {
+            true => Ok(()),
+            false => Err(obstacle.fault("the pod", plan.start_timeout)),
+        }
+    }
+
+    /// The Job is outdated if `latest` comes to differ from its own `affinity`.
     pub async fn until_running(
         &mut self,
         cluster: &Cluster,
@@ -40,11 +101,14 @@ impl Wait {
         watch: &PodWatch,
         affinity: &NodeAffinity,
         latest: &(dyn Fn() -> Result<NodeAffinity, Fault> + Sync),
-    ) -> Result<Option<Pod>, Fault> {
-        let (made, mut changes) = (Instant::now(), watch.subscribe());
-        let mut told: Option<Obstacle> = None;
+    ) -> Result<Pod, NotStarted> {
+        let (made, mut changes, mut has_pod) = (Instant::now(), watch.subscribe(), false);
         loop {
             let pod = changes.borrow_and_update().clone();
+            if pod.is_some() && !has_pod {
+                (has_pod, self.told) = (true, None);
+                self.place.admitted(plan.id);
+            }
             let time_left = plan.start_timeout.checked_sub(self.started.elapsed());
             if let Some(pod) = &pod {
                 let node = pod.spec.as_ref().and_then(|spec| spec.node_name.as_deref());
@@ -52,60 +116,88 @@ impl Wait {
                 let is_due = node.is_some() || made.elapsed() >= self.grace;
                 if is_due && time_left.is_some() && affinity.is_outdated(&latest, node) {
                     self.grace = self.grace.saturating_mul(2);
-                    return Ok(None);
+                    return Err(NotStarted::Outdated);
                 }
                 if let Some(node) = node {
                     plan.observer.progress(Progress::Assigned(node));
-                    told.take_if(|it| it.is_need);
+                    self.told.take_if(|it| it.is_need);
                 }
                 match pod_state::start(pod, plan)? {
                     _ if pod.metadata.deletion_timestamp.is_some() => {
-                        return Err(explain_deletion(cluster, plan.id).await);
+                        return Err(explain_deletion(cluster, plan.id).await.into());
                     }
-                    Start::Running => return Ok(Some(pod.clone())),
+                    Start::Running => return Ok(pod.clone()),
                     Start::Waiting(Some(refusal)) if node.is_none() => {
-                        plan.tell(&mut told, latest.explain(&plan.job.needs, &refusal));
+                        plan.tell(&mut self.told, latest.explain(&plan.job.needs, &refusal));
                     }
-                    Start::Waiting(Some(reason)) => plan.tell(&mut told, reason.into()),
+                    Start::Waiting(Some(reason)) => plan.tell(&mut self.told, reason.into()),
                     Start::Waiting(None) => {}
                 }
             }
             let Some(left) = time_left else {
                 let unknown = || "its image may still be on its way".to_owned().into();
-                return Err(told.unwrap_or_else(unknown).fault("the pod", plan.start_timeout));
+                let obstacle = self.told.take().unwrap_or_else(unknown);
+                return Err(obstacle.fault("the pod", plan.start_timeout).into());
             };
-            if tokio::time::timeout(left.min(LOOK_INTERVAL), changes.changed()).await.is_err() {
-                match look_at_job(cluster, plan, job_uid, pod.is_some()).await {
-                    Ok(Some(fault)) => return Err(fault),
-                    Ok(None) => {}
-                    Err(fault) if fault.kind == FaultKind::Credential => return Err(fault),
-                    // The API server may be back before the time is up.
-                    Err(fault) => plan.tell(&mut told, fault.reason.into()),
+            let interval = if has_pod { LOOK_INTERVAL } else { REFUSAL_INTERVAL };
+            if tokio::time::timeout(left.min(interval), changes.changed()).await.is_ok() {
+                continue;
+            }
+            match look_at_job(cluster, plan, job_uid, has_pod).await {
+                Ok(JobState::Waiting) => {}
+                Ok(JobState::Deleted) => {
+                    let reason = format!("the Job {} was deleted", plan.id);
+                    return Err(Fault::infrastructure(reason).into());
                 }
+                // A later try has worked.
+                Ok(JobState::Refused(_)) if changes.borrow().is_some() => {}
+                Ok(JobState::Refused(words)) => match FullQuota::in_refusal(&words) {
+                    Some(full) => return Err(NotStarted::NoRoom(full)),
+                    None if made.elapsed() < LOOK_INTERVAL => {}
+                    None => return Err(refused(&words).into()),
+                },
+                Err(fault) if fault.kind == FaultKind::Credential => return Err(fault.into()),
+                // The API server may be back before the time is up.
+                Err(fault) => plan.tell(&mut self.told, fault.reason.into()),
             }
         }
     }
 }
 
-/// A Job whose pod is refused gets no pod and no condition, only an event.
+enum JobState {
+    Waiting,
+    Deleted,
+    Refused(String),
+}
+
 async fn look_at_job(
     cluster: &Cluster,
     plan: &SandboxPlan<'_>,
     job_uid: &str,
     has_pod: bool,
-) -> Result<Option<Fault>, Fault> {
-    let name = plan.id.as_str();
-    if cluster.call("read the Job", async |api: Api<Job>| api.get_opt(name).await).await?.is_none()
-    {
-        return Ok(Some(Fault::infrastructure(format!("the Job {name} was deleted"))));
-    }
-    if has_pod {
-        return Ok(None);
-    }
+) -> Result<JobState, Fault> {
+    let read = async |api: Api<Job>| api.get_opt(plan.id.as_str()).await;
+    Ok(match cluster.call("read the Job", read).await? {
+        None => JobState::Deleted,
+        Some(_) if has_pod => JobState::Waiting,
+        Some(_) => refusal(cluster, job_uid).await?.map_or(JobState::Waiting, JobState::Refused),
+    })
+}
+
+/// A Job whose pod is refused gets no pod and no condition, only an event.
+pub async fn refusal(cluster: &Cluster, job_uid: &str) -> Result<Option<String>, Fault> {
     let refusals =
         &ListParams::default().fields(&format!("involvedObject.uid={job_uid},reason=FailedCreate"));
     let events =
         cluster.call("list events", async |api: Api<Event>| api.list(refusals).await).await?;
-    let refusal = events.into_iter().rev().find_map(|event| event.message);
-    Ok(refusal.map(|words| Fault::infrastructure(format!("the cluster refused the pod: {words}"))))
+    // A quota that is new, or that two pods write at once, has judged nothing.
+    let is_verdict = |words: &String| {
+        !words.contains("status unknown for quota")
+            && !words.contains("fulfilled on resourcequotas")
+    };
+    Ok(events.into_iter().rev().filter_map(|event| event.message).find(is_verdict))
+}
+
+pub fn refused(words: &str) -> Fault {
+    Fault::infrastructure(format!("the cluster refused the pod: {words}"))
 }

@@ -6,6 +6,7 @@ use std::process::Stdio;
 
 use async_trait::async_trait;
 use nodewell_base::remove_tree;
+use nodewell_workflow::Env;
 
 use super::adoption;
 use crate::blocking::blocking;
@@ -13,22 +14,24 @@ use crate::executor::interface::{
     Executor, Input, Output, SCRATCH, Sandbox, SandboxPaths, Stopped, WORKSPACE,
 };
 use crate::executor::plan::SandboxPlan;
+use crate::executor::settings::SandboxSettings;
 use crate::fault::Fault;
-use crate::spec::{SandboxId, Sizes};
+use crate::spec::SandboxId;
 
 /// Marks each process of a sandbox, so that it is found even by a later aggregator.
 const SANDBOX_VARIABLE: &str = "NODEWELL_SANDBOX";
+const ARCH: &str = if cfg!(target_arch = "powerpc64") { "ppc64le" } else { std::env::consts::ARCH };
 
 pub struct ShellExecutor {
     folder: PathBuf,
-    /// Only their names count here.
-    sizes: Sizes,
+    /// Of its sizes, only the names count here.
+    settings: SandboxSettings,
 }
 
 impl ShellExecutor {
     /// Each sandbox is a folder in `folder`. The program must call [`super::become_shell_if_asked`].
-    pub fn new(folder: PathBuf, sizes: Sizes) -> Self {
-        Self { folder, sizes }
+    pub fn new(folder: PathBuf, settings: SandboxSettings) -> Self {
+        Self { folder, settings }
     }
 }
 
@@ -38,7 +41,8 @@ impl Executor for ShellExecutor {
         if !plan.job.services.is_empty() {
             return Err(Fault::code("`services` need containers, and the shell executor has none"));
         }
-        plan.named_size(&self.sizes)?;
+        plan.size_class(&self.settings.sizes)?;
+        plan.check_arch("this host", ARCH)?;
         plan.wait_for_host().await?;
         let root = self.folder.join(plan.id.as_str());
         for name in [WORKSPACE, SCRATCH] {
@@ -50,7 +54,8 @@ impl Executor for ShellExecutor {
         let root = root.canonicalize().unwrap_or(root).to_string_lossy().into_owned();
         let paths =
             SandboxPaths { root, workspace_name: WORKSPACE.to_owned(), is_container: false };
-        Ok(Box::new(HostSandbox { id: plan.id.clone(), paths }))
+        let variables = self.settings.variables(&Env::new());
+        Ok(Box::new(HostSandbox { id: plan.id.clone(), paths, variables }))
     }
 
     async fn remove(&self, id: &SandboxId) -> Result<(), Fault> {
@@ -77,6 +82,7 @@ impl Executor for ShellExecutor {
 struct HostSandbox {
     id: SandboxId,
     paths: SandboxPaths,
+    variables: Env,
 }
 
 impl HostSandbox {
@@ -87,6 +93,7 @@ impl HostSandbox {
         let mut child = tokio::process::Command::from(adoption::shell_command())
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept)))
+            .envs(&self.variables)
             .env(SANDBOX_VARIABLE, self.id.as_str())
             .current_dir(&self.paths.root)
             .stdin(Stdio::piped())

@@ -1,0 +1,162 @@
+//! A ResourceQuota that is full, and the order in which attempts wait for it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::quantity;
+use crate::spec::SandboxId;
+
+/// Such as `exceeded quota: ci, requested: pods=1, used: pods=1, limited: pods=1`.
+#[derive(Debug)]
+pub struct FullQuota(pub String);
+
+impl FullQuota {
+    /// It leaves out the pod's name, which is new at each try.
+    pub fn in_refusal(words: &str) -> Option<Self> {
+        Some(Self(words[words.find("exceeded quota:")?..].to_owned()))
+    }
+
+    /// Whether the request is more than all of the quota. A quota of 0 is taken for a pause.
+    pub fn can_never_fit(&self) -> bool {
+        let limited = self.amounts("limited: ");
+        let is_over =
+            |(name, asked)| limited.get(name).is_some_and(|&all| all > 0.0 && asked > all);
+        self.amounts("requested: ").into_iter().any(is_over)
+    }
+
+    fn amounts(&self, label: &str) -> HashMap<&str, f64> {
+        let list = self.0.split(", ").find_map(|part| part.strip_prefix(label)).unwrap_or_default();
+        let pairs = list.split(',').filter_map(|pair| pair.split_once('='));
+        pairs.filter_map(|(name, amount)| Some((name, quantity::parse(amount)?))).collect()
+    }
+}
+
+/// The attempts that have a pod, and those that a quota has refused. When a pod goes, the one that
+/// has waited longest tries first. The others follow, since they may ask for less.
+#[derive(Default)]
+pub struct Line(watch::Sender<State>);
+
+/// An attempt gets its number from the cluster's first answer.
+#[derive(Default)]
+struct State {
+    last_number: u64,
+    holders: HashMap<SandboxId, u64>,
+    /// Each with whether a pod has gone since it last tried.
+    waiting: BTreeMap<u64, bool>,
+}
+
+pub struct Place<'a> {
+    line: &'a watch::Sender<State>,
+    number: Option<u64>,
+}
+
+impl Line {
+    pub fn place(&self) -> Place<'_> {
+        Place { line: &self.0, number: None }
+    }
+
+    pub fn release(&self, id: &SandboxId) {
+        self.0.send_if_modified(|state| {
+            let had_pod = state.holders.remove(id).is_some();
+            state.waiting.values_mut().for_each(|is_due| *is_due |= had_pod);
+            had_pod
+        });
+    }
+}
+
+impl Place<'_> {
+    /// Returns once no other attempt has the first try.
+    pub async fn turn(&self) {
+        let is_free = |state: &State| {
+            let first = state.waiting.first_key_value();
+            first.is_none_or(|(number, is_due)| !is_due || Some(*number) == self.number)
+        };
+        let _ = self.line.subscribe().wait_for(is_free).await;
+    }
+
+    pub fn admitted(&mut self, id: &SandboxId) {
+        self.update(|state, number| {
+            state.waiting.remove(&number);
+            state.holders.insert(id.clone(), number);
+        });
+    }
+
+    pub fn refused(&mut self) {
+        self.update(|state, number| {
+            state.waiting.insert(number, false);
+        });
+    }
+
+    /// Whether an attempt that came before it has a pod. That will end, so the wait has a limit.
+    pub fn is_behind_a_run(&self) -> bool {
+        self.line.borrow().holders.values().any(|&number| Some(number) < self.number)
+    }
+
+    /// Nothing tells when others' pods go, so it also returns after `limit`.
+    pub async fn until_a_pod_goes(&self, limit: Duration) {
+        let is_due =
+            |state: &State| self.number.is_some_and(|it| state.waiting.get(&it) != Some(&false));
+        let _ = tokio::time::timeout(limit, self.line.subscribe().wait_for(is_due)).await;
+    }
+
+    fn update(&mut self, change: impl FnOnce(&mut State, u64)) {
+        self.line.send_modify(|state| {
+            state.last_number += 1;
+            let number = *self.number.get_or_insert(state.last_number);
+            change(state, number);
+        });
+    }
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        if let Some(number) = self.number {
+            self.line.send_if_modified(|state| state.waiting.remove(&number).is_some());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_request_above_the_whole_quota_is_told_from_one_that_must_wait() {
+        let never_fits = |requested, limited| {
+            let words = format!(
+                "pods \"a\" is forbidden: exceeded quota: q, requested: limits.memory={requested},\
+                 pods=1, used: limits.memory=0,pods=1, limited: limits.memory={limited},pods=1"
+            );
+            FullQuota::in_refusal(&words).unwrap().can_never_fit()
+        };
+        assert!(never_fits("8Gi", "8G"));
+        assert!(!never_fits("8Gi", "8Gi") && !never_fits("8Gi", "0"));
+        assert!(FullQuota::in_refusal("failed quota: q: must specify limits.cpu").is_none());
+    }
+
+    #[test]
+    fn the_longest_waiter_tries_first_and_only_earlier_runs_excuse_a_wait() {
+        let (line, ids) = (Line::default(), [SandboxId::generate(), SandboxId::generate()]);
+        let [mut running, mut first, mut second, mut small] = [(); 4].map(|()| line.place());
+        let may_try = |place: &Place<'_>| place.turn().now_or_never().is_some();
+        running.admitted(&ids[0]);
+        first.refused();
+        second.refused();
+        assert!(first.is_behind_a_run() && may_try(&small));
+
+        line.release(&ids[0]);
+        assert_eq!([&first, &second, &small].map(may_try), [true, false, false]);
+        first.refused();
+        assert_eq!([&second, &small].map(may_try), [true, true]);
+        small.admitted(&ids[1]);
+        assert!(!first.is_behind_a_run());
+
+        line.release(&ids[1]);
+        drop(first);
+        assert_eq!([&second, &line.place()].map(may_try), [true, false]);
+    }
+}
