@@ -79,6 +79,10 @@ components:
         agent_version: { type: string }
         awaits_approval: { type: boolean, description: "It is away, and a new key asks for its name" }
         drain: &drain { type: [object, "null"], properties: { reason: { type: string }, since: *time } }
+        proof:
+          type: [object, "null"]
+          description: Null unless a group of it names one. While one is owed, it takes no run
+          properties: { owed: { type: [string, "null"], enum: [enrolment, repair, reinstall, null] }, passed_at: { type: [string, "null"], format: date-time }, seconds: { type: [number, "null"] } }
         groups: &names { type: array, items: { type: string } }
         labels: &labels { type: object, additionalProperties: { type: string } }
         policy:
@@ -430,6 +434,12 @@ paths:
       summary: Put a drained node back in service
       parameters: [*name]
       responses: { default: *error, "200": *standing }
+  /api/v1/nodes/{name}/proof:
+    get:
+      operationId: getProofLog
+      summary: Give the log of a node's last proof
+      parameters: [*name]
+      responses: { default: *error, "200": *text }
   /api/v1/groups:
     get:
       operationId: listGroups

@@ -43,6 +43,15 @@ impl Files {
         self.logs().join(format!("{run}.log"))
     }
 
+    /// It holds the log of each node's last proof.
+    pub fn proofs(&self) -> PathBuf {
+        self.results.join("proofs")
+    }
+
+    pub fn proof_log(&self, node: &str) -> PathBuf {
+        self.proofs().join(format!("{node}.log"))
+    }
+
     pub fn archives(&self) -> PathBuf {
         self.results.join("artifacts")
     }

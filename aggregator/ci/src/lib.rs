@@ -26,7 +26,9 @@ mod simulation;
 
 /// What `ci` is told of nodes.
 pub mod fitness {
-    pub use crate::model::fitness::{Disk, Fitness, Gpu, NodeFitness, Presence, Problem, Severity};
+    pub use crate::model::fitness::{
+        Disk, Fitness, Gpu, NodeFitness, Presence, Problem, ProofOrder, ProofResult, Severity,
+    };
     pub use crate::model::observation::{Nodes, Observation, Xids};
 }
 

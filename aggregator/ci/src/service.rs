@@ -24,6 +24,7 @@ use crate::tasks::attempt::Attempts;
 use crate::tasks::cleanup::{Disk, Retention, Sweeper};
 use crate::tasks::dispatcher::Dispatcher;
 use crate::tasks::outbox::Outbox;
+use crate::tasks::prover::Prover;
 use crate::tasks::supervisor::Supervisor;
 use crate::tasks::watcher::Watcher;
 use crate::tasks::{recovery, upkeep};
@@ -113,6 +114,14 @@ impl Service {
             checkouts: Checkouts::new(files.checkouts()),
             wakeups: wakeups.clone(),
         };
+        let prover = Prover {
+            attempts: attempts.clone(),
+            live: live.clone(),
+            alarms: alarms.clone(),
+            work: self.work.clone(),
+            draining: self.draining.clone(),
+            under_way: Arc::default(),
+        };
         let dispatcher = Dispatcher {
             attempts,
             repos: repos.clone(),
@@ -122,6 +131,7 @@ impl Service {
         self.work.spawn(dispatcher.run(liveness.register("dispatcher"), self.draining.clone()));
 
         let until_drained = Supervisor { repos: &repos, liveness, stop: self.draining.clone() };
+        until_drained.spawn("prover", prover);
         until_drained.spawn("watchers", Watcher::new(db.clone(), runs, queue, alarms.clone()));
         until_drained.spawn(
             "sweeper",

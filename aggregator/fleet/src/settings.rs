@@ -47,6 +47,21 @@ pub struct GroupSettings {
     pub(crate) expect: Option<PathBuf>,
     #[serde(default)]
     pub(crate) labels: Labels,
+    pub proof: Option<ProofSettings>,
+}
+
+/// The workflow that a node must pass.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProofSettings {
+    pub repo: String,
+    pub workflow: String,
+    #[serde(default = "a_week", deserialize_with = "time")]
+    pub every: Duration,
+}
+
+fn a_week() -> Duration {
+    Duration::from_hours(24 * 7)
 }
 
 /// `[fleet.kubernetes]` in the config file. Its presence switches publishing on.

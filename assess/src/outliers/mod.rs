@@ -13,7 +13,7 @@ pub use self::profile::Profile;
 use self::profile::{Heat, Version};
 
 /// Each exists only while it warns.
-pub const CHECKS: [&str; 8] = [
+pub const CHECKS: [&str; 9] = [
     "fleet.kernel",
     "fleet.driver",
     "fleet.firmware",
@@ -22,7 +22,9 @@ pub const CHECKS: [&str; 8] = [
     "fleet.gpus",
     "fleet.memory",
     "fleet.network",
+    SPEED,
 ];
+pub const SPEED: &str = "fleet.speed";
 
 /// With fewer, there is no telling which of them is the odd one.
 const MIN_PEERS: usize = 5;
@@ -30,6 +32,9 @@ const MAJORITY_PERCENT: usize = 80;
 const HOTTER_BY_CELSIUS: f64 = 15.0;
 const BUSIER_BY_PERCENT: f64 = 25.0;
 const WEARS_FASTER_BY: f64 = 3.0;
+const SLOWER_BY: f64 = 1.3;
+/// A shorter delay may be the aggregator's own.
+const SLOWER_BY_SECONDS: f64 = 2.0;
 /// Wear is counted in whole percent, so a little of it gives no rate.
 const MIN_PERCENT_USED: u32 = 5;
 /// How far an acknowledged number may grow.
@@ -44,7 +49,9 @@ pub fn find(profiles: &[Profile]) -> Vec<Vec<Check>> {
     };
     let (twins, of_a_model) =
         (alike_in(|it| it.hardware.as_ref()), alike_in(|it| it.model.as_ref()));
-    let unlike = twins.values().flat_map(|peers| [odd_versions(peers), hot(peers), worn(peers)]);
+    let unlike = twins
+        .values()
+        .flat_map(|peers| [odd_versions(peers), hot(peers), worn(peers), slow(peers)]);
     let short = of_a_model.values().map(|peers| shortfalls::find(peers));
     for (node, check) in unlike.chain(short).flatten() {
         found[node].push(check);
@@ -67,6 +74,7 @@ pub fn is_within(check: &Check, known: &Acknowledgement) -> bool {
         && check.evidence.get("version") == known.evidence.get("version")
         && !has_grown("temperature_celsius")
         && !has_grown("percent_a_year")
+        && !has_grown("seconds")
         && !["gpus", "total_bytes", "speed_mbps"].into_iter().any(has_shrunk)
 }
 
@@ -156,6 +164,29 @@ fn worn(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
                 let names = (drive.name.as_str(), drive.identity.as_str());
                 found.push((*node, warning("fleet.wear", names, summary, advice, evidence)));
             }
+        }
+    }
+    found
+}
+
+/// Only the times of one and the same workflow are compared.
+fn slow(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
+    let times = peers.iter().filter_map(|&(node, profile)| {
+        profile.proof.as_ref().map(|(workflow, seconds)| (workflow, (node, *seconds)))
+    });
+    let mut found = Vec::new();
+    for times in grouped(times).into_values().filter(|times| times.len() >= MIN_PEERS) {
+        let usual = median(times.iter().map(|(_, seconds)| *seconds));
+        let deviation = median(times.iter().map(|(_, seconds)| (seconds - usual).abs()));
+        let too_slow = (usual * SLOWER_BY).max(usual + SLOWER_BY_SECONDS.max(4.0 * deviation));
+        for (node, seconds) in times.into_iter().filter(|(_, seconds)| *seconds >= too_slow) {
+            let summary =
+                format!("its proof took {seconds:.0} s, where like nodes take {usual:.0} s");
+            let advice = "Compare the steps' times in `nodewell nodes proof`. Check its cooling, its power \
+                settings, and what else runs on it.";
+            let evidence =
+                [("seconds", seconds.round().into()), ("usual_seconds", usual.round().into())];
+            found.push((node, warning(SPEED, ("", ""), summary, advice, evidence)));
         }
     }
     found

@@ -23,6 +23,8 @@ pub struct Profile {
     /// Its bytes, and by how many its twins may differ.
     pub(super) memory: Option<(u64, u64)>,
     pub(super) ports: Vec<Port>,
+    /// Which workflow it last passed as its proof, and in how many seconds.
+    pub proof: Option<(String, f64)>,
     pub(super) versions: BTreeMap<Version, String>,
     /// By the kind of part.
     pub(super) heats: BTreeMap<&'static str, Heat>,
@@ -86,6 +88,7 @@ impl Profile {
             gpus: is_listed.then_some(gpus),
             memory: memory.map(|bytes| (bytes, memory_tolerance(facts, bytes))),
             ports: ports(facts),
+            proof: None,
             versions: versions(facts),
             heats,
             drives: drives(facts),

@@ -199,3 +199,25 @@ fn a_slower_link_or_card_stands_out_and_a_port_that_is_down_blames_no_other() {
     );
     assert_eq!(told(|facts| facts.net_links[1].speed_mbps = None), "");
 }
+
+#[test]
+fn a_node_is_slow_only_against_twins_that_ran_the_same_proof_and_agree() {
+    let slow = |times: [(&str, f64); 5]| {
+        let timed = |(workflow, seconds): (&str, f64)| Profile {
+            proof: Some((workflow.into(), seconds)),
+            ..profile(&usual())
+        };
+        find(&times.map(timed)).concat().into_iter().map(|check| check.summary).collect::<Vec<_>>()
+    };
+    let of_one = |times: [f64; 5]| slow(times.map(|seconds| ("a", seconds)));
+    assert_eq!(
+        of_one([90.0, 60.0, 61.0, 59.0, 60.0]),
+        ["its proof took 90 s, where like nodes take 60 s"]
+    );
+    for harmless in
+        [[70.0, 60.0, 61.0, 59.0, 60.0], [90.0, 60.0, 75.0, 45.0, 50.0], [2.0, 1.0, 1.0, 1.0, 1.0]]
+    {
+        assert_eq!(of_one(harmless), [""; 0]);
+    }
+    assert_eq!(slow([("b", 90.0), ("a", 60.0), ("a", 60.0), ("a", 60.0), ("a", 60.0)]), [""; 0]);
+}

@@ -12,6 +12,7 @@ mod handover;
 mod matrix;
 mod nodes;
 mod pipelines;
+mod proofs;
 mod restore;
 mod schedules;
 mod secrets;

@@ -64,6 +64,9 @@ fn every_page_fits_and_an_empty_one_names_its_command() {
     browser.press("Silence");
     look_at(&browser, "node-dialog");
     show("/nodes/build-01", "node-healthy", "Swap used");
+    show("/parts?faulty=true", "parts", "store-02");
+    let serial = scene.node(FAILING)["hardware"]["disks"][0]["serial"].take();
+    show(&format!("/parts?serial={}", serial.as_str().unwrap()), "part", "Last reading");
     show("/nodes/store-06", "node-lost", "This node is lost");
     show("/runs", "runs", "<b>bold</b>");
     show("/runs?status=failure&ref=fix/tile-seams", "runs-filtered", "exit code 101");

@@ -9,6 +9,8 @@ use nodewell_tests::{Daemon, finish, wait_for, wait_until};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::small_disk::SmallDisk;
+
 const RULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../packaging/prometheus");
 const DASHBOARD: &str = include_str!("../../../packaging/grafana/nodewell.json");
 
@@ -85,7 +87,7 @@ fn alertmanager_fires_and_resolves_with_the_fleet() {
 }
 
 /// It has one of each thing that the dashboard shows, and a drive that fails.
-fn whole_host() -> Host {
+fn whole_host() -> (SmallDisk, Host) {
     let host = Host::new("gpu-1").with_nvme();
     let tree = &host.tree;
     host.set_nvme_read_only(true);
@@ -100,15 +102,21 @@ fn whole_host() -> Host {
         ["some", "full"].map(|it| format!("{it} avg10=0.10 avg60=0.10 avg300=0.10 total=9"));
     let stalls = stalls.join("\n");
     tree.fill("proc/pressure", &["cpu", "memory", "io"].map(|name| (name, stalls.as_str())));
-    tree.write("proc/1/mountinfo", "22 1 259:1 / / rw - ext4 /dev/nvme0n1p1 rw\n");
-    host
+    let disk = SmallDisk::mount(&tree.path("tmp"), 64);
+    let mounts = fs::read_to_string("/proc/self/mountinfo").unwrap();
+    let root = tree.root().to_str().unwrap();
+    tree.write(
+        "proc/1/mountinfo",
+        mounts.lines().find(|it| it.contains(root)).unwrap().replace(root, ""),
+    );
+    (disk, host)
 }
 
 #[test]
 fn prometheus_scrapes_the_readings_and_answers_each_query_of_the_dashboard() {
     const ADDRESS: &str = "127.0.0.1:9090";
     let aggregator = Aggregator::with_config("[[group]]\nname = 'gpu'\nnodes = ['gpu-*']");
-    let host = whole_host();
+    let (_disk, host) = &whole_host();
     let _agent = host.start_agent(&aggregator);
     aggregator.wait_for_node("gpu-1", "grade", "fail");
 

@@ -211,3 +211,46 @@ fn a_run_whose_node_is_killed_passes_on_another_and_its_pull_lands() {
     site.server.entry_ends_as("7", "landed");
     assert_eq!(site.rig.repo.git(&["show", "main:feature"]), "new");
 }
+
+#[test]
+fn a_drive_fails_its_node_is_drained_and_with_a_new_drive_it_proves_itself_and_takes_runs_again() {
+    let (site, [_, sick, _]) = Site::start("", &["--jobs=3"]);
+    let Site { server, hosts, rig, .. } = &site;
+    hosts[&sick].fit_nvme("OLD1");
+    server.wait_for_events(&sick, "part", 2, "serial");
+    let slow = push_to(&site, &sick, || site.push("steps: [{run: 'echo started; sleep 8'}]"));
+    server.wait_for_output(&slow, "started");
+    hosts[&sick].set_nvme_read_only(true);
+    let advice = server.wait_for_node(&sick, "grade", "fail")["problems"][0]["advice"].to_string();
+    assert!(advice.contains("Its serial is OLD1."), "{advice}");
+    server
+        .cli(&["nodes", "drain", &sick, "--reason=new drive"])
+        .exits(0)
+        .says("its runs have ended");
+    assert_eq!(server.run(&slow)["status"], "success");
+
+    rig.repo
+        .workflow("ci", PASSES)
+        .workflow("proof", include_str!("../../../packaging/proof.yml"))
+        .commit();
+    rig.set_config(&format!("[[group]]\nname = 'a'\nnodes = ['{sick}']\nproof = {{repo = 'acme/app', workflow = 'proof'}}"));
+    server.daemon.signal(nix::sys::signal::SIGHUP);
+    hosts[&sick].fit_nvme("NEW2");
+    wait_until("the reload", || server.wait_for_node(&sick, "grade", "pass")["proof"].is_object());
+    assert_eq!(attempts_on(&sick, &site.run_many(6, PASSES)), 0);
+
+    server.cli(&["nodes", "undrain", &sick]).exits(0).says("it has yet to pass its proof");
+    nodewell_tests::wait_within(std::time::Duration::from_mins(5), "the proof", || {
+        let node = server.node(&sick);
+        assert_eq!(node["problems"], json!([]));
+        node["proof"]["owed"].is_null().then_some(())
+    });
+    println!("{}", server.cli(&["nodes", "proof", &sick]).says("disk took").stdout);
+    wait_until("a run on the mended node", || attempts_on(&sick, &site.run_many(3, PASSES)) > 0);
+    server
+        .cli(&["parts", "show", "OLD1"])
+        .exits(0)
+        .says(&format!("of {sick}: removed, fail"))
+        .says("read-only");
+    server.cli(&["parts", "show", "NEW2"]).exits(0).says("fitted, pass");
+}

@@ -250,6 +250,17 @@ impl CiBridge {
         Ok(self.handles.nodes.release(node).await?.into())
     }
 
+    pub async fn proof_log(&self, node: &str) -> ApiResult<Vec<u8>> {
+        let unasked =
+            || ApiError::not_found(format!("no [[group]] asks a proof of a node {node:?}"));
+        match tokio::fs::read(self.handles.nodes.proof_log(node).ok_or_else(unasked)?).await {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                Err(ApiError::not_found(format!("{node} has not begun its proof")))
+            }
+            read => read.map_err(ApiError::internal),
+        }
+    }
+
     /// The ids of the runs that are there now.
     pub fn runs_on(&self, node: &str) -> Vec<String> {
         self.handles.nodes.runs_on(node).iter().map(ToString::to_string).collect()

@@ -50,6 +50,20 @@ pub fn check_trust(Flags { runs, .. }: &Flags, tables: &Tables) -> anyhow::Resul
     Ok(())
 }
 
+/// A node would wait for ever for a proof that nothing can run.
+pub fn check_proofs(tables: &Tables, runs: Option<&nodewell_ci::Settings>) -> anyhow::Result<()> {
+    for proof in tables.fleet.groups.iter().filter_map(|group| group.proof.as_ref()) {
+        let is_watched =
+            runs.is_some_and(|it| it.repos.iter().any(|repo| *repo.name == proof.repo));
+        ensure!(
+            is_watched,
+            "the `proof` of a [[group]] is in {:?}, which is not the name of a watched repository",
+            proof.repo
+        );
+    }
+    Ok(())
+}
+
 fn set<'a>(keys: impl IntoIterator<Item = (&'a str, bool)>) -> Vec<&'a str> {
     keys.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| key).collect()
 }

@@ -3,12 +3,14 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use nodewell_agent::monitor::{Monitor, MonitorArgs, Sample};
 use nodewell_ci::fitness::{
-    Disk, Fitness, Gpu, NodeFitness, Nodes, Observation, Presence, Problem, Severity, Xids,
+    Disk, Fitness, Gpu, NodeFitness, Nodes, Observation, Presence, Problem, ProofOrder,
+    ProofResult, Severity, Xids,
 };
 use nodewell_ci::{NodeState, Usage, Workload};
-use nodewell_fleet::{Fleet, Hardware, State};
+use nodewell_fleet::{Fleet, Hardware, ProofOutcome, ProofRecord, ProofSettings, State};
 use nodewell_proto::{Check, DeviceClass, Facts, Family, Fault, Grade, Pressure, Resource};
 use nodewell_workflow::DiskKind;
 use tokio::runtime::Handle;
@@ -19,7 +21,7 @@ const FRESH_FOR: Duration = Duration::from_millis(100);
 
 pub struct FleetNodes {
     fleet: Fleet,
-    /// With the fleet's count of drains, since no run may slip in after one.
+    /// With the fleet's count of drains and proofs, since no run may slip in after one.
     latest: Mutex<Option<(Instant, u64, Arc<Fitness>)>>,
 }
 
@@ -32,10 +34,10 @@ impl FleetNodes {
 impl Nodes for FleetNodes {
     fn fitness(&self) -> Arc<Fitness> {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        let drains = self.fleet.counters().drain_changes;
+        let changes = self.fleet.counters().standing_changes;
         if let Some((at, known, fitness)) = &*latest
             && at.elapsed() < FRESH_FOR
-            && *known == drains
+            && *known == changes
         {
             return fitness.clone();
         }
@@ -47,12 +49,13 @@ impl Nodes for FleetNodes {
             let fitness = NodeFitness {
                 awaits_approval: node.awaits_approval,
                 drain: node.drain.map(|drain| drain.reason.clone()),
+                proof: node.proof.map(|(asked, record)| proof_order(asked, record, &node.problems)),
                 ..node_fitness(node.state, node.hardware, &node.problems)
             };
             (node.name.to_owned(), fitness)
         });
         let fitness = Arc::new(Fitness { nodes: nodes.into_iter().collect(), own_host });
-        latest.insert((Instant::now(), drains, fitness)).2.clone()
+        latest.insert((Instant::now(), changes, fitness)).2.clone()
     }
 
     fn observe(&self, node: &str, sandbox: &str) -> Option<Observation> {
@@ -95,6 +98,26 @@ impl Nodes for FleetNodes {
 
     fn note(&self, node: &str, text: &str) {
         self.fleet.note(node, text);
+    }
+
+    fn record_proof(&self, node: &str, began: Timestamp, result: ProofResult) {
+        let outcome = match result {
+            ProofResult::Passed { workflow, seconds } => ProofOutcome::Passed { workflow, seconds },
+            ProofResult::Failed(reason) => ProofOutcome::Failed(reason),
+            ProofResult::NotRun(reason) => ProofOutcome::NotRun(reason),
+        };
+        self.fleet.record_proof(node, began, outcome);
+    }
+}
+
+fn proof_order(asked: &ProofSettings, record: &ProofRecord, problems: &[&Check]) -> ProofOrder {
+    ProofOrder {
+        repo: asked.repo.clone(),
+        workflow: asked.workflow.clone(),
+        is_owed: record.owed.is_some(),
+        due_at: record.due_at(asked.every, problems),
+        passed_at: record.passed_at,
+        set_back_at: record.setbacks.map(|(_, last)| last),
     }
 }
 

@@ -55,6 +55,7 @@ async fn run(
     let claim = StateDir::claim(flags.state_dir.prepare()?, "`nodewell serve`")?;
     let state_dir = claim.path();
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
+    conflicts::check_proofs(&tables, run_settings.as_ref())?;
     let server = Server::bind(state_dir, &flags.http).await?;
     let alarms = Alarms::default();
     let fleet =
@@ -133,6 +134,7 @@ async fn reload(
     conflicts::check(&flags, &tables)?;
     at_start.check_unchanged(&flags)?;
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
+    conflicts::check_proofs(&tables, run_settings.as_ref())?;
     fleet.reload(&tables)?;
     runs.reload(run_settings);
     Ok(flags)

@@ -1,6 +1,6 @@
 //! The attempts that this process has under way, and the slots that they hold.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use nodewell_runner::spec::{Interrupt, SandboxId};
@@ -42,6 +42,8 @@ enum Slot {
     Parked,
     /// Its pod has the hardware now.
     Wanted,
+    /// It is a node's proof, which takes no run's slot.
+    Unneeded,
 }
 
 impl LiveAttempts {
@@ -85,6 +87,10 @@ impl LiveAttempts {
         self.entries().values().filter(is_there).map(|entry| entry.run.clone()).collect()
     }
 
+    pub fn nodes(&self) -> HashSet<String> {
+        self.entries().values().filter_map(|entry| entry.node.clone()).collect()
+    }
+
     pub fn count(&self) -> usize {
         self.entries().len()
     }
@@ -125,6 +131,10 @@ impl LiveAttempt {
         if let Some(entry) = self.all.entries().get_mut(&self.sandbox) {
             entry.node = Some(node.to_owned());
         }
+    }
+
+    pub fn need_no_slot(&self) {
+        self.slot.send_replace(Slot::Unneeded);
     }
 
     pub fn park(&self) {

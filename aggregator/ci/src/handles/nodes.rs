@@ -57,6 +57,12 @@ impl NodeRegistry {
         runs
     }
 
+    /// `None` unless a proof is asked of a node of that name. The file is there once one has begun.
+    pub fn proof_log(&self, node: &str) -> Option<std::path::PathBuf> {
+        self.fleet.fitness().nodes.get(node)?.proof.as_ref()?;
+        Some(self.repos.files.proof_log(node))
+    }
+
     /// Keeps new runs off the node. Those that are there go on.
     pub async fn quarantine(
         &self,

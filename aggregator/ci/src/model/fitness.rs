@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use nodewell_workflow::{Arch, DiskKind};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,7 @@ pub struct NodeFitness {
     pub awaits_approval: bool,
     /// Why the operator has taken it out of service.
     pub drain: Option<String>,
+    pub proof: Option<ProofOrder>,
     pub problems: Vec<Problem>,
     /// An older agent does not say.
     pub arch: Option<Arch>,
@@ -48,6 +50,30 @@ pub enum Presence {
     Online,
     Lost,
     Left,
+}
+
+/// The workflow that a node must pass, and how it stands with that.
+#[derive(Clone, Debug, Default)]
+pub struct ProofOrder {
+    pub repo: String,
+    pub workflow: String,
+    /// It takes no work until it has passed.
+    pub is_owed: bool,
+    pub due_at: Timestamp,
+    pub passed_at: Option<Timestamp>,
+    /// When its last try ended, unless that passed.
+    pub set_back_at: Option<Timestamp>,
+}
+
+/// How one try of a proof ended.
+pub enum ProofResult {
+    /// `workflow` tells one version of it from another. It has no time if a run shared the node.
+    Passed {
+        workflow: String,
+        seconds: Option<f64>,
+    },
+    Failed(String),
+    NotRun(String),
 }
 
 /// A check that warns or fails.

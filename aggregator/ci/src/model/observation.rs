@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::fitness::Fitness;
+use super::fitness::{Fitness, ProofResult};
 use super::report::{NodeState, Workload};
 
 pub trait Nodes: Send + Sync {
@@ -17,6 +17,9 @@ pub trait Nodes: Send + Sync {
 
     /// Adds a line to the node's history.
     fn note(&self, node: &str, text: &str);
+
+    /// The next [`Self::fitness`] shows what follows from it.
+    fn record_proof(&self, node: &str, began: Timestamp, result: ProofResult);
 }
 
 #[derive(Clone, Debug, Default)]

@@ -4,6 +4,7 @@ pub mod attempt;
 pub mod cleanup;
 pub mod dispatcher;
 pub mod outbox;
+pub mod prover;
 pub mod recovery;
 pub mod supervisor;
 pub mod upkeep;

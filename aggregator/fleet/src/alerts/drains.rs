@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::model::event::Event;
 use crate::model::input::{now, required_reason};
 use crate::model::node::Drain;
+use crate::model::proof::ProofCause;
 use crate::model::silence::{CheckFilter, Silence};
 use crate::settings::MAX_TIME;
 use crate::state::handle::Fleet;
@@ -22,7 +23,7 @@ impl Fleet {
             let drain = &mut registry.edit_node(name)?.record.drain;
             let since = drain.as_ref().map_or_else(now, |drain| drain.since);
             *drain = Some(Drain { reason: reason.clone(), since });
-            registry.counters.drain_changes += 1;
+            registry.counters.standing_changes += 1;
             registry.record(Event::note(name, &format!("drained: {reason}")));
             let silences = &mut registry.edit_ledger().silences;
             silences.retain(|silence| !silence.is_drain_of(name));
@@ -46,8 +47,9 @@ impl Fleet {
             if registry.edit_node(name)?.record.drain.take().is_none() {
                 return Err(Error::Conflict(format!("{name} is not drained")));
             }
-            registry.counters.drain_changes += 1;
+            registry.counters.standing_changes += 1;
             registry.record(Event::note(name, "undrained"));
+            registry.demand_proof(name, ProofCause::Repair);
             registry.end_silences(|silence| silence.is_drain_of(name));
             Ok(())
         })

@@ -10,5 +10,5 @@ pub mod webhook;
 
 /// The checks that the aggregator makes itself. Each exists only while it alarms.
 fn fleet_checks() -> impl Iterator<Item = &'static str> + Clone {
-    nodewell_assess::outliers::CHECKS.into_iter()
+    nodewell_assess::outliers::CHECKS.into_iter().chain([crate::model::proof::PROOF_CHECK])
 }

@@ -16,6 +16,7 @@ use crate::model::event::Event;
 use crate::model::input::now;
 use crate::model::node::{Claim, locked_out};
 use crate::model::presence::{Presence, State};
+use crate::model::proof::ProofCause;
 use crate::model::token::Token;
 use crate::state::handle::Fleet;
 use crate::state::registry::Registry;
@@ -81,6 +82,7 @@ impl Fleet {
                 let message = format!("{name} is online with its old key; stop or remove it first");
                 return Err(Error::Conflict(message));
             }
+            registry.demand_proof(name, ProofCause::Reinstall);
             registry.give_name(name, claim, "approved")
         })
         .await
@@ -130,6 +132,7 @@ impl Registry {
                 return Err(Error::Conflict(format!("the fleet has its most nodes, {MAX_NODES}")));
             }
             self.add_node(name);
+            self.demand_proof(name, ProofCause::Enrolment);
             return self.give_name(name, claim, "enrolled");
         };
         let is_known_key = node.record.key.as_ref() == Some(&claim.key);

@@ -54,7 +54,7 @@ pub fn load(all: &[GroupSettings]) -> Result<Vec<Group>> {
 }
 
 fn group(settings: &GroupSettings) -> Result<Group> {
-    let GroupSettings { name, nodes, policy, expect, labels } = settings;
+    let GroupSettings { name, nodes, policy, expect, labels, proof } = settings;
     check_node_name(name).map_err(|rule| invalid(settings, rule.replace("a node's", "its")))?;
     if nodes.is_empty() {
         return Err(invalid(settings, "`nodes` is empty; write [\"*\"] for every node"));
@@ -90,6 +90,7 @@ fn group(settings: &GroupSettings) -> Result<Group> {
         nodes: nodes.collect::<Result<_>>()?,
         policy: policy.as_deref().map(read_policy).transpose()?,
         expect: expect.as_deref().map(read_expect).transpose()?,
+        proof: proof.clone().map(Arc::new),
         labels: labels.clone(),
     })
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use self::load::load;
 use crate::model::group::{Group, Labels, Membership, PolicyState};
 use crate::model::node::Command;
+use crate::model::proof::ProofRecord;
 use crate::state::handle::Fleet;
 use crate::state::registry::Registry;
 
@@ -67,7 +68,7 @@ fn summary(group: &Group) -> GroupSummary {
 impl Registry {
     /// Sends new files to each agent that is connected. The others get them with their welcome.
     pub fn set_groups(&mut self, groups: Vec<Group>) {
-        let mut changed = Vec::new();
+        let (mut changed, mut unasked) = (Vec::new(), Vec::new());
         for (name, node) in &mut self.nodes {
             let old = std::mem::replace(&mut node.membership, Membership::of(name, &groups));
             if let Some(link) =
@@ -76,8 +77,14 @@ impl Registry {
                 link.send(Command::SendGroupFiles);
                 changed.push(name.clone());
             }
+            if node.membership.proof.is_none() && node.record.proof != ProofRecord::default() {
+                unasked.push(name.clone());
+            }
         }
         self.groups = groups;
+        for name in unasked {
+            self.edit_proof(&name, "no group asks for it", |proof| *proof = ProofRecord::default());
+        }
         changed.iter().for_each(|name| self.name_if_too_old(name));
     }
 }

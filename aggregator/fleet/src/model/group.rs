@@ -7,6 +7,8 @@ use nodewell_base::glob::Glob;
 use nodewell_proto::{GroupFile, GroupFiles, PolicyStatus};
 use serde::{Deserialize, Serialize};
 
+use crate::settings::ProofSettings;
+
 pub type Labels = BTreeMap<String, String>;
 
 /// A `[[group]]`, with its files read.
@@ -15,6 +17,7 @@ pub struct Group {
     pub nodes: Vec<Glob>,
     pub policy: Option<Arc<GroupFile>>,
     pub expect: Option<Arc<GroupFile>>,
+    pub proof: Option<Arc<ProofSettings>>,
     pub labels: Labels,
 }
 
@@ -25,6 +28,7 @@ pub struct Membership {
     pub labels: Labels,
     pub policy: Option<Arc<GroupFile>>,
     pub expect: Option<Arc<GroupFile>>,
+    pub proof: Option<Arc<ProofSettings>>,
 }
 
 /// What a node's checks are graded by, as its agent last said.
@@ -70,6 +74,7 @@ impl Membership {
             found.groups.push(group.name.clone());
             found.policy = found.policy.or_else(|| group.policy.clone());
             found.expect = found.expect.or_else(|| group.expect.clone());
+            found.proof = found.proof.or_else(|| group.proof.clone());
             for (name, value) in &group.labels {
                 found.labels.entry(name.clone()).or_insert_with(|| value.clone());
             }

@@ -9,6 +9,7 @@ pub mod node;
 pub mod part;
 pub mod pattern;
 pub mod presence;
+pub mod proof;
 pub mod report;
 pub mod series;
 pub mod sighting;

@@ -15,6 +15,7 @@ use super::acknowledgement::AcknowledgedFault;
 use super::group::{Membership, PolicySummary};
 use super::input::now;
 use super::presence::{Presence, State};
+use super::proof::ProofRecord;
 use super::report::Report;
 use super::series::Accumulator;
 use crate::error::Error;
@@ -47,6 +48,7 @@ pub struct Record {
     pub outliers: Vec<Check>,
     pub takes_group_files: bool,
     pub drain: Option<Drain>,
+    pub proof: ProofRecord,
 }
 
 /// The operator has taken the node out of service.
@@ -144,7 +146,7 @@ impl Node {
 
     /// Those that the aggregator makes.
     pub fn fleet_checks(&self) -> impl Iterator<Item = &Check> {
-        self.record.outliers.iter()
+        self.record.outliers.iter().chain(&self.record.proof.problem)
     }
 
     pub fn live_claims(&self) -> impl Iterator<Item = &Claim> {

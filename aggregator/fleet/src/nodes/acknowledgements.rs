@@ -6,7 +6,8 @@ use tokio::time::Instant;
 use crate::error::{Error, Result};
 use crate::model::acknowledgement::AcknowledgedFault;
 use crate::model::event::Event;
-use crate::model::input::required_reason;
+use crate::model::input::{now, required_reason};
+use crate::model::proof::PROOF_CHECK;
 use crate::model::silence::CheckFilter;
 use crate::state::handle::Fleet;
 use crate::state::registry::Registry;
@@ -31,8 +32,13 @@ impl Fleet {
             }
             let acknowledged = &mut node.record.acknowledged;
             acknowledged.retain(|old| new.iter().all(|new| new.key() != old.key()));
-            acknowledged.extend(new.iter().cloned());
+            // A proof is let off once, and the next one counts again.
+            let is_proof = |known: &AcknowledgedFault| known.fault.check_id == PROOF_CHECK;
+            acknowledged.extend(new.iter().filter(|known| !is_proof(known)).cloned());
             node.send_acknowledgements();
+            if new.iter().any(is_proof) {
+                registry.edit_proof(name, "acknowledged", |proof| proof.let_off(now()));
+            }
             for known in &new {
                 registry.record(Event::note(
                     name,

@@ -2,5 +2,6 @@
 
 mod acknowledgements;
 pub mod deadlines;
+mod proofs;
 pub mod readings;
 pub mod views;

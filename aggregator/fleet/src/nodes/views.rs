@@ -12,10 +12,12 @@ use crate::error::Result;
 use crate::model::acknowledgement::AcknowledgedFault;
 use crate::model::event::Event;
 use crate::model::group::{Labels, PolicySummary};
-use crate::model::node::{Drain, Node, no_such_node};
+use crate::model::node::{Drain, Node, Record, no_such_node};
 use crate::model::presence::State;
+use crate::model::proof::{ProofRecord, ProofSummary};
 use crate::model::report::Hardware;
 use crate::model::silence::Silence;
+use crate::settings::ProofSettings;
 use crate::state::handle::Fleet;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,6 +46,8 @@ pub struct NodeSummary {
     pub labels: Labels,
     #[serde(default)]
     pub policy: PolicySummary,
+    /// `None` unless a group of it names one.
+    pub proof: Option<ProofSummary>,
     /// The checks that warned or failed when it was last seen, worst first.
     pub problems: Vec<Check>,
     pub hardware: Hardware,
@@ -70,6 +74,7 @@ pub struct NodeView<'a> {
     pub is_own_host: bool,
     pub awaits_approval: bool,
     pub drain: Option<&'a Drain>,
+    pub proof: Option<(&'a ProofSettings, &'a ProofRecord)>,
     /// The checks that warned or failed when it was last seen.
     pub problems: Vec<&'a Check>,
     pub hardware: Option<&'a Hardware>,
@@ -98,6 +103,7 @@ impl Node {
             groups: self.membership.groups.clone(),
             labels: self.membership.labels.clone(),
             policy: self.policy(),
+            proof: self.membership.proof.as_ref().map(|_| self.record.proof.summary()),
             problems,
             hardware: self
                 .report
@@ -164,17 +170,19 @@ impl Fleet {
     /// The fleet is locked meanwhile.
     pub fn survey<T>(&self, mut read: impl FnMut(NodeView<'_>) -> T) -> Vec<T> {
         let registry = self.registry();
-        // A drain holds while the node is locked out, too.
-        let listed = registry
-            .nodes
-            .iter()
-            .filter(|(_, node)| node.is_listed() || node.record.drain.is_some());
+        // A drain holds while the node is locked out, and a proof is owed before its first report.
+        let is_held = |record: &Record| {
+            record.drain.is_some() || (record.proof.owed.is_some() && !record.removed)
+        };
+        let listed =
+            registry.nodes.iter().filter(|(_, node)| node.is_listed() || is_held(&node.record));
         let views = listed.map(|(name, node)| NodeView {
             name,
             state: node.presence.state,
             is_own_host: node.record.key.is_none() && node.link.is_some(),
             awaits_approval: node.awaits_approval(),
             drain: node.record.drain.as_ref(),
+            proof: node.membership.proof.as_deref().map(|asked| (asked, &node.record.proof)),
             problems: node.problems().collect(),
             hardware: node.report.as_ref().map(|report| &report.hardware),
         });

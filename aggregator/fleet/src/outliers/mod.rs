@@ -43,16 +43,19 @@ pub async fn watch(fleet: Fleet) {
     }
 }
 
+/// A node, its snapshot, and the workflow and the seconds of its proof.
+type Entrant = (String, Arc<Report>, Option<(String, f64)>);
 type Findings = Vec<(String, Vec<Check>)>;
 
 fn compare(
-    reports: Vec<(String, Arc<Report>)>,
+    reports: Vec<Entrant>,
     mut earlier: HashMap<String, Profile>,
     elapsed: Duration,
 ) -> (HashMap<String, Profile>, Findings) {
-    let profile = |(name, report): (String, Arc<Report>)| {
+    let profile = |(name, report, proof): Entrant| {
         let facts = report.decode().facts.unwrap_or_default();
-        let profile = Profile::new(&facts, earlier.remove(&name).as_ref(), elapsed);
+        let mut profile = Profile::new(&facts, earlier.remove(&name).as_ref(), elapsed);
+        profile.proof = proof;
         (name, profile)
     };
     let (names, profiles): (Vec<_>, Vec<_>) = reports.into_iter().map(profile).unzip();
@@ -61,11 +64,15 @@ fn compare(
 }
 
 impl Registry {
-    fn reports_to_compare(&self) -> Vec<(String, Arc<Report>)> {
+    fn reports_to_compare(&self) -> Vec<Entrant> {
         let nodes = self.nodes.iter().filter(|(_, node)| {
             self.settings.outliers && node.is_listed() && node.presence.state == State::Online
         });
-        nodes.filter_map(|(name, node)| Some((name.clone(), node.report.clone()?))).collect()
+        nodes
+            .filter_map(|(name, node)| {
+                Some((name.clone(), node.report.clone()?, node.record.proof.time.clone()))
+            })
+            .collect()
     }
 
     /// Shows a finding, or drops one, once the change has lasted.

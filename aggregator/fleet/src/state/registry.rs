@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodewell_base::alarm::{Alarm, AlarmKind};
 use nodewell_base::clock::RetentionClock;
+use nodewell_proto::Check;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 use tonic::Status;
@@ -18,6 +19,7 @@ use crate::model::input::now;
 use crate::model::ledger::Ledger;
 use crate::model::node::{Node, Record, no_such_node};
 use crate::model::presence::{Presence, State};
+use crate::model::proof::{ProofCause, ProofRecord};
 use crate::model::report::Report;
 use crate::model::series::{Accumulator, Bucket};
 use crate::rate_limiter::RateLimiter;
@@ -51,8 +53,8 @@ pub struct Counters {
     pub message_bytes: u64,
     pub refusals: u64,
     pub webhook_failures: u64,
-    /// Whoever keeps a copy of the drains sees by this that it is out of date.
-    pub drain_changes: u64,
+    /// Of drains and proofs. Whoever keeps a copy of those sees by this that it is out of date.
+    pub standing_changes: u64,
 }
 
 pub type Waiter = oneshot::Sender<Result<(), String>>;
@@ -183,6 +185,34 @@ impl Registry {
             }
         }
         self.record(event);
+    }
+
+    /// If a group of the node names a proof, the node takes no work until it has passed that.
+    pub fn demand_proof(&mut self, name: &str, cause: ProofCause) {
+        if self.nodes.get(name).is_some_and(|node| node.membership.proof.is_some()) {
+            self.edit_proof(name, "", |proof| proof.owe(cause, now()));
+        }
+    }
+
+    /// Records an event if its check changes. `why_over` is for one that ends.
+    pub fn edit_proof(
+        &mut self,
+        name: &str,
+        why_over: &str,
+        change: impl FnOnce(&mut ProofRecord),
+    ) {
+        let Ok(node) = self.edit_node(name) else { return };
+        let old = node.record.proof.problem.clone();
+        change(&mut node.record.proof);
+        let event = match (&old, &node.record.proof.problem) {
+            (Some(old), None) => Some(Event::gone(name, old, why_over)),
+            (old, Some(new)) if old.as_ref().is_none_or(|old| old.grade != new.grade) => {
+                Some(Event::grade(name, new, old.as_ref().map(Check::grade)))
+            }
+            _ => None,
+        };
+        self.counters.standing_changes += 1;
+        event.into_iter().for_each(|event| self.record(event));
     }
 
     /// Says so if the node's agent cannot take its groups' files, and is left as it is.

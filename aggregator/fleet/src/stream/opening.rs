@@ -16,6 +16,7 @@ use super::session::{Replies, Session, acknowledgements, group_files};
 use crate::authority::Certified;
 use crate::model::input::clipped;
 use crate::model::node::{Link, Node, locked_out};
+use crate::model::proof::ProofCause;
 use crate::rate_limiter::RateLimiter;
 use crate::state::handle::Fleet;
 
@@ -31,6 +32,7 @@ impl Fleet {
         let mut registry = self.registry();
         if !registry.nodes.contains_key(&hello.node) {
             registry.add_node(&hello.node);
+            registry.demand_proof(&hello.node, ProofCause::Enrolment);
         }
         drop(registry);
         self.connect(None, hello, incoming.map(Ok).boxed(), Arc::default())

@@ -1,6 +1,9 @@
-//! `nodewell nodes drain` and `undrain`.
+//! `nodewell nodes drain`, `undrain` and `proof`.
 
+use std::io::Write;
 use std::time::Duration;
+
+use serde_json::json;
 
 use super::placement;
 use crate::api::fleet::{DrainStatus, NewDrain};
@@ -24,12 +27,23 @@ pub enum Action {
     },
     /// Put a drained node back in service
     Undrain { name: String },
+    /// Print the log of a node's last proof
+    Proof { name: String },
 }
 
 impl Action {
     pub async fn execute(self, client: &Client) -> anyhow::Result<()> {
         match self {
             Self::Drain { name, reason, no_wait } => drain(client, &name, reason, no_wait).await,
+            Self::Proof { name } => {
+                let log = client.get(&["nodes", &name, "proof"]).send().await?.bytes().await?;
+                match client.format {
+                    Format::Json => {
+                        output::json(&json!({ "node": name, "log": String::from_utf8_lossy(&log) }))
+                    }
+                    Format::Text => Ok(output::log_writer().write_all(&log)?),
+                }
+            }
             Self::Undrain { name } => {
                 client.delete(&["nodes", &name, "drain"]).answer().await?.print(placement::describe)
             }

@@ -154,6 +154,9 @@ fn show(
         node.agent_version,
         node.policy.in_words()
     )))?;
+    if let Some(proof) = &node.proof {
+        output::line(proof.in_words())?;
+    }
     if node.state != State::Online {
         output::line("These checks are from when it was last seen.")?;
     }

@@ -48,7 +48,8 @@ pub async fn page(
                 p.muted {
                     @for group in &summary.groups { a.tag href={ (url::with_query("/", &[("group", group)])) "#nodes" } { (group) } " " }
                     @for (name, value) in &summary.labels { span.tag { (name) "=" (value) } " " }
-                    "Graded by " (summary.policy.in_words())
+                    "Graded by " (summary.policy.in_words()) "."
+                    @if let Some(proof) = &summary.proof { " " a href=(url::api(&["nodes", &name, "proof"])) { (proof.in_words()) } }
                 }
             }
             div.actions {

@@ -1,8 +1,10 @@
-//! `/api/v1/placement`, and each node's placement, quarantine and drain.
+//! `/api/v1/placement`, and each node's placement, quarantine, drain and proof.
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
+use axum::http::header;
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
 
 use crate::api::fleet::{DrainStatus, NewDrain};
@@ -19,6 +21,7 @@ pub fn routes() -> Routes {
         ("/api/v1/nodes/{name}/placement", get(one)),
         ("/api/v1/nodes/{name}/quarantine", post(quarantine).delete(release)),
         ("/api/v1/nodes/{name}/drain", get(drain_status).post(drain).delete(undrain)),
+        ("/api/v1/nodes/{name}/proof", get(proof_log)),
     ]
 }
 
@@ -77,4 +80,11 @@ async fn undrain(
     }
     fleet.undrain(&name).await?;
     one(State(ci), Path(name)).await
+}
+
+async fn proof_log(
+    State(ci): State<CiBridge>,
+    Path(name): Path<String>,
+) -> ApiResult<impl IntoResponse> {
+    Ok(([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], ci.proof_log(&name).await?))
 }

@@ -24,6 +24,7 @@ impl Classifier<'_> {
         let survey = Survey::new(&self.world());
         let is_otherwise_fit = |name: &&String| {
             survey.node(name).is_some_and(|node| node.is_present && survey.bars(node).count() <= 1)
+                && !self.world().awaits_proof_for_probation(name)
         };
         let node = due.find(is_otherwise_fit)?.clone();
         // If the scheduler sends the run elsewhere, the node's turn comes again.

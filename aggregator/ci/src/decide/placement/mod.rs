@@ -3,6 +3,7 @@
 mod hardware;
 mod place;
 mod policy;
+mod proofs;
 mod standing;
 mod survey;
 #[cfg(test)]

@@ -33,6 +33,7 @@ pub enum Mark<'a> {
     /// It only explains an absence.
     Unapproved,
     Drained(&'a str),
+    Unproven,
     Check(&'a Problem, Scope),
     Quarantined(&'a Quarantine),
 }
@@ -109,7 +110,7 @@ impl<'a> Survey<'a> {
     pub fn bars<'s>(&'s self, node: &'s Candidate<'a>) -> impl Iterator<Item = &'s Mark<'a>> {
         node.marks.iter().filter(|mark| match mark.rule() {
             Some(rule) => self.overruled.iter().all(|(overruled, ..)| *overruled != rule),
-            None => mark.is_the_operators(),
+            None => mark.is_the_operators() || matches!(mark, Mark::Unproven),
         })
     }
 
@@ -160,6 +161,8 @@ impl<'a> Candidate<'a> {
         let is_outside = world.host.is_none()
             && world.fitness.own_host.as_deref() == Some(name)
             && record.and_then(NodeRecord::last_run).is_none();
+        let owes_proof = node.proof.as_ref().is_some_and(|proof| proof.is_owed);
+        marks.extend((owes_proof && is_in_service && !is_outside).then_some(Mark::Unproven));
         Self { name, fitness, is_present: is_online && !is_outside, marks }
     }
 }
@@ -197,6 +200,7 @@ impl fmt::Display for Mark<'_> {
             Self::Absent(Presence::Left) => f.write_str("its agent has left"),
             Self::Absent(_) => f.write_str("it is lost"),
             Self::Unapproved => f.write_str("a new key waits for `nodewell nodes approve`"),
+            Self::Unproven => f.write_str("it has yet to pass its proof"),
             Self::Drained(reason) => write!(f, "it is drained ({reason})"),
             Self::Check(problem, _) => problem.fmt(f),
             Self::Quarantined(it) if it.reason.is_empty() => f.write_str("it is quarantined"),

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::decide::blame::Classifier;
-use crate::model::fitness::{Disk, Fitness, Gpu, NodeFitness, Presence, Problem, Severity};
+use crate::model::fitness::{
+    Disk, Fitness, Gpu, NodeFitness, Presence, Problem, ProofOrder, Severity,
+};
 use crate::model::node_record::{Quarantine, QuarantinedBy, Records};
 
 /// Nodes named `a`, `b` and so on, each with an agent.
@@ -279,4 +281,50 @@ fn a_drain_always_holds_and_a_repair_overrules_no_rule() {
     assert_eq!(fleet.plain(), "abc/");
     fleet.policy.observe_only = true;
     assert_eq!(fleet.plain(), "ab/");
+}
+
+fn due_proofs(fleet: &mut Fleet) -> String {
+    fleet.classifier().world().due_proofs().into_iter().map(|(node, _)| node).collect()
+}
+
+#[test]
+fn a_proof_that_is_owed_bars_its_node_and_goes_first() {
+    let mut fleet = Fleet::of(7);
+    let (now, hour) = (fleet.now, Duration::from_hours(1));
+    for node in fleet.fitness.nodes.values_mut() {
+        node.proof = Some(ProofOrder { is_owed: true, ..ProofOrder::default() });
+    }
+    assert_eq!(fleet.plain(), "abcdefg/", "however much of the fleet that is");
+    fleet.node("a").proof = Some(ProofOrder::default());
+    fleet.node("b").proof =
+        Some(ProofOrder { passed_at: Some(now), due_at: now + hour, ..ProofOrder::default() });
+    fleet.node("c").proof.as_mut().unwrap().set_back_at = Some(now);
+    fleet.node("d").drain = Some("fans".into());
+    fleet.node("e").state = Presence::Lost;
+    fleet.quarantine("f", None);
+    assert_eq!((fleet.plain(), due_proofs(&mut fleet)), ("cdefg/".into(), "ga".into()));
+    fleet.now += hour;
+    assert_eq!(due_proofs(&mut fleet), "gabc");
+}
+
+#[test]
+fn a_node_on_probation_gets_a_run_only_after_its_proof() {
+    let mut fleet = Fleet::of(3);
+    let (since, turn) = (fleet.now, fleet.now + Duration::from_mins(10));
+    let (by, reason) = (QuarantinedBy::Outcomes, String::new());
+    let quarantine = Quarantine { by, reason, since, until: None, next_probation: Some(turn) };
+    fleet.records.entry("a".into()).or_default().put_in(quarantine);
+    let passed = |at| {
+        Some(ProofOrder { passed_at: Some(at), due_at: Timestamp::MAX, ..ProofOrder::default() })
+    };
+    fleet.node("a").proof = passed(since);
+    let mut run = crate::model::run::tests::queued("acme/app", "ci");
+    run.attempts = 1;
+    let mut next = |now| {
+        fleet.now = now;
+        (due_proofs(&mut fleet), fleet.classifier().offer_probation(&run, 1))
+    };
+    assert_eq!([next(since), next(turn)], [("".into(), None), ("a".into(), None)]);
+    fleet.node("a").proof = passed(turn);
+    assert_eq!(fleet.classifier().offer_probation(&run, 1), Some("a".into()));
 }
