@@ -46,6 +46,16 @@ steps:
 }
 
 #[test]
+fn the_workspace_has_the_oldest_formats_whatever_the_hosts_git_prefers() {
+    let rig = rig();
+    let script = "cat .git/config; test ! -e .git/reftable; head -c8 .git/index | od -An -tx1";
+    rig.repo.workflow("ci", &format!("steps: [{{run: '{script}'}}]")).commit();
+    let newest = [("GIT_DEFAULT_REF_FORMAT", "reftable"), ("GIT_INDEX_VERSION", "4")];
+    let run = finish(rig.run_command(&["--rev=HEAD"]).envs(newest)).exits(0);
+    run.says("repositoryformatversion = 0").says("44 49 52 43 00 00 00 02");
+}
+
+#[test]
 fn lfs_content_is_there_or_the_run_ends_unless_the_workflow_leaves_it_out() {
     let rig = rig();
     let oid = "2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824";

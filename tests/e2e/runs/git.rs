@@ -72,6 +72,25 @@ fn a_token_as_the_urls_user_reaches_the_host_and_is_in_no_argument() {
 }
 
 #[test]
+fn a_poll_that_finds_nothing_new_is_sent_no_ref_of_a_pull() {
+    let rig = Rig::with_workflow(ShellBackend, PASSES);
+    rig.repo.git(&["update-ref", "refs/pull/1/head", "HEAD"]);
+    let packets_of = |name: &str| {
+        let mut run = nodewell();
+        run.args(["run", &format!("file://{}", rig.repo.path.display()), "--executor=shell"]);
+        run.arg("--state-dir").arg(rig.path("state")).env("GIT_TRACE_PACKET", rig.path(name));
+        finish(&mut run).exits(0);
+        fs::read_to_string(rig.path(name)).unwrap()
+    };
+    assert!(packets_of("first").contains("refs/pull/1/head"));
+    let second = packets_of("second");
+    assert!(
+        second.contains("ref-prefix refs/heads/") && !second.contains("refs/pull/"),
+        "{second}"
+    );
+}
+
+#[test]
 fn twelve_workflows_share_one_checkout_and_leave_none() {
     let rig = rig();
     for number in 0..12 {
