@@ -92,5 +92,5 @@ fn a_pod_and_its_service_are_fitted_to_a_limit_range() {
 
     let as_released = r#"--patch=[{"op": "remove", "path": "/rules/6"}]"#;
     rig.backend.kubectl(&["patch", "role", "nodewell-runner", "--type=json", as_released]);
-    rig.run(&[]).exits(2).says("maximum memory usage").says("kubeconfig create` again");
+    rig.run(&[]).exits(2).says("cpu limit of 200m").says("kubeconfig create` again");
 }

@@ -86,6 +86,8 @@ impl DockerExecutor {
         spec.open_stdin = Some(true);
         spec.working_dir = Some("/".to_owned());
         let host_config = spec.host_config.get_or_insert_default();
+        // Podman cannot remove it while a service has its network, and would leave it half stopped.
+        host_config.auto_remove = Some(!self.engine.is_podman || plan.job.services.is_empty());
         host_config.shm_size = plan.job.resources.shm().and_then(|shm| shm.0.try_into().ok());
         let security = host_config.security_opt.get_or_insert_default();
         // Podman's own profile allows user namespaces, and it takes another only as a file.

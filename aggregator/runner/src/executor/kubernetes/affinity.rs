@@ -70,7 +70,7 @@ impl NodeAffinity {
         }
         // Nodes with GPUs are commonly tainted with the resource's name, and Arm ones with the label.
         let taints = self.gpu_resource.as_deref().into_iter().chain(self.arch.map(|_| ARCH_LABEL));
-        if let Some(tolerations) = pod["tolerations"].as_array_mut() {
+        if let Some(tolerations) = pod.get_mut("tolerations").and_then(Value::as_array_mut) {
             tolerations.extend(
                 taints.map(|key| json!({"key": key, "operator": "Exists", "effect": "NoSchedule"})),
             );

@@ -30,6 +30,9 @@ use crate::executor::settings::SandboxSettings;
 use crate::fault::Fault;
 use crate::spec::{Progress, SandboxId, Size};
 
+/// How the API server refuses a bound, a ratio, and a default limit under the request.
+const LIMIT_RANGE_WORDS: [&str; 3] =
+    [" usage per ", " ratio per ", "must be less than or equal to"];
 const LIMIT_RANGE_ADVICE: &str = "the credential may not list limitranges, so the pod could not \
     be fitted to them; run `nodewell kubeconfig create` again";
 
@@ -178,9 +181,10 @@ impl Executor for KubernetesExecutor {
     async fn open(&self, plan: &SandboxPlan<'_>) -> Result<Box<dyn Sandbox>, Fault> {
         let ranges = self.cluster.limit_ranges().await?;
         let template = self.template(plan, ranges.as_deref().unwrap_or_default())?;
+        let is_of_a_range = |it: &Fault| LIMIT_RANGE_WORDS.iter().any(|w| it.reason.contains(w));
         match self.start(&template).await {
             Ok(sandbox) => Ok(Box::new(sandbox)),
-            Err(fault) if ranges.is_none() && fault.reason.contains(" usage per ") => {
+            Err(fault) if ranges.is_none() && is_of_a_range(&fault) => {
                 Err(Fault::infrastructure(format!("{fault}; {LIMIT_RANGE_ADVICE}")))
             }
             Err(fault) => Err(fault),
