@@ -39,8 +39,9 @@ class Description:
     def operation(self, method: str, path: str) -> tuple[str, Any] | None:
         """Of several templates that fit, the one with the fewest variables is taken."""
         for template in sorted(self.document["paths"], key=lambda it: it.count("{")):
-            pattern = re.sub(r"/git/refs/\{ref\}$", "/git/refs/.+", template)
-            pattern = re.sub(r"\{.*?\}", "[^/]+", pattern.removeprefix("/api/v4"))
+            literals = re.split(r"\{.*?\}", template.removeprefix("/api/v4"))
+            variable = ".+" if template.endswith("/git/refs/{ref}") else "[^/]+"
+            pattern = variable.join(map(re.escape, literals))
             found = self.document["paths"][template].get(method.lower())
             if found and re.fullmatch(pattern, path):
                 return template, found

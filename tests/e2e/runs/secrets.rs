@@ -124,9 +124,9 @@ fn the_list_and_the_log_say_why_a_sealed_file_is_refused() {
     // A developer does not have the aggregator's key.
     rig.run(&[]).exits(0).says(&refusal).says("length=0");
     let expected = json!([
-        {"name": "DEMO", "source": "operator", "repo": "acme/*", "refs": [], "refused": null},
-        {"name": "KEY", "source": "sealed", "repo": "acme/app", "refs": [], "refused": why},
-        {"name": "TAGS", "source": "sealed", "repo": "acme/app", "refs": ["refs/tags/*"], "refused": null},
+        {"name": "DEMO", "source": "operator", "repo": "acme/*", "refs": [], "pulls": false, "refused": null},
+        {"name": "KEY", "source": "sealed", "repo": "acme/app", "refs": [], "pulls": false, "refused": why},
+        {"name": "TAGS", "source": "sealed", "repo": "acme/app", "refs": ["refs/tags/*"], "pulls": false, "refused": null},
     ]);
     assert_eq!(server.json("/api/v1/secrets")["secrets"], expected);
     assert_eq!(server.json("/api/v1/secrets?limit=1&cursor=1")["next_cursor"], "2");
