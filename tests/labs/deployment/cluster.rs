@@ -83,10 +83,11 @@ impl Release {
 fn load_images() {
     let build = format!("{PACKAGING}/images/build.sh {} {REGISTRY}/", built("bin").display());
     let names = shell(&build).exits(0).stdout;
-    let [agent, aggregator] = names.lines().collect::<Vec<_>>()[..] else { panic!("{names}") };
+    let all: Vec<_> = names.lines().collect();
+    let [agent, aggregator, ..] = all[..] else { panic!("{names}") };
     for (image, node) in [(agent, NODES[0]), (agent, NODES[1]), (aggregator, NODES[0])] {
         let import = format!("{} ctr --namespace k8s.io images import -", on_node(node));
         shell(&format!("docker save {image} | {import}")).exits(0);
     }
-    shell(&format!("docker rmi {agent} {aggregator}")).exits(0);
+    shell(&format!("docker rmi {}", all.join(" "))).exits(0);
 }
