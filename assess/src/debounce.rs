@@ -9,6 +9,7 @@ use nodewell_proto::Grade;
 pub(crate) struct Debouncer {
     by_key: HashMap<String, Pending>,
     has_sampled: bool,
+    is_extra: bool,
 }
 
 struct Pending {
@@ -35,6 +36,10 @@ impl Debouncer {
         }
         let fresh = Pending { shown: Grade::Pass, streak: 0, is_fresh: true, cause: None };
         let pending = self.by_key.entry(key()).or_insert(fresh);
+        pending.is_fresh = true;
+        if self.is_extra && samples > 1 && self.has_sampled {
+            return pending.shown;
+        }
         let direction = measured.cmp(&pending.shown) as i64;
         pending.streak = if pending.streak.signum() == direction {
             pending.streak + direction
@@ -44,7 +49,6 @@ impl Debouncer {
         if pending.streak.abs() >= samples.into() || !self.has_sampled {
             (pending.shown, pending.streak) = (measured, 0);
         }
-        pending.is_fresh = true;
         pending.shown
     }
 
@@ -74,12 +78,42 @@ impl Debouncer {
         self.has_sampled = false;
     }
 
+    /// The next sample counts towards no streak.
+    pub fn pause_for_a_sample(&mut self) {
+        self.is_extra = true;
+    }
+
     /// An alarm outlasts a sample in which it could not be measured. A streak towards one does not.
     pub fn end_sample(&mut self) {
-        self.has_sampled = true;
+        (self.has_sampled, self.is_extra) = (true, false);
         self.by_key.retain(|_, pending| {
             let was_measured = std::mem::take(&mut pending.is_fresh);
             pending.shown != Grade::Pass || (was_measured && pending.streak != 0)
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_extra_sample_neither_confirms_a_breach_nor_ends_its_streak() {
+        let mut debouncer = Debouncer::default();
+        debouncer.end_sample();
+        let mut sample = |is_extra, measured, samples| {
+            if is_extra {
+                debouncer.pause_for_a_sample();
+            }
+            let shown = debouncer.settle(String::new, measured, samples);
+            debouncer.end_sample();
+            shown
+        };
+        let (pass, warn) = (Grade::Pass, Grade::Warn);
+        for (is_extra, measured) in [(false, warn), (true, warn), (true, warn), (false, warn), (true, pass)] {
+            assert_eq!(sample(is_extra, measured, 3), pass);
+        }
+        assert_eq!(sample(false, warn, 3), warn);
+        assert_eq!(sample(true, Grade::Fail, 1), Grade::Fail);
     }
 }

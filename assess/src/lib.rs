@@ -92,6 +92,12 @@ impl Assessor {
         checks
     }
 
+    /// For a sample that was asked for. However many come, a breach must last no less long.
+    pub fn assess_extra(&mut self, facts: &Facts, now: f64) -> Vec<Check> {
+        self.state.debouncer.pause_for_a_sample();
+        self.assess(facts, now)
+    }
+
     /// Holds the host to the expectations as a new machine, whose drives must be new too.
     pub fn expect_a_delivery(&mut self) {
         self.expectations.is_delivery = true;

@@ -94,6 +94,14 @@ impl<S: Source> Source for Watched<S> {
     fn policy_status(&self) -> PolicyStatus {
         self.inner.policy_status()
     }
+
+    fn request_sample(&mut self, request: i64) {
+        self.inner.request_sample(request);
+    }
+
+    fn answered_request(&self) -> i64 {
+        self.inner.answered_request()
+    }
 }
 
 impl<D: Dial> Dial for Watched<D> {

@@ -148,6 +148,11 @@ pub trait Source: Send {
     /// Gives whether they are in force now.
     fn set_group_files(&mut self, files: &GroupFiles) -> bool;
     fn policy_status(&self) -> PolicyStatus;
+    /// A simulated host answers none, as an agent of 0.1.0 does not.
+    fn request_sample(&mut self, _request: i64) {}
+    fn answered_request(&self) -> i64 {
+        0
+    }
 }
 
 impl Source for Monitor {
@@ -173,6 +178,14 @@ impl Source for Monitor {
 
     fn policy_status(&self) -> PolicyStatus {
         Monitor::policy_status(self)
+    }
+
+    fn request_sample(&mut self, request: i64) {
+        Monitor::request_sample(self, request);
+    }
+
+    fn answered_request(&self) -> i64 {
+        Monitor::answered_request(self)
     }
 }
 

@@ -100,7 +100,9 @@ impl<S: Source> Reporter<S> {
         self.spool.save();
         let memory = self.spool.memory().unwrap_or_default().to_vec();
         let policy = Some(self.source.policy_status());
-        self.unsent = Some(Snapshot { facts: Some(facts), checks, memory, policy }.encode_to_vec());
+        let answered_request = self.source.answered_request();
+        let snapshot = Snapshot { facts: Some(facts), checks, memory, policy, answered_request };
+        self.unsent = Some(snapshot.encode_to_vec());
         self.note_news();
     }
 
@@ -134,6 +136,9 @@ impl<S: Source> Reporter<S> {
         {
             self.spool.set_acknowledgements(acknowledgements.all.clone());
             self.source.set_acknowledgements(acknowledgements.all);
+        }
+        if let Some(request) = message.sample_request {
+            self.source.request_sample(request);
         }
         if let Some(id) = message.stored_through {
             self.spool.confirm_through(id);

@@ -14,7 +14,7 @@ use nodewell_proto::{Acknowledgement, Boots, Check, Facts, GroupFiles, Memory, P
 use tokio::sync::Notify;
 
 pub use self::policies::Policies;
-use self::sampler::Sampler;
+use self::sampler::{Collected, Sampler};
 
 /// What to read, and how to judge it.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -66,6 +66,7 @@ pub struct Monitor {
     log: KernelLogReader,
     /// The sample that waits was taken before the log was resumed.
     has_resumed: bool,
+    answered_request: i64,
     boots: Option<Boots>,
     assessor: Assessor,
     policies: Policies,
@@ -109,17 +110,27 @@ impl Monitor {
         let started = (Instant::now(), unix_seconds(&root));
         let sampler = Sampler::start(root.clone(), log.clone(), interval, assessor.policy())
             .context("cannot start sampling")?;
-        let (has_resumed, boots, policies, reloads) = Default::default();
-        Ok(Self { root, sampler, log, has_resumed, boots, assessor, policies, reloads, started })
+        Ok(Self {
+            root,
+            sampler,
+            log,
+            has_resumed: false,
+            answered_request: 0,
+            boots: None,
+            assessor,
+            policies: Policies::default(),
+            reloads: Arc::default(),
+            started,
+        })
     }
 
     /// The first sample comes at once, the rest at the interval or on a kernel event. Cancel-safe.
     pub async fn next(&mut self) -> Sample {
-        let mut facts = loop {
+        let Collected { mut facts, request, is_extra } = loop {
             tokio::select! {
                 biased;
                 () = self.reloads.notified() => self.policies.read_again(),
-                facts = self.sampler.next() => break facts,
+                collected = self.sampler.next() => break collected,
             }
             self.apply_policies();
         };
@@ -127,7 +138,21 @@ impl Monitor {
             facts.kernel_log = self.log.read().or(facts.kernel_log);
         }
         facts.boots.clone_from(&self.boots);
+        self.answered_request = request;
+        if is_extra {
+            return Sample { checks: self.assessor.assess_extra(&facts, self.now()), facts };
+        }
         self.assess(facts)
+    }
+
+    /// Has a sample taken now.
+    pub fn request_sample(&mut self, request: i64) {
+        self.sampler.request(request);
+    }
+
+    /// The last request that came before the latest sample began.
+    pub fn answered_request(&self) -> i64 {
+        self.answered_request
     }
 
     /// A last sample, with even the sources that are read rarely up to date. It blocks.
@@ -139,8 +164,11 @@ impl Monitor {
     }
 
     fn assess(&mut self, facts: Facts) -> Sample {
-        let now = self.started.1 + self.started.0.elapsed().as_secs_f64();
-        Sample { checks: self.assessor.assess(&facts, now), facts }
+        Sample { checks: self.assessor.assess(&facts, self.now()), facts }
+    }
+
+    fn now(&self) -> f64 {
+        self.started.1 + self.started.0.elapsed().as_secs_f64()
     }
 
     pub(crate) fn root(&self) -> &Root {

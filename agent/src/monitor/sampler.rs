@@ -1,7 +1,8 @@
-//! A thread that collects facts at an interval, and sooner when the kernel has news.
+//! A thread that collects facts at an interval, and sooner on the kernel's news or on request.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,7 +14,21 @@ use tokio::sync::Notify;
 /// A device's removal is many events. This lets them end, and sysfs settle.
 const SETTLING_TIME: Duration = Duration::from_millis(200);
 /// However many events come, samples are at least this far apart.
-const LEAST_GAP: Duration = Duration::from_millis(500);
+const MIN_EVENT_GAP: Duration = Duration::from_millis(500);
+/// However many requests come, the samples that answer them are at least this far apart.
+const MIN_REQUEST_GAP: Duration = Duration::from_millis(200);
+
+/// What goes down the pipe.
+const REFRESH: u8 = 0;
+const EXTRA: u8 = 1;
+
+pub(super) struct Collected {
+    pub facts: Facts,
+    /// The last request that came before it began.
+    pub request: i64,
+    /// It was taken only to answer that.
+    pub is_extra: bool,
+}
 
 pub(super) struct Sampler {
     latest: Arc<Latest>,
@@ -24,7 +39,8 @@ pub(super) struct Sampler {
 /// A new sample replaces one that nobody has taken.
 #[derive(Default)]
 struct Latest {
-    facts: Mutex<Option<Facts>>,
+    facts: Mutex<Option<Collected>>,
+    request: AtomicI64,
     has_arrived: Notify,
     /// Those of a new policy, until the thread has armed them.
     triggers: Mutex<Option<Vec<StallTrigger>>>,
@@ -48,7 +64,7 @@ impl Sampler {
         Ok(Self { latest, requests })
     }
 
-    pub async fn next(&self) -> Facts {
+    pub async fn next(&self) -> Collected {
         loop {
             if let Some(facts) = self.latest.facts().take() {
                 return facts;
@@ -65,14 +81,24 @@ impl Sampler {
 
     /// Brings the next sample forward, and has it look at every device afresh.
     pub fn refresh(&mut self) {
-        if let Err(error) = self.requests.write_all(&[0]) {
+        self.wake(REFRESH);
+    }
+
+    /// Has an extra sample taken, which leaves the times of the others as they are.
+    pub fn request(&mut self, request: i64) {
+        self.latest.request.store(request, Ordering::SeqCst);
+        self.wake(EXTRA);
+    }
+
+    fn wake(&mut self, why: u8) {
+        if let Err(error) = self.requests.write_all(&[why]) {
             tracing::warn!(%error, "cannot ask for a fresh sample");
         }
     }
 }
 
 impl Latest {
-    fn facts(&self) -> MutexGuard<'_, Option<Facts>> {
+    fn facts(&self) -> MutexGuard<'_, Option<Collected>> {
         self.facts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -104,27 +130,43 @@ fn sample(
     interval: Duration,
     latest: &Latest,
 ) {
+    let (mut due, mut next_extra) = (Instant::now(), Instant::now());
     loop {
         if let Some(triggers) = latest.triggers().take() {
             events.set_triggers(&triggers);
         }
-        let started = Instant::now();
+        let (started, request) = (Instant::now(), latest.request.load(Ordering::SeqCst));
+        let is_extra = started < due;
+        if is_extra {
+            next_extra = started + MIN_REQUEST_GAP;
+        } else {
+            due = started + interval;
+        }
         let facts = collector.collect();
-        *latest.facts() = Some(facts);
+        *latest.facts() = Some(Collected { facts, request, is_extra });
         latest.has_arrived.notify_one();
 
-        let mut due = started + interval;
-        while let Some(event) = events.wait(requested.as_fd(), due) {
+        let mut wake_at = due;
+        while let Some(event) = events.wait(requested.as_fd(), wake_at) {
             let soonest = match event {
-                Event::Caller if !matches!(requested.read(&mut [0; 64]), Ok(1..)) => return,
-                Event::Caller => Instant::now(),
-                Event::Hardware => (started + LEAST_GAP).max(Instant::now() + SETTLING_TIME),
-                Event::Stall | Event::Logged => started + LEAST_GAP,
+                Event::Caller => {
+                    let mut bytes = [0; 64];
+                    let Ok(count @ 1..) = requested.read(&mut bytes) else { return };
+                    if bytes[..count].contains(&REFRESH) {
+                        Instant::now()
+                    } else {
+                        wake_at = wake_at.min(next_extra);
+                        due
+                    }
+                }
+                Event::Hardware => (started + MIN_EVENT_GAP).max(Instant::now() + SETTLING_TIME),
+                Event::Stall | Event::Logged => started + MIN_EVENT_GAP,
             };
             if matches!(event, Event::Caller | Event::Hardware) {
                 collector.rescan();
             }
             due = due.min(soonest);
+            wake_at = wake_at.min(due);
         }
     }
 }

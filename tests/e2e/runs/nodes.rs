@@ -19,11 +19,15 @@ struct Bench {
 
 impl Bench {
     fn start(flags: &[&str]) -> Self {
+        Self::sampling_every("200ms", flags)
+    }
+
+    fn sampling_every(interval: &str, flags: &[&str]) -> Self {
         let (rig, node) = (rig(), nodewell_agent::monitor::host_name(None).unwrap());
         rig.repo.commit();
         let host = Host::new(&node).with_nvme();
         let server = Aggregator::from_command(&mut rig.serve_command(flags));
-        let agent = host.start_agent(&server);
+        let agent = Daemon::start(host.agent(&server).env("NODEWELL_AGENT_INTERVAL", interval));
         server.wait_for_node(&node, "grade", "pass");
         Self { _agent: agent, server, host, node, rig }
     }
@@ -87,6 +91,16 @@ fn a_nodes_fault_leaves_the_run_queued_and_its_attempt_on_record() {
         bench.server.json(&format!("/api/v1/runs?node={node}"))["runs"][0]["id"].clone()
     };
     assert_eq!([on_node(&bench.node), on_node("other")], [json!(id), Value::Null]);
+}
+
+#[test]
+fn a_failed_step_has_the_agent_sample_at_once() {
+    let bench = Bench::sampling_every("1h", &["--retries=0"]);
+    let id = bench.push(&format!("steps: [{}, {{run: exit 1}}]", gated_step(&bench.rig, "")));
+    bench.server.wait_for_output(&id, "started");
+    bench.host.set_nvme_read_only(true);
+    open_gate(&bench.rig);
+    assert_eq!(bench.server.ends_as(&id, "failure")["cause"], "node");
 }
 
 #[test]

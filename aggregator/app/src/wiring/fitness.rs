@@ -73,6 +73,7 @@ impl Nodes for FleetNodes {
         let paging = facts.paging.as_ref();
         Some(Observation {
             at: summary.last_seen,
+            answered_request: Timestamp::from_microsecond(snapshot.answered_request).unwrap_or_default(),
             state: NodeState {
                 state: presence(summary.state),
                 grade: summary.last_grade.name().to_owned(),
@@ -94,6 +95,10 @@ impl Nodes for FleetNodes {
                 check.subject == sandbox && check.fault(Fault::HOST_OOM_KILLS).is_some()
             }),
         })
+    }
+
+    fn request_sample(&self, node: &str, now: Timestamp) {
+        self.fleet.request_sample(node, now);
     }
 
     fn note(&self, node: &str, text: &str) {

@@ -15,6 +15,9 @@ pub trait Nodes: Send + Sync {
     /// One node as its agent last reported it, with what it saw of one sandbox.
     fn observe(&self, node: &str, sandbox: &str) -> Option<Observation>;
 
+    /// Asks the node's agent to sample now.
+    fn request_sample(&self, node: &str, now: Timestamp);
+
     /// Adds a line to the node's history.
     fn note(&self, node: &str, text: &str);
 
@@ -25,6 +28,8 @@ pub trait Nodes: Send + Sync {
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
     pub at: Timestamp,
+    /// The time of the last request for a sample that came before this one began.
+    pub answered_request: Timestamp,
     pub state: NodeState,
     /// Since boot, without those that are known to be at a container's own limit.
     pub host_oom_kills: Option<u64>,

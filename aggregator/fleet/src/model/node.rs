@@ -98,6 +98,7 @@ pub struct Link {
 pub enum Command {
     SendAcknowledgements,
     SendGroupFiles,
+    RequestSample(Timestamp),
     Close(Status),
 }
 

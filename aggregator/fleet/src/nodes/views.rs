@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::model::acknowledgement::AcknowledgedFault;
 use crate::model::event::Event;
 use crate::model::group::{Labels, PolicySummary};
-use crate::model::node::{Drain, Node, Record, no_such_node};
+use crate::model::node::{Command, Drain, Node, Record, no_such_node};
 use crate::model::presence::State;
 use crate::model::proof::{ProofRecord, ProofSummary};
 use crate::model::report::Hardware;
@@ -165,6 +165,13 @@ impl Fleet {
             (node.summary(name, &registry.ledger.silences), node.report.clone());
         drop(registry);
         Some((summary, report.map(|report| report.decode_cached()).unwrap_or_default()))
+    }
+
+    /// Asks the node's agent to sample now. The snapshot that answers repeats `at`.
+    pub fn request_sample(&self, name: &str, at: Timestamp) {
+        if let Some(link) = self.registry().nodes.get(name).and_then(|node| node.link.as_ref()) {
+            link.send(Command::RequestSample(at));
+        }
     }
 
     /// The fleet is locked meanwhile.

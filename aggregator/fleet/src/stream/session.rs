@@ -87,6 +87,10 @@ impl Session {
                 let group_files = group_files(self.node(&mut self.fleet.registry())?);
                 Ok(ServerMessage { group_files, ..ServerMessage::default() })
             }
+            Command::RequestSample(at) => {
+                let sample_request = Some(at.as_microsecond());
+                Ok(ServerMessage { sample_request, ..ServerMessage::default() })
+            }
             Command::Close(status) => Err(status),
         }
     }

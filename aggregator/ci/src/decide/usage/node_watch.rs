@@ -1,5 +1,7 @@
 //! Gathers what a node's agent reports while an attempt goes on. Pure.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use crate::decide::blame::{MemoryKill, Signs};
@@ -9,6 +11,8 @@ use crate::model::report::{NodeState, StepReport, Usage, Workload, higher};
 
 /// Of a node's problems, an attempt keeps the worst.
 const MAX_PROBLEMS: usize = 20;
+/// An agent of 0.1.0 answers no request. A report that arrives so much later was measured after it.
+const REPORT_LAG: Duration = Duration::from_secs(1);
 const OOM_CHECK: &str = "memory.oom";
 
 #[derive(Default)]
@@ -49,10 +53,13 @@ impl NodeWatch {
         self.latest = Some(observation);
     }
 
-    /// Whether a later report may still come and tell of this moment.
-    pub fn awaits_news_of(&self, moment: Timestamp) -> bool {
-        let latest = self.latest.as_ref();
-        latest.is_some_and(|it| it.state.state == Presence::Online && it.at <= moment)
+    /// Whether the answer to this request for a sample may still come.
+    pub fn awaits_answer_to(&self, request: Timestamp) -> bool {
+        self.latest.as_ref().is_some_and(|it| {
+            it.state.state == Presence::Online
+                && it.answered_request.as_microsecond() < request.as_microsecond()
+                && it.at <= request + REPORT_LAG
+        })
     }
 
     pub fn signs(&self) -> Signs {

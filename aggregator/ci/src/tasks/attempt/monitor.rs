@@ -17,8 +17,7 @@ use crate::model::run::Run;
 use crate::settings::Settings;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
-/// A report that arrives sooner after a failure may have been measured before it.
-const REPORT_LAG: Duration = Duration::from_secs(1);
+const ANSWER_INTERVAL: Duration = Duration::from_millis(20);
 /// Longer than an agent's default interval.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(13);
 
@@ -178,18 +177,18 @@ impl Monitor {
     }
 
     /// A step often fails before the agent's next sample shows why.
-    pub async fn await_next_report(&self, result: &Result<(), Fault>) {
-        let failed_at = {
+    pub async fn await_fresh_sample(&self, result: &Result<(), Fault>) {
+        let node = {
             let seen = self.seen();
             let is_open = result.as_ref().is_err_and(|fault| fault.kind == FaultKind::StepFailed)
                 && seen.meter.memory_kill.is_none();
-            let Some(step) = seen.meter.last_step().filter(|_| is_open) else { return };
-            step.finished_at.unwrap_or_else(Timestamp::now)
+            let Some(node) = seen.node.clone().filter(|_| is_open) else { return };
+            node
         };
-        let deadline = Instant::now() + REPORT_TIMEOUT;
-        while self.seen().watch.awaits_news_of(failed_at + REPORT_LAG) && Instant::now() < deadline
-        {
-            tokio::time::sleep(LOOK_INTERVAL / 5).await;
+        let (request, deadline) = (Timestamp::now(), Instant::now() + REPORT_TIMEOUT);
+        self.nodes.fleet.request_sample(&node, request);
+        while self.seen().watch.awaits_answer_to(request) && Instant::now() < deadline {
+            tokio::time::sleep(ANSWER_INTERVAL).await;
             self.look(&mut self.seen());
         }
     }

@@ -84,7 +84,7 @@ impl Attempt<'_> {
         };
         let Some(Ended { result, is_sandbox_gone, exports }) = ended else { return };
         let outage = self.outage(&result).await;
-        self.monitor.await_next_report(&result).await;
+        self.monitor.await_fresh_sample(&result).await;
         let run = db.read(|store| store.run(&self.run.id)).ok().flatten();
         let conclusion = Arc::new(self.monitor.conclude(run.as_ref().unwrap_or(self.run), &result));
         let archive = files.archive_of(&self.run.id, self.run.attempts);
