@@ -29,13 +29,13 @@ run_labs() {
   return $status
 }
 
-# Labs mostly wait, so two run at once. Those that share Docker take turns. The hardware lab times
-# an emulated CPU, so it has the machine to itself.
+# Labs mostly wait, so two run at once. Those that compile or share Docker take turns. The hardware
+# lab times an emulated CPU, so it has the machine to itself.
 timed=() sharing=() others=()
 for lab in "${chosen[@]}"; do
   case $lab in
     hardware) timed+=("$lab") ;;
-    deployment | docker | release) sharing+=("$lab") ;;
+    arm64 | deployment | docker | release) sharing+=("$lab") ;;
     *) others+=("$lab") ;;
   esac
 done

@@ -110,7 +110,9 @@ mod tests {
             shown
         };
         let (pass, warn) = (Grade::Pass, Grade::Warn);
-        for (is_extra, measured) in [(false, warn), (true, warn), (true, warn), (false, warn), (true, pass)] {
+        for (is_extra, measured) in
+            [(false, warn), (true, warn), (true, warn), (false, warn), (true, pass)]
+        {
             assert_eq!(sample(is_extra, measured, 3), pass);
         }
         assert_eq!(sample(false, warn, 3), warn);

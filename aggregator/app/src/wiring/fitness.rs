@@ -73,7 +73,8 @@ impl Nodes for FleetNodes {
         let paging = facts.paging.as_ref();
         Some(Observation {
             at: summary.last_seen,
-            answered_request: Timestamp::from_microsecond(snapshot.answered_request).unwrap_or_default(),
+            answered_request: Timestamp::from_microsecond(snapshot.answered_request)
+                .unwrap_or_default(),
             state: NodeState {
                 state: presence(summary.state),
                 grade: summary.last_grade.name().to_owned(),
