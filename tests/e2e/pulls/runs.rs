@@ -99,6 +99,16 @@ fn the_base_decides_what_a_pull_must_pass() {
 }
 
 #[test]
+fn paths_does_not_skip_a_workflow_that_the_pull_itself_changes() {
+    let rig = rig("on: {pull: {paths: [src]}}\nsteps: [{run: ':'}]");
+    let server = serve_and_look(&rig);
+    let head = rig.repo.pull_with("1", |tree| {
+        tree.workflow("ci", "on: {pull: {paths: [src]}}\nsteps: [{run: 'exit 1'}]").commit();
+    });
+    server.ends_as(&server.pull_run_id("ci", &head), "failure");
+}
+
+#[test]
 fn a_pull_runs_in_the_foreground_by_the_operators_pattern() {
     let rig = rig(CI);
     rig.repo.pull("1", &[("good", "")]);

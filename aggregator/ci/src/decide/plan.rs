@@ -187,12 +187,11 @@ impl Plan {
 }
 
 fn outset(file: &WorkflowFile, trigger: &Trigger, diff: Diff<'_>) -> Outset {
+    let is_untouched = |changed| !trigger.wants(Some(changed)) && !file.is_among(changed);
     match diff {
-        Diff::FromBase(changed) if !trigger.wants(Some(changed)) => {
-            Outset::Ended(End::Skipped { by: None })
-        }
+        Diff::FromBase(changed) if is_untouched(changed) => Outset::Ended(End::Skipped { by: None }),
         Diff::FromNewest(diffs) => match diffs.get(file.name()) {
-            Some(&(sha, changed)) if !trigger.wants(Some(changed)) && !file.is_among(changed) => {
+            Some(&(sha, changed)) if is_untouched(changed) => {
                 Outset::UnchangedSince(sha.clone())
             }
             _ => Outset::Queued,
