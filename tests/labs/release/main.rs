@@ -1,5 +1,7 @@
 //! Binaries from `cargo install --git`, and the files that the release script makes of them.
 
+mod manual;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

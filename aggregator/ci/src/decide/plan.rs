@@ -189,11 +189,11 @@ impl Plan {
 fn outset(file: &WorkflowFile, trigger: &Trigger, diff: Diff<'_>) -> Outset {
     let is_untouched = |changed| !trigger.wants(Some(changed)) && !file.is_among(changed);
     match diff {
-        Diff::FromBase(changed) if is_untouched(changed) => Outset::Ended(End::Skipped { by: None }),
+        Diff::FromBase(changed) if is_untouched(changed) => {
+            Outset::Ended(End::Skipped { by: None })
+        }
         Diff::FromNewest(diffs) => match diffs.get(file.name()) {
-            Some(&(sha, changed)) if is_untouched(changed) => {
-                Outset::UnchangedSince(sha.clone())
-            }
+            Some(&(sha, changed)) if is_untouched(changed) => Outset::UnchangedSince(sha.clone()),
             _ => Outset::Queued,
         },
         Diff::FromBase(_) | Diff::Unknown => Outset::Queued,
