@@ -1,12 +1,13 @@
 #!/bin/sh
 # Compiles the binaries of a release into OUT, for this machine's architecture.
 #
-#   build.sh OUT [aggregator] [agent] [static] [nvml]      default: all
+#   build.sh OUT [aggregator] [agent] [static] [nvml] [transfer]      default: all
 #
 #   aggregator  OUT/nodewell
 #   agent       OUT/nodewell-agent, with udev. It needs libudev-dev and pkg-config
 #   static      OUT/nodewell-agent-static, which needs no library
 #   nvml        OUT/nodewell-nvml-dump
+#   transfer    OUT/nodewell-transfer, which needs no library
 #
 #   PROFILE     cargo's profile (default: dist, and dist-agent for the agent). `dev` is quick
 set -eu
@@ -17,7 +18,7 @@ here=$(dirname "$(realpath "$0")")
 case ${1:--} in -*) usage ;; esac
 out=$(realpath -m "$1")
 shift
-[ $# != 0 ] || set -- aggregator agent static nvml
+[ $# != 0 ] || set -- aggregator agent static nvml transfer
 cd "$here/.."
 
 # Dependencies are shared with other builds, but no binary of theirs is replaced.
@@ -39,6 +40,7 @@ for binary; do
     aggregator) compile nodewell nodewell dist ;;
     agent) compile nodewell-agent nodewell-agent dist-agent --features udev ;;
     nvml) compile nodewell-nvml-dump nodewell-nvml-dump dist-agent ;;
+    transfer) compile nodewell-transfer nodewell-transfer dist -- -C target-feature=+crt-static ;;
     static)
       # Packed, its relocations take 4 kB and not 250. The glibc that is linked in must be 2.36 or newer.
       compile nodewell-agent-static nodewell-agent dist-agent -- -C target-feature=+crt-static \

@@ -35,7 +35,7 @@ NODEWELL_COMMIT=$(in_checkout rev-parse --short=12 HEAD)
 SOURCE_DATE_EPOCH=$(in_checkout log -1 --format=%ct)
 export NODEWELL_COMMIT SOURCE_DATE_EPOCH
 [ $# = 3 ] || "$here/build.sh" "$bin"
-for binary in nodewell nodewell-agent nodewell-agent-static nodewell-nvml-dump; do
+for binary in nodewell nodewell-agent nodewell-agent-static nodewell-nvml-dump nodewell-transfer; do
   [ $# = 2 ] || install --strip "$3/$binary" "$bin/"
   identify "$bin/$binary"
   [ "$version $commit" = "$declared $NODEWELL_COMMIT" ] || die "$binary is $version ($commit), and not of $tag"
@@ -59,7 +59,7 @@ install -D -t "$work/nodewell-agent-$version-$platform/bin" "$bin/nodewell-nvml-
 archive nodewell-agent nodewell-agent-static
 "$here/debian/build.sh" "$bin" "$files"
 "$here/images/build.sh" "$bin" >/dev/null
-for image in nodewell nodewell-agent nodewell-nvml-dump; do
+for image in nodewell nodewell-agent nodewell-nvml-dump nodewell-transfer; do
   docker save --output "$files/$image-image-$version-$platform.tar" "$image:$version"
 done
 cp -r "$here/helm/nodewell" "$work/chart"

@@ -1,10 +1,10 @@
 #!/bin/sh
 # Builds the images PREFIXnodewell-agent:VERSION and PREFIXnodewell:VERSION with Docker, and
-# PREFIXnodewell-nvml-dump:VERSION if DIR has that program too.
+# PREFIXnodewell-nvml-dump:VERSION and PREFIXnodewell-transfer:VERSION if DIR has those programs too.
 #
 #   build.sh DIR [PREFIX]   DIR holds nodewell and nodewell-agent-static. PREFIX is such as registry.example.com/
 #
-#   BASE_IMAGE  a Debian image for the last two (default: debian:12-slim)
+#   BASE_IMAGE  a Debian image for nodewell and nodewell-nvml-dump (default: debian:12-slim)
 set -eu
 here=$(dirname "$(realpath "$0")")
 # shellcheck source=packaging/common.sh
@@ -36,3 +36,4 @@ build aggregator nodewell nodewell --network host ${BASE_IMAGE:+--build-arg "BAS
 if [ -f "$from/nodewell-nvml-dump" ]; then
   build nvml-dump nodewell-nvml-dump nodewell-nvml-dump ${BASE_IMAGE:+--build-arg "BASE_IMAGE=$BASE_IMAGE"}
 fi
+[ ! -f "$from/nodewell-transfer" ] || build transfer nodewell-transfer nodewell-transfer

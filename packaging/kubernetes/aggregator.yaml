@@ -146,7 +146,8 @@ spec:
             capabilities: {drop: [ALL]}
           args: [serve, --config=/etc/nodewell/nodewell.toml, "--namespace=nodewell-runs"]
           env:
-            []
+            # Only used with a [store].
+            - {name: NODEWELL_TRANSFER_IMAGE, value: "nodewell-transfer:0.1.0"}
           ports:
             - {name: http, containerPort: 7700}
             - {name: agents, containerPort: 7701}

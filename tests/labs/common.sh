@@ -48,6 +48,15 @@ need_conda() {
     micromamba create -y -q -p "$LAB_CACHE/$1" -c conda-forge "${@:3}"
 }
 
+# need_store PROFILE: SeaweedFS, and from now on the images include the transfer helper.
+need_store() {
+  need_conda seaweedfs weed seaweedfs=4
+  local out
+  out=$(realpath -m "${CARGO_TARGET_DIR:-$LABS/../../target}/packaging/$1-static")
+  PROFILE=$1 "$LABS/../../packaging/build.sh" "$out" transfer
+  export LAB_WEED=$LAB_CACHE/seaweedfs/bin/weed LAB_TRANSFER=$out/nodewell-transfer
+}
+
 # need_python: with NVIDIA's binding, a linter and a type checker.
 need_python() { need_conda python mypy python=3.13 nvidia-ml-py=13 ruff=0.14 mypy=1; }
 

@@ -50,6 +50,12 @@ auth: {htpasswd: {realm: lab, path: /etc/htpasswd}}
 END
 }
 
+# As packaging/images/transfer.Dockerfile has it, with nothing else.
+only_transfer() {
+  rm -r "${1:?}"/*
+  install -D "$LAB_TRANSFER" "$1/usr/bin/nodewell-transfer"
+}
+
 # make_image NAME CONFIG [FUNCTION-THAT-CHANGES-ITS-FILES]: one busybox layer, in "docker save" format.
 make_image() {
   local dir=$IMAGE_DIR/$1 sum arch
@@ -78,6 +84,8 @@ make_images() {
   # containerd imports no image that admits to another architecture, though it pulls one.
   ARCH=${FOREIGN_ARCH:-} make_image foreign '"Cmd": ["sh"]' make_foreign
   [[ -z ${LAB_REGISTRY:-} ]] || make_image builder '"Cmd": ["sh"]' add_builder
+  [[ -z ${LAB_TRANSFER:-} ]] ||
+    make_image transfer '"User": "65532:65532", "Entrypoint": ["/usr/bin/nodewell-transfer"]' only_transfer
   # shellcheck disable=SC2016 # the container expands it
   make_image web '"Cmd": ["sh", "-c", "echo \"$PAGE\" >/tmp/index.html; exec httpd -f -p 8080 -h /tmp"]'
 }

@@ -8,6 +8,7 @@ pub mod placement;
 pub mod registry;
 pub mod released;
 pub mod runs;
+pub mod store;
 
 mod process;
 mod server;

@@ -58,6 +58,8 @@ pub enum AlarmKind {
     Restored,
     #[strum(serialize = "runs.secrets")]
     Secrets,
+    #[strum(serialize = "runs.store")]
+    Store,
     /// A reload was refused.
     #[strum(serialize = "settings")]
     Settings,

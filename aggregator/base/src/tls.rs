@@ -25,6 +25,11 @@ pub fn trusting_the_hosts_roots() -> Result<ClientConfig, Error> {
     trusting(rustls_native_certs::load_native_certs().certs).ok_or(Error::NoHostRoots)
 }
 
+/// In DER, for a client on another host that is to trust the same.
+pub fn hosts_roots() -> Vec<Vec<u8>> {
+    rustls_native_certs::load_native_certs().certs.iter().map(|root| root.to_vec()).collect()
+}
+
 pub fn trusting_only(pem: &str) -> Result<ClientConfig, Error> {
     let roots = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>();
     roots.ok().and_then(trusting).ok_or(Error::NoCertificate)

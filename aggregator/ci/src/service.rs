@@ -21,7 +21,7 @@ use crate::model::observation::Nodes;
 use crate::settings::Settings;
 use crate::store::{Database, Effect, Store};
 use crate::tasks::attempt::Attempts;
-use crate::tasks::cleanup::{Disk, Retention, Sweeper};
+use crate::tasks::cleanup::{BucketKeeper, Disk, Retention, Sweeper};
 use crate::tasks::dispatcher::Dispatcher;
 use crate::tasks::outbox::Outbox;
 use crate::tasks::prover::Prover;
@@ -138,11 +138,13 @@ impl Service {
             Sweeper { db: db.clone(), live, executor, wakeups, alarms: alarms.clone() },
         );
         until_drained.spawn("retention", Retention { db: db.clone(), files: files.clone() });
+        let keeper = BucketKeeper { files: files.clone(), alarms: alarms.clone() };
         until_drained.spawn("disk", Disk { db, files, alarms: alarms.clone() });
         until_drained.spawn("upkeep", upkeep::Upkeep { nodes, alarms });
         // Runs still end while the aggregator drains.
-        Supervisor { stop: CancellationToken::new(), ..until_drained }
-            .spawn("outbox", self.outbox.clone());
+        let to_the_end = Supervisor { stop: CancellationToken::new(), ..until_drained };
+        to_the_end.spawn("outbox", self.outbox.clone());
+        to_the_end.spawn("store", keeper);
     }
 
     /// Runs that have started keep the old settings.

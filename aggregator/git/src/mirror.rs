@@ -35,6 +35,11 @@ impl Mirror {
         Self { submodules: listed.to_vec(), ..self }
     }
 
+    /// The room that it takes. It blocks.
+    pub fn size(&self) -> bytesize::ByteSize {
+        nodewell_base::disk::size(&self.path)
+    }
+
     /// Whether an update has ever ended well, and so [`Self::default_branch`] means something.
     pub fn was_updated(&self) -> bool {
         self.path.join(DEFAULT_BRANCH_FILE).exists()

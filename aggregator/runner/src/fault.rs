@@ -41,6 +41,8 @@ pub enum Sign {
     Evicted,
     /// No node had what the workflow `needs`.
     UnmetNeed,
+    /// The pod did not get the transfer helper. The attempt then does without.
+    NoHelper,
     /// The aggregator itself ended it.
     Aborted,
 }

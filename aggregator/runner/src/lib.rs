@@ -5,18 +5,23 @@
 
 pub mod artifacts;
 pub mod attempt;
+pub mod bucket;
 pub mod cache;
 pub mod checkout;
 pub mod executor;
 pub mod secrets;
 pub mod spec;
+pub mod sweep;
 pub mod workflows;
 
-mod archive;
 mod blocking;
 mod fault;
+#[cfg(test)]
+#[path = "../../../transfer/src/hostile.rs"]
+mod hostile;
 mod log;
 mod mask;
 
 pub use fault::{Fault, FaultKind, Sign};
 pub use log::Log;
+use nodewell_transfer::archive;

@@ -1,5 +1,5 @@
 images:
-  # Where you pushed nodewell-agent and nodewell, such as registry.example.com/ci.
+  # Where you pushed the images of the release, such as registry.example.com/ci.
   # Left empty, they must be on the nodes already: nothing is pulled from a public registry.
   registry: ""
   # The chart's version by default.

@@ -9,6 +9,7 @@ use nodewell_tests::bench::{Row, peak_resident_mib, percentile};
 use nodewell_tests::binary;
 use nodewell_tests::cluster::Namespace;
 use nodewell_tests::runs::Rig;
+use nodewell_tests::store::{Seaweed, TRANSFER_IMAGE, traffic};
 
 use crate::bare::{BareJob, copy_into};
 use crate::tail::Tail;
@@ -18,12 +19,53 @@ const TRIES: usize = 3;
 /// Tells whether all files arrived whole.
 const SUM: &str = "cd /workspace; find target -type f | sort | xargs cat | md5sum";
 
+/// Medians.
+struct Measured {
+    file_count: usize,
+    /// Each from the moment when the pod runs.
+    ours: Duration,
+    theirs: Duration,
+    /// Each from before its Job is made.
+    ours_with_start: Duration,
+    theirs_with_start: Duration,
+    /// All that the host of the aggregator and the API server receives and sends meanwhile.
+    control_bytes: u64,
+    peak_mib: f64,
+}
+
 pub fn restore() {
+    let Measured { file_count, ours, theirs, peak_mib, .. } = measure("");
+    let what = format!("A cache of 1 GiB in {file_count} files restored, median of {TRIES}");
+    Row::new(what, format!("{ours:.1?}"))
+        .beside(format!("{theirs:.1?} for `tar` through `kubectl exec`"))
+        .judge("faster", ours < theirs);
+    Row::new("The aggregator's peak memory, saving and restoring it", format!("{peak_mib:.0} MiB"))
+        .judge("under 100 MiB", peak_mib < 100.0);
+}
+
+pub fn restore_from_a_store() {
+    let store = Seaweed::start();
+    let it = measure(&format!("transfer_image = '{TRANSFER_IMAGE}'\n{}", store.table(false)));
+    let what = format!("1 GiB in {} files restored from a store, median of {TRIES}", it.file_count);
+    Row::new(what, format!("{:.2?}", it.ours))
+        .beside(format!("{:.2?} for `tar` through `kubectl exec`", it.theirs))
+        .judge("at most 1/4", it.ours <= it.theirs / 4);
+    Row::new("The same with the pod's start", format!("{:.2?}", it.ours_with_start))
+        .beside(format!("{:.2?}", it.theirs_with_start))
+        .show();
+    let percent = 100.0 * it.control_bytes as f64 / SIZE as f64;
+    let bytes = format!("{} kB, {percent:.3}%", it.control_bytes / 1000);
+    Row::new("Meanwhile through the aggregator or the API server", bytes)
+        .judge("under 1%", percent < 1.0);
+}
+
+fn measure(config: &str) -> Measured {
     let workflow = format!(
         "cache: [target]\nsteps:\n- name: fill\n  run: |\n    echo started
     test -e target || until test -e /tmp/gate; do sleep 0.2; done\n- {{name: sum, run: '{SUM}'}}"
     );
     let rig = Rig::with_workflow(Namespace::new(), &workflow);
+    rig.set_config(config);
     let (namespace, build) = (&rig.backend, binary("nodewell").parent().unwrap().to_owned());
     let files = first_gibibyte(&build);
     let names = files.iter().flat_map(|file| [file.as_os_str().as_bytes(), b"\0"].concat());
@@ -42,30 +84,49 @@ pub fn restore() {
     namespace.open_gate();
     server.ends_as(&filling, "success");
 
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    let (mut times, mut control_bytes) = ([const { Vec::new() }; 4], Vec::new());
+    let control_traffic = || traffic("self", "lo")[0] + traffic("self", "br0").iter().sum::<u64>();
     for _ in 0..TRIES {
+        let [ours, theirs, ours_with_start, theirs_with_start] = &mut times;
+        settle();
+        let asked = Instant::now();
         let job = BareJob::start(namespace);
-        let started = Instant::now();
+        let (started, before) = (Instant::now(), control_traffic());
         copy_into(namespace, job.pod(), &mut tar());
         theirs.push(started.elapsed());
+        theirs_with_start.push(asked.elapsed());
+        assert!(control_traffic() - before > SIZE, "the counters miss what passes the API server");
         let sum = job.exec(SUM);
         drop(job);
 
+        settle();
+        let before = control_traffic();
         let run = server.run_id("ci", &rig.repo.commit());
         let tail = Tail::of(&server, &run);
-        let pod_runs = tail.wait_for(" in Job ");
-        ours.push(tail.wait_for("\nstarted\n") - pod_runs);
+        let (asked, pod_runs) = (tail.wait_for("NetworkPolicy"), tail.wait_for(" in Job "));
+        let restored = tail.wait_for("\nstarted\n");
+        ours.push(restored - pod_runs);
+        ours_with_start.push(restored - asked);
+        control_bytes.push(control_traffic() - before);
         server.ends_as(&run, "success");
         assert!(server.log(&run).contains(&sum), "no {sum} in:\n{}", server.log(&run));
     }
-    let [ours, theirs]: [Duration; 2] = [ours, theirs].map(|times| percentile(&times, 50));
-    let what = format!("A cache of 1 GiB in {} files restored, median of {TRIES}", files.len());
-    Row::new(what, format!("{ours:.1?}"))
-        .beside(format!("{theirs:.1?} for `tar` through `kubectl exec`"))
-        .judge("faster", ours < theirs);
-    let mib = peak_resident_mib(server.daemon.pid());
-    Row::new("The aggregator's peak memory, saving and restoring it", format!("{mib:.0} MiB"))
-        .judge("under 100 MiB", mib < 100.0);
+    let [ours, theirs, ours_with_start, theirs_with_start] = times.map(|it| percentile(&it, 50));
+    control_bytes.sort();
+    Measured {
+        file_count: files.len(),
+        ours,
+        theirs,
+        ours_with_start,
+        theirs_with_start,
+        control_bytes: control_bytes[TRIES / 2],
+        peak_mib: peak_resident_mib(server.daemon.pid()),
+    }
+}
+
+/// So that neither side pays for writing the other's files to the disk.
+fn settle() {
+    nix::unistd::sync();
 }
 
 /// Files of the cargo build that made this program, by their paths within it.

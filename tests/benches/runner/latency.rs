@@ -7,6 +7,7 @@ use nodewell_tests::Server;
 use nodewell_tests::bench::{Row, milliseconds, percentile};
 use nodewell_tests::cluster::Namespace;
 use nodewell_tests::runs::Rig;
+use nodewell_tests::store::{Seaweed, TRANSFER_IMAGE};
 
 use crate::bare::BareJob;
 use crate::tail::Tail;
@@ -38,16 +39,47 @@ pub fn start() {
         theirs_in_pod.push(pod_runs.elapsed());
         theirs.push(started.elapsed());
     }
-    let shown = |times: &[Duration]| {
-        let [low, median, high] = [10, 50, 90].map(|it| milliseconds(percentile(times, it)));
-        format!("{median} (p10 {low}, p90 {high})")
-    };
     Row::new(format!("From a fetched push to its first output, median of {TRIES}"), shown(&ours))
         .beside(format!("{} for `kubectl create`, `wait` and `exec`", shown(&theirs)))
         .judge("no slower", percentile(&ours, 50) <= percentile(&theirs, 50));
     Row::new("Of that, after the pod runs", shown(&ours_in_pod))
         .beside(shown(&theirs_in_pod))
         .show();
+}
+
+/// Three aggregators take turns: with no store, with one, and with the helper in every pod.
+pub fn start_with_a_store() {
+    let store = Seaweed::start();
+    let table = format!("transfer_image = '{TRANSFER_IMAGE}'\n{}", store.table(false));
+    let sides = [String::new(), table.clone(), table + "direct_min = '0'"].map(|config| {
+        let rig = Rig::with_workflow(Namespace::new(), "steps: [{name: speak, run: echo hello}]");
+        rig.set_config(&config);
+        let server = rig.serve(&["--poll=1s"]);
+        server.ends_as(&server.run_id("ci", ""), "success");
+        (server, rig)
+    });
+    let mut times = [const { Vec::new() }; 3];
+    for _ in 0..TRIES {
+        for ((server, rig), times) in sides.iter().zip(&mut times) {
+            pause_at_random();
+            let run = server.run_id("ci", &rig.repo.commit());
+            Tail::of(server, &run).wait_for("\nhello\n");
+            times.push(fetched_at(server).elapsed().unwrap());
+            server.ends_as(&run, "success");
+        }
+    }
+    let [plain, small, with_helper] = &times;
+    // The times spread over a second, so their median is no more exact than this.
+    let noise = Duration::from_millis(150);
+    Row::new(format!("The start of a small run with a store, median of {TRIES}"), shown(small))
+        .beside(format!("{} with no store", shown(plain)))
+        .judge("no slower, within 150 ms", percentile(small, 50) <= percentile(plain, 50) + noise);
+    Row::new("The same with the helper's init container", shown(with_helper)).show();
+}
+
+fn shown(times: &[Duration]) -> String {
+    let [low, median, high] = [10, 50, 90].map(|it| milliseconds(percentile(times, it)));
+    format!("{median} (p10 {low}, p90 {high})")
 }
 
 /// The kubelet looks at its containers once a second. Neither side may keep step with that.

@@ -1,8 +1,9 @@
-//! Runs on a real cluster, beside kubectl. The parts are `start`, `steps`, `cache`, `log`, `load`
-//! and `growth`.
+//! Runs on a real cluster, beside kubectl. The parts are `start`, `steps`, `cache`, `log`, `load`,
+//! `growth`, and with an object store `store`, `store-start` and `cells`.
 
 mod bare;
 mod cache;
+mod cells;
 mod growth;
 mod latency;
 mod load;
@@ -14,6 +15,9 @@ fn main() {
         ("start", &latency::start),
         ("steps", &latency::further_steps),
         ("cache", &cache::restore),
+        ("store", &cache::restore_from_a_store),
+        ("store-start", &latency::start_with_a_store),
+        ("cells", &cells::share_one_checkout),
         ("log", &log::masking),
         ("load", &load::many_runs),
         ("growth", &growth::cost_follows_the_work),

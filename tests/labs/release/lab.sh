@@ -19,7 +19,7 @@ git -C "$LAB_FILES/source" pull --quiet --update-shallow "$PWD" HEAD
 
 # The builds must find the commit for themselves.
 unset NODEWELL_COMMIT
-PROFILE=dev packaging/build.sh "$LAB_FILES/bin" static
+PROFILE=dev packaging/build.sh "$LAB_FILES/bin" static transfer
 CARGO_BUILD_BUILD_DIR=$(realpath "${CARGO_TARGET_DIR:-target}")
 export CARGO_BUILD_BUILD_DIR
 # Cargo would take the crates that it built of an earlier commit for this one's. It keeps apart

@@ -80,7 +80,7 @@ fn the_release_script_makes_every_file_and_each_names_the_commit() {
 
     let in_out = |script: &str| shell(out.path(), script).exits(0);
     let checked = in_out("sha256sum --check SHA256SUMS").stdout.lines().count();
-    assert_eq!((checked, out.path().read_dir().unwrap().count()), (15, 16));
+    assert_eq!((checked, out.path().read_dir().unwrap().count()), (16, 17));
     in_out("lintian --fail-on error *.deb");
     in_out("dpkg-deb -f nodewell-agent_*.deb Depends").says("libudev1");
     let label = "--format '{{index .Config.Labels \"org.opencontainers.image.revision\"}}'";
@@ -93,14 +93,15 @@ fn the_release_script_makes_every_file_and_each_names_the_commit() {
         &format!(
             "docker run --rm --pull never --network none nodewell-nvml-dump:{VERSION} --version"
         ),
+        &format!(
+            "docker run --rm --pull never --network none nodewell-transfer:{VERSION} --version"
+        ),
         &format!("docker inspect {label} nodewell:{VERSION}"),
         &format!("docker run --rm --pull never --network none nodewell-agent:{VERSION} --version"),
     ] {
         in_out(script).says(&commit);
     }
-    in_out(&format!(
-        "docker rmi nodewell:{VERSION} nodewell-agent:{VERSION} nodewell-nvml-dump:{VERSION}"
-    ));
+    in_out(&format!("docker rmi nodewell{{,-agent,-nvml-dump,-transfer}}:{VERSION}"));
 
     for (name, part) in [("nodewell", "aggregator"), ("nodewell-agent", "agent")] {
         in_out(&format!(

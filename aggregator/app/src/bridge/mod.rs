@@ -9,6 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodewell_ci::{EntryId, Filter, Handles, PipelineId, RepoName, RunId, Stored};
 use nodewell_forge::webhook::Delivery;
+use nodewell_runner::bucket::Bucket;
 
 use self::convert::all;
 use crate::api::attempts::{Attempt, Remark};
@@ -43,6 +44,10 @@ impl StatusCounts {
 impl CiBridge {
     pub fn state_dir(&self) -> &Path {
         &self.state_dir
+    }
+
+    pub fn bucket(&self) -> Option<Bucket> {
+        self.handles.repos.bucket()
     }
 
     pub fn has_repos(&self) -> bool {

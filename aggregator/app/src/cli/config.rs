@@ -63,6 +63,7 @@ async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
         };
     verdict(Fleet::check_settings(&tables.fleet, &tables.alerts).map_err(Into::into))?;
     verdict(Certificate::of(&flags.http).map(drop))?;
+    verdict(tables.store.iter().try_for_each(|store| Ok(store.check_file()?)))?;
     if !flags.fleet.own_host.no_agent {
         verdict(flags.fleet.own_host.agent().and_then(|(_, agent)| agent.check()))?;
     }

@@ -1,5 +1,6 @@
 //! The HTTP server: its listener, the guard, the API's routes and the metrics.
 
+mod artifact_body;
 mod body_limit;
 mod guard;
 mod listener;

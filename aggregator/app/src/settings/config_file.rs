@@ -9,6 +9,7 @@ use anyhow::Context;
 use bytesize::ByteSize;
 use nodewell_base::{text_file, toml_file};
 use nodewell_ci::PlacementPolicy;
+use nodewell_runner::bucket::StoreSettings;
 use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
 use nodewell_runner::executor::{RunProxy, SandboxSettings};
 use nodewell_runner::spec::Sizes;
@@ -48,6 +49,7 @@ pub struct ConfigFile {
     pub namespace: Key<String>,
     pub name: Key<String>,
     pub default_image: Key<String>,
+    pub transfer_image: Key<String>,
     pub start_timeout: Key<Duration>,
     pub log_max: Key<ByteSize>,
     pub artifact_max: Key<ByteSize>,
@@ -65,6 +67,7 @@ pub struct ConfigFile {
     sizes: Sizes,
     run_proxy: Option<RunProxy>,
     egress: Egress,
+    store: Option<StoreSettings>,
     placement: PlacementPolicy,
     fleet: nodewell_fleet::Settings,
     group: Vec<nodewell_fleet::GroupSettings>,
@@ -117,14 +120,15 @@ impl ConfigFile {
         file.fleet.groups = std::mem::take(&mut file.group);
         file.fleet.resolve_paths(&file.folder);
         file.alerts.resolve_paths(&file.folder);
+        file.store.iter_mut().for_each(|store| store.resolve_paths(&file.folder));
         repos::check(&file.repo).with_context(|| path.display().to_string())?;
         Ok(file)
     }
 
     pub fn into_tables(self) -> Tables {
         let sandbox = SandboxSettings { sizes: self.sizes, proxy: self.run_proxy };
-        let Self { repo, pod, egress, placement, fleet, alerts, cluster_keys, .. } = self;
-        Tables { repo, pod, sandbox, egress, placement, fleet, alerts, cluster_keys }
+        let Self { repo, pod, egress, store, placement, fleet, alerts, cluster_keys, .. } = self;
+        Tables { repo, pod, sandbox, egress, store, placement, fleet, alerts, cluster_keys }
     }
 }
 

@@ -25,6 +25,7 @@ pub fn check(flags: &Flags, tables: &Tables) -> anyhow::Result<()> {
             ("kubeconfig", executor.cluster.kubeconfig.is_some()),
             ("context", executor.cluster.context.is_some()),
             ("namespace", executor.cluster.namespace.is_some()),
+            ("transfer_image", executor.transfer_image.is_some()),
         ]);
         keys.extend(tables.cluster_keys.iter().map(String::as_str));
         refuse(&keys, "unless the executor is kubernetes")?;

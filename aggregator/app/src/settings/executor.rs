@@ -9,6 +9,7 @@ use bytesize::ByteSize;
 use clap::ValueEnum;
 use nodewell_base::units;
 use nodewell_ci::RunSettings;
+use nodewell_runner::bucket::Bucket;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::executor::docker::DockerExecutor;
 use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice, KubernetesExecutor};
@@ -16,6 +17,7 @@ use nodewell_runner::executor::shell::ShellExecutor;
 use nodewell_runner::spec::Limits;
 
 use super::secrets;
+use super::state_dir::instance_id;
 use super::storage::StorageFlags;
 use super::tables::Tables;
 use super::values::Value;
@@ -37,6 +39,9 @@ pub struct ExecutorFlags {
     /// The image of a workflow that names none
     #[arg(long, value_name = "IMAGE")]
     pub default_image: Option<String>,
+    /// The image of the helper with which pods reach the config file's [store] themselves
+    #[arg(long, value_name = "IMAGE")]
+    pub transfer_image: Option<String>,
     /// How long a container may take to start, with scheduling and pulling
     #[arg(long, default_value = "10m", value_name = "TIME", value_parser = Duration::parse)]
     pub start_timeout: Duration,
@@ -103,7 +108,11 @@ impl ExecutorFlags {
         folder: &Path,
     ) -> anyhow::Result<RunSettings> {
         let secrets = secrets::sources(self.secrets.as_deref(), state_dir)?;
-        let sandbox = tables.sandbox.clone();
+        let (sandbox, image) = (tables.sandbox.clone(), self.transfer_image.as_deref());
+        let bucket = match &tables.store {
+            Some(store) => Some(Bucket::new(store, state_dir, &instance_id(state_dir)?, image)?),
+            None => None,
+        };
         let executor: Arc<dyn Executor> = match self.executor {
             ExecutorKind::Shell => Arc::new(ShellExecutor::new(folder.join("work/shell"), sandbox)),
             ExecutorKind::Docker => Arc::new(DockerExecutor::connect(instance, sandbox).await?),
@@ -134,6 +143,7 @@ impl ExecutorFlags {
                 mirror: self.storage.mirror_max,
             },
             secrets,
+            bucket,
             caches: self.storage.caches(state_dir),
         })
     }

@@ -64,7 +64,7 @@ impl Given {
     fn fill_shared(&self, file: &ConfigFile, folder: &mut StateDirFlag, flags: &mut ExecutorFlags) {
         fill!(self, file => folder; state_dir);
         fill!(self, file => flags; executor, name, default_image, start_timeout);
-        fill!(self, file => flags; log_max, artifact_max, secrets);
+        fill!(self, file => flags; log_max, artifact_max, secrets, transfer_image);
         fill!(self, file => flags.cluster; kubeconfig, context, namespace);
         fill!(self, file => flags.storage; cache_max, cache_archive_max, cold_pulls, disk_floor);
         fill!(self, file => flags.storage; results_max, mirror_max, work_max);

@@ -4,13 +4,12 @@ use std::num::NonZeroU16;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Context;
-use nodewell_base::atomic_file::{self, Access};
 use nodewell_ci::{Repo, RunLinks, Settings};
 
 use super::executor::{ExecutorFlags, ExecutorKind};
 use super::keys::link_key;
 use super::repos;
+use super::state_dir::instance_id;
 use super::tables::Tables;
 use super::values::{Origin, Retries, Value};
 
@@ -97,16 +96,3 @@ impl Flags {
 
 const UNTRUSTED_PULLS: &str = "with --executor shell, anyone who can open a pull could read this \
     aggregator's keys and secrets. Choose another executor, or pass --trust-pulls";
-
-/// Tells this state directory's Jobs and containers from those of other aggregators.
-fn instance_id(state_dir: &Path) -> anyhow::Result<String> {
-    let path = state_dir.join("instance");
-    let stored = std::fs::read_to_string(&path).unwrap_or_default();
-    if !stored.trim().is_empty() {
-        return Ok(stored.trim().to_owned());
-    }
-    let id = nodewell_base::random_id(12);
-    atomic_file::replace(&path, format!("{id}\n").as_bytes(), Access::Owner)
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(id)
-}

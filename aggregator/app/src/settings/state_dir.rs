@@ -1,7 +1,9 @@
 //! The directory that holds all that an aggregator stores.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::Context;
+use nodewell_base::atomic_file::{self, Access};
 use nodewell_base::state_dir::default_path;
 
 /// In the state directory: where commands on this host reach the aggregator. It is locked while
@@ -33,4 +35,17 @@ impl StateDirFlag {
         let path = self.state_dir.clone().map_or_else(|| default_path("nodewell"), Ok)?;
         Ok(std::path::absolute(path)?)
     }
+}
+
+/// Tells this state directory's Jobs, containers and objects from those of other aggregators.
+pub fn instance_id(state_dir: &Path) -> anyhow::Result<String> {
+    let path = state_dir.join("instance");
+    let stored = std::fs::read_to_string(&path).unwrap_or_default();
+    if !stored.trim().is_empty() {
+        return Ok(stored.trim().to_owned());
+    }
+    let id = nodewell_base::random_id(12);
+    atomic_file::replace(&path, format!("{id}\n").as_bytes(), Access::Owner)
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(id)
 }

@@ -1,6 +1,7 @@
 //! The tables of the config file.
 
 use nodewell_ci::PlacementPolicy;
+use nodewell_runner::bucket::StoreSettings;
 use nodewell_runner::executor::SandboxSettings;
 use nodewell_runner::executor::kubernetes::{Egress, PodSettings};
 
@@ -12,6 +13,7 @@ pub struct Tables {
     pub pod: PodSettings,
     pub sandbox: SandboxSettings,
     pub egress: Egress,
+    pub store: Option<StoreSettings>,
     pub placement: PlacementPolicy,
     pub fleet: nodewell_fleet::Settings,
     pub alerts: nodewell_fleet::AlertSettings,

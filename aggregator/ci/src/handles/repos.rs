@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use nodewell_forge::webhook::Delivery;
 use nodewell_git::Remote;
+use nodewell_runner::bucket::Bucket;
 use tokio::sync::watch;
 
 use super::wakeups::Wakeups;
@@ -25,6 +26,10 @@ pub struct Repos {
 impl Repos {
     pub(crate) fn settings(&self) -> Option<Arc<Settings>> {
         self.changes.borrow().clone()
+    }
+
+    pub fn bucket(&self) -> Option<Bucket> {
+        self.settings()?.runs.bucket.clone()
     }
 
     pub fn names(&self) -> Vec<RepoName> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use nodewell_forge::Forge;
 use nodewell_forge::webhook::Verifier;
 use nodewell_git::Remote;
+use nodewell_runner::bucket::Bucket;
 use nodewell_runner::cache::Caches;
 use nodewell_runner::executor::Executor;
 use nodewell_runner::secrets::Secrets;
@@ -70,6 +71,7 @@ pub struct RunSettings {
     pub limits: Limits,
     pub secrets: Secrets,
     pub caches: Caches,
+    pub bucket: Option<Bucket>,
 }
 
 pub struct Settings {

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodewell_base::liveness::Heartbeat;
+use nodewell_runner::artifacts;
+use nodewell_runner::bucket::Bucket;
 use nodewell_workflow::Needs;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -78,10 +80,10 @@ impl Dispatcher {
         if inputs.is_empty() && chosen.is_empty() {
             return Ok(());
         }
-        let files = self.attempts.files.clone();
+        let (files, bucket) = (self.attempts.files.clone(), settings.runs.bucket.clone());
         let starting = db.write(move |write| {
             inputs.into_iter().try_for_each(|input| write.offer(input).map(drop))?;
-            let start = |(live, run)| start(write, &files, live, run).transpose();
+            let start = |(live, run)| start(write, &files, bucket.as_ref(), live, run).transpose();
             chosen.into_iter().filter_map(start).collect::<Result<Vec<_>>>()
         });
         for started in starting.await? {
@@ -152,13 +154,18 @@ impl Dispatcher {
 fn start(
     write: &Transaction<'_>,
     files: &Files,
+    bucket: Option<&Bucket>,
     live: LiveAttempt,
     run: Run,
 ) -> Result<Option<Started>> {
     let pipeline = write.pipeline(&run.pipeline)?;
     let supplies = pipeline.map(|pipeline| Supplies::of(&pipeline, &run)).unwrap_or_default();
-    let is_gone =
-        |it: &&Supply| it.pass.archive.as_ref().is_some_and(|it| !files.archive(it).exists());
+    let is_gone = |it: &&Supply| {
+        it.pass
+            .archive
+            .as_ref()
+            .is_some_and(|it| !artifacts::is_at_hand(&files.archive(it), bucket))
+    };
     let mut gone: Vec<_> =
         supplies.inputs.iter().filter(is_gone).map(|it| it.workflow.clone()).collect();
     gone.dedup();

@@ -158,8 +158,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::archive::hostile;
     use crate::artifacts::read::list;
+    use crate::hostile;
 
     /// Each entry is a path, a type, and its content or target.
     fn stored(

@@ -8,6 +8,7 @@ use nodewell_git::Mirror;
 use nodewell_workflow::{After, Job};
 use tokio::sync::watch;
 
+use crate::bucket::Bucket;
 use crate::cache::Caches;
 use crate::checkout::Checkouts;
 use crate::executor::{Executor, SandboxPlan, Stopped};
@@ -46,6 +47,7 @@ pub struct Attempt<'a> {
     pub limits: &'a Limits,
     pub secrets: &'a Secrets,
     pub caches: &'a Caches,
+    pub bucket: Option<&'a Bucket>,
     pub log: &'a Log,
     pub observer: &'a dyn Observer,
     pub interrupts: watch::Receiver<Option<Interrupt>>,
@@ -65,6 +67,7 @@ impl Attempt<'_> {
                 + self.job.time_limit()
                 + 2 * STOP_TIME_LIMIT
                 + 4 * TRANSFER_TIME_LIMIT,
+            helper: None,
             log: self.log,
             observer: self.observer,
         }

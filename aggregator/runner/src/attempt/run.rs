@@ -9,17 +9,19 @@ use nodewell_base::units::show_duration;
 use nodewell_workflow::{Course, Env};
 use tokio::sync::OnceCell;
 
-use super::cache::{NotRestored, RunCache};
+use super::cache::RunCache;
 use super::context::{Attempt, within_transfer_limit};
 use super::control::{self, Control};
 use super::session::Session;
 use super::shell::Shell;
+use super::start_over::{Means, StartOver};
 use super::steps::{self, Steps};
 use super::{artifacts, meter, services, upload};
 use crate::blocking::blocking;
+use crate::bucket::Kind;
 use crate::checkout::{Checkout, Lease, Source};
-use crate::executor::{Sandbox, Stopped};
-use crate::fault::{Fault, FaultKind};
+use crate::executor::{Sandbox, SandboxPlan, Stopped};
+use crate::fault::{Fault, FaultKind, Sign};
 use crate::secrets::{Granted, Request};
 use crate::spec::Interrupt;
 
@@ -50,18 +52,20 @@ enum Failure {
     Fault(Fault),
     /// A step failed on the aggregator's own disk, which may be why.
     OnHost(Fault),
-    /// No step has run, and the sandbox may hold a part of a cache.
-    Cache(NotRestored),
+    StartOver(StartOver),
 }
 
 enum Use {
     Done(Box<(Control, Session)>),
-    NotRestored(NotRestored),
+    StartOver(StartOver),
 }
 
 impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
+        match fault.sign {
+            Some(Sign::NoHelper) => Self::StartOver(StartOver::WithoutHelper(fault.reason)),
+            _ => Self::Fault(fault),
+        }
     }
 }
 
@@ -106,7 +110,7 @@ impl Attempt<'_> {
         let result = result.map_err(|failure| match failure {
             Failure::Fault(fault) if fault.kind != FaultKind::Infrastructure => fault,
             Failure::Fault(fault) | Failure::OnHost(fault) => self.blame_full_disk(fault),
-            Failure::Cache(why) => Fault::infrastructure(why),
+            Failure::StartOver(why) => Fault::infrastructure(why),
         });
         let result = result.map_err(|it| Fault { reason: self.log.masked(&it.reason), ..it });
         let removal = self.executor.remove(&self.sandbox_id).await;
@@ -115,6 +119,9 @@ impl Attempt<'_> {
         }
         let work = self.work.clone();
         let _ = blocking(move || remove_tree(&work)).await;
+        if let Some(bucket) = self.bucket {
+            bucket.garbage.notify_one();
+        }
         let time = show_duration(started.elapsed());
         self.log.note(match &result {
             Ok(()) => format!("success after {time}"),
@@ -127,40 +134,60 @@ impl Attempt<'_> {
     async fn run_warm_or_cold(&self, materials: &Materials<'_>) -> Result<(), Failure> {
         let (store, floor) = (self.caches.store.clone(), self.caches.limits.floor);
         let _ = blocking(move || store.keep_floor(floor)).await;
-        match self.run_in_sandbox(materials, true).await {
-            // An image may have no `rm`, so only a new sandbox is surely rid of half a cache.
-            Err(Failure::Cache(why)) => {
-                self.log.note(format_args!("cache: cold, in a new sandbox, since {why}"));
-                self.executor.remove(&self.sandbox_id).await?;
-                self.run_in_sandbox(materials, false).await
+        self.wait_for_stored_inputs().await?;
+        let mut means = Means { cache: true, helper: self.needs_helper().await };
+        loop {
+            match self.run_in_sandbox(materials, means).await {
+                Err(Failure::StartOver(why)) => {
+                    self.log.note(&why);
+                    self.executor.remove(&self.sandbox_id).await?;
+                    self.wait_for_stored_inputs().await?;
+                    means = why.leaves(means);
+                }
+                result => return result,
             }
-            result => result,
         }
+    }
+
+    async fn open(&self, plan: &SandboxPlan<'_>) -> Result<Box<dyn Sandbox>, Fault> {
+        self.executor.open(plan).await.inspect_err(|fault| {
+            if let (Some(Sign::NoHelper), Some(bucket)) = (fault.sign, self.bucket)
+                && !self.is_from_stranger
+            {
+                bucket.pod_failed(fault.reason.clone());
+            }
+        })
     }
 
     async fn gather<'m>(
         &self,
         it: &'m Materials<'_>,
+        means: Means,
     ) -> Result<(&'m Checkout, &'m Granted), Fault> {
         let checkout = it.lease.get(&it.source).await?;
         let Self { revision, job, mirror, is_developers, log, .. } = *self;
         let request = Request { revision, job, mirror, is_developers, log };
         let granted = it.granted.get_or_try_init(|| Granted::find(self.secrets, request)).await?;
         steps::check_required(self, granted)?;
+        self.note_size(Kind::Checkout, checkout.size.as_u64());
+        if let Some(bucket) =
+            self.bucket.filter(|it| means.helper && upload::is_large(checkout, it))
+        {
+            // While the pod starts. If it fails, so does the next try, which says why and goes over exec.
+            let _ = checkout.in_store(bucket).await;
+        }
         Ok((checkout, granted))
     }
 
-    async fn run_in_sandbox(
-        &self,
-        materials: &Materials<'_>,
-        may_be_warm: bool,
-    ) -> Result<(), Failure> {
-        let (plan, checkout_folder) = (self.plan(), materials.lease.folder());
+    async fn run_in_sandbox(&self, materials: &Materials<'_>, means: Means) -> Result<(), Failure> {
+        let helper = self.bucket.and_then(|it| it.helper.as_deref()).filter(|_| means.helper);
+        let (plan, checkout_folder) =
+            (SandboxPlan { helper, ..self.plan() }, materials.lease.folder());
         let prepare = async {
             let (sandbox, (checkout, granted)) =
-                tokio::try_join!(self.executor.open(&plan), self.gather(materials))?;
+                tokio::try_join!(self.open(&plan), self.gather(materials, means))?;
             self.observer.placed(sandbox.node()).await;
-            let cache = RunCache::prepare(self, sandbox.paths(), checkout, granted, may_be_warm);
+            let cache = RunCache::prepare(self, sandbox.paths(), checkout, granted, means.cache);
             Ok::<_, Fault>((cache.await?, sandbox, checkout, granted))
         };
         let (cache, sandbox, checkout, granted) = tokio::select! {
@@ -179,7 +206,7 @@ impl Attempt<'_> {
         };
         let (shells, late_fault) = match used {
             Ok(Use::Done(shells)) => (Some(*shells), None),
-            Ok(Use::NotRestored(why)) => return Err(Failure::Cache(why)),
+            Ok(Use::StartOver(why)) => return Err(Failure::StartOver(why)),
             Err(Stopped::Fault(fault)) => (None, Some(fault)),
             Err(Stopped::Broken) => (None, Some(sandbox.explain_break().await)),
         };
@@ -209,8 +236,10 @@ impl Attempt<'_> {
         let (control, mut session, shell) = connected.map_err(|_| Stopped::Broken)??;
         let fill = async {
             let dates = cache.map(RunCache::filter);
-            let uploading = upload::checkout(self, sandbox.paths(), shell, checkout, dates);
-            within_transfer_limit("copying the checkout", uploading).await?;
+            let uploading = upload::checkout(self, sandbox, shell, checkout, dates);
+            if let Some(why) = within_transfer_limit("copying the checkout", uploading).await? {
+                return Ok(Some(why));
+            }
             if let Some(cache) = cache
                 && let Some(why) = cache.restore(sandbox, &control).await?
             {
@@ -219,25 +248,25 @@ impl Attempt<'_> {
             services::wait(self, &control).await.map(|()| None)
         };
         let work = async {
-            let not_restored = tokio::select! {
+            let start_over = tokio::select! {
                 filled = fill => filled?,
                 fault = self.interrupted(|_| true) => return Err(fault.into()),
             };
-            if not_restored.is_none() {
+            if start_over.is_none() {
                 steps.run_all(sandbox, &mut session, &control).await?;
                 let keeping =
                     artifacts::keep(self, steps.granted(), sandbox, &control, &mut session);
                 within_transfer_limit("keeping the artifacts", keeping).await?;
             }
-            Ok::<_, Stopped>(not_restored)
+            Ok::<_, Stopped>(start_over)
         };
-        let not_restored = tokio::select! {
+        let start_over = tokio::select! {
             result = work => result?,
             silence = control.keep_watch(sandbox) => return Err(silence),
             silence = meter::keep_reading(sandbox.paths(), &control, self.observer) => {
                 return Err(silence);
             }
         };
-        Ok(not_restored.map_or(Use::Done((control, session).into()), Use::NotRestored))
+        Ok(start_over.map_or(Use::Done((control, session).into()), Use::StartOver))
     }
 }

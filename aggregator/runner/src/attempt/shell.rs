@@ -57,6 +57,11 @@ impl Shell {
         write(&mut self.input, &group).await
     }
 
+    /// To a script that is reading stdin.
+    pub async fn write(&mut self, bytes: &[u8]) -> Result<(), Stopped> {
+        write(&mut self.input, bytes).await
+    }
+
     pub async fn next_reply(&mut self) -> Result<Reply, Stopped> {
         self.replies.next().await
     }

@@ -1,21 +1,28 @@
-//! The checkout, the inputs and a cache going in, each as a tar stream over a shell.
+//! The checkout, the inputs and a cache going in, as a tar stream over a shell or from the store.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use nodewell_base::shell_quote;
+use nodewell_base::units::show_duration;
+use nodewell_transfer::Failure;
+use nodewell_transfer::protocol::Target;
 use tokio::io::DuplexStream;
 use tokio_util::io::SyncIoBridge;
 
 use super::context::Attempt;
+use super::direct::Link;
 use super::meter;
 use super::shell::Shell;
+use super::start_over::StartOver;
+use crate::artifacts::Content;
 use crate::blocking::blocking;
+use crate::bucket::Bucket;
 use crate::cache::Filter;
 use crate::checkout::Checkout;
-use crate::executor::{SCRATCH, SandboxPaths, Stopped};
+use crate::executor::{SCRATCH, Sandbox, SandboxPaths, Stopped};
 use crate::fault::Fault;
 use crate::{archive, artifacts};
 
@@ -30,20 +37,32 @@ pub enum Unpacked {
     Failed(String),
 }
 
+/// The artifacts of one workflow, with their archive unless nothing is left to send.
+type Input = (String, Option<PathBuf>);
+
 /// With a cache, its filter has the times of the checkout's files.
 pub async fn checkout(
     attempt: &Attempt<'_>,
-    paths: &SandboxPaths,
+    sandbox: &dyn Sandbox,
     shell: Shell,
     checkout: &Checkout,
     dates: Option<Arc<Filter>>,
-) -> Result<(), Stopped> {
-    let (inputs, copy, workspace) =
-        (open_inputs(attempt)?, checkout.clone(), paths.workspace_name.clone());
+) -> Result<Option<StartOver>, Stopped> {
+    let (paths, mut inputs, mut copy) =
+        (sandbox.paths(), attempt.inputs.clone(), Some(checkout.clone()));
+    if let Some(link) = Link::to(attempt, sandbox) {
+        let sending = from_store(attempt, &link, paths, &mut copy, dates.as_deref(), &mut inputs);
+        if let Err(failure) = sending.await {
+            return Ok(Some(StartOver::WithoutHelper(failure.to_string())));
+        }
+    }
+    let (workspace, bucket) = (paths.workspace_name.clone(), attempt.bucket.cloned());
     let pack = move |out: ToSandbox| {
         let mut out = tar::Builder::new(out);
-        copy.pack(&mut out, workspace.as_ref(), |path| dates.as_ref()?.sources.time_of(path))?;
-        pack_scratch(&mut out, inputs)?;
+        if let Some(copy) = copy {
+            copy.pack(&mut out, workspace.as_ref(), |path| dates.as_ref()?.sources.time_of(path))?;
+        }
+        pack_scratch(&mut out, inputs, bucket.as_ref())?;
         out.into_inner()?.flush()
     };
     let workspace = paths.workspace();
@@ -67,33 +86,79 @@ pub async fn checkout(
         let refresh = move || checkout.refresh_indexes(workspace.as_ref(), is_sha1);
         blocking(refresh).await.map_err(Fault::cannot("refresh the checkout's index"))?;
     }
-    Ok(())
+    Ok(None)
 }
 
-/// An archive that is gone must not pass for an empty one.
-fn open_inputs(attempt: &Attempt<'_>) -> Result<Vec<(String, Option<File>)>, Fault> {
-    let mut inputs = Vec::new();
-    for (name, stored) in &attempt.inputs {
-        let file = stored.as_ref().map(File::open).transpose();
-        inputs.push((
-            name.clone(),
-            file.map_err(Fault::cannot(format!("read the artifacts of {name}")))?,
-        ));
+/// A smaller one is in the pod sooner than it is in the store.
+pub fn is_large(checkout: &Checkout, bucket: &Bucket) -> bool {
+    checkout.size.as_u64() >= bucket.direct_min.as_u64() / 16
+}
+
+/// Has the helper fetch what is in the store, and takes that out of `checkout` and `inputs`.
+async fn from_store(
+    attempt: &Attempt<'_>,
+    link: &Link<'_>,
+    paths: &SandboxPaths,
+    checkout: &mut Option<Checkout>,
+    dates: Option<&Filter>,
+    inputs: &mut [Input],
+) -> Result<(), Failure> {
+    let (started, mut blobs, mut names) = (Instant::now(), Vec::new(), Vec::new());
+    let stored = match checkout.as_ref().filter(|it| is_large(it, link.bucket)) {
+        Some(large) => (large.in_store(link.bucket).await)
+            .inspect_err(|why| attempt.log.note(format_args!("the checkout goes over exec: {why}")))
+            .ok(),
+        None => None,
+    };
+    let checkout = checkout.take_if(|_| stored.is_some());
+    if let Some(stored) = &stored {
+        let (path, times) = (paths.workspace_name.clone(), dates.map(|it| it.sources.clone()));
+        blobs.push((stored.blob.clone(), Target::Folder { path, times }));
+        names.push("the checkout".to_owned());
     }
-    Ok(inputs)
+    for (name, stored) in inputs {
+        if let Some(blob) = stored.as_deref().and_then(|it| artifacts::blob_of(it).ok().flatten()) {
+            let path = format!("{SCRATCH}/artifacts/{name}");
+            blobs.push((blob, Target::Folder { path, times: None }));
+            names.push(format!("the artifacts of {name}"));
+            *stored = None;
+        }
+    }
+    if blobs.is_empty() {
+        return Ok(());
+    }
+    let unpacked = link.unpack(blobs).await;
+    if let (Err(Failure::Damaged), Some(checkout)) = (&unpacked, checkout) {
+        checkout.drop_from_store().await;
+    }
+    unpacked?;
+    let (names, time) = (names.join(", "), show_duration(started.elapsed()));
+    attempt.log.note(format_args!("straight from the store in {time}: {names}"));
+    Ok(())
 }
 
 fn pack_scratch(
     out: &mut tar::Builder<impl Write>,
-    inputs: Vec<(String, Option<File>)>,
+    inputs: Vec<Input>,
+    bucket: Option<&Bucket>,
 ) -> io::Result<()> {
     for folder in ["home", "outputs", "artifacts"] {
         archive::append_folder(out, &Path::new(SCRATCH).join(folder))?;
     }
-    for (workflow, stored) in inputs {
-        let folder = Path::new(SCRATCH).join("artifacts").join(workflow);
+    for (name, stored) in inputs {
+        let folder = Path::new(SCRATCH).join("artifacts").join(&name);
         archive::append_folder(out, &folder)?;
-        stored.map_or(Ok(()), |stored| artifacts::copy_into(out, stored, &folder))?;
+        let Some(stored) = stored else { continue };
+        // An archive that is gone must not pass for an empty one.
+        let content = Content::open(&stored, bucket);
+        if let Err(error) = content.and_then(|it| artifacts::copy_into(out, it, &folder)) {
+            if Failure::of(&error) == Failure::Damaged {
+                // The next attempt then finds them gone, and has them built again.
+                std::fs::remove_file(&stored)?;
+            }
+            let why = format!("cannot read the artifacts of {name}: {error}");
+            return Err(io::Error::new(error.kind(), why));
+        }
     }
     Ok(())
 }

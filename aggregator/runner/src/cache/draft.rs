@@ -6,14 +6,14 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use bytesize::ByteSize;
+use nodewell_transfer::{Filter, Packed, Times};
 use tempfile::NamedTempFile;
 
-use super::filter::Filter;
 use super::format::{BUFFER, Trailer, VERSION};
 use super::held_secrets::HeldSecrets;
 use super::key::{Description, Key};
-use super::sources::Times;
 use super::store::{Limits, PARTIAL, Store, WHOLE, shrink};
+use crate::bucket::{Bucket, Kind, Pinned};
 
 const COMPRESSION_LEVEL: i32 = 1;
 /// A draft looks at the disk's free room each time it has grown by this much.
@@ -21,7 +21,6 @@ const BETWEEN_LOOKS: u64 = 16 << 20;
 
 impl Store {
     pub(crate) fn draft(&self, limits: Limits) -> io::Result<Draft> {
-        self.keep_floor(limits.floor)?;
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let _held = self.hold()?;
         let suffix = format!(".{PARTIAL}");
@@ -32,6 +31,7 @@ impl Store {
             store: self.clone(),
             limits,
             written: 0,
+            stored: None,
             checksum: crc32fast::Hasher::new(),
         })
     }
@@ -61,28 +61,65 @@ pub struct Draft {
     store: Store,
     limits: Limits,
     written: u64,
+    stored: Option<Pinned>,
     checksum: crc32fast::Hasher,
 }
 
+/// What a cache records of the run that made it.
+pub struct Origin {
+    pub description: Description,
+    pub times: Times,
+    pub secrets: HeldSecrets,
+}
+
+impl Limits {
+    pub(crate) fn admit(&self, bytes: u64) -> io::Result<()> {
+        for (limit, flag) in [(self.archive, "--cache-archive-max"), (self.total, "--cache-max")] {
+            if bytes > limit.as_u64() {
+                return Err(io::Error::other(format!("it is larger than {flag}, {limit}")));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Draft {
-    /// Takes what a sandbox's tar gives. `None` if none of the cached paths is there.
+    /// Takes what a sandbox's tar gives, into the store if there is one.
     pub fn fill(
         &mut self,
         from: impl Read,
         filter: &Filter,
-        times: &Times,
-        mut description: Description,
-        secrets: HeldSecrets,
-    ) -> io::Result<Option<Description>> {
-        let mut from = BufReader::with_capacity(BUFFER, from);
-        let mut archive = zstd::Encoder::new(&mut *self, COMPRESSION_LEVEL)?;
-        let mut buffered = BufWriter::with_capacity(BUFFER, &mut archive);
-        let packed = filter.keep(&mut from, &mut buffered)?;
-        buffered.into_inner().map_err(io::IntoInnerError::into_error)?;
-        archive.finish()?;
+        bucket: Option<&Bucket>,
+    ) -> io::Result<Packed> {
+        let (mut from, limits) = (BufReader::with_capacity(BUFFER, from), self.limits);
+        let packed = if let Some(bucket) = bucket {
+            let admit = move |bytes| limits.admit(bytes);
+            let (stored, packed) =
+                bucket.write(Kind::Cache, admit, |to| filter.keep(&mut from, to))?;
+            self.adopt(stored);
+            packed
+        } else {
+            self.store.keep_floor(limits.floor)?;
+            let mut archive = zstd::Encoder::new(&mut *self, COMPRESSION_LEVEL)?;
+            let mut buffered = BufWriter::with_capacity(BUFFER, &mut archive);
+            let packed = filter.keep(&mut from, &mut buffered)?;
+            buffered.into_inner().map_err(io::IntoInnerError::into_error)?;
+            archive.finish()?;
+            packed
+        };
         // Tar pads its output.
         io::copy(&mut from, &mut io::sink())?;
+        Ok(packed)
+    }
 
+    /// Takes an archive that is in the store already.
+    pub fn adopt(&mut self, stored: Pinned) {
+        self.stored = Some(stored);
+    }
+
+    /// Writes all that follows the archive.
+    pub fn seal(&mut self, packed: &Packed, filter: &Filter, origin: Origin) -> io::Result<()> {
+        let Origin { mut description, times, secrets } = origin;
         description.unpacked_bytes = packed.content_bytes;
         let trailer = Trailer {
             version: VERSION,
@@ -93,6 +130,7 @@ impl Draft {
             own_path: filter.host_path.clone().filter(|_| packed.holds_own_path),
             archive_bytes: self.written,
             source_count: times.len(),
+            blob: self.stored.as_ref().map(|stored| stored.blob.clone()),
         };
         let records =
             times.iter().flat_map(|(digest, time)| [&digest[..], &time.to_le_bytes()].concat());
@@ -100,12 +138,13 @@ impl Draft {
         let text = serde_json::to_vec(&trailer)?;
         self.write_all(&text)?;
         self.write_all(&u32::try_from(text.len()).map_err(io::Error::other)?.to_le_bytes())?;
-        self.write_all(&self.checksum.clone().finalize().to_le_bytes())?;
-        Ok((packed.entry_count > 0).then_some(trailer.description))
+        self.write_all(&self.checksum.clone().finalize().to_le_bytes())
     }
 
     pub fn size(&self) -> ByteSize {
-        ByteSize(self.written)
+        ByteSize(
+            self.written + self.stored.as_ref().map_or(0, |it| it.blob.manifest.stored_bytes()),
+        )
     }
 
     /// Not synced: a cache that a power cut has torn fails its checksum.
@@ -117,14 +156,9 @@ impl Draft {
 impl Write for Draft {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let grown = self.written + bytes.len() as u64;
-        let Limits { archive, total, floor } = self.limits;
-        for (limit, flag) in [(archive, "--cache-archive-max"), (total, "--cache-max")] {
-            if grown > limit.as_u64() {
-                return Err(io::Error::other(format!("it is larger than {flag}, {limit}")));
-            }
-        }
+        self.limits.admit(self.size().as_u64() + bytes.len() as u64)?;
         if grown / BETWEEN_LOOKS != self.written / BETWEEN_LOOKS {
-            self.store.keep_floor(floor)?;
+            self.store.keep_floor(self.limits.floor)?;
         }
         self.file.as_file().write_all(bytes)?;
         self.checksum.update(bytes);

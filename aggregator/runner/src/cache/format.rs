@@ -1,7 +1,8 @@
 //! One cache on disk.
 //!
 //! In order: the tar stream compressed with zstd, the time of each source file, a trailer in JSON,
-//! the trailer's length, and a CRC-32 of all before it.
+//! the trailer's length, and a CRC-32 of all before it. If the trailer names a blob, the tar stream
+//! is in the store instead.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
@@ -9,14 +10,14 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
+use nodewell_transfer::{Digest, Filter, Times, each_chunk};
 use serde::{Deserialize, Serialize};
 
-use super::filter::Filter;
 use super::held_secrets::HeldSecrets;
 use super::key::Description;
-use super::sources::{Digest, Times, each_chunk};
+use crate::bucket::{Blob, Bucket, Pin};
 
-/// Version 1 has no `secrets` and no `own_path`.
+/// Version 1 has no `secrets`, `own_path` or `blob`.
 pub const VERSION: u32 = 2;
 pub const BUFFER: usize = 256 << 10;
 const MAX_TRAILER_BYTES: u32 = 1 << 20;
@@ -37,6 +38,8 @@ pub struct Trailer {
     pub own_path: Option<String>,
     pub archive_bytes: u64,
     pub source_count: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blob: Option<Blob>,
 }
 
 impl Trailer {
@@ -51,6 +54,10 @@ impl Trailer {
             trailer.filter(|it| (1..=VERSION).contains(&it.version)).ok_or_else(damaged)?;
         trailer.secrets.has_unknown |= trailer.version == 1 && trailer.description.key.with_secrets;
         Ok(trailer)
+    }
+
+    pub fn bytes_in_store(&self) -> u64 {
+        self.blob.as_ref().map_or(0, |blob| blob.manifest.stored_bytes())
     }
 }
 
@@ -69,18 +76,19 @@ pub struct Base {
     file: File,
     pub trailer: Trailer,
     pub size: ByteSize,
+    _pin: Option<Pin>,
 }
 
 impl Base {
     /// Reads all of it first, since an image may have no `rm` to take half a cache out again.
-    pub(super) fn check(file: File) -> io::Result<Self> {
+    pub(super) fn check(file: File, pin: Option<Pin>) -> io::Result<Self> {
         let (trailer, length) = (Trailer::read(&file)?, file.metadata()?.len());
         let mut checksum = crc32fast::Hasher::new();
         each_chunk((&file).take(length - 4), |bytes| checksum.update(bytes))?;
         if checksum.finalize() != read_u32(&file, length - 4)? {
             return Err(damaged());
         }
-        Ok(Self { file, trailer, size: ByteSize(length) })
+        Ok(Self { file, size: ByteSize(length + trailer.bytes_in_store()), trailer, _pin: pin })
     }
 
     pub fn source_times(&self) -> io::Result<Times> {
@@ -92,7 +100,16 @@ impl Base {
         Ok(bytes.as_chunks().0.iter().filter_map(record).collect())
     }
 
-    pub fn unpack(&self, filter: &Filter, to: impl Write) -> io::Result<()> {
+    pub fn unpack(
+        &self,
+        filter: &Filter,
+        bucket: Option<&Bucket>,
+        to: impl Write,
+    ) -> io::Result<()> {
+        if let Some(blob) = &self.trailer.blob {
+            let bucket = bucket.ok_or_else(|| io::Error::other("there is no [store]"))?;
+            return filter.restore(bucket.reader(blob), self.trailer.own_path.as_deref(), to);
+        }
         (&self.file).seek(SeekFrom::Start(0))?;
         let archive = zstd::Decoder::new((&self.file).take(self.trailer.archive_bytes))?;
         filter.restore(

@@ -3,6 +3,7 @@
 //! It has no index. A file's name is the hash of its key, its time says when it was last used, and
 //! a lock on it says that it is in use. A lock on the folder makes each change whole.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::format::{Base, Trailer};
 use super::key::{Description, Key};
+use crate::bucket::{Blob, Pins};
 
 pub const WHOLE: &str = "cache";
 pub const PARTIAL: &str = "partial";
@@ -38,6 +40,7 @@ pub struct Limits {
 #[derive(Clone, Debug)]
 pub struct Store {
     pub(super) folder: PathBuf,
+    pins: Pins,
 }
 
 /// Its fields are the HTTP API's.
@@ -52,7 +55,9 @@ pub struct Listed {
 
 pub(super) struct Stored {
     pub path: PathBuf,
+    /// With what it has in the store.
     pub size: u64,
+    is_on_disk: bool,
     used: SystemTime,
     pub is_in_use: bool,
 }
@@ -68,7 +73,7 @@ impl Drop for Held {
 
 impl Store {
     pub fn new(state_dir: &Path) -> Self {
-        Self { folder: state_dir.join("caches") }
+        Self { folder: state_dir.join("caches"), pins: Pins::new(state_dir) }
     }
 
     /// A damaged cache is removed, and is an error.
@@ -77,12 +82,46 @@ impl Store {
         let Some(file) = unless_absent(File::open(self.path(key)))? else { return Ok(None) };
         file.lock_shared()?;
         let _ = file.set_modified(SystemTime::now());
+        let blob = Trailer::read(&file).ok().and_then(|trailer| trailer.blob);
+        let pin = blob.map(|blob| self.pins.pin(&blob.id)).transpose()?;
         drop(held);
-        match Base::check(file) {
+        match Base::check(file, pin) {
             Ok(base) if base.trailer.description.key == *key => Ok(Some(base)),
             Ok(_) => self.remove(key).and(Err(io::Error::other("it is another's cache"))),
             Err(error) => self.remove(key).and(Err(error)),
         }
+    }
+
+    /// It neither checks the cache nor counts as a use.
+    pub(crate) fn peek(&self, key: &Key) -> Option<Trailer> {
+        Trailer::read(&File::open(self.path(key)).ok()?).ok()
+    }
+
+    /// Unless another run has replaced that cache meanwhile.
+    pub(crate) fn remove_damaged(&self, key: &Key, damaged: &Blob) -> io::Result<()> {
+        let _held = self.hold()?;
+        match self.peek(key).and_then(|trailer| trailer.blob) {
+            Some(blob) if blob.id == damaged.id => self.remove(key),
+            _ => Ok(()),
+        }
+    }
+
+    /// It fails if a file cannot be read, since the caller removes every other blob.
+    pub(crate) fn blob_ids(&self) -> io::Result<HashSet<String>> {
+        let mut ids = HashSet::new();
+        let Some(_held) = self.hold()? else { return Ok(ids) };
+        for entry in self.folder.read_dir()? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|it| it == WHOLE)
+                && let Some(file) = unless_absent(File::open(path))?
+            {
+                match Trailer::read(&file) {
+                    Err(error) if error.kind() == io::ErrorKind::InvalidData => {}
+                    trailer => ids.extend(trailer?.blob.map(|blob| blob.id)),
+                }
+            }
+        }
+        Ok(ids)
     }
 
     pub(crate) fn has(&self, key: &Key) -> bool {
@@ -101,7 +140,7 @@ impl Store {
         {
             self.remove_abandoned_drafts()?;
             let why = format!("the disk has less free than --disk-floor, {floor}");
-            for stored in self.stored(WHOLE)?.iter().filter(|it| !it.is_in_use) {
+            for stored in self.stored(WHOLE)?.iter().filter(|it| it.is_on_disk && !it.is_in_use) {
                 if is_short() {
                     stored.evict(&why);
                 }
@@ -172,7 +211,9 @@ impl Store {
             {
                 let (facts, is_in_use) = (file.metadata()?, file.try_lock().is_err());
                 file.unlock()?;
-                all.push(Stored { path, size: facts.len(), used: facts.modified()?, is_in_use });
+                let in_store = Trailer::read(&file).map_or(0, |it| it.bytes_in_store());
+                let (size, is_on_disk) = (facts.len() + in_store, in_store == 0);
+                all.push(Stored { path, size, is_on_disk, used: facts.modified()?, is_in_use });
             }
         }
         all.sort_by_key(|stored| stored.used);

@@ -1,17 +1,40 @@
-//! A checkout as entries of a tar stream.
+//! A checkout as entries of a tar stream, and as a blob.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use tar::{Builder, EntryType};
 use walkdir::WalkDir;
 
 use super::shared::Checkout;
 use crate::archive;
+use crate::blocking::blocking;
+use crate::bucket::{Bucket, Kind, Pinned};
 
 impl Checkout {
+    /// The first attempt that asks uploads it, for all. It goes when the checkout does.
+    pub async fn in_store(&self, bucket: &Bucket) -> io::Result<Arc<Pinned>> {
+        let mut stored = self.stored.lock().await;
+        if let Some(stored) = stored.as_ref().filter(|it| bucket.holds(&it.blob)) {
+            return Ok(stored.clone());
+        }
+        let (checkout, bucket) = (self.clone(), bucket.clone());
+        let pack = move |to: &mut dyn Write| {
+            let mut out = Builder::new(to);
+            checkout.pack(&mut out, Path::new(""), |_| None).and_then(|()| out.finish())
+        };
+        let (pinned, ()) = blocking(move || bucket.write(Kind::Checkout, |_| Ok(()), pack)).await?;
+        Ok(stored.insert(Arc::new(pinned)).clone())
+    }
+
+    /// The next attempt uploads it again.
+    pub async fn drop_from_store(&self) {
+        *self.stored.lock().await = None;
+    }
+
     /// `workspace` exists and may belong to root, so it gets no entry of its own. A path for which
     /// `time_of` gives nothing keeps its time.
     pub fn pack(

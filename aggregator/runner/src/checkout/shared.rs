@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
-use nodewell_base::{random_id, remove_tree};
+use bytesize::ByteSize;
+use nodewell_base::{disk, random_id, remove_tree};
 use nodewell_git::{CheckoutError, CheckoutRequest, MergeResult, Mirror, Remote, Sha};
 use tokio::sync::OnceCell;
 
 use super::index::refresh_index;
 use crate::blocking::blocking;
+use crate::bucket::Pinned;
 use crate::fault::Fault;
 use crate::spec::Revision;
 
@@ -36,6 +38,9 @@ pub struct Checkout {
     pub folder: PathBuf,
     /// The folders in it that have a `.git`.
     pub repositories: Vec<PathBuf>,
+    pub size: ByteSize,
+    /// Its copy in the store, once a pod has needed one.
+    pub(super) stored: Arc<tokio::sync::Mutex<Option<Arc<Pinned>>>>,
 }
 
 /// Keeps a checkout on the disk.
@@ -110,9 +115,12 @@ impl Lease {
             };
             // LFS content has another size than the pointer that git wrote.
             let (copy, is_sha1) = (checkout.clone(), source.revision.sha.is_sha1());
-            let refresh = move || copy.refresh_indexes(&copy.folder, is_sha1);
-            blocking(refresh).await.map_err(Fault::cannot("refresh the checkout's index"))?;
-            Ok(checkout)
+            let refresh = move || {
+                copy.refresh_indexes(&copy.folder, is_sha1).map(|()| disk::size(&copy.folder))
+            };
+            let size = blocking(refresh).await;
+            let size = size.map_err(Fault::cannot("refresh the checkout's index"))?;
+            Ok(Checkout { size, ..checkout })
         };
         self.0.checkout.get_or_try_init(make).await
     }
@@ -130,7 +138,7 @@ impl Lease {
             depth: source.options.depth,
         };
         let repositories = source.mirror.check_out(&request, &folder).await?.repositories;
-        Ok(Checkout { folder, repositories })
+        Ok(Checkout { folder, repositories, size: ByteSize(0), stored: Arc::default() })
     }
 }
 

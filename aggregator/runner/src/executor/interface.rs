@@ -56,6 +56,11 @@ pub trait Sandbox: Send + Sync {
         None
     }
 
+    /// How many parts its transfer helper may move at once, if it has one.
+    fn helper_lanes(&self) -> Option<usize> {
+        None
+    }
+
     /// Starts an `sh` that reads its stdin.
     async fn shell(&self) -> Result<(Input, Output), Stopped>;
 

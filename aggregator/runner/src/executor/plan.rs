@@ -6,7 +6,7 @@ use nodewell_workflow::Job;
 
 use crate::fault::{Fault, Sign};
 use crate::log::Log;
-use crate::spec::{Observer, Obstacle, Revision, SandboxId, SizeClass, Sizes};
+use crate::spec::{Helper, Observer, Obstacle, Revision, SandboxId, SizeClass, Sizes};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -22,6 +22,8 @@ pub struct SandboxPlan<'a> {
     pub start_timeout: Duration,
     /// No attempt needs its sandbox for longer.
     pub lifetime: Duration,
+    /// Only a cluster is asked for it.
+    pub helper: Option<&'a Helper>,
     pub log: &'a Log,
     pub observer: &'a dyn Observer,
 }

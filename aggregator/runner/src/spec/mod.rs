@@ -1,6 +1,7 @@
 //! What a caller asks of an attempt, and what it hears of it. Only types.
 
 mod counters;
+mod helper;
 mod interrupt;
 mod limits;
 mod observer;
@@ -12,6 +13,7 @@ mod toleration;
 
 pub(crate) use self::counters::COUNTERS_SCRIPT;
 pub use self::counters::Counters;
+pub use self::helper::Helper;
 pub use self::interrupt::Interrupt;
 pub use self::limits::Limits;
 pub use self::observer::{Observer, Progress};

@@ -11,7 +11,10 @@ use crate::fault::{Fault, Sign};
 pub struct Placement {
     /// Sorted.
     pub excluded: Vec<String>,
+    /// The first matter most.
     pub low_priority: Vec<String>,
+    /// The known nodes that may take it. Only given when `excluded` is too long to name.
+    pub fit: Vec<String>,
     pub preferred: Option<String>,
     /// The one node that will do. An executor with no cluster has no other.
     pub only: Option<String>,
@@ -19,6 +22,11 @@ pub struct Placement {
     pub gpu_drivers: Vec<String>,
     /// Why no known node can take the run.
     pub obstacle: Option<Obstacle>,
+}
+
+impl Placement {
+    /// No list in a pod's spec is longer, so that the spec does not grow with the fleet.
+    pub const MAX_NAMED: usize = 128;
 }
 
 #[derive(Clone, Debug, PartialEq)]

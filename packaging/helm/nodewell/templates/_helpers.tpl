@@ -3,7 +3,7 @@
 {{ contains "nodewell" .Release.Name | ternary .Release.Name (print .Release.Name "-nodewell") | trunc 50 | trimSuffix "-" }}
 {{- end }}
 
-{{- /* These three take (list $ COMPONENT-OR-IMAGE). */}}
+{{- /* These four take (list $ COMPONENT-OR-IMAGE). */}}
 {{- define "nodewell.selector" -}}
 app.kubernetes.io/name: nodewell
 app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
@@ -15,16 +15,15 @@ app.kubernetes.io/component: {{ last . }}
 app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
 {{- end }}
 
-{{- define "nodewell.image" -}}
+{{- define "nodewell.imageName" -}}
 {{- $images := (first .).Values.images -}}
-{{- $name := printf "%s:%v" (last .) ($images.tag | default (first .).Chart.AppVersion) -}}
-{{- if $images.registry -}}
-image: {{ printf "%s/%s" (trimSuffix "/" $images.registry) $name | quote }}
-imagePullPolicy: IfNotPresent
-{{- else -}}
-image: {{ $name | quote }}
-imagePullPolicy: Never
+{{- with $images.registry }}{{ trimSuffix "/" . }}/{{ end -}}
+{{ printf "%s:%v" (last .) ($images.tag | default (first .).Chart.AppVersion) }}
 {{- end }}
+
+{{- define "nodewell.image" -}}
+image: {{ include "nodewell.imageName" . | quote }}
+imagePullPolicy: {{ if (first .).Values.images.registry }}IfNotPresent{{ else }}Never{{ end }}
 {{- end }}
 
 {{- define "nodewell.pod" -}}

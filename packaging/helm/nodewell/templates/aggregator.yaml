@@ -60,7 +60,12 @@ spec:
           {{- include "nodewell.image" (list $ "nodewell") | nindent 10 }}
           {{- include "nodewell.unprivilegedContainer" . | nindent 10 }}
           args: [serve, --config=/etc/nodewell/nodewell.toml, {{ print "--namespace=" $aggregator.runsNamespace | quote }}]
-          env: {{- toYaml $aggregator.env | nindent 12 }}
+          env:
+            # Only used with a [store].
+            - {name: NODEWELL_TRANSFER_IMAGE, value: {{ include "nodewell.imageName" (list $ "nodewell-transfer") | quote }}}
+            {{- with $aggregator.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - {name: http, containerPort: 7700}
             - {name: agents, containerPort: 7701}

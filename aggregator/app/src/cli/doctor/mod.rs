@@ -6,6 +6,7 @@ mod cluster;
 mod finding;
 mod host;
 mod repos;
+mod store;
 
 use std::process::ExitCode;
 
@@ -39,10 +40,11 @@ impl Args {
                 cluster::check(runs, tables, has_repos),
                 repos::check(repos, runs.pulls),
                 aggregator::check(state_dir),
+                store::check(tables.store.as_ref(), executor),
             )
         };
-        let (cluster, repos, aggregator) = with_progress("checking", checking).await;
-        let findings = [host::check(&path, executor), cluster, repos, aggregator];
+        let (cluster, repos, aggregator, store) = with_progress("checking", checking).await;
+        let findings = [host::check(&path, executor), cluster, store, repos, aggregator];
         let findings: Vec<_> = conflict.into_iter().chain(findings.into_iter().flatten()).collect();
         let grade = findings.iter().map(|finding| finding.grade).fold(Grade::Pass, Grade::max);
         match self.output.format {

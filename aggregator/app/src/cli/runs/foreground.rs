@@ -7,6 +7,7 @@ use anyhow::Context;
 use nodewell_ci::foreground::{self, Finished, LeftOut, Request};
 use nodewell_git as git;
 use nodewell_runner::spec::Interrupt;
+use nodewell_runner::sweep::sweep;
 use tokio::sync::watch;
 
 use super::inputs::InputFlags;
@@ -59,7 +60,8 @@ impl Args {
         let id = nodewell_base::random_id(12);
         let all_results = state_dir.join("foreground");
         let results = all_results.join(&id);
-        let settings = self.executor.settings(tables, id, &state_dir, &results).await?;
+        let mut settings = self.executor.settings(tables, id, &state_dir, &results).await?;
+        settings.bucket.iter_mut().for_each(|bucket| bucket.takes_artifacts = false);
         results::remove_old(&all_results, settings.limits.results);
         let _claim = results::claim(&results).with_context(|| {
             format!("cannot write to {}; pass another --state-dir", state_dir.display())
@@ -95,6 +97,9 @@ impl Args {
             finished = running => finished?,
             () = interrupting => return Ok(ExitCode::from(2)),
         };
+        if let Some(bucket) = &settings.bucket {
+            sweep(bucket, &settings.caches.store, None).await;
+        }
         let Finished { runs, left_out } = finished;
         let finished: Vec<_> =
             runs.into_iter().map(|(run, archive)| (Run::from(run), archive)).collect();

@@ -53,7 +53,11 @@ impl Collector for Metrics {
             let bytes: u64 = caches.iter().map(|cache| cache.size_bytes).sum();
             for (name, help, value) in [
                 ("nodewell_caches", "Stored caches", caches.len() as u64),
-                ("nodewell_cache_bytes", "What all caches take on disk", bytes),
+                (
+                    "nodewell_cache_bytes",
+                    "What all caches take, on the disk or in the store",
+                    bytes,
+                ),
             ] {
                 out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)?;
             }

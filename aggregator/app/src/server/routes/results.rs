@@ -1,6 +1,6 @@
 //! A run's log and artifacts.
 
-use std::io::{self, SeekFrom};
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,12 +13,12 @@ use axum::routing::get;
 use nodewell_runner::artifacts;
 use serde::Deserialize;
 use tokio::fs::File;
-use tokio::io::{AsyncReadExt, AsyncSeekExt};
-use tokio_util::io::ReaderStream;
+use tokio::io::AsyncReadExt;
 
 use crate::api::runs::{Artifact, ArtifactList, AttemptChoice};
 use crate::api::{ApiError, ApiResult, Query};
 use crate::bridge::CiBridge;
+use crate::server::artifact_body::artifact_body;
 use crate::server::state::Routes;
 
 const CHUNK_SIZE: usize = 64 << 10;
@@ -117,9 +117,7 @@ async fn all_artifacts(
     Path(id): Path<String>,
     Query(choice): Query<AttemptChoice>,
 ) -> ApiResult<Response> {
-    let file = File::open(archive(&ci, &id, choice).await?).await.map_err(ApiError::internal)?;
-    let size = file.metadata().await.map_err(ApiError::internal)?.len();
-    Ok(download(file, size))
+    Ok(download(artifact_body(&ci, archive(&ci, &id, choice).await?, None).await?))
 }
 
 async fn one_artifact(
@@ -131,17 +129,14 @@ async fn one_artifact(
     let artifact = read_index(archive.clone()).await?.into_iter().find(|it| it.path == path);
     let artifact =
         artifact.ok_or_else(|| ApiError::not_found(format!("the run has no artifact {path:?}")))?;
-    let mut file = File::open(archive).await.map_err(ApiError::internal)?;
-    file.seek(SeekFrom::Start(artifact.offset)).await.map_err(ApiError::internal)?;
-    Ok(download(file, artifact.size_bytes))
+    Ok(download(artifact_body(&ci, archive, Some(&artifact)).await?))
 }
 
 /// A browser must never show it, since a run wrote it.
-fn download(file: File, size: u64) -> Response {
+fn download((size, body): (u64, Body)) -> Response {
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream"),
         (header::CONTENT_DISPOSITION, "attachment"),
     ];
-    let body = Body::from_stream(ReaderStream::with_capacity(file.take(size), CHUNK_SIZE));
     (headers, [(header::CONTENT_LENGTH, size)], body).into_response()
 }

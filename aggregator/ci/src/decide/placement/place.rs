@@ -8,7 +8,7 @@ use super::survey::{Candidate, Mark, Survey};
 use super::world::World;
 
 /// With more nodes than this that have no GPU, the device resource alone keeps a pod off them.
-const MAX_NAMED_WITHOUT_GPU: usize = 500;
+const MAX_NAMED_WITHOUT_GPU: usize = Placement::MAX_NAMED;
 const MAX_NAMED_IN_A_SENTENCE: usize = 3;
 
 /// What one attempt asks for.
@@ -72,6 +72,16 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
         placement.excluded.extend(request.shunned.iter().cloned());
         placement.excluded.sort();
         placement.excluded.dedup();
+    }
+    if placement.excluded.len() > Placement::MAX_NAMED {
+        let allowed = fit.iter().filter(|node| choices == 0 || !is_in(&request.shunned, node));
+        placement.fit = allowed.map(|node| node.name.to_owned()).collect();
+    }
+    if placement.low_priority.len() > Placement::MAX_NAMED {
+        let has_failed_there = |it| request.avoided.contains(it) || request.shunned.contains(it);
+        let (first, rest): (Vec<_>, Vec<_>) =
+            placement.low_priority.iter().partition(|it| has_failed_there(*it));
+        placement.low_priority = first.into_iter().chain(rest).cloned().collect();
     }
     if needs.gpu.is_some() {
         placement.gpu_drivers = hardware::commonest_drivers(&fit, needs);

@@ -272,6 +272,16 @@ fn a_gpu_run_in_a_large_fleet_names_only_the_nodes_with_the_wrong_gpu() {
 }
 
 #[test]
+fn with_too_many_barred_nodes_to_name_the_fit_ones_are_given() {
+    let mut fleet = Fleet::of(3);
+    let request = Request { shunned: vec!["b".into()], ..Request::default() };
+    assert_eq!(fleet.place(&request).fit, [""; 0]);
+    let drained = || NodeFitness { drain: Some("moving".into()), ..NodeFitness::default() };
+    fleet.fitness.nodes.extend((0..Placement::MAX_NAMED).map(|it| (format!("n{it}"), drained())));
+    assert_eq!(fleet.place(&request).fit, ["a", "c"]);
+}
+
+#[test]
 fn a_drain_always_holds_and_a_repair_overrules_no_rule() {
     let mut fleet = Fleet::of(4);
     fleet.fail("abc", "disk.smart");

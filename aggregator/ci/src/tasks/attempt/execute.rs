@@ -72,6 +72,7 @@ impl Execution<'_> {
             limits: &settings.limits,
             secrets: &settings.secrets,
             caches: &settings.caches,
+            bucket: settings.bucket.as_ref(),
             log,
             observer: self.observer,
             interrupts: self.interrupts,

@@ -1,8 +1,10 @@
-//! The logs and artifacts that are on the disk, by run.
+//! The logs and artifacts that are kept, by run.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
+
+use nodewell_runner::artifacts;
 
 use crate::files::Files;
 use crate::model::ids::RunId;
@@ -35,7 +37,10 @@ pub fn by_run(files: &Files) -> Vec<RunFiles> {
         let empty = RunFiles { run: run.clone(), paths: Vec::new(), bytes: 0, written };
         let found = by_run.entry(run).or_insert(empty);
         found.paths.push(entry.path());
-        (found.bytes, found.written) = (found.bytes + facts.len(), found.written.max(written));
+        let is_archive = entry.path().extension().is_some_and(|it| it == "tar");
+        let in_store = if is_archive { artifacts::size_in_store(&entry.path()) } else { 0 };
+        (found.bytes, found.written) =
+            (found.bytes + facts.len() + in_store, found.written.max(written));
     }
     let mut all: Vec<_> = by_run.into_values().collect();
     all.sort_by_key(|found| found.written);

@@ -9,6 +9,7 @@ use nodewell_base::shell_quote;
 use tokio::io::{AsyncWriteExt, BufWriter};
 
 use super::select::{SandboxPath, Selected, select};
+use super::stored;
 use crate::artifacts::{self, LeakFinder, StoreError};
 use crate::attempt::context::Attempt;
 use crate::attempt::control::Control;
@@ -52,20 +53,22 @@ pub async fn keep(
     for path in missing_reports {
         attempt.log.note(format_args!("warning: there is no report {path}"));
     }
-    let mut scripts = tar_scripts(&paths.workspace(), &selected);
+    let mut commands = tar_commands(&paths.workspace(), &selected);
     if has_outputs {
-        scripts.insert(0, tar_script(&paths.scratch("outputs"), b" ."));
+        commands.insert(0, tar_command(&paths.scratch("outputs"), b" ."));
     }
 
     let mut complaint = None;
-    if !scripts.is_empty() {
-        let received = attempt.work.join("artifacts.tar");
-        complaint = receive(&mut shell, &scripts, &received, attempt.limits.artifacts).await?;
+    if !commands.is_empty() {
+        let (received, limit) = (attempt.work.join("artifacts.tar"), attempt.limits.artifacts);
+        if !stored::receive(attempt, sandbox, &commands, &received).await {
+            complaint = receive(&mut shell, &commands, &received, limit).await?;
+        }
         if complaint.is_some() {
             // Tar also fails for a file that a process in the background is writing to.
             leftovers::kill(paths, control, session).await?;
             shell = Shell::open(sandbox).await?;
-            complaint = receive(&mut shell, &scripts, &received, attempt.limits.artifacts).await?;
+            complaint = receive(&mut shell, &commands, &received, limit).await?;
         }
         store(attempt, granted, &received).await?;
     }
@@ -80,7 +83,7 @@ pub async fn keep(
     Err(Fault::step_failed(problem).into())
 }
 
-fn tar_scripts(folder: &str, paths: &BTreeSet<SandboxPath>) -> Vec<Vec<u8>> {
+fn tar_commands(folder: &str, paths: &BTreeSet<SandboxPath>) -> Vec<Vec<u8>> {
     let mut lists = Vec::<Vec<u8>>::new();
     for path in paths {
         let pieces: Vec<_> = path.split(|&byte| byte == b'\'').collect();
@@ -90,20 +93,23 @@ fn tar_scripts(folder: &str, paths: &BTreeSet<SandboxPath>) -> Vec<Vec<u8>> {
             None => lists.push(word),
         }
     }
-    lists.iter().map(|words| tar_script(folder, words)).collect()
+    lists.iter().map(|words| tar_command(folder, words)).collect()
+}
+
+fn tar_command(folder: &str, words: &[u8]) -> Vec<u8> {
+    [format!("cd {} && tar -cf -", shell_quote(folder)).as_bytes(), words].concat()
 }
 
 /// It answers with tar's exit code, and the start of what tar said.
-fn tar_script(folder: &str, words: &[u8]) -> Vec<u8> {
-    let start = format!("(set -f; {{ _said=$({{ cd {} && tar -cf -", shell_quote(folder));
+fn tar_script(command: &[u8]) -> Vec<u8> {
     let end = r#"; } 2>&1 >&3 </dev/null); _status=$?; } 3>&1; answer $_status $(printf %.300s "$_said"))"#;
-    [start.as_bytes(), words, end.as_bytes()].concat()
+    [b"(set -f; { _said=$({ ", command, end.as_bytes()].concat()
 }
 
 /// Returns what tar said, if it failed.
 async fn receive(
     shell: &mut Shell,
-    scripts: &[Vec<u8>],
+    commands: &[Vec<u8>],
     file: &Path,
     limit: ByteSize,
 ) -> Result<Option<String>, Stopped> {
@@ -111,8 +117,8 @@ async fn receive(
     let file = tokio::fs::File::create(file).await.map_err(cannot_keep)?;
     let (mut file, mut room) = (BufWriter::with_capacity(PIPE_SIZE, file), limit.as_u64());
     let mut complaint = None;
-    for script in scripts {
-        shell.send(script).await?;
+    for command in commands {
+        shell.send(&tar_script(command)).await?;
         let answer = loop {
             match shell.next_reply().await? {
                 Reply::Answer(answer) => break answer,
@@ -131,15 +137,16 @@ async fn receive(
 }
 
 async fn store(attempt: &Attempt<'_>, granted: &Granted, received: &Path) -> Result<(), Fault> {
-    let (received, stored, limit) =
+    let (received, archive, limit) =
         (received.to_owned(), attempt.artifacts.clone(), attempt.limits.artifacts);
     let (granted, embeds) = (granted.clone(), attempt.job.embeds.clone());
     let storing = tokio::task::spawn_blocking(move || {
         let finder = LeakFinder::new(granted.values().filter(|(name, _)| !embeds.contains(*name)))?;
-        artifacts::store(&received, &stored, limit, &finder)
+        artifacts::store(&received, &archive, limit, &finder)
     });
     let kept = storing.await.map_err(|panic| cannot_keep(panic.into()))?.map_err(not_stored)?;
     attempt.log.note(&kept);
+    stored::offload(attempt).await;
     let Some((_, first)) = kept.leaks.first() else { return Ok(()) };
     let leaks = kept.leaks.iter().map(|(path, name)| format!("{} holds {name}", path.display()));
     let why = format!(

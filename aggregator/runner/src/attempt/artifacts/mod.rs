@@ -2,5 +2,6 @@
 
 mod keep;
 mod select;
+mod stored;
 
 pub use self::keep::keep;

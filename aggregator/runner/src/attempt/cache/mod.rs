@@ -3,4 +3,4 @@
 mod restore;
 mod save;
 
-pub use self::restore::{NotRestored, RunCache};
+pub use self::restore::RunCache;

@@ -1,6 +1,5 @@
 //! Choosing the cache that a run starts from, and putting it into the sandbox.
 
-use std::fmt;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,10 +8,14 @@ use std::time::{Duration, Instant, SystemTime};
 use bytesize::ByteSize;
 use nodewell_base::shell_quote;
 use nodewell_base::units::show_duration;
+use nodewell_transfer::Failure;
+use nodewell_transfer::protocol::Target;
 
 use crate::attempt::context::{Attempt, within_transfer_limit};
 use crate::attempt::control::Control;
+use crate::attempt::direct::Link;
 use crate::attempt::shell::Shell;
+use crate::attempt::start_over::StartOver;
 use crate::attempt::upload::{self, Unpacked};
 use crate::blocking::blocking;
 use crate::cache::{Base, Description, Filter, HeldSecrets, Key, Rights, Sources};
@@ -39,18 +42,6 @@ pub struct RunCache<'a> {
     pub(super) secrets: HeldSecrets,
 }
 
-/// The sandbox may hold a part of this ref's cache.
-pub struct NotRestored {
-    full_ref: String,
-    why: String,
-}
-
-impl fmt::Display for NotRestored {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the cache of {} did not unpack: {}", self.full_ref, self.why)
-    }
-}
-
 impl<'a> RunCache<'a> {
     /// `None` if the workflow caches nothing here.
     pub async fn prepare(
@@ -60,7 +51,7 @@ impl<'a> RunCache<'a> {
         granted: &Granted,
         may_be_warm: bool,
     ) -> Result<Option<Self>, Fault> {
-        let Attempt { revision, job, caches, .. } = attempt;
+        let Attempt { revision, job, .. } = attempt;
         let roots = roots(attempt, paths);
         if roots.is_empty() {
             return Ok(None);
@@ -73,8 +64,7 @@ impl<'a> RunCache<'a> {
             image: image.filter(|_| paths.is_container).map(String::from),
             with_secrets: !granted.is_empty(),
         };
-        let Rights { reads, promotes } =
-            Rights::of(revision, attempt.mirror.default_branch(), caches.are_pulls_cold);
+        let Rights { reads, promotes } = attempt.cache_rights();
         let search = Search { attempt, own: &key, roots: &roots, granted, paths };
         let base = if may_be_warm { search.find(&reads).await.map(Arc::new) } else { None };
         let sources = date_sources(checkout.folder.clone(), base.clone()).await;
@@ -93,32 +83,40 @@ impl<'a> RunCache<'a> {
         self.filter.clone()
     }
 
-    /// After the checkout is in. A cache never fails a run, so whatever stops it is [`NotRestored`].
+    /// After the checkout is in. A cache never fails a run, so whatever stops it is a [`StartOver`].
     pub async fn restore(
         &self,
         sandbox: &dyn Sandbox,
         control: &Control,
-    ) -> Result<Option<NotRestored>, Stopped> {
+    ) -> Result<Option<StartOver>, Stopped> {
         if let Some(base) = &self.base {
-            let (started, source, filter) = (Instant::now(), base.clone(), self.filter());
-            let sending = async {
-                let (shell, pack) =
-                    (Shell::open(sandbox).await?, move |out| source.unpack(&filter, out));
-                upload::send(self.attempt, sandbox.paths(), shell, "tar -xpof -", pack).await
-            };
+            let (started, link) = (Instant::now(), Link::to(self.attempt, sandbox));
+            let direct = link.as_ref().zip(base.trailer.blob.clone());
+            let way = if direct.is_some() { ", straight from the store" } else { "" };
             let Description { key, sha, unpacked_bytes, .. } = &base.trailer.description;
-            let not_restored = |why| Ok(Some(NotRestored { full_ref: key.full_ref.clone(), why }));
+            let cold = |why| Some(StartOver::Cold { full_ref: key.full_ref.clone(), why });
+            let sending = async {
+                let Some((link, blob)) = direct else {
+                    return Ok(match self.send(sandbox, base.clone()).await? {
+                        Unpacked::Whole => None,
+                        Unpacked::Failed(why) => cold(why),
+                    });
+                };
+                let target = Target::Cache(Filter::clone(&self.filter));
+                Ok(match link.unpack(vec![(blob, target)]).await {
+                    Ok(()) => None,
+                    Err(Failure::Other(why)) => cold(why),
+                    Err(failure) => Some(StartOver::WithoutHelper(failure.to_string())),
+                })
+            };
             match within_transfer_limit("it", sending).await {
-                Ok(Unpacked::Whole) => {}
-                Ok(Unpacked::Failed(why)) | Err(Stopped::Fault(Fault { reason: why, .. })) => {
-                    return not_restored(why);
-                }
-                Err(Stopped::Broken) => {
-                    return not_restored("the stream to the sandbox broke".to_owned());
-                }
+                Ok(None) => {}
+                Ok(start_over) => return Ok(start_over),
+                Err(Stopped::Fault(fault)) => return Ok(cold(fault.reason)),
+                Err(Stopped::Broken) => return Ok(cold("the stream to the sandbox broke".into())),
             }
             self.attempt.log.note(format_args!(
-                "cache: warm from {} at {}, {} ({} stored) in {}",
+                "cache: warm from {} at {}, {} ({} stored) in {}{way}",
                 key.full_ref,
                 sha.short(),
                 ByteSize(*unpacked_bytes),
@@ -134,6 +132,20 @@ impl<'a> RunCache<'a> {
             control.ask(&format!("true >{started}; answer")).await?;
         }
         Ok(None)
+    }
+
+    async fn send(&self, sandbox: &dyn Sandbox, base: Arc<Base>) -> Result<Unpacked, Stopped> {
+        let (store, bucket) = (self.attempt.caches.store.clone(), self.attempt.bucket.cloned());
+        let filter = self.filter();
+        let pack = move |out| {
+            base.unpack(&filter, bucket.as_ref(), out).inspect_err(|error| {
+                if let (Failure::Damaged, Some(blob)) = (Failure::of(error), &base.trailer.blob) {
+                    let _ = store.remove_damaged(&base.trailer.description.key, blob);
+                }
+            })
+        };
+        let shell = Shell::open(sandbox).await?;
+        upload::send(self.attempt, sandbox.paths(), shell, "tar -xpof -", pack).await
     }
 }
 
@@ -172,7 +184,7 @@ impl Search<'_> {
                 (caches.store.clone(), Key { full_ref: full_ref.clone(), ..self.own.clone() });
             match blocking(move || store.open(&key)).await {
                 Ok(Some(base)) if base.trailer.roots.iter().any(overlaps) => {
-                    match self.objection(&base) {
+                    match self.objection(&base).map(String::from).or(self.obstacle(&base)) {
                         Some(why) => log
                             .note(format_args!("cache: the one of {full_ref} is not used: {why}")),
                         None => return Some(base),
@@ -205,6 +217,14 @@ impl Search<'_> {
         let cannot_move =
             trailer.own_path.as_ref().is_some_and(|it| it.len() != self.paths.root.len());
         cannot_move.then_some("it holds the path of a sandbox in another folder")
+    }
+
+    fn obstacle(&self, Base { trailer, .. }: &Base) -> Option<String> {
+        let blob = trailer.blob.as_ref()?;
+        match self.attempt.bucket.filter(|bucket| bucket.holds(blob)) {
+            Some(bucket) => bucket.ensure_up().err().map(|outage| outage.to_string()),
+            None => Some(format!("it is in {}, which [store] does not name", blob.home)),
+        }
     }
 }
 

@@ -14,12 +14,14 @@ use tokio_util::io::SyncIoBridge;
 use super::restore::{RunCache, STARTED};
 use crate::attempt::context::{Attempt, within_transfer_limit};
 use crate::attempt::control::Control;
+use crate::attempt::direct::Link;
 use crate::attempt::leftovers;
 use crate::attempt::session::Session;
 use crate::attempt::shell::{Reply, Shell};
 use crate::attempt::upload::PIPE_SIZE;
 use crate::blocking::blocking;
-use crate::cache::{Description, Times};
+use crate::bucket::{Kind, Staging};
+use crate::cache::{Description, Draft, Filter, Origin, Packed, Times};
 use crate::executor::{SCRATCH, Sandbox, SandboxPaths, Stopped};
 use crate::fault::Fault;
 use crate::spec::Interrupt;
@@ -64,44 +66,79 @@ impl RunCache<'_> {
         let mut shell = Shell::open(sandbox).await?;
         let times = self.unchanged_sources(paths, &mut shell).await?;
 
-        let (store, limits, filter) = (caches.store.clone(), caches.limits, self.filter.clone());
+        let (store, limits) = (caches.store.clone(), caches.limits);
+        let draft = blocking(move || store.draft(limits)).await.map_err(not_saved)?;
+        let ((mut draft, packed), way) = match Link::to(self.attempt, sandbox) {
+            Some(link) => (self.upload(&link, paths, draft).await?, ", straight to the store"),
+            None => (self.receive(shell, paths, draft).await?, ""),
+        };
+
+        let (store, key, filter) = (caches.store.clone(), self.key, self.filter);
+        if packed.entry_count == 0 {
+            blocking(move || store.remove(&key)).await.map_err(not_saved)?;
+            return Err(not_saved("none of its paths exists"));
+        }
         let description = Description {
-            key: self.key.clone(),
+            key: key.clone(),
             sha: revision.sha.clone(),
             saved_at: jiff::Timestamp::now(),
             unpacked_bytes: 0,
         };
-        let ((reader, writer), secrets) = (tokio::io::duplex(PIPE_SIZE), self.secrets.clone());
-        let filling = tokio::task::spawn_blocking(move || {
-            let mut draft = store.draft(limits)?;
-            io::Result::Ok((
-                draft.fill(SyncIoBridge::new(reader), &filter, &times, description, secrets)?,
-                draft,
-            ))
+        let (origin, unpacked) =
+            (Origin { description, times, secrets: self.secrets }, ByteSize(packed.content_bytes));
+        let promoting = blocking(move || {
+            draft.seal(&packed, &filter, origin)?;
+            let stored = draft.size();
+            store.promote(draft, &key, limits).map(|()| stored)
         });
-        let status = pour(shell, &self.tar_script(paths), writer).await;
+        let stored = promoting.await.map_err(not_saved)?;
+        log.note(format_args!(
+            "cache: saved for {}, {unpacked} ({stored} stored) in {}{way}",
+            revision.full_ref,
+            show_duration(started.elapsed())
+        ));
+        Ok(())
+    }
+
+    /// Through the aggregator.
+    async fn receive(
+        &self,
+        shell: Shell,
+        paths: &SandboxPaths,
+        mut draft: Draft,
+    ) -> Result<(Draft, Packed), Stopped> {
+        let (filter, bucket) = (self.filter(), self.attempt.bucket.cloned());
+        let (reader, writer) = tokio::io::duplex(PIPE_SIZE);
+        let filling = tokio::task::spawn_blocking(move || {
+            let packed = draft.fill(SyncIoBridge::new(reader), &filter, bucket.as_ref())?;
+            io::Result::Ok((draft, packed))
+        });
+        let status = pour(shell, &format!("{}; answer $?", self.tar_script(paths)), writer).await;
         let filled = filling.await.map_err(not_saved)?;
         if matches!(status, Err(Stopped::Broken)) {
             return Err(Stopped::Broken);
         }
-        let (description, draft) = filled.map_err(not_saved)?;
+        let filled = filled.map_err(not_saved)?;
         if status? != "0" {
             return Err(not_saved("tar could not read all of it"));
         }
+        Ok(filled)
+    }
 
-        let (store, key, stored) = (caches.store.clone(), self.key, draft.size());
-        let Some(Description { unpacked_bytes, .. }) = description else {
-            blocking(move || store.remove(&key)).await.map_err(not_saved)?;
-            return Err(not_saved("none of its paths exists"));
-        };
-        blocking(move || store.promote(draft, &key, limits)).await.map_err(not_saved)?;
-        log.note(format_args!(
-            "cache: saved for {}, {} ({stored} stored) in {}",
-            revision.full_ref,
-            ByteSize(unpacked_bytes),
-            show_duration(started.elapsed())
-        ));
-        Ok(())
+    /// The pod could get around this filter, but not around that of the run which restores it.
+    async fn upload(
+        &self,
+        link: &Link<'_>,
+        paths: &SandboxPaths,
+        mut draft: Draft,
+    ) -> Result<(Draft, Packed), Stopped> {
+        let (limits, filter) = (self.attempt.caches.limits, Filter::clone(&self.filter));
+        let mut staging =
+            Staging::new(link.bucket, move |it| limits.admit(it)).map_err(not_saved)?;
+        let packed = link.pack(self.tar_script(paths).into(), Some(filter), &mut staging).await;
+        let packed = packed.map_err(not_saved)?.ok_or_else(|| not_saved("it was not filtered"))?;
+        draft.adopt(staging.promote(Kind::Cache).await.map_err(not_saved)?);
+        Ok((draft, packed))
     }
 
     /// What was built from a source that a step changed must not pass for the commit's own.
@@ -145,7 +182,7 @@ impl RunCache<'_> {
                 r#"{no_link}{{ [ -e {root} ] || [ -L {root} ]; }} && set -- "$@" {root}"#
             );
         }
-        format!("({script}tar -cf - -- \"$@\") 2>/dev/null </dev/null; answer $?")
+        format!("({script}tar -cf - -- \"$@\") 2>/dev/null </dev/null")
     }
 }
 

@@ -27,6 +27,13 @@ pub struct NodeAffinity {
     gpu_resource: Option<String>,
     gpu_count: u32,
     arch: Option<Arch>,
+    /// What the pod's spec lists, which in a large fleet is not all that the placement does.
+    named: Named,
+}
+
+enum Named {
+    Barred(Vec<String>),
+    Fit(Vec<String>),
 }
 
 impl NodeAffinity {
@@ -37,13 +44,41 @@ impl NodeAffinity {
             gpu_count: needs.gpu_count(),
             arch: needs.arch.or(settings.default_arch()),
             label: settings.node_label.as_ref().map_or(HOSTNAME_LABEL, |it| &it.0).to_owned(),
+            named: Named::Barred(placement.excluded.clone()),
             placement,
         })
     }
 
+    /// With too many nodes to bar by name, a Job names a sample of the fit ones. Every other Job
+    /// of the attempt names a sample of the barred ones, so that a node that nobody knows, or that
+    /// an autoscaler has yet to make, gets its chance. `number` counts those Jobs from 0.
+    pub fn narrowed(mut self, number: u32) -> Self {
+        let Placement { excluded, fit, preferred, only, .. } = &self.placement;
+        if excluded.len() > Placement::MAX_NAMED {
+            let sample = |nodes: &[String], count| {
+                let nodes = nodes.iter().filter(|node| is_label_value(node));
+                fastrand::choose_multiple(nodes, count).into_iter().cloned().collect::<Vec<_>>()
+            };
+            let mut chosen = sample(fit, Placement::MAX_NAMED - 1);
+            self.named = if chosen.is_empty() || only.is_some() || number % 2 == 1 {
+                Named::Barred(sample(excluded, Placement::MAX_NAMED))
+            } else {
+                chosen.extend(preferred.clone().filter(|node| fit.contains(node)));
+                Named::Fit(chosen)
+            };
+        }
+        self
+    }
+
     /// Adds to a pod's spec, whose first container is the steps'.
     pub fn apply(&self, pod: &mut Value) {
-        let Placement { excluded, low_priority, preferred, only, .. } = &self.placement;
+        let Placement { low_priority, preferred, only, .. } = &self.placement;
+        let low_priority = low_priority.iter().filter(|node| self.admits(node));
+        let low_priority = &low_priority.take(Placement::MAX_NAMED).cloned().collect::<Vec<_>>();
+        let by_name = match &self.named {
+            Named::Barred(nodes) => self.named("NotIn", nodes),
+            Named::Fit(nodes) => self.named("In", nodes),
+        };
         let preferences =
             [self.named("NotIn", low_priority), self.named("In", preferred.as_slice())];
         let preferences: Vec<_> = (preferences.into_iter().flatten())
@@ -54,8 +89,7 @@ impl NodeAffinity {
             .map(|it| json!({"key": ARCH_LABEL, "operator": "In", "values": [it.as_str()]}));
         let only =
             only.as_ref().map(|it| json!({"key": self.label, "operator": "In", "values": [it]}));
-        let required: Vec<_> =
-            [self.named("NotIn", excluded), only, of_arch].into_iter().flatten().collect();
+        let required: Vec<_> = [by_name, only, of_arch].into_iter().flatten().collect();
         if !required.is_empty() {
             pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
                 json!({"nodeSelectorTerms": [{"matchExpressions": required}]});
@@ -84,15 +118,23 @@ impl NodeAffinity {
             .then(|| json!({"key": self.label, "operator": operator, "values": values}))
     }
 
+    fn admits(&self, node: &str) -> bool {
+        match &self.named {
+            Named::Barred(nodes) => nodes.iter().all(|it| it != node),
+            Named::Fit(nodes) => nodes.iter().any(|it| it == node),
+        }
+    }
+
     /// Whether a new Job would do better. A pod's affinity cannot be changed.
     pub fn is_outdated(&self, now: &Self, node: Option<&str>) -> bool {
         let bars = |affinity: &Self, node: &str| {
             affinity.placement.excluded.binary_search_by(|it| it.as_str().cmp(node)).is_ok()
         };
         match node {
-            Some(node) => bars(now, node) && !bars(self, node),
+            Some(node) => bars(now, node) && self.admits(node),
             None => {
                 self.gpu_resource != now.gpu_resource
+                    || matches!(self.named, Named::Fit(_))
                     || self.placement.excluded.iter().any(|node| !bars(now, node))
             }
         }
@@ -192,6 +234,32 @@ mod tests {
         assert!(a.is_outdated(&both, Some("b")));
         assert!(!a.is_outdated(&both, Some("c")));
         assert!(!a.is_outdated(&a, Some("a")), "a label that differs must not cause a loop");
+    }
+
+    #[test]
+    fn a_spec_does_not_grow_with_the_fleet_and_no_run_stays_on_a_barred_node() {
+        let of_fleet = |size: usize, number| {
+            let names = |kind: &str| (0..size).map(|it| format!("{kind}-{it:05}")).collect();
+            let (excluded, low_priority, fit) = (names("bad"), names("fit"), names("fit"));
+            let placement = Placement { excluded, low_priority, fit, ..Placement::default() };
+            let whole = NodeAffinity::new(placement, &Needs::default(), &PodSettings::default());
+            whole.unwrap().narrowed(number)
+        };
+        let spec = |affinity: &NodeAffinity| {
+            let mut pod = json!({});
+            affinity.apply(&mut pod);
+            pod.to_string()
+        };
+        for number in [0, 1] {
+            let (large, now) = (of_fleet(5000, number), of_fleet(5000, 0));
+            let told = spec(&large);
+            assert_eq!(told.len(), spec(&of_fleet(500, number)).len());
+            for node in &now.placement.excluded {
+                let is_kept_off = told.contains(node) || told.contains(r#""In""#);
+                assert_eq!(large.is_outdated(&now, Some(node)), !is_kept_off, "{node}");
+            }
+            assert_eq!(large.is_outdated(&now, None), number == 0, "only a sample is drawn again");
+        }
     }
 
     #[test]

@@ -15,13 +15,14 @@ use super::cluster::Cluster;
 use super::isolation_check::IsolationCheck;
 use super::job::Template;
 use super::network_policy::Egress;
-use super::pod::{PodSandbox, PodWatch};
+use super::pod::PodSandbox;
 use super::probe::Probe;
 use super::quota::Line;
 use super::resources::PodResources;
 use super::settings::PodSettings;
 use super::start::{NotStarted, Wait};
-use super::{job, removal};
+use super::watch::Watcher;
+use super::{helper, job, removal};
 use crate::executor::container::{self, INSTANCE_LABEL, SANDBOX_LABEL};
 use crate::executor::interface::{Executor, Sandbox};
 use crate::executor::isolation::Isolation;
@@ -44,6 +45,7 @@ pub struct KubernetesExecutor {
     egress: Egress,
     isolation: IsolationCheck,
     line: Line,
+    watcher: Watcher,
 }
 
 impl KubernetesExecutor {
@@ -55,8 +57,10 @@ impl KubernetesExecutor {
         sandbox: SandboxSettings,
         egress: Egress,
     ) -> Self {
+        let cluster = Arc::new(cluster);
         Self {
-            cluster: Arc::new(cluster),
+            watcher: Watcher::new(cluster.clone(), format!("{INSTANCE_LABEL}={instance}")),
+            cluster,
             instance,
             pod,
             sandbox,
@@ -100,16 +104,25 @@ impl KubernetesExecutor {
 
     async fn policy(&self, template: &Template<'_>) -> Result<NetworkPolicy, Fault> {
         let (plan, name) = (template.plan, template.plan.id);
-        let (proxies, and_proxy) = match &self.sandbox.proxy {
+        let (mut open, and_proxy) = match &self.sandbox.proxy {
             Some(proxy) => (proxy.addresses().await, " but the proxy"),
             None => (Vec::new(), ""),
         };
-        let rules = format!("{}{and_proxy}", self.egress);
+        let mut rules = format!("{}{and_proxy}", self.egress);
+        let store = template.helper().map(|(it, _)| it);
+        if let Some(it) = store {
+            open.extend(it.addresses().await);
+            rules += if and_proxy.is_empty() { " but the store" } else { " and the store" };
+        }
         plan.log.note(match self.isolation() {
             Isolation::Enforced => format!("NetworkPolicy {name}: {rules}"),
             doubt => format!("NetworkPolicy {name} asks for {rules}. But {doubt}"),
         });
-        self.egress.policy(name, &template.labels, &proxies)
+        let mut policy = self.egress.policy(name, &template.labels, &open)?;
+        if let Some(egress) = policy.spec.as_mut().and_then(|spec| spec.egress.as_mut()) {
+            egress.extend(store.and_then(helper::service_rule));
+        }
+        Ok(policy)
     }
 
     async fn start(&self, template: &Template<'_>) -> Result<PodSandbox, Fault> {
@@ -125,6 +138,7 @@ impl KubernetesExecutor {
                         "the nodes that are fit for it have changed, so the Job is made again",
                     );
                     self.remove(plan.id).await?;
+                    wait.after_misplacement(plan).await?;
                 }
                 Err(NotStarted::NoRoom(full)) => {
                     wait.place.refused();
@@ -144,7 +158,7 @@ impl KubernetesExecutor {
         let (cluster, plan, name) = (&self.cluster, template.plan, template.plan.id.as_str());
         let latest =
             || NodeAffinity::new(plan.observer.placement(), &plan.job.needs, &template.pod);
-        let affinity = latest()?;
+        let affinity = latest()?.narrowed(wait.remakes);
         let (job, create) = (&template.manifest(&affinity)?, &PostParams::default());
 
         let apply = async |api: Api<NetworkPolicy>| api.create(create, policy).await;
@@ -153,7 +167,7 @@ impl KubernetesExecutor {
             .call("create the Job", async |api: Api<Job>| api.create(create, job).await)
             .await?;
         let job_uid = job.uid().unwrap_or_default();
-        let watch = PodWatch::start(cluster.clone(), &job_uid);
+        let watch = self.watcher.of_job(&job_uid);
 
         // So that the policy goes with the Job even if this process never comes back.
         let patch = &Patch::Merge(json!({"metadata": {"ownerReferences": [job::as_owner(&job)]}}));
@@ -172,6 +186,7 @@ impl KubernetesExecutor {
             services: plan.job.services.clone(),
             watch,
             node,
+            helper_lanes: template.helper().map(|(_, lanes)| lanes),
         })
     }
 }

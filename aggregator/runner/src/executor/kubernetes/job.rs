@@ -8,6 +8,7 @@ use nodewell_workflow::{Env, Service};
 use serde_json::{Value, json};
 
 use super::affinity::NodeAffinity;
+use super::helper;
 use super::resources::{self, PodResources};
 use super::settings::PodSettings;
 use crate::executor::container;
@@ -15,7 +16,7 @@ use crate::executor::interface::SCRATCH;
 use crate::executor::plan::SandboxPlan;
 use crate::executor::settings::SandboxSettings;
 use crate::fault::Fault;
-use crate::spec::{SandboxId, SizeClass};
+use crate::spec::{Helper, SandboxId, SizeClass};
 
 pub const STEPS_CONTAINER: &str = "steps";
 const SERVICE_PREFIX: &str = "service-";
@@ -54,9 +55,17 @@ impl Template<'_> {
         pod["initContainers"] = services.map(|(index, it)| self.sidecar(index, it)).collect();
         pod["containers"] = json!([self.steps()?]);
         pod["volumes"] = volumes.into();
+        if let Some((it, _)) = self.helper() {
+            helper::add(it, self.pod.container_security(), &mut pod);
+        }
         affinity.apply(&mut pod);
         let metadata = json!({"labels": self.labels, "annotations": annotations});
         around(plan.id, metadata, pod, plan.lifetime)
+    }
+
+    /// With its lanes, if the pod gets it.
+    pub fn helper(&self) -> Option<(&Helper, usize)> {
+        self.plan.helper.zip(helper::lanes(self.resources.steps.memory_limit()))
     }
 
     fn steps(&self) -> Result<Value, Fault> {

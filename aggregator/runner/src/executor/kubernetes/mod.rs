@@ -5,6 +5,7 @@ mod cluster;
 mod error;
 mod exec;
 mod executor;
+mod helper;
 mod isolation_check;
 mod job;
 mod network_policy;
@@ -21,6 +22,7 @@ mod settings;
 #[cfg(test)]
 mod stand_in;
 mod start;
+mod watch;
 
 pub use self::cluster::{Cluster, ClusterChoice};
 pub use self::executor::KubernetesExecutor;

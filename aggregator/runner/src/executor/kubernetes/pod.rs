@@ -1,92 +1,28 @@
 //! A running pod: shells in it, and why it is gone when it is.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::StreamExt;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{Api, LogParams};
-use kube::runtime::watcher::{self, Event};
 use nodewell_workflow::Service;
-use tokio::sync::watch;
 use tokio::time::timeout;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::cluster::Cluster;
 use super::job::STEPS_CONTAINER;
+use super::watch::PodWatch;
 use super::{exec, pod_state};
 use crate::executor::container;
 use crate::executor::interface::{Input, Output, Sandbox, SandboxPaths, Stopped};
 use crate::fault::{Fault, Sign};
 use crate::spec::SandboxId;
 
-const JOB_UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
 const BROKEN: &str = "the connection to the pod broke, or its shell was killed";
 /// A stream ends a moment before the kubelet reports why.
 const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
 const PROBE_TIME_LIMIT: Duration = Duration::from_secs(12);
-
-/// The last seen state of a Job's pod. One that is gone keeps it, with a deletion time.
-pub struct PodWatch {
-    latest: watch::Receiver<Option<Pod>>,
-    _task: AbortOnDropHandle<()>,
-}
-
-impl PodWatch {
-    /// By the Job's uid, since an earlier Job of the same sandbox may have left a pod.
-    pub fn start(cluster: Arc<Cluster>, job_uid: &str) -> Self {
-        let (sender, latest) = watch::channel(None);
-        let ours = watcher::Config::default().labels(&format!("{JOB_UID_LABEL}={job_uid}"));
-        let task = tokio::spawn(async move {
-            loop {
-                follow(cluster.api().await, ours.clone(), &sender).await;
-                tokio::time::sleep(Duration::from_secs(2)).await;
-            }
-        });
-        Self { latest, _task: AbortOnDropHandle::new(task) }
-    }
-
-    pub fn subscribe(&self) -> watch::Receiver<Option<Pod>> {
-        self.latest.clone()
-    }
-
-    pub async fn wait_for<T>(&self, sign: impl Fn(&Pod) -> Option<T>) -> T {
-        let mut changes = self.subscribe();
-        loop {
-            if let Some(found) = changes.borrow_and_update().as_ref().and_then(&sign) {
-                return found;
-            }
-            if changes.changed().await.is_err() {
-                std::future::pending::<()>().await;
-            }
-        }
-    }
-}
-
-/// Returns at the first error, so that the next watch gets the credential of that time.
-async fn follow(api: Api<Pod>, ours: watcher::Config, latest: &watch::Sender<Option<Pod>>) {
-    let mut events = pin!(watcher::watcher(api, ours));
-    let mut is_listed = false;
-    while let Some(Ok(event)) = events.next().await {
-        let (pod, is_gone) = match event {
-            Event::Init => continue,
-            Event::Apply(pod) | Event::InitApply(pod) => (Some(pod), false),
-            Event::Delete(pod) => (Some(pod), true),
-            Event::InitDone => (latest.borrow().clone(), !is_listed),
-        };
-        is_listed = true;
-        latest.send_replace(pod.map(|mut pod| {
-            if is_gone {
-                pod.metadata.deletion_timestamp.get_or_insert(Time(Default::default()));
-            }
-            pod
-        }));
-    }
-}
 
 pub async fn explain_deletion(cluster: &Cluster, id: &SandboxId) -> Fault {
     let job =
@@ -108,6 +44,7 @@ pub struct PodSandbox {
     pub services: Vec<Service>,
     pub watch: PodWatch,
     pub node: String,
+    pub helper_lanes: Option<usize>,
 }
 
 impl PodSandbox {
@@ -124,6 +61,10 @@ impl Sandbox for PodSandbox {
 
     fn node(&self) -> Option<&str> {
         Some(&self.node)
+    }
+
+    fn helper_lanes(&self) -> Option<usize> {
+        self.helper_lanes
     }
 
     async fn shell(&self) -> Result<(Input, Output), Stopped> {
@@ -203,13 +144,14 @@ mod tests {
         .await;
         let (cluster, job) = (Arc::new(cluster), SandboxId::generate());
         let sandbox = PodSandbox {
-            watch: PodWatch::start(cluster.clone(), "uid"),
+            watch: PodWatch::alone(cluster.clone(), "uid"),
             cluster,
             job,
             name: "p".into(),
             paths: SandboxPaths { root: "".into(), workspace_name: "w".into(), is_container: true },
             services: Vec::new(),
             node: "edge".into(),
+            helper_lanes: None,
         };
         let fault = sandbox.explain_silence().await.unwrap();
         assert_eq!(fault.sign, Some(Sign::NodeLost), "{fault}");

@@ -3,6 +3,7 @@
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
 use nodewell_workflow::Service;
 
+use super::helper;
 use super::job::{STEPS_CONTAINER, service_of};
 use crate::executor::container;
 use crate::executor::plan::SandboxPlan;
@@ -16,10 +17,11 @@ pub enum Start {
 
 pub fn start(pod: &Pod, plan: &SandboxPlan<'_>) -> Result<Start, Fault> {
     let services = &plan.job.services;
+    helper::failure(pod).map_or(Ok(()), Err)?;
     end(pod).or_else(|| failing_service(pod, services)).map_or(Ok(()), Err)?;
     let mut reason = condition(pod, "PodScheduled", "False")
         .map(|it| format!("the pod cannot be scheduled: {}", words(&it.message)));
-    for status in containers(pod) {
+    for status in containers(pod).filter(|status| status.name != helper::NAME) {
         let service = service_of(services, &status.name);
         let image = service.map_or(plan.image()?, |service| &service.image);
         let state = status.state.clone().unwrap_or_default();

@@ -18,10 +18,10 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::cluster::Cluster;
 use super::job::{self, STEPS_CONTAINER};
-use super::pod::PodWatch;
 use super::quota::FullQuota;
 use super::resources::Resources;
 use super::settings::PodSettings;
+use super::watch::PodWatch;
 use super::{exec, pod_state, removal, start};
 use crate::executor::container::{self, FIRST_SCRIPT, SANDBOX_LABEL};
 use crate::executor::interface::{Input, Output};
@@ -128,7 +128,7 @@ impl Probe {
             .call("create a Job", async |api: Api<Job>| api.create(create, job).await)
             .await?;
         let job_uid = job.uid().unwrap_or_default();
-        let watch = PodWatch::start(cluster.clone(), &job_uid);
+        let watch = PodWatch::alone(cluster.clone(), &job_uid);
 
         // Policies add up, so this one also opens a namespace that denies all by default.
         let selector = |id: &SandboxId| json!({"matchLabels": {SANDBOX_LABEL: id.as_str()}});

@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::api::{Api, ListParams};
+use nodewell_base::Backoff;
 
 use super::affinity::NodeAffinity;
 use super::cluster::Cluster;
 use super::error::ApiError;
-use super::pod::{PodWatch, explain_deletion};
+use super::pod::explain_deletion;
 use super::pod_state::{self, Start};
 use super::quota::{FullQuota, Place};
+use super::watch::PodWatch;
 use crate::executor::plan::SandboxPlan;
 use crate::fault::{Fault, FaultKind};
 use crate::spec::{Obstacle, Progress};
@@ -33,6 +35,10 @@ pub struct Wait<'a> {
     grace: Duration,
     quota_pause: Duration,
     told: Option<Obstacle>,
+    /// How many Jobs have been outdated.
+    pub remakes: u32,
+    /// How many of their pods were given to a barred node, and whether the last was.
+    misplaced: (u32, bool),
 }
 
 /// Why a Job has no running pod.
@@ -60,7 +66,15 @@ impl From<ApiError> for NotStarted {
 impl<'a> Wait<'a> {
     pub fn begin(place: Place<'a>) -> Self {
         let (grace, quota_pause) = (LOOK_INTERVAL, FIRST_QUOTA_PAUSE);
-        Self { place, started: Instant::now(), grace, quota_pause, told: None }
+        Self {
+            place,
+            started: Instant::now(),
+            grace,
+            quota_pause,
+            told: None,
+            remakes: 0,
+            misplaced: (0, false),
+        }
     }
 
     /// Returns when it is worth making the Job again. None is left waiting meanwhile, since its
@@ -92,6 +106,18 @@ impl<'a> Wait<'a> {
         }
     }
 
+    /// With more barred nodes than a spec can name, the next pod may well land on another.
+    pub async fn after_misplacement(&mut self, plan: &SandboxPlan<'_>) -> Result<(), Fault> {
+        let (count @ 2.., true) = self.misplaced else { return Ok(()) };
+        let usual = || "the scheduler keeps choosing barred nodes".to_owned().into();
+        let obstacle = plan.observer.placement().obstacle.unwrap_or_else(usual);
+        plan.tell(&mut self.told, obstacle.clone());
+        let left = plan.start_timeout.saturating_sub(self.started.elapsed());
+        let pause = Backoff::new(FIRST_QUOTA_PAUSE, MAX_QUOTA_PAUSE).jittered(count);
+        tokio::time::sleep(pause.min(left)).await;
+        if pause < left { Ok(()) } else { Err(obstacle.fault("the pod", plan.start_timeout)) }
+    }
+
     /// The Job is outdated if `latest` comes to differ from its own `affinity`.
     pub async fn until_running(
         &mut self,
@@ -115,7 +141,9 @@ impl<'a> Wait<'a> {
                 let latest = latest()?;
                 let is_due = node.is_some() || made.elapsed() >= self.grace;
                 if is_due && time_left.is_some() && affinity.is_outdated(&latest, node) {
-                    self.grace = self.grace.saturating_mul(2);
+                    self.grace = self.grace.saturating_mul(if node.is_some() { 1 } else { 2 });
+                    self.remakes += 1;
+                    self.misplaced = (self.misplaced.0 + u32::from(node.is_some()), node.is_some());
                     return Err(NotStarted::Outdated);
                 }
                 if let Some(node) = node {

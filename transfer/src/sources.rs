@@ -4,6 +4,7 @@
 //! it keeps the time it had then, and any other is newer than all that the cache holds.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -11,7 +12,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ring::digest::{Context, SHA256};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use walkdir::WalkDir;
+
+use crate::protocol::Raw;
 
 /// Of a path, and of a file's mode and content or the names in a folder.
 pub type Digest = [u8; 32];
@@ -19,7 +23,9 @@ pub type Digest = [u8; 32];
 pub type Times = HashMap<Digest, u64>;
 
 /// Every path of a checkout but those in `.git`.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Sources {
+    #[serde(serialize_with = "write_entries", deserialize_with = "read_entries")]
     entries: BTreeMap<PathBuf, Kind>,
     /// In the order of their paths.
     dated: Vec<Dated>,
@@ -28,7 +34,7 @@ pub struct Sources {
     pub newest_file: u64,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Kind {
     Folder,
     /// A repository's own folder, which is not looked into.
@@ -38,8 +44,11 @@ enum Kind {
 }
 
 /// A file or folder that a script can name.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Dated {
     pub path: String,
+    /// The helper has no use for it.
+    #[serde(skip)]
     pub digest: Digest,
     pub time: u64,
 }
@@ -89,6 +98,15 @@ impl Sources {
     pub fn dated(&self) -> &[Dated] {
         &self.dated
     }
+}
+
+fn write_entries<S: Serializer>(all: &BTreeMap<PathBuf, Kind>, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(all.iter().map(|(path, kind)| (Raw(path.as_os_str().as_bytes().into()), kind)))
+}
+
+fn read_entries<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<PathBuf, Kind>, D::Error> {
+    let all = Vec::<(Raw, Kind)>::deserialize(from)?.into_iter();
+    Ok(all.map(|(path, kind)| (OsStr::from_bytes(&path.0).into(), kind)).collect())
 }
 
 fn list(checkout: &Path) -> io::Result<BTreeMap<PathBuf, Kind>> {

@@ -8,12 +8,14 @@ use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use tar::{Archive, Builder, EntryType, Header};
 
-use super::relocation::Relocation;
-use super::sources::Sources;
 use crate::archive::{self, Allowance, MAX_PATH_BYTES};
+use crate::relocation::Relocation;
+use crate::sources::Sources;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Filter {
     /// The cached paths, from the top of the sandbox.
     pub roots: Vec<PathBuf>,
@@ -23,6 +25,7 @@ pub struct Filter {
     pub sources: Sources,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Packed {
     pub entry_count: u64,
     pub content_bytes: u64,
@@ -31,11 +34,11 @@ pub struct Packed {
     pub holds_own_path: bool,
 }
 
-struct Item {
-    path: PathBuf,
-    header: Header,
+pub struct Item {
+    pub path: PathBuf,
+    pub header: Header,
     owner: u64,
-    target: Option<PathBuf>,
+    pub target: Option<PathBuf>,
 }
 
 impl Filter {
@@ -98,7 +101,7 @@ impl Filter {
         out.into_inner()?.flush()
     }
 
-    fn admits(&self, item: &Item) -> bool {
+    pub(crate) fn admits(&self, item: &Item) -> bool {
         match (item.header.entry_type(), &item.target) {
             (EntryType::Directory, _) => self.admits_path(&item.path, true),
             (EntryType::Regular, _) | (EntryType::Symlink, Some(_)) => {
@@ -141,7 +144,7 @@ impl Item {
 }
 
 /// Each item has a new header, which holds nothing but its type, size, mode and time.
-fn each_item(
+pub fn each_item(
     from: impl Read,
     relocation: Option<&Relocation<'_>>,
     mut take: impl FnMut(Item, &mut dyn Read) -> io::Result<()>,
@@ -176,7 +179,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::archive::hostile;
+    use crate::hostile;
 
     /// For a commit with the file `out/tracked` and the link `out/link`.
     fn filter() -> Filter {

@@ -1,0 +1,8 @@
+//! Bytes that go straight between a pod and the store, moved by the helper in the pod.
+//!
+//! The way over exec always works too, so nothing here fails a run.
+
+mod choice;
+mod link;
+
+pub use self::link::Link;

@@ -1,0 +1,43 @@
+//! Why an attempt starts again in a new sandbox, and what it then does without.
+//!
+//! An image may have no `rm`, so only a new sandbox is surely rid of half an archive.
+
+use std::fmt;
+
+/// Each start that fails gives up one of these, so an attempt has three sandboxes at most.
+#[derive(Clone, Copy)]
+pub struct Means {
+    pub cache: bool,
+    pub helper: bool,
+}
+
+/// No step has run.
+pub enum StartOver {
+    Cold {
+        full_ref: String,
+        why: String,
+    },
+    /// The aggregator then reads the store itself, and so takes no pod's word that an object is damaged.
+    WithoutHelper(String),
+}
+
+impl StartOver {
+    pub fn leaves(&self, means: Means) -> Means {
+        match self {
+            Self::Cold { .. } => Means { cache: false, ..means },
+            Self::WithoutHelper(_) => Means { helper: false, ..means },
+        }
+    }
+}
+
+impl fmt::Display for StartOver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cold { full_ref, why } => write!(
+                f,
+                "cache: cold, in a new sandbox, since the cache of {full_ref} did not unpack: {why}"
+            ),
+            Self::WithoutHelper(why) => write!(f, "starting again without the helper: {why}"),
+        }
+    }
+}

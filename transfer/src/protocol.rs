@@ -1,0 +1,138 @@
+//! What the aggregator and the helper say, over the helper's stdin and stdout.
+//!
+//! The aggregator sends one [`Request`]. The helper answers with a [`Message`] on each line, and
+//! gets a line with a URL for each part that it asks to upload. So no URL is in an argument, a
+//! variable or a file.
+
+use std::io::{self, BufReader, Read};
+use std::net::SocketAddr;
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Failure;
+use crate::filter::{Filter, Packed};
+use crate::parts::Manifest;
+use crate::sources::Sources;
+
+/// It is raised with any change to these types.
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    /// The certificates to trust, in PEM, since a run's image may have none.
+    pub roots: Option<String>,
+    /// The store's name and addresses. A static program cannot load an image's resolver plug-ins.
+    pub host: (String, Vec<SocketAddr>),
+    /// How many parts to move at once.
+    pub lanes: usize,
+    pub order: Order,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    Unpack(Vec<Download>),
+    /// Uploads what a script of `sh` prints.
+    Pack {
+        script: Raw,
+        filter: Option<Filter>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Download {
+    pub manifest: Manifest,
+    /// One for each part.
+    pub urls: Vec<String>,
+    pub target: Target,
+}
+
+/// Paths start at the helper's working directory.
+#[derive(Serialize, Deserialize)]
+pub enum Target {
+    /// The aggregator made the archive. A path keeps its time unless `times` has one.
+    Folder { path: String, times: Option<Sources> },
+    /// A run made it.
+    Cache(Filter),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    WantsUrl {
+        index: usize,
+        size: usize,
+    },
+    /// After an [`Order::Unpack`] it is empty.
+    Done(Uploaded),
+    Failed(Failure),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Uploaded {
+    pub manifest: Manifest,
+    /// What the filter found, if there was one.
+    pub packed: Option<Packed>,
+}
+
+/// Bytes that need not be UTF-8.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Raw(pub Vec<u8>);
+
+impl From<Raw> for String {
+    fn from(raw: Raw) -> Self {
+        const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+        percent_encode(&raw.0, ESCAPED).to_string()
+    }
+}
+
+impl From<String> for Raw {
+    fn from(text: String) -> Self {
+        Self(percent_decode_str(&text).collect())
+    }
+}
+
+impl Request {
+    /// The version, a length, and that much compressed JSON. It may name each file of a checkout.
+    pub fn encode(&self) -> io::Result<Vec<u8>> {
+        let packed = zstd::bulk::compress(&serde_json::to_vec(self)?, 1)?;
+        let length = u32::try_from(packed.len()).map_err(io::Error::other)?;
+        Ok([&VERSION.to_le_bytes()[..], &length.to_le_bytes(), &packed].concat())
+    }
+
+    pub fn decode(mut from: impl Read) -> io::Result<Self> {
+        let mut number = || {
+            let mut bytes = [0; 4];
+            from.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes))
+        };
+        if number()? != VERSION {
+            let release = nodewell_base::RELEASE;
+            return Err(io::Error::other(format!(
+                "it is of release {release}; give --transfer-image the aggregator's own"
+            )));
+        }
+        let mut packed = vec![0; number()? as usize];
+        from.read_exact(&mut packed)?;
+        Ok(serde_json::from_reader(BufReader::new(zstd::Decoder::new(&packed[..])?))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_keeps_any_bytes_leaves_what_follows_and_names_another_version() {
+        let order = Order::Pack { script: Raw(b"\xff%41\n".into()), filter: None };
+        let mut sent =
+            Request { roots: None, host: Default::default(), lanes: 1, order }.encode().unwrap();
+        sent.extend(b"url");
+        let mut rest = &sent[..];
+        let order = Request::decode(&mut rest).unwrap().order;
+        assert!(matches!(order, Order::Pack { script, .. } if script.0 == b"\xff%41\n"));
+        assert_eq!(rest, b"url");
+        sent[0] += 1;
+        let refusal = Request::decode(&sent[..]).err().unwrap().to_string();
+        assert!(refusal.contains("--transfer-image"), "{refusal}");
+    }
+}
