@@ -5,13 +5,14 @@ info:
   license: { name: Apache-2.0, identifier: Apache-2.0 }
   description: >-
     The aggregator's HTTP API. Fields and the values of enums may be added. Ids and cursors are
-    opaque. A read needs either token, and a change needs the operator's.
+    opaque. A read needs either token, and a change needs the operator's. A person's token opens
+    only the runs, pipelines and queue of the repositories that the forge lets them read or write.
 servers: [{ url: / }]
 security: [{ token: [] }]
 
 components:
   securitySchemes:
-    token: { type: http, scheme: bearer, description: keys/operator.token or keys/read.token in the state directory }
+    token: { type: http, scheme: bearer, description: "keys/operator.token or keys/read.token in the state directory, or a person's token" }
 
   parameters:
     limit: &limit { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 10000, default: 100 } }
@@ -133,12 +134,13 @@ components:
         points: { type: array, items: { type: object, properties: { at: *time, seconds: { type: integer }, min: { type: number }, mean: { type: number }, max: { type: number }, last: { type: number } } } } }
     Event:
       type: object
-      description: A grade event has check, subject, identity, from and to; a state event from and to; a gap dropped; an alarm name and firing; a part event serial and change
+      description: A grade event has check, subject, identity, from and to; a state event from and to; a gap dropped; an alarm name and firing; a part event serial and change; a workflow event repo, workflow, branch, event, sha, run, url and red
       required: [id, at, node, kind, summary]
-      properties: { id: { type: string }, at: *time, node: *string_or_null, kind: { type: string, enum: [grade, state, gap, alarm, reminder, part, note] },
+      properties: { id: { type: string }, at: *time, node: *string_or_null, kind: { type: string, enum: [grade, state, gap, alarm, reminder, part, workflow, note] },
         summary: { type: string }, advice: { type: string }, silenced: { type: boolean }, check: { type: string }, subject: { type: string }, identity: { type: string },
         from: *string_or_null, to: *string_or_null, dropped: *integer_or_null, name: { type: string }, firing: { type: boolean }, grade: *grade,
-        serial: { type: string }, change: { type: string, enum: [fitted, removed] }, groups: *names, labels: *labels }
+        serial: { type: string }, change: { type: string, enum: [fitted, removed] }, groups: *names, labels: *labels,
+        repo: { type: string }, workflow: { type: string }, branch: { type: string }, event: { type: string, enum: [push, schedule] }, sha: { type: string }, run: { type: string }, url: *string_or_null, red: { type: boolean } }
     Group:
       type: object
       description: policy and expect are the digests of its files
@@ -197,6 +199,10 @@ components:
         pull: *string_or_null
         sha: { type: string, description: The commit that is tested }
         head_sha: { type: string }
+        subject: { type: [string, "null"], description: Of head_sha }
+        author: { type: [string, "null"], description: "Of head_sha, as NAME <ADDRESS>" }
+        head_branch: { type: [string, "null"], description: The branch that a pull comes from }
+        pulls: { type: array, items: { type: string }, description: The pulls of a batch }
         base_ref: *string_or_null
         base_sha: *string_or_null
         status: *status
@@ -241,7 +247,15 @@ components:
           properties:
             evidence: &remarks { type: array, items: { type: object, properties: { kind: { type: string }, summary: { type: string } } } }
             hints: *remarks
+            actions: { type: array, description: What people did, items: { type: object, required: [action, by, at], properties: { action: { type: string, enum: [start, retry, cancel] }, by: { type: string }, at: *time } } }
             attempt_history: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
+    Test:
+      type: object
+      required: [suite, name, status, message, seconds]
+      properties: { suite: { type: string }, name: { type: string }, status: &test_status { type: string, enum: [passed, failed, skipped] },
+        message: *string_or_null, seconds: { type: [number, "null"] }, file: *string_or_null, line: *integer_or_null,
+        label: { type: [string, "null"], enum: [new, base, flaky, node, hardware, unknown, null], description: What its history says of a failure },
+        evidence: *string_or_null }
     Usage:
       type: object
       properties: { cpu_seconds: &number_or_null { type: [number, "null"] }, throttled_percent: *number_or_null,
@@ -257,6 +271,7 @@ components:
       type: object
       description: log_start and log_end are byte offsets in the run's log. The number of `stop` is 0
       properties: { number: { type: integer }, name: { type: string }, status: *status, exit_code: *integer_or_null, started_at: *time, finished_at: *time_or_null,
+        script: *string_or_null, failed_line: *integer_or_null, failed_command: *string_or_null,
         log_start: { type: integer }, log_end: *integer_or_null, usage: &usage { $ref: "#/components/schemas/Usage" },
         node_state: &node_state { $ref: "#/components/schemas/NodeState" } }
     Attempt:
@@ -346,6 +361,12 @@ paths:
       summary: Make a link that logs one browser in, with the rights of the token that asks
       parameters: [{ name: origin, in: query, description: "Where the browser reaches the aggregator. The default is --public-url, else --listen", schema: { type: string } }]
       responses: { default: *error, "200": { description: The link, content: { application/json: { schema: { type: object, required: [url, expires], properties: { url: { type: string }, expires: *time } } } } } }
+  /api/v1/me:
+    get:
+      operationId: getViewer
+      summary: Say whose token this is
+      responses: { default: *error, "200": { description: Only a person has a name and repos, content: { application/json: { schema: { type: object, required: [role],
+        properties: { role: { type: string, enum: [operator, reader, person] }, name: { type: string }, repos: { type: object, additionalProperties: { type: string, enum: [read, write] } } } } } } } }
   /api/v1/nodes:
     get:
       operationId: listNodes
@@ -518,7 +539,8 @@ paths:
     get:
       operationId: listRuns
       summary: List the runs
-      parameters: [*limit, *cursor, *repo, *ref, *workflow, *node, { name: status, in: query, schema: *status }]
+      parameters: [*limit, *cursor, *repo, *ref, *workflow, *node, { name: status, in: query, schema: *status },
+        { name: q, in: query, description: "Words that must each match: a branch, #pull, commit, subject, author, workflow or YYYY-MM-DD", schema: { type: string } }]
       responses: { default: *error, "200": { description: Newest first, content: { application/json: { schema: { type: object, required: [runs, next_cursor], properties: { runs: { type: array, items: { $ref: "#/components/schemas/Run" } }, next_cursor: *string_or_null } } } } } }
     post:
       operationId: startRun
@@ -568,6 +590,13 @@ paths:
       summary: Download one artifact
       parameters: [*id, *attempt, { name: path, in: path, required: true, schema: { type: string } }]
       responses: { default: *error, "200": *download }
+  /api/v1/runs/{id}/tests:
+    get:
+      operationId: listTests
+      summary: List the tests in a run's JUnit reports
+      parameters: [*id, *attempt, { name: status, in: query, schema: *test_status }]
+      responses: { default: *error, "200": { description: The tests. Each problem names a report that was not read, content: { application/json: { schema: { type: object, required: [tests, passed, failed, skipped, problems],
+        properties: { tests: { type: array, items: { $ref: "#/components/schemas/Test" } }, passed: { type: integer }, failed: { type: integer }, skipped: { type: integer }, problems: *names } } } } } }
   /api/v1/pipelines:
     get:
       operationId: listPipelines

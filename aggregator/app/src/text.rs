@@ -7,6 +7,11 @@ pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| is_printable(c)).collect()
 }
 
+/// As [`printable`], for text whose lines and tabs matter.
+pub fn printable_lines(text: &str) -> String {
+    text.chars().filter(|&c| is_printable(c) || matches!(c, '\n' | '\t')).collect()
+}
+
 pub fn is_printable(c: char) -> bool {
     let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     !c.is_control() && !reorders_text

@@ -43,6 +43,16 @@ impl Files {
         self.logs().join(format!("{run}.log"))
     }
 
+    /// When each part of the log was written.
+    pub fn log_times(&self, run: &RunId) -> PathBuf {
+        self.logs().join(format!("{run}.times"))
+    }
+
+    /// Every test of one attempt.
+    pub fn test_list(&self, run: &RunId, attempt: u32) -> PathBuf {
+        self.logs().join(format!("{run}.{attempt}.tests"))
+    }
+
     /// It holds the log of each node's last proof.
     pub fn proofs(&self) -> PathBuf {
         self.results.join("proofs")

@@ -11,6 +11,8 @@ mod error;
 mod settings;
 
 mod files;
+mod log_times;
+mod test_list;
 
 mod source;
 mod store;
@@ -35,10 +37,15 @@ pub mod fitness {
 pub use decide::placement::{Policy as PlacementPolicy, Standing, Standings, Takes};
 pub use decide::usage::{Hint, HintKind};
 pub use error::Error;
-pub use handles::{Grant, Held, NodeRegistry, Queue, Repos, Results, Runs, Source, Stored};
+pub use handles::{
+    Grant, Held, NodeRegistry, Overview, Queue, Repos, Results, Runs, Source, Stored, TestOverview,
+};
+pub use log_times::LogTimes;
+pub use model::action::{Action, Actor, Verb};
 pub use model::attempt::AttemptRecord;
 pub use model::ids::{EntryId, PipelineId, PullId, RefName, RepoName, RunId};
 pub use model::node_record::{Quarantine, QuarantinedBy};
+pub use model::notice::Notice;
 pub use model::pipeline::Pipeline;
 pub use model::queue_entry::{EntryState, PullChoice, QueueEntry, QueuePause};
 pub use model::report::{
@@ -48,6 +55,8 @@ pub use model::report::{
 pub use model::revision::{Merge, Revision};
 pub use model::run::Run;
 pub use model::state::{Cause, Status};
+pub use model::summary::Summary;
+pub use model::test_results::{Diagnosis, FlakyTest, Label, Test, TestStatus, TestSummary};
 pub use service::{Handles, Service, Startup};
 pub use settings::{
     LinkKey, MergeStyle, PullSettings, RefPattern, Repo, Reporting, ResultCommand, RunLinks,

@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::error::Result;
 use crate::files::Files;
 use crate::handles::{
-    ExecutorState, LiveAttempts, NodeRegistry, Queue, Repos, Results, Runs, Wakeups,
+    ExecutorState, LiveAttempts, NodeRegistry, Overview, Queue, Repos, Results, Runs, Wakeups,
 };
 use crate::model::observation::Nodes;
 use crate::settings::Settings;
@@ -23,6 +23,7 @@ use crate::store::{Database, Effect, Store};
 use crate::tasks::attempt::Attempts;
 use crate::tasks::cleanup::{BucketKeeper, Disk, Retention, Sweeper};
 use crate::tasks::dispatcher::Dispatcher;
+use crate::tasks::notifier::Notifier;
 use crate::tasks::outbox::Outbox;
 use crate::tasks::prover::Prover;
 use crate::tasks::supervisor::Supervisor;
@@ -48,6 +49,7 @@ pub struct Handles {
     pub repos: Repos,
     pub runs: Runs,
     pub results: Results,
+    pub overview: Overview,
     pub queue: Queue,
     pub nodes: NodeRegistry,
 }
@@ -90,6 +92,7 @@ impl Service {
                 executor,
                 alarms: alarms.clone(),
             },
+            overview: Overview { db: db.clone() },
             results: Results { db: db.clone(), files },
             queue: Queue { db: db.clone(), repos: repos.clone() },
             nodes: NodeRegistry::load(nodes, db.clone(), repos.clone(), live.clone())?,
@@ -132,6 +135,9 @@ impl Service {
 
         let until_drained = Supervisor { repos: &repos, liveness, stop: self.draining.clone() };
         until_drained.spawn("prover", prover);
+        let notifier =
+            Notifier { db: db.clone(), fleet: nodes.fleet.clone(), wakeups: wakeups.clone() };
+        until_drained.spawn("notifier", notifier);
         until_drained.spawn("watchers", Watcher::new(db.clone(), runs, queue, alarms.clone()));
         until_drained.spawn(
             "sweeper",
@@ -183,6 +189,7 @@ fn carry_out(wakeups: Wakeups, live: LiveAttempts) -> impl Fn(Effect) {
         }
         Effect::Dispatch => wakeups.dispatcher.notify_one(),
         Effect::Deliver(repo) => wakeups.of(&repo).outbox.notify_one(),
+        Effect::Notify => wakeups.notifier.notify_one(),
         Effect::Poll(repo) => wakeups.poll(&repo),
     }
 }

@@ -29,7 +29,9 @@ pub use self::groups::GroupSummary;
 pub use self::history::backup::back_up;
 pub use self::history::parts::{PartCursor, PartFilter};
 pub use self::model::acknowledgement::AcknowledgedFault;
-pub use self::model::event::{Event, EventKind, StoredEvent, check_title, lost_advice};
+pub use self::model::event::{
+    Event, EventKind, StoredEvent, WorkflowChange, check_title, lost_advice,
+};
 pub use self::model::group::{PolicyState, PolicySummary};
 pub use self::model::node::{Claim, Drain};
 pub use self::model::part::{Part, PartFault, PartKind, PartState, Stay};

@@ -4,6 +4,7 @@
 
 pub mod audit;
 pub mod clean_up;
+pub mod login;
 pub mod markdown;
 pub mod setup;
 pub mod webhook;
@@ -17,6 +18,7 @@ mod hub;
 mod model;
 mod required_checks;
 mod settings;
+mod site;
 mod writers;
 
 pub use error::Error;
@@ -51,6 +53,9 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
 
     /// `None` unless it is open.
     async fn open_pull(&self, id: &str) -> Result<Option<Pull>>;
+
+    /// The pull whose merge put the commit on its branch, if one did.
+    async fn merged_pull(&self, commit: &str) -> Result<Option<String>>;
 
     /// Gives the new pull's id.
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<String>;

@@ -72,7 +72,9 @@ pub struct Location {
     pub kind: Kind,
     /// `owner/name`. On GitLab it may have more parts.
     pub project: String,
-    api: Url,
+    pub(crate) api: Url,
+    /// Where a browser finds the forge, with no slash at its end.
+    pub(crate) site: String,
 }
 
 impl Location {
@@ -109,7 +111,13 @@ impl Location {
             (None, Some(web)) => usual_api(kind, web, path.strip_suffix(project).unwrap_or("")),
             (None, None) => return Err("set `api_url`, since `url` names no host".into()),
         };
-        Ok(Self { kind, project: project.to_owned(), api })
+        let folder = path.strip_suffix(project).filter(|_| remote.starts_with("http"));
+        let site = match web.as_ref().zip(folder) {
+            Some((web, folder)) => format!("{}/{folder}", web.origin().ascii_serialization()),
+            None => site_of(kind, &api),
+        };
+        let site = site.trim_end_matches('/').to_owned();
+        Ok(Self { kind, project: project.to_owned(), api, site })
     }
 
     /// Whether git may give the forge's token to this URL.
@@ -174,6 +182,16 @@ fn web_address(remote: &str) -> Option<Url> {
         }
     };
     Url::parse(&format!("https://{host}/{}", path.trim_start_matches('/'))).ok()
+}
+
+/// Undoes [`usual_api`]. It has no slash at its end.
+pub(crate) fn site_of(kind: Kind, api: &Url) -> String {
+    let origin = api.origin().ascii_serialization();
+    match api.path().rsplit_once("/api/") {
+        Some((folder, _)) => origin + folder,
+        None if kind == Kind::GitHub => origin.replacen("://api.", "://", 1),
+        None => origin,
+    }
 }
 
 fn is_githubs_own(host: &str) -> bool {

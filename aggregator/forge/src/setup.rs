@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::api::Api;
+use crate::login::Credentials;
 
 /// One repository, as its administrator.
 #[async_trait::async_trait]
@@ -18,6 +19,12 @@ pub trait Admin: Send + Sync {
 
     /// Does what [`TokenSource::by_api`] said.
     async fn make_token(&self, account: &str) -> Result<NewToken>;
+
+    /// Whether this token can do [`Self::register_login`].
+    async fn can_register_login(&self) -> Result<bool>;
+
+    /// Makes the OAuth application by which people log in.
+    async fn register_login(&self, redirect: &str) -> Result<Credentials>;
 
     /// What is still to do. It changes nothing.
     async fn plan(&self, wanted: &Wanted<'_>) -> Result<Vec<Change>>;
@@ -122,4 +129,11 @@ pub(crate) async fn test_webhook(api: &Api, path: &str, url: &str, action: &str)
 pub(crate) fn require_admin(is_admin: bool, role: &str) -> Result<()> {
     let refusal = || crate::Error::Denied(format!("the token must be that of {role}"));
     is_admin.then_some(()).ok_or_else(refusal)
+}
+
+/// The keys are those under which this forge gives the two.
+pub(crate) fn credentials(made: &Value, [id, secret]: [&str; 2]) -> Result<Credentials> {
+    let none = || crate::Error::Rejected("the forge gave the application no secret".to_owned());
+    let (id, secret) = made[id].as_str().zip(made[secret].as_str()).ok_or_else(none)?;
+    Ok(Credentials { client_id: id.to_owned(), client_secret: secret.into() })
 }

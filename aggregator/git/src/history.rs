@@ -24,8 +24,12 @@ impl Mirror {
         self.git().args(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).sha().await
     }
 
-    pub async fn message(&self, commit: &Sha) -> Result<String, Error> {
-        self.git().args(["log", "-1", "--format=%B", commit.as_str(), "--"]).text().await
+    /// Gives `NAME <ADDRESS>`, and the message.
+    pub async fn author_and_message(&self, commit: &Sha) -> Result<(String, String), Error> {
+        let log = self.git().args(["log", "-1", "--format=%an <%ae>%n%B", commit.as_str(), "--"]);
+        let text = log.text().await?;
+        let (author, message) = text.split_once('\n').unwrap_or((&text, ""));
+        Ok((author.to_owned(), message.to_owned()))
     }
 
     /// The full names of the branches from which the commit can be reached.

@@ -69,7 +69,7 @@ impl Log {
     }
 
     /// The text as the log would show it.
-    pub(crate) fn masked(&self, text: impl Display) -> String {
+    pub fn masked(&self, text: impl Display) -> String {
         self.writer().masked(text)
     }
 

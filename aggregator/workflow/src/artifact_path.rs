@@ -56,6 +56,16 @@ impl ArtifactPath {
         &self.0
     }
 
+    /// Gives a test of whether a file is a report by this path. Of a folder, those are its XML files.
+    pub fn report_matcher(&self) -> impl Fn(&str) -> bool {
+        let glob = self.search().map(|search| search.glob);
+        move |file| {
+            let folders = file.match_indices('/').map(|(slash, _)| &file[..slash]);
+            let is_it = |path| path == self.0 || glob.as_ref().is_some_and(|it| it.is_match(path));
+            is_it(file) || (file.ends_with(".xml") && folders.chain(["."]).any(is_it))
+        }
+    }
+
     /// `None` for a plain path.
     pub fn search(&self) -> Option<Search> {
         let plain = &self.0[..self.0.find(SPECIAL)?];

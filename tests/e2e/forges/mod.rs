@@ -3,6 +3,7 @@
 mod api;
 mod commands;
 mod connect;
+mod login;
 mod matrix;
 mod outbox;
 mod plain;

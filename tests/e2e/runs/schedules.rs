@@ -88,3 +88,14 @@ fn a_tick_that_left_the_deploy_out_justifies_no_skip() {
     ends_as(&server, "nightly", &rig.repo.write("README", "").commit(), "success");
     assert_eq!(deployed(&rig), "one,two,");
 }
+
+#[test]
+fn webhooks_hear_of_a_schedule_that_goes_red() {
+    let (rig, receiver) = (rig(), nodewell_tests::fleet::Receiver::start());
+    rig.set_config(&(receiver.config("json") + "checks = ['workflow.red']"));
+    rig.repo.workflow("nightly", &format!("on: {{{YEARLY}}}\nsteps: [{{run: 'false'}}]"));
+    let (sha, server) = (rig.repo.workflow("ci", PASSES).commit(), rig.serve(&[]));
+    server.ends_as(&server.run_id("ci", &sha), "success");
+    let _server = sleep_through_ticks(&rig, server, Signal::SIGTERM, &[]);
+    assert!(receiver.wait_for_summaries(1)[0].starts_with("on its schedule, at "));
+}

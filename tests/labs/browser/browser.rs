@@ -12,6 +12,8 @@ use tempfile::TempDir;
 
 /// A browser trusts a loopback name more, and so would hide what fails on a real one.
 pub const HOST: &str = "ci.test";
+/// What a small phone's browser leaves for the page.
+const PHONE_HEIGHT: u32 = 660;
 const ELEMENT_KEY: &str = "element-6066-11e4-a52e-4f735466cecf";
 pub const ENTER: &str = "\u{e007}";
 
@@ -132,6 +134,22 @@ impl Browser {
     #[track_caller]
     pub fn type_into(&self, selector: &str, keys: &str) {
         self.on_element("css selector", selector, "value", json!({ "text": keys }));
+    }
+
+    /// Whether all of the first text node with these words is in the window, with nothing scrolled.
+    pub fn shows_at_once(&self, selector: &str, words: &str) -> bool {
+        self.value(&format!(
+            "(() => {{
+              const nodes = document.createTreeWalker(document.querySelector({selector:?}), NodeFilter.SHOW_TEXT);
+              while (nodes.nextNode() && !nodes.currentNode.data.includes({words:?}));
+              const [node, range] = [nodes.currentNode, new Range()];
+              range.setStart(node, node.data.indexOf({words:?}));
+              range.setEnd(node, range.startOffset + {words:?}.length);
+              const box = range.getBoundingClientRect();
+              const isOnTop = node.parentElement.contains(document.elementFromPoint(box.left + 1, box.bottom - 2));
+              return scrollY === 0 && box.bottom <= {PHONE_HEIGHT} && isOnTop;
+            }})()"
+        )) == true
     }
 
     pub fn set_screen(&self, width: u32, scheme: &str) {

@@ -58,8 +58,13 @@ fn an_operator_finds_the_failing_node_follows_a_log_and_retries_the_run() {
     browser.sees(".unfinished", "half");
     fs::write(&go_on, "").unwrap();
     browser.sees(".lines p", "half a line");
-    browser.sees("#verdict", "The code is at fault");
-    assert_eq!(browser.value("document.body.innerText.match(/half/g).length"), 1);
+    browser.sees("#verdict", "A step failed, on a node whose health is not known");
+    browser.sees("#verdict .tail", "half a line");
+    browser.sees("#verdict .command", "test -e");
+    assert_eq!(
+        browser.value("document.querySelector('#S2 .log').innerText.match(/half/g).length"),
+        1
+    );
 
     fs::write(&mended, "").unwrap();
     browser.press("Retry");

@@ -6,7 +6,7 @@ use nix::sys::signal::Signal::SIGTERM;
 
 use crate::history::multiply_nodes;
 use crate::hosts::smart;
-use crate::pages::look_at;
+use crate::look::look_at;
 use crate::scene::Scene;
 
 #[test]

@@ -1,6 +1,6 @@
 //! A pipeline's graph, a matrix's grid, and a start with inputs.
 
-use crate::pages::look_at;
+use crate::look::look_at;
 use crate::scene::Scene;
 
 const MATRIX: &str = r#"

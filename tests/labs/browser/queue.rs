@@ -5,7 +5,7 @@ use std::fs;
 use ring::hmac;
 
 use crate::browser::{Browser, ENTER};
-use crate::pages::look_at;
+use crate::look::look_at;
 use crate::scene::Scene;
 
 #[test]
@@ -68,6 +68,9 @@ fn a_signed_link_follows_its_run_and_offers_nothing_else() {
     browser.sees(".log", "42nd");
     browser.sees("h1", "failure");
     let ways_out = "[...document.querySelectorAll('main a:not([href^=\"#\"]), main button, nav')].map(it => it.innerText)";
-    assert_eq!(browser.value(ways_out), serde_json::json!(["Download the log"]));
+    assert_eq!(
+        browser.value(ways_out),
+        serde_json::json!(["Retry", "Show times", "Download the log"])
+    );
     look_at(&browser, "run-signed");
 }

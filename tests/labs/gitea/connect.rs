@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::aggregator::{PASSES, write_private};
 use crate::project::{OpenedPull, Project};
 
-fn connect(project: &Project, token: &str, args: &[&str]) -> Finished {
+pub fn connect(project: &Project, token: &str, args: &[&str]) -> Finished {
     let typed = tempfile::NamedTempFile::new().unwrap();
     fs::write(&typed, format!("{token}\n")).unwrap();
     let mut command = nodewell();

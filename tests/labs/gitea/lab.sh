@@ -4,7 +4,7 @@ set -euo pipefail
 # shellcheck source=tests/labs/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-need_packages openssh-client socat tinyproxy-bin
+need_packages chromium chromium-driver fonts-inter fonts-dejavu-core openssh-client socat tinyproxy-bin
 need_conda gitea gitea gitea=1.25
 # These tests mostly wait for Gitea and the cluster.
 RUST_TEST_THREADS=4 with_cluster 1 "$LABS/gitea/with-gitea.sh" "$@"

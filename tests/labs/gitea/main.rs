@@ -2,8 +2,13 @@
 
 mod aggregator;
 mod api;
+#[path = "../browser/browser.rs"]
+mod browser;
 mod connect;
+mod developers;
 mod doctor;
+#[path = "../browser/look.rs"]
+mod look;
 mod network;
 mod project;
 mod queue;

@@ -8,7 +8,7 @@ use reqwest::blocking::Client;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const PASSWORD: &str = "only-for-this-lab";
+pub const PASSWORD: &str = "only-for-this-lab";
 
 pub struct Account {
     pub login: String,

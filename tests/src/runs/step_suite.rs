@@ -3,6 +3,7 @@
 use std::os::unix::fs::symlink;
 
 use super::{Backend, Rig};
+use crate::finish;
 
 #[macro_export]
 macro_rules! step_suite {
@@ -11,6 +12,7 @@ macro_rules! step_suite {
             a_failure_before_a_pipe_fails_the_step_unless_the_shell_is_sh,
             each_step_has_its_own_flags_on_its_output,
             links_arrive_byte_for_byte,
+            debug_opens_a_shell_where_the_step_failed,
             a_size_that_the_operator_never_named_ends_the_run
         );
     };
@@ -51,4 +53,12 @@ pub fn a_size_that_the_operator_never_named_ends_the_run(rig: &Rig<impl Backend>
     let run = server.ends_as(&server.run_id("ci", ""), "error");
     assert!(run["reason"].as_str().unwrap().contains("add [sizes.large]"), "{run:#}");
     server.ends_as(&server.run_id("old", ""), "success");
+}
+
+pub fn debug_opens_a_shell_where_the_step_failed(rig: &Rig<impl Backend>) {
+    rig.repo.workflow("ci", "steps: [{run: 'echo left >file; false'}]").commit();
+    std::fs::write(rig.path("typed"), "read -r word <file\necho \"was $word\"\n").unwrap();
+    let typed = std::fs::File::open(rig.path("typed")).unwrap();
+    finish(rig.run_command(&["--debug"]).stdin(typed)).exits(1).says("debug$ was left");
+    assert_eq!(rig.leftovers(), [""; 0]);
 }

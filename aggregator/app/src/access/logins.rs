@@ -12,10 +12,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
+use super::people::PersonId;
 use super::tokens::Role;
 
 /// This holds for each role, so that a reader cannot push the operator out.
 const MAX_LOGINS: usize = 1_000;
+/// Likewise for each person. The digest of a person's login starts with their id.
+const MAX_LOGINS_OF_A_PERSON: usize = 20;
 
 pub struct Logins {
     folder: PathBuf,
@@ -48,7 +51,7 @@ impl Logins {
 
     /// A disk that is full must not lock the operator out, so the login holds even unsaved.
     pub fn add(&self, digest: &str, login: Login, now: Timestamp) {
-        let saved = self.evict(login.role, now).and_then(|()| {
+        let saved = self.evict(login.role, digest, now).and_then(|()| {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
             File::create(self.path(digest, login))
         });
@@ -66,16 +69,29 @@ impl Logins {
         }
     }
 
-    /// Removes the role's logins that have expired, and its oldest if there is no room for another.
-    fn evict(&self, role: Role, now: Timestamp) -> io::Result<()> {
+    /// The digests of a person's logins.
+    pub fn of(&self, person: &PersonId) -> Vec<String> {
+        let is_theirs = |(digest, login): &(&String, &Login)| {
+            login.role == Role::Person && PersonId::starting(digest).as_ref() == Some(person)
+        };
+        self.lock().iter().filter(is_theirs).map(|(digest, _)| digest.clone()).collect()
+    }
+
+    /// Removes the role's logins that have expired, and the holder's oldest if there is no room.
+    fn evict(&self, role: Role, new: &str, now: Timestamp) -> io::Result<()> {
         let mut logins: Vec<_> = (self.lock().iter())
             .filter(|(_, login)| login.role == role)
             .map(|(digest, login)| (login.expires, digest.clone()))
             .collect();
         logins.sort();
-        let expired = logins.partition_point(|(expires, _)| *expires <= now);
-        let excess = (logins.len() + 1).saturating_sub(MAX_LOGINS);
-        logins[..expired.max(excess)].iter().try_for_each(|(_, digest)| self.remove(digest))
+        let mut live = logins.split_off(logins.partition_point(|(expires, _)| *expires <= now));
+        let mut room = MAX_LOGINS;
+        if role == Role::Person {
+            live.retain(|(_, digest)| PersonId::starting(digest) == PersonId::starting(new));
+            room = MAX_LOGINS_OF_A_PERSON;
+        }
+        let excess = &live[..(live.len() + 1).saturating_sub(room)];
+        logins.iter().chain(excess).try_for_each(|(_, digest)| self.remove(digest))
     }
 
     fn path(&self, digest: &str, Login { role, expires }: Login) -> PathBuf {

@@ -8,7 +8,8 @@ use headers::{Authorization, HeaderMapExt};
 use nodewell_ci::LinkKey;
 
 use super::login_links::LoginLinks;
-use super::session::{Session, Sessions};
+use super::people::People;
+use super::session::{Caller, Session, Sessions};
 use super::tokens::{Role, Tokens};
 use crate::api::{ApiError, ApiResult};
 use crate::settings::keys::{link_key, operator_token, read_token};
@@ -18,6 +19,7 @@ pub struct Access {
     pub link_key: LinkKey,
     pub sessions: Sessions,
     pub login_links: LoginLinks,
+    pub people: People,
 }
 
 impl Access {
@@ -29,40 +31,52 @@ impl Access {
             tokens,
             link_key: link_key(state_dir)?,
             login_links: LoginLinks::default(),
+            people: People::new(state_dir.join("logins/people")),
         })
     }
 
     /// Gives `None` if the request has no bearer token, and an error if it has a wrong one.
-    pub fn bearer(&self, headers: &HeaderMap) -> ApiResult<Option<Role>> {
+    pub fn bearer(&self, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
         let Some(bearer) = headers.typed_get::<Authorization<Bearer>>() else { return Ok(None) };
-        let role = self.tokens.role_of(bearer.token());
-        role.map(Some).ok_or_else(|| unauthorized("the token is not one of this aggregator's"))
+        let of_person = || Some(self.bearer_session(headers)?.caller);
+        let caller = self.tokens.role_of(bearer.token()).map(Caller::from).or_else(of_person);
+        caller.map(Some).ok_or_else(|| unauthorized("the token is not one of this aggregator's"))
     }
 
+    /// The login of a person's bearer token.
+    pub fn bearer_session(&self, headers: &HeaderMap) -> Option<Session> {
+        let bearer = headers.typed_get::<Authorization<Bearer>>()?;
+        self.sessions.find_token(bearer.token(), jiff::Timestamp::now())
+    }
+
+    /// What a person may do depends on the route, and is decided later.
     pub fn authorize(
         &self,
         is_read: bool,
         headers: &HeaderMap,
         session: Option<&Session>,
-    ) -> ApiResult<()> {
+    ) -> ApiResult<Caller> {
         let forbidden = |reason| Err(ApiError::new(StatusCode::FORBIDDEN, reason));
         // A browser sends a password by itself, even for another site's request. So it only reads.
         let password = || {
             let basic = headers.typed_get::<Authorization<Basic>>().filter(|_| is_read)?;
-            self.tokens.role_of(basic.password())
+            self.tokens.role_of(basic.password()).map(Caller::from)
         };
-        let role = match self.bearer(headers)? {
-            Some(role) => Some(role),
+        let caller = match self.bearer(headers)? {
+            Some(caller) => Some(caller),
             None if is_from_another_site(headers) => {
                 return forbidden("another site may not use this aggregator");
             }
-            None => {
-                session.filter(|it| is_read || it.is_proven).map(|it| it.role).or_else(password)
-            }
+            None => session
+                .filter(|it| is_read || it.is_proven)
+                .map(|it| it.caller.clone())
+                .or_else(password),
         };
-        match role {
-            Some(Role::Reader) if !is_read => forbidden("this token can only read"),
-            Some(_) => Ok(()),
+        match caller {
+            Some(Caller { role: Role::Reader, .. }) if !is_read => {
+                forbidden("this token can only read")
+            }
+            Some(caller) => Ok(caller),
             None if is_read => Err(unauthorized(
                 "reading needs a token, as a bearer token or a password; \
                  keys/read.token in the state directory is one",

@@ -9,6 +9,8 @@ use subtle::ConstantTimeEq;
 pub enum Role {
     Reader,
     Operator,
+    /// They have logged in with a forge, which says what they may do.
+    Person,
 }
 
 #[derive(Clone)]
@@ -31,7 +33,7 @@ impl Tokens {
 
     fn of(&self, role: Role) -> &str {
         match role {
-            Role::Operator => &self.operator,
+            Role::Operator | Role::Person => &self.operator,
             Role::Reader => &self.reader,
         }
     }

@@ -45,6 +45,10 @@ pub struct Step {
     pub name: String,
     pub status: Status,
     pub exit_code: Option<u8>,
+    pub script: Option<String>,
+    /// This line of the script failed. They count from 1.
+    pub failed_line: Option<u32>,
+    pub failed_command: Option<String>,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     pub log_start: u64,

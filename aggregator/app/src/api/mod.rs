@@ -20,6 +20,8 @@ pub mod runs;
 pub mod secrets;
 pub mod selection;
 pub mod status;
+pub mod tests;
+pub mod viewer;
 
 pub use self::error::{ApiError, ApiResult};
 pub use self::extract::{Body, Query, duration};

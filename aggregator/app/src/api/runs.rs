@@ -29,6 +29,14 @@ pub struct Run {
     pub pull: Option<String>,
     pub sha: Sha,
     pub head_sha: Sha,
+    /// These two are of `head_sha`. A run that the first release recorded has neither.
+    pub subject: Option<String>,
+    pub author: Option<String>,
+    /// A pull comes from this branch.
+    pub head_branch: Option<String>,
+    /// A batch has these pulls.
+    #[serde(default)]
+    pub pulls: Vec<String>,
     /// A pull or a batch was merged onto this branch, at `base_sha`.
     pub base_ref: Option<String>,
     pub base_sha: Option<Sha>,
@@ -45,6 +53,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// Without the address.
+    pub fn author_name(&self) -> Option<&str> {
+        self.author.as_deref().map(|it| it.rsplit_once(" <").map_or(it, |(name, _)| name))
+    }
+
     /// `WORKFLOW`, or `WORKFLOW/CELL`.
     pub fn name(&self) -> String {
         match &self.cell {
@@ -73,6 +86,18 @@ pub struct RunDetail {
     pub evidence: Vec<Remark>,
     pub hints: Vec<Remark>,
     pub attempt_history: Vec<Attempt>,
+    /// The oldest comes first.
+    #[serde(default)]
+    pub actions: Vec<Action>,
+}
+
+/// What a person did to a run.
+#[derive(Serialize, Deserialize)]
+pub struct Action {
+    /// `start`, `retry` or `cancel`.
+    pub action: String,
+    pub by: String,
+    pub at: Timestamp,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -86,6 +111,8 @@ pub struct RunFilter {
     pub status: Option<Status>,
     /// A run matches if any of its attempts was there.
     pub node: Option<String>,
+    /// A run must match each of its words.
+    pub q: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

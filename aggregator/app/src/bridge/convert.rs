@@ -12,9 +12,10 @@ use crate::api::attempts::{
 use crate::api::pipelines::{Hold, Pipeline, Workflow};
 use crate::api::placement::{NodePlacement, Placement, Quarantine, QuarantinedBy, Takes};
 use crate::api::queue::{Entry, EntryState, Pause, PullChoice};
-use crate::api::runs::{Event, Run};
+use crate::api::runs::{Action, Event, Run};
 use crate::api::secrets::{Grant, Source};
 use crate::api::status::{Cause, Status};
+use crate::api::tests::{Label, Test, TestStatus, Tests};
 
 /// The match is exhaustive, so a new variant does not compile until the API has a name for it.
 macro_rules! same_variants {
@@ -36,6 +37,8 @@ same_variants!(ci::EntryState => EntryState: Waiting, Testing, Landed, Ejected);
 same_variants!(ci::fitness::Presence => Presence: Online, Lost, Left);
 same_variants!(ci::Takes => Takes: All, Last, NoGpu, None, MonitorOnly);
 same_variants!(ci::QuarantinedBy => QuarantinedBy: Operator, Outcomes);
+same_variants!(ci::TestStatus => TestStatus: Passed, Failed, Skipped);
+same_variants!(ci::Label => Label: New, Base, Flaky, Node, Hardware, Unknown);
 same_variants!(ci::Source => Source: Operator, Sealed);
 
 pub fn all<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
@@ -67,6 +70,10 @@ impl From<ci::Run> for Run {
             pull: revision.pull().map(ToString::to_string),
             sha: revision.sha.clone(),
             head_sha: revision.head().clone(),
+            subject: it.summary.subject.clone(),
+            author: it.summary.author.clone(),
+            head_branch: it.summary.branch.clone(),
+            pulls: it.summary.pulls.iter().map(ToString::to_string).collect(),
             base_ref: revision.base_ref().map(ToString::to_string),
             base_sha: revision.merge.as_ref().map(|merge| merge.base.clone()),
             status: it.status().into(),
@@ -153,6 +160,7 @@ impl From<ci::Evidence> for Remark {
             ci::EvidenceKind::HostOom => "host_oom",
             ci::EvidenceKind::Outcomes => "outcomes",
             ci::EvidenceKind::Elsewhere => "elsewhere",
+            ci::EvidenceKind::Tests => "tests",
         };
         Self { kind: kind.to_owned(), summary: it.summary }
     }
@@ -177,6 +185,9 @@ impl From<ci::StepReport> for Step {
             name: it.name,
             status: it.status.into(),
             exit_code: it.exit_code,
+            script: None,
+            failed_line: it.failed_line,
+            failed_command: None,
             started_at: it.started_at,
             finished_at: it.finished_at,
             log_start: it.log_start,
@@ -332,5 +343,35 @@ impl From<ci::Grant> for Grant {
             pulls: it.pulls,
             refused: it.refused,
         }
+    }
+}
+
+impl From<ci::Action> for Action {
+    fn from(it: ci::Action) -> Self {
+        Self { action: it.verb.to_string(), by: it.by, at: it.at }
+    }
+}
+
+impl From<ci::Test> for Test {
+    fn from(it: ci::Test) -> Self {
+        let (label, evidence) = it.diagnosis.map(|it| (it.label.into(), it.evidence)).unzip();
+        Self {
+            suite: it.suite,
+            name: it.name,
+            status: it.status.into(),
+            message: it.message,
+            seconds: it.seconds,
+            file: it.file,
+            line: it.line,
+            label,
+            evidence,
+        }
+    }
+}
+
+impl From<ci::TestSummary> for Tests {
+    fn from(it: ci::TestSummary) -> Self {
+        let ci::TestSummary { passed, failed, skipped, problems, failures, .. } = it;
+        Self { passed, failed, skipped, problems, tests: all(failures) }
     }
 }

@@ -1,35 +1,41 @@
 //! Every call that a route, a page or a metric makes into `ci`, in the API's own types.
 
 mod convert;
+mod repos;
+mod scope;
+mod scripts;
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use jiff::Timestamp;
-use nodewell_ci::{EntryId, Filter, Handles, PipelineId, RepoName, RunId, Stored};
+use nodewell_ci::{EntryId, Filter, Handles, LogTimes, PipelineId, RunId, Stored};
 use nodewell_forge::webhook::Delivery;
 use nodewell_runner::bucket::Bucket;
 
 use self::convert::all;
+pub use self::repos::{RepoFacts, RepoTests};
 use crate::api::attempts::{Attempt, Remark};
 use crate::api::pipelines::{HoldAnswer, Pipeline, PipelineFilter};
 use crate::api::placement::{NodePlacement, Placement};
 use crate::api::queue::{Added, Addition, Entry, Queue, Removal};
 use crate::api::refs::full_names;
 use crate::api::repos::Repo;
-use crate::api::runs::{NewRun, Run, RunDetail, RunFilter};
+use crate::api::runs::{Action, NewRun, Run, RunDetail, RunFilter};
 use crate::api::secrets::Grant;
 use crate::api::status::Status;
+use crate::api::viewer::Viewer;
 use crate::api::{ApiError, ApiResult, Page, Paging};
-
-/// Only the operator may change anything through the API.
-const OPERATOR: &str = "the operator";
 
 #[derive(Clone)]
 pub struct CiBridge {
     pub handles: Handles,
     pub state_dir: Arc<Path>,
+    /// Runs, pipelines, the queue and repositories are given only as far as they may see them.
+    pub viewer: Arc<Viewer>,
 }
 
 pub struct StatusCounts(Vec<(nodewell_ci::Status, u32)>);
@@ -55,14 +61,14 @@ impl CiBridge {
     }
 
     pub fn repo_names(&self) -> Vec<String> {
-        self.handles.repos.names().iter().map(ToString::to_string).collect()
+        self.repos().into_iter().map(|repo| repo.name).collect()
     }
 
     pub fn repos(&self) -> Vec<Repo> {
         let repos = &self.handles.repos;
         let describe =
             |name| Repo { last_webhook_at: repos.last_webhook(&name), name: name.to_string() };
-        repos.names().into_iter().map(describe).collect()
+        repos.names().into_iter().filter(|name| self.may_read(name)).map(describe).collect()
     }
 
     /// Gives the name of the watched repository of that name or URL, else what was given.
@@ -87,7 +93,9 @@ impl CiBridge {
 /// Runs.
 impl CiBridge {
     async fn find(&self, id: &str) -> ApiResult<nodewell_ci::Run> {
-        Ok(self.handles.runs.get(&id.into())?)
+        let run =
+            Some(self.handles.runs.get(&id.into())?).filter(|it| self.may_read(&it.revision.repo));
+        run.ok_or_else(|| ApiError::not_found(format!("there is no run {id:?}")))
     }
 
     pub async fn run(&self, id: &str) -> ApiResult<Run> {
@@ -115,8 +123,19 @@ impl CiBridge {
 
     pub async fn attempts(&self, id: &str) -> ApiResult<(Run, Vec<Attempt>)> {
         let run = self.find(id).await?;
-        let attempts = all(self.handles.runs.attempts(&run)?);
+        let mut attempts: Vec<Attempt> = all(self.handles.runs.attempts(&run)?);
+        if let Some(job) = self.handles.runs.job(&run.id)? {
+            attempts.iter_mut().flat_map(|it| &mut it.steps).for_each(|it| scripts::fill(it, &job));
+        }
         Ok((run.into(), attempts))
+    }
+
+    pub async fn log_times(&self, id: &str) -> ApiResult<LogTimes> {
+        Ok(self.handles.results.log_times(&self.find(id).await?.id))
+    }
+
+    pub async fn actions(&self, id: &str) -> ApiResult<Vec<Action>> {
+        Ok(all(self.handles.runs.actions(&self.find(id).await?.id)?))
     }
 
     pub async fn hints(&self, id: &str) -> ApiResult<Vec<Remark>> {
@@ -127,29 +146,34 @@ impl CiBridge {
         let (run, attempt_history) = self.attempts(id).await?;
         let last = attempt_history.last().filter(|_| run.cause.is_some());
         let evidence = last.map(|attempt| attempt.evidence.clone()).unwrap_or_default();
-        Ok(RunDetail { run, evidence, hints: self.hints(id).await?, attempt_history })
+        let (hints, actions) = (self.hints(id).await?, self.actions(id).await?);
+        Ok(RunDetail { run, evidence, hints, attempt_history, actions })
     }
 
     /// The newest come first.
     pub async fn runs(&self, filter: RunFilter, paging: &Paging) -> ApiResult<Page<Run>> {
         let after = paging.cursor().map(RunId::from);
-        after.as_ref().map(|id| self.handles.runs.get(id)).transpose().map_err(bad_cursor)?;
-        let RunFilter { repo, ref_name, workflow, status, node } = filter;
+        if let Some(id) = &after {
+            self.find(id).await.map_err(bad_cursor)?;
+        }
+        let RunFilter { repo, ref_name, workflow, status, node, q } = filter;
         let full_ref = match ref_name {
             Some(name) => Some(self.resolve_ref(repo.as_deref(), name).await?),
             None => None,
         };
-        let filter = Filter { repo, full_ref, workflow, status: status.map(Into::into), node };
-        let runs = self.handles.runs.list(filter, after.as_ref(), paging.fetch_size())?;
+        let (repos, search) = (self.listable(repo.as_deref()), q.unwrap_or_default());
+        let filter =
+            Filter { repos, full_ref, workflow, status: status.map(Into::into), node, search };
+        let runs = self.handles.runs.list(&filter, after.as_ref(), paging.fetch_size())?;
         Ok(paging.cut(all(runs), |run: &Run| run.id.clone()))
     }
 
     /// Gives the first ref of that name that has runs, since the ref itself may be gone.
     async fn resolve_ref(&self, repo: Option<&str>, name: String) -> ApiResult<String> {
         for full_ref in full_names(&name) {
-            let repo = repo.map(str::to_owned);
-            let filter = Filter { repo, full_ref: Some(full_ref.clone()), ..Filter::default() };
-            if !self.handles.runs.list(filter, None, 1)?.is_empty() {
+            let repos = self.listable(repo);
+            let filter = Filter { repos, full_ref: Some(full_ref.clone()), ..Filter::default() };
+            if !self.handles.runs.list(&filter, None, 1)?.is_empty() {
                 return Ok(full_ref);
             }
         }
@@ -157,27 +181,33 @@ impl CiBridge {
     }
 
     pub async fn status_counts(&self) -> ApiResult<StatusCounts> {
-        Ok(StatusCounts(self.handles.runs.count_by_status()?))
+        Ok(StatusCounts(self.handles.runs.count_by_status(self.listable(None).as_deref())?))
     }
 
     pub async fn start(&self, new: NewRun) -> ApiResult<Run> {
         let NewRun { repo, workflow, ref_name, inputs } = new;
-        Ok(self.handles.runs.start(&repo, (&workflow, &inputs), ref_name.as_deref()).await?.into())
+        self.require_write(&repo)?;
+        let (runs, by) = (&self.handles.runs, self.actor());
+        Ok(runs.start(&repo, (&workflow, &inputs), ref_name.as_deref(), by).await?.into())
     }
 
     pub async fn retry(&self, id: &str, force: bool) -> ApiResult<Run> {
-        Ok(self.handles.runs.retry(&id.into(), force).await?.into())
+        self.require_write(&self.find(id).await?.revision.repo)?;
+        Ok(self.handles.runs.retry(&id.into(), force, self.actor()).await?.into())
     }
 
     pub async fn cancel(&self, id: &str) -> ApiResult<Run> {
-        Ok(self.handles.runs.cancel(&id.into()).await?.into())
+        self.require_write(&self.find(id).await?.revision.repo)?;
+        Ok(self.handles.runs.cancel(&id.into(), self.actor()).await?.into())
     }
 }
 
 /// Pipelines.
 impl CiBridge {
     pub async fn pipeline(&self, id: &str) -> ApiResult<Pipeline> {
-        Ok(self.handles.runs.pipeline(&id.into())?.into())
+        let found = Some(self.handles.runs.pipeline(&id.into())?);
+        let found = found.filter(|it| self.may_read(&it.revision.repo)).map(Into::into);
+        found.ok_or_else(|| ApiError::not_found(format!("there is no pipeline {id:?}")))
     }
 
     /// The newest come first.
@@ -187,8 +217,11 @@ impl CiBridge {
         paging: &Paging,
     ) -> ApiResult<Page<Pipeline>> {
         let (runs, after) = (&self.handles.runs, paging.cursor().map(PipelineId::from));
-        after.as_ref().map(|id| runs.pipeline(id)).transpose().map_err(bad_cursor)?;
-        let found = runs.pipelines(filter.repo.as_deref(), after.as_ref(), paging.fetch_size())?;
+        if let Some(id) = &after {
+            self.pipeline(id).await.map_err(bad_cursor)?;
+        }
+        let repos = self.listable(filter.repo.as_deref());
+        let found = runs.pipelines(repos.as_deref(), after.as_ref(), paging.fetch_size())?;
         Ok(paging.cut(all(found), |pipeline: &Pipeline| pipeline.id.clone()))
     }
 
@@ -201,8 +234,8 @@ impl CiBridge {
     }
 }
 
-fn bad_cursor(error: nodewell_ci::Error) -> ApiError {
-    if error.is_not_found() { Paging::bad_cursor() } else { error.into() }
+fn bad_cursor(error: ApiError) -> ApiError {
+    if error.status == StatusCode::NOT_FOUND { Paging::bad_cursor() } else { error }
 }
 
 /// The merge queue.
@@ -211,23 +244,27 @@ impl CiBridge {
     pub async fn queue(&self, repo: Option<String>, paging: &Paging) -> ApiResult<Queue> {
         let after = paging.cursor().map(EntryId::from);
         if let Some(id) = &after {
-            self.handles.queue.entry(id)?.ok_or_else(Paging::bad_cursor)?;
+            let entry = self.handles.queue.entry(id)?.filter(|entry| self.may_read(&entry.repo));
+            entry.ok_or_else(Paging::bad_cursor)?;
         }
-        let repo: Option<RepoName> = repo.map(|given| self.handles.repos.name_of(&given));
+        let repos = self.listable(repo.as_deref());
         let entries =
-            self.handles.queue.entries(repo.as_ref(), after.as_ref(), paging.fetch_size())?;
+            self.handles.queue.entries(repos.as_deref(), after.as_ref(), paging.fetch_size())?;
         let page = paging.cut(all(entries), |entry: &Entry| entry.id.clone());
         let mut paused = self.handles.queue.pauses()?;
-        paused.retain(|pause| repo.as_ref().is_none_or(|repo| pause.repo == *repo));
+        paused.retain(|pause| repos.as_ref().is_none_or(|repos| repos.contains(&pause.repo)));
         Ok(Queue { entries: page.items, paused: all(paused), next_cursor: page.next_cursor })
     }
 
     pub async fn enqueue(&self, Addition { repo, pulls }: Addition) -> ApiResult<Added> {
-        Ok(Added { entries: all(self.handles.queue.add(&repo, all(pulls), OPERATOR).await?) })
+        self.require_write(&repo)?;
+        let by = self.actor().to_string();
+        Ok(Added { entries: all(self.handles.queue.add(&repo, all(pulls), &by).await?) })
     }
 
     pub async fn dequeue(&self, Removal { repo, pull }: Removal) -> ApiResult<Entry> {
-        Ok(self.handles.queue.remove(&repo, pull.into(), OPERATOR).await?.into())
+        self.require_write(&repo)?;
+        Ok(self.handles.queue.remove(&repo, pull.into(), &self.actor().to_string()).await?.into())
     }
 }
 

@@ -1,16 +1,37 @@
-//! `nodewell login`, and the link that `serve` prints as it starts.
+//! `nodewell login` and `logout`, and the link that `serve` prints as it starts.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::os::unix::process::parent_id;
 use std::process::ExitCode;
 
-use super::client::{Client, ClientFlags};
+use anyhow::{Context, bail, ensure};
+use nodewell_base::text_file;
+use secrecy::ExposeSecret;
+
+use super::client::{Client, ClientFlags, saved};
 use super::output;
 use crate::access::{Access, Role};
 use crate::api::login::{LoginLink, NewLoginLink};
+use crate::api::viewer::Viewer;
+use crate::settings::repos::one_secret;
 use crate::text::printable;
 
-pub async fn execute(flags: &ClientFlags) -> anyhow::Result<ExitCode> {
+const MAX_TOKEN_BYTES: u64 = 4 << 10;
+
+#[derive(clap::Args)]
+#[group(id = "login")]
+pub struct Args {
+    /// Log this command line in as yourself, with your account on the forge. It needs --url
+    #[arg(long)]
+    as_me: bool,
+    #[command(flatten)]
+    client: ClientFlags,
+}
+
+pub async fn execute(Args { as_me, client: flags }: &Args) -> anyhow::Result<ExitCode> {
+    if *as_me {
+        return as_person(flags).await;
+    }
     let query = NewLoginLink { origin: flags.origin() };
     let answer = Client::new(flags)?.post(&["login-links"]).query(&query).answer().await?;
     answer.print(|LoginLink { url, expires }| {
@@ -18,6 +39,35 @@ pub async fn execute(flags: &ClientFlags) -> anyhow::Result<ExitCode> {
         eprintln!("It logs one browser in, until {expires:.0}.");
         Ok(())
     })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn as_person(flags: &ClientFlags) -> anyhow::Result<ExitCode> {
+    let url = flags.url().context("pass --url, with the address of the dashboard")?;
+    eprintln!("Open {}, log in with the forge, and press \"Make a token\".", url.join("/account")?);
+    let token = match io::stdin().is_terminal() {
+        true => rpassword::prompt_password("The token: "),
+        false => io::read_to_string(io::stdin().take(MAX_TOKEN_BYTES)),
+    };
+    let token = one_secret(token?.trim_start_matches('\u{feff}')).context("the token")?;
+    let client = Client::with_token(flags, Some(token.expose_secret()))?;
+    let Viewer::Person { name, .. } = client.get(&["me"]).read().await? else {
+        bail!("that is one of the aggregator's own tokens; pass its file as --token-file");
+    };
+    saved::save(url, token.expose_secret())?;
+    output::line(printable(&format!(
+        "Commands with this --url, or NODEWELL_URL, now act as {name}."
+    )))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn log_out(flags: &ClientFlags) -> anyhow::Result<ExitCode> {
+    let url = flags.url().context("pass --url, with the address of the dashboard")?;
+    let path = saved::path(url)?;
+    ensure!(path.exists(), "this command line is not logged in to {url}");
+    let client = Client::with_token(flags, Some(&text_file::read(&path)?))?;
+    client.log_out()?.confirm("logged out").await?;
+    std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
     Ok(ExitCode::SUCCESS)
 }
 

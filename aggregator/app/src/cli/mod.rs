@@ -43,8 +43,10 @@ pub enum Command {
     ///
     /// Exits 0 if all is set up and proven, and 1 if steps remain for you.
     Connect(Box<connect::Args>),
-    /// Print a link that logs a browser in to the dashboard, once
-    Login(Box<client::ClientFlags>),
+    /// Print a link that logs a browser in to the dashboard, once, or log in as yourself
+    Login(Box<login::Args>),
+    /// End the login that `login --as-me` made
+    Logout(Box<client::ClientFlags>),
     #[command(flatten)]
     Runs(Box<runs::Command>),
     #[command(flatten)]
@@ -70,6 +72,7 @@ impl Invocation {
         match self.cli.command {
             Command::Serve(flags) => wiring::serve(&flags, &self.given, login::announce).await,
             Command::Login(flags) => login::execute(&flags).await,
+            Command::Logout(flags) => login::log_out(&flags).await,
             Command::Runs(command) => command.execute(&self.given).await,
             Command::Fleet(command) => command.execute().await,
             Command::Doctor(args) => args.execute(&self.given).await,

@@ -16,6 +16,7 @@ const STYLE: &str = concat!(
     include_str!("assets/chart.css"),
     include_str!("assets/fleet.css"),
     include_str!("assets/run.css"),
+    include_str!("assets/cause.css"),
     include_str!("assets/pipeline.css"),
 );
 const SCRIPT: &str = "text/javascript; charset=utf-8";

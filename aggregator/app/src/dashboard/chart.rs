@@ -16,6 +16,7 @@ pub enum Unit {
     Celsius,
     Percent,
     Bytes,
+    Seconds,
     Count,
 }
 
@@ -59,6 +60,8 @@ impl Unit {
             Self::Celsius => format!("{rounded} °C"),
             Self::Percent => format!("{rounded}%"),
             Self::Bytes => ByteSize(value as u64).to_string().replace(".0 ", " "),
+            Self::Seconds if value >= 120.0 => format!("{} min", (value / 6.0).round() / 10.0),
+            Self::Seconds => format!("{rounded} s"),
             Self::Count => rounded.to_string(),
         }
     }
@@ -67,6 +70,9 @@ impl Unit {
     fn ceiling(self, highest: f64) -> f64 {
         if self == Self::Percent && (80.0..=100.0).contains(&highest) {
             return 100.0;
+        }
+        if self == Self::Seconds && highest > 480.0 {
+            return 60.0 * Self::Count.ceiling(highest / 60.0);
         }
         let least = (highest * 1.02).max(1.0) / f64::from(GRID_STEPS);
         let (base, multiples): (f64, &[f64]) = match self {

@@ -14,6 +14,8 @@ use super::widgets::{prose, sentence, time};
 use super::{assets, url};
 use crate::access::{Role, Session, SignedLink};
 use crate::api::ApiError;
+use crate::api::viewer::Viewer;
+use crate::text::printable;
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; \
@@ -22,8 +24,14 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 const REFRESH_HEADER: &str = "x-nodewell-refresh";
 const MAX_BANNERS: usize = 5;
 
-const TABS: [(&str, &str); 4] =
-    [("Fleet", "/"), ("Parts", "/parts"), ("Runs", "/runs"), ("Queue", "/queue")];
+/// A person gets only the last three.
+const TABS: [(&str, &str); 5] = [
+    ("Fleet", "/"),
+    ("Parts", "/parts"),
+    ("Repos", "/repos"),
+    ("Runs", "/runs"),
+    ("Queue", "/queue"),
+];
 
 pub type PageResult = Result<Response, ErrorPage>;
 
@@ -50,9 +58,11 @@ impl FromRequestParts<Sources> for Frame {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, sources: &Sources) -> Result<Self, Infallible> {
+        let viewer = parts.extensions.get::<Viewer>();
+        let ci = viewer.map_or_else(|| sources.ci.clone(), |it| sources.ci.seen_by(it.clone()));
         Ok(Self {
-            sources: sources.clone(),
-            role: parts.extensions.get::<Session>().map(|session| session.role),
+            sources: Sources { ci, ..sources.clone() },
+            role: parts.extensions.get::<Session>().map(|session| session.caller.role),
             signature: parts.extensions.get::<SignedLink>().map(|link| link.query.clone()),
             here: parts.uri.path_and_query().map_or("/", |it| it.as_str()).to_owned(),
             is_refresh: parts.headers.contains_key(REFRESH_HEADER),
@@ -64,6 +74,11 @@ impl Frame {
     /// Whether the visitor has only a signed link.
     pub fn is_guest(&self) -> bool {
         self.signature.is_some()
+    }
+
+    /// Whether the visitor may know of nodes and alarms.
+    pub fn sees_fleet(&self) -> bool {
+        !self.is_guest() && !self.sources.ci.viewer.is_person()
     }
 
     /// A URL of the page's own run, which a guest may then follow too.
@@ -86,6 +101,21 @@ impl Frame {
         }
     }
 
+    /// A control of those who may write to the repository, or to any with `None`.
+    pub fn writers_control(&self, repo: Option<&str>, label: &str, control: Markup) -> Markup {
+        let ci = &self.sources.ci;
+        let any = || ci.repo_names().iter().any(|repo| ci.may_write(repo));
+        let may_write = repo.map_or_else(any, |repo| ci.may_write(repo));
+        html! {
+            @if self.role.is_some() && may_write { (control) }
+            @else if self.role == Some(Role::Person) {
+                span.button.locked title="This needs write access to the repository" { (label) }
+            } @else {
+                a.button.locked href=(self.login_url()) title="Log in to do this" { (label) }
+            }
+        }
+    }
+
     fn login_url(&self) -> String {
         url::with_query("/login", &[("next", &self.here)])
     }
@@ -94,18 +124,23 @@ impl Frame {
         let body = html! {
             a.skip-link href="#page" { "Skip to the content" }
             header.top { div.bar {
-                @if self.is_guest() { span.brand { (brand()) } } @else { (tabs(tab)) }
+                @if self.is_guest() { span.brand { (brand()) } } @else { (tabs(tab, self.sees_fleet())) }
                 span #offline role="status" hidden { "Not updating" }
                 @match self.role {
                     Some(role) => form.who data-method="DELETE" action="/session" data-next="/login" {
-                        span.muted { @if role == Role::Operator { "Operator" } @else { "Read only" } }
+                        @match (role, &*self.sources.ci.viewer) {
+                            (_, Viewer::Person { name, .. }) => a.name href="/account" { (printable(name)) },
+                            (Role::Operator, _) => span.muted { "Operator" },
+                            (Role::Reader, _) => span.muted { "Read only" },
+                            _ => {},
+                        }
                         button.quiet { "Log out" }
                     },
                     None => a.who.button.quiet href=(self.login_url()) { "Log in" },
                 }
             } }
             main #page tabindex="-1" data-refresh=(refresh_seconds) data-version=(*assets::VERSION) {
-                div.banners { @if !self.is_guest() { (self.banners()) } }
+                div.banners { @if self.sees_fleet() { (self.banners()) } }
                 (content)
             }
             footer { "nodewell " (nodewell_base::version!()) }
@@ -153,12 +188,12 @@ pub fn brand() -> Markup {
     html! { img src=(assets::url("icon.svg")) alt="" width="24" height="24"; span { "nodewell" } }
 }
 
-fn tabs(current: &str) -> Markup {
+fn tabs(current: &str, has_fleet: bool) -> Markup {
     html! {
         a.brand href="/" aria-label="nodewell" { (brand()) }
         nav aria-label="Sections" {
-            @for (name, path) in TABS {
-                a href=(path) aria-current=[(path == current).then_some("page")] { (name) }
+            @for (name, path) in &TABS[if has_fleet { 0 } else { 2 }..] {
+                a href=(path) aria-current=[(*path == current).then_some("page")] { (name) }
             }
         }
     }
@@ -201,11 +236,11 @@ impl IntoResponse for ErrorPage {
         let ApiError { status, message } = self.0;
         let title = status.canonical_reason().unwrap_or("Error");
         let body = html! {
-            header.top { div.bar { (tabs("")) } }
+            header.top { div.bar { (tabs("", false)) } }
             main { section.card.empty {
                 h1 { (title) }
                 p { (prose(&sentence(&message))) "." }
-                a.button href="/" { "Go to the fleet" }
+                a.button href="/" { "Go to the first page" }
             } }
         };
         (status, document(title, body)).into_response()

@@ -84,7 +84,7 @@ fn row(frame: &Frame, entry: &Entry, place: Option<usize>) -> Markup {
                     " " a href=(url::with_query("/runs", &[("repo", &entry.repo), ("ref", batch)])) { "Its last batch" }
                 }
             }
-            div.actions { @if place.is_some() { (frame.control("Remove", action("Remove", "DELETE", &removal))) } }
+            div.actions { @if place.is_some() { (frame.writers_control(Some(&entry.repo), "Remove", action("Remove", "DELETE", &removal))) } }
         }
     }
 }
@@ -124,12 +124,12 @@ fn add_dialog(frame: &Frame) -> Markup {
             label { "The commit that you reviewed" input name="pulls.0.head_sha" placeholder="Its head as it is now"; }
         },
     };
-    frame.control(dialog.label, html! { (dialog) })
+    frame.writers_control(None, dialog.label, html! { (dialog) })
 }
 
 /// For the page of a pull's run. It queues the commit that the page shows, and no later one.
 pub fn add_button(frame: &Frame, run: &Run) -> Markup {
-    let Some(pull) = &run.pull else { return html! {} };
+    let Some(pull) = run.pull.as_ref().filter(|_| !frame.is_guest()) else { return html! {} };
     let form = html! {
         form data-method="POST" action=(url::api(&["queue"])) data-next="/queue" {
             input type="hidden" name="repo" value=(run.repo);
@@ -138,5 +138,5 @@ pub fn add_button(frame: &Frame, run: &Run) -> Markup {
             button { "Add to the queue" }
         }
     };
-    frame.control("Add to the queue", form)
+    frame.writers_control(Some(&run.repo), "Add to the queue", form)
 }

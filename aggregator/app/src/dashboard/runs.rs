@@ -31,17 +31,21 @@ pub struct Params {
     workflow: String,
     status: String,
     node: String,
+    q: String,
+    date: String,
     cursor: String,
 }
 
 impl Params {
-    fn pairs(&self) -> [(&str, &str); 5] {
+    fn pairs(&self) -> [(&str, &str); 7] {
         [
             ("repo", &self.repo),
             ("ref", &self.ref_name),
             ("workflow", &self.workflow),
             ("status", &self.status),
             ("node", &self.node),
+            ("q", &self.q),
+            ("date", &self.date),
         ]
     }
 
@@ -55,6 +59,7 @@ impl Params {
             workflow: given(&self.workflow),
             status: status.map_err(unknown)?,
             node: given(&self.node),
+            q: given(&format!("{} {}", self.q, self.date)),
         })
     }
 }
@@ -126,8 +131,10 @@ fn filters(ci: &CiBridge, wanted: &Params, newest: &[Run]) -> Markup {
     repos.extend(watched.iter().map(String::as_str));
     html! {
         form.filters action="/runs" role="search" {
+            input.search type="search" name="q" value=(wanted.q) placeholder="Branch, #pull, commit, subject or author" aria-label="Search";
+            input.date type="date" name="date" value=(wanted.date) aria-label="Day, in UTC";
             (choice("Repository", "repo", &wanted.repo, repos))
-            input type="search" name="ref" value=(wanted.ref_name) list="refs" placeholder="Branch or ref" aria-label="Branch or ref";
+            input.ref name="ref" value=(wanted.ref_name) list="refs" placeholder="Branch or ref" aria-label="Branch or ref";
             datalist #refs { @for name in seen(|run| short_ref(&run.full_ref)) { option value=(name) {} } }
             (choice("Workflow", "workflow", &wanted.workflow, seen(|run| &run.workflow)))
             (choice("Status", "status", &wanted.status, Status::VARIANTS.iter().copied()))
@@ -150,11 +157,11 @@ pub fn start_button(frame: &Frame) -> Markup {
             label { "Inputs" textarea name="inputs" data-pairs rows="2" placeholder="NAME=value, one on each line" {} }
         },
     };
-    frame.control(dialog.label, html! { (dialog) })
+    frame.writers_control(None, dialog.label, html! { (dialog) })
 }
 
 pub fn repo_field(ci: &CiBridge) -> Markup {
-    html! { label { "Repository" select name="repo" { @for name in ci.repo_names() { option value=(name) { (name) } } } } }
+    html! { label { "Repository" select name="repo" { @for name in ci.repo_names().iter().filter(|name| ci.may_write(name)) { option value=(name) { (name) } } } } }
 }
 
 pub fn url_of(run: &Run) -> String {
@@ -165,7 +172,9 @@ pub fn url_of(run: &Run) -> String {
 pub fn source(run: &Run) -> String {
     match &run.pull {
         Some(pull) => printable(&format!("pull #{pull}")),
-        None if run.event == Event::Batch => "batch".to_owned(),
+        None if run.event == Event::Batch => {
+            printable(&run.pulls.iter().fold("batch".to_owned(), |all, pull| all + " #" + pull))
+        }
         None => printable(short_ref(&run.full_ref)),
     }
 }
@@ -190,9 +199,15 @@ pub fn row(run: &Run) -> Markup {
             (badge(run.status.as_ref()))
             div.subject {
                 a href=(url_of(run)) { (printable(&run.name())) } " " span.muted { (run.repo) }
-                small.line title=(source(run)) { span.sha { (run.sha.short()) } " · " (source(run)) }
+                small.line title=(source(run)) {
+                    span.sha { (run.sha.short()) } " · " (source(run))
+                    @if let Some(author) = run.author_name() { " · " (printable(author)) }
+                }
             }
-            (why(run.cause, run.reason.as_deref()))
+            div.about {
+                @if let Some(subject) = &run.subject { div.line title=(printable(subject)) { (printable(subject)) } }
+                (why(run.cause, run.reason.as_deref()))
+            }
             div.host {
                 (run.node.as_deref().unwrap_or_default())
                 @if run.attempts > 1 { small { "attempt " (run.attempts) } }

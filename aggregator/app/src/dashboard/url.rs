@@ -19,6 +19,10 @@ pub fn node(name: &str) -> String {
     path(&["nodes", name])
 }
 
+pub fn repo(name: &str) -> String {
+    format!("/repos{}", path(&name.split('/').collect::<Vec<_>>()))
+}
+
 pub fn part(serial: &str, node: &str) -> String {
     with_query("/parts", &[("serial", serial), ("node", node)])
 }

@@ -8,7 +8,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::routes::webhook;
-use super::session;
+use super::{reports, session};
 use crate::access::{Access, SignedLink};
 use crate::api::ApiError;
 use crate::api::login::LINKS_ROUTE;
@@ -27,7 +27,13 @@ pub async fn guard(
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
     // A link grants no more than the token that asks for it, so a reader may have one.
     let is_read = is_read || request.uri().path() == LINKS_ROUTE;
-    let mut verdict = access.authorize(is_read, request.headers(), session.as_ref());
+    let caller = access.authorize(is_read, request.headers(), session.as_ref());
+    let is_open = is_open(request.uri().path());
+    let mut verdict = caller.map(|caller| {
+        if !is_open {
+            request.extensions_mut().insert(caller);
+        }
+    });
     if let Some(session) = session {
         request.extensions_mut().insert(session);
     }
@@ -38,7 +44,9 @@ pub async fn guard(
         verdict = Ok(());
     }
     let mut response = match verdict {
-        _ if is_open(request.uri().path()) => next.run(request).await,
+        _ if is_open => next.run(request).await,
+        // It knows which repositories have a public one.
+        Err(_) if request.uri().path() == dashboard::BADGE_PATH => next.run(request).await,
         Err(ApiError { status: StatusCode::UNAUTHORIZED, .. })
             if request.method() == Method::GET && dashboard::wants_page(request.headers()) =>
         {
@@ -65,5 +73,8 @@ pub async fn guard(
 }
 
 fn is_open(path: &str) -> bool {
-    OPEN.contains(&path) || session::is_open(path) || dashboard::is_open(path)
+    OPEN.contains(&path)
+        || path.starts_with(reports::PREFIX)
+        || session::is_open(path)
+        || dashboard::is_open(path)
 }

@@ -2,9 +2,12 @@
 
 mod artifact_body;
 mod body_limit;
+mod forge_login;
 mod guard;
 mod listener;
 mod metrics;
+mod reports;
+mod rights;
 mod routes;
 mod session;
 mod state;

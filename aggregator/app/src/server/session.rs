@@ -11,12 +11,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::access::{Access, NewSession, Role, Session, is_from_another_site};
+use crate::access::{Access, Caller, NewSession, Session, is_from_another_site};
 use crate::api::{ApiError, ApiResult, Body};
 use crate::dashboard::login;
 
 /// The login that the browser has now, if any.
-type Current = Option<Extension<Session>>;
+pub type Current = Option<Extension<Session>>;
 
 #[derive(Deserialize)]
 struct Credentials {
@@ -26,12 +26,13 @@ struct Credentials {
 pub fn routes(access: Arc<Access>) -> Router {
     Router::new()
         .route("/session", post(log_in).delete(log_out))
+        .route("/session/token", post(make_token))
         .route("/login/{code}", get(follow_link))
         .with_state(access)
 }
 
 pub fn is_open(path: &str) -> bool {
-    path == "/session" || path.starts_with("/login/")
+    matches!(path, "/session" | "/session/token") || path.starts_with("/login/")
 }
 
 async fn log_in(
@@ -50,7 +51,7 @@ async fn log_in(
     // The origin tells even when a proxy ends the TLS.
     let is_https =
         headers.get(header::ORIGIN).is_some_and(|it| it.as_bytes().starts_with(b"https:"));
-    let new = replace(access, current, role, is_https).await?;
+    let new = replace(access, current, role.into(), is_https).await?;
     Ok(([(header::SET_COOKIE, new.set_cookie)], Json(json!({ "proof": new.proof }))))
 }
 
@@ -66,8 +67,9 @@ async fn follow_link(
     }
     Ok(match access.login_links.redeem(&code, Timestamp::now()) {
         Some(link) => {
-            let new = replace(access, current, link.role, link.is_https).await?;
-            ([(header::SET_COOKIE, new.set_cookie)], login::logged_in(&new.proof)).into_response()
+            let new = replace(access, current, link.role.into(), link.is_https).await?;
+            ([(header::SET_COOKIE, new.set_cookie)], login::logged_in(&new.proof, "/"))
+                .into_response()
         }
         None if current.is_some() => Redirect::to("/").into_response(),
         None => login::link_refused(),
@@ -80,26 +82,50 @@ async fn log_out(
     headers: HeaderMap,
 ) -> ApiResult<impl IntoResponse> {
     refuse_other_sites(&headers)?;
-    end(access.clone(), current).await?;
+    end(access.clone(), access.bearer_session(&headers).map(Extension).or(current)).await?;
     Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, access.sessions.removal_cookie())]))
 }
 
 /// The browser forgets its old cookie, and so could never log that one out.
-async fn replace(
+pub async fn replace(
     access: Arc<Access>,
     current: Current,
-    role: Role,
+    caller: Caller,
     is_https: bool,
 ) -> ApiResult<NewSession> {
-    end(access.clone(), current).await?;
-    let opening = move || access.sessions.open(role, is_https, Timestamp::now());
-    tokio::task::spawn_blocking(opening).await.map_err(ApiError::internal)
+    let opener = access.clone();
+    let opening = move || opener.sessions.open(&caller, is_https, Timestamp::now());
+    // The new one comes first, since a person's tokens go with their last login.
+    let new = tokio::task::spawn_blocking(opening).await.map_err(ApiError::internal)?;
+    end(access, current).await.map(|()| new)
 }
 
 async fn end(access: Arc<Access>, current: Current) -> ApiResult<()> {
-    let Some(Extension(session)) = current else { return Ok(()) };
-    let closing = tokio::task::spawn_blocking(move || access.sessions.close(&session));
+    let closing = tokio::task::spawn_blocking(move || {
+        let Access { sessions, people, .. } = &*access;
+        people.forget_others(|person| sessions.has_login(person));
+        let Some(Extension(session)) = current else { return Ok(()) };
+        sessions.close(&session)?;
+        let person = session.caller.person.filter(|person| !sessions.has_login(person));
+        person.iter().for_each(|person| people.forget(person));
+        std::io::Result::Ok(())
+    });
     closing.await.map_err(ApiError::internal)?.map_err(ApiError::internal)
+}
+
+/// Only a browser's login makes one, so that no token can renew itself.
+async fn make_token(
+    State(access): State<Arc<Access>>,
+    current: Current,
+    headers: HeaderMap,
+) -> ApiResult<impl IntoResponse> {
+    refuse_other_sites(&headers)?;
+    let person = current.filter(|it| it.is_proven).and_then(|it| it.0.caller.person);
+    let nobody = || ApiError::new(StatusCode::UNAUTHORIZED, "log in with the forge first");
+    let person = person.ok_or_else(nobody)?;
+    let making = move || access.sessions.make_token(person, Timestamp::now());
+    let token = tokio::task::spawn_blocking(making).await.map_err(ApiError::internal)?;
+    Ok(Json(json!({ "token": token })))
 }
 
 fn refuse_other_sites(headers: &HeaderMap) -> ApiResult<()> {

@@ -3,12 +3,16 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::extract::FromRef;
+use axum::extract::{FromRef, FromRequestParts};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::routing::MethodRouter;
 use nodewell_fleet::Fleet;
 use tokio::sync::watch;
 
 use crate::access::Access;
+use crate::api::viewer::Viewer;
+use crate::api::{ApiError, ApiResult};
 use crate::bridge::CiBridge;
 
 /// Paths and their handlers. Unlike a router, this can be listed and held to `openapi.yaml`.
@@ -22,6 +26,19 @@ pub struct AppState {
     pub grpc_listen: SocketAddr,
     /// This is `--public-url`, or else the listener's own address.
     pub dashboard_url: watch::Receiver<String>,
+}
+
+/// The bridge, as whoever sent the request may use it.
+pub struct Scoped(pub CiBridge);
+
+impl FromRequestParts<AppState> for Scoped {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> ApiResult<Self> {
+        let nobody = || ApiError::new(StatusCode::UNAUTHORIZED, "this needs a token or a login");
+        let viewer = parts.extensions.get::<Viewer>().ok_or_else(nobody)?;
+        Ok(Self(state.ci.seen_by(viewer.clone())))
+    }
 }
 
 impl FromRef<AppState> for Fleet {

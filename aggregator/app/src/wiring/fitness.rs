@@ -1,5 +1,6 @@
 //! What the fleet knows, in the words of `ci`. Neither imports the other.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -9,8 +10,10 @@ use nodewell_ci::fitness::{
     Disk, Fitness, Gpu, NodeFitness, Nodes, Observation, Presence, Problem, ProofOrder,
     ProofResult, Severity, Xids,
 };
-use nodewell_ci::{NodeState, Usage, Workload};
-use nodewell_fleet::{Fleet, Hardware, ProofOutcome, ProofRecord, ProofSettings, State};
+use nodewell_ci::{NodeState, Notice, Usage, Workload};
+use nodewell_fleet::{
+    Fleet, Hardware, ProofOutcome, ProofRecord, ProofSettings, State, WorkflowChange,
+};
 use nodewell_proto::{Check, DeviceClass, Facts, Family, Fault, Grade, Pressure, Resource};
 use nodewell_workflow::DiskKind;
 use tokio::runtime::Handle;
@@ -31,6 +34,7 @@ impl FleetNodes {
     }
 }
 
+#[async_trait::async_trait]
 impl Nodes for FleetNodes {
     fn fitness(&self) -> Arc<Fitness> {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
@@ -114,6 +118,20 @@ impl Nodes for FleetNodes {
         };
         self.fleet.record_proof(node, began, outcome);
     }
+
+    async fn alert(&self, Notice { run, is_red, text, url }: &Notice) {
+        let change = WorkflowChange {
+            repo: run.revision.repo.to_string(),
+            workflow: run.workflow.clone(),
+            branch: run.revision.full_ref.branch().to_owned(),
+            event: run.revision.event.to_string(),
+            sha: run.revision.sha.to_string(),
+            run: run.id.to_string(),
+            url: url.clone(),
+            red: *is_red,
+        };
+        self.fleet.alert_of(change, text).await;
+    }
 }
 
 fn proof_order(asked: &ProofSettings, record: &ProofRecord, problems: &[&Check]) -> ProofOrder {
@@ -150,6 +168,9 @@ fn node_fitness(state: State, hardware: Option<&Hardware>, alarming: &[&Check]) 
         };
         Some(Disk { kind, is_failing: disk.grade == Grade::Fail })
     });
+    let models: BTreeSet<_> = (hardware.iter())
+        .flat_map(|it| it.gpus.iter().map(|gpu| &gpu.model).chain([&it.cpu_model]))
+        .collect();
     NodeFitness {
         state: presence(state),
         problems: problems(alarming),
@@ -158,6 +179,7 @@ fn node_fitness(state: State, hardware: Option<&Hardware>, alarming: &[&Check]) 
             .map(|gpu| Gpu { driver: gpu.driver.clone(), memory_bytes: gpu.memory_bytes })
             .collect(),
         disks: disks.collect(),
+        models: models.into_iter().filter(|model| !model.is_empty()).cloned().collect(),
         ..NodeFitness::default()
     }
 }

@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 use self::fitness::FleetNodes;
 use self::threads::Threads;
 use crate::access::Access;
+use crate::api::viewer::Viewer;
 use crate::bridge::CiBridge;
 use crate::server::{self, AppState, Server};
 use crate::settings::conflicts::{self, NeedsRestart, StartupSettings};
@@ -81,7 +82,11 @@ async fn run(
         access: server.access.clone(),
         dashboard_url: dashboard_url.subscribe(),
         fleet: fleet.fleet(),
-        ci: CiBridge { handles: runs.handles.clone(), state_dir: state_dir.into() },
+        ci: CiBridge {
+            handles: runs.handles.clone(),
+            state_dir: state_dir.into(),
+            viewer: Viewer::Reader.into(),
+        },
         grpc_listen: fleet.grpc_address(),
     });
     announce(&own_url, &server.access)?;

@@ -91,7 +91,7 @@ pub fn for_event<'a>(
         Some(planned(file, &revision, &Env::new(), &outset(file, trigger, diff)))
     };
     let runs = files.into_iter().filter_map(run).flatten().collect();
-    Plan { id: ids::generate(), revision, lacks_approval: false, runs }
+    Plan { id: ids::generate(), revision, summary: Default::default(), lacks_approval: false, runs }
 }
 
 /// The workflows that are due, after all that they wait for. One that only a person or a pull sets
@@ -107,7 +107,13 @@ pub fn for_tick<'a>(
     };
     let chosen = with_prerequisites(files.into_iter().filter(runs_unasked), due).into_iter();
     let runs = chosen.flat_map(|file| planned(file, &revision, &Env::new(), &Outset::Queued));
-    Plan { id: ids::generate(), runs: runs.collect(), revision, lacks_approval: false }
+    Plan {
+        id: ids::generate(),
+        runs: runs.collect(),
+        revision,
+        summary: Default::default(),
+        lacks_approval: false,
+    }
 }
 
 /// The named workflow, after all that it waits for. Those need no `on.asked` of their own, but one
@@ -139,7 +145,13 @@ pub fn for_start(
         }
         runs.extend(planned(file, &revision, inputs, &Outset::Queued));
     }
-    Ok(Plan { id: ids::generate(), revision, lacks_approval: false, runs })
+    Ok(Plan {
+        id: ids::generate(),
+        revision,
+        summary: Default::default(),
+        lacks_approval: false,
+        runs,
+    })
 }
 
 pub fn find<'a>(files: &'a [WorkflowFile], name: &str) -> Result<&'a WorkflowFile, CannotStart> {

@@ -15,9 +15,7 @@ use crate::model::ids::RefName;
 use crate::model::pull::OpenPull;
 use crate::model::revision::Revision;
 use crate::source::merged::Merged;
-use crate::source::{batch_ref, pulls};
-
-const USUAL_BASES: [&str; 2] = ["refs/heads/main", "refs/heads/master"];
+use crate::source::{USUAL_BASES, batch_ref, pulls};
 
 /// Each plan has a run. `paths` is ignored, since nothing says what has passed before.
 pub async fn plans(request: &Request<'_>, mirror: &Mirror) -> Result<(Vec<Plan>, Vec<LeftOut>)> {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use nodewell_runner::spec::Interrupt;
+use nodewell_runner::spec::{Interrupt, Keyboard};
 use nodewell_workflow::Env;
 use tokio::sync::watch;
 
@@ -27,6 +27,8 @@ pub struct Request<'a> {
     pub interrupts: watch::Receiver<Option<Interrupt>>,
     /// Makes the writer that shows one run's log as it comes.
     pub console: fn() -> Box<dyn Write + Send>,
+    /// With this, a step that fails opens a shell. It gives what the person types.
+    pub keyboard: Option<fn() -> Keyboard>,
     /// Looks at this host's hardware. It is called only for a workflow with `needs`, and it may block.
     pub host: &'a (dyn Fn() -> NodeFitness + Sync),
 }

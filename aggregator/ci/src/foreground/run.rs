@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use nodewell_runner::attempt::Ended;
 use nodewell_runner::checkout::Checkouts;
-use nodewell_runner::spec::{Observer, SandboxId};
+use nodewell_runner::spec::{Keyboard, Observer, SandboxId};
 use nodewell_runner::{Fault, Log};
 
 use super::choose;
@@ -81,7 +81,7 @@ async fn run_pipeline(
             checkouts,
             sandbox_id,
             log,
-            observer: &Unobserved,
+            observer: &Console(request.keyboard),
             interrupts: request.interrupts.clone(),
         };
         let Ended { result, exports, .. } = execution.run().await;
@@ -130,11 +130,15 @@ impl Write for Echo {
     }
 }
 
-/// The log says all of it already.
-struct Unobserved;
+/// It observes nothing, since the log says all of it already.
+struct Console(Option<fn() -> Keyboard>);
 
 #[async_trait]
-impl Observer for Unobserved {
+impl Observer for Console {
+    fn keyboard(&self) -> Option<Keyboard> {
+        self.0.map(|open| open())
+    }
+
     async fn irreversible(&self, _: &str) -> std::result::Result<(), Fault> {
         Ok(())
     }

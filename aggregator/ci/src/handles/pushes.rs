@@ -9,6 +9,7 @@ use crate::decide::plan::{self, Move};
 use crate::error::Result;
 use crate::model::ids::{RefName, RepoName};
 use crate::model::revision::RefKey;
+use crate::source::USUAL_BASES;
 use crate::source::planner::Planner;
 use crate::source::pushes::PushedCommit;
 use crate::store::Database;
@@ -33,6 +34,14 @@ struct Change {
 impl Pushes<'_> {
     pub async fn fetch_and_record(&self) -> Result<Refs> {
         let (repo, refs) = (&self.planner.repo.name, self.mirror.update().await?);
+        // A working copy's `HEAD` names the branch that is checked out, and not the default one.
+        let usual = USUAL_BASES.into_iter().find(|name| refs.commits.contains_key(*name));
+        let usual = usual.filter(|_| self.planner.repo.remote.is_working_copy());
+        let default = usual.or(refs.likeliest_branch()).map(str::to_owned);
+        if self.db.read(|store| store.default_branch(repo))?.as_deref() != default.as_deref() {
+            let repo = repo.clone();
+            self.db.write(move |write| write.set_default_branch(&repo, default.as_deref())).await?;
+        }
         match self.db.read(|store| store.known_refs(repo))? {
             Some(known) => self.record(plan::moves(&known, &refs)).await?,
             None => self.record_first_sight(&refs).await?,

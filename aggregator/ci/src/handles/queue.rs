@@ -100,11 +100,11 @@ impl Queue {
     /// Newest first, from just after the entry `after`.
     pub fn entries(
         &self,
-        repo: Option<&RepoName>,
+        repos: Option<&[RepoName]>,
         after: Option<&EntryId>,
         limit: usize,
     ) -> Result<Vec<QueueEntry>> {
-        self.db.read(|store| store.entries(repo, after, limit))
+        self.db.read(|store| store.entries(repos, after, limit))
     }
 
     pub fn entry(&self, id: &EntryId) -> Result<Option<QueueEntry>> {

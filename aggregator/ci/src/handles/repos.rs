@@ -36,6 +36,11 @@ impl Repos {
         self.settings().iter().flat_map(|it| &it.repos).map(|repo| repo.name.clone()).collect()
     }
 
+    /// Gives what `describe` makes of each that is watched.
+    pub fn map<T>(&self, describe: impl FnMut(&Repo) -> T) -> Vec<T> {
+        self.settings().iter().flat_map(|it| &it.repos).map(describe).collect()
+    }
+
     /// When a signed webhook last came for it, if one has since the start.
     pub fn last_webhook(&self, repo: &RepoName) -> Option<Timestamp> {
         *self.wakeups.of(repo).last_webhook.lock().unwrap()

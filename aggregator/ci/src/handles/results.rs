@@ -4,8 +4,12 @@ use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::files::Files;
+use crate::log_times::LogTimes;
+use crate::model::ids::RunId;
 use crate::model::run::Run;
+use crate::model::test_results::{Test, TestSummary};
 use crate::store::Database;
+use crate::test_list;
 
 #[derive(Clone)]
 pub struct Results {
@@ -27,6 +31,20 @@ impl Results {
         let path = self.files.log(&run.id);
         let has_written = run.attempts > 0 && !run.is_pending();
         if has_written && !path.exists() { Stored::Gone } else { Stored::At(path) }
+    }
+
+    pub fn log_times(&self, run: &RunId) -> LogTimes {
+        LogTimes::read(&self.files.log_times(run))
+    }
+
+    /// `None` unless the attempt has ended with a report.
+    pub fn test_summary(&self, run: &RunId, attempt: u32) -> Result<Option<TestSummary>> {
+        self.db.read(|store| store.test_summary(run, attempt))
+    }
+
+    /// `None` if clean-up has removed the list. It blocks.
+    pub fn tests(&self, run: &RunId, attempt: u32) -> Option<Vec<Test>> {
+        test_list::read(&self.files.test_list(run, attempt)).ok()
     }
 
     /// Those of one attempt, or of the last.

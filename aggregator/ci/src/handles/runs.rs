@@ -3,22 +3,24 @@
 use jiff::Timestamp;
 use nodewell_base::alarm::{AlarmKind, Alarms};
 use nodewell_runner::workflows;
-use nodewell_workflow::{Env, Event};
+use nodewell_workflow::{Env, Event, Job};
 
 use super::executor::ExecutorState;
 use super::live::LiveAttempts;
 use super::pushes::Pushes;
 use super::repos::Repos;
-use crate::decide::pipelines::{Input, Refusal};
+use crate::decide::pipelines::{Input, Plan, Refusal};
 use crate::decide::plan;
 use crate::decide::usage::{self, Hint};
 use crate::error::{Error, Result};
+use crate::model::action::{Action, Actor, Verb};
 use crate::model::attempt::AttemptRecord;
-use crate::model::ids::{PipelineId, RunId};
+use crate::model::ids::{PipelineId, RepoName, RunId};
 use crate::model::pipeline::Pipeline;
 use crate::model::revision::Revision;
 use crate::model::run::Run;
 use crate::model::state::{Cancellation, Status};
+use crate::model::summary::Summary;
 use crate::source::planner::Planner;
 use crate::store::{Database, Filter, Store};
 
@@ -48,14 +50,8 @@ impl Runs {
     }
 
     /// Newest first, from just after the run `after`.
-    pub fn list(
-        &self,
-        mut filter: Filter,
-        after: Option<&RunId>,
-        limit: usize,
-    ) -> Result<Vec<Run>> {
-        filter.repo = filter.repo.map(|given| self.repos.name_of(&given).to_string());
-        self.db.read(|store| store.list(&filter, after, limit))
+    pub fn list(&self, filter: &Filter, after: Option<&RunId>, limit: usize) -> Result<Vec<Run>> {
+        self.db.read(|store| store.list(filter, after, limit))
     }
 
     pub fn pipeline(&self, id: &PipelineId) -> Result<Pipeline> {
@@ -66,12 +62,11 @@ impl Runs {
     /// Newest first, from just after the pipeline `after`.
     pub fn pipelines(
         &self,
-        repo: Option<&str>,
+        repos: Option<&[RepoName]>,
         after: Option<&PipelineId>,
         limit: usize,
     ) -> Result<Vec<Pipeline>> {
-        let repo = repo.map(|given| self.repos.name_of(given));
-        self.db.read(|store| store.pipelines(repo.as_ref(), after, limit))
+        self.db.read(|store| store.pipelines(repos, after, limit))
     }
 
     pub fn attempts(&self, run: &Run) -> Result<Vec<AttemptRecord>> {
@@ -88,6 +83,16 @@ impl Runs {
         Ok(attempts)
     }
 
+    /// A run has none if its file had an error, or if the first release recorded it.
+    pub fn job(&self, run: &RunId) -> Result<Option<Job>> {
+        self.db.read(|store| store.job(run))
+    }
+
+    /// Oldest first.
+    pub fn actions(&self, run: &RunId) -> Result<Vec<Action>> {
+        self.db.read(|store| store.actions(run))
+    }
+
     /// They are for the size that the run asked for, from the last passing runs of its workflow.
     pub fn hints(&self, run: &Run) -> Result<Vec<Hint>> {
         let size = self.attempts(run)?.iter().rev().find_map(|attempt| attempt.report.size);
@@ -100,8 +105,8 @@ impl Runs {
         self.db.read(|store| store.attempts_on(node, limit))
     }
 
-    pub fn count_by_status(&self) -> Result<Vec<(Status, u32)>> {
-        self.db.read(Store::count_by_status)
+    pub fn count_by_status(&self, repos: Option<&[RepoName]>) -> Result<Vec<(Status, u32)>> {
+        self.db.read(|store| store.count_by_status(repos))
     }
 
     pub fn credential_expiry(&self) -> Option<Timestamp> {
@@ -109,18 +114,29 @@ impl Runs {
     }
 
     /// `force` lets a deploy follow the newer one that has replaced it.
-    pub async fn retry(&self, id: &RunId, force: bool) -> Result<Run> {
+    pub async fn retry(&self, id: &RunId, force: bool, by: Actor) -> Result<Run> {
         let Run { id: run, revision: Revision { repo, .. }, .. } = self.get(id)?;
         if self.repos.find(&repo).is_err() {
             return Err(Error::Refused(format!("{repo} is no longer watched")));
         }
-        self.db.write(move |write| write.apply_to_run(Input::Retry { run, force })).await
+        self.act(Input::Retry { run, force }, Verb::Retry, by).await
     }
 
     /// A run that has started ends a moment later, once its step is dead and `stop` has run.
-    pub async fn cancel(&self, id: &RunId) -> Result<Run> {
-        let input = Input::Cancel { runs: vec![id.clone()], why: Cancellation::ByOperator };
-        self.db.write(move |write| write.apply_to_run(input)).await
+    pub async fn cancel(&self, id: &RunId, by: Actor) -> Result<Run> {
+        let why = match by.clone() {
+            Actor::Operator => Cancellation::ByOperator,
+            Actor::Person(name) => Cancellation::ByPerson { name },
+        };
+        self.act(Input::Cancel { runs: vec![id.clone()], why }, Verb::Cancel, by).await
+    }
+
+    async fn act(&self, input: Input, verb: Verb, by: Actor) -> Result<Run> {
+        let acting = self.db.write(move |write| {
+            let run = write.apply_to_run(input)?;
+            write.record_action(&run.id, verb, &by).map(|()| run)
+        });
+        acting.await
     }
 
     /// Makes a pipeline on the tip of a ref, of the workflow and all that it waits for.
@@ -130,6 +146,7 @@ impl Runs {
         repo: &str,
         (workflow, inputs): (&str, &Env),
         ref_name: Option<&str>,
+        by: Actor,
     ) -> Result<Run> {
         let (settings, repo) = self.repos.find(repo)?;
         let (files, runner) = (&self.repos.files, &*settings.runs.name);
@@ -143,12 +160,21 @@ impl Runs {
             || Error::NotFound(format!("{} has no branch or tag {ref_name:?}", repo.name));
         let (full_ref, sha) = refs.find(ref_name).ok_or_else(missing)?;
         let found = workflows::read_commit(mirror, &sha).await?;
+        let summary = Summary::of_commit(&mirror.author_and_message(&sha).await?);
         let revision = Revision::of_commit(repo.name, Event::Asked, full_ref.into(), sha);
         let plan = plan::for_start(&found, revision.clone(), (workflow, inputs), runner)?;
         let run = plan.runs.iter().find(|run| run.workflow == workflow);
         let run = run.expect("the named workflow has a run").id.clone();
-        let input = Input::Planned(plan);
-        self.db.write(move |write| write.apply(&revision.repo, &revision.key(), input)).await?;
+        let starting = self.db.write(move |write| {
+            let runs: Vec<_> = plan.runs.iter().map(|run| run.id.clone()).collect();
+            write.apply(
+                &revision.repo,
+                &revision.key(),
+                Input::Planned(Plan { summary, ..plan }),
+            )?;
+            runs.iter().try_for_each(|run| write.record_action(run, Verb::Start, &by))
+        });
+        starting.await?;
         self.get(&run)
     }
 

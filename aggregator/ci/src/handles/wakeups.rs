@@ -13,6 +13,7 @@ use crate::model::ids::RepoName;
 pub struct Wakeups {
     pub dispatcher: Arc<Notify>,
     pub sweeper: Arc<Notify>,
+    pub notifier: Arc<Notify>,
     repos: Arc<Mutex<HashMap<RepoName, Arc<RepoWakeups>>>>,
 }
 

@@ -28,6 +28,8 @@ pub struct NodeFitness {
     /// Those that can be opened for work.
     pub gpus: Vec<Gpu>,
     pub disks: Vec<Disk>,
+    /// What it may have in common with other nodes: the models of its CPU and its GPUs.
+    pub models: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -31,6 +31,11 @@ pub enum Message {
         text: String,
         mark: String,
     },
+    /// It becomes a comment once the forge has said which pull landed the commit.
+    AboutCommit {
+        commit: Sha,
+        text: String,
+    },
     Landed {
         pull: PullId,
         landing: Landing,

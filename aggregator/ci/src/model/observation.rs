@@ -6,8 +6,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::fitness::{Fitness, ProofResult};
+use super::notice::Notice;
 use super::report::{NodeState, Workload};
 
+#[async_trait::async_trait]
 pub trait Nodes: Send + Sync {
     /// Asked for each placement, so it must be cheap.
     fn fitness(&self) -> Arc<Fitness>;
@@ -23,6 +25,9 @@ pub trait Nodes: Send + Sync {
 
     /// The next [`Self::fitness`] shows what follows from it.
     fn record_proof(&self, node: &str, began: Timestamp, result: ProofResult);
+
+    /// Hands the news to those who post alerts.
+    async fn alert(&self, notice: &Notice);
 }
 
 #[derive(Clone, Debug, Default)]

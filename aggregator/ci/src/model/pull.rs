@@ -1,7 +1,7 @@
 //! Pulls: as their forge lists them, and as they were last recorded.
 
 use jiff::Timestamp;
-use nodewell_git::Sha;
+use nodewell_git::{Refs, Sha};
 
 use super::ids::{PullId, RefName};
 
@@ -33,6 +33,18 @@ pub struct Tested {
 }
 
 impl OpenPull {
+    /// The repository's own branch that it comes from. With no forge, one that is at its head.
+    pub fn branch(&self, refs: &Refs) -> Option<String> {
+        let Some(pull) = &self.on_forge else {
+            let at_head = refs.commits.iter().filter(|(_, commit)| **commit == self.head);
+            return at_head
+                .filter_map(|it| it.0.strip_prefix("refs/heads/"))
+                .map(Into::into)
+                .next();
+        };
+        pull.own_branch.clone()
+    }
+
     /// With no forge, nothing says who wrote it.
     pub fn is_from_stranger(&self) -> bool {
         self.on_forge.as_ref().is_none_or(|pull| !pull.author_can_write)

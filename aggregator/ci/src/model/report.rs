@@ -31,6 +31,8 @@ pub struct StepReport {
     pub name: String,
     pub status: Status,
     pub exit_code: Option<u8>,
+    /// The line of its script that failed, from 1.
+    pub failed_line: Option<u32>,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     /// Bytes of the run's log, from its heading on.
@@ -126,6 +128,8 @@ pub enum EvidenceKind {
     Outcomes,
     /// The run's attempts on other nodes.
     Elsewhere,
+    /// The history of the tests that failed.
+    Tests,
 }
 
 impl Evidence {

@@ -11,6 +11,7 @@ use super::attempt::{AttemptRecord, Retry, Verdict};
 use super::ids::{PipelineId, RunId};
 use super::revision::Revision;
 use super::state::{Cancellation, Cause, End, Obstacle, Pass, Phase, State, Status, Wait};
+use super::summary::Summary;
 
 const BACKOFF: Backoff =
     Backoff::new(Duration::from_secs(2), Duration::from_secs(120)).with_factor(4.0);
@@ -23,6 +24,7 @@ pub struct Run {
     /// Its pipeline's number, which orders it among the runs of its ref.
     pub number: u64,
     pub revision: Revision,
+    pub summary: Summary,
     pub workflow: String,
     /// It tells the runs of one workflow apart, and is empty for a workflow that gives one run.
     pub cell: String,
@@ -354,6 +356,7 @@ pub(crate) mod tests {
             pipeline: "p".into(),
             number: 1,
             revision: Revision::of_commit(repo.into(), Event::Push, "refs/heads/main".into(), sha),
+            summary: Summary::default(),
             workflow: workflow.into(),
             cell: String::new(),
             node: None,

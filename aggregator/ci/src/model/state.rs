@@ -203,6 +203,9 @@ pub enum Blocker {
 #[serde(rename_all = "snake_case")]
 pub enum Cancellation {
     ByOperator,
+    ByPerson {
+        name: String,
+    },
     NewerPush,
     NewerCommit,
     /// That newer run has deployed, and this one must not follow it.
@@ -345,6 +348,7 @@ impl fmt::Display for Cancellation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::ByOperator => "the operator cancelled it",
+            Self::ByPerson { name } => return write!(f, "{name} cancelled it"),
             Self::NewerPush => "superseded by a newer push",
             Self::NewerCommit => "superseded by a newer commit",
             Self::Replaced { by } => return write!(f, "the newer run {by} has replaced it"),

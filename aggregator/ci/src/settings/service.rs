@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use nodewell_forge::Forge;
+use nodewell_forge::login::Credentials;
 use nodewell_forge::webhook::Verifier;
+use nodewell_forge::{Forge, Location};
 use nodewell_git::Remote;
 use nodewell_runner::bucket::Bucket;
 use nodewell_runner::cache::Caches;
@@ -25,6 +26,11 @@ pub struct Repo {
     /// The only URLs that its submodules are fetched from.
     pub submodules: Vec<Remote>,
     pub forge: Option<Arc<dyn Forge>>,
+    /// Where it is on that forge.
+    pub location: Option<Location>,
+    /// With these, people log in to see all the repositories on that forge.
+    pub login: Option<Credentials>,
+    pub has_public_badge: bool,
     pub reporting: Reporting,
     pub pulls: PullSettings,
 }
@@ -53,6 +59,9 @@ impl Repo {
             remote,
             submodules: Vec::new(),
             forge: None,
+            location: None,
+            login: None,
+            has_public_badge: false,
             reporting: Reporting::default(),
             pulls: PullSettings::default(),
         }

@@ -5,3 +5,5 @@ pub mod merged;
 pub mod planner;
 pub mod pulls;
 pub mod pushes;
+
+pub const USUAL_BASES: [&str; 2] = ["refs/heads/main", "refs/heads/master"];

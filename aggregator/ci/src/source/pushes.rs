@@ -12,11 +12,13 @@ use crate::decide::plan::{self, Diff, Move};
 use crate::error::Result;
 use crate::model::repository::RefHistory;
 use crate::model::revision::Revision;
+use crate::model::summary::Summary;
 
 pub struct PushedCommit<'a> {
     mirror: &'a Mirror,
     sha: &'a Sha,
     workflows: Vec<WorkflowFile>,
+    summary: Summary,
     asks_to_skip: bool,
     /// By older commit. There is none for one that this commit does not descend from.
     changes: HashMap<Sha, Option<Vec<String>>>,
@@ -25,8 +27,12 @@ pub struct PushedCommit<'a> {
 impl<'a> PushedCommit<'a> {
     pub async fn read(mirror: &'a Mirror, sha: &'a Sha) -> Result<Self> {
         let workflows = workflows::read_commit(mirror, sha).await?;
-        let asks_to_skip = !workflows.is_empty() && plan::asks_to_skip(&mirror.message(sha).await?);
-        Ok(Self { mirror, sha, workflows, asks_to_skip, changes: HashMap::new() })
+        let commit = match workflows.is_empty() {
+            true => Default::default(),
+            false => mirror.author_and_message(sha).await?,
+        };
+        let (summary, asks_to_skip) = (Summary::of_commit(&commit), plan::asks_to_skip(&commit.1));
+        Ok(Self { mirror, sha, workflows, summary, asks_to_skip, changes: HashMap::new() })
     }
 
     pub async fn plan(&mut self, planner: Planner<'_>, push: &Move, history: &RefHistory) -> Plan {
@@ -54,7 +60,8 @@ impl<'a> PushedCommit<'a> {
         }
         let diff = |(name, sha)| Some((name, (sha, self.changes.get(sha)?.as_deref()?)));
         let diffs: BTreeMap<_, _> = baselines.into_iter().filter_map(diff).collect();
-        planner.plan(&self.workflows, revision, Diff::FromNewest(&diffs))
+        let plan = planner.plan(&self.workflows, revision, Diff::FromNewest(&diffs));
+        Plan { summary: self.summary.clone(), ..plan }
     }
 
     /// It pushes no commit, so an old message cannot keep it from deploying.

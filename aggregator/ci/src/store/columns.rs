@@ -103,6 +103,7 @@ pub fn run(row: &Row<'_>) -> rusqlite::Result<Run> {
             sha: sha(row, "sha")?,
             merge,
         },
+        summary: json(row, "summary")?,
         workflow: row.get("workflow")?,
         cell: row.get("cell")?,
         node: row.get("node")?,

@@ -31,14 +31,14 @@ impl Store {
     /// Newest first, from just after the entry `after`.
     pub fn entries(
         &self,
-        repo: Option<&RepoName>,
+        repos: Option<&[RepoName]>,
         after: Option<&EntryId>,
         limit: usize,
     ) -> Result<Vec<QueueEntry>> {
-        let sql = "SELECT * FROM queue_entries WHERE (?1 IS NULL OR repo = ?1)
+        let sql = "SELECT * FROM queue_entries WHERE (?1 IS NULL OR +repo IN (SELECT value FROM json_each(?1)))
                    AND (?2 IS NULL OR position < (SELECT position FROM queue_entries WHERE id = ?2))
                    ORDER BY position DESC LIMIT ?3";
-        self.rows(sql, params![repo, after, columns::limit(limit)], entry)
+        self.rows(sql, params![repos.map(Json), after, columns::limit(limit)], entry)
     }
 
     pub fn save_entry(&self, entry: &QueueEntry) -> Result<()> {

@@ -32,6 +32,7 @@ impl Store {
             Message::Run { id } => (format!("run {id}"), true),
             Message::Queue { pull, head, .. } => (format!("queue {pull} {head}"), true),
             Message::Comment { pull, .. } => (format!("pull {pull}"), false),
+            Message::AboutCommit { .. } => ("commits".to_owned(), false),
             Message::Landed { pull, .. } => (format!("landing {pull}"), false),
         };
         if is_status {

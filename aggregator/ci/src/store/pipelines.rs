@@ -88,14 +88,14 @@ impl Store {
     /// Newest first, from just after the pipeline `after`.
     pub fn pipelines(
         &self,
-        repo: Option<&RepoName>,
+        repos: Option<&[RepoName]>,
         after: Option<&PipelineId>,
         limit: usize,
     ) -> Result<Vec<Pipeline>> {
-        let sql = "SELECT id FROM pipelines WHERE (?1 IS NULL OR repo = ?1)
+        let sql = "SELECT id FROM pipelines WHERE (?1 IS NULL OR +repo IN (SELECT value FROM json_each(?1)))
                    AND position < coalesce((SELECT position FROM pipelines WHERE id = ?2), 9e18)
                    ORDER BY position DESC LIMIT ?3";
-        self.pipelines_by(sql, params![repo, after, columns::limit(limit)])
+        self.pipelines_by(sql, params![repos.map(Json), after, columns::limit(limit)])
     }
 
     /// The runs of a pull's or a batch's newest pipeline.
@@ -128,7 +128,7 @@ impl Store {
         for (run, job) in runs.iter().zip(jobs) {
             self.execute(
                 "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0, ?,
-                     NULL, ?, ?, ?, ?, ?, ?)",
+                     NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     run.id,
                     id,
@@ -151,6 +151,8 @@ impl Store {
                     Json(&run.marks),
                     Name(run.status()),
                     stage(run),
+                    Json(&run.summary),
+                    super::search::words(run),
                 ],
             )?;
         }

@@ -1,6 +1,7 @@
 //! Finding runs and their attempts.
 
-use rusqlite::{Params, ToSql, params};
+use nodewell_base::sqlite::Json;
+use rusqlite::{Params, Row, params};
 
 use super::columns::{self, Name, name};
 use super::connection::Store;
@@ -9,17 +10,6 @@ use crate::model::attempt::AttemptRecord;
 use crate::model::ids::{PullId, RepoName, RunId};
 use crate::model::run::Run;
 use crate::model::state::Status;
-
-#[derive(Default)]
-pub struct Filter {
-    /// A name or a URL.
-    pub repo: Option<String>,
-    pub full_ref: Option<String>,
-    pub workflow: Option<String>,
-    pub status: Option<Status>,
-    /// Any of its attempts was there.
-    pub node: Option<String>,
-}
 
 impl Store {
     pub(super) fn runs_where(&self, condition: &str, values: impl Params) -> Result<Vec<Run>> {
@@ -91,38 +81,14 @@ impl Store {
         self.runs_where(condition, params![head, revision.repo, Name(revision.event), run.workflow])
     }
 
-    /// Newest first, from just after the run `after`.
-    pub fn list(&self, filter: &Filter, after: Option<&RunId>, limit: usize) -> Result<Vec<Run>> {
-        let limit = columns::limit(limit);
-        let conditions = [
-            ("repo = :repo", ":repo", filter.repo.as_deref()),
-            ("ref = :ref", ":ref", filter.full_ref.as_deref()),
-            ("workflow = :workflow", ":workflow", filter.workflow.as_deref()),
-            ("status = :status", ":status", filter.status.map(<&str>::from)),
-            (
-                "(node = :node OR attempts > 1
-                    AND EXISTS (SELECT 1 FROM attempts WHERE run = id AND node = :node))",
-                ":node",
-                filter.node.as_deref(),
-            ),
-            (
-                "position < (SELECT position FROM runs WHERE id = :after)",
-                ":after",
-                after.map(|id| &**id),
-            ),
-        ];
-        let mut sql = "SELECT * FROM runs INDEXED BY runs_for_lists WHERE TRUE".to_owned();
-        let mut values: Vec<(&str, &dyn ToSql)> = vec![(":limit", &limit)];
-        for (condition, name, value) in conditions.iter().filter(|(.., value)| value.is_some()) {
-            sql = format!("{sql} AND {condition}");
-            values.push((name, value));
-        }
-        self.rows(&format!("{sql} ORDER BY position DESC LIMIT :limit"), &*values, columns::run)
-    }
-
-    pub fn count_by_status(&self) -> Result<Vec<(Status, u32)>> {
-        let sql = "SELECT status, count(*) FROM runs GROUP BY status";
-        self.rows(sql, [], |row| Ok((name(row, "status")?, row.get(1)?)))
+    pub fn count_by_status(&self, repos: Option<&[RepoName]>) -> Result<Vec<(Status, u32)>> {
+        let read = |row: &Row<'_>| Ok((name(row, "status")?, row.get(1)?));
+        let Some(repos) = repos else {
+            return self.rows("SELECT status, count(*) FROM runs GROUP BY status", [], read);
+        };
+        let sql = "SELECT status, count(*) FROM runs INDEXED BY runs_for_lists
+            WHERE repo IN (SELECT value FROM json_each(?)) GROUP BY status";
+        self.rows(sql, [Json(repos)], read)
     }
 
     /// Those that have ended, without their reports.

@@ -31,6 +31,8 @@ pub enum Effect {
     Deliver(RepoName),
     /// The repository's merge queue has something new to look at.
     Poll(RepoName),
+    /// A workflow went red, or recovered.
+    Notify,
 }
 
 impl Deref for Transaction<'_> {
@@ -66,7 +68,9 @@ impl Transaction<'_> {
     /// A refusal is an [`Error::Run`], and has written nothing.
     pub fn apply(&self, repo: &RepoName, key: &RefKey, input: Input) -> Result<()> {
         let mut repository = self.repository(repo, key, &input)?;
-        for action in pipelines::handle(&mut repository, key, input, self.now)? {
+        let actions = pipelines::handle(&mut repository, key, input, self.now)?;
+        let ended = ended_workflows(&actions);
+        for action in actions {
             match action {
                 Action::AddPipeline(pipeline, jobs) => self.add_pipeline(&pipeline, &jobs)?,
                 Action::SaveRun(run) => self.save_and_tell_queue(&run)?,
@@ -75,6 +79,11 @@ impl Transaction<'_> {
                 Action::SaveCounters(counters) => self.save_counters(repo, counters)?,
                 Action::Report(id) => self.post(repo, &Message::Run { id })?,
                 Action::Interrupt(run, why) => self.afterwards(Effect::Interrupt(run, why)),
+            }
+        }
+        for run in ended {
+            if self.note_end(&run)? {
+                self.afterwards(Effect::Notify);
             }
         }
         self.afterwards(Effect::Dispatch);
@@ -126,4 +135,16 @@ impl Transaction<'_> {
         }
         self.save_run(run)
     }
+}
+
+/// One run of each workflow of which these actions end a run.
+fn ended_workflows(actions: &[Action]) -> Vec<Run> {
+    let runs = actions.iter().flat_map(|action| match action {
+        Action::AddPipeline(pipeline, _) => &pipeline.runs[..],
+        Action::SaveRun(run) => std::slice::from_ref(run),
+        _ => &[],
+    });
+    let mut ended: Vec<_> = runs.filter(|run| !run.is_pending()).collect();
+    ended.dedup_by(|one, other| one.is_sibling_of(other));
+    ended.into_iter().cloned().collect()
 }

@@ -3,6 +3,7 @@
 pub mod attempt;
 pub mod cleanup;
 pub mod dispatcher;
+pub mod notifier;
 pub mod outbox;
 pub mod prover;
 pub mod recovery;

@@ -9,6 +9,8 @@ use crate::settings::{Severity, WebhookSettings};
 /// What `checks` calls a node that is lost, and an alarm of the aggregator. Both count as failures.
 pub const LOST: &str = "node.lost";
 pub const ALARM: &str = "aggregator.alarm";
+/// Likewise, a workflow that goes red.
+pub const RED: &str = "workflow.red";
 
 /// An empty list takes all.
 #[derive(Clone, Default)]
@@ -29,7 +31,7 @@ impl Filter {
             .iter()
             .map(|id| id.name())
             .chain(super::fleet_checks())
-            .chain([LOST, ALARM]);
+            .chain([LOST, ALARM, RED]);
         let is_known = |pattern: &&Pattern| {
             pattern.as_str().starts_with("custom.")
                 || ids.clone().any(|id| pattern.matches_check(id))
@@ -68,6 +70,7 @@ impl Filter {
             }
             EventKind::Reminder { check: Some(check), grade: Some(grade) } => takes(check, *grade),
             EventKind::Alarm { .. } => takes(ALARM, Grade::Fail),
+            EventKind::Workflow(_) => takes(RED, Grade::Fail),
             _ => takes(LOST, Grade::Fail),
         }
     }

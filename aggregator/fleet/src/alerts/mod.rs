@@ -7,6 +7,7 @@ mod payload;
 mod retry;
 pub mod silences;
 pub mod webhook;
+mod workflows;
 
 /// The checks that the aggregator makes itself. Each exists only while it alarms.
 fn fleet_checks() -> impl Iterator<Item = &'static str> + Clone {

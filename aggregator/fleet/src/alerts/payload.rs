@@ -7,9 +7,11 @@ use jiff::Timestamp;
 use nodewell_proto::{Check, Grade};
 use serde_json::{Value, json};
 
-use super::filter::{ALARM, Filter, LOST};
+use super::filter::{ALARM, Filter, LOST, RED};
 use super::webhook::Webhook;
-use crate::model::event::{Event, EventKind, StoredEvent, check_title, lost_advice};
+use crate::model::event::{
+    Event, EventKind, StoredEvent, WorkflowChange, check_title, lost_advice,
+};
 use crate::model::group::Labels;
 use crate::model::input::now;
 use crate::model::presence::State;
@@ -18,6 +20,8 @@ use crate::state::handle::Fleet;
 
 /// Alertmanager takes an alert as resolved unless it is repeated.
 pub const RESEND_PERIOD: Duration = Duration::from_mins(1);
+/// A red workflow is sent once, so it fires for this long unless it recovers.
+const RED_FOR: Duration = Duration::from_hours(7 * 24);
 const MAX_SLACK_LINES: usize = 20;
 
 /// `None` if there is nothing to say.
@@ -31,7 +35,10 @@ pub fn body(webhook: &Webhook, fleet: &Fleet, events: &[StoredEvent]) -> Option<
 
 fn slack(events: &[StoredEvent]) -> Value {
     let line = |StoredEvent { event, .. }: &StoredEvent| {
-        let node = event.node.as_deref().unwrap_or("aggregator");
+        let node = match &event.kind {
+            EventKind::Workflow(change) => &slack_escaped(&change.repo),
+            _ => event.node.as_deref().unwrap_or("aggregator"),
+        };
         let labels: String =
             event.labels.iter().map(|(name, value)| format!("[{name}={value}] ")).collect();
         let text = format!("{labels}{} ({}) {}", event.headline(), event.summary, event.advice);
@@ -55,6 +62,7 @@ enum Topic<'a> {
     Check { id: &'a str, subject: &'a str, identity: &'a str, grade: Grade },
     Lost,
     Alarm(&'a str),
+    Workflow(&'a WorkflowChange),
 }
 
 /// Where it happened. An alarm has none of this.
@@ -86,6 +94,8 @@ fn alertmanager(fleet: &Fleet, filter: &Filter, events: &[StoredEvent]) -> Optio
     for event in events {
         if let Some(topic) = Topic::ended_by(event) {
             add(topic, Place::of(event), &event.summary, "", now);
+        } else if let Some(topic @ Topic::Workflow(_)) = Topic::begun_by(event) {
+            add(topic, Place::of(event), &event.summary, &event.advice, now + RED_FOR);
         }
     }
 
@@ -132,6 +142,7 @@ impl<'a> Topic<'a> {
             }
             EventKind::State { to: State::Lost, .. } => Some(Self::Lost),
             EventKind::Alarm { name, firing: true } => Some(Self::Alarm(name)),
+            EventKind::Workflow(change) if change.red => Some(Self::Workflow(change)),
             _ => None,
         }
     }
@@ -145,6 +156,7 @@ impl<'a> Topic<'a> {
             }
             EventKind::State { from: State::Lost, .. } => Some(Self::Lost),
             EventKind::Alarm { name, firing: false } => Some(Self::Alarm(name)),
+            EventKind::Workflow(change) if !change.red => Some(Self::Workflow(change)),
             _ => None,
         }
     }
@@ -154,6 +166,7 @@ impl<'a> Topic<'a> {
             Self::Check { id, grade, .. } => filter.takes(place.groups, id, grade),
             Self::Lost => filter.takes(place.groups, LOST, Grade::Fail),
             Self::Alarm(_) => filter.takes(place.groups, ALARM, Grade::Fail),
+            Self::Workflow(_) => filter.takes(place.groups, RED, Grade::Fail),
         }
     }
 
@@ -168,6 +181,10 @@ impl<'a> Topic<'a> {
             }
             Self::Lost => ("NodewellNodeLost", "critical", Vec::new()),
             Self::Alarm(name) => ("NodewellAlarm", "critical", vec![("name", name)]),
+            Self::Workflow(WorkflowChange { repo, workflow, event, .. }) => {
+                let own = vec![("repo", &**repo), ("workflow", workflow), ("event", event)];
+                ("NodewellWorkflowRed", "warning", own)
+            }
         };
         let group = place.groups.first().map_or("", String::as_str);
         let all =

@@ -68,8 +68,23 @@ pub enum EventKind {
         serial: String,
         change: PartChange,
     },
+    /// A workflow on a default branch, or on a schedule, went red or recovered.
+    Workflow(WorkflowChange),
     /// An enrolment, or something that an operator did.
     Note,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkflowChange {
+    pub repo: String,
+    pub workflow: String,
+    pub branch: String,
+    /// `push` or `schedule`.
+    pub event: String,
+    pub sha: String,
+    pub run: String,
+    pub url: Option<String>,
+    pub red: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, strum::Display)]
@@ -130,7 +145,7 @@ impl Event {
                 from.iter().chain(to).any(|grade| grade.is_alarm())
             }
             EventKind::State { from, to } => [from, to].contains(&&State::Lost),
-            EventKind::Alarm { .. } | EventKind::Reminder { .. } => true,
+            EventKind::Alarm { .. } | EventKind::Reminder { .. } | EventKind::Workflow(_) => true,
             EventKind::Gap { .. } | EventKind::Part { .. } | EventKind::Note => false,
         }
     }
@@ -148,6 +163,9 @@ impl Event {
             EventKind::Alarm { name, firing: false } => format!("{name}: resolved"),
             EventKind::Reminder { .. } => "reminder".into(),
             EventKind::Part { change, .. } => format!("part {change}"),
+            EventKind::Workflow(WorkflowChange { workflow, branch, red, .. }) => {
+                format!("{workflow} on {branch}: {}", if *red { "red" } else { "recovered" })
+            }
             EventKind::Note => "note".into(),
         }
     }

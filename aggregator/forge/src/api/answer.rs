@@ -71,6 +71,12 @@ impl Answer {
         })
     }
 
+    pub fn into_response(self) -> oauth2::HttpResponse {
+        let mut response = oauth2::HttpResponse::new(self.body.to_vec());
+        (*response.status_mut(), *response.headers_mut()) = (self.status, self.headers);
+        response
+    }
+
     pub fn size(&self) -> usize {
         // The headers and the key take room too.
         self.body.len() + 2_048

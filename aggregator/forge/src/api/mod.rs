@@ -140,6 +140,15 @@ impl Api {
         data
     }
 
+    /// Sends a request that the OAuth library has made.
+    pub async fn relay(&self, request: oauth2::HttpRequest) -> Result<oauth2::HttpResponse> {
+        let request = reqwest::Request::try_from(request);
+        let request = request.map_err(|error| Error::Rejected(error.to_string()))?;
+        let (method, url) = (request.method().clone(), request.url().clone());
+        let sending = reqwest::RequestBuilder::from_parts(self.client.clone(), request);
+        Ok(Answer::receive(sending, &method, &url).await?.into_response())
+    }
+
     /// Every page.
     pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         Ok(self.pages(path).await?.into_iter().flatten().collect())

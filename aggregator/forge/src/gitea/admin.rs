@@ -10,6 +10,7 @@ use crate::Result;
 use crate::api::{escape, items};
 use crate::error::optional;
 use crate::hub::Hub;
+use crate::login::Credentials;
 use crate::setup::{self, Admin, Change, NewToken, TokenSource, Wanted};
 
 const SCOPES: [&str; 4] = ["write:repository", "write:issue", "read:organization", "read:user"];
@@ -162,6 +163,19 @@ impl Admin for Gitea {
             changes.extend(setup::plan_webhook(api, format!("{repo}/hooks"), hook, body).await?);
         }
         Ok(changes)
+    }
+
+    async fn can_register_login(&self) -> Result<bool> {
+        Ok(true)
+    }
+
+    async fn register_login(&self, redirect: &str) -> Result<Credentials> {
+        // The names of one account's applications must differ.
+        let name = format!("nodewell-{}", random_id(6));
+        let body =
+            json!({ "name": name, "redirect_uris": [redirect], "confidential_client": true });
+        let made = self.0.api.post("user/applications/oauth2", body).await?;
+        setup::credentials(&made, ["client_id", "client_secret"])
     }
 
     async fn apply(&self, change: &Change) -> Result<()> {

@@ -48,6 +48,12 @@ impl Forge for Gitea {
         self.0.open_pull(self, id).await
     }
 
+    async fn merged_pull(&self, commit: &str) -> Result<Option<String>> {
+        let path = format!("{}/commits/{}/pull", self.0.repo, escape(commit));
+        let pull = crate::error::optional(self.0.api.get::<Value>(&path).await)?;
+        Ok(pull.and_then(|pull| Some(pull["number"].as_u64()?.to_string())))
+    }
+
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<String> {
         self.0.create_pull(pull).await
     }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::GitHub;
 use crate::api::escape;
 use crate::hub::Hub;
+use crate::login::Credentials;
 use crate::setup::{self, Admin, Change, NewToken, TokenSource, Wanted};
 use crate::{Error, Result};
 
@@ -74,6 +75,14 @@ impl Admin for GitHub {
             changes.extend(setup::plan_webhook(api, format!("{repo}/hooks"), hook, body).await?);
         }
         Ok(changes)
+    }
+
+    async fn can_register_login(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    async fn register_login(&self, _: &str) -> Result<Credentials> {
+        Err(Error::Rejected("GitHub's API makes no application".to_owned()))
     }
 
     async fn apply(&self, change: &Change) -> Result<()> {

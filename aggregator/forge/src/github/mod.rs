@@ -61,6 +61,13 @@ impl Forge for GitHub {
         self.hub.open_pull(self, id).await
     }
 
+    async fn merged_pull(&self, commit: &str) -> Result<Option<String>> {
+        let path = format!("{}/commits/{}/pulls", self.hub.repo, escape(commit));
+        let pulls = crate::error::optional(self.hub.api.list::<Value>(&path).await)?;
+        let merged = pulls.into_iter().flatten().find(|pull| pull["merged_at"].is_string());
+        Ok(merged.and_then(|pull| Some(pull["number"].as_u64()?.to_string())))
+    }
+
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<String> {
         self.hub.create_pull(pull).await
     }

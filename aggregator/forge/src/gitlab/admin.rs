@@ -10,6 +10,7 @@ use super::{Account, GitLab, MAINTAINER};
 use crate::Result;
 use crate::api::{escape, items};
 use crate::error::optional;
+use crate::login::Credentials;
 use crate::setup::{self, Admin, Change, NewToken, TokenSource, Wanted};
 
 /// GitLab allows 365.
@@ -109,6 +110,17 @@ impl Admin for GitLab {
             );
         }
         Ok(changes)
+    }
+
+    async fn can_register_login(&self) -> Result<bool> {
+        Ok(self.api.get::<Value>("user").await?["is_admin"] == true)
+    }
+
+    async fn register_login(&self, redirect: &str) -> Result<Credentials> {
+        let scopes = crate::login::scopes(crate::Kind::GitLab).join(" ");
+        let body = json!({ "name": "nodewell", "redirect_uri": redirect, "scopes": scopes });
+        let made = self.api.post("applications", body).await?;
+        setup::credentials(&made, ["application_id", "secret"])
     }
 
     async fn apply(&self, change: &Change) -> Result<()> {

@@ -148,6 +148,12 @@ impl GitLab {
     }
 }
 
+/// `project` is the project's path in the API.
+pub async fn is_developer(api: &Api, project: &str, user: &User) -> Result<bool> {
+    let member = optional(api.get::<Member>(&format!("{project}/members/all/{}", user.id)).await)?;
+    Ok(member.is_some_and(|it| it.access_level >= DEVELOPER && it.state == "active"))
+}
+
 #[async_trait::async_trait]
 impl Forge for GitLab {
     async fn check(&self) -> Result<()> {
@@ -183,6 +189,13 @@ impl Forge for GitLab {
         }
     }
 
+    async fn merged_pull(&self, commit: &str) -> Result<Option<String>> {
+        let path = format!("{}/repository/commits/{}/merge_requests", self.project, escape(commit));
+        let requests = optional(self.api.list::<Value>(&path).await)?;
+        let merged = requests.into_iter().flatten().find(|request| request["state"] == "merged");
+        Ok(merged.and_then(|request| Some(request["iid"].as_u64()?.to_string())))
+    }
+
     async fn create_pull(
         &self,
         NewPull { branch, base, title, description }: &NewPull<'_>,
@@ -204,9 +217,7 @@ impl Forge for GitLab {
     }
 
     async fn can_write(&self, user: &User) -> Result<bool> {
-        let path = format!("{}/members/all/{}", self.project, user.id);
-        let member = optional(self.api.get::<Member>(&path).await)?;
-        Ok(member.is_some_and(|it| it.access_level >= DEVELOPER && it.state == "active"))
+        is_developer(&self.api, &self.project, user).await
     }
 
     async fn statuses(&self, commit: &str) -> Result<Vec<Status>> {

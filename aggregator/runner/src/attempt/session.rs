@@ -9,7 +9,7 @@ use nodewell_workflow::{Env, Shell as ShellKind, Step};
 use super::assignments::{File, MAX_FILE_BYTES};
 use super::control::StepProcesses;
 use super::shell::Shell;
-use super::{meter, process_tree};
+use super::{failed_line, meter, process_tree};
 use crate::executor::{Sandbox, SandboxPaths, Stopped};
 use crate::fault::Fault;
 use crate::log::Log;
@@ -39,6 +39,8 @@ pub struct Exit {
     pub after: Counters,
     /// It wrote to one of the files of variables.
     pub has_assigned: bool,
+    /// The line of its script that failed, from 1.
+    pub failed_line: Option<u32>,
 }
 
 impl Exit {
@@ -105,9 +107,13 @@ impl Session {
             "{read}; _before=$_counters
             ( {OWN_OUTPUT}; true >{env_file} && true >{exports_file} &&
               printf %s {script} >{file} && cd {folder} && set -- \"${program}\" &&
-              export{exports} NODEWELL_STEP_TAG={tag} && exec \"$1\" {flags} {file} ) </dev/null
-            _status=$?; {read}; [ -s {env_file} ] || [ -s {exports_file} ]
-            answer $? $_status $_before $_counters",
+              export{exports} NODEWELL_STEP_TAG={tag} && {arm} &&
+              exec \"$1\" {flags} {file} ) </dev/null
+            _status=$?; {read}; {read_line}
+            [ -s {env_file} ] || [ -s {exports_file} ]
+            answer $? $_status $_failed $_before $_counters",
+            arm = if program == "_bash" { failed_line::arm(&file) } else { ":".to_owned() },
+            read_line = failed_line::read(&file),
             read = meter::script(paths),
             script = shell_quote(&step.run),
             folder = shell_quote(&folder),
@@ -122,7 +128,8 @@ impl Session {
         let at_start = on_host().await;
         let answer = self.shell.ask(&command, &mut keep).await?;
         let at_end = on_host().await;
-        let [are_files_empty, code, before, after] = answer.split(' ').collect::<Vec<_>>()[..]
+        let [are_files_empty, code, line, before, after] =
+            answer.split(' ').collect::<Vec<_>>()[..]
         else {
             return Err(Stopped::Broken);
         };
@@ -131,6 +138,7 @@ impl Session {
             before: at_start.unwrap_or_else(|| Counters::parse(before)),
             after: at_end.unwrap_or_else(|| Counters::parse(after)),
             has_assigned: are_files_empty == "0",
+            failed_line: line.parse().ok().filter(|line| *line > 0),
         })
     }
 

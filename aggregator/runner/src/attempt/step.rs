@@ -64,6 +64,9 @@ impl Shells<'_> {
             let exit = session.run(paths, number, step, env, log).await?;
             let Exit { code: exit_code, before, after, .. } = exit;
             observer.progress(Progress::StepEnded { exit_code, before, after });
+            if let Some(line) = exit.failed_line.filter(|_| exit_code != 0) {
+                observer.progress(Progress::FailedAt(line));
+            }
             let mut written = Vec::new();
             for file in File::BOTH.into_iter().filter(|_| exit.has_assigned) {
                 written.push((file, session.take(paths, file).await?));

@@ -9,7 +9,7 @@ use super::control::Control;
 use super::session::Session;
 use super::step::{Ran, Shells};
 use super::stopwatch::Stopwatch;
-use super::variables;
+use super::{debug, variables};
 use crate::executor::{Sandbox, Stopped};
 use crate::fault::{Fault, FaultKind, Sign};
 use crate::secrets::Granted;
@@ -174,11 +174,13 @@ impl<'a> Steps<'a> {
         for name in job.secrets_of(step).iter().filter(|name| !self.granted.has(name)) {
             log.note(format_args!("{name} is not granted"));
         }
-        let env = variables::of_step(attempt, shells.sandbox.paths(), self.granted, step, env);
+        let (own, paths) = (env, shells.sandbox.paths());
+        let env = variables::of_step(attempt, paths, self.granted, step, own.clone());
         self.current = Some(step.name.clone());
         let Ran { fault, written } =
             shells.run(number, step, &env, self.cut_short(step, has_secrets, stopwatch)).await?;
         self.current = None;
+        let was_sound = self.fault.is_none();
         let refusal = self.take_assignments(step, written).err();
         match fault.or(refusal) {
             None => {}
@@ -197,6 +199,10 @@ impl<'a> Steps<'a> {
         }
         if has_secrets {
             shells.start_afresh("the step left, since it had secrets").await?;
+        }
+        let has_failed = self.fault.as_ref().is_some_and(|it| it.kind != FaultKind::Cancelled);
+        if let Some(keyboard) = (was_sound && has_failed).then(|| observer.keyboard()).flatten() {
+            debug::open(shells, self.granted, (number, step, own), keyboard).await?;
         }
         Ok(())
     }

@@ -16,7 +16,7 @@ pub use self::counters::Counters;
 pub use self::helper::Helper;
 pub use self::interrupt::Interrupt;
 pub use self::limits::Limits;
-pub use self::observer::{Observer, Progress};
+pub use self::observer::{Keyboard, Observer, Progress};
 pub use self::placement::{Obstacle, Placement};
 pub use self::revision::{Merge, Revision};
 pub use self::sandbox_id::SandboxId;

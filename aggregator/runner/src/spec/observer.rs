@@ -7,6 +7,8 @@ use super::placement::{Obstacle, Placement};
 use super::size::Size;
 use crate::fault::Fault;
 
+pub type Keyboard = Box<dyn tokio::io::AsyncRead + Send + Unpin>;
+
 #[async_trait]
 pub trait Observer: Sync {
     /// The sandbox is not there yet.
@@ -25,6 +27,11 @@ pub trait Observer: Sync {
     }
 
     fn progress(&self, _progress: Progress<'_>) {}
+
+    /// What a person types, if they want a shell at the step that fails.
+    fn keyboard(&self) -> Option<Keyboard> {
+        None
+    }
 }
 
 pub enum Progress<'a> {
@@ -42,6 +49,8 @@ pub enum Progress<'a> {
         before: Counters,
         after: Counters,
     },
+    /// The step that has just ended failed at this line of its script.
+    FailedAt(u32),
     /// The step that has just failed has `continue_on_error`, so it is not why the attempt may fail.
     StepExcused,
     /// The disk under the workspace takes no writes, in the shell's words.

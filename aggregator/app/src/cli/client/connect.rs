@@ -10,6 +10,7 @@ use nodewell_base::{keys, text_file, tls};
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 
+use super::saved;
 use crate::cli::output::{Format, FormatFlag};
 use crate::settings::keys::OPERATOR_TOKEN_FILE;
 use crate::settings::state_dir::{StateDirFlag, URL_FILE};
@@ -41,6 +42,10 @@ impl ClientFlags {
         Self { url: None, token_file: None, ca_file: None, state_dir, output }
     }
 
+    pub fn url(&self) -> Option<&Url> {
+        self.url.as_ref()
+    }
+
     pub fn origin(&self) -> Option<String> {
         self.url.as_ref().map(|url| url.origin().ascii_serialization())
     }
@@ -60,14 +65,14 @@ pub struct WithClient<A: clap::Subcommand> {
     pub client: ClientFlags,
 }
 
-/// Gives an HTTP client that sends the token, and the aggregator's address.
-pub fn connect(flags: &ClientFlags) -> anyhow::Result<(reqwest::Client, Url)> {
+/// Gives an HTTP client that sends the token, or else that of the flags, and the aggregator's address.
+pub fn connect(flags: &ClientFlags, token: Option<&str>) -> anyhow::Result<(reqwest::Client, Url)> {
     let url = match &flags.url {
         Some(url) => url.clone(),
         None => url_in(&flags.state_dir.path()?)?,
     };
     let mut http = reqwest::Client::builder()
-        .default_headers(authorization(flags, &url)?)
+        .default_headers(token.map_or_else(|| authorization(flags, &url), bearer)?)
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT);
     let is_local = flags.url.is_none() || url.host_str().is_some_and(is_loopback);
@@ -123,9 +128,18 @@ fn authorization(flags: &ClientFlags, url: &Url) -> anyhow::Result<HeaderMap> {
         let state_dir = flags.state_dir.path().ok().filter(is_its_own)?;
         Some(keys::path(&state_dir, OPERATOR_TOKEN_FILE))
     };
-    let Some(file) = flags.token_file.clone().or_else(stored) else { return Ok(HeaderMap::new()) };
-    let mut bearer = HeaderValue::try_from(format!("Bearer {}", text_file::read(&file)?.trim()))
-        .with_context(|| format!("{} does not hold a token", file.display()))?;
+    let saved = || {
+        let is_wanted = flags.url.is_some() && !flags.state_dir.is_given();
+        saved::path(url).ok().filter(|path| is_wanted && path.exists())
+    };
+    let file = flags.token_file.clone().or_else(saved).or_else(stored);
+    let Some(file) = file else { return Ok(HeaderMap::new()) };
+    bearer(&text_file::read(&file)?)
+        .with_context(|| format!("{} does not hold a token", file.display()))
+}
+
+fn bearer(token: &str) -> anyhow::Result<HeaderMap> {
+    let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))?;
     bearer.set_sensitive(true);
     Ok(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
 }

@@ -1,6 +1,7 @@
 //! How every command calls the API, and prints its answer.
 
 mod connect;
+pub mod saved;
 
 use std::io;
 use std::time::Duration;
@@ -37,7 +38,11 @@ pub struct Answer {
 
 impl Client {
     pub fn new(flags: &ClientFlags) -> anyhow::Result<Self> {
-        let (http, url) = connect::connect(flags)?;
+        Self::with_token(flags, None)
+    }
+
+    pub fn with_token(flags: &ClientFlags, token: Option<&str>) -> anyhow::Result<Self> {
+        let (http, url) = connect::connect(flags, token)?;
         Ok(Self { http, url, format: flags.output.format })
     }
 
@@ -51,6 +56,11 @@ impl Client {
 
     pub fn delete(&self, path: &[&str]) -> Call<'_> {
         self.call(Method::DELETE, path)
+    }
+
+    /// Ends the login of a person's token.
+    pub fn log_out(&self) -> anyhow::Result<Call<'_>> {
+        Ok(Call { client: self, request: self.http.delete(self.url.join("/session")?) })
     }
 
     /// The path is under `/api/v1/`, and each of its segments stays one segment.
@@ -109,7 +119,7 @@ impl Call<'_> {
         let body = response.json::<Value>().await.unwrap_or_default();
         match body["error"].as_str().map(printable) {
             Some(words) if status == StatusCode::UNAUTHORIZED => {
-                bail!("{words}; pass --state-dir or --token-file")
+                bail!("{words}; pass --state-dir or --token-file, or run `nodewell login --as-me`")
             }
             Some(words) => bail!("{words}"),
             None => bail!("{origin} answered {status}; is it an aggregator's --listen address?"),

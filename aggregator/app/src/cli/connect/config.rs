@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use nodewell_base::atomic_file::{self, Access, Draft};
 use nodewell_base::{keys, shell_word, text_file, toml_file};
 use nodewell_ci::Repo;
+use nodewell_forge::login::Credentials;
 use nodewell_forge::setup::TokenSource;
 use nodewell_forge::{Kind, Location, Style};
 use nodewell_git::Remote;
@@ -53,6 +54,10 @@ pub struct Config {
     secret_file: PathBuf,
     pub webhook_secret: SecretString,
     pub is_secret_new: bool,
+    /// The place of its `[[repo]]` among the others.
+    index: usize,
+    /// A repository on this forge names an OAuth application already.
+    pub has_login: bool,
 }
 
 enum TokenPlace {
@@ -125,6 +130,7 @@ impl Config {
             flags.state_dir.state_dir.get_or_insert(PACKAGED_STATE_DIR.into());
         }
         let repo = repos::check(&tables.repo)?.swap_remove(index);
+        let has_login = tables.repo.iter().any(|table| table.has_login_on(&location));
         Ok(Self {
             path,
             text,
@@ -136,6 +142,8 @@ impl Config {
             secret_file,
             webhook_secret,
             is_secret_new,
+            index,
+            has_login,
         })
     }
 
@@ -179,6 +187,24 @@ impl Config {
         self.write(file, &format!("{}\n", token.expose_secret()))
     }
 
+    pub fn oauth_file(&self) -> PathBuf {
+        self.path.with_file_name(format!("{}.oauth", host_of(&self.location)))
+    }
+
+    /// The config file names it once that is saved.
+    pub fn save_login(&mut self, credentials: &Credentials) -> anyhow::Result<()> {
+        let (file, mut keys) = (self.oauth_file(), DocumentMut::new());
+        keys["client_id"] = value(&credentials.client_id);
+        keys["client_secret"] = value(credentials.client_secret.expose_secret());
+        self.write(&file, &keys.to_string())?;
+        let (mut document, name) =
+            (self.text.parse::<DocumentMut>()?, file.file_name().unwrap_or_default());
+        document["repo"][self.index]["oauth_file"] = value(&*name.to_string_lossy());
+        self.text = document.to_string();
+        self.edits.push("oauth_file".to_owned());
+        Ok(())
+    }
+
     pub fn save(&self) -> anyhow::Result<()> {
         if self.is_secret_new {
             self.write(&self.secret_file, &format!("{}\n", self.webhook_secret.expose_secret()))?;
@@ -205,14 +231,18 @@ impl Config {
     }
 
     /// With no public address, only a forge on this host can reach the aggregator.
-    pub fn webhook_url(&self) -> Option<String> {
+    pub fn own_url(&self, path: &str) -> Option<String> {
         let http = &self.flags.http;
         let is_here = Url::parse(self.location.api_url())
             .is_ok_and(|url| url.host_str().is_some_and(is_loopback));
         let own = (is_here && http.listen.port() != 0)
             .then(|| format!("{}://{}", http.scheme(), reachable(http.listen)));
         let origin = self.flags.runs.public_url.clone().map(|it| it.0).or(own)?;
-        Some(origin + WEBHOOK_PATH)
+        Some(origin + path)
+    }
+
+    pub fn webhook_url(&self) -> Option<String> {
+        self.own_url(WEBHOOK_PATH)
     }
 
     pub fn queue_style(&self) -> Option<Style> {
@@ -227,6 +257,11 @@ impl Config {
             }
         }
     }
+}
+
+/// As the start of a file's name.
+fn host_of(location: &Location) -> String {
+    Url::parse(location.api_url()).map(|url| url.authority().replace(':', "-")).unwrap_or_default()
 }
 
 fn draft(path: &Path, text: &str) -> std::io::Result<Draft> {
@@ -272,7 +307,7 @@ async fn complete(
     };
     let location = Location::new(kind, &url, api_url.as_deref(), project.as_deref())
         .map_err(|why| anyhow!(why))?;
-    let host = Url::parse(location.api_url())?.authority().replace(':', "-");
+    let host = host_of(&location);
     let own = format!("{host}-{}", location.project)
         .replace(|c: char| !c.is_alphanumeric() && !"._".contains(c), "-");
     if text("forge").as_deref() != Some(kind.name()) {

@@ -1,6 +1,7 @@
 //! `nodewell connect`: plans a repository's set-up, asks, carries it out, and proves it.
 
 mod config;
+mod login;
 mod repository;
 mod starter;
 mod terminal;
@@ -18,6 +19,7 @@ use nodewell_git::Remote;
 use secrecy::SecretString;
 
 use self::config::{Config, Options};
+use self::login::Registration;
 use self::repository::Repository;
 use self::terminal::Report;
 use super::output::with_progress;
@@ -50,6 +52,7 @@ struct Plan {
     token: Token,
     branch: String,
     changes: Vec<Change>,
+    login: Option<Registration>,
     repository: Repository,
 }
 
@@ -113,7 +116,8 @@ impl Plan {
         let changes =
             admin.plan(&Wanted { account: &account, has_token, branch: &branch, webhook }).await?;
         let repository = Repository::read(&config, admin_token, &branch).await?;
-        Ok(Ok(Self { config, admin, account, token, branch, changes, repository }))
+        let login = Registration::plan(&config, &*admin).await;
+        Ok(Ok(Self { config, admin, account, token, branch, changes, login, repository }))
     }
 
     fn summaries(&self) -> Vec<String> {
@@ -128,13 +132,15 @@ impl Plan {
         token
             .into_iter()
             .chain(changes)
+            .chain(self.login.iter().flat_map(|login| login.summary(&self.config)))
             .chain(self.repository.summaries())
             .chain(self.config.summaries())
             .collect()
     }
 
     async fn carry_out(self, report: &mut Report) -> anyhow::Result<()> {
-        let Self { config, admin, account, token, branch, changes, mut repository } = self;
+        let Self { mut config, admin, account, token, branch, changes, login, mut repository } =
+            self;
         let token = match token {
             Token::Stored(token) => token,
             Token::ToMake(source) => match admin.make_token(&account).await {
@@ -165,6 +171,9 @@ impl Plan {
                     return Err(error).with_context(|| format!("cannot {}", change.summary));
                 }
             }
+        }
+        if let Some(login) = login {
+            login.carry_out(&mut config, &*admin, report).await?;
         }
         // Only now, so that a run that ends earlier gives the webhook its secret the next time.
         config.save()?;

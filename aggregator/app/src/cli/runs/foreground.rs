@@ -11,8 +11,8 @@ use nodewell_runner::sweep::sweep;
 use tokio::sync::watch;
 
 use super::inputs::InputFlags;
-use super::results;
 use super::status::{exit_code, reason_cell, status_cell};
+use super::{keyboard, results};
 use crate::api::runs::Run;
 use crate::cli::output::{self, Cell};
 use crate::settings::executor::ExecutorFlags;
@@ -40,6 +40,9 @@ pub struct Args {
     /// Only this cell of that workflow's matrix
     #[arg(long, value_name = "NAME", requires = "workflow")]
     cell: Option<String>,
+    /// Open a shell in the sandbox at the step that fails, with no secrets
+    #[arg(long)]
+    debug: bool,
     #[command(flatten)]
     inputs: InputFlags,
     #[command(flatten)]
@@ -84,6 +87,7 @@ impl Args {
             results: &results,
             interrupts,
             console: output::log_writer,
+            keyboard: self.debug.then_some(keyboard::open),
             host: &fitness::of_this_host,
         });
         let interrupting = async {

@@ -2,6 +2,7 @@
 
 mod foreground;
 mod inputs;
+mod keyboard;
 mod kubeconfig;
 mod lint;
 mod logs;
@@ -12,6 +13,7 @@ mod report;
 mod results;
 mod resume;
 mod status;
+mod test_results;
 
 use std::process::ExitCode;
 

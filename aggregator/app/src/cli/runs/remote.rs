@@ -10,7 +10,7 @@ use super::logs::{self, copy_out};
 use super::pipelines;
 use super::status::{reason_cell, status_cell};
 use crate::api::refs::short_ref;
-use crate::api::runs::{Artifact, AttemptChoice, NewRun, RetryOptions, Run, RunDetail};
+use crate::api::runs::{Action, Artifact, AttemptChoice, NewRun, RetryOptions, Run, RunDetail};
 use crate::cli::client::{Client, ClientFlags};
 use crate::cli::output::{self, Cell, Format};
 use crate::text::{ago, printable};
@@ -32,6 +32,14 @@ pub enum Command {
         /// Go on until the run ends, then exit 0 if it passed, 1 for a failure, and 2 otherwise
         #[arg(long, short)]
         follow: bool,
+    },
+    /// Show a run's failed tests, and what their history says of each
+    Tests {
+        #[command(flatten)]
+        target: Target,
+        /// Those of this attempt [default: the last]
+        #[arg(long, value_name = "N")]
+        attempt: Option<u32>,
     },
     /// Queue a run that has ended again
     Retry {
@@ -97,6 +105,10 @@ pub struct Filter {
     /// Only those with an attempt on this node
     #[arg(long, value_name = "NAME")]
     node: Option<String>,
+    /// Only those that match each word: of a branch, #pull, commit, subject, author or YYYY-MM-DD
+    #[arg(long, value_name = "TEXT")]
+    #[serde(rename = "q")]
+    search: Option<String>,
     /// How many to list
     #[arg(long, default_value = "100", value_name = "N")]
     limit: u32,
@@ -115,6 +127,11 @@ impl Command {
             }
             Self::Logs { target: Target { run, client }, follow } => {
                 return logs::print(&Client::new(&client)?, &run, follow).await;
+            }
+            Self::Tests { target: Target { run, client }, attempt } => {
+                let (client, choice) = (Client::new(&client)?, AttemptChoice { attempt });
+                let answer = client.get(&["runs", &run, "tests"]).query(&choice).answer().await?;
+                answer.print(super::test_results::print)?;
             }
             Self::Retry { target, force } => {
                 target.change("retry", &RetryOptions { force }).await?
@@ -203,6 +220,12 @@ fn print_detail(detail: RunDetail) -> std::io::Result<()> {
     let run = &detail.run;
     print_runs(std::slice::from_ref(run))?;
     output::line(format_args!("\npipeline: {}", printable(&run.pipeline)))?;
+    for (kind, text) in [("subject", &run.subject), ("author", &run.author)] {
+        text.iter().try_for_each(|text| output::line(printable(&format!("{kind}: {text}"))))?;
+    }
+    for Action { action, by, at } in &detail.actions {
+        output::line(printable(&format!("{action}: by {by}, {}", ago(*at))))?;
+    }
     for (kind, values) in [("matrix", &run.matrix), ("input", &run.inputs)] {
         for (name, value) in values {
             output::line(printable(&format!("{kind}: {name}={value}")))?;

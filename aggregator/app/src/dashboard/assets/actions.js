@@ -12,10 +12,10 @@ let toastTimer = 0;
 
 /** Takes the proof from the page that a login link opens, and leaves no history of that page. */
 export function finishLogin() {
-  const proof = document.querySelector("main")?.dataset.proof;
+  const { proof, next } = document.querySelector("main")?.dataset ?? {};
   if (!proof) return;
   localStorage.setItem(PROOF, proof);
-  location.replace("/");
+  location.replace(next ?? "/");
 }
 
 export function handleForms() {
@@ -99,7 +99,7 @@ async function send(form, method) {
       },
       body: method === "POST" ? bodyOf(form) : null,
     });
-    /** @type {{error?: string, proof?: string}} */
+    /** @type {{error?: string, proof?: string, token?: string}} */
     const answer = await response.json().catch(() => ({}));
     if (response.status === 401) {
       location.assign(
@@ -107,6 +107,10 @@ async function send(form, method) {
       );
     } else if (!response.ok) {
       complain(form, answer.error ?? `the aggregator answered ${response.status}`);
+    } else if (answer.token) {
+      const output = form.querySelector("output");
+      output?.replaceChildren(answer.token);
+      output?.removeAttribute("hidden");
     } else if (form.dataset.next) {
       // Logging out gives no proof, and so wipes the old one.
       if (form.action.endsWith("/session")) localStorage.setItem(PROOF, answer.proof ?? "");

@@ -16,11 +16,13 @@ const MAX_LINES = 250_000;
 const loading = new WeakSet();
 /** The id of the linked line, until it has been shown. */
 let wantedLine = "";
+let wasFollowing = false;
 
 export function followLogs() {
   if (!document.getElementById("log")) return;
   document.addEventListener("toggle", fillAll, true);
   document.addEventListener("refreshed", fillAll);
+  document.addEventListener("refreshed", returnToCause);
   addEventListener("hashchange", goToLinkedLine);
   for (const type of ["wheel", "touchmove", "keydown"]) {
     addEventListener(type, stopFollowingOnScrollUp, { passive: true });
@@ -34,7 +36,15 @@ function followBox() {
   return box instanceof HTMLInputElement ? box : null;
 }
 
+/** A run that goes red while its log is followed shows its cause, which is at the top. */
+function returnToCause() {
+  const box = followBox();
+  if (wasFollowing && !box && document.querySelector("#verdict .fault")) scrollTo(0, 0);
+  wasFollowing = box?.checked ?? false;
+}
+
 function stopFollowing() {
+  wasFollowing = false;
   const box = followBox();
   if (box) box.checked = false;
 }

@@ -9,6 +9,8 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::str::FromStr;
 
+use jiff::Timestamp;
+use nodewell_ci::LogTimes;
 use serde::Serialize;
 
 use self::ansi::Pen;
@@ -16,6 +18,7 @@ use super::widgets::number;
 
 /// A longer line is broken here.
 const CHUNK_BYTES: u64 = 256 << 10;
+const TAIL_BYTES: u64 = 8 << 10;
 const CHUNK_LINES: usize = 10_000;
 /// A browser lays out only the blocks that are in view.
 const BLOCK_LINES: usize = 500;
@@ -52,12 +55,13 @@ pub struct Extent {
     pub may_grow: bool,
 }
 
-/// `section` goes into each line's id.
+/// `section` goes into each line's id. A line whose time is in `times` shows it.
 pub fn read(
     log: Option<&File>,
     extent: &Extent,
     section: usize,
     mut cursor: Cursor,
+    times: &LogTimes,
 ) -> io::Result<Chunk> {
     let mut chunk = Chunk::default();
     if let Some(log) = log {
@@ -78,17 +82,40 @@ pub fn read(
         lines.truncate(CHUNK_LINES);
         let may_go_on = if is_last { extent.may_grow } else { lines.len() > 1 };
         let unfinished = lines.pop_if(|line| may_go_on && !line.ends_with(b"\n"));
+        let time =
+            |cursor: &Cursor| times.of_byte(extent.bytes.start.saturating_add(cursor.offset));
         for block in lines.chunks(BLOCK_LINES) {
             chunk.lines += if block.len() == BLOCK_LINES { "<div class=block>" } else { "<div>" };
-            block.iter().for_each(|line| cursor.write(line, section, &mut chunk.lines));
+            block
+                .iter()
+                .for_each(|line| cursor.write(line, section, time(&cursor), &mut chunk.lines));
             chunk.lines += "</div>";
         }
         if let Some(line) = unfinished.filter(|_| is_last) {
-            cursor.clone().write(line, section, &mut chunk.unfinished);
+            cursor.clone().write(line, section, time(&cursor), &mut chunk.unfinished);
         }
     }
     chunk.is_done = !chunk.has_more && !extent.may_grow;
     Ok(Chunk { cursor: cursor.to_string(), ..chunk })
+}
+
+/// The last lines of a step, without its heading, as HTML.
+pub fn tail(log: Option<&File>, bytes: Range<u64>, count: usize) -> io::Result<String> {
+    let (Some(log), mut html) = (log, String::new()) else { return Ok(String::new()) };
+    if bytes.end > log.metadata()?.len() {
+        return Ok(html);
+    }
+    let start = bytes.start.max(bytes.end.saturating_sub(TAIL_BYTES));
+    let text = read_from(log, start..bytes.end)?;
+    let lines = text.trim_ascii_end().split_inclusive(is_line_end);
+    let lines: Vec<_> = lines.skip(usize::from(start == bytes.start)).collect();
+    let mut pen = Pen::default();
+    for line in &lines[lines.len().saturating_sub(count)..] {
+        html += "<p><span>";
+        pen.write_line(line, &mut html);
+        html += "</span></p>";
+    }
+    Ok(html)
 }
 
 fn is_line_end(byte: &u8) -> bool {
@@ -129,15 +156,19 @@ fn first_shown(log: &File, section: &Range<u64>) -> io::Result<Cursor> {
 }
 
 impl Cursor {
-    fn write(&mut self, line: &[u8], section: usize, html: &mut String) {
+    fn write(&mut self, line: &[u8], section: usize, time: Option<Timestamp>, html: &mut String) {
         self.offset += line.len() as u64;
         self.lines_before = self.lines_before.saturating_add(1);
         let number = self.lines_before;
         let class = if line.starts_with(b"==> ") { " class=own" } else { "" };
         let _ = write!(
             html,
-            "<p id=L{section}-{number}{class}><a href=#L{section}-{number} tabindex=-1>{number}</a><span>"
+            "<p id=L{section}-{number}{class}><a href=#L{section}-{number} tabindex=-1>{number}</a>"
         );
+        if let Some(time) = time {
+            let _ = write!(html, "<time>{}</time>", time.strftime("%T"));
+        }
+        html.push_str("<span>");
         self.pen.write_line(line, html);
         html.push_str("</span></p>");
     }
@@ -168,7 +199,7 @@ mod tests {
         let log = tempfile::tempfile().unwrap();
         log.write_all_at(format!("other\n{text}").as_bytes(), 0).unwrap();
         let extent = Extent { bytes: 6..6 + text.len() as u64, may_grow };
-        let from = |cursor| read(Some(&log), &extent, 1, cursor).unwrap();
+        let from = |cursor| read(Some(&log), &extent, 1, cursor, &LogTimes::default()).unwrap();
         let next = |last: &Chunk| last.has_more.then(|| from(last.cursor.parse().unwrap()));
         std::iter::successors(Some(from(Cursor::default())), next).collect()
     }

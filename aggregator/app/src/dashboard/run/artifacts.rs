@@ -35,10 +35,14 @@ pub fn card(run: &Run, earlier: Option<u32>, archive: &ApiResult<Option<PathBuf>
                     a href=(of_attempt(url::api(&["runs", &run.id, "artifacts.tar"]))) download={ (run.id) ".tar" } { "Download all" }
                 }
                 ul.rows {
-                    @for artifact in all.iter().take(MAX_ROWS) {
+                    @for artifact in in_order(&all).into_iter().take(MAX_ROWS) {
                         @let path = printable(&artifact.path);
                         li {
                             div { a href=(link(&artifact.path)) download=[path.rsplit('/').next()] { (path) } }
+                            @if is_page(&artifact.path) {
+                                @let report = url::with_query(&url::path(&["runs", &run.id, "report"]), &[("path", &artifact.path)]);
+                                a.open href=(of_attempt(report)) target="_blank" rel="noopener" { "Open" }
+                            }
                             span.muted { (ByteSize(artifact.size_bytes)) }
                         }
                     }
@@ -48,4 +52,15 @@ pub fn card(run: &Run, earlier: Option<u32>, archive: &ApiResult<Option<PathBuf>
             Err(error) => div.banner.mark.warn { p { "The artifacts cannot be read: " (error) } },
         }
     }
+}
+
+fn is_page(path: &str) -> bool {
+    path.ends_with(".html") || path.ends_with(".htm")
+}
+
+/// A report may have hundreds of files, and its first page must be among those that are listed.
+fn in_order(all: &[artifacts::Artifact]) -> Vec<&artifacts::Artifact> {
+    let mut all: Vec<_> = all.iter().collect();
+    all.sort_by_key(|it| (it.path.matches('/').count(), !it.path.ends_with("index.html")));
+    all
 }

@@ -1,7 +1,9 @@
 //! The page of one run.
 
 mod artifacts;
+mod cause;
 mod lines;
+mod origin;
 mod sections;
 mod usage;
 
@@ -12,20 +14,24 @@ use serde::Deserialize;
 pub use self::lines::lines;
 use self::sections::AttemptView;
 use super::frame::{Frame, Page, PageResult};
-use super::runs::{source, took, url_of};
+use super::runs::{took, url_of};
 use super::widgets::{action, badge, fact, mark, pairs, prose, sentence, time};
 use super::{pipeline, queue, url};
 use crate::api::attempts::{Attempt, Remark};
 use crate::api::pipelines::Pipeline;
 use crate::api::refs::short_ref;
-use crate::api::runs::Run;
-use crate::api::status::{Cause, Status};
+use crate::api::runs::{Action, Run};
+use crate::api::status::Status;
+use crate::api::tests::Tests;
 use crate::api::{ApiError, ApiResult, Query};
+use crate::bridge::RepoFacts;
 use crate::text::printable;
 
 #[derive(Deserialize)]
 pub struct Params {
     attempt: Option<u32>,
+    #[serde(default)]
+    times: bool,
 }
 
 pub async fn page(
@@ -33,23 +39,37 @@ pub async fn page(
     Path(id): Path<String>,
     wanted: ApiResult<Query<Params>>,
 ) -> PageResult {
-    let ci = &frame.sources.ci;
-    let (shown, hints) =
-        (AttemptView::find(ci, &id, wanted?.0.attempt).await?, ci.hints(&id).await?);
-    // A signed link opens one run, and tells nothing of the others.
-    let pipeline =
-        if frame.is_guest() { None } else { Some(ci.pipeline(&shown.run.pipeline).await?) };
-    let rendering =
-        tokio::task::spawn_blocking(move || render(&frame, &shown, &hints, pipeline.as_ref()));
+    let (ci, Params { attempt, times }) = (&frame.sources.ci, wanted?.0);
+    let shown = AttemptView::find(ci, &id, attempt, times).await?;
+    let context = Context {
+        hints: ci.hints(&id).await?,
+        // A signed link opens one run, and tells nothing of the others.
+        pipeline: if frame.is_guest() {
+            None
+        } else {
+            Some(ci.pipeline(&shown.run.pipeline).await?)
+        },
+        tests: ci.test_summary(&id, attempt.unwrap_or(shown.run.attempts)).await?,
+        actions: ci.actions(&id).await?,
+        repo: ci.repo_facts(&shown.run.repo).ok(),
+    };
+    let rendering = tokio::task::spawn_blocking(move || render(&frame, &shown, &context));
     rendering.await.map_err(ApiError::internal)?
 }
 
-fn render(
-    frame: &Frame,
-    shown: &AttemptView,
-    hints: &[Remark],
-    pipeline: Option<&Pipeline>,
-) -> PageResult {
+/// What the page shows besides the attempt itself.
+struct Context {
+    hints: Vec<Remark>,
+    pipeline: Option<Pipeline>,
+    tests: Option<Tests>,
+    actions: Vec<Action>,
+    /// A repository that is no longer watched has none.
+    repo: Option<RepoFacts>,
+}
+
+fn render(frame: &Frame, shown: &AttemptView, context: &Context) -> PageResult {
+    let Context { hints, pipeline, tests, actions, repo } = context;
+    let forge = repo.as_ref().and_then(|repo| repo.location.as_ref());
     let run = &shown.run;
     // An earlier attempt speaks for itself, and the last one through its run.
     let earlier = shown.attempt().filter(|attempt| attempt.number < run.attempts);
@@ -57,19 +77,14 @@ fn render(
         Some(attempt) => (attempt.status, attempt.cause, &attempt.reason),
         None => (run.status, run.cause, &run.reason),
     };
-    let evidence = shown.attempt().filter(|_| cause.is_some()).map_or(&[][..], |it| &it.evidence);
-    let evidence: Vec<_> =
-        evidence.iter().map(|it| &it.summary).filter(|&it| Some(it) != reason.as_ref()).collect();
     let workflow = printable(&run.name());
     let content = html! {
         header.heading {
             div {
                 h1 { (workflow) " " (badge(status.as_ref())) }
+                @if let Some(subject) = &run.subject { p.commit.line title=(printable(subject)) { (printable(subject)) } }
                 p.muted {
-                    (frame.link(&url::with_query("/runs", &[("repo", &run.repo)]), html! { (run.repo) }))
-                    " · "
-                    (frame.link(&url::with_query("/runs", &[("repo", &run.repo), ("ref", &run.full_ref)]), html! { (source(run)) }))
-                    " · " span.sha title=(run.sha) { (run.sha.short()) }
+                    (origin::line(frame, run, repo.is_some(), forge))
                     @if let Some(pipeline) = pipeline { " · " a href=(pipeline::url_of(pipeline)) { "pipeline #" (pipeline.number) } }
                     @if let Some(attempt) = earlier { " · attempt " (attempt.number) " of " (run.attempts) }
                 }
@@ -77,23 +92,22 @@ fn render(
             div.actions { (queue::add_button(frame, run)) (buttons(frame, run)) }
         }
         div.stack #verdict {
-            @if let Some(reason) = reason {
-                section class={ "card fault " (status.as_ref()) } { div.body {
-                    @if let Some(cause) = cause { h2 { (blame(cause)) } }
-                    p.lead { (prose(&sentence(reason))) }
-                    @if !evidence.is_empty() {
-                        ul.grounds aria-label="Evidence" { @for summary in evidence { li { (prose(&sentence(summary))) } } }
-                    }
-                } }
+            @if let Some(reason) = reason { (cause::card(shown, (status, cause, reason), tests.as_ref())?) }
+            @for problem in tests.iter().flat_map(|tests| &tests.problems) {
+                div.banner.mark.warn { p { (printable(&sentence(problem))) "." } }
             }
         }
         div.columns.uneven {
             div.stack {
+                @if let Some(tests) = tests.as_ref().filter(|it| it.failed > 0 && cause.is_none()) {
+                    section.card #tests { header { h2 { "Failed tests that did not fail the run" } } (cause::failures(tests)) }
+                }
                 (sections::card(frame, shown)?)
                 @if let Some(attempt) = shown.attempt() { (usage::card(attempt, hints)) }
             }
             div.stack {
-                (details(frame, run, shown.attempt()))
+                (details(frame, run, shown.attempt(), (tests.as_ref(), actions)))
+                @if let Some(repo) = repo { (origin::reproduction(run, &repo.clone_url)) }
                 (attempts(frame, shown))
                 @if let Some(state) = shown.attempt().and_then(|it| it.node_state.as_ref()).filter(|_| !frame.is_guest()) {
                     (usage::node_card(state))
@@ -107,26 +121,27 @@ fn render(
     frame.show(Page { tab: "/runs", title, refresh_seconds, content })
 }
 
-fn blame(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Code => "The code is at fault",
-        Cause::Node => "The node is at fault, not the code",
-        Cause::Infrastructure => "The infrastructure is at fault, not the code",
-    }
-}
-
 fn buttons(frame: &Frame, run: &Run) -> Markup {
     let url = |verb| url::api(&["runs", &run.id, verb]);
     if !run.status.has_ended() {
-        return frame.control("Cancel", action("Cancel", "POST", &url("cancel")));
+        return frame.writers_control(
+            Some(&run.repo),
+            "Cancel",
+            action("Cancel", "POST", &url("cancel")),
+        );
     }
     // It leads to the new attempt, even from the page of an old one.
     let form = html! { form data-method="POST" action=(url("retry")) data-next=(url_of(run)) { button { "Retry" } } };
-    frame.control("Retry", form)
+    frame.writers_control(Some(&run.repo), "Retry", form)
 }
 
-fn details(frame: &Frame, run: &Run, attempt: Option<&Attempt>) -> Markup {
-    let is_known = |node: &str| frame.sources.fleet.node(node).is_ok();
+fn details(
+    frame: &Frame,
+    run: &Run,
+    attempt: Option<&Attempt>,
+    (tests, actions): (Option<&Tests>, &[Action]),
+) -> Markup {
+    let is_known = |node: &str| frame.sees_fleet() && frame.sources.fleet.node(node).is_ok();
     html! {
         section.card #details {
             header { h2 { "Details" } }
@@ -139,6 +154,10 @@ fn details(frame: &Frame, run: &Run, attempt: Option<&Attempt>) -> Markup {
                 @if run.pull.is_some() { (fact("Head", html! { span.sha { (run.head_sha.short()) } })) }
                 @if !run.matrix.is_empty() { (fact("Matrix", pairs(&run.matrix))) }
                 @if !run.inputs.is_empty() { (fact("Inputs", pairs(&run.inputs))) }
+                @if let Some(tests) = tests { (fact("Tests", cause::counts(tests))) }
+                @for Action { action, by, at } in actions {
+                    (fact(&sentence(action), html! { "by " (printable(by)) small { (time(*at)) } }))
+                }
                 @if let Some(attempt) = attempt {
                     @if let Some(node) = &attempt.node {
                         (fact("Node", html! { @if is_known(node) { (frame.link(&url::node(node), html! { (node) })) } @else { (node) } }))

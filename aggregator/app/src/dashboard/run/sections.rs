@@ -4,9 +4,10 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use maud::{Markup, PreEscaped, html};
+use nodewell_ci::LogTimes;
 
 use super::usage;
-use crate::api::attempts::Attempt;
+use crate::api::attempts::{Attempt, Step};
 use crate::api::runs::Run;
 use crate::api::status::Status;
 use crate::api::{ApiError, ApiResult};
@@ -16,7 +17,7 @@ use crate::dashboard::log::{self, Cursor, Extent};
 use crate::dashboard::runs::{took, url_of};
 use crate::dashboard::url;
 use crate::dashboard::widgets::mark;
-use crate::text::printable;
+use crate::text::{printable, printable_lines};
 
 /// This much of the log comes with the page. The script fetches the rest as it is unfolded.
 const INLINE_BYTES: u64 = 64 << 10;
@@ -27,6 +28,9 @@ pub struct AttemptView {
     pub attempts: Vec<Attempt>,
     number: u32,
     pub log: Option<File>,
+    /// It is empty unless they are asked for.
+    pub times: LogTimes,
+    has_times: bool,
     pub artifacts: ApiResult<Option<PathBuf>>,
     pub sections: Vec<Section>,
 }
@@ -35,13 +39,19 @@ pub struct Section {
     title: String,
     status: Status,
     usage: String,
+    script: Markup,
     took: String,
     pub extent: Extent,
 }
 
 impl AttemptView {
     /// With no `number`, the last attempt.
-    pub async fn find(ci: &CiBridge, id: &str, number: Option<u32>) -> ApiResult<Self> {
+    pub async fn find(
+        ci: &CiBridge,
+        id: &str,
+        number: Option<u32>,
+        has_times: bool,
+    ) -> ApiResult<Self> {
         let log = ci.log(id).await?.and_then(|path| File::open(path).ok());
         let artifacts = ci.artifacts(id, number).await;
         // Measured before the steps are read, so that no later step's lines are taken for this one's.
@@ -60,7 +70,8 @@ impl AttemptView {
             None if number == run.attempts => Vec::new(),
             None => return Err(ApiError::not_found(format!("the run has no attempt {number}"))),
         };
-        Ok(Self { run, attempts, number, log, artifacts, sections })
+        let times = if has_times { ci.log_times(id).await? } else { LogTimes::default() };
+        Ok(Self { run, attempts, number, log, times, has_times, artifacts, sections })
     }
 
     pub fn attempt(&self) -> Option<&Attempt> {
@@ -76,7 +87,14 @@ fn sections_of(attempt: &Attempt, end: u64, log_length: u64) -> Vec<Section> {
         let may_grow = (is_running && next.is_none()) || until > log_length;
         let until = until.min(log_length);
         let extent = Extent { bytes: start.min(until)..until, may_grow };
-        Section { title: printable(title), status, usage: String::new(), took, extent }
+        Section {
+            title: printable(title),
+            status,
+            usage: String::new(),
+            script: html! {},
+            took,
+            extent,
+        }
     };
     let first = steps.first();
     let mut sections = vec![section(
@@ -92,7 +110,11 @@ fn sections_of(attempt: &Attempt, end: u64, log_length: u64) -> Vec<Section> {
         let mut section = section(&step.name, step.status, took, step.log_start, next);
         // Notes, such as of a skipped step, may yet be put between this step and the next.
         section.extent.may_grow |= is_running && index + 1 == steps.len();
-        sections.push(Section { usage: usage::in_words(&step.usage), ..section });
+        sections.push(Section {
+            usage: usage::in_words(&step.usage),
+            script: script(step),
+            ..section
+        });
     }
     if let Some(last) = steps.last().filter(|_| !is_running) {
         let is_explained = steps.iter().any(|step| step.status != Status::Success);
@@ -103,15 +125,30 @@ fn sections_of(attempt: &Attempt, end: u64, log_length: u64) -> Vec<Section> {
     sections
 }
 
+/// A step with no name is called by its script, which then need not be shown twice.
+fn script(step: &Step) -> Markup {
+    html! {
+        @if let Some(script) = step.script.as_ref().filter(|script| **script != step.name) {
+            pre.script tabindex="0" aria-label="Script" { @for (number, line) in (1..).zip(script.lines()) {
+                @let line = printable_lines(line);
+                @if step.failed_line == Some(number) { mark title="This failed" { (line) } } @else { (line) } "\n"
+            } }
+        }
+    }
+}
+
 pub fn card(frame: &Frame, shown: &AttemptView) -> ApiResult<Markup> {
-    let AttemptView { run, number, sections, .. } = shown;
+    let AttemptView { run, number, sections, has_times, .. } = shown;
+    let earlier = if *number < run.attempts { number.to_string() } else { String::new() };
+    let toggled = [("attempt", &*earlier), ("times", if *has_times { "" } else { "true" })];
     let mut room = if frame.is_refresh { 0 } else { INLINE_BYTES };
     let mut first_chunk = |index: usize, Section { extent, .. }: &Section| {
         let Some(left) = room.checked_sub((extent.bytes.end - extent.bytes.start).max(1)) else {
             return Ok(log::Chunk::default());
         };
         room = left;
-        log::read(shown.log.as_ref(), extent, index, Cursor::default()).map_err(ApiError::internal)
+        log::read(shown.log.as_ref(), extent, index, Cursor::default(), &shown.times)
+            .map_err(ApiError::internal)
     };
     Ok(html! {
         section.card #log data-attempt=(number) {
@@ -120,6 +157,7 @@ pub fn card(frame: &Frame, shown: &AttemptView) -> ApiResult<Markup> {
                 div.actions {
                     @if !run.status.has_ended() { label.inline { input #follow type="checkbox" checked; "Follow" } }
                     @if shown.log.is_some() {
+                        a href={ (frame.signed(&url::with_query(&url_of(run), &toggled))) "#log" } title="In UTC" { @if *has_times { "Hide times" } @else { "Show times" } }
                         a href=(frame.signed(&url::api(&["runs", &run.id, "log"]))) download={ (run.id) ".log" } { "Download the log" }
                     }
                 }
@@ -129,9 +167,10 @@ pub fn card(frame: &Frame, shown: &AttemptView) -> ApiResult<Markup> {
             @for (index, section) in sections.iter().enumerate() {
                 @let chunk = first_chunk(index, section)?;
                 @let is_open = section.status != Status::Success;
-                @let source = format!("{}/lines?attempt={number}&section={index}", url_of(run));
+                @let source = format!("{}/lines?attempt={number}&section={index}&times={has_times}", url_of(run));
                 details.step #{ "S" (index) } data-key={ (number) "-" (index) } open[is_open] {
                     summary { (mark(section.status.as_ref())) span.title { (section.title) } span.muted.wide { (section.usage) } span.took { (section.took) } }
+                    (section.script)
                     div.log data-source=(frame.signed(&source)) data-cursor=(chunk.cursor) data-done[chunk.is_done] {
                         div.lines { (PreEscaped(chunk.lines)) }
                         div.unfinished {}

@@ -1,18 +1,19 @@
-//! `/api/v1/login-links`.
+//! `/api/v1/login-links` and `/api/v1/me`.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use axum::routing::post;
+use axum::routing::{get, post};
+use axum::{Extension, Json};
 use jiff::Timestamp;
 
 use crate::api::login::{LINKS_ROUTE, LoginLink, NewLoginLink};
+use crate::api::viewer::Viewer;
 use crate::api::{ApiError, ApiResult, Query};
 use crate::server::state::{AppState, Routes};
 use crate::settings::values::{Origin, Value};
 
 pub fn routes() -> Routes {
-    vec![(LINKS_ROUTE, post(issue))]
+    vec![(LINKS_ROUTE, post(issue)), ("/api/v1/me", get(me))]
 }
 
 async fn issue(
@@ -22,10 +23,14 @@ async fn issue(
 ) -> ApiResult<Json<LoginLink>> {
     // A login that could make links could outlive its own end.
     let no_token = || ApiError::new(StatusCode::FORBIDDEN, "a link needs a bearer token");
-    let role = access.bearer(&headers)?.ok_or_else(no_token)?;
+    let role = access.bearer(&headers)?.ok_or_else(no_token)?.role;
     let origin = match origin {
         Some(given) => Origin::parse(&given).map_err(ApiError::bad_request)?.0,
         None => dashboard_url.borrow().clone(),
     };
     Ok(Json(access.login_links.issue(role, &origin, Timestamp::now())))
+}
+
+async fn me(Extension(viewer): Extension<Viewer>) -> Json<Viewer> {
+    Json(viewer)
 }

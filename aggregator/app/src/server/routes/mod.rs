@@ -9,20 +9,24 @@ mod pipelines;
 mod placement;
 mod queue;
 mod repos;
-mod results;
+pub mod results;
 mod runs;
 mod secrets;
 pub mod webhook;
 
-use axum::Router;
+use axum::{Router, middleware};
 
 use super::state::{AppState, Routes};
+use super::{forge_login, reports, rights};
 use crate::dashboard;
 
 pub fn router(state: AppState) -> Router {
-    let pages = dashboard::routes(state.fleet.clone(), state.ci.clone());
+    let pages =
+        dashboard::routes(state.fleet.clone(), state.ci.clone(), state.dashboard_url.clone());
     let api = routes().into_iter().fold(Router::new(), |api, (path, route)| api.route(path, route));
-    api.fallback(meta::not_found).with_state(state).merge(pages)
+    let api = api.merge(forge_login::routes()).merge(reports::routes()).fallback(meta::not_found);
+    let rights = middleware::from_fn_with_state(state.clone(), rights::enforce);
+    api.with_state(state).merge(pages).layer(rights)
 }
 
 fn routes() -> Routes {

@@ -1,13 +1,12 @@
 //! `/api/v1/pipelines` and `/api/v1/hold`.
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::routing::get;
 
 use crate::api::pipelines::{HoldAnswer, Pipeline, PipelineFilter};
 use crate::api::{ApiResult, Listing, Paging, Query};
-use crate::bridge::CiBridge;
-use crate::server::state::Routes;
+use crate::server::state::{Routes, Scoped};
 
 pub fn routes() -> Routes {
     vec![
@@ -18,21 +17,21 @@ pub fn routes() -> Routes {
 }
 
 async fn list(
-    State(ci): State<CiBridge>,
+    Scoped(ci): Scoped,
     paging: Paging,
     Query(filter): Query<PipelineFilter>,
 ) -> ApiResult<Json<Listing<Pipeline>>> {
     Ok(ci.pipelines(filter, &paging).await?.named("pipelines"))
 }
 
-async fn show(State(ci): State<CiBridge>, Path(id): Path<String>) -> ApiResult<Json<Pipeline>> {
+async fn show(Scoped(ci): Scoped, Path(id): Path<String>) -> ApiResult<Json<Pipeline>> {
     ci.pipeline(&id).await.map(Json)
 }
 
-async fn hold(State(ci): State<CiBridge>) -> ApiResult<Json<HoldAnswer>> {
+async fn hold(Scoped(ci): Scoped) -> ApiResult<Json<HoldAnswer>> {
     ci.hold().await.map(Json)
 }
 
-async fn resume(State(ci): State<CiBridge>) -> ApiResult<Json<HoldAnswer>> {
+async fn resume(Scoped(ci): Scoped) -> ApiResult<Json<HoldAnswer>> {
     ci.resume().await.map(Json)
 }

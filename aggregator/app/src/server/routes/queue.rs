@@ -1,14 +1,12 @@
 //! `/api/v1/queue`.
 
 use axum::Json;
-use axum::extract::State;
 use axum::routing::get;
 use serde::Deserialize;
 
 use crate::api::queue::{Added, Addition, Entry, Queue, Removal};
 use crate::api::{ApiResult, Body, Paging, Query};
-use crate::bridge::CiBridge;
-use crate::server::state::Routes;
+use crate::server::state::{Routes, Scoped};
 
 #[derive(Deserialize)]
 struct Filter {
@@ -20,20 +18,17 @@ pub fn routes() -> Routes {
 }
 
 async fn list(
-    State(ci): State<CiBridge>,
+    Scoped(ci): Scoped,
     paging: Paging,
     Query(Filter { repo }): Query<Filter>,
 ) -> ApiResult<Json<Queue>> {
     ci.queue(repo, &paging).await.map(Json)
 }
 
-async fn add(State(ci): State<CiBridge>, Body(addition): Body<Addition>) -> ApiResult<Json<Added>> {
+async fn add(Scoped(ci): Scoped, Body(addition): Body<Addition>) -> ApiResult<Json<Added>> {
     ci.enqueue(addition).await.map(Json)
 }
 
-async fn remove(
-    State(ci): State<CiBridge>,
-    Query(removal): Query<Removal>,
-) -> ApiResult<Json<Entry>> {
+async fn remove(Scoped(ci): Scoped, Query(removal): Query<Removal>) -> ApiResult<Json<Entry>> {
     ci.dequeue(removal).await.map(Json)
 }

@@ -1,21 +1,19 @@
 //! The routes about which repositories are watched.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::{get, post};
 use nix::sys::signal::{Signal, raise};
 
 use crate::api::repos::Repos;
 use crate::api::{ApiError, ApiResult};
-use crate::bridge::CiBridge;
-use crate::server::state::Routes;
+use crate::server::state::{Routes, Scoped};
 
 pub fn routes() -> Routes {
     vec![("/api/v1/repos", get(list)), ("/api/v1/reload", post(reload))]
 }
 
-async fn list(State(ci): State<CiBridge>) -> Json<Repos> {
+async fn list(Scoped(ci): Scoped) -> Json<Repos> {
     Json(Repos { repos: ci.repos() })
 }
 

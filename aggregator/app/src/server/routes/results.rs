@@ -120,7 +120,7 @@ async fn all_artifacts(
     Ok(download(artifact_body(&ci, archive(&ci, &id, choice).await?, None).await?))
 }
 
-async fn one_artifact(
+pub async fn one_artifact(
     State(ci): State<CiBridge>,
     Path((id, path)): Path<(String, String)>,
     Query(choice): Query<AttemptChoice>,

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use nodewell_base::text_file;
+use nodewell_base::{text_file, toml_file};
 use nodewell_ci::{Repo, ResultCommand};
 use nodewell_forge::Location;
+use nodewell_forge::login::Credentials;
 use nodewell_forge::webhook::Verifier;
 use nodewell_git::Remote;
 use secrecy::{ExposeSecret, SecretString};
@@ -15,10 +16,14 @@ use crate::settings::values::is_loopback;
 
 impl RepoTable {
     pub(super) fn resolve_forge_paths(&mut self, folder: &Path) {
-        for path in
-            [&mut self.token_file, &mut self.webhook_secret_file, &mut self.signing_key_file]
-                .into_iter()
-                .flatten()
+        for path in [
+            &mut self.token_file,
+            &mut self.webhook_secret_file,
+            &mut self.oauth_file,
+            &mut self.signing_key_file,
+        ]
+        .into_iter()
+        .flatten()
         {
             *path = folder.join(&path);
         }
@@ -44,6 +49,7 @@ impl RepoTable {
                     && self.webhook_secret_file.is_none(),
                 "`api_url`, `project` and `webhook_secret_file` need `forge`"
             );
+            ensure!(self.oauth_file.is_none(), "`oauth_file` needs `forge`");
             ensure!(
                 tokens == 0 || remote.http_origin().is_some(),
                 "a token needs `forge`, or a `url` that starts with https:// or http://"
@@ -87,7 +93,16 @@ impl RepoTable {
         if let Some(file) = &self.webhook_secret_file {
             repo.reporting.webhook = Some(Verifier::new(&location, read_secret(file)?));
         }
+        repo.login = self.oauth_file.as_deref().map(read_credentials).transpose()?;
+        repo.location = Some(location);
         Ok(())
+    }
+
+    /// Whether it names an OAuth application on that forge.
+    pub fn has_login_on(&self, forge: &Location) -> bool {
+        let remote = Remote::try_from(self.url.clone()).ok().filter(|_| self.oauth_file.is_some());
+        let own = remote.and_then(|remote| self.forge_location(&remote).ok()?);
+        own.is_some_and(|own| own.forge_id() == forge.forge_id())
     }
 
     /// Whether its token is in a variable that this process lacks, as any but the service may.
@@ -105,6 +120,18 @@ impl RepoTable {
         };
         one_secret(&text).context("the variable that `token_env` names").map(Some)
     }
+}
+
+fn read_credentials(path: &Path) -> anyhow::Result<Credentials> {
+    #[derive(serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct File {
+        client_id: String,
+        client_secret: String,
+    }
+    let File { client_id, client_secret } = toml_file::read(path)?;
+    let client_secret = one_secret(&client_secret).with_context(|| path.display().to_string())?;
+    Ok(Credentials { client_id, client_secret })
 }
 
 pub fn read_secret(path: &Path) -> anyhow::Result<SecretString> {

@@ -51,7 +51,15 @@ pub fn check(tables: &[RepoTable]) -> anyhow::Result<Vec<Repo>> {
         let name = table.name.clone().unwrap_or_else(|| remote.default_name());
         table.forge_location(&remote).with_context(|| format!("[[repo]] {name}"))?;
         let pulls = table.pull_settings().with_context(|| format!("[[repo]] {name}"))?;
-        add(&mut repos, Repo { submodules, pulls, ..Repo::new(name, remote) })?;
+        add(
+            &mut repos,
+            Repo {
+                submodules,
+                pulls,
+                has_public_badge: table.public_badge,
+                ..Repo::new(name, remote)
+            },
+        )?;
     }
     Ok(repos)
 }

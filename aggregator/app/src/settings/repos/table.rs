@@ -18,6 +18,9 @@ pub struct RepoTable {
     pub(super) token_file: Option<PathBuf>,
     pub(super) token_env: Option<String>,
     pub(super) webhook_secret_file: Option<PathBuf>,
+    pub(super) oauth_file: Option<PathBuf>,
+    #[serde(default)]
+    pub(super) public_badge: bool,
     pub(super) result_command: Option<Vec<String>>,
     pub(super) pull_refs: Option<Vec<RefPattern>>,
     pub(super) require_approval: Option<bool>,

@@ -3,6 +3,7 @@
 mod classifier;
 mod classify;
 mod diagnosis;
+mod failed_tests;
 mod odds;
 mod quarantine;
 #[cfg(test)]

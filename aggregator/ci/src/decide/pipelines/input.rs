@@ -10,6 +10,7 @@ use crate::model::repository::{Counters, RefHistory};
 use crate::model::revision::Revision;
 use crate::model::run::{Rules, Run};
 use crate::model::state::{Cancellation, End, Obstacle, Phase, Status};
+use crate::model::summary::Summary;
 
 /// Something that happened to one ref.
 #[derive(Clone, Debug)]
@@ -91,6 +92,7 @@ pub struct Ending {
 pub struct Plan {
     pub id: PipelineId,
     pub revision: Revision,
+    pub summary: Summary,
     pub lacks_approval: bool,
     /// Each comes after those that it waits for.
     pub runs: Vec<PlannedRun>,

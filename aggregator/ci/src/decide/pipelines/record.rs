@@ -82,6 +82,7 @@ fn new_run(step: &Step<'_>, plan: &Plan, planned: &PlannedRun) -> Run {
         pipeline: plan.id.clone(),
         number: step.counters.next_number,
         revision: plan.revision.clone(),
+        summary: plan.summary.clone(),
         workflow: planned.workflow.clone(),
         cell: planned.cell.clone(),
         node: None,

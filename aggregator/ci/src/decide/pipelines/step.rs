@@ -44,7 +44,10 @@ impl Step<'_> {
             }
             run.marks.is_wanted_back = false;
             // No later event may turn a person's cancellation into one that can be taken back.
-            if run.marks.cancellation != Some(Cancellation::ByOperator) {
+            if !matches!(
+                run.marks.cancellation,
+                Some(Cancellation::ByOperator | Cancellation::ByPerson { .. })
+            ) {
                 run.marks.cancellation = Some(why.clone());
             }
             self.actions.push(Action::Interrupt(run.id.clone(), why));

@@ -46,6 +46,7 @@ impl Pull {
         self.apply(Input::Planned(Plan {
             id: digit.into(),
             revision,
+            summary: Default::default(),
             lacks_approval: false,
             runs,
         }))

@@ -58,6 +58,7 @@ impl Meter {
             name: name.to_owned(),
             status: Status::Running,
             exit_code: None,
+            failed_line: None,
             started_at: now,
             finished_at: None,
             log_start,

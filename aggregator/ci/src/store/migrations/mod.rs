@@ -10,7 +10,11 @@ use rusqlite::{Connection, params};
 
 pub const ALL: &[Migration] = &[
     Migration::sql(1, include_str!("1-first.sql")),
-    Migration { version: 2, sql: include_str!("2-pipelines.sql"), code: Some(name_archives) },
+    Migration {
+        version: 2,
+        sql: concat!(include_str!("2-pipelines.sql"), include_str!("2-developers.sql")),
+        code: Some(name_archives),
+    },
 ];
 
 /// What stands for the sandbox of a run that the first format had running.

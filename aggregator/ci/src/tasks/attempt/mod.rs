@@ -3,6 +3,7 @@
 mod execute;
 mod monitor;
 mod oversee;
+mod test_reports;
 
 pub use self::execute::Execution;
 pub use self::oversee::{Attempts, Started};

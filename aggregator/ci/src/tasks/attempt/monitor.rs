@@ -14,6 +14,7 @@ use crate::decide::usage::{Meter, NodeWatch};
 use crate::handles::NodeRegistry;
 use crate::model::report::{AskedSize, AttemptReport, Usage};
 use crate::model::run::Run;
+use crate::model::test_results::TestSummary;
 use crate::settings::Settings;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
@@ -75,6 +76,14 @@ impl Monitor {
         let _ = self.log.set(log);
     }
 
+    pub fn log(&self) -> Option<Arc<Log>> {
+        self.log.get().cloned()
+    }
+
+    pub fn node(&self) -> Option<String> {
+        self.seen().node.clone()
+    }
+
     pub fn placement(&self, run: &Run) -> Placement {
         let mut seen = self.seen();
         let is_first = seen.request.is_none();
@@ -132,6 +141,9 @@ impl Monitor {
             Progress::Reading(counters) => seen.meter.read(counters, now),
             Progress::StepEnded { exit_code, before, after } => {
                 seen.meter.end_step(exit_code, (before, after), self.log_length(), now);
+            }
+            Progress::FailedAt(line) => {
+                seen.meter.steps.last_mut().into_iter().for_each(|it| it.failed_line = Some(line));
             }
             Progress::StepExcused => seen.meter.excuse_step(),
             Progress::Unwritable(words) => seen.unwritable = Some(words.to_owned()),
@@ -194,7 +206,12 @@ impl Monitor {
     }
 
     /// Changes the nodes' records, so it is called once.
-    pub fn conclude(&self, run: &Run, result: &Result<(), Fault>) -> Conclusion {
+    pub fn conclude(
+        &self,
+        run: &Run,
+        result: &Result<(), Fault>,
+        tests: Option<&TestSummary>,
+    ) -> Conclusion {
         let (mut seen, now) = (self.seen(), Timestamp::now());
         self.look(&mut seen);
         let (of_node, step) = (seen.watch.signs(), seen.meter.last_step());
@@ -215,10 +232,11 @@ impl Monitor {
             earlier: &self.earlier,
             retries: self.settings.retries,
         };
-        let found =
+        let mut found =
             self.nodes.decide(Some(&self.settings), |classifier| classifier.classify(&ended));
         found.effects.news.iter().for_each(|(node, news)| self.nodes.announce(node, news));
         seen.meter.close(found.status, self.log_length(), now);
+        tests.iter().for_each(|tests| found.weigh_tests(tests, &seen.meter.steps));
         if let (Err(fault), Some(log), Some(cause), Some(reason)) =
             (result, self.log.get(), found.cause, &found.reason)
             && *reason != fault.reason

@@ -14,16 +14,19 @@ use tracing::Instrument;
 
 use super::execute::{Execution, read_job};
 use super::monitor::{Conclusion, Monitor};
+use super::test_reports::{Reading, TestResults};
 use crate::decide::admission::ExecutorHealth;
 use crate::decide::blame::PriorAttempt;
 use crate::decide::pipelines::{Ending, Input, Refusal, Supplies};
 use crate::decide::plan;
+use crate::decide::test_history::Setting;
 use crate::error::{Error, Result};
 use crate::files::Files;
 use crate::handles::{ExecutorState, LiveAttempt, NodeRegistry, Wakeups};
+use crate::log_times::TimedLog;
 use crate::model::attempt::Retry;
 use crate::model::run::Run;
-use crate::model::state::{self, Phase};
+use crate::model::state::{self, Archive, Phase};
 use crate::settings::Settings;
 use crate::store::{Database, Transaction};
 
@@ -78,6 +81,7 @@ impl Attempts {
 impl Attempt<'_> {
     async fn see_through(&self, job: Option<Job>, supplies: Supplies) {
         let Attempts { db, executor, wakeups, files, nodes, .. } = self.handles;
+        let with_reports = job.as_ref().filter(|job| !job.junit.is_empty()).cloned();
         let ended = tokio::select! {
             ended = self.execute(job, supplies) => ended,
             never = self.monitor.keep_looking() => never,
@@ -86,8 +90,11 @@ impl Attempt<'_> {
         let outage = self.outage(&result).await;
         self.monitor.await_fresh_sample(&result).await;
         let run = db.read(|store| store.run(&self.run.id)).ok().flatten();
-        let conclusion = Arc::new(self.monitor.conclude(run.as_ref().unwrap_or(self.run), &result));
         let archive = files.archive_of(&self.run.id, self.run.attempts);
+        let tests = Arc::new(self.read_tests(with_reports, archive.as_ref()).await);
+        let (run, summary) =
+            (run.as_ref().unwrap_or(self.run), (*tests).as_ref().map(|it| &it.summary));
+        let conclusion = Arc::new(self.monitor.conclude(run, &result, summary));
         let ending = Ending {
             verdict: conclusion.found.verdict(archive, exports),
             node: conclusion.node.clone(),
@@ -100,7 +107,15 @@ impl Attempt<'_> {
         let run = loop {
             let (run, ending, conclusion, nodes) =
                 (self.run.clone(), ending.clone(), conclusion.clone(), nodes.clone());
-            match db.write(move |write| record(write, &nodes, run, ending, &conclusion)).await {
+            let tests = tests.clone();
+            let recording = db.write(move |write| {
+                let run = record(write, &nodes, run, ending, &conclusion)?;
+                if let Some(TestResults { tested, summary }) = &*tests {
+                    write.save_tests(&run, tested, summary)?;
+                }
+                Ok(run)
+            });
+            match recording.await {
                 Ok(run) => break run,
                 Err(error) => tracing::warn!("its result waits: {error}"),
             }
@@ -113,13 +128,38 @@ impl Attempt<'_> {
         tracing::info!("{:?} on {}: {}{reason}", run.name(), run.revision.full_ref, run.status());
     }
 
+    async fn read_tests(&self, job: Option<Job>, archive: Option<&Archive>) -> Option<TestResults> {
+        let Attempts { db, files, nodes, .. } = self.handles.clone();
+        let (job, archive, run) = (job?, files.archive(archive?), self.run.clone());
+        let (log, node, fitness) =
+            (self.monitor.log()?, self.monitor.node()?, nodes.fleet.fitness());
+        let hardware = fitness.nodes.get(&node).into_iter().flat_map(|it| {
+            it.arch.iter().map(ToString::to_string).chain(it.models.iter().cloned())
+        });
+        let setting = Setting {
+            run: run.id.clone(),
+            attempt: run.attempts,
+            number: run.number,
+            full_ref: run.revision.full_ref.clone(),
+            sha: run.revision.sha.clone(),
+            hardware: hardware.collect(),
+            node,
+        };
+        let bucket = self.settings.runs.bucket.clone();
+        let reading = Reading { db, files, run, job, setting, archive, bucket };
+        tokio::task::spawn_blocking(move || reading.read(&log)).await.ok()?
+    }
+
     /// `None` if the run went back to the queue, with no attempt to record.
     async fn execute(&self, job: Option<Job>, supplies: Supplies) -> Option<Ended> {
         let (run, files, settings) = (self.run, &self.handles.files, &self.settings.runs);
         let repo =
             self.settings.repo(&run.revision.repo).expect("it was admitted under these settings");
         let log = match files.append_to_log(&run.id) {
-            Ok(file) => Arc::new(Log::new(file, settings.limits.log)),
+            Ok(file) => Arc::new(Log::new(
+                TimedLog::new(file, &files.log_times(&run.id)),
+                settings.limits.log,
+            )),
             Err(error) => {
                 let fault = Fault::infrastructure(format!("cannot write the log: {error}"));
                 return Some(Ended::before_any_sandbox(fault));

@@ -101,6 +101,16 @@ impl Delivery<'_> {
                 db.write(move |write| write.note_sending(id)).await?;
                 comment_once(forge, pull, text, mark, outgoing.was_sent).await?;
             }
+            Message::AboutCommit { commit, text } => {
+                let pull = forge.merged_pull(commit.as_str()).await?;
+                let comment = pull.map(|pull| Message::comment(&pull.into(), text.clone()));
+                let repo = self.repo.name.clone();
+                let saving = db.write(move |write| {
+                    comment.map(|comment| write.post(&repo, &comment)).transpose()?;
+                    write.remove_outgoing(id)
+                });
+                saving.await?;
+            }
             Message::Landed { pull, landing } => {
                 let marked = forge.mark_merged(pull, landing).await?;
                 if matches!(marked, Marked::Merged | Marked::Closed) {

@@ -54,6 +54,7 @@ pub fn input(
         Message::Comment { pull, text, .. } => {
             json!({ "kind": "comment", "pull": pull, "text": text })
         }
+        Message::AboutCommit { .. } => return Ok(None),
         Message::Landed { pull, landing } => {
             json!({ "kind": "landed", "pull": pull, "commit": landing.head, "landed_as": landing.commit })
         }

@@ -14,6 +14,7 @@ use crate::decide::commands::command::{Command, HELP};
 use crate::decide::pipelines::Refusal;
 use crate::error::{Error, Result};
 use crate::handles::{Queue, Runs};
+use crate::model::action::Actor;
 use crate::model::ids::PullId;
 use crate::model::message::Message;
 use crate::model::queue_entry::PullChoice;
@@ -124,7 +125,8 @@ impl Request<'_> {
             return Ok(Outcome::Done);
         }
         for run in &red {
-            match self.runs.retry(&run.id, false).await {
+            let by = Actor::Person(self.comment.author.login.clone());
+            match self.runs.retry(&run.id, false, by).await {
                 // It was blocked by an earlier one, whose retry has queued it.
                 Ok(_) | Err(Error::Run(Refusal::HasNotEnded(..))) => {}
                 Err(error) => return Err(error),

@@ -15,6 +15,7 @@ use crate::model::ids::{PullId, RepoName};
 use crate::model::pull::{KnownPull, OpenPull, Tested};
 use crate::model::revision::RefKey;
 use crate::model::state::Cancellation;
+use crate::model::summary::Summary;
 use crate::source::merged::Merged;
 use crate::source::pulls;
 use crate::store::{Store, Transaction};
@@ -71,6 +72,8 @@ pub async fn record(poll: &Poll<'_>, pull: &OpenPull, base: &Sha) -> Result<Reco
     let diff = changed.as_deref().map_or(Diff::Unknown, Diff::FromBase);
     let mut plan = poll.planner().plan(&gate.files, revision.clone(), diff);
     conflict.iter().for_each(|conflict| plan.fail_all(conflict));
+    plan.summary = Summary::of_commit(&mirror.author_and_message(&pull.head).await?);
+    plan.summary.branch = pull.branch(poll.refs);
     plan.mark_strangers(pull.is_from_stranger());
     plan.mark_as_teams(pull.is_from_team());
     plan.lacks_approval = db.read(|store| store.lacks_approval(repo, pull))?;

@@ -11,6 +11,7 @@ use crate::decide::pipelines::Input;
 use crate::decide::schedule;
 use crate::error::Result;
 use crate::model::revision::Revision;
+use crate::model::summary::Summary;
 use crate::source::planner::Planner;
 use crate::store::Database;
 
@@ -52,7 +53,8 @@ impl Schedules {
         }
         let revision =
             Revision::of_commit(repo.clone(), Event::Schedule, full_ref.into(), sha.clone());
-        let plan = planner.plan_tick(&self.files, revision, &due);
+        let mut plan = planner.plan_tick(&self.files, revision, &due);
+        plan.summary = Summary::of_commit(&mirror.author_and_message(sha).await?);
         let saving = db.write(move |write| {
             // A poll that a reload cut short may have saved the same tick since it was read.
             if write.clocks(&repo)? != old {

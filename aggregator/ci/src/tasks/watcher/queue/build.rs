@@ -12,6 +12,7 @@ use crate::decide::pipelines::Plan;
 use crate::error::{Error, Result};
 use crate::model::ids::RefName;
 use crate::model::pull::OpenPull;
+use crate::model::summary::Summary;
 use crate::settings::MergeStyle;
 use crate::source::batch_ref;
 use crate::source::merged::read_gate;
@@ -31,7 +32,7 @@ pub async fn batch(
     open: &[OpenPull],
 ) -> Result<(Built, Option<Plan>)> {
     let Poll { db, repo, mirror, .. } = *poll;
-    let (mut built, mut members) = (Built::default(), Vec::new());
+    let (mut built, mut members, mut pulls) = (Built::default(), Vec::new(), Vec::new());
     let (mut sha, mut has_stranger, mut is_from_team) = (base.clone(), false, true);
     if let Order::Pulls(candidates) = order {
         for candidate in candidates {
@@ -42,6 +43,7 @@ pub async fn batch(
             if let Addition::Added(member) = add(poll, candidate, pull, &sha).await? {
                 sha = member.commit.clone();
                 members.push(member);
+                pulls.push(pull.id.clone());
                 has_stranger |= pull.is_from_stranger();
                 is_from_team &= pull.is_from_team();
             } else if let Addition::Refused(ejection) = add(poll, candidate, pull, base).await? {
@@ -78,6 +80,7 @@ pub async fn batch(
     let revision = batch_ref::revision(&repo.name, (&full_ref, &sha), onto);
     mirror.compare_and_swap(&full_ref, None, &sha).await?;
     let mut plan = poll.planner().plan_batch(&files, &names, revision, changed);
+    plan.summary = Summary { pulls, ..Summary::of_commit(&mirror.author_and_message(&sha).await?) };
     plan.mark_strangers(has_stranger);
     plan.mark_as_teams(is_from_team);
     built.batch =

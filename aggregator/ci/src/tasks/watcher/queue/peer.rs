@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::model::ids::RefName;
 use crate::model::pull::OpenPull;
 use crate::model::state::Cancellation;
+use crate::model::summary::Summary;
 use crate::source::batch_ref::{self, PREFIX};
 use crate::tasks::watcher::poll::Poll;
 
@@ -62,6 +63,7 @@ async fn follow(
         let changed = mirror.changed_paths(&merge.base, sha).await;
         let mut plan =
             poll.planner().plan_batch(&gate.files, &gate.required, revision.clone(), changed);
+        plan.summary = Summary::of_commit(&mirror.author_and_message(sha).await?);
         // Its ref does not say which pulls are in it, but none is that waits for an approval.
         let mut has_stranger = false;
         for pull in open.iter().filter(|pull| pull.is_from_stranger()) {

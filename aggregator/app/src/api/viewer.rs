@@ -1,0 +1,39 @@
+//! Who is asking, and what they may do.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// It is an extension of each request that has a token or a login.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "lowercase")]
+pub enum Viewer {
+    Operator,
+    Reader,
+    /// They have logged in with a forge, and see only these repositories.
+    Person {
+        name: String,
+        repos: BTreeMap<String, Right>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Right {
+    Read,
+    Write,
+}
+
+impl Viewer {
+    pub fn right(&self, repo: &str) -> Option<Right> {
+        match self {
+            Self::Operator => Some(Right::Write),
+            Self::Reader => Some(Right::Read),
+            Self::Person { repos, .. } => repos.get(repo).copied(),
+        }
+    }
+
+    pub fn is_person(&self) -> bool {
+        matches!(self, Self::Person { .. })
+    }
+}

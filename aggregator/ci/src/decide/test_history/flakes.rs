@@ -1,0 +1,73 @@
+//! The failures that no change of the code explains.
+
+use std::collections::{HashMap, HashSet};
+
+use super::history::{self, Outcome, Setting, TestedAttempt};
+use crate::model::ids::RefName;
+use crate::model::test_results::TestId;
+
+/// Only the tests that failed most often are looked at.
+const MAX_CANDIDATES: usize = 200;
+
+pub struct Flakes<'a> {
+    /// The test also passed on that commit.
+    pub proven: Vec<&'a Setting>,
+    /// It passed on the trunk just before and just after. A quick fix looks the same.
+    pub lone: Vec<&'a Setting>,
+    pub attempts: usize,
+}
+
+impl<'a> Flakes<'a> {
+    pub(super) fn among(outcomes: &[Outcome<'a>], trunk: Option<&RefName>) -> Self {
+        let passes = outcomes.iter().filter(|it| it.passed);
+        let passed: HashSet<_> = passes.map(|it| &it.setting.sha).collect();
+        let has_passed = |it: &Outcome<'_>| passed.contains(&it.setting.sha);
+        let proven = outcomes.iter().filter(|it| !it.passed && has_passed(it));
+        let on_trunk: Vec<_> =
+            outcomes.iter().filter(|it| Some(&it.setting.full_ref) == trunk).collect();
+        let lone = on_trunk.array_windows().filter_map(|[before, it, after]| {
+            (before.passed && after.passed && !has_passed(it)).then_some(it.setting)
+        });
+        Self {
+            proven: proven.map(|it| it.setting).collect(),
+            lone: lone.collect(),
+            attempts: outcomes.len(),
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &'a Setting> {
+        self.proven.iter().chain(&self.lone).copied()
+    }
+
+    /// Whether they are too many to be quick fixes.
+    fn are_convincing(&self) -> bool {
+        !self.proven.is_empty() || self.lone.len() > 2
+    }
+
+    /// Whether no one node explains them: they are on several, or the test passed there afterwards.
+    pub(super) fn are_everywhere(&self, outcomes: &[Outcome<'_>]) -> bool {
+        let Some(first) = self.all().next().filter(|_| self.are_convincing()) else { return false };
+        let there = outcomes.iter().filter(|it| it.setting.node == first.node);
+        self.all().any(|other| other.node != first.node)
+            || there.skip_while(|it| !std::ptr::eq(it.setting, first)).any(|it| it.passed)
+    }
+}
+
+/// `history` is that of one workflow, oldest first.
+pub fn flakiest<'a>(
+    history: &'a [TestedAttempt],
+    trunk: Option<&RefName>,
+) -> Vec<(TestId, Flakes<'a>)> {
+    let mut counts = HashMap::<TestId, usize>::new();
+    for id in history.iter().flat_map(|it| it.failed.iter().chain(it.flaked.iter())) {
+        *counts.entry(id).or_default() += 1;
+    }
+    let mut candidates: Vec<_> = counts.into_iter().map(|(id, count)| (count, id)).collect();
+    candidates.sort_unstable();
+    let flaky = candidates.iter().rev().take(MAX_CANDIDATES).filter_map(|&(_, id)| {
+        let outcomes = history::outcomes(history, id);
+        let flakes = Flakes::among(&outcomes, trunk);
+        flakes.are_convincing().then_some((id, flakes))
+    });
+    flaky.collect()
+}

@@ -1,0 +1,14 @@
+//! Every test of one attempt, as JSON in zstd. It is as large as a log, and is kept like one.
+
+use std::io;
+use std::path::Path;
+
+use crate::model::test_results::Test;
+
+pub fn write(path: &Path, tests: &[Test]) -> io::Result<()> {
+    std::fs::write(path, zstd::encode_all(&serde_json::to_vec(tests)?[..], 0)?)
+}
+
+pub fn read(path: &Path) -> io::Result<Vec<Test>> {
+    Ok(serde_json::from_slice(&zstd::decode_all(std::fs::File::open(path)?)?)?)
+}
