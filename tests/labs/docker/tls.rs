@@ -35,12 +35,17 @@ fn write_certificates(folder: &Path) {
 /// As `dockerd --tlsverify`, it takes only clients of its authority.
 async fn start_relay(folder: &Path) -> SocketAddr {
     nodewell_tests::install_tls_provider();
+    let provider = rustls::crypto::CryptoProvider::get_default().unwrap();
     let certificate = |name| CertificateDer::from_pem_file(folder.join(name)).unwrap();
     let mut roots = RootCertStore::empty();
     roots.add(certificate("ca.pem")).unwrap();
-    let clients = WebPkiClientVerifier::builder(roots.into()).build().unwrap();
+    let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+        .build()
+        .unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join("key.pem")).unwrap();
-    let config = ServerConfig::builder().with_client_cert_verifier(clients);
+    let config = ServerConfig::builder_with_provider(provider.clone());
+    let config =
+        config.with_safe_default_protocol_versions().unwrap().with_client_cert_verifier(clients);
     let tls = TlsAcceptor::from(Arc::new(
         config.with_single_cert(vec![certificate("cert.pem")], key).unwrap(),
     ));

@@ -125,3 +125,17 @@ fn what_is_on_the_disk_stays_readable_when_a_store_is_added_and_nothing_is_lost_
     }
     assert_eq!(serve(&table).text(&trail(&new)), "main\nmain\n");
 }
+
+#[test]
+fn a_test_report_is_read_from_the_store() {
+    let report = "<testsuite name='s'><testcase name='adds'><failure message='1 != 2'/></testcase></testsuite>";
+    let rig = Rig::new(on_host());
+    let yaml = "reports: {junit: [junit.xml]}\nsteps: [{run: cp report junit.xml; exit 1}]";
+    rig.repo.write("report", report).workflow("ci", yaml).commit();
+    let server = rig.serve(&[]);
+    let id = server.run_id("ci", "");
+    server.ends_as(&id, "failure");
+    let index = std::fs::read(rig.path(&format!("state/artifacts/{id}.1.tar"))).unwrap();
+    assert!(!String::from_utf8_lossy(&index).contains("1 != 2"), "it is on the disk");
+    assert_eq!(server.json(&format!("/api/v1/runs/{id}/tests"))["tests"][0]["message"], "1 != 2");
+}
