@@ -1,8 +1,8 @@
 //! Who the host is: its names, its CPUs and its clock.
 
+use nix::unistd::gethostname;
 use nodewell_proto::{Clock, Cpu, Host, Obstacle};
 use procfs::{CpuInfo, FromRead, Uptime};
-use sysinfo::System;
 
 use crate::assemble::Fact;
 use crate::probe::{Pace, Probe};
@@ -49,7 +49,7 @@ pub fn host_name(root: &Root) -> Option<String> {
         return in_file("/etc/hostname");
     }
     in_file("/proc/sys/kernel/hostname")
-        .or_else(|| root.is_live().then(|| System::host_name().ok())?)
+        .or_else(|| root.is_live().then(|| gethostname().ok()?.into_string().ok())?)
         .or_else(|| in_file("/etc/hostname"))
 }
 
@@ -57,11 +57,21 @@ pub fn boot_id(root: &Root) -> String {
     root.dir("/proc/sys/kernel/random").label("boot_id")
 }
 
+/// Such as `Linux (Debian GNU/Linux 12)`.
+fn os_name(os_release: &str) -> String {
+    let value = |key| os_release.lines().find_map(|line| line.strip_prefix(key));
+    let words = ["NAME=", "VERSION_ID="].into_iter().filter_map(value);
+    match words.map(|it| it.trim_matches(['"', '\''])).collect::<Vec<_>>().join(" ") {
+        distribution if distribution.is_empty() => "Linux".to_owned(),
+        distribution => format!("Linux ({distribution})"),
+    }
+}
+
 fn host(root: &Root) -> Host {
     let kernel = root.dir("/proc/sys/kernel");
     let dmi = root.dir("/sys/class/dmi/id");
     let os = root.ask("os", || match root.is_live() {
-        true => Ok(System::long_os_version().unwrap_or_default()),
+        true => Ok(os_name(&std::fs::read_to_string("/etc/os-release").unwrap_or_default())),
         false => Ok(String::new()),
     });
     let mut product = dmi.label("product_name");
@@ -139,4 +149,14 @@ fn clock(root: &Root) -> Read<Clock> {
         max_error_seconds: Some(max_error_seconds),
         unread: None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_os_is_named_with_its_version_if_it_has_one() {
+        let debian = "PRETTY_NAME=\"x\"\nNAME=\"Debian GNU/Linux\"\nVERSION_ID=\"12\"\n";
+        let names = [debian, "NAME=Arch", ""].map(super::os_name);
+        assert_eq!(names, ["Linux (Debian GNU/Linux 12)", "Linux (Arch)", "Linux"]);
+    }
 }
