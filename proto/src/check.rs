@@ -8,7 +8,7 @@ use crate::value::Kind;
 use crate::{Check, CheckId, DeviceClass, Family, Fault, Grade, Remedy, Value};
 
 /// Up to here, a JSON reader that uses doubles keeps every integer exact.
-pub const LARGEST_EXACT: u64 = 1 << 53;
+pub const MAX_EXACT_INTEGER: u64 = 1 << 53;
 
 /// A node's grade, which is always shown with the count of what could not be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,7 +151,7 @@ impl fmt::Display for Value {
 
 impl From<i64> for Value {
     fn from(integer: i64) -> Self {
-        let largest = LARGEST_EXACT as i64;
+        let largest = MAX_EXACT_INTEGER as i64;
         Self { kind: Some(Kind::Integer(integer.clamp(-largest, largest))) }
     }
 }

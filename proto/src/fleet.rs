@@ -12,9 +12,9 @@ use crate::Snapshot;
 pub const SERVER_NAME: &str = "aggregator.nodewell.invalid";
 
 /// The most bytes in one message, and in a snapshot once it is patched.
-pub const LARGEST_MESSAGE: usize = 2 << 20;
-pub const MOST_CHECKS: usize = 5_000;
-pub const MOST_EVENTS_IN_A_MESSAGE: usize = 100;
+pub const MAX_MESSAGE_BYTES: usize = 2 << 20;
+pub const MAX_CHECKS: usize = 5_000;
+pub const MAX_EVENTS_PER_MESSAGE: usize = 100;
 
 /// How long an agent must wait, on average, after a message about a snapshot of this size.
 pub fn pause_after(snapshot_bytes: usize) -> Duration {

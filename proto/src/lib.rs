@@ -9,7 +9,7 @@ mod json;
 mod nvml;
 mod upgrade;
 
-pub use check::{LARGEST_EXACT, Verdict};
+pub use check::{MAX_EXACT_INTEGER, Verdict};
 pub use check_id::{CheckId, Family};
 pub use generated::*;
 

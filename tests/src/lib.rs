@@ -18,4 +18,4 @@ mod wait;
 pub use process::{Daemon, Finished, agent, binary, finish, nodewell};
 pub use server::{Server, http_client, install_tls_provider};
 pub use terminal::on_terminal;
-pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
+pub use wait::{WAIT_TIMEOUT, wait_for, wait_until, wait_within};

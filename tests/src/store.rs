@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::cluster::{cluster_script, lab_variable};
-use crate::{Daemon, PATIENCE, http_client, wait_until};
+use crate::{Daemon, WAIT_TIMEOUT, http_client, wait_until};
 
 pub const TRANSFER_IMAGE: &str = "127.0.0.1:5000/lab/transfer:1";
 pub const SECRET_KEY: &str = "made-up-secret-key";
@@ -82,7 +82,7 @@ credentials_file = {credentials:?}\n"
     pub fn kill_after(&self, direction: usize, bytes: u64) {
         let (started, before) = (Instant::now(), self.traffic()[direction]);
         while self.traffic()[direction] < before + bytes {
-            assert!(started.elapsed() < PATIENCE, "no transfer began");
+            assert!(started.elapsed() < WAIT_TIMEOUT, "no transfer began");
             // `wait_until` looks too seldom to catch a transfer.
             std::thread::sleep(Duration::from_millis(1));
         }

@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow};
 use hyper_util::rt::TokioIo;
 use nodewell_base::text_file;
 use nodewell_proto::enrolment_client::EnrolmentClient;
-use nodewell_proto::fleet::{JoinToken, LARGEST_MESSAGE, SERVER_NAME};
+use nodewell_proto::fleet::{JoinToken, MAX_MESSAGE_BYTES, SERVER_NAME};
 use nodewell_proto::reporting_client::ReportingClient;
 use nodewell_proto::{AgentMessage, Credential, EnrolRequest, Hello};
 use rcgen::{CertificateParams, KeyPair};
@@ -94,7 +94,7 @@ impl Remote {
         let (outgoing, queued) = mpsc::channel(2);
         let first = AgentMessage { hello: Some(hello.clone()), ..AgentMessage::default() };
         let answer = ReportingClient::new(self.connect(config).await?)
-            .max_decoding_message_size(2 * LARGEST_MESSAGE)
+            .max_decoding_message_size(2 * MAX_MESSAGE_BYTES)
             .report(tokio_stream::once(first).chain(ReceiverStream::new(queued)))
             .await;
         Ok((outgoing, Box::pin(answer.map_err(|status| self.refused(&status))?.into_inner())))

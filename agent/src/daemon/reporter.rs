@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use flate2::Compression;
 use flate2::bufread::GzEncoder;
-use nodewell_proto::fleet::{MOST_EVENTS_IN_A_MESSAGE, pause_after};
+use nodewell_proto::fleet::{MAX_EVENTS_PER_MESSAGE, pause_after};
 use nodewell_proto::{AgentMessage, GroupFiles, Memory, Patch, ServerMessage, Snapshot};
 use prost::Message;
 use tokio::sync::mpsc;
@@ -187,7 +187,7 @@ impl<S: Source> Reporter<S> {
         let Ok(permit) = stream.outgoing.try_reserve() else { return };
         let mut message = AgentMessage {
             events: self.spool.oldest(),
-            goodbye: self.is_leaving && self.spool.len() <= MOST_EVENTS_IN_A_MESSAGE,
+            goodbye: self.is_leaving && self.spool.len() <= MAX_EVENTS_PER_MESSAGE,
             ..AgentMessage::default()
         };
         if let Some(snapshot) = self.unsent.take() {

@@ -6,7 +6,7 @@
 use std::time::SystemTime;
 
 use anyhow::ensure;
-use nodewell_proto::fleet::MOST_EVENTS_IN_A_MESSAGE;
+use nodewell_proto::fleet::MAX_EVENTS_PER_MESSAGE;
 use nodewell_proto::{Acknowledgement, Check, Gap, GroupFiles, Snapshot, SpooledEvent};
 use prost::Message;
 use tokio::time::Instant;
@@ -156,7 +156,7 @@ impl Spool {
             age_ms: now_ms.saturating_sub(entry.at_ms),
             ..entry.event.clone()
         };
-        self.contents.entries.iter().take(MOST_EVENTS_IN_A_MESSAGE).map(aged).collect()
+        self.contents.entries.iter().take(MAX_EVENTS_PER_MESSAGE).map(aged).collect()
     }
 
     pub fn confirm_through(&mut self, id: u64) {
@@ -208,8 +208,8 @@ impl Spool {
     /// keeps its count exact, and keeps both how the trouble began and how it ended.
     fn widen_gap(&mut self) {
         let entries = &mut self.contents.entries;
-        let next = entries.remove(MOST_EVENTS_IN_A_MESSAGE + 1).event;
-        let event = &mut entries[MOST_EVENTS_IN_A_MESSAGE].event;
+        let next = entries.remove(MAX_EVENTS_PER_MESSAGE + 1).event;
+        let event = &mut entries[MAX_EVENTS_PER_MESSAGE].event;
         let count = |event: &SpooledEvent| event.gap.map_or(1, |gap| gap.dropped);
         event.gap = Some(Gap { dropped: count(event) + count(&next) });
         event.change = None;

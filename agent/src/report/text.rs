@@ -18,7 +18,7 @@ const GRADE_WIDTH: usize = "UNKNOWN".len() + 2;
 const MAX_SUBJECT_WIDTH: usize = 28;
 /// On a narrow terminal, the subjects give way until the summaries have this much.
 const SUMMARY_WIDTH: usize = 42;
-const LEAST_WIDTH: usize = 60;
+const MIN_WIDTH: usize = 60;
 /// More passing checks of one id than this become one line.
 const MAX_LISTED: usize = 4;
 
@@ -140,7 +140,7 @@ struct Page {
 
 impl Page {
     fn new<'a>(width: Option<usize>, rows: impl Iterator<Item = &'a Row<'a>> + Clone) -> Self {
-        let width = width.map_or(usize::MAX, |width| width.max(LEAST_WIDTH));
+        let width = width.map_or(usize::MAX, |width| width.max(MIN_WIDTH));
         let id_width = rows.clone().map(|row| row.id.len()).max().unwrap_or(0) + 2;
         let room =
             width.saturating_sub(GRADE_WIDTH + id_width + 2 + SUMMARY_WIDTH).min(MAX_SUBJECT_WIDTH);

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use nodewell_proto::Grade::{self, Fail, Pass, Skip, Unknown, Warn};
-use nodewell_proto::{Check, LARGEST_EXACT};
+use nodewell_proto::{Check, MAX_EXACT_INTEGER};
 
 use crate::host::{DAY, Host};
 use crate::pages::{ATA_DUMP, Attribute, NVME_DUMP, Nvme, SOUND, with_checksum};
@@ -67,7 +67,7 @@ fn an_absurd_counter_neither_wraps_nor_spoils_the_page() {
         Warn,
         "impossible",
     );
-    assert_eq!(check.number("media_errors"), Some(LARGEST_EXACT as f64));
+    assert_eq!(check.number("media_errors"), Some(MAX_EXACT_INTEGER as f64));
     assert_eq!(check.evidence["media_errors_clamped"], true.into());
     assert_eq!(check.number("percentage_used"), Some(50.0));
 }

@@ -34,7 +34,7 @@ pub mod fitness {
     pub use crate::model::observation::{Nodes, Observation, Xids};
 }
 
-pub use decide::placement::{Policy as PlacementPolicy, Standing, Standings, Takes};
+pub use decide::placement::{PlacementSummary, Policy as PlacementPolicy, Schedulability, Takes};
 pub use decide::usage::{Hint, HintKind};
 pub use error::Error;
 pub use handles::{

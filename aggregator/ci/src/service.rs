@@ -28,7 +28,7 @@ use crate::tasks::outbox::Outbox;
 use crate::tasks::prover::Prover;
 use crate::tasks::supervisor::Supervisor;
 use crate::tasks::watcher::Watcher;
-use crate::tasks::{recovery, upkeep};
+use crate::tasks::{maintenance, recovery};
 
 /// What cannot be removed in this time after a drain is removed after the restart.
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(45);
@@ -146,7 +146,7 @@ impl Service {
         until_drained.spawn("retention", Retention { db: db.clone(), files: files.clone() });
         let keeper = BucketKeeper { files: files.clone(), alarms: alarms.clone() };
         until_drained.spawn("disk", Disk { db, files, alarms: alarms.clone() });
-        until_drained.spawn("upkeep", upkeep::Upkeep { nodes, alarms });
+        until_drained.spawn("maintenance", maintenance::NodeMaintenance { nodes, alarms });
         // Runs still end while the aggregator drains.
         let to_the_end = Supervisor { stop: CancellationToken::new(), ..until_drained };
         to_the_end.spawn("outbox", self.outbox.clone());

@@ -18,7 +18,7 @@ use crate::{Comment, Forge, NewPull, Pull, Result, State, Status, User};
 /// GitHub reads the one and Gitea the other.
 pub const LARGE_PAGES: &str = "per_page=100&limit=100";
 /// GitHub's limit. Gitea has none, and shows no more.
-const LONGEST_DESCRIPTION: usize = 140;
+const MAX_DESCRIPTION_CHARS: usize = 140;
 
 #[derive(Debug)]
 pub struct Hub {
@@ -273,7 +273,7 @@ impl Hub {
         let body = json!({
             "context": status.context,
             "state": state,
-            "description": shortened(&description, LONGEST_DESCRIPTION),
+            "description": shortened(&description, MAX_DESCRIPTION_CHARS),
             "target_url": status.url,
         });
         let path = format!("{}/statuses/{}", self.repo, escape(commit));

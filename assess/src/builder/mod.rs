@@ -5,7 +5,7 @@ mod verdict;
 
 use nodewell_proto::{
     Attachment, Check, CheckId, Device, DeviceClass, Fault, Gauge, GaugeKind, Grade, HistoryStep,
-    LARGEST_EXACT, Obstacle, Remedy, Unread, Value,
+    MAX_EXACT_INTEGER, Obstacle, Remedy, Unread, Value,
 };
 
 use crate::context::Context;
@@ -110,7 +110,7 @@ impl CheckBuilder<'_, '_> {
     /// Adds evidence that only describes, such as a model. It gives no pass.
     pub fn note(&mut self, key: &str, value: impl Into<Value>) {
         let value = value.into();
-        if value.as_number() >= Some(LARGEST_EXACT as f64) {
+        if value.as_number() >= Some(MAX_EXACT_INTEGER as f64) {
             self.check.evidence.insert(format!("{key}_clamped"), true.into());
         }
         if value.as_text() != Some("") {

@@ -23,7 +23,7 @@ pub(crate) const DRIVE: Descriptor = Descriptor {
 const MAX_AGE_SECONDS: u64 = 900;
 
 #[derive(Default)]
-pub(super) struct Tallies {
+pub(super) struct Counters {
     by_identity: HashMap<String, Tally>,
     last_seconds: f64,
 }
@@ -35,7 +35,7 @@ struct Tally {
     first_reallocated: Option<u64>,
 }
 
-impl Tallies {
+impl Counters {
     pub fn grade(&mut self, context: &mut Context, plan: &Plan, moment: &Moment) {
         let elapsed = moment.seconds - std::mem::replace(&mut self.last_seconds, moment.seconds);
         let is_judged = |disk: &&Disk| {

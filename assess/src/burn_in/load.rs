@@ -48,7 +48,7 @@ pub struct LoadFailure {
 }
 
 #[derive(Default)]
-pub(super) struct Tallies(Vec<Tally>);
+pub(super) struct Counters(Vec<Tally>);
 
 #[derive(Default)]
 struct Tally {
@@ -61,7 +61,7 @@ struct Tally {
     megabytes: f64,
 }
 
-impl Tallies {
+impl Counters {
     pub fn grade(&mut self, context: &mut Context, plan: &Plan, moment: &Moment) {
         for LoadFailure { name, outcome } in moment.failures {
             let advice = format!(

@@ -49,8 +49,8 @@ pub struct BurnIn {
     policy: Policy,
     planned_seconds: f64,
     state: State,
-    loads: load::Tallies,
-    drives: drives::Tallies,
+    loads: load::Counters,
+    drives: drives::Counters,
     throttle: throttle::Start,
 }
 

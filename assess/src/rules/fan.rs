@@ -68,7 +68,7 @@ fn grade_fan(mut check: CheckBuilder, facts: &Facts, fan: &Fan, policy: &thermal
     let is_turning = check.lasts("turning", rpm > 0);
     let has_turned = check.peak_ever("turning", is_turning.into()) > 0;
     let standing =
-        Standing { facts, fan, minimum, has_turned, is_on_board: is_on(SensorKind::Board) };
+        StoppedFan { facts, fan, minimum, has_turned, is_on_board: is_on(SensorKind::Board) };
     let why = (rpm == 0).then(|| standing.fault(&sensors, policy)).flatten();
     if check.lasts("stopped", why.is_some()) {
         let summary = why.unwrap_or_else(|| format!("it stood still, and now has {rpm} rpm"));
@@ -106,7 +106,7 @@ fn speed(check: &mut CheckBuilder, fan: &Fan, rpm: u64, minimum: Option<u64>) {
 }
 
 /// A fan at 0 rpm, which may be resting, dead or not there.
-struct Standing<'a> {
+struct StoppedFan<'a> {
     facts: &'a Facts,
     fan: &'a Fan,
     minimum: Option<u64>,
@@ -114,7 +114,7 @@ struct Standing<'a> {
     is_on_board: bool,
 }
 
-impl Standing<'_> {
+impl StoppedFan<'_> {
     fn fault(&self, sensors: &[&Sensor], policy: &thermal::Settings) -> Option<String> {
         let Self { facts, fan, has_turned, .. } = *self;
         let if_hot = |sensor: &&Sensor| {

@@ -30,14 +30,14 @@ pub(crate) enum Pace {
 }
 
 impl Pace {
-    pub const LONGEST_INVENTORY: Duration = Duration::from_secs(60);
+    pub const MAX_INVENTORY_PERIOD: Duration = Duration::from_secs(60);
 
     pub fn period(self, interval: Duration) -> Duration {
         let (samples, at_most_seconds) = match self {
             Self::Live => (0, 0),
             Self::Steady => (5, 5),
             Self::Slow => (6, 60),
-            Self::Inventory => (15, Self::LONGEST_INVENTORY.as_secs()),
+            Self::Inventory => (15, Self::MAX_INVENTORY_PERIOD.as_secs()),
             Self::Rare => (300, 600),
         };
         interval.saturating_mul(samples).min(Duration::from_secs(at_most_seconds))

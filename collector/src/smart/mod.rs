@@ -230,7 +230,7 @@ mod tests {
             }
             if let Ok(Reading { smart, .. }) = pages.parse(SmartSource::Dump) {
                 prop_assert!(smart.temperature_celsius.is_none_or(|it| (-40..=125).contains(&it)));
-                prop_assert!(smart.power_on_hours() <= nodewell_proto::LARGEST_EXACT);
+                prop_assert!(smart.power_on_hours() <= nodewell_proto::MAX_EXACT_INTEGER);
             }
         }
 

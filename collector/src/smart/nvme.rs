@@ -1,6 +1,6 @@
 //! The NVMe pages: Identify Controller, the health log (02h) and the self-test log (06h).
 
-use nodewell_proto::{LARGEST_EXACT, NvmeHealth, SelfTest, Smart};
+use nodewell_proto::{MAX_EXACT_INTEGER, NvmeHealth, SelfTest, Smart};
 use nom::bytes::complete::take;
 use nom::combinator::map;
 use nom::multi::count;
@@ -47,7 +47,7 @@ pub(super) fn celsius(kelvin: u16) -> Option<i32> {
 
 /// Counters are 128 bits wide. One that JSON could not hold stops at the largest that it can.
 fn counter(input: &[u8]) -> IResult<&[u8], u64> {
-    map(le_u128, |wide| wide.min(LARGEST_EXACT.into()) as u64).parse(input)
+    map(le_u128, |wide| wide.min(MAX_EXACT_INTEGER.into()) as u64).parse(input)
 }
 
 /// None for a page that was never filled, or is not this page.
@@ -76,7 +76,7 @@ fn health(page: &[u8]) -> IResult<&[u8], Option<Smart>> {
             media_errors: Some(media_errors),
             error_log_entries: Some(log_entries),
             unsafe_shutdowns: Some(unsafe_shutdowns),
-            written_bytes: Some(written.saturating_mul(DATA_UNIT_BYTES).min(LARGEST_EXACT)),
+            written_bytes: Some(written.saturating_mul(DATA_UNIT_BYTES).min(MAX_EXACT_INTEGER)),
         }),
         ..Smart::default()
     };

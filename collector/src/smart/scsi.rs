@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nodewell_proto::{LARGEST_EXACT, ScsiHealth, SelfTest, Smart};
+use nodewell_proto::{MAX_EXACT_INTEGER, ScsiHealth, SelfTest, Smart};
 use nom::combinator::{all_consuming, verify};
 use nom::multi::{length_data, many0};
 use nom::number::complete::{be_u16, u8};
@@ -61,7 +61,7 @@ pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
     let uncorrected_errors = [Page::ScsiReadErrors, Page::ScsiWriteErrors, Page::ScsiVerifyErrors]
         .into_iter()
         .filter_map(|page| value(&log(page), UNCORRECTED_TOTAL).map(number))
-        .reduce(|a, b| (a + b).min(LARGEST_EXACT));
+        .reduce(|a, b| (a + b).min(MAX_EXACT_INTEGER));
     let percentage_used = byte(&log(Page::ScsiSolidState), 1, 3).map(Into::into);
     let self_test = deciding_test(
         log(Page::ScsiSelfTests).iter().filter_map(|(_, entry)| self_test(entry, power_on_hours)),
@@ -114,7 +114,7 @@ fn value(parameters: &Parameters, code: u16) -> Option<&[u8]> {
 
 /// A counter is as wide as its drive likes.
 fn number(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |number, byte| (number << 8 | u64::from(*byte)).min(LARGEST_EXACT))
+    bytes.iter().fold(0, |number, byte| (number << 8 | u64::from(*byte)).min(MAX_EXACT_INTEGER))
 }
 
 /// None for an entry that is unused, or whose test was aborted or still runs.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, UNIX_EPOCH};
 
 use nodewell_proto::{
-    AtaAttribute, Disk, DiskProtocol, LARGEST_EXACT, NvmeHealth, Obstacle, SelfTest, Smart,
+    AtaAttribute, Disk, DiskProtocol, MAX_EXACT_INTEGER, NvmeHealth, Obstacle, SelfTest, Smart,
     SmartSource,
 };
 use zbus::{OwnedVariant, Variant};
@@ -180,8 +180,8 @@ impl Properties {
             Variant::U8(number) => (*number).into(),
             Variant::U16(number) => (*number).into(),
             Variant::U32(number) => (*number).into(),
-            Variant::U64(number) => LARGEST_EXACT.min(*number),
-            Variant::F64(number) => LARGEST_EXACT.min(number.round() as u64),
+            Variant::U64(number) => MAX_EXACT_INTEGER.min(*number),
+            Variant::F64(number) => MAX_EXACT_INTEGER.min(number.round() as u64),
             _ => return None,
         })
     }

@@ -159,7 +159,8 @@ impl Thermometer {
         let file = |suffix| format!("{}_{suffix}", self.input);
         let celsius = |suffix| dir.number::<i64>(&file(suffix)).map(|milli| milli as f64 / 1000.0);
         let sensor = &mut self.sensor;
-        if self.limits_read_at.is_none_or(|read_at| read_at.elapsed() >= Pace::LONGEST_INVENTORY) {
+        if self.limits_read_at.is_none_or(|read_at| read_at.elapsed() >= Pace::MAX_INVENTORY_PERIOD)
+        {
             if dir.flag(&file("enable")) == Ok(false) {
                 return None;
             }

@@ -10,7 +10,7 @@ use prost::encoding::{WireType, decode_key, decode_varint};
 use crate::Patch;
 
 /// A step costs about three bytes, so a shorter run of equal bytes is cheaper to send again.
-const SHORTEST_RUN: usize = 4;
+const MIN_RUN: usize = 4;
 /// Text can happen to parse as nested messages, to any depth.
 const DEEPEST: u32 = 8;
 
@@ -22,7 +22,7 @@ impl Patch {
         let mut patch = Self::default();
         let (mut old_at, mut new_at, mut keep) = (0, 0, 0);
         let end = Run { old: old.len(), new: new.len(), len: 0 };
-        for run in differ.runs.iter().filter(|run| run.len >= SHORTEST_RUN).chain([&end]) {
+        for run in differ.runs.iter().filter(|run| run.len >= MIN_RUN).chain([&end]) {
             let (skip, inserted) = (run.old - old_at, &new[new_at..run.new]);
             if skip > 0 || !inserted.is_empty() {
                 patch.steps.extend([keep, skip, inserted.len()].map(|count| count as u32));

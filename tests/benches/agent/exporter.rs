@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use flate2::bufread::GzDecoder;
-use nodewell_tests::{Daemon, PATIENCE};
+use nodewell_tests::{Daemon, WAIT_TIMEOUT};
 
 /// It has none for SMART, PCI Express or containers, which the agent reads as well.
 const COLLECTORS: [&str; 16] = [
@@ -57,7 +57,7 @@ impl Exporter {
         loop {
             match TcpStream::connect(address) {
                 Ok(stream) => return Self { daemon, connection: BufReader::new(stream) },
-                Err(error) => assert!(started.elapsed() < PATIENCE, "{error}"),
+                Err(error) => assert!(started.elapsed() < WAIT_TIMEOUT, "{error}"),
             }
             std::thread::sleep(Duration::from_micros(250));
         }

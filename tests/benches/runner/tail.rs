@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use nodewell_tests::{PATIENCE, Server};
+use nodewell_tests::{Server, WAIT_TIMEOUT};
 
 const PAUSE: Duration = Duration::from_millis(2);
 /// What is waited for must lie this near to the log's end at some look.
@@ -33,7 +33,7 @@ impl Tail {
     fn wait_until(&self, what: &str, holds: impl Fn() -> bool) -> Instant {
         let started = Instant::now();
         while !holds() {
-            assert!(started.elapsed() < PATIENCE, "waited for {what:?} in:\n{:?}", self.end());
+            assert!(started.elapsed() < WAIT_TIMEOUT, "waited for {what:?} in:\n{:?}", self.end());
             sleep(PAUSE);
         }
         Instant::now()

@@ -8,7 +8,7 @@ use nodewell_proto::{
     SensorKind, Smart, Unlisted,
 };
 use nodewell_tests::fleet::{Aggregator, Simulated};
-use nodewell_tests::{PATIENCE, wait_for, wait_until};
+use nodewell_tests::{WAIT_TIMEOUT, wait_for, wait_until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -22,7 +22,7 @@ struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     fn start(aggregator: &'a Aggregator, name: &str, facts: Facts) -> Self {
-        let agent = Simulated::start(aggregator, name, TempDir::new().unwrap(), PATIENCE);
+        let agent = Simulated::start(aggregator, name, TempDir::new().unwrap(), WAIT_TIMEOUT);
         let mut machine = Self {
             aggregator,
             name: name.into(),

@@ -132,7 +132,7 @@ fn a_body_that_is_slow_or_large_is_refused_on_every_kind_of_route() {
     let server = serve(&dir, &[]);
     let send = |request: &str, body: &[u8], length: usize| {
         let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-        stream.set_read_timeout(Some(nodewell_tests::PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(nodewell_tests::WAIT_TIMEOUT)).unwrap();
         let token = server.token("operator");
         let headers =
             format!("host: x\r\nauthorization: Bearer {token}\r\ncontent-length: {length}");

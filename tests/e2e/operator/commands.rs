@@ -44,8 +44,12 @@ fn nodes_are_filtered_sorted_and_totalled_as_on_the_fleet_page() {
         ("d", with_drive("Wide", 5, TOO_HOT), "warn"),
     ]
     .map(|(name, sample, grade)| {
-        let agent =
-            Simulated::start(&aggregator, name, TempDir::new().unwrap(), nodewell_tests::PATIENCE);
+        let agent = Simulated::start(
+            &aggregator,
+            name,
+            TempDir::new().unwrap(),
+            nodewell_tests::WAIT_TIMEOUT,
+        );
         agent.feed(sample);
         aggregator.wait_for_node(name, "grade", grade);
         agent

@@ -63,7 +63,7 @@ fn a_token_as_the_urls_user_reaches_the_host_and_is_in_no_argument() {
     let mut run = nodewell();
     run.args(["run", "acme/far", "--executor=shell", "--config"]).arg(rig.path("nodewell.toml"));
     let _run = Daemon::start(run.arg("--state-dir").arg(rig.path("state")));
-    let (login, _connection) = logins.recv_timeout(nodewell_tests::PATIENCE).unwrap();
+    let (login, _connection) = logins.recv_timeout(nodewell_tests::WAIT_TIMEOUT).unwrap();
     assert_eq!(BASE64_STANDARD.decode(login).unwrap(), b"token-as-user:");
     let processes = fs::read_dir("/proc").unwrap().flatten();
     let arguments = processes.filter_map(|it| fs::read_to_string(it.path().join("cmdline")).ok());

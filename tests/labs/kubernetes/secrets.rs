@@ -11,7 +11,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use nodewell_tests::runs::Rig;
 use nodewell_tests::runs::secret_suite::EVERYWHERE;
-use nodewell_tests::{Daemon, PATIENCE};
+use nodewell_tests::{Daemon, WAIT_TIMEOUT};
 
 use self::Place::*;
 use nodewell_tests::cluster::{Namespace, admin_kubeconfig, lab_variable};
@@ -81,7 +81,7 @@ impl<'a> Search<'a> {
         let (is_done, started) = (AtomicBool::new(false), std::time::Instant::now());
         std::thread::scope(|threads| {
             threads.spawn(|| {
-                while !is_done.load(Ordering::Relaxed) && started.elapsed() < 3 * PATIENCE {
+                while !is_done.load(Ordering::Relaxed) && started.elapsed() < 3 * WAIT_TIMEOUT {
                     for process in processes.read_dir().unwrap().flatten() {
                         self.look_at_file(CommandLines, &process.path().join("cmdline"));
                     }

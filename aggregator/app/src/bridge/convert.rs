@@ -299,8 +299,8 @@ impl From<PullChoice> for ci::PullChoice {
     }
 }
 
-impl From<ci::Standings> for Placement {
-    fn from(it: ci::Standings) -> Self {
+impl From<ci::PlacementSummary> for Placement {
+    fn from(it: ci::PlacementSummary) -> Self {
         Self {
             observe_only: it.observe_only,
             nodes: all(it.nodes),
@@ -310,8 +310,8 @@ impl From<ci::Standings> for Placement {
     }
 }
 
-impl From<ci::Standing> for NodePlacement {
-    fn from(it: ci::Standing) -> Self {
+impl From<ci::Schedulability> for NodePlacement {
+    fn from(it: ci::Schedulability) -> Self {
         Self {
             node: it.node,
             takes: it.takes.into(),

@@ -7,7 +7,7 @@ use nodewell_workflow::{
     Cell, Env, Event, InputError, Job, Mistake, Occasion, Step, Superseded, Trigger, WorkflowFile,
 };
 
-use super::pipelines::{Outset, Plan, PlannedRun};
+use super::pipelines::{InitialState, Plan, PlannedRun};
 use crate::model::ids::{self, RefName};
 use crate::model::revision::Revision;
 use crate::model::run::Rules;
@@ -88,7 +88,7 @@ pub fn for_event<'a>(
     let by_ref = revision.base_ref().unwrap_or(&revision.full_ref);
     let run = |file: &WorkflowFile| {
         let trigger = file.workflow.on.find(revision.event, by_ref)?;
-        Some(planned(file, &revision, &Env::new(), &outset(file, trigger, diff)))
+        Some(planned(file, &revision, &Env::new(), &initial_state(file, trigger, diff)))
     };
     let runs = files.into_iter().filter_map(run).flatten().collect();
     Plan { id: ids::generate(), revision, summary: Default::default(), lacks_approval: false, runs }
@@ -106,7 +106,7 @@ pub fn for_tick<'a>(
         runs_on(Event::Schedule) || runs_on(Event::Push)
     };
     let chosen = with_prerequisites(files.into_iter().filter(runs_unasked), due).into_iter();
-    let runs = chosen.flat_map(|file| planned(file, &revision, &Env::new(), &Outset::Queued));
+    let runs = chosen.flat_map(|file| planned(file, &revision, &Env::new(), &InitialState::Queued));
     Plan {
         id: ids::generate(),
         runs: runs.collect(),
@@ -143,7 +143,7 @@ pub fn for_start(
         if file.name() == name {
             file.workflow.check_inputs(inputs)?;
         }
-        runs.extend(planned(file, &revision, inputs, &Outset::Queued));
+        runs.extend(planned(file, &revision, inputs, &InitialState::Queued));
     }
     Ok(Plan {
         id: ids::generate(),
@@ -181,7 +181,7 @@ impl Plan {
     /// A pull that cannot be merged has nothing to test.
     pub fn fail_all(&mut self, reason: &str) {
         let end = End::Failed { cause: Cause::Code, reason: reason.to_owned() };
-        self.runs.iter_mut().for_each(|run| run.outset = Outset::Ended(end.clone()));
+        self.runs.iter_mut().for_each(|run| run.initial_state = InitialState::Ended(end.clone()));
     }
 
     pub fn mark_strangers(&mut self, has_stranger: bool) {
@@ -198,17 +198,19 @@ impl Plan {
     }
 }
 
-fn outset(file: &WorkflowFile, trigger: &Trigger, diff: Diff<'_>) -> Outset {
+fn initial_state(file: &WorkflowFile, trigger: &Trigger, diff: Diff<'_>) -> InitialState {
     let is_untouched = |changed| !trigger.wants(Some(changed)) && !file.is_among(changed);
     match diff {
         Diff::FromBase(changed) if is_untouched(changed) => {
-            Outset::Ended(End::Skipped { by: None })
+            InitialState::Ended(End::Skipped { by: None })
         }
         Diff::FromNewest(diffs) => match diffs.get(file.name()) {
-            Some(&(sha, changed)) if is_untouched(changed) => Outset::UnchangedSince(sha.clone()),
-            _ => Outset::Queued,
+            Some(&(sha, changed)) if is_untouched(changed) => {
+                InitialState::UnchangedSince(sha.clone())
+            }
+            _ => InitialState::Queued,
         },
-        Diff::FromBase(_) | Diff::Unknown => Outset::Queued,
+        Diff::FromBase(_) | Diff::Unknown => InitialState::Queued,
     }
 }
 
@@ -232,19 +234,19 @@ fn planned(
     file: &WorkflowFile,
     revision: &Revision,
     inputs: &Env,
-    outset: &Outset,
+    initial_state: &InitialState,
 ) -> Vec<PlannedRun> {
     let run = |(cell, job): (Cell, Result<Job, Mistake>)| {
         let origin = Rules { matrix: cell.values, inputs: inputs.clone(), ..Rules::default() };
-        let (rules, outset) = match &job {
-            Ok(job) => (rules(job, revision, &origin), outset.clone()),
+        let (rules, initial_state) = match &job {
+            Ok(job) => (rules(job, revision, &origin), initial_state.clone()),
             Err(mistake) => (
                 Rules { after: file.workflow.job.after.clone(), ..origin },
-                Outset::Ended(End::Error { cause: Cause::Code, reason: mistake.as_reason() }),
+                InitialState::Ended(End::Error { cause: Cause::Code, reason: mistake.as_reason() }),
             ),
         };
         let (id, workflow) = (ids::generate(), file.name().to_owned());
-        PlannedRun { id, workflow, cell: cell.name, rules, job: job.ok(), outset }
+        PlannedRun { id, workflow, cell: cell.name, rules, job: job.ok(), initial_state }
     };
     jobs(file, revision, inputs).into_iter().map(run).collect()
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::live::LiveAttempts;
 use super::repos::Repos;
 use crate::decide::blame::Classifier;
-use crate::decide::placement::{Policy, Standing, Standings};
+use crate::decide::placement::{PlacementSummary, Policy, Schedulability};
 use crate::error::{Error, Result};
 use crate::model::ids::RunId;
 use crate::model::node_record::{Quarantine, QuarantinedBy, Records};
@@ -40,12 +40,12 @@ impl NodeRegistry {
         Ok(Self { fleet, db, repos, live, records })
     }
 
-    pub fn standings(&self) -> Standings {
+    pub fn standings(&self) -> PlacementSummary {
         self.decide(self.repos.settings().as_deref(), |it| it.world().standings())
     }
 
     /// `None` for a name that no agent has and no run has landed on.
-    pub fn standing(&self, node: &str) -> Option<Standing> {
+    pub fn standing(&self, node: &str) -> Option<Schedulability> {
         self.decide(self.repos.settings().as_deref(), |it| it.world().standing(node))
     }
 
@@ -69,7 +69,7 @@ impl NodeRegistry {
         node: &str,
         reason: &str,
         duration: Option<Duration>,
-    ) -> Result<Standing> {
+    ) -> Result<Schedulability> {
         if duration.is_some_and(|time| time.is_zero() || time > MAX_QUARANTINE) {
             return Err(Error::Refused("the time must be above zero and at most 10y".into()));
         }
@@ -86,7 +86,7 @@ impl NodeRegistry {
         self.change_quarantine(node, Some(quarantine), news.trim_end_matches([':', ' '])).await
     }
 
-    pub async fn release(&self, node: &str) -> Result<Standing> {
+    pub async fn release(&self, node: &str) -> Result<Schedulability> {
         if self.standing(node).is_some_and(|standing| standing.quarantine.is_none()) {
             return Err(Error::Refused(format!("node {node} is not in quarantine")));
         }
@@ -98,7 +98,7 @@ impl NodeRegistry {
         node: &str,
         quarantine: Option<Quarantine>,
         news: &str,
-    ) -> Result<Standing> {
+    ) -> Result<Schedulability> {
         let unknown = || {
             Error::NotFound(format!(
                 "there is no node {node:?}: no agent has that name, and no run has landed there"

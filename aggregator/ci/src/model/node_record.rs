@@ -39,12 +39,12 @@ pub(crate) struct Outcome {
     pub commit: u32,
     pub began: Timestamp,
     pub ended: Timestamp,
-    pub result: Fate,
+    pub result: RunOutcome,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Fate {
+pub(crate) enum RunOutcome {
     Passed,
     /// It was not tried elsewhere, or not yet.
     Failed,

@@ -12,7 +12,7 @@ use super::disk::Disk;
 use super::git::{self, Git};
 use super::rules::{Order, Rules};
 use super::workflow::Condition;
-use crate::decide::pipelines::{Action, Ending, Input, Outset, Plan, Refusal, Supplies};
+use crate::decide::pipelines::{Action, Ending, InitialState, Input, Plan, Refusal, Supplies};
 use crate::decide::plan::{self, Diff, Move};
 use crate::decide::{schedule, status};
 use crate::model::attempt::{Retry, Verdict};
@@ -353,11 +353,11 @@ impl<'a> World<'a> {
             let order =
                 Order { run: run.id.clone(), event, kind, full_ref, workflow, cell, commit };
             self.orders.insert(run.id.clone(), order);
-            match (self.wrong_rule, &run.outset) {
+            match (self.wrong_rule, &run.initial_state) {
                 (Some(WrongRule::DeploysAreNotOrdered), _) => {
                     run.rules.has_irreversible_step = false
                 }
-                (Some(WrongRule::SkipsHideTheirAfter), Outset::UnchangedSince(_)) => {
+                (Some(WrongRule::SkipsHideTheirAfter), InitialState::UnchangedSince(_)) => {
                     run.rules.after.clear()
                 }
                 (Some(WrongRule::EachRefHasItsOwnNames), _) => {

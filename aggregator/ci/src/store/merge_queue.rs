@@ -7,7 +7,7 @@ use rusqlite::{Row, params};
 
 use super::columns::{self, Name, json, millis, name, optional_sha, sha, time};
 use super::connection::Store;
-use crate::decide::merge_queue::lane::Lane;
+use crate::decide::merge_queue::lane::BranchState;
 use crate::error::Result;
 use crate::model::ids::{EntryId, PullId, RefName, RepoName};
 use crate::model::queue_entry::QueueEntry;
@@ -72,7 +72,7 @@ impl Store {
         )
     }
 
-    pub fn lane(&self, repo: &RepoName, base_ref: &RefName) -> Result<Lane> {
+    pub fn lane(&self, repo: &RepoName, base_ref: &RefName) -> Result<BranchState> {
         let sql = "SELECT lane FROM queue_lanes WHERE repo = ? AND base_ref = ?";
         Ok(self.row(sql, params![repo, base_ref], |row| json(row, "lane"))?.unwrap_or_default())
     }
@@ -85,18 +85,23 @@ impl Store {
     }
 
     /// Each comes with the ref of its base.
-    pub fn lanes(&self, repo: &RepoName) -> Result<Vec<(RefName, Lane)>> {
+    pub fn lanes(&self, repo: &RepoName) -> Result<Vec<(RefName, BranchState)>> {
         let sql = "SELECT * FROM queue_lanes WHERE repo = ? ORDER BY base_ref";
         self.rows(sql, [repo], |row| Ok((row.get("base_ref")?, json(row, "lane")?)))
     }
 
     /// Each comes with its repository, and the ref of its base.
-    pub fn all_lanes(&self) -> Result<Vec<(RepoName, RefName, Lane)>> {
+    pub fn all_lanes(&self) -> Result<Vec<(RepoName, RefName, BranchState)>> {
         let sql = "SELECT * FROM queue_lanes ORDER BY repo, base_ref";
         self.rows(sql, [], |row| Ok((row.get("repo")?, row.get("base_ref")?, json(row, "lane")?)))
     }
 
-    pub(super) fn save_lane(&self, repo: &RepoName, base_ref: &RefName, lane: &Lane) -> Result<()> {
+    pub(super) fn save_lane(
+        &self,
+        repo: &RepoName,
+        base_ref: &RefName,
+        lane: &BranchState,
+    ) -> Result<()> {
         if lane.candidates.is_empty() {
             let sql = "DELETE FROM queue_lanes WHERE repo = ? AND base_ref = ?";
             return self.execute(sql, params![repo, base_ref]);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use nodewell_forge::{Landing, State};
 
 use super::transaction::Transaction;
-use crate::decide::merge_queue::lane::{Candidate, Lane, Member};
+use crate::decide::merge_queue::lane::{BranchState, Candidate, Member};
 use crate::decide::merge_queue::machine::{Action, Ejection};
 use crate::decide::merge_queue::words::{self, Evidence};
 use crate::error::Result;
@@ -33,7 +33,10 @@ impl<'a> BranchQueue<'a> {
     }
 
     /// Gives back the actions, of which those outside the database are still to be done.
-    pub fn change(&self, change: impl FnOnce(&mut Lane) -> Vec<Action>) -> Result<Vec<Action>> {
+    pub fn change(
+        &self,
+        change: impl FnOnce(&mut BranchState) -> Vec<Action>,
+    ) -> Result<Vec<Action>> {
         let Self { write, repo, base_ref, .. } = *self;
         let mut lane = write.lane(repo, base_ref)?;
         let actions = change(&mut lane);

@@ -3,10 +3,10 @@
 pub mod attempt;
 pub mod cleanup;
 pub mod dispatcher;
+pub mod maintenance;
 pub mod notifier;
 pub mod outbox;
 pub mod prover;
 pub mod recovery;
 pub mod supervisor;
-pub mod upkeep;
 pub mod watcher;

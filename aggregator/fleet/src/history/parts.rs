@@ -8,8 +8,8 @@ use nodewell_proto::Snapshot;
 
 use crate::error::Result;
 use crate::model::part::{Part, PartKind, PartState, Stay};
+use crate::model::part_observation::PartObservation;
 use crate::model::presence::State;
-use crate::model::sighting::Sighting;
 use crate::state::handle::Fleet;
 use crate::store::Store;
 
@@ -106,10 +106,10 @@ impl Fleet {
                 held.and_then(|(at, report)| Some((at, report?.decode())))
             });
             let Some((at, snapshot)) = latest else { continue };
-            let is_it = |seen: &Sighting| {
+            let is_it = |seen: &PartObservation| {
                 (seen.serial, seen.identity) == (&stay.description.serial, &stay.identity)
             };
-            if let Some(seen) = Sighting::all(snapshot).into_iter().find(is_it) {
+            if let Some(seen) = PartObservation::all(snapshot).into_iter().find(is_it) {
                 stay.see(&seen, *at);
             }
         }

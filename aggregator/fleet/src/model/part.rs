@@ -10,7 +10,7 @@ use nodewell_proto::{Grade, Value};
 use serde::{Deserialize, Serialize};
 
 use super::input::clipped;
-use super::sighting::Sighting;
+use super::part_observation::PartObservation;
 
 const MAX_FAULTS: usize = 50;
 const MAX_READINGS: usize = 100;
@@ -134,7 +134,7 @@ impl Stay {
     /// `replaced` is the part that had its place.
     pub(crate) fn begin(
         node: &str,
-        seen: &Sighting,
+        seen: &PartObservation,
         at: Timestamp,
         replaced: Option<&Self>,
     ) -> Self {
@@ -153,7 +153,7 @@ impl Stay {
         }
     }
 
-    pub(crate) fn see(&mut self, seen: &Sighting, at: Timestamp) {
+    pub(crate) fn see(&mut self, seen: &PartObservation, at: Timestamp) {
         (self.description, self.identity) = (seen.description(), clipped(seen.identity));
         self.last_seen = self.last_seen.max(at);
         if seen.is_read {
@@ -169,7 +169,7 @@ impl Stay {
         self.follow_faults(seen, at);
     }
 
-    fn follow_faults(&mut self, seen: &Sighting, at: Timestamp) {
+    fn follow_faults(&mut self, seen: &PartObservation, at: Timestamp) {
         let is_held = |name: &[String; 2]| {
             seen.faults().any(|(check, fault)| fault.latched && *name == [check, &fault.key])
         };

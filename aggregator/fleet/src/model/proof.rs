@@ -19,7 +19,7 @@ const AGAIN_IF_SLOW: Duration = Duration::from_hours(1);
 #[serde(default)]
 pub struct ProofRecord {
     /// The node takes no work until it has passed.
-    pub owed: Option<Debt>,
+    pub owed: Option<PendingProof>,
     /// When it last passed, or the operator let it off.
     pub passed_at: Option<Timestamp>,
     /// When the first and the last try since then ended. None of them passed.
@@ -30,7 +30,7 @@ pub struct ProofRecord {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Debt {
+pub struct PendingProof {
     pub cause: ProofCause,
     pub since: Timestamp,
 }
@@ -87,7 +87,7 @@ impl ProofRecord {
 
     /// The next try is due at once.
     pub(crate) fn owe(&mut self, cause: ProofCause, now: Timestamp) {
-        (self.owed, self.setbacks) = (Some(Debt { cause, since: now }), None);
+        (self.owed, self.setbacks) = (Some(PendingProof { cause, since: now }), None);
     }
 
     pub(crate) fn let_off(&mut self, now: Timestamp) {

@@ -9,7 +9,7 @@ use nodewell_proto::{
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::input::clipped;
-use super::sighting::Sighting;
+use super::part_observation::PartObservation;
 
 const MAX_OVERRIDDEN: usize = 200;
 
@@ -79,7 +79,7 @@ pub struct DiskSummary {
 }
 
 impl Report {
-    pub fn new(encoded: &[u8], snapshot: &Snapshot, parts: &[Sighting]) -> Self {
+    pub fn new(encoded: &[u8], snapshot: &Snapshot, parts: &[PartObservation]) -> Self {
         let (mut digest, mut parts_digest) = (DefaultHasher::new(), DefaultHasher::new());
         let policy = snapshot.policy.clone().map(bounded).unwrap_or_default();
         parts.hash(&mut parts_digest);
@@ -107,7 +107,7 @@ impl Report {
 
     pub fn restore(encoded: Vec<u8>) -> Option<Self> {
         let snapshot = Snapshot::read(encoded.as_slice()).ok()?;
-        Some(Self::new(&encoded, &snapshot, &Sighting::all(&snapshot)))
+        Some(Self::new(&encoded, &snapshot, &PartObservation::all(&snapshot)))
     }
 
     /// The very bytes that the agent sent.

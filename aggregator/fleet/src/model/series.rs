@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::input::{self, clipped};
-use super::sighting::Sighting;
+use super::part_observation::PartObservation;
 use super::silence::CheckFilter;
 
 const BUCKET: Duration = Duration::from_mins(1);
@@ -98,7 +98,7 @@ impl Accumulator {
     pub fn add(
         &mut self,
         checks: &[Check],
-        parts: &[Sighting],
+        parts: &[PartObservation],
         earlier: impl FnOnce() -> Snapshot,
         now: Instant,
     ) -> Option<Bucket> {
@@ -121,7 +121,7 @@ impl Accumulator {
         if present + self.vanished.len() < self.spreads.len() {
             let (earlier, kept) =
                 (earlier(), readings(checks, parts).map(|it| it.hash()).collect::<HashSet<_>>());
-            let earlier_parts = Sighting::all(&earlier);
+            let earlier_parts = PartObservation::all(&earlier);
             let named = readings(&earlier.checks, &earlier_parts).map(|it| (it.hash(), it.name()));
             self.vanished.extend(
                 named.filter(|(hash, _)| !kept.contains(hash) && self.spreads.contains_key(hash)),
@@ -140,7 +140,7 @@ impl Accumulator {
     }
 
     /// Takes all that it holds. The checks and parts are those of the last sample.
-    pub fn empty(&mut self, checks: &[Check], parts: &[Sighting]) -> Bucket {
+    pub fn empty(&mut self, checks: &[Check], parts: &[PartObservation]) -> Bucket {
         let names = readings(checks, parts)
             .map(|it| (it.hash(), it.name()))
             .chain(std::mem::take(&mut self.vanished));
@@ -158,7 +158,10 @@ struct Reading<'a> {
     value: f32,
 }
 
-fn readings<'a>(checks: &'a [Check], parts: &'a [Sighting]) -> impl Iterator<Item = Reading<'a>> {
+fn readings<'a>(
+    checks: &'a [Check],
+    parts: &'a [PartObservation],
+) -> impl Iterator<Item = Reading<'a>> {
     // Containers come and go by the thousand, and each would start series of its own.
     let checks = checks.iter().filter(|check| check.family() != Some(Family::Workload));
     checks.flat_map(|check| {

@@ -44,15 +44,15 @@ pub async fn watch(fleet: Fleet) {
 }
 
 /// A node, its snapshot, and the workflow and the seconds of its proof.
-type Entrant = (String, Arc<Report>, Option<(String, f64)>);
+type NodeInput = (String, Arc<Report>, Option<(String, f64)>);
 type Findings = Vec<(String, Vec<Check>)>;
 
 fn compare(
-    reports: Vec<Entrant>,
+    reports: Vec<NodeInput>,
     mut earlier: HashMap<String, Profile>,
     elapsed: Duration,
 ) -> (HashMap<String, Profile>, Findings) {
-    let profile = |(name, report, proof): Entrant| {
+    let profile = |(name, report, proof): NodeInput| {
         let facts = report.decode().facts.unwrap_or_default();
         let mut profile = Profile::new(&facts, earlier.remove(&name).as_ref(), elapsed);
         profile.proof = proof;
@@ -64,7 +64,7 @@ fn compare(
 }
 
 impl Registry {
-    fn reports_to_compare(&self) -> Vec<Entrant> {
+    fn reports_to_compare(&self) -> Vec<NodeInput> {
         let nodes = self.nodes.iter().filter(|(_, node)| {
             self.settings.outliers && node.is_listed() && node.presence.state == State::Online
         });

@@ -22,9 +22,9 @@ use crate::model::input::now;
 use crate::model::ledger::Ledger;
 use crate::model::node::Record;
 use crate::model::part::Stay;
+use crate::model::part_observation::PartObservation;
 use crate::model::report::Report;
 use crate::model::series::{Accumulator, Bucket, Series, SeriesQuery};
-use crate::model::sighting::Sighting;
 
 pub const FILE: &str = "fleet.sqlite";
 
@@ -131,7 +131,7 @@ impl Store {
             series::insert(
                 &db,
                 node,
-                &minute.clone().empty(&snapshot.checks, &Sighting::all(&snapshot)),
+                &minute.clone().empty(&snapshot.checks, &PartObservation::all(&snapshot)),
             )?;
         }
         batch.surveys.iter().try_for_each(|survey| parts::update(&db, survey))?;

@@ -10,8 +10,8 @@ use rusqlite::{Connection, Result, params};
 use super::events::{self, NewEvent};
 use crate::model::event::{Event, PartChange};
 use crate::model::part::Stay;
+use crate::model::part_observation::{PartObservation, may_be_hidden};
 use crate::model::report::Report;
-use crate::model::sighting::{Sighting, may_be_hidden};
 
 /// So many stays that have ended are kept. Those with no fault go first, and the oldest.
 const KEPT: u32 = 200_000;
@@ -60,14 +60,14 @@ fn reconcile(
     snapshot: &Snapshot,
     earlier: Option<&Snapshot>,
 ) -> Vec<Event> {
-    let (all, mut changes) = (Sighting::all(snapshot), Vec::new());
+    let (all, mut changes) = (PartObservation::all(snapshot), Vec::new());
     let mut new: Vec<_> = all.iter().filter(|seen| !seen.serial.is_empty()).collect();
     let mut unseen: Vec<_> =
         rows.iter_mut().map(|(_, stay)| stay).filter(|it| it.removed.is_none()).collect();
     // Cheap drives share a serial, so those that are where they were are paired first.
     for may_have_moved in [false, true] {
         unseen.retain_mut(|stay| {
-            let is_it = |seen: &&Sighting| {
+            let is_it = |seen: &&PartObservation| {
                 (seen.kind, seen.serial) == (stay.description.kind, &stay.description.serial)
                     && (may_have_moved || seen.identity == stay.identity)
             };
@@ -79,13 +79,13 @@ fn reconcile(
         stay.removed = Some(at);
         changes.push(Event::part(node, &stay.description, PartChange::Removed, at));
     }
-    let before = earlier.map(Sighting::all);
-    let begin = |seen: &Sighting| {
+    let before = earlier.map(PartObservation::all);
+    let begin = |seen: &PartObservation| {
         let replaced = unseen.iter().find(|gone| gone.identity == seen.identity);
         let mut stay = Stay::begin(node, seen, at, replaced.map(|gone| &**gone));
         stay.see(seen, at);
         // A newer agent, or a dump, may show the serial of what was there all along.
-        let was_there = |before: &Vec<Sighting>| {
+        let was_there = |before: &Vec<PartObservation>| {
             before.iter().any(|it| it.serial.is_empty() && it.identity == seen.identity)
         };
         if before.as_ref().is_some_and(|before| !was_there(before)) {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use futures_util::StreamExt;
 use nodewell_base::liveness::Liveness;
 use nodewell_proto::enrolment_server::{Enrolment, EnrolmentServer};
-use nodewell_proto::fleet::LARGEST_MESSAGE;
+use nodewell_proto::fleet::MAX_MESSAGE_BYTES;
 use nodewell_proto::reporting_server::{Reporting, ReportingServer};
 use nodewell_proto::{AgentMessage, Credential, EnrolRequest};
 use tokio::net::TcpListener;
@@ -35,7 +35,7 @@ impl Fleet {
                 EnrolmentServer::new(self.clone()).max_decoding_message_size(MAX_ENROLMENT_BYTES),
             )
             .add_service(
-                ReportingServer::new(self.clone()).max_decoding_message_size(LARGEST_MESSAGE),
+                ReportingServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
             );
         // Kubernetes' gRPC probe cannot speak TLS.
         let in_clear = Routes::new(health);

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use flate2::bufread::GzDecoder;
-use nodewell_proto::fleet::{LARGEST_MESSAGE, MOST_CHECKS, MOST_EVENTS_IN_A_MESSAGE, pause_after};
+use nodewell_proto::fleet::{MAX_CHECKS, MAX_EVENTS_PER_MESSAGE, MAX_MESSAGE_BYTES, pause_after};
 use nodewell_proto::{AgentMessage, Snapshot};
 use prost::Message;
 use tokio::time::Instant;
@@ -50,7 +50,7 @@ pub fn admit(
         (whole, _) => whole,
     };
     let work = size.max(encoded.as_ref().map_or(0, Vec::len));
-    if work > LARGEST_MESSAGE {
+    if work > MAX_MESSAGE_BYTES {
         return Err(too_large());
     }
     if !limiter.spend(pause_after(work), Instant::now()) {
@@ -59,23 +59,23 @@ pub fn admit(
         ));
     }
     let checks = encoded.as_deref().map_or(0, Snapshot::count_checks);
-    if checks > MOST_CHECKS || message.events.len() > MOST_EVENTS_IN_A_MESSAGE {
+    if checks > MAX_CHECKS || message.events.len() > MAX_EVENTS_PER_MESSAGE {
         return Err(Status::resource_exhausted(format!(
-            "too much: at most {MOST_CHECKS} checks and {MOST_EVENTS_IN_A_MESSAGE} events a message"
+            "too much: at most {MAX_CHECKS} checks and {MAX_EVENTS_PER_MESSAGE} events a message"
         )));
     }
     Ok(encoded)
 }
 
 pub fn too_large() -> Status {
-    let mebibytes = LARGEST_MESSAGE >> 20;
+    let mebibytes = MAX_MESSAGE_BYTES >> 20;
     Status::resource_exhausted(format!("too large: at most {mebibytes} MiB a message or snapshot"))
 }
 
 /// Stops just past the limit, however much more there is.
 fn gunzip(zipped: &[u8]) -> Result<Vec<u8>, Status> {
     let mut bytes = Vec::new();
-    let read = GzDecoder::new(zipped).take(LARGEST_MESSAGE as u64 + 1).read_to_end(&mut bytes);
+    let read = GzDecoder::new(zipped).take(MAX_MESSAGE_BYTES as u64 + 1).read_to_end(&mut bytes);
     read.map_err(|error| Status::invalid_argument(format!("cannot unzip the snapshot: {error}")))?;
     Ok(bytes)
 }

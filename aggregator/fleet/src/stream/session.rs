@@ -20,9 +20,9 @@ use crate::error::Error;
 use crate::model::event::Event;
 use crate::model::input;
 use crate::model::node::{Command, Link, Node};
+use crate::model::part_observation::PartObservation;
 use crate::model::presence::Presence;
 use crate::model::report::Report;
-use crate::model::sighting::Sighting;
 use crate::rate_limiter::RateLimiter;
 use crate::state::handle::Fleet;
 use crate::state::registry::Registry;
@@ -106,7 +106,7 @@ impl Session {
         let snapshot = encoded.as_deref().map(Snapshot::read).transpose().map_err(|error| {
             self.refuse(Status::invalid_argument(format!("cannot read the snapshot: {error}")))
         })?;
-        let parts = snapshot.as_ref().map(Sighting::all).unwrap_or_default();
+        let parts = snapshot.as_ref().map(PartObservation::all).unwrap_or_default();
         let report = encoded
             .zip(snapshot.as_ref())
             .map(|(bytes, decoded)| Report::new(&bytes, decoded, &parts));
@@ -148,7 +148,7 @@ impl Session {
         &mut self,
         registry: &mut Registry,
         report: Arc<Report>,
-        (snapshot, parts): (&Snapshot, &[Sighting]),
+        (snapshot, parts): (&Snapshot, &[PartObservation]),
         events: &[SpooledEvent],
     ) -> Result<(), Status> {
         let now = Instant::now();

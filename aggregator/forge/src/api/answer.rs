@@ -13,10 +13,10 @@ use serde_json::Value;
 use crate::markdown::one_line;
 use crate::{Error, Result};
 
-const LARGEST_BODY: usize = 32 << 20;
+const MAX_BODY_BYTES: usize = 32 << 20;
 /// What GitHub asks for when it names no time.
 const USUAL_WAIT: u64 = 60;
-const LONGEST_WAIT: u64 = 3_600;
+const MAX_WAIT_SECONDS: u64 = 3_600;
 
 #[derive(Clone)]
 pub struct Answer {
@@ -41,7 +41,7 @@ impl Answer {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
             body.extend(chunk);
-            if body.len() > LARGEST_BODY {
+            if body.len() > MAX_BODY_BYTES {
                 return Err(Error::Unavailable(format!("{request} gave more than 32 MiB")));
             }
         }
@@ -135,7 +135,7 @@ impl Answer {
             .or(number("ratelimit-reset"));
         let seconds = number("retry-after").or(end.map(|end| end.saturating_sub(now)));
         let seconds = seconds.map_or(USUAL_WAIT, |seconds| seconds.max(1).cast_unsigned());
-        Duration::from_secs(seconds.min(LONGEST_WAIT))
+        Duration::from_secs(seconds.min(MAX_WAIT_SECONDS))
     }
 
     fn header(&self, name: &str) -> Option<&str> {

@@ -23,7 +23,7 @@ use crate::{Error, Result};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const FULL_PAGE: usize = 100;
-const MOST_PAGES: usize = 200;
+const MAX_PAGES: usize = 200;
 const CACHE_BYTES: usize = 32 << 20;
 
 pub struct Api {
@@ -157,12 +157,12 @@ impl Api {
     /// For those of Gitea's lists that have pages and do not say so.
     pub async fn list_until_empty<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let mut all = Vec::new();
-        for number in 1..=MOST_PAGES {
+        for number in 1..=MAX_PAGES {
             let page: Option<Vec<T>> = self.get(&format!("{path}?page={number}")).await?;
             let Some(page) = page.filter(|page| !page.is_empty()) else { return Ok(all) };
             all.extend(page);
         }
-        Err(Error::Unavailable(format!("{path} has more than {MOST_PAGES} pages")))
+        Err(Error::Unavailable(format!("{path} has more than {MAX_PAGES} pages")))
     }
 
     /// For a list that things leave. When one leaves between two requests, another slips onto a page that
@@ -178,7 +178,7 @@ impl Api {
     async fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<Vec<T>>> {
         let first = self.url(path)?;
         let (mut url, mut pages, mut count) = (first.clone(), Vec::new(), 0);
-        while pages.len() < MOST_PAGES {
+        while pages.len() < MAX_PAGES {
             let answer = self.exchange(Method::GET, url.clone(), None).await?;
             // Gitea writes some empty lists as null.
             let page = answer.json::<Option<Vec<T>>>()?.unwrap_or_default();
@@ -199,7 +199,7 @@ impl Api {
                 None => return Ok(pages),
             }
         }
-        Err(Error::Unavailable(format!("{} has more than {MOST_PAGES} pages", first.path())))
+        Err(Error::Unavailable(format!("{} has more than {MAX_PAGES} pages", first.path())))
     }
 
     fn url(&self, path: &str) -> Result<Url> {

@@ -11,7 +11,7 @@ use crate::api::escape;
 use crate::markdown::{code, shortened};
 use crate::{Error, Forge, Place, Result, State, Status, required_checks};
 
-const LONGEST_DESCRIPTION: usize = 255;
+const MAX_DESCRIPTION_CHARS: usize = 255;
 /// GitLab has no state for an error, so that is `failed` with this before its description.
 const ERROR_MARK: &str = "[error] ";
 const NOTE_MARK: &str = "<!-- nodewell statuses -->";
@@ -88,7 +88,8 @@ impl GitLab {
             State::Error => ("failed", ERROR_MARK),
             State::Cancelled => ("canceled", ""),
         };
-        let description = shortened(&format!("{mark}{}", status.description), LONGEST_DESCRIPTION);
+        let description =
+            shortened(&format!("{mark}{}", status.description), MAX_DESCRIPTION_CHARS);
         let path = format!("{}/statuses/{}", self.project, escape(commit));
         let post = |state| {
             let body = json!({

@@ -12,29 +12,29 @@ struct Level {
     inputs: Option<Env>,
 }
 
-struct Seer<'a> {
+struct Predictor<'a> {
     scope: &'a Scope<'a>,
     knows_after: bool,
     work: Work,
 }
 
 pub fn foresee(job: &mut Job, scope: &Scope<'_>, knows_after: bool) {
-    let seer = Seer { scope, knows_after, work: Work::default() };
+    let predictor = Predictor { scope, knows_after, work: Work::default() };
     let top =
         Level { prospect: Prospect::Certain, inputs: job.occasion.clone().map(|it| it.inputs) };
     let mut levels = Vec::<Level>::new();
     for call @ Call { condition, within, .. } in &job.calls {
         let outer = within.and_then(|index| levels.get(index)).unwrap_or(&top);
-        let prospect = seer.prospect(condition.as_ref(), outer);
-        levels.push(Level { prospect, inputs: seer.inputs(call, outer) });
+        let prospect = predictor.prospect(condition.as_ref(), outer);
+        levels.push(Level { prospect, inputs: predictor.inputs(call, outer) });
     }
     for step in &mut job.steps {
         let outer = step.within.and_then(|index| levels.get(index)).unwrap_or(&top);
-        step.prospect = seer.prospect(step.condition.as_ref(), outer);
+        step.prospect = predictor.prospect(step.condition.as_ref(), outer);
     }
 }
 
-impl Seer<'_> {
+impl Predictor<'_> {
     /// `None` if something that is read is not known. Any step may change `env`.
     fn scope<'a>(&'a self, reads: impl Fn(&str) -> bool, level: &'a Level) -> Option<Scope<'a>> {
         static NONE: Env = Env::new();

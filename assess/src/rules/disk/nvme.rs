@@ -1,7 +1,7 @@
 //! The NVMe health log. Its count of error-log entries is not judged: drivers add to it by asking
 //! for features that a drive lacks.
 
-use nodewell_proto::{Grade, LARGEST_EXACT, Smart};
+use nodewell_proto::{Grade, MAX_EXACT_INTEGER, Smart};
 
 use super::{COOL_IT, PLAN_TO_REPLACE, REPLACE_NOW, Settings, replace};
 use crate::builder::CheckBuilder;
@@ -87,7 +87,7 @@ pub(super) fn grade(check: &mut CheckBuilder, smart: &Smart, policy: &Settings) 
     let Some(errors) = nvme.media_errors else { return };
     let limits = Limits::warn(policy.media_errors_warn);
     let new = check.counter("media_errors", errors, limits, policy.growth_window).seen;
-    if errors >= LARGEST_EXACT {
+    if errors >= MAX_EXACT_INTEGER {
         let advice = "This is likely a bug in its firmware. Update that, or acknowledge this.";
         check.fault(
             Grade::Warn,

@@ -17,7 +17,7 @@ pub(crate) use self::xids::{XidAttribution, container_of};
 use crate::probe::{Pace, Probe};
 
 /// No node holds so many. Any program can claim to be a run, and this bounds what that costs.
-const MOST_CONTAINERS: usize = 500;
+const MAX_CONTAINERS: usize = 500;
 
 pub(super) fn probes() -> Vec<Probe> {
     let mut found = None;
@@ -26,7 +26,7 @@ pub(super) fn probes() -> Vec<Probe> {
             found = Layout::of(root).map(|layout| (layout, Tree::new(layout.top())));
         }
         let Some((layout, tree)) = &mut found else { return Ok(Vec::new()) };
-        let containers = tree.containers_of_runs(root)?.into_iter().take(MOST_CONTAINERS);
+        let containers = tree.containers_of_runs(root)?.into_iter().take(MAX_CONTAINERS);
         Ok(containers.map(|container| probe(*layout, container)).collect())
     })]
 }

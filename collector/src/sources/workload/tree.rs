@@ -190,7 +190,7 @@ impl Looks {
     }
 
     fn is_due(&mut self, now: Instant) -> bool {
-        if self.samples_left > 0 && now - self.last < Pace::LONGEST_INVENTORY {
+        if self.samples_left > 0 && now - self.last < Pace::MAX_INVENTORY_PERIOD {
             self.samples_left -= 1;
             return false;
         }

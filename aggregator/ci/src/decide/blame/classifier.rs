@@ -99,7 +99,7 @@ impl Request {
             earlier.iter().filter(|it| kinds.contains(&it.kind)).map(|it| it.node.clone()).collect()
         };
         Self {
-            shunned: nodes([PriorKind::Doubted, PriorKind::NodesFault]),
+            soft_excluded: nodes([PriorKind::Doubted, PriorKind::NodesFault]),
             avoided: nodes([PriorKind::Failed, PriorKind::DidNotStart]),
             ..Self::default()
         }

@@ -10,7 +10,7 @@ use super::diagnosis::{self, Finding};
 use super::odds;
 use crate::decide::placement::{self, Request};
 use crate::model::attempt::{Retry, Verdict};
-use crate::model::node_record::Fate;
+use crate::model::node_record::RunOutcome;
 use crate::model::report::{Evidence, EvidenceKind};
 use crate::model::state::{Archive, Cancellation, Cause, End, Status};
 
@@ -119,7 +119,8 @@ impl Classifier<'_> {
             _ => matches!(prior.kind, PriorKind::Failed | PriorKind::Doubted),
         };
         let alike: Vec<_> = elsewhere().filter(is_alike).collect();
-        let fate = if alike.is_empty() { Fate::Failed } else { Fate::FailedElsewhereToo };
+        let fate =
+            if alike.is_empty() { RunOutcome::Failed } else { RunOutcome::FailedElsewhereToo };
         self.add_outcome(ended, node, fate);
         for prior in &alike {
             self.amend_outcome(ended.run, prior, fate, &mut found.effects);
@@ -185,7 +186,7 @@ impl Classifier<'_> {
             return false;
         };
         let mut request = Request { probation: None, ..ended.request.clone() };
-        request.shunned.push(node.to_owned());
+        request.soft_excluded.push(node.to_owned());
         if placement::place(&self.world(), &request).choices == 0 {
             return false;
         }

@@ -7,7 +7,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::node_record::{Fate, Outcome, Records};
+use crate::model::node_record::{Outcome, Records, RunOutcome};
 
 /// The share of otherwise passing work that a broken node is taken to fail.
 const BROKEN: f64 = 0.8;
@@ -20,7 +20,7 @@ const PROOF: f64 = 12.0;
 const FEWEST_COMMITS: usize = 3;
 
 struct Test {
-    counts: fn(Fate) -> bool,
+    counts: fn(RunOutcome) -> bool,
     /// The failure rate that is assumed of a workflow before it has run elsewhere.
     prior: f64,
     threshold: f64,
@@ -29,7 +29,7 @@ struct Test {
 
 /// The node's latest failures, if they are so many that the last one is worth trying elsewhere.
 pub fn doubt<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
-    let counts = |fate| matches!(fate, Fate::Failed | Fate::PassedElsewhere);
+    let counts = |fate| matches!(fate, RunOutcome::Failed | RunOutcome::PassedElsewhere);
     Test { counts, prior: 0.1, threshold: DOUBT, is_enough: |_| true }.apply(records, node)
 }
 
@@ -41,7 +41,7 @@ pub fn proof<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
             (failures.iter().map(|it| it.began), failures.iter().map(|it| it.ended));
         failures.len() >= FEWEST_COMMITS && starts.max() >= ends.min()
     };
-    let counts = |fate| fate == Fate::PassedElsewhere;
+    let counts = |fate| fate == RunOutcome::PassedElsewhere;
     Test { counts, prior: 0.5, threshold: PROOF, is_enough }.apply(records, node)
 }
 
@@ -63,7 +63,7 @@ impl Test {
         for outcome in others.flat_map(|(_, record)| &record.outcomes) {
             if works.contains(&outcome.work) {
                 let (failed, all) = tallies.entry(outcome.work).or_default();
-                *failed += f64::from(u8::from(outcome.result != Fate::Passed));
+                *failed += f64::from(u8::from(outcome.result != RunOutcome::Passed));
                 *all += 1.0;
             }
         }
@@ -80,7 +80,7 @@ impl Test {
     ) -> Option<Streak<'a>> {
         let (mut weight, mut failures) = (0.0, Vec::<&Outcome>::new());
         for (among, outcome) in (1..).zip(newest_first) {
-            if outcome.result == Fate::Passed {
+            if outcome.result == RunOutcome::Passed {
                 weight += (1.0 - BROKEN).ln();
             } else if (self.counts)(outcome.result)
                 && failures.iter().all(|newer| newer.commit != outcome.commit)

@@ -3,7 +3,7 @@
 use super::classifier::{Amendment, Classifier, Effects, EndedAttempt, PriorAttempt};
 use super::odds;
 use crate::decide::placement::Survey;
-use crate::model::node_record::{Fate, Outcome, Quarantine, QuarantinedBy, hash};
+use crate::model::node_record::{Outcome, Quarantine, QuarantinedBy, RunOutcome, hash};
 use crate::model::report::{Evidence, EvidenceKind};
 use crate::model::run::Run;
 use crate::model::state::Cause;
@@ -45,7 +45,7 @@ impl Classifier<'_> {
 
     /// A pass speaks for its node, and against those where the same run failed.
     pub(super) fn credit(&mut self, ended: &EndedAttempt<'_>, node: &str, effects: &mut Effects) {
-        self.add_outcome(ended, node, Fate::Passed);
+        self.add_outcome(ended, node, RunOutcome::Passed);
         let is_probation = self.is_probation(ended, node);
         if let Some(record) = self.records.get_mut(node) {
             record.harmless =
@@ -57,7 +57,7 @@ impl Classifier<'_> {
             }
         }
         for prior in ended.earlier.iter().filter(|prior| prior.node != node) {
-            if self.amend_outcome(ended.run, prior, Fate::PassedElsewhere, effects) {
+            if self.amend_outcome(ended.run, prior, RunOutcome::PassedElsewhere, effects) {
                 let summary = format!("the same run then passed on node {node}");
                 effects.amendments.push(Amendment {
                     run: ended.run.id.clone(),
@@ -70,7 +70,7 @@ impl Classifier<'_> {
         }
     }
 
-    pub(super) fn add_outcome(&mut self, ended: &EndedAttempt<'_>, node: &str, result: Fate) {
+    pub(super) fn add_outcome(&mut self, ended: &EndedAttempt<'_>, node: &str, result: RunOutcome) {
         let run = ended.run;
         self.records.entry(node.to_owned()).or_default().add(Outcome {
             run: run.id.clone(),
@@ -88,13 +88,13 @@ impl Classifier<'_> {
         &mut self,
         run: &Run,
         prior: &PriorAttempt,
-        fate: Fate,
+        fate: RunOutcome,
         effects: &mut Effects,
     ) -> bool {
         let mut outcomes =
             self.records.get_mut(&prior.node).into_iter().flat_map(|it| &mut it.outcomes);
         let is_it = |it: &&mut Outcome| {
-            it.result == Fate::Failed && it.attempt == prior.attempt && it.run == run.id
+            it.result == RunOutcome::Failed && it.attempt == prior.attempt && it.run == run.id
         };
         let Some(outcome) = outcomes.find(is_it) else { return false };
         outcome.result = fate;

@@ -18,7 +18,7 @@ const MAX_PAUSE_FACTOR: u32 = 16;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Lane {
+pub struct BranchState {
     /// In the order in which they came.
     pub candidates: Vec<Candidate>,
     pub batch: Option<Batch>,
@@ -26,9 +26,9 @@ pub struct Lane {
     pub suspects: Vec<EntryId>,
     /// The labels of the pulls in the batch whose failure began that search.
     pub company: Vec<String>,
-    pub trial: Option<Trial>,
+    pub trial: Option<Confirmation>,
     pub red: Option<RedBase>,
-    pub setback: Setback,
+    pub setback: RetryBackoff,
     /// Why no batch can be tested, whatever is in it.
     pub barred: Option<String>,
     /// Until when the next batch waits for pre-flights that are under way.
@@ -51,7 +51,7 @@ pub struct Candidate {
     pub held: Option<String>,
     /// A failure of a pre-flight that is yet to be confirmed.
     pub preflight_failure: Option<Failure>,
-    pub setback: Setback,
+    pub setback: RetryBackoff,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<Refusal>,
 }
@@ -103,7 +103,7 @@ pub struct Failure {
 
 /// One entry has failed alone. It leaves if the base passes that workflow and it fails it again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Trial {
+pub struct Confirmation {
     pub entry: EntryId,
     pub base: Sha,
     pub to_check: Option<String>,
@@ -122,7 +122,7 @@ pub struct RedBase {
 
 /// Errors in a row that no pull is to blame for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Setback {
+pub struct RetryBackoff {
     pub count: u32,
     pub last: String,
     pub until: Option<Timestamp>,
@@ -158,7 +158,7 @@ impl Batch {
     }
 }
 
-impl Setback {
+impl RetryBackoff {
     pub fn add(&mut self, why: String, first_pause: Duration, now: Timestamp) {
         self.until = self.count.checked_sub(RETRIES).map(|nth| now + doubled(first_pause, nth));
         (self.count, self.last) = (self.count + 1, why);
@@ -184,7 +184,7 @@ pub fn doubled(first_pause: Duration, times: u32) -> Duration {
     Backoff::new(first_pause, first_pause * MAX_PAUSE_FACTOR).after(times + 1)
 }
 
-impl Lane {
+impl BranchState {
     pub fn candidate(&self, entry: &EntryId) -> Option<&Candidate> {
         self.candidates.iter().find(|candidate| candidate.entry == *entry)
     }
@@ -239,7 +239,7 @@ mod tests {
             "red": {"base": sha, "failure": failure, "tried": ["e1"], "checks": 1, "next_check": time},
             "barred": "why", "gathers_until": time,
         });
-        let lane: Lane = serde_json::from_value(stored.clone()).unwrap();
+        let lane: BranchState = serde_json::from_value(stored.clone()).unwrap();
         assert_eq!(serde_json::json!(lane), stored);
     }
 }

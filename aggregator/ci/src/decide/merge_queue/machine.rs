@@ -9,7 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodewell_git::Sha;
 
-use super::lane::{Batch, Candidate, Failure, Lane, Member, Setback};
+use super::lane::{Batch, BranchState, Candidate, Failure, Member, RetryBackoff};
 use crate::model::ids::{EntryId, RefName};
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub struct World {
     /// Why nothing can be tested on this base.
     pub barred: Option<String>,
     /// By entry. One that came since is missing.
-    pub standings: HashMap<EntryId, Standing>,
+    pub standings: HashMap<EntryId, Eligibility>,
     /// Of the lane's batch.
     pub outcome: Option<Outcome>,
     pub base_has_batch: bool,
@@ -35,7 +35,7 @@ pub struct World {
 }
 
 #[derive(Clone, Debug)]
-pub enum Standing {
+pub enum Eligibility {
     Out(Ejection),
     /// It waits for a person.
     Held(String),
@@ -87,14 +87,14 @@ pub enum Action {
     // These follow once it is saved.
     /// Record the pull's runs on today's base, and run the pre-flights again that did not pass.
     TestPull(Candidate),
-    /// Push a batch, and tell [`Lane::built`], [`Lane::refused`] or [`Lane::set_back`].
-    Build(Order),
+    /// Push a batch, and tell [`BranchState::built`], [`BranchState::refused`] or [`BranchState::set_back`].
+    Build(BatchRequest),
     /// Move the base to the batch by compare-and-swap, and tell those last two of an error.
     Land(Batch),
 }
 
 #[derive(Debug)]
-pub enum Order {
+pub enum BatchRequest {
     Pulls(Vec<Candidate>),
     /// Run this workflow on the base alone.
     BaseCheck(String),
@@ -110,7 +110,7 @@ pub struct Built {
 
 /// One move of a lane.
 pub(super) struct Step<'a> {
-    pub lane: &'a mut Lane,
+    pub lane: &'a mut BranchState,
     pub world: &'a World,
     pub rules: &'a Rules,
     pub now: Timestamp,
@@ -121,7 +121,9 @@ impl Action {
     /// Those that it pushes.
     pub fn entries(&self) -> Vec<EntryId> {
         match self {
-            Self::Build(Order::Pulls(pulls)) => pulls.iter().map(|it| it.entry.clone()).collect(),
+            Self::Build(BatchRequest::Pulls(pulls)) => {
+                pulls.iter().map(|it| it.entry.clone()).collect()
+            }
             Self::Land(batch) => batch.members.iter().map(|it| it.entry.clone()).collect(),
             _ => Vec::new(),
         }
@@ -151,7 +153,7 @@ impl Ejection {
     }
 }
 
-impl Lane {
+impl BranchState {
     pub fn step(&mut self, world: &World, rules: &Rules, now: Timestamp) -> Vec<Action> {
         let mut step = Step { lane: self, world, rules, now, actions: Vec::new() };
         step.follow_base();
@@ -215,7 +217,7 @@ impl Step<'_> {
                 actions
                     .extend(lane.take(&member.entry).map(|it| Action::Landed(it, member.clone())));
             }
-            lane.setback = Setback::default();
+            lane.setback = RetryBackoff::default();
             lane.overtake_the_refused();
             actions.push(Action::Discard(batch));
         }
@@ -246,17 +248,17 @@ impl Step<'_> {
     fn hold(&mut self, candidate: &mut Candidate) -> Result<Option<String>, Box<Ejection>> {
         let outcome = match self.world.standings.get(&candidate.entry) {
             None => return Ok(Some("it has just been queued".to_owned())),
-            Some(Standing::Out(ejection)) => return Err(ejection.clone().into()),
-            Some(Standing::Held(why)) => return Ok(Some(why.clone())),
-            Some(Standing::Untested) => {
+            Some(Eligibility::Out(ejection)) => return Err(ejection.clone().into()),
+            Some(Eligibility::Held(why)) => return Ok(Some(why.clone())),
+            Some(Eligibility::Untested) => {
                 self.actions.push(Action::TestPull(candidate.clone()));
                 return Ok(Some("it waits for its runs".to_owned()));
             }
-            Some(Standing::Preflights(outcome)) => outcome,
+            Some(Eligibility::Preflights(outcome)) => outcome,
         };
         let why = match outcome {
             Outcome::Passed => {
-                (candidate.preflight_failure, candidate.setback) = (None, Setback::default());
+                (candidate.preflight_failure, candidate.setback) = (None, RetryBackoff::default());
                 return Ok(None);
             }
             Outcome::Pending(what) => format!("it waits for the pre-flight {what}"),

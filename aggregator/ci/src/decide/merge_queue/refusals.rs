@@ -5,11 +5,11 @@
 
 use jiff::Timestamp;
 
-use super::lane::{Candidate, Lane, Refusal, doubled, is_ahead};
+use super::lane::{BranchState, Candidate, Refusal, doubled, is_ahead};
 use super::machine::{Action, Ejection, Rules, Step};
 use crate::model::ids::EntryId;
 
-impl Lane {
+impl BranchState {
     /// `entries` are those that were in the push.
     pub fn refused(
         &mut self,

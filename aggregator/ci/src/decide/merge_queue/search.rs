@@ -1,7 +1,9 @@
 //! What a batch's result means, and which batch comes next: the search for the guilty pull. Pure.
 
-use super::lane::{Batch, Candidate, Failure, RedBase, Setback, Trial, doubled, is_ahead};
-use super::machine::{Action, Ejection, Order, Outcome, Standing, Step};
+use super::lane::{
+    Batch, Candidate, Confirmation, Failure, RedBase, RetryBackoff, doubled, is_ahead,
+};
+use super::machine::{Action, BatchRequest, Ejection, Eligibility, Outcome, Step};
 use super::refusals::next_alone;
 
 impl Step<'_> {
@@ -31,7 +33,7 @@ impl Step<'_> {
             Outcome::Failed(failure) => self.pulls_failed(batch, failure),
             Outcome::Passed | Outcome::Pending(_) => self.base_passed(),
         }
-        self.lane.setback = Setback::default();
+        self.lane.setback = RetryBackoff::default();
     }
 
     fn base_passed(&mut self) {
@@ -82,7 +84,7 @@ impl Step<'_> {
                     self.actions.extend(lane.eject(entry, Ejection::FirstWorkflow(failure.clone())))
                 }
                 None => {
-                    lane.trial = Some(Trial {
+                    lane.trial = Some(Confirmation {
                         entry: entry.clone(),
                         base: batch.base,
                         to_check: None,
@@ -99,8 +101,12 @@ impl Step<'_> {
             self.actions.extend(lane.eject(entry, ejection));
         } else {
             let to_check = Some(failure.workflow.clone());
-            lane.trial =
-                Some(Trial { entry: entry.clone(), base: batch.base, to_check, green_on_base });
+            lane.trial = Some(Confirmation {
+                entry: entry.clone(),
+                base: batch.base,
+                to_check,
+                green_on_base,
+            });
         }
     }
 
@@ -117,7 +123,7 @@ impl Step<'_> {
         }
     }
 
-    fn next_order(&mut self) -> Option<Order> {
+    fn next_order(&mut self) -> Option<BatchRequest> {
         let mut ready: Vec<Candidate> = self
             .lane
             .candidates
@@ -129,22 +135,24 @@ impl Step<'_> {
         if let Some(red) = &lane.red {
             // Entries go first, or slow checks of the base would leave no turn for its fix.
             let untried = ready.into_iter().find(|candidate| !red.tried.contains(&candidate.entry));
-            let check = || Order::BaseCheck(red.failure.workflow.clone());
+            let check = || BatchRequest::BaseCheck(red.failure.workflow.clone());
             let is_check_due = !is_ahead(red.next_check, self.rules.first_pause, self.now);
-            return untried.map(|it| Order::Pulls(vec![it])).or_else(|| is_check_due.then(check));
+            return untried
+                .map(|it| BatchRequest::Pulls(vec![it]))
+                .or_else(|| is_check_due.then(check));
         }
         if let Some(refused) = next_alone(&ready) {
-            return Some(Order::Pulls(vec![refused.clone()]));
+            return Some(BatchRequest::Pulls(vec![refused.clone()]));
         }
         ready.retain(|candidate| candidate.refusal.is_none());
         if ready.iter().any(|candidate| lane.suspects.contains(&candidate.entry)) {
             if let Some(workflow) = lane.trial.as_ref().and_then(|trial| trial.to_check.clone()) {
-                return Some(Order::BaseCheck(workflow));
+                return Some(BatchRequest::BaseCheck(workflow));
             }
             // If this half passes it lands, and the other is then known to fail without a test.
             ready.retain(|candidate| lane.suspects.contains(&candidate.entry));
             ready.truncate(ready.len().div_ceil(2));
-            return Some(Order::Pulls(ready));
+            return Some(BatchRequest::Pulls(ready));
         }
         lane.end_search();
         if ready.is_empty() {
@@ -154,10 +162,10 @@ impl Step<'_> {
         if lane.setback.pause().is_some() {
             // One pull may be what breaks every node, so each gets a turn alone.
             let turn = lane.setback.count as usize % ready.len();
-            return Some(Order::Pulls(vec![ready.swap_remove(turn)]));
+            return Some(BatchRequest::Pulls(vec![ready.swap_remove(turn)]));
         }
         let are_more_near = self.world.standings.values().any(|standing| {
-            matches!(standing, Standing::Untested | Standing::Preflights(Outcome::Pending(_)))
+            matches!(standing, Eligibility::Untested | Eligibility::Preflights(Outcome::Pending(_)))
         });
         let until = *lane.gathers_until.get_or_insert(self.now + self.rules.gathering);
         if are_more_near
@@ -167,6 +175,6 @@ impl Step<'_> {
             return None;
         }
         ready.truncate(self.rules.batch_max);
-        Some(Order::Pulls(ready))
+        Some(BatchRequest::Pulls(ready))
     }
 }

@@ -3,7 +3,7 @@
 use nodewell_base::shell_word;
 use nodewell_forge::markdown::{block, code};
 
-use super::lane::{Candidate, Failure, Lane};
+use super::lane::{BranchState, Candidate, Failure};
 use super::machine::Ejection;
 use crate::model::ids::{PullId, RefName, RepoName};
 
@@ -21,7 +21,7 @@ pub fn label(full_ref: &RefName, pull: &PullId) -> String {
 }
 
 /// The reason of an entry that has not ended.
-pub fn progress(lane: &Lane, candidate: &Candidate) -> String {
+pub fn progress(lane: &BranchState, candidate: &Candidate) -> String {
     let batch = lane.batch.as_ref().filter(|batch| batch.has(&candidate.entry));
     let is_on_trial = lane.trial.as_ref().is_some_and(|trial| trial.entry == candidate.entry);
     let own = match (&candidate.held, batch.map(|batch| batch.members.len())) {
@@ -46,7 +46,7 @@ pub fn progress(lane: &Lane, candidate: &Candidate) -> String {
     }
 }
 
-pub fn alarm(repo: &RepoName, lanes: &[(RefName, Lane)]) -> Option<String> {
+pub fn alarm(repo: &RepoName, lanes: &[(RefName, BranchState)]) -> Option<String> {
     lanes.iter().find_map(|(base_ref, lane)| {
         let queue = format!("{repo}: the merge queue of {}", base_ref.branch());
         lane.pause().map(|why| format!("{queue} is paused: {why}")).or_else(|| {

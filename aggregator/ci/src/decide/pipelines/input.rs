@@ -106,11 +106,11 @@ pub struct PlannedRun {
     pub rules: Rules,
     /// A file with an error gives none.
     pub job: Option<Job>,
-    pub outset: Outset,
+    pub initial_state: InitialState,
 }
 
 #[derive(Clone, Debug)]
-pub enum Outset {
+pub enum InitialState {
     Queued,
     /// Neither its `paths` nor its file differ from this commit's.
     UnchangedSince(Sha),

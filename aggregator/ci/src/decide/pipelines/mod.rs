@@ -15,6 +15,6 @@ mod tests;
 mod turns;
 mod upstream;
 
-pub use self::input::{Action, Ending, Input, Outset, Plan, PlannedRun, Refusal};
+pub use self::input::{Action, Ending, InitialState, Input, Plan, PlannedRun, Refusal};
 pub use self::machine::handle;
 pub use self::upstream::{Supplies, Supply};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use nodewell_git::Sha;
 use nodewell_workflow::{Event, Job};
 
-use super::input::{Outset, Plan, PlannedRun};
+use super::input::{InitialState, Plan, PlannedRun};
 use super::step::{self, Step};
 use crate::model::pipeline::Pipeline;
 use crate::model::run::{Marks, Run};
@@ -94,10 +94,10 @@ fn new_run(step: &Step<'_>, plan: &Plan, planned: &PlannedRun) -> Run {
         rules: planned.rules.clone(),
         marks: Marks { lacks_approval: plan.lacks_approval, ..Marks::default() },
     };
-    match &planned.outset {
-        Outset::Queued => {}
-        Outset::Ended(end) => run.end(end.clone(), step.now),
-        Outset::UnchangedSince(sha) => skip_if_justified(step, &mut run, sha),
+    match &planned.initial_state {
+        InitialState::Queued => {}
+        InitialState::Ended(end) => run.end(end.clone(), step.now),
+        InitialState::UnchangedSince(sha) => skip_if_justified(step, &mut run, sha),
     }
     run
 }

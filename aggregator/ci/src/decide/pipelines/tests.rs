@@ -26,7 +26,14 @@ fn sha(digit: &str) -> Sha {
 fn planned(id: &str, workflow: &str, after: &[&str]) -> PlannedRun {
     let rules = Rules { after: after.iter().map(|&it| it.into()).collect(), ..Rules::default() };
     let (workflow, cell) = (workflow.into(), id.into());
-    PlannedRun { id: id.into(), workflow, cell, rules, job: None, outset: Outset::Queued }
+    PlannedRun {
+        id: id.into(),
+        workflow,
+        cell,
+        rules,
+        job: None,
+        initial_state: InitialState::Queued,
+    }
 }
 
 impl Pull {
@@ -100,7 +107,7 @@ fn a_run_waits_for_every_cell_of_a_workflow() {
 fn a_skipped_workflow_runs_if_a_later_one_needs_its_artifacts() {
     let skipped = |name, after: &[&str], makes_artifacts| {
         let mut run = PlannedRun {
-            outset: Outset::Ended(End::Skipped { by: None }),
+            initial_state: InitialState::Ended(End::Skipped { by: None }),
             ..planned(name, name, after)
         };
         run.rules.makes_artifacts = makes_artifacts;
@@ -185,8 +192,8 @@ fn a_run_that_learns_its_real_rules_is_admitted_again_with_no_attempt_spent() {
 fn lost_artifacts_are_built_again_unless_that_would_deploy_again() {
     for deploys in [false, true] {
         let by = Pass { run: "earlier".into(), attempt: 1, archive: None, exports: Env::new() };
-        let outset = Outset::Ended(End::Skipped { by: Some(by) });
-        let mut release = PlannedRun { outset, ..planned("release", "release", &[]) };
+        let initial_state = InitialState::Ended(End::Skipped { by: Some(by) });
+        let mut release = PlannedRun { initial_state, ..planned("release", "release", &[]) };
         release.rules.has_irreversible_step = deploys;
         let mut pull = Pull::default();
         pull.moves_to("a", vec![release, planned("smoke", "smoke", &["release"])]);
@@ -198,11 +205,14 @@ fn lost_artifacts_are_built_again_unless_that_would_deploy_again() {
 
 #[test]
 fn a_skipped_workflow_runs_if_an_expression_reads_its_exports() {
-    let outset = Outset::Ended(End::Skipped { by: None });
+    let initial_state = InitialState::Ended(End::Skipped { by: None });
     let mut reader = planned("reader", "reader", &["probe"]);
     reader.rules.reads_exports = true;
     let mut pull = Pull::default();
-    pull.moves_to("a", vec![PlannedRun { outset, ..planned("probe", "probe", &[]) }, reader]);
+    pull.moves_to(
+        "a",
+        vec![PlannedRun { initial_state, ..planned("probe", "probe", &[]) }, reader],
+    );
     assert!(pull.run("probe").is_pending());
 }
 

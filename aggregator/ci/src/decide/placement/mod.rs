@@ -12,6 +12,6 @@ mod world;
 
 pub(crate) use self::place::{Request, place};
 pub use self::policy::Policy;
-pub use self::standing::{Standing, Standings, Takes};
+pub use self::standing::{PlacementSummary, Schedulability, Takes};
 pub(crate) use self::survey::Survey;
 pub(crate) use self::world::World;

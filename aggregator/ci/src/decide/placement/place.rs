@@ -4,7 +4,7 @@ use nodewell_runner::spec::{Obstacle, Placement};
 use nodewell_workflow::Needs;
 
 use super::hardware::{self, meets};
-use super::survey::{Candidate, Mark, Survey};
+use super::survey::{Candidate, Restriction, Survey};
 use super::world::World;
 
 /// With more nodes than this that have no GPU, the device resource alone keeps a pod off them.
@@ -16,7 +16,7 @@ const MAX_NAMED_IN_A_SENTENCE: usize = 3;
 pub(crate) struct Request {
     pub needs: Needs,
     /// Where an earlier attempt met the node's fault. Barred, if another node is known to fit.
-    pub shunned: Vec<String>,
+    pub soft_excluded: Vec<String>,
     pub avoided: Vec<String>,
     /// The quarantined node that this attempt is to try out.
     pub probation: Option<String>,
@@ -47,8 +47,10 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
             continue;
         }
         let is_on_probation = request.probation.as_deref() == Some(node.name);
-        let counts = |mark: &&Mark| {
-            !(is_on_probation && matches!(mark, Mark::Quarantined(_)) && !mark.is_the_operators())
+        let counts = |mark: &&Restriction| {
+            !(is_on_probation
+                && matches!(mark, Restriction::Quarantined(_))
+                && !mark.is_the_operators())
                 && (needs.gpu.is_some() || !mark.is_for_gpu_runs())
         };
         match survey.bars(node).find(counts) {
@@ -61,24 +63,26 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
             None => {}
         }
         let is_marked = !world.policy.observe_only && node.marks.iter().any(|mark| counts(&mark));
-        if is_marked || is_in(&request.avoided, node) || is_in(&request.shunned, node) {
+        if is_marked || is_in(&request.avoided, node) || is_in(&request.soft_excluded, node) {
             placement.low_priority.push(node.name.to_owned());
         }
         fit.extend(node.is_present.then_some(node));
     }
 
-    let choices = fit.iter().filter(|node| !is_in(&request.shunned, node)).count();
-    if choices > 0 && !request.shunned.is_empty() {
-        placement.excluded.extend(request.shunned.iter().cloned());
+    let choices = fit.iter().filter(|node| !is_in(&request.soft_excluded, node)).count();
+    if choices > 0 && !request.soft_excluded.is_empty() {
+        placement.excluded.extend(request.soft_excluded.iter().cloned());
         placement.excluded.sort();
         placement.excluded.dedup();
     }
     if placement.excluded.len() > Placement::MAX_NAMED {
-        let allowed = fit.iter().filter(|node| choices == 0 || !is_in(&request.shunned, node));
+        let allowed =
+            fit.iter().filter(|node| choices == 0 || !is_in(&request.soft_excluded, node));
         placement.fit = allowed.map(|node| node.name.to_owned()).collect();
     }
     if placement.low_priority.len() > Placement::MAX_NAMED {
-        let has_failed_there = |it| request.avoided.contains(it) || request.shunned.contains(it);
+        let has_failed_there =
+            |it| request.avoided.contains(it) || request.soft_excluded.contains(it);
         let (first, rest): (Vec<_>, Vec<_>) =
             placement.low_priority.iter().partition(|it| has_failed_there(*it));
         placement.low_priority = first.into_iter().chain(rest).cloned().collect();
@@ -98,7 +102,11 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
 }
 
 /// `unwell` are the nodes that have the hardware.
-fn obstacle(survey: &Survey<'_>, needs: &Needs, unwell: &[(&str, &Mark<'_>)]) -> Option<Obstacle> {
+fn obstacle(
+    survey: &Survey<'_>,
+    needs: &Needs,
+    unwell: &[(&str, &Restriction<'_>)],
+) -> Option<Obstacle> {
     let reason = match (needs.is_empty(), unwell.is_empty()) {
         (true, true) => return None,
         (true, false) => format!("no node is fit for it: {}", listed(unwell)),
@@ -126,7 +134,7 @@ fn unknown_memory(survey: &Survey<'_>, needs: &Needs) -> String {
     })
 }
 
-fn listed(nodes: &[(&str, &Mark<'_>)]) -> String {
+fn listed(nodes: &[(&str, &Restriction<'_>)]) -> String {
     let named = nodes.iter().take(MAX_NAMED_IN_A_SENTENCE);
     let named: Vec<_> = named.map(|(node, mark)| format!("{node}, since {mark}")).collect();
     match nodes.len() - named.len() {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use nodewell_base::clock::Wait;
 
-use super::survey::{Candidate, Mark, Survey};
+use super::survey::{Candidate, Restriction, Survey};
 use super::world::World;
 use crate::model::fitness::ProofOrder;
 
@@ -20,7 +20,7 @@ impl<'a> World<'a> {
                 order.set_back_at.is_none_or(|at| is_over(at, at + self.policy.probation_after));
             let is_due = is_over(order.passed_at.unwrap_or(self.now), order.due_at)
                 || self.awaits_proof_for_probation(node.name);
-            (is_due && has_rested && !node.marks.iter().any(Mark::is_the_operators))
+            (is_due && has_rested && !node.marks.iter().any(Restriction::is_the_operators))
                 .then_some((node.name, order))
         };
         let mut due: Vec<_> = Survey::new(self).nodes.iter().filter_map(due).collect();

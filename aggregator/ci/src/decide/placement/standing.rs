@@ -1,15 +1,15 @@
 //! Which runs each node takes, and why.
 
-use super::survey::{Candidate, Mark, Survey};
+use super::survey::{Candidate, Restriction, Survey};
 use super::world::World;
 use crate::model::node_record::Quarantine;
 
 #[derive(Clone, Debug, Default)]
-pub struct Standings {
+pub struct PlacementSummary {
     /// Only needs and the operator's own quarantines are applied. The rest is what would be.
     pub observe_only: bool,
     /// Those that anything is held against.
-    pub nodes: Vec<Standing>,
+    pub nodes: Vec<Schedulability>,
     /// The rules that would bar too much of the fleet.
     pub overruled: Vec<String>,
     /// The nodes that runs have lately landed on, and that have no agent of their name.
@@ -17,7 +17,7 @@ pub struct Standings {
 }
 
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct Schedulability {
     pub node: String,
     pub takes: Takes,
     pub reasons: Vec<String>,
@@ -35,11 +35,11 @@ pub enum Takes {
 }
 
 impl World<'_> {
-    pub fn standings(&self) -> Standings {
+    pub fn standings(&self) -> PlacementSummary {
         let survey = Survey::new(self);
         let marked = survey.nodes.iter().filter(|node| !node.marks.is_empty());
         let unwatched = survey.present().filter(|it| it.fitness.is_none() && self.host.is_none());
-        Standings {
+        PlacementSummary {
             observe_only: self.policy.observe_only,
             nodes: marked.map(|node| self.standing_in(&survey, node)).collect(),
             overruled: survey.overruled(),
@@ -48,13 +48,13 @@ impl World<'_> {
     }
 
     /// `None` for a name that no agent has and no run has landed on.
-    pub fn standing(&self, name: &str) -> Option<Standing> {
+    pub fn standing(&self, name: &str) -> Option<Schedulability> {
         let survey = Survey::new(self);
         if let Some(node) = survey.node(name) {
             return Some(self.standing_in(&survey, node));
         }
         let is_known = self.fitness.nodes.contains_key(name) || self.records.contains_key(name);
-        is_known.then(|| Standing {
+        is_known.then(|| Schedulability {
             node: name.to_owned(),
             takes: Takes::MonitorOnly,
             reasons: Vec::new(),
@@ -62,20 +62,20 @@ impl World<'_> {
         })
     }
 
-    fn standing_in<'a>(&self, survey: &Survey<'a>, node: &Candidate<'a>) -> Standing {
+    fn standing_in<'a>(&self, survey: &Survey<'a>, node: &Candidate<'a>) -> Schedulability {
         let takes = if survey.bars(node).next().is_some() {
             Takes::None
-        } else if node.marks.iter().any(Mark::bars_gpu_runs) {
+        } else if node.marks.iter().any(Restriction::bars_gpu_runs) {
             Takes::NoGpu
         } else if node.marks.iter().any(|mark| !mark.is_for_gpu_runs()) {
             Takes::Last
         } else {
             Takes::All
         };
-        Standing {
+        Schedulability {
             node: node.name.to_owned(),
             takes,
-            reasons: node.marks.iter().map(Mark::to_string).collect(),
+            reasons: node.marks.iter().map(Restriction::to_string).collect(),
             quarantine: self.quarantine(node.name),
         }
     }

@@ -24,11 +24,11 @@ pub struct Candidate<'a> {
     pub fitness: Option<&'a NodeFitness>,
     /// It is there, and so counts as part of the fleet.
     pub is_present: bool,
-    pub marks: Vec<Mark<'a>>,
+    pub marks: Vec<Restriction<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Mark<'a> {
+pub enum Restriction<'a> {
     Absent(Presence),
     /// It only explains an absence.
     Unapproved,
@@ -71,7 +71,7 @@ impl<'a> Survey<'a> {
         let present = self.present().count();
         let mut counts = BTreeMap::<Rule, usize>::new();
         for node in self.nodes.iter().filter(|node| !node.marks.is_empty()) {
-            let mut rules: Vec<_> = node.marks.iter().filter_map(Mark::rule).collect();
+            let mut rules: Vec<_> = node.marks.iter().filter_map(Restriction::rule).collect();
             rules.sort();
             rules.dedup();
             for rule in rules.into_iter().filter(|rule| node.is_present || *rule == Rule::Lost) {
@@ -107,10 +107,13 @@ impl<'a> Survey<'a> {
     }
 
     /// The marks that keep every run off the node.
-    pub fn bars<'s>(&'s self, node: &'s Candidate<'a>) -> impl Iterator<Item = &'s Mark<'a>> {
+    pub fn bars<'s>(
+        &'s self,
+        node: &'s Candidate<'a>,
+    ) -> impl Iterator<Item = &'s Restriction<'a>> {
         node.marks.iter().filter(|mark| match mark.rule() {
             Some(rule) => self.overruled.iter().all(|(overruled, ..)| *overruled != rule),
-            None => mark.is_the_operators() || matches!(mark, Mark::Unproven),
+            None => mark.is_the_operators() || matches!(mark, Restriction::Unproven),
         })
     }
 
@@ -134,7 +137,7 @@ impl<'a> Candidate<'a> {
     fn new(name: &'a str, fitness: Option<&'a NodeFitness>, world: &World<'a>) -> Self {
         let record = world.records.get(name);
         let quarantine = record.and_then(|record| record.quarantine_at(world.now));
-        let mut marks: Vec<_> = quarantine.map(Mark::Quarantined).into_iter().collect();
+        let mut marks: Vec<_> = quarantine.map(Restriction::Quarantined).into_iter().collect();
         let Some(node) = fitness else {
             let has_run = record.and_then(NodeRecord::last_run);
             let is_present = world.host.is_some()
@@ -144,17 +147,17 @@ impl<'a> Candidate<'a> {
         };
         // The aggregator's own host is there whatever its agent says.
         let is_online = node.state == Presence::Online || world.host.is_some();
-        marks.extend(node.drain.as_deref().map(Mark::Drained));
+        marks.extend(node.drain.as_deref().map(Restriction::Drained));
         // What a repair does to a node says nothing of whether a rule is wrong.
         let is_in_service = node.drain.is_none();
         if !is_online && is_in_service {
-            marks.push(Mark::Absent(node.state));
+            marks.push(Restriction::Absent(node.state));
         }
-        marks.extend(node.awaits_approval.then_some(Mark::Unapproved));
+        marks.extend(node.awaits_approval.then_some(Restriction::Unapproved));
         for problem in node.problems.iter().filter(|_| is_in_service) {
             match world.policy.scope(problem) {
                 Scope::None => {}
-                scope => marks.push(Mark::Check(problem, scope)),
+                scope => marks.push(Restriction::Check(problem, scope)),
             }
         }
         // It is seldom a node of the cluster, and only a run that lands there shows that it is.
@@ -162,12 +165,12 @@ impl<'a> Candidate<'a> {
             && world.fitness.own_host.as_deref() == Some(name)
             && record.and_then(NodeRecord::last_run).is_none();
         let owes_proof = node.proof.as_ref().is_some_and(|proof| proof.is_owed);
-        marks.extend((owes_proof && is_in_service && !is_outside).then_some(Mark::Unproven));
+        marks.extend((owes_proof && is_in_service && !is_outside).then_some(Restriction::Unproven));
         Self { name, fitness, is_present: is_online && !is_outside, marks }
     }
 }
 
-impl<'a> Mark<'a> {
+impl<'a> Restriction<'a> {
     fn rule(&self) -> Option<Rule<'a>> {
         match *self {
             Self::Absent(Presence::Lost) => Some(Rule::Lost),
@@ -194,7 +197,7 @@ impl<'a> Mark<'a> {
     }
 }
 
-impl fmt::Display for Mark<'_> {
+impl fmt::Display for Restriction<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Absent(Presence::Left) => f.write_str("its agent has left"),

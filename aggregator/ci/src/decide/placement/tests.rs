@@ -83,7 +83,7 @@ impl Fleet {
         self.steering(&Request::default())
     }
 
-    pub fn standings(&mut self) -> Standings {
+    pub fn standings(&mut self) -> PlacementSummary {
         self.classifier().world().standings()
     }
 }
@@ -246,7 +246,7 @@ fn losing_most_agents_at_once_stops_no_run() {
 
 #[test]
 fn a_retry_is_kept_off_its_node_if_there_is_another() {
-    let retry = Request { shunned: vec!["a".into()], ..Request::default() };
+    let retry = Request { soft_excluded: vec!["a".into()], ..Request::default() };
     assert_eq!(Fleet::of(2).steering(&retry), "a/a");
     assert_eq!(Fleet::of(1).steering(&retry), "/a");
 }
@@ -274,7 +274,7 @@ fn a_gpu_run_in_a_large_fleet_names_only_the_nodes_with_the_wrong_gpu() {
 #[test]
 fn with_too_many_barred_nodes_to_name_the_fit_ones_are_given() {
     let mut fleet = Fleet::of(3);
-    let request = Request { shunned: vec!["b".into()], ..Request::default() };
+    let request = Request { soft_excluded: vec!["b".into()], ..Request::default() };
     assert_eq!(fleet.place(&request).fit, [""; 0]);
     let drained = || NodeFitness { drain: Some("moving".into()), ..NodeFitness::default() };
     fleet.fitness.nodes.extend((0..Placement::MAX_NAMED).map(|it| (format!("n{it}"), drained())));

@@ -96,7 +96,7 @@ impl Monitor {
             });
             // The other nodes that we know of may be ones that the scheduler can never use.
             if self.began.elapsed() > self.settings.runs.limits.start_timeout / 2 {
-                request.avoided.append(&mut request.shunned);
+                request.avoided.append(&mut request.soft_excluded);
             }
             placement::place(&classifier.world(), request)
         });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodewell_forge::{Comment, Forge, Pull};
 
-use super::obey::Request;
+use super::commands::Request;
 use super::poll::Poll;
 use crate::decide::commands::command;
 use crate::decide::commands::cursor::Cursor;
@@ -52,7 +52,7 @@ pub async fn obey_new(
         }
         // Asked again, since the head may have moved just before the comment.
         let Some(pull) = forge.open_pull(&pull.id).await? else { continue };
-        if !(Request { poll, runs, queue, pull: &pull, comment }).obey(forge, &commands).await? {
+        if !(Request { poll, runs, queue, pull: &pull, comment }).handle(forge, &commands).await? {
             return Ok(());
         }
     }

@@ -1,7 +1,7 @@
 //! Polls each repository: its pushes and schedules first, then its pulls, their comments and its merge queue.
 
+mod commands;
 mod comments;
-mod obey;
 mod poll;
 mod pulls;
 mod queue;

@@ -17,7 +17,7 @@ use super::queue::{self, ReviewCache};
 use super::schedules::Schedules;
 use super::unfetched::Unfetched;
 use super::{comments, pulls};
-use crate::decide::merge_queue::lane::Lane;
+use crate::decide::merge_queue::lane::BranchState;
 use crate::decide::merge_queue::words;
 use crate::error::Result;
 use crate::handles::{Pushes, Queue, Runs};
@@ -148,7 +148,7 @@ impl Watcher {
     async fn see_to_pulls(
         &self,
         poll: &Poll<'_>,
-        lanes: &[(RefName, Lane)],
+        lanes: &[(RefName, BranchState)],
         cache: &mut Cache,
     ) -> Result<()> {
         let (Poll { db, settings, repo, .. }, name) = (*poll, &poll.repo.name);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::model::{Change, Simulation, Test, failure, index, sha};
-use crate::decide::merge_queue::lane::{Batch, Candidate, Lane, Member};
+use crate::decide::merge_queue::lane::{Batch, BranchState, Candidate, Member};
 use crate::decide::merge_queue::machine::{
-    Action, Built, Ejection, Order, Outcome, Rules, Standing, World,
+    Action, BatchRequest, Built, Ejection, Eligibility, Outcome, Rules, World,
 };
 
 const POLL: Duration = Duration::from_secs(15);
@@ -38,7 +38,7 @@ impl Simulation {
     fn observe(&self) -> World {
         let standing = |candidate: &Candidate| {
             let Change { upset, preflight, .. } = self.changes[index(&candidate.entry)].clone();
-            let tested = preflight.map_or(Standing::Untested, Standing::Preflights);
+            let tested = preflight.map_or(Eligibility::Untested, Eligibility::Preflights);
             (candidate.entry.clone(), upset.unwrap_or(tested))
         };
         let test = self.lane.batch.as_ref().map(|batch| &self.tests[index(&batch.full_ref)]);
@@ -70,7 +70,7 @@ impl Simulation {
             false
         });
         if self.lane.candidates.is_empty() {
-            self.lane = Lane::default();
+            self.lane = BranchState::default();
         } else if self.happens(5) {
             self.lane = serde_json::from_value(serde_json::json!(self.lane)).unwrap();
         }
@@ -150,9 +150,9 @@ impl Simulation {
         }
     }
 
-    fn build(&mut self, order: Order, base: usize) -> Built {
+    fn build(&mut self, order: BatchRequest, base: usize) -> Built {
         let (mut built, mut members, mut tip) = (Built::default(), BTreeMap::new(), base);
-        if let Order::Pulls(candidates) = order {
+        if let BatchRequest::Pulls(candidates) = order {
             for change in candidates.iter().map(|candidate| index(&candidate.entry)) {
                 let Change { conflicts_with, mends_base, .. } = self.changes[change];
                 let clashes = |it: usize| {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use nodewell_git::Sha;
 
-use crate::decide::merge_queue::lane::{Candidate, Failure, Lane};
-use crate::decide::merge_queue::machine::{Ejection, Outcome, Standing};
+use crate::decide::merge_queue::lane::{BranchState, Candidate, Failure};
+use crate::decide::merge_queue::machine::{Ejection, Eligibility, Outcome};
 
 /// A pull at one head. Its index is the id of the pull's entry too.
 #[derive(Clone, Default)]
@@ -19,7 +19,7 @@ pub struct Change {
     /// The remote refuses every push that holds it.
     pub is_protected: bool,
     /// Set by a push, a closing or a review that is withdrawn.
-    pub upset: Option<Standing>,
+    pub upset: Option<Eligibility>,
     pub preflight: Option<Outcome>,
     pub preflight_attempts: u32,
     /// No pull meets a flaky test twice, so none that is innocent may ever be blamed.
@@ -49,7 +49,7 @@ pub struct Simulation {
     seed: u64,
     random: fastrand::Rng,
     pub now: Timestamp,
-    pub lane: Lane,
+    pub lane: BranchState,
     pub changes: Vec<Change>,
     pub commits: Vec<Commit>,
     pub base: usize,
@@ -89,7 +89,7 @@ impl Simulation {
     /// Polls until the queue is empty, which it must become once a red base is mended.
     pub fn settle(&mut self) {
         for change in &mut self.changes {
-            change.upset.take_if(|upset| matches!(upset, Standing::Held(_)));
+            change.upset.take_if(|upset| matches!(upset, Eligibility::Held(_)));
         }
         if self.commits[self.base].is_broken {
             self.open_and_queue(Change { mends_base: true, ..Change::default() });
@@ -141,11 +141,11 @@ impl Simulation {
         let Some(one) = one.filter(|_| self.happens(4)) else { return };
         let upset = &mut self.changes[one].upset;
         match self.random.u32(..6) {
-            _ if upset.take_if(|upset| matches!(upset, Standing::Held(_))).is_some() => {}
+            _ if upset.take_if(|upset| matches!(upset, Eligibility::Held(_))).is_some() => {}
             _ if upset.is_some() => {}
-            0 => *upset = Some(Standing::Out(Ejection::Moved(sha(0)))),
-            1 => *upset = Some(Standing::Out(Ejection::Closed)),
-            2 => *upset = Some(Standing::Held("a review is missing".into())),
+            0 => *upset = Some(Eligibility::Out(Ejection::Moved(sha(0)))),
+            1 => *upset = Some(Eligibility::Out(Ejection::Closed)),
+            2 => *upset = Some(Eligibility::Held("a review is missing".into())),
             _ if self.lane.is_landing(&one.to_string().into()) => {
                 self.events.push("removal refused")
             }

@@ -7,7 +7,7 @@ use super::observe;
 use crate::decide::gate::Gate;
 use crate::decide::merge_queue::commit_message;
 use crate::decide::merge_queue::lane::{Batch, Candidate, Member};
-use crate::decide::merge_queue::machine::{Built, Ejection, Order};
+use crate::decide::merge_queue::machine::{BatchRequest, Built, Ejection};
 use crate::decide::pipelines::Plan;
 use crate::error::{Error, Result};
 use crate::model::ids::RefName;
@@ -27,14 +27,14 @@ enum Addition {
 /// Nothing of it counts until the caller has saved it.
 pub async fn batch(
     poll: &Poll<'_>,
-    order: &Order,
+    order: &BatchRequest,
     onto @ (base_ref, base): (&RefName, &Sha),
     open: &[OpenPull],
 ) -> Result<(Built, Option<Plan>)> {
     let Poll { db, repo, mirror, .. } = *poll;
     let (mut built, mut members, mut pulls) = (Built::default(), Vec::new(), Vec::new());
     let (mut sha, mut has_stranger, mut is_from_team) = (base.clone(), false, true);
-    if let Order::Pulls(candidates) = order {
+    if let BatchRequest::Pulls(candidates) = order {
         for candidate in candidates {
             let Some(pull) = open.iter().find(|pull| pull.id == candidate.pull) else {
                 continue;
@@ -58,8 +58,8 @@ pub async fn batch(
 
     let Gate { files, required } = read_gate(mirror, (base_ref, base), &sha).await?;
     let (names, changed) = match order {
-        Order::Pulls(_) => (required, mirror.changed_paths(base, &sha).await),
-        Order::BaseCheck(workflow) => (vec![workflow.clone()], None),
+        BatchRequest::Pulls(_) => (required, mirror.changed_paths(base, &sha).await),
+        BatchRequest::BaseCheck(workflow) => (vec![workflow.clone()], None),
     };
     let gates = files.iter().filter(|file| names.iter().any(|name| name == file.name()));
     let required: Vec<_> = gates.map(|file| observe::required(poll, file)).collect();

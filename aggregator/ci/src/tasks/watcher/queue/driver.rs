@@ -11,9 +11,9 @@ use nodewell_git::{ErrorKind, Sha};
 use super::build;
 use super::observe;
 use super::reviews::ReviewCache;
-use crate::decide::merge_queue::lane::{Batch, Candidate, Lane};
+use crate::decide::merge_queue::lane::{Batch, BranchState, Candidate};
 use crate::decide::merge_queue::machine::{
-    Action, Ejection, Order, Outcome, Rules, Standing, World,
+    Action, BatchRequest, Ejection, Eligibility, Outcome, Rules, World,
 };
 use crate::decide::merge_queue::words::Evidence;
 use crate::decide::pipelines::Input;
@@ -40,7 +40,7 @@ struct Driver<'a> {
 /// `lanes` were read before this poll's fetch.
 pub async fn drive(
     poll: &Poll<'_>,
-    lanes: &[(RefName, Lane)],
+    lanes: &[(RefName, BranchState)],
     open: &[OpenPull],
     reviews: &mut ReviewCache,
 ) -> Result<()> {
@@ -57,11 +57,11 @@ pub async fn drive(
 }
 
 impl Driver<'_> {
-    async fn step(&self, seen: &Lane, reviews: &mut ReviewCache) -> Result<()> {
+    async fn step(&self, seen: &BranchState, reviews: &mut ReviewCache) -> Result<()> {
         let Self { poll, base_ref, open } = *self;
         let Some(base) = poll.refs.commits.get(&**base_ref) else {
             let entries: Vec<_> = seen.candidates.iter().map(|it| it.entry.clone()).collect();
-            let eject = move |lane: &mut Lane| {
+            let eject = move |lane: &mut BranchState| {
                 entries.iter().flat_map(|it| lane.eject(it, Ejection::BaseGone)).collect()
             };
             return self.change(HashMap::new(), eject).await.map(drop);
@@ -92,7 +92,7 @@ impl Driver<'_> {
                 let is_refusal =
                     matches!(&error, Error::Git(it) if it.kind() == ErrorKind::Refused);
                 let (why, now) = (error.to_string(), Timestamp::now());
-                let set_back = move |lane: &mut Lane| {
+                let set_back = move |lane: &mut BranchState| {
                     if is_refusal {
                         return lane.refused(&entries, why, &rules, now);
                     }
@@ -111,7 +111,7 @@ impl Driver<'_> {
     async fn change(
         &self,
         evidence: HashMap<RunId, Evidence>,
-        change: impl FnOnce(&mut Lane) -> Vec<Action> + Send + 'static,
+        change: impl FnOnce(&mut BranchState) -> Vec<Action> + Send + 'static,
     ) -> Result<Vec<Action>> {
         let (repo, base_ref) = (self.poll.repo.name.clone(), self.base_ref.clone());
         self.poll
@@ -122,7 +122,7 @@ impl Driver<'_> {
             .await
     }
 
-    async fn build(&self, order: &Order, base: &Sha) -> Result<()> {
+    async fn build(&self, order: &BatchRequest, base: &Sha) -> Result<()> {
         let (built, plan) =
             build::batch(self.poll, order, (self.base_ref, base), self.open).await?;
         let (repo, base_ref) = (self.poll.repo.name.clone(), self.base_ref.clone());
@@ -179,7 +179,7 @@ impl Driver<'_> {
 /// For each failed run that may eject a pull in this step.
 fn evidence(poll: &Poll<'_>, world: &World) -> HashMap<RunId, Evidence> {
     let preflights = world.standings.values().filter_map(|standing| match standing {
-        Standing::Preflights(outcome) => Some(outcome),
+        Eligibility::Preflights(outcome) => Some(outcome),
         _ => None,
     });
     let of_failure = |outcome: &Outcome| {

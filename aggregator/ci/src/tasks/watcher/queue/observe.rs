@@ -8,8 +8,8 @@ use nodewell_workflow::{Event, WorkflowFile};
 
 use super::reviews::ReviewCache;
 use crate::decide::gate;
-use crate::decide::merge_queue::lane::{Candidate, Failure, Lane, Required};
-use crate::decide::merge_queue::machine::{Ejection, Outcome, Standing, World};
+use crate::decide::merge_queue::lane::{BranchState, Candidate, Failure, Required};
+use crate::decide::merge_queue::machine::{Ejection, Eligibility, Outcome, World};
 use crate::decide::merge_queue::outcome;
 use crate::error::Result;
 use crate::model::ids::RefName;
@@ -21,7 +21,7 @@ use crate::tasks::watcher::poll::Poll;
 
 pub async fn world(
     poll: &Poll<'_>,
-    lane: &Lane,
+    lane: &BranchState,
     (base_ref, base): (&RefName, &Sha),
     open: &[OpenPull],
     reviews: &mut ReviewCache,
@@ -57,19 +57,19 @@ pub async fn world(
     let mut untestable = 0;
     for candidate in &lane.candidates {
         let standing = match open.iter().find(|pull| pull.id == candidate.pull) {
-            _ if !has_queue(poll) => Standing::Held("the queue is off".to_owned()),
-            None => Standing::Out(Ejection::Closed),
+            _ if !has_queue(poll) => Eligibility::Held("the queue is off".to_owned()),
+            None => Eligibility::Out(Ejection::Closed),
             Some(pull) if pull.head != candidate.head => {
-                Standing::Out(Ejection::Moved(pull.head.clone()))
+                Eligibility::Out(Ejection::Moved(pull.head.clone()))
             }
             Some(pull) if pull.base_ref != *base_ref => {
-                Standing::Out(Ejection::Retargeted(pull.base_ref.clone()))
+                Eligibility::Out(Ejection::Retargeted(pull.base_ref.clone()))
             }
             Some(pull) => match missing_consent(poll, lane, candidate, pull, reviews).await? {
-                Some(why) => Standing::Held(why),
+                Some(why) => Eligibility::Held(why),
                 None if all.is_empty() && !adds_a_workflow(poll, pull, base).await? => {
                     untestable += 1;
-                    Standing::Held("it adds no workflow, and its base requires none".to_owned())
+                    Eligibility::Held("it adds no workflow, and its base requires none".to_owned())
                 }
                 None => test_standing(poll, pull, base, &preflights).await?,
             },
@@ -116,7 +116,7 @@ fn bar(poll: &Poll<'_>, required: &[Required]) -> Option<String> {
 
 async fn missing_consent(
     poll: &Poll<'_>,
-    lane: &Lane,
+    lane: &BranchState,
     candidate: &Candidate,
     pull: &OpenPull,
     reviews: &mut ReviewCache,
@@ -145,15 +145,15 @@ async fn test_standing(
     pull: &OpenPull,
     base: &Sha,
     preflights: &[Required],
-) -> Result<Standing> {
+) -> Result<Eligibility> {
     let known = poll.db.read(|store| store.pull(&poll.repo.name, &pull.id))?;
     let known = known.filter(|it| it.head == pull.head && it.base_ref == pull.base_ref);
     let Some(tested) = known.and_then(|known| known.tested) else {
-        return Ok(Standing::Untested);
+        return Ok(Eligibility::Untested);
     };
     Ok(match tested.conflict {
-        Some(why) if tested.base == *base => Standing::Out(Ejection::Conflict(why)),
-        Some(_) => Standing::Untested,
+        Some(why) if tested.base == *base => Eligibility::Out(Ejection::Conflict(why)),
+        Some(_) => Eligibility::Untested,
         None => {
             let key = RefKey::of_merges(pull.full_ref.clone());
             let mut runs = poll.db.read(|store| store.newest_runs(&poll.repo.name, &key))?;
@@ -168,19 +168,19 @@ async fn test_standing(
             let is_final = runs.iter().any(is_spent);
             match outcome {
                 Some(Outcome::Failed(failure)) if is_final => {
-                    Standing::Out(Ejection::Preflight(failure))
+                    Eligibility::Out(Ejection::Preflight(failure))
                 }
-                Some(Outcome::Inconclusive(why)) if is_final => Standing::Held(format!(
+                Some(Outcome::Inconclusive(why)) if is_final => Eligibility::Held(format!(
                     "an irreversible step has begun, so it waits for a person's retry: {why}"
                 )),
                 // No second attempt will confirm it, so it counts only on today's base.
                 Some(Outcome::Failed(failure))
                     if tested.base != *base && could_not_start(&failure) =>
                 {
-                    Standing::Untested
+                    Eligibility::Untested
                 }
-                Some(outcome) => Standing::Preflights(outcome),
-                None => Standing::Untested,
+                Some(outcome) => Eligibility::Preflights(outcome),
+                None => Eligibility::Untested,
             }
         }
     })

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use nodewell_forge::{Error, Forge, Pull, Reviews, Style};
 
-use crate::decide::merge_queue::lane::Lane;
+use crate::decide::merge_queue::lane::BranchState;
 use crate::error::Result;
 use crate::model::ids::{EntryId, RefName};
 
@@ -33,7 +33,7 @@ struct Answer {
 
 impl ReviewCache {
     /// After a webhook about a pull, a turn comes at once.
-    pub fn begin_poll(&mut self, lanes: &[(RefName, Lane)], has_webhook: bool) {
+    pub fn begin_poll(&mut self, lanes: &[(RefName, BranchState)], has_webhook: bool) {
         (self.polls, self.lookups, self.is_behind) = (self.polls + 1, 0, false);
         self.answers
             .retain(|entry, _| lanes.iter().any(|(_, lane)| lane.candidate(entry).is_some()));

@@ -16,7 +16,7 @@ const NOT_READINGS: [&str; 8] =
     ["model", "serial", "firmware", "size_bytes", "slot", "replace", "age_seconds", "stale"];
 
 /// Its serial is empty where the node does not show one.
-pub struct Sighting<'a> {
+pub struct PartObservation<'a> {
     pub kind: PartKind,
     pub serial: &'a str,
     pub identity: &'a str,
@@ -41,7 +41,7 @@ impl PartKind {
     }
 }
 
-impl<'a> Sighting<'a> {
+impl<'a> PartObservation<'a> {
     pub fn all(snapshot: &'a Snapshot) -> Vec<Self> {
         let Some(facts) = &snapshot.facts else { return Vec::new() };
         let mut all: Vec<_> =
@@ -117,60 +117,70 @@ impl<'a> Sighting<'a> {
 }
 
 /// It leaves out the numbers, which change with each sample.
-impl Hash for Sighting<'_> {
+impl Hash for PartObservation<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.serial, self.identity, self.name, self.firmware, self.is_read).hash(state);
         self.faults().for_each(|(check, fault)| (check, &fault.key, fault.grade).hash(state));
     }
 }
 
-fn drives(facts: &Facts) -> impl Iterator<Item = Sighting<'_>> {
+fn drives(facts: &Facts) -> impl Iterator<Item = PartObservation<'_>> {
     // The others are volumes and sticks.
-    facts.disks.iter().filter(|disk| disk.protocol() != DiskProtocol::None).map(|disk| Sighting {
-        is_read: disk.smart.is_some(),
-        firmware: &disk.firmware,
-        size_bytes: disk.size_bytes,
-        slot: &disk.slot,
-        ..Sighting::new(PartKind::Drive, &disk.serial, &disk.identity, &disk.name, &disk.model)
+    facts.disks.iter().filter(|disk| disk.protocol() != DiskProtocol::None).map(|disk| {
+        PartObservation {
+            is_read: disk.smart.is_some(),
+            firmware: &disk.firmware,
+            size_bytes: disk.size_bytes,
+            slot: &disk.slot,
+            ..PartObservation::new(
+                PartKind::Drive,
+                &disk.serial,
+                &disk.identity,
+                &disk.name,
+                &disk.model,
+            )
+        }
     })
 }
 
-fn gpus(facts: &Facts) -> impl Iterator<Item = Sighting<'_>> {
+fn gpus(facts: &Facts) -> impl Iterator<Item = PartObservation<'_>> {
     facts.gpus.iter().filter(|gpu| is_for_work(gpu.role())).map(|gpu| {
         let dumped = facts.nvml.as_ref().and_then(|nvml| nvml.gpu(&gpu.pci_address));
-        Sighting {
+        PartObservation {
             is_read: !gpu.unresponsive,
             firmware: &gpu.firmware,
             size_bytes: gpu.vram_total_bytes,
             slot: &gpu.pci_address,
             board_serial: dumped.map_or("", |it| &it.serial),
-            ..Sighting::new(PartKind::Gpu, &gpu.serial, &gpu.identity, &gpu.name, &gpu.model)
+            ..PartObservation::new(PartKind::Gpu, &gpu.serial, &gpu.identity, &gpu.name, &gpu.model)
         }
     })
 }
 
-fn nics(facts: &Facts) -> impl Iterator<Item = Sighting<'_>> {
+fn nics(facts: &Facts) -> impl Iterator<Item = PartObservation<'_>> {
     let is_guest = facts.cpu.as_ref().is_some_and(|cpu| cpu.hypervisor);
-    facts.net_links.iter().filter(move |link| !is_guest && !link.detachable).map(|link| Sighting {
-        is_read: link.carrier.is_some(),
-        slot: &link.identity,
-        ..Sighting::new(
-            PartKind::Nic,
-            &link.permanent_address,
-            &link.identity,
-            &link.name,
-            &link.driver,
-        )
+    facts.net_links.iter().filter(move |link| !is_guest && !link.detachable).map(|link| {
+        PartObservation {
+            is_read: link.carrier.is_some(),
+            slot: &link.identity,
+            ..PartObservation::new(
+                PartKind::Nic,
+                &link.permanent_address,
+                &link.identity,
+                &link.name,
+                &link.driver,
+            )
+        }
     })
 }
 
 /// Whether a part whose serial the snapshot lacks may be in the node all the same.
-pub fn may_be_hidden(stay: &Stay, snapshot: &Snapshot, seen: &[Sighting]) -> bool {
+pub fn may_be_hidden(stay: &Stay, snapshot: &Snapshot, seen: &[PartObservation]) -> bool {
     let (Some(facts), Description { kind, name, .. }) = (&snapshot.facts, &stay.description) else {
         return true;
     };
     // A drive's identity is its serial, so one that no longer tells that is known by its name.
-    let is_in_its_place = |other: &&Sighting| {
+    let is_in_its_place = |other: &&PartObservation| {
         other.kind == *kind
             && (other.identity == stay.identity || (*kind == PartKind::Drive && other.name == name))
     };

@@ -39,7 +39,7 @@ enum Outcome {
 
 impl Request<'_> {
     /// Whether the comment has been dealt with. Each command is safe to repeat.
-    pub async fn obey(&self, forge: &dyn Forge, commands: &[Command]) -> Result<bool> {
+    pub async fn handle(&self, forge: &dyn Forge, commands: &[Command]) -> Result<bool> {
         let Self { pull, comment, .. } = self;
         if !forge.can_write(&comment.author).await? {
             tracing::info!("{:?} may not give commands on pull {}", comment.author.login, pull.id);

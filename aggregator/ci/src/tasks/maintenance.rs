@@ -7,19 +7,19 @@ use nodewell_base::alarm::{AlarmKind, Alarms};
 
 use super::supervisor::{self, Task};
 use crate::decide::blame::Classifier;
-use crate::decide::placement::{Standing, Standings};
+use crate::decide::placement::{PlacementSummary, Schedulability};
 use crate::handles::NodeRegistry;
 use crate::model::node_record::QuarantinedBy;
 use crate::settings::Settings;
 
 const INTERVAL: Duration = Duration::from_secs(2);
 
-pub struct Upkeep {
+pub struct NodeMaintenance {
     pub nodes: NodeRegistry,
     pub alarms: Alarms,
 }
 
-impl Task for Upkeep {
+impl Task for NodeMaintenance {
     async fn run(&self, settings: &Arc<Settings>) {
         loop {
             // The operator hears of a mistake in the file before a run needs it.
@@ -36,9 +36,9 @@ impl Task for Upkeep {
     }
 }
 
-impl Upkeep {
+impl NodeMaintenance {
     fn raise_node_alarms(&self, settings: &Settings) {
-        let Standings { observe_only, nodes, overruled, .. } = self.nodes.standings();
+        let PlacementSummary { observe_only, nodes, overruled, .. } = self.nodes.standings();
         // The one node of Docker and the shell has its own alerts, and no other to spare it.
         let is_news = settings.runs.executor.is_cluster() && !overruled.is_empty();
         self.alarms.set(AlarmKind::Placement, is_news.then(|| overruled.join("; ")));
@@ -46,7 +46,9 @@ impl Upkeep {
         let (mut raised, verb) = (Vec::new(), if observe_only { "would be" } else { "is" });
         let fitness = self.nodes.fleet.fitness();
         let is_drained = |name| fitness.nodes.get(name).is_some_and(|node| node.drain.is_some());
-        for Standing { node, quarantine, .. } in nodes.iter().filter(|it| !is_drained(&it.node)) {
+        for Schedulability { node, quarantine, .. } in
+            nodes.iter().filter(|it| !is_drained(&it.node))
+        {
             if let Some(quarantine) =
                 quarantine.as_ref().filter(|it| it.by == QuarantinedBy::Outcomes)
             {
