@@ -141,7 +141,7 @@ impl KubernetesExecutor {
                     wait.after_misplacement(plan).await?;
                 }
                 Err(NotStarted::NoRoom(full)) => {
-                    wait.place.refused();
+                    wait.place.refused(&full);
                     self.remove(plan.id).await?;
                     wait.for_room(plan, full).await?;
                 }

@@ -26,6 +26,11 @@ impl FullQuota {
         self.amounts("requested: ").into_iter().any(is_over)
     }
 
+    /// The quota's name and what was asked of it.
+    fn request(&self) -> &str {
+        self.0.split(", used: ").next().unwrap_or_default()
+    }
+
     fn amounts(&self, label: &str) -> HashMap<&str, f64> {
         let list = self.0.split(", ").find_map(|part| part.strip_prefix(label)).unwrap_or_default();
         let pairs = list.split(',').filter_map(|pair| pair.split_once('='));
@@ -43,8 +48,13 @@ pub struct Line(watch::Sender<State>);
 struct State {
     last_number: u64,
     holders: HashMap<SandboxId, u64>,
-    /// Each with whether a pod has gone since it last tried.
-    waiting: BTreeMap<u64, bool>,
+    waiting: BTreeMap<u64, Waiter>,
+}
+
+struct Waiter {
+    request: String,
+    /// A pod has gone since it last tried.
+    is_due: bool,
 }
 
 pub struct Place<'a> {
@@ -60,7 +70,7 @@ impl Line {
     pub fn release(&self, id: &SandboxId) {
         self.0.send_if_modified(|state| {
             let had_pod = state.holders.remove(id).is_some();
-            state.waiting.values_mut().for_each(|is_due| *is_due |= had_pod);
+            state.waiting.values_mut().for_each(|waiter| waiter.is_due |= had_pod);
             had_pod
         });
     }
@@ -71,7 +81,7 @@ impl Place<'_> {
     pub async fn turn(&self) {
         let is_free = |state: &State| {
             let first = state.waiting.first_key_value();
-            first.is_none_or(|(number, is_due)| !is_due || Some(*number) == self.number)
+            first.is_none_or(|(number, waiter)| !waiter.is_due || Some(*number) == self.number)
         };
         let _ = self.line.subscribe().wait_for(is_free).await;
     }
@@ -83,9 +93,10 @@ impl Place<'_> {
         });
     }
 
-    pub fn refused(&mut self) {
+    pub fn refused(&mut self, full: &FullQuota) {
+        let waiter = Waiter { request: full.request().to_owned(), is_due: false };
         self.update(|state, number| {
-            state.waiting.insert(number, false);
+            state.waiting.insert(number, waiter);
         });
     }
 
@@ -94,11 +105,17 @@ impl Place<'_> {
         self.line.borrow().holders.values().any(|&number| Some(number) < self.number)
     }
 
-    /// Nothing tells when others' pods go, so it also returns after `limit`.
+    /// Nothing tells when others' pods go, so it also returns after `limit`. But it waits for an
+    /// earlier attempt that asks for the same, which a lucky try would otherwise overtake.
     pub async fn until_a_pod_goes(&self, limit: Duration) {
-        let is_due =
-            |state: &State| self.number.is_some_and(|it| state.waiting.get(&it) != Some(&false));
+        let Some(number) = self.number else { return };
+        let is_due = |state: &State| state.waiting.get(&number).is_none_or(|it| it.is_due);
         let _ = tokio::time::timeout(limit, self.line.subscribe().wait_for(is_due)).await;
+        let is_first_of_its_kind = |state: &State| {
+            let own = state.waiting.get(&number).map(|it| &it.request);
+            state.waiting.range(..number).all(|(_, earlier)| Some(&earlier.request) != own)
+        };
+        let _ = self.line.subscribe().wait_for(is_first_of_its_kind).await;
     }
 
     fn update(&mut self, change: impl FnOnce(&mut State, u64)) {
@@ -138,19 +155,37 @@ mod tests {
         assert!(FullQuota::in_refusal("failed quota: q: must specify limits.cpu").is_none());
     }
 
+    fn full(requested: &str) -> FullQuota {
+        FullQuota(format!("exceeded quota: q, requested: {requested}, used: pods=1"))
+    }
+
+    #[tokio::test]
+    async fn only_a_waiter_that_asks_for_something_else_tries_before_an_earlier_one_is_served() {
+        let line = Line::default();
+        let [mut first, mut same, mut other] = [(); 3].map(|()| line.place());
+        first.refused(&full("cpu=2"));
+        same.refused(&full("cpu=2"));
+        other.refused(&full("cpu=1"));
+        line.0.send_modify(|state| state.waiting.values_mut().for_each(|it| it.is_due = true));
+        let wakes = |it: &Place<'_>| it.until_a_pod_goes(Duration::MAX).now_or_never().is_some();
+        assert_eq!([&first, &same, &other].map(wakes), [true, false, true]);
+        first.admitted(&SandboxId::generate());
+        assert!(wakes(&same));
+    }
+
     #[test]
     fn the_longest_waiter_tries_first_and_only_earlier_runs_excuse_a_wait() {
         let (line, ids) = (Line::default(), [SandboxId::generate(), SandboxId::generate()]);
         let [mut running, mut first, mut second, mut small] = [(); 4].map(|()| line.place());
         let may_try = |place: &Place<'_>| place.turn().now_or_never().is_some();
         running.admitted(&ids[0]);
-        first.refused();
-        second.refused();
+        first.refused(&full("pods=1"));
+        second.refused(&full("pods=1"));
         assert!(first.is_behind_a_run() && may_try(&small));
 
         line.release(&ids[0]);
         assert_eq!([&first, &second, &small].map(may_try), [true, false, false]);
-        first.refused();
+        first.refused(&full("pods=1"));
         assert_eq!([&second, &small].map(may_try), [true, true]);
         small.admitted(&ids[1]);
         assert!(!first.is_behind_a_run());
