@@ -9,6 +9,7 @@ mod failure;
 mod filter;
 #[cfg(test)]
 mod hostile;
+mod raw;
 mod relocation;
 mod sources;
 mod unpack;

@@ -7,12 +7,12 @@
 use std::io::{self, BufReader, Read};
 use std::net::SocketAddr;
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
 use crate::filter::{Filter, Packed};
 use crate::parts::Manifest;
+pub use crate::raw::Raw;
 use crate::sources::Sources;
 
 /// It is raised with any change to these types.
@@ -72,24 +72,6 @@ pub struct Uploaded {
     pub manifest: Manifest,
     /// What the filter found, if there was one.
     pub packed: Option<Packed>,
-}
-
-/// Bytes that need not be UTF-8.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(from = "String", into = "String")]
-pub struct Raw(pub Vec<u8>);
-
-impl From<Raw> for String {
-    fn from(raw: Raw) -> Self {
-        const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
-        percent_encode(&raw.0, ESCAPED).to_string()
-    }
-}
-
-impl From<String> for Raw {
-    fn from(text: String) -> Self {
-        Self(percent_decode_str(&text).collect())
-    }
 }
 
 impl Request {

@@ -15,7 +15,7 @@ use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use walkdir::WalkDir;
 
-use crate::protocol::Raw;
+use crate::raw::Raw;
 
 /// Of a path, and of a file's mode and content or the names in a folder.
 pub type Digest = [u8; 32];

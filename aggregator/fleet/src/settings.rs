@@ -1,5 +1,6 @@
 //! `[fleet]`, `[[group]]` and `[alerts]` in the config file.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,7 +9,6 @@ use nodewell_proto::Grade;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use crate::model::group::Labels;
 use crate::model::pattern::Pattern;
 
 /// Far enough for any setting, and near enough that no sum of times overflows.
@@ -46,7 +46,7 @@ pub struct GroupSettings {
     pub(crate) policy: Option<PathBuf>,
     pub(crate) expect: Option<PathBuf>,
     #[serde(default)]
-    pub(crate) labels: Labels,
+    pub(crate) labels: BTreeMap<String, String>,
     pub proof: Option<ProofSettings>,
 }
 

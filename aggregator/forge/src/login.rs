@@ -9,7 +9,7 @@ use oauth2::{
     RequestTokenError, Scope, TokenResponse, TokenUrl,
 };
 use reqwest::Url;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -17,6 +17,7 @@ use serde_json::Value;
 use crate::api::{Api, escape};
 use crate::markdown::one_line;
 use crate::settings::{Kind, Location, site_of};
+use crate::setup::Credentials;
 use crate::{Error, Result, User};
 
 type Client = BasicClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
@@ -27,12 +28,6 @@ pub struct Application {
     /// Any repository on that forge.
     pub location: Location,
     pub credentials: Credentials,
-}
-
-#[derive(Clone, Debug)]
-pub struct Credentials {
-    pub client_id: String,
-    pub client_secret: SecretString,
 }
 
 /// What must be remembered while the person is away at the forge.

@@ -6,7 +6,13 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::api::Api;
-use crate::login::Credentials;
+
+/// The keys of an OAuth application.
+#[derive(Clone, Debug)]
+pub struct Credentials {
+    pub client_id: String,
+    pub client_secret: SecretString,
+}
 
 /// One repository, as its administrator.
 #[async_trait::async_trait]

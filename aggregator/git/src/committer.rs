@@ -1,11 +1,17 @@
 //! Who makes a commit, and with which key.
 
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
 
 use crate::command::Git;
 use crate::error::Error;
-use crate::merge::Author;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Author {
+    pub name: String,
+    pub email: String,
+}
 
 #[derive(Clone, Debug)]
 pub struct Committer {
@@ -43,6 +49,12 @@ impl Committer {
         let signing =
             self.commit_tree(Git::local(scratch.path()), None).args(["-m", "Try", tree.as_str()]);
         signing.run().await.map_err(Error::cannot(format!("sign with {}", key.display())))
+    }
+}
+
+impl fmt::Display for Author {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} <{}>", self.name, self.email)
     }
 }
 

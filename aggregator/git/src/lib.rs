@@ -25,9 +25,9 @@ mod working_tree;
 
 pub use self::bounds::bound_mirrors;
 pub use self::checkout::{CheckedOut, CheckoutRequest};
-pub use self::committer::Committer;
+pub use self::committer::{Author, Committer};
 pub use self::error::{CheckoutError, Error, ErrorKind};
-pub use self::merge::{Author, Authored, Conflict, MergeResult, NewCommit};
+pub use self::merge::{Authored, Conflict, MergeResult, NewCommit};
 pub use self::mirror::Mirror;
 pub use self::objects::TreeEntry;
 pub use self::refs::{Refs, UnknownDefaultBranch};

@@ -1,8 +1,6 @@
 //! Making commits in a mirror, with no working tree. It needs git 2.38.
 
-use std::fmt;
-
-use crate::committer::Committer;
+use crate::committer::{Author, Committer};
 use crate::error::Error;
 use crate::mirror::Mirror;
 use crate::sha::Sha;
@@ -24,12 +22,6 @@ pub enum MergeResult {
 pub enum Conflict {
     Files(Vec<String>),
     NoSharedHistory,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Author {
-    pub name: String,
-    pub email: String,
 }
 
 /// A commit as its author wrote it.
@@ -66,12 +58,6 @@ impl Conflict {
                 all - MAX_FILES_NAMED
             ),
         }
-    }
-}
-
-impl fmt::Display for Author {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} <{}>", self.name, self.email)
     }
 }
 

@@ -3,7 +3,8 @@
 use axum::Router;
 use axum::extract::Request;
 use axum::http::StatusCode;
-use nodewell_forge::login::{Application, Credentials, Right};
+use nodewell_forge::login::{Application, Right};
+use nodewell_forge::setup::Credentials;
 use nodewell_forge::{Error, Kind, Location};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! One repository as a whole, and its place on its forge.
 
 use nodewell_forge::Location;
-use nodewell_forge::login::Credentials;
+use nodewell_forge::setup::Credentials;
 
 use super::CiBridge;
 use super::convert::all;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use nodewell_forge::login::Credentials;
+use nodewell_forge::setup::Credentials;
 use nodewell_forge::webhook::Verifier;
 use nodewell_forge::{Forge, Location};
 use nodewell_git::Remote;

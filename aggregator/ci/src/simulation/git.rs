@@ -4,11 +4,8 @@ use fastrand::Rng;
 use nodewell_git::Sha;
 use nodewell_workflow::{FOLDERS, Source, WorkflowFile, parse_all};
 
-use super::rules::Order;
-use super::workflow::Workflow;
-
-/// Besides these there are docs, which are in no workflow's `paths`.
-pub const SOURCES: usize = 3;
+use super::order::Order;
+use super::workflow::{SOURCES, Workflow};
 
 /// Each file is a number. Two trees with the same numbers are the same.
 #[derive(Clone, Default)]

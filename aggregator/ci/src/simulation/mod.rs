@@ -7,6 +7,7 @@
 
 mod disk;
 mod git;
+mod order;
 mod rules;
 mod workflow;
 mod world;

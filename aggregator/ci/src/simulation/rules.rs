@@ -5,23 +5,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use nodewell_workflow::{Env, Event};
 
 use super::git::Git;
+use super::order::Order;
 use super::workflow::Condition;
 use crate::decide::pipelines::Supplies;
 use crate::model::ids::{RefName, RunId};
 use crate::model::state::Pass;
-
-/// What the world asked for when it planned a run.
-#[derive(Clone, Debug)]
-pub struct Order {
-    pub run: RunId,
-    /// The world's own count of the events that it has planned.
-    pub event: usize,
-    pub kind: Event,
-    pub full_ref: RefName,
-    pub workflow: usize,
-    pub cell: usize,
-    pub commit: usize,
-}
 
 #[derive(Debug)]
 struct Attempt {

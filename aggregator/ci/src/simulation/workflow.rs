@@ -3,8 +3,10 @@
 use fastrand::Rng;
 use nodewell_workflow::Event;
 
-use super::git::SOURCES;
-use super::rules::Order;
+use super::order::Order;
+
+/// Besides these there are docs, which are in no workflow's `paths`.
+pub const SOURCES: usize = 3;
 
 pub struct Workflow {
     pub name: String,

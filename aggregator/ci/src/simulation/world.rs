@@ -10,7 +10,8 @@ use nodewell_workflow::{Env, Event};
 
 use super::disk::Disk;
 use super::git::{self, Git};
-use super::rules::{Order, Rules};
+use super::order::Order;
+use super::rules::Rules;
 use super::workflow::Condition;
 use crate::decide::pipelines::{Action, Ending, InitialState, Input, Plan, Refusal, Supplies};
 use crate::decide::plan::{self, Diff, Move};

@@ -10,8 +10,7 @@ use crate::Result;
 use crate::api::{escape, items};
 use crate::error::optional;
 use crate::hub::Hub;
-use crate::login::Credentials;
-use crate::setup::{self, Admin, Change, NewToken, TokenSource, Wanted};
+use crate::setup::{self, Admin, Change, Credentials, NewToken, TokenSource, Wanted};
 
 const SCOPES: [&str; 4] = ["write:repository", "write:issue", "read:organization", "read:user"];
 

@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use super::GitHub;
 use crate::api::escape;
 use crate::hub::Hub;
-use crate::login::Credentials;
-use crate::setup::{self, Admin, Change, NewToken, TokenSource, Wanted};
+use crate::setup::{self, Admin, Change, Credentials, NewToken, TokenSource, Wanted};
 use crate::{Error, Result};
 
 #[async_trait::async_trait]

@@ -10,8 +10,7 @@ use super::{Account, GitLab, MAINTAINER};
 use crate::Result;
 use crate::api::{escape, items};
 use crate::error::optional;
-use crate::login::Credentials;
-use crate::setup::{self, Admin, Change, NewToken, TokenSource, Wanted};
+use crate::setup::{self, Admin, Change, Credentials, NewToken, TokenSource, Wanted};
 
 /// GitLab allows 365.
 const TOKEN_DAYS: i32 = 364;

@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use nodewell_base::atomic_file::{self, Access, Draft};
 use nodewell_base::{keys, shell_word, text_file, toml_file};
 use nodewell_ci::Repo;
-use nodewell_forge::login::Credentials;
+use nodewell_forge::setup::Credentials;
 use nodewell_forge::setup::TokenSource;
 use nodewell_forge::{Kind, Location, Style};
 use nodewell_git::Remote;

@@ -1,5 +1,6 @@
 //! The commands about runs.
 
+mod common;
 mod foreground;
 mod inputs;
 mod keyboard;

@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::remote::{print_runs, repo_for_server};
+use super::common::{print_runs, repo_for_server};
 use super::status::{exit_code, status_cell};
 use crate::api::pipelines::Pipeline;
 use crate::api::refs::short_ref;

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use nodewell_git::Sha;
 
-use super::remote::repo_for_server;
+use super::common::repo_for_server;
 use crate::api::queue::{Addition, Entry, EntryState, PullChoice, Removal};
 use crate::api::refs::short_ref;
 use crate::cli::client::{Client, WithClient};

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use bytesize::ByteSize;
 
+use super::common::{print_runs, repo_for_server};
 use super::inputs::InputFlags;
 use super::logs::{self, copy_out};
 use super::pipelines;
-use super::status::{reason_cell, status_cell};
-use crate::api::refs::short_ref;
+use super::status::status_cell;
 use crate::api::runs::{Action, Artifact, AttemptChoice, NewRun, RetryOptions, Run, RunDetail};
 use crate::cli::client::{Client, ClientFlags};
 use crate::cli::output::{self, Cell, Format};
@@ -190,30 +190,6 @@ async fn start(client: &Client, new: &NewRun) -> anyhow::Result<()> {
         return Ok(pipelines::print(client.get(&["pipelines", &run.pipeline]).read().await?)?);
     }
     answer.print(|run| print_runs(&[run]))
-}
-
-/// The server has another working directory.
-pub(super) fn repo_for_server(repo: String) -> String {
-    let path = std::fs::canonicalize(&repo).ok().filter(|_| repo.starts_with('.'));
-    path.map_or(repo, |path| path.to_string_lossy().into_owned())
-}
-
-pub(super) fn print_runs(runs: &[Run]) -> std::io::Result<()> {
-    let row = |run: &Run| {
-        [
-            Cell::plain(&run.id),
-            Cell::plain(&run.repo),
-            Cell::plain(run.name()),
-            Cell::plain(format_args!("{} {}", short_ref(&run.full_ref), run.sha.short())),
-            status_cell(run.status),
-            Cell::plain(ago(run.started_at.unwrap_or(run.created_at))),
-            reason_cell(run),
-        ]
-    };
-    output::table(
-        ["RUN", "REPO", "WORKFLOW", "COMMIT", "STATUS", "WHEN", "REASON"],
-        runs.iter().map(row),
-    )
 }
 
 fn print_detail(detail: RunDetail) -> std::io::Result<()> {

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::ensure;
 
-use super::remote::print_runs;
+use super::common::print_runs;
 use crate::api::pipelines::{Hold, HoldAnswer};
 use crate::cli::client::{Client, ClientFlags};
 use crate::cli::output;

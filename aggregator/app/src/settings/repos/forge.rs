@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use nodewell_base::{text_file, toml_file};
 use nodewell_ci::{Repo, ResultCommand};
 use nodewell_forge::Location;
-use nodewell_forge::login::Credentials;
+use nodewell_forge::setup::Credentials;
 use nodewell_forge::webhook::Verifier;
 use nodewell_git::Remote;
 use secrecy::{ExposeSecret, SecretString};
