@@ -11,7 +11,8 @@ use nodewell_base::root_cause;
 use crate::fault::Fault;
 
 const TIMEOUT_SECONDS: u64 = 120;
-const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(30);
+pub const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(30);
+pub const CLEAN_UP_POLL: Duration = Duration::from_millis(200);
 
 pub struct Engine {
     pub docker: Docker,
@@ -56,7 +57,7 @@ impl Engine {
         loop {
             match self.docker.list_containers(Some(options.clone())).await {
                 Err(Error::JsonDataError { .. }) if self.is_podman && Instant::now() < deadline => {
-                    tokio::time::sleep(Duration::from_millis(200)).await;
+                    tokio::time::sleep(CLEAN_UP_POLL).await;
                 }
                 answer => return answer,
             }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use bollard::errors::Error;
@@ -14,7 +15,7 @@ use futures_util::TryStreamExt;
 use nodewell_base::units::show_duration;
 use nodewell_workflow::Env;
 
-use super::engine::Engine;
+use super::engine::{CLEAN_UP_POLL, CLEAN_UP_TIMEOUT, Engine};
 use super::gpus;
 use super::sandbox::{Container, SERVICE_INFIX, has_working_shell, service_container};
 use crate::archive;
@@ -187,9 +188,30 @@ impl DockerExecutor {
         uploaded.await.map_err(Fault::cannot("make the workspace"))
     }
 
+    async fn remove_labelled(&self, label: &str) -> Result<(), Fault> {
+        for (container, _) in self.containers(label).await? {
+            let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
+            match self.engine.docker.remove_container(&container, Some(options)).await {
+                Ok(()) | Err(Error::DockerResponseServerError { status_code: 404, .. }) => {}
+                // The engine is removing it already.
+                Err(Error::DockerResponseServerError { status_code: 409, .. }) => {
+                    let options = WaitContainerOptionsBuilder::new().condition("removed").build();
+                    let _ = self
+                        .engine
+                        .docker
+                        .wait_container(&container, Some(options))
+                        .try_next()
+                        .await;
+                }
+                Err(error) => return Err(Fault::cannot("remove the container")(error)),
+            }
+        }
+        Ok(())
+    }
+
     /// Each container's id and its sandbox's. Services come first, since Podman removes no container
     /// while another uses its network.
-    async fn containers(&self, label: String) -> Result<Vec<(String, SandboxId)>, Fault> {
+    async fn containers(&self, label: &str) -> Result<Vec<(String, SandboxId)>, Fault> {
         let filters = HashMap::from([("label", vec![label])]);
         let options = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();
         let found = self.engine.list(options).await;
@@ -225,28 +247,26 @@ impl Executor for DockerExecutor {
     }
 
     async fn remove(&self, id: &SandboxId) -> Result<(), Fault> {
-        for (container, _) in self.containers(format!("{SANDBOX_LABEL}={id}")).await? {
-            let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
-            match self.engine.docker.remove_container(&container, Some(options)).await {
-                Ok(()) | Err(Error::DockerResponseServerError { status_code: 404, .. }) => {}
-                // The engine is removing it already.
-                Err(Error::DockerResponseServerError { status_code: 409, .. }) => {
-                    let options = WaitContainerOptionsBuilder::new().condition("removed").build();
-                    let _ = self
-                        .engine
-                        .docker
-                        .wait_container(&container, Some(options))
-                        .try_next()
-                        .await;
-                }
-                Err(error) => return Err(Fault::cannot("remove the container")(error)),
+        let (label, deadline) =
+            (format!("{SANDBOX_LABEL}={id}"), Instant::now() + CLEAN_UP_TIMEOUT);
+        loop {
+            let removed = self.remove_labelled(&label).await;
+            if !self.engine.is_podman {
+                return removed;
             }
+            // While a container ends by itself, Podman may refuse, or answer before it is gone.
+            if self.containers(&label).await?.is_empty() {
+                return Ok(());
+            }
+            if Instant::now() >= deadline {
+                return removed.and(Err(Fault::infrastructure("Podman still lists the container")));
+            }
+            tokio::time::sleep(CLEAN_UP_POLL).await;
         }
-        Ok(())
     }
 
     async fn list(&self) -> Result<Vec<SandboxId>, Fault> {
-        let containers = self.containers(format!("{INSTANCE_LABEL}={}", self.instance)).await?;
+        let containers = self.containers(&format!("{INSTANCE_LABEL}={}", self.instance)).await?;
         Ok(containers.into_iter().map(|(_, sandbox)| sandbox).collect())
     }
 }
