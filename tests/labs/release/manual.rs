@@ -86,7 +86,7 @@ fn the_readme_and_the_getting_started_page_work_as_written() {
         panic!("this test does not know the page's {} blocks", page.len())
     };
     finish(&mut reader.command(&format!("{build}nodewell-agent --version"))).exits(0);
-    reader.run(&format!("set +e\n{grade}")).exits(0).says("memory.available").says("SMART");
+    reader.run(&format!("set +e\n{grade}")).exits(0).says("memory.available").says("It judges");
     reader.run(workflow).exits(0).says("Hello from");
 
     let mut server = reader.serve(serve);
