@@ -63,10 +63,17 @@ impl Protection {
 }
 
 impl Gitea {
+    /// Most pulls wait for a review, and those cost no request for their issues.
     pub(super) async fn judge(&self, pull: &Pull) -> Result<Reviews> {
-        if let Some(number) = self.blocking_issue(&pull.id).await? {
-            return Ok(Reviews::Unmet(format!("the open issue {number} blocks it")));
-        }
+        Ok(match self.judge_protection(pull).await? {
+            Reviews::Met => self.blocking_issue(&pull.id).await?.map_or(Reviews::Met, |number| {
+                Reviews::Unmet(format!("the open issue {number} blocks it"))
+            }),
+            unmet => unmet,
+        })
+    }
+
+    async fn judge_protection(&self, pull: &Pull) -> Result<Reviews> {
         let Some(protection) = self.protection(pull.base_branch()).await? else {
             return Ok(Reviews::Met);
         };
