@@ -98,9 +98,9 @@ fn checkout_cuts_the_history_and_brings_the_tags() {
 #[test]
 fn a_submodule_shares_steps_at_the_commit_that_is_named() {
     let rig = rig();
-    let shared = Repo::new(&rig.path(""), "shared");
+    let shared = Repo::new(&rig.path(""), "common");
     shared.write("steps/hello.yml", "steps: [{run: echo ver''sion 1}]").commit();
-    rig.repo.git(&["submodule", "--quiet", "add", "../shared", "ci"]);
+    rig.repo.git(&["submodule", "--quiet", "add", "../common", "ci"]);
     let yaml = "checkout: {submodules: false}\nsteps: [{uses: ./ci/steps/hello.yml}]";
     rig.repo.workflow("ci", yaml).commit();
     shared.write("steps/hello.yml", "steps: [{run: exit 1}]").commit();
