@@ -9,12 +9,8 @@ pub mod disk;
 pub mod glob;
 #[cfg(feature = "server")]
 pub mod keys;
-#[cfg(feature = "kube")]
-pub mod kubeconfig;
 #[cfg(feature = "server")]
 pub mod liveness;
-#[cfg(feature = "sqlite")]
-pub mod sqlite;
 pub mod state_dir;
 pub mod systemd;
 pub mod text_file;

@@ -19,7 +19,7 @@ pub enum Error {
     #[error(transparent)]
     Forge(#[from] nodewell_forge::Error),
     #[error(transparent)]
-    Open(#[from] nodewell_base::sqlite::Error),
+    Open(#[from] nodewell_sqlite::Error),
     #[error("the database of runs failed: {0}")]
     Database(rusqlite::Error),
 }

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use nodewell_base::{keys, sqlite, text_file};
+use nodewell_base::{keys, text_file};
+use nodewell_sqlite as sqlite;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use nodewell_base::alarm::{AlarmKind, Alarms};
 use nodewell_base::keys;
 use nodewell_base::liveness::Liveness;
-use nodewell_base::sqlite::Origin;
+use nodewell_sqlite::Origin;
 
 use crate::alerts::webhook::Webhook;
 use crate::alerts::{delivery, silences};

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use nodewell_base::sqlite::Json;
 use nodewell_git::Sha;
+use nodewell_sqlite::Json;
 use rusqlite::Row;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::de::DeserializeOwned;

@@ -1,7 +1,7 @@
 //! How far each pull's comments have been read.
 
 use jiff::Timestamp;
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use rusqlite::params;
 
 use super::columns::{json, time};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nodewell_base::sqlite::{self, Origin};
+use nodewell_sqlite::{self as sqlite, Origin};
 use rusqlite::{Connection, Params, Row};
 
 use super::migrations;

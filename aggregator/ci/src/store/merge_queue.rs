@@ -1,8 +1,8 @@
 //! The merge queue's entries, lanes and refs.
 
 use jiff::Timestamp;
-use nodewell_base::sqlite::Json;
 use nodewell_git::Sha;
+use nodewell_sqlite::Json;
 use rusqlite::{Row, params};
 
 use super::columns::{self, Name, json, millis, name, optional_sha, sha, time};

@@ -1,6 +1,6 @@
 //! Attempts' reports, and the nodes' records.
 
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use rusqlite::{Row, params};
 
 use super::columns::{self, Name, json};

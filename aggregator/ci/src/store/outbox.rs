@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use rusqlite::params;
 
 use super::columns::json;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use nodewell_workflow::Job;
 use ring::digest::{SHA256, digest};
 use rusqlite::params;

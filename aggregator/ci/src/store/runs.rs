@@ -1,6 +1,6 @@
 //! Finding runs and their attempts.
 
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use rusqlite::{Params, Row, params};
 
 use super::columns::{self, Name, name};

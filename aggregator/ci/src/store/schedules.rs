@@ -1,6 +1,6 @@
 //! The clocks of each repository's schedules, and the runs of their ticks.
 
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use rusqlite::params;
 
 use super::columns::{self, json};

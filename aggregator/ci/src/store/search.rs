@@ -1,7 +1,7 @@
 //! Lists of runs, by filters and by the words of a search.
 
 use jiff::Timestamp;
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use rusqlite::ToSql;
 
 use super::columns::{self, Name};

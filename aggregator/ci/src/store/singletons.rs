@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use nodewell_base::clock::RetentionClock;
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use rusqlite::params;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

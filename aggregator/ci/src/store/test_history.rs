@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use ring::digest::{SHA256, digest};
 use rusqlite::params;
 

@@ -1,7 +1,7 @@
 //! What a start does before any task runs: it notices a restore, and ends the attempts of a crash.
 
-use nodewell_base::sqlite::Origin;
 use nodewell_runner::Fault;
+use nodewell_sqlite::Origin;
 use nodewell_workflow::Env;
 
 use crate::decide::blame::Classification;

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use nodewell_base::atomic_file::{self, Access};
-use nodewell_base::{keys, sqlite};
+use nodewell_base::keys;
+use nodewell_sqlite as sqlite;
 
 use crate::error::{Error, Result};
 

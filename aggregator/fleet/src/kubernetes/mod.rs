@@ -13,7 +13,8 @@ use kube::api::{Patch, PatchParams, PostParams};
 use kube::runtime::watcher;
 use kube::{Api, Client, Config, ResourceExt};
 use nodewell_base::alarm::AlarmKind;
-use nodewell_base::{kubeconfig, root_cause};
+use nodewell_base::root_cause;
+use nodewell_kubeconfig as kubeconfig;
 use serde_json::json;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 

@@ -1,7 +1,7 @@
 //! The `events` table, which is also every webhook's outbox.
 
 use jiff::Timestamp;
-use nodewell_base::sqlite::Json;
+use nodewell_sqlite::Json;
 use rusqlite::{Connection, Result, Row, params};
 
 use crate::model::event::{Event, StoredEvent};

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use jiff::Timestamp;
 use nodewell_base::clock::RetentionClock;
-use nodewell_base::sqlite::{self, Json, Migration, Opened, Origin};
+use nodewell_sqlite::{self as sqlite, Json, Migration, Opened, Origin};
 use rusqlite::{Connection, OptionalExtension, params};
 
 pub use self::events::{EventQuery, NewEvent};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use nodewell_base::sqlite::Json;
 use nodewell_proto::Snapshot;
+use nodewell_sqlite::Json;
 use rusqlite::{Connection, Result, params};
 
 use super::events::{self, NewEvent};

@@ -5,7 +5,7 @@ mod tests;
 
 use std::path::Path;
 
-use nodewell_base::sqlite::Migration;
+use nodewell_sqlite::Migration;
 use rusqlite::{Connection, params};
 
 pub const ALL: &[Migration] = &[

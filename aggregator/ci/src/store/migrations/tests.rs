@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nodewell_base::sqlite;
+use nodewell_sqlite as sqlite;
 
 use super::ALL;
 use crate::decide::pipelines::Input;

@@ -8,7 +8,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::Timestamp;
 use k8s_openapi::NamespaceResourceScope;
 use kube::{Api, Client, Config, Resource};
-use nodewell_base::{kubeconfig, root_cause};
+use nodewell_base::root_cause;
+use nodewell_kubeconfig as kubeconfig;
 use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 

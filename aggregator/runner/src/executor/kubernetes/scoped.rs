@@ -17,7 +17,7 @@ use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use kube::api::{Api, ListParams, Patch, PatchParams, PostParams};
 use kube::{Resource, ResourceExt};
 use nodewell_base::atomic_file::{self, Access, Draft};
-use nodewell_base::kubeconfig;
+use nodewell_kubeconfig as kubeconfig;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 

@@ -15,7 +15,7 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 pub use self::columns::Json;
-use crate::state_dir::close_to_others;
+use nodewell_base::state_dir::close_to_others;
 
 /// The values of `PRAGMA application_id` that say where a file came from.
 const MARK_NEW: i32 = i32::from_be_bytes(*b"nwNW");

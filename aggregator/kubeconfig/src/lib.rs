@@ -105,7 +105,9 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "users:\n- user: {token: made-up-token\n  name: [").unwrap();
         let error = read(&[file.path().to_owned()]).unwrap_err();
-        assert!(crate::root_cause(&error).starts_with("it is not a valid kubeconfig at line "));
+        assert!(
+            nodewell_base::root_cause(&error).starts_with("it is not a valid kubeconfig at line ")
+        );
         assert!(!format!("{error:?}").contains("made-up-token"));
     }
 }
