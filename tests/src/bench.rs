@@ -16,8 +16,8 @@ pub fn arguments() -> Vec<String> {
 /// Runs the parts that the command line names, or all of them.
 pub fn run_parts(parts: &[(&str, &dyn Fn())]) {
     let (wanted, names) = (arguments(), Vec::from_iter(parts.iter().map(|(name, _)| *name)));
-    if let Some(stranger) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
-        eprintln!("bench: there is no part {stranger:?}; there are {}", names.join(", "));
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("bench: there is no part {unknown:?}; there are {}", names.join(", "));
         std::process::exit(2);
     }
     for (name, measure) in parts {
@@ -81,6 +81,10 @@ fn mebibytes(path: &str, key: &str) -> f64 {
     let text = fs::read_to_string(path).unwrap();
     let kibibytes = text.split_once(key).unwrap().1.split_whitespace().next().unwrap();
     kibibytes.parse::<f64>().unwrap() / 1024.0
+}
+
+pub fn mean(times: &[Duration]) -> Duration {
+    times.iter().sum::<Duration>().div_f64(times.len() as f64)
 }
 
 /// By nearest rank, so it is one of the values.

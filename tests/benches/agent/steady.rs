@@ -30,11 +30,11 @@ pub fn on_this_host() {
     pair.begin();
     each_second(SAMPLES, || pair.scrape());
     let ([ours, theirs], sent) = (pair.cpu_for_a_sample(), relay.bytes_sent() - sent_before);
-    judge_cpu("CPU for a sample", ours, theirs);
+    judge_cpu("The static agent's CPU for a sample", ours, theirs);
     let [ours, theirs] = pair.pids().map(resident_mib);
-    Row::new("Resident memory", format!("{ours:.1} MiB"))
-        .beside(format!("{theirs:.1} MiB"))
-        .judge("at most 1/3", ours <= theirs / 3.0);
+    Row::new("Its resident memory", format!("{ours:.2} MiB, or {:.3}", ours / theirs))
+        .beside(format!("{theirs:.1} MiB for node_exporter"))
+        .judge("at most 1/4", ours <= theirs / 4.0);
     let (ours, theirs) = (sent / u64::from(SAMPLES / 10), pair.exporter.scrape().len() as u64);
     Row::new("Bytes sent for a sample, at the default interval", ours)
         .beside(theirs)
@@ -76,9 +76,9 @@ pub fn on_a_large_host() {
 }
 
 fn judge_cpu(what: &str, ours: Duration, theirs: Duration) {
-    Row::new(what, milliseconds(ours))
-        .beside(milliseconds(theirs))
-        .judge("at most 1/5", ours <= theirs / 5);
+    Row::new(what, format!("{}, or {:.3}", milliseconds(ours), ours.div_duration_f64(theirs)))
+        .beside(format!("{} for node_exporter", milliseconds(theirs)))
+        .judge("at most 1/7", ours <= theirs / 7);
 }
 
 fn each_second(seconds: u32, mut act: impl FnMut()) {

@@ -23,10 +23,6 @@ impl SimulatedHost {
         Self { values: std::array::from_fn(|_| KEYS.map(|_| reading())), flips: 0, number }
     }
 
-    pub fn grade(&self) -> Grade {
-        [Grade::Pass, Grade::Fail][self.flips % 2]
-    }
-
     pub fn next_sample(&mut self) -> Sample {
         let changing = self
             .values
@@ -36,7 +32,7 @@ impl SimulatedHost {
         changing.for_each(|value| *value = reading());
 
         let mut checks: Vec<_> = self.values.iter().enumerate().map(check).collect();
-        checks[0].set_grade(self.grade());
+        checks[0].set_grade(grade_after(self.flips));
         checks[0].summary = format!("flip {}", self.flips);
         Sample { facts: self.facts(), checks }
     }
@@ -80,6 +76,10 @@ impl SimulatedHost {
             ..Facts::default()
         }
     }
+}
+
+pub fn grade_after(flips: usize) -> Grade {
+    [Grade::Pass, Grade::Fail][flips % 2]
 }
 
 fn check((number, values): (usize, &[f64; 4])) -> Check {

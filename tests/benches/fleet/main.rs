@@ -1,38 +1,31 @@
 //! One aggregator under many agents: its cost, its delay, a new policy's way, and its return after `kill -9`.
 //!
-//! Its parts are the sizes of the fleets to try, and any number serves. The default is `500 5000`.
+//! Its parts are the sizes of the fleets to try, and any number serves. The default is `500 5000 15000`.
 
+mod agents;
 mod host;
 
 use std::io::{BufRead, BufReader};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal::SIGKILL;
 use nodewell_assess::Policy;
-use nodewell_proto::Grade;
 use nodewell_tests::bench::{self, Row, cpu_time, milliseconds, peak_resident_mib, percentile};
-use nodewell_tests::fleet::{Aggregator, RUNTIME, Simulated};
+use nodewell_tests::fleet::Aggregator;
 use nodewell_tests::wait_within;
 use serde::Deserialize;
-use tempfile::TempDir;
 
-use self::host::SimulatedHost;
+use self::agents::Agents;
 
-const INTERVAL: Duration = Duration::from_secs(10);
 /// Two writes of every node's series, and a search for outliers.
 const MEASURED_FOR: Duration = Duration::from_secs(120);
 const TIME_BETWEEN_FLIPS: Duration = Duration::from_millis(200);
 const OUTAGE: Duration = Duration::from_secs(15);
-
-struct Node {
-    name: String,
-    host: Arc<Mutex<SimulatedHost>>,
-    agent: Simulated,
-}
+const LIMIT_FOR_5_000: Cost = Cost { cores: 0.5, mib: 500.0 };
+const LIMIT_FOR_15_000: Cost = Cost { cores: 1.5, mib: 2048.0 };
 
 struct Cost {
     cores: f64,
@@ -42,9 +35,13 @@ struct Cost {
 fn main() {
     let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, hard, hard).unwrap();
+    let arguments = bench::arguments();
+    if arguments.first().is_some_and(|first| first == agents::WORKER) {
+        return agents::work(&arguments[1..]);
+    }
     let size = |text: &String| text.parse().expect("a part is a number of agents");
-    let sizes: Vec<usize> = bench::arguments().iter().map(size).collect();
-    let sizes = if sizes.is_empty() { vec![500, 5_000] } else { sizes };
+    let sizes: Vec<usize> = arguments.iter().map(size).collect();
+    let sizes = if sizes.is_empty() { vec![500, 5_000, 15_000] } else { sizes };
     let costs: Vec<_> = sizes.iter().map(|size| measure(*size)).collect();
     if let ([few, .., many], [less, .., more]) = (&sizes[..], &costs[..]) {
         let [cpu, memory] = [more.cores / less.cores, more.mib / less.mib];
@@ -57,20 +54,22 @@ fn main() {
 
 fn measure(size: usize) -> Cost {
     let row = |what: &str, figure: String| Row::new(format!("{size} agents: {what}"), figure);
+    let limit = if size <= 5_000 { LIMIT_FOR_5_000 } else { LIMIT_FOR_15_000 };
     let mut aggregator = Aggregator::start();
     let (pid, started) = (aggregator.daemon.pid(), Instant::now());
-    let nodes: Vec<_> = (0..size).map(|number| Node::start(&aggregator, number)).collect();
+    let mut agents = Agents::start(&aggregator, size);
     wait_until_connected(&aggregator, size);
     row("all enrolled and reporting", format!("{:.0?}", started.elapsed())).show();
 
     let (started, cpu_before) = (Instant::now(), cpu_time(pid));
     let mut delays = Vec::new();
     while started.elapsed() < MEASURED_FOR {
-        delays.push(delay_of_a_flip(&aggregator, &nodes));
+        delays.push(delay_of_a_flip(&aggregator, &mut agents));
         sleep(TIME_BETWEEN_FLIPS);
     }
     let cores = (cpu_time(pid) - cpu_before).div_duration_f64(started.elapsed());
-    row("the aggregator's CPU", format!("{cores:.3} cores")).judge("under 0.5", cores < 0.5);
+    row("the aggregator's CPU", format!("{cores:.3} cores"))
+        .judge(&format!("under {}", limit.cores), cores < limit.cores);
     let [median, p99] = [50, 99].map(|percent| percentile(&delays, percent));
     let delay = format!("median {}, p99 {}", milliseconds(median), milliseconds(p99));
     row(&format!("a grade change shows in the API, of {}", delays.len()), delay)
@@ -93,7 +92,7 @@ fn measure(size: usize) -> Cost {
     scope(|scope| {
         scope.spawn(|| {
             while !is_back.load(Ordering::Relaxed) {
-                nodes[fastrand::usize(..size)].flip();
+                agents.flip_any();
                 sleep(TIME_BETWEEN_FLIPS / 10);
             }
         });
@@ -108,61 +107,29 @@ fn measure(size: usize) -> Cost {
             .judge("within 60 s", back_in <= Duration::from_mins(1));
         is_back.store(true, Ordering::Relaxed);
     });
-    let events: usize = nodes.iter().map(|node| node.check_events(&aggregator)).sum();
-    row("events sent, all stored once and in order", events.to_string()).show();
+    let nodes = agents.flips.iter().enumerate();
+    let wrong = nodes.filter(|&(number, &flips)| !has_whole_history(&aggregator, number, flips));
+    let (wrong, events) = (wrong.count(), agents.flips.iter().sum::<usize>());
+    row("nodes that lost or repeated an event", format!("{wrong}, with {events} events sent"))
+        .judge("none", wrong == 0);
     let mib = mib_before.max(peak_resident_mib(aggregator.daemon.pid()));
     row("the aggregator's peak memory", format!("{mib:.0} MiB"))
-        .judge("under 500 MiB", mib < 500.0);
+        .judge(&format!("under {} MiB", limit.mib), mib < limit.mib);
     Cost { cores, mib }
 }
 
-impl Node {
-    fn start(aggregator: &Aggregator, number: usize) -> Self {
-        // In memory, since real agents would not all share the aggregator's disk.
-        let state_dir = TempDir::new_in("/dev/shm").unwrap();
-        let name = format!("node-{number}");
-        let agent = Simulated::start(aggregator, &name, state_dir, INTERVAL);
-        let host = Arc::new(Mutex::new(SimulatedHost::new(number)));
-        let (feeder, sampled) = (agent.feeder(), host.clone());
-        RUNTIME.spawn(async move {
-            tokio::time::sleep(INTERVAL.mul_f64(fastrand::f64())).await;
-            let mut ticks = tokio::time::interval(INTERVAL);
-            loop {
-                ticks.tick().await;
-                let Ok(room) = feeder.reserve().await else { break };
-                // Sent under the lock, so that no sample overtakes a later one.
-                let mut host = sampled.lock().unwrap();
-                room.send(host.next_sample());
-            }
-        });
-        Self { name, host, agent }
-    }
-
-    /// Changes a grade and samples at once, as an agent does on a kernel event.
-    fn flip(&self) -> Grade {
-        let feeder = self.agent.feeder();
-        let room = RUNTIME.block_on(feeder.reserve()).unwrap();
-        let mut host = self.host.lock().unwrap();
-        host.flips += 1;
-        room.send(host.next_sample());
-        host.grade()
-    }
-
-    /// Fails unless the node's history is exactly its flips. Returns their number.
-    fn check_events(&self, aggregator: &Aggregator) -> usize {
-        let flips = self.host.lock().unwrap().flips;
-        let expected: Vec<_> = (1..=flips).map(|flip| format!("flip {flip}")).collect();
-        assert_eq!(aggregator.wait_for_events(&self.name, "grade", flips, "summary"), expected);
-        let changes_of_state = aggregator.events(&self.name, "state");
-        assert!(changes_of_state.is_empty(), "{changes_of_state:?}");
-        flips
-    }
+/// Whether the node's history is exactly its flips, in order. A node that was ever lost has more.
+fn has_whole_history(aggregator: &Aggregator, number: usize, flips: usize) -> bool {
+    let name = agents::name(number);
+    let expected: Vec<_> = (1..=flips).map(|flip| format!("flip {flip}")).collect();
+    aggregator.wait_for_events(&name, "grade", flips, "summary") == expected
+        && aggregator.events(&name, "state").is_empty()
 }
 
-fn delay_of_a_flip(aggregator: &Aggregator, nodes: &[Node]) -> Duration {
-    let (node, flipped) = (&nodes[fastrand::usize(..nodes.len())], Instant::now());
-    let grade = node.flip();
-    aggregator.wait_for_node(&node.name, "grade", grade.name());
+fn delay_of_a_flip(aggregator: &Aggregator, agents: &mut Agents) -> Duration {
+    let flipped = Instant::now();
+    let (name, grade) = agents.flip_any();
+    aggregator.wait_for_node(&name, "grade", grade.name());
     flipped.elapsed()
 }
 

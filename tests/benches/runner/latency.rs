@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
 use nodewell_tests::Server;
-use nodewell_tests::bench::{Row, milliseconds, percentile};
+use nodewell_tests::bench::{Row, mean, milliseconds, percentile};
 use nodewell_tests::cluster::Namespace;
 use nodewell_tests::runs::Rig;
 use nodewell_tests::store::{Seaweed, TRANSFER_IMAGE};
@@ -12,18 +12,20 @@ use nodewell_tests::store::{Seaweed, TRANSFER_IMAGE};
 use crate::bare::BareJob;
 use crate::tail::Tail;
 
-const TRIES: usize = 30;
+const TRIES: u32 = 30;
+/// A slower poll would tie each fetch to its own beat, whatever the pause before the push.
+const POLL: &str = "--poll=100ms";
 const FURTHER_STEPS: u32 = 40;
 const RUNS_OF_STEPS: usize = 5;
 
 /// The two take turns, and each finds the node empty.
 pub fn start() {
     let rig = Rig::with_workflow(Namespace::new(), "steps: [{name: speak, run: echo hello}]");
-    let server = rig.serve(&["--poll=1s"]);
+    let server = rig.serve(&[POLL]);
     server.ends_as(&server.run_id("ci", ""), "success");
     let [mut ours, mut theirs, mut ours_in_pod, mut theirs_in_pod] = [const { Vec::new() }; 4];
-    for _ in 0..TRIES {
-        pause_at_random();
+    for turn in 0..TRIES {
+        pause(turn);
         let run = server.run_id("ci", &rig.repo.commit());
         let tail = Tail::of(&server, &run);
         let pod_runs = tail.wait_for(" in Job ");
@@ -31,7 +33,7 @@ pub fn start() {
         ours.push(fetched_at(&server).elapsed().unwrap());
         server.ends_as(&run, "success");
 
-        pause_at_random();
+        pause(turn);
         let started = Instant::now();
         let job = BareJob::start(&rig.backend);
         let pod_runs = Instant::now();
@@ -39,9 +41,9 @@ pub fn start() {
         theirs_in_pod.push(pod_runs.elapsed());
         theirs.push(started.elapsed());
     }
-    Row::new(format!("From a fetched push to its first output, median of {TRIES}"), shown(&ours))
+    Row::new(format!("From a fetched push to its first output, mean of {TRIES}"), shown(&ours))
         .beside(format!("{} for `kubectl create`, `wait` and `exec`", shown(&theirs)))
-        .judge("no slower", percentile(&ours, 50) <= percentile(&theirs, 50));
+        .judge("no slower", mean(&ours) <= mean(&theirs));
     Row::new("Of that, after the pod runs", shown(&ours_in_pod))
         .beside(shown(&theirs_in_pod))
         .show();
@@ -54,14 +56,14 @@ pub fn start_with_a_store() {
     let sides = [String::new(), table.clone(), table + "direct_min = '0'"].map(|config| {
         let rig = Rig::with_workflow(Namespace::new(), "steps: [{name: speak, run: echo hello}]");
         rig.set_config(&config);
-        let server = rig.serve(&["--poll=1s"]);
+        let server = rig.serve(&[POLL]);
         server.ends_as(&server.run_id("ci", ""), "success");
         (server, rig)
     });
     let mut times = [const { Vec::new() }; 3];
-    for _ in 0..TRIES {
+    for turn in 0..TRIES {
         for ((server, rig), times) in sides.iter().zip(&mut times) {
-            pause_at_random();
+            pause(turn);
             let run = server.run_id("ci", &rig.repo.commit());
             Tail::of(server, &run).wait_for("\nhello\n");
             times.push(fetched_at(server).elapsed().unwrap());
@@ -69,22 +71,22 @@ pub fn start_with_a_store() {
         }
     }
     let [plain, small, with_helper] = &times;
-    // The times spread over a second, so their median is no more exact than this.
+    // The times spread over a second, so their mean is no more exact than this.
     let noise = Duration::from_millis(150);
-    Row::new(format!("The start of a small run with a store, median of {TRIES}"), shown(small))
+    Row::new(format!("The start of a small run with a store, mean of {TRIES}"), shown(small))
         .beside(format!("{} with no store", shown(plain)))
-        .judge("no slower, within 150 ms", percentile(small, 50) <= percentile(plain, 50) + noise);
+        .judge("no slower, within 150 ms", mean(small) <= mean(plain) + noise);
     Row::new("The same with the helper's init container", shown(with_helper)).show();
 }
 
 fn shown(times: &[Duration]) -> String {
-    let [low, median, high] = [10, 50, 90].map(|it| milliseconds(percentile(times, it)));
-    format!("{median} (p10 {low}, p90 {high})")
+    let [low, high] = [10, 90].map(|it| milliseconds(percentile(times, it)));
+    format!("{} (p10 {low}, p90 {high})", milliseconds(mean(times)))
 }
 
-/// The kubelet looks at its containers once a second. Neither side may keep step with that.
-fn pause_at_random() {
-    sleep(Duration::from_millis(fastrand::u64(..1_000)));
+/// The kubelet looks at its containers once a second, so the turns step evenly through a second.
+fn pause(turn: u32) {
+    sleep(Duration::from_secs(1) * turn / TRIES);
 }
 
 /// When git moved the branch in the aggregator's mirror.

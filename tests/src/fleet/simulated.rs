@@ -39,10 +39,19 @@ impl Simulated {
     }
 
     pub fn start(aggregator: &Aggregator, node: &str, dir: TempDir, interval: Duration) -> Self {
+        Self::connect(&aggregator.address, &aggregator.token_file, node, dir, interval)
+    }
+
+    pub fn connect(
+        address: &str,
+        token_file: &Path,
+        node: &str,
+        dir: TempDir,
+        interval: Duration,
+    ) -> Self {
         let state_dir = StateDir::claim(Path::to_owned(dir.path())).unwrap();
-        let token_file = Some(aggregator.token_file.clone());
         let remote =
-            Remote::new(aggregator.address.clone(), token_file, state_dir.clone()).unwrap();
+            Remote::new(address.into(), Some(token_file.into()), state_dir.clone()).unwrap();
         let agent = Agent { node: node.into(), interval, ephemeral: false, state_dir };
         let ((samples, fed), (stop, stopped)) = (mpsc::channel(1), oneshot::channel());
         let streaming =
