@@ -1,4 +1,4 @@
-//! Why something that `ci` was asked, or set out, to do was not done.
+//! The errors of this crate.
 
 use crate::decide::pipelines::Refusal;
 use crate::decide::plan::CannotStart;
@@ -9,7 +9,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("{0}")]
     NotFound(String),
-    /// It makes no sense as things stand.
+    /// The request is not valid in the current state.
     #[error("{0}")]
     Refused(String),
     #[error(transparent)]

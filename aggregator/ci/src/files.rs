@@ -1,4 +1,4 @@
-//! Where mirrors, logs and artifacts are.
+//! The paths of mirrors, logs and artifacts.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -38,7 +38,7 @@ impl Files {
         self.results.join("logs")
     }
 
-    /// It holds all attempts, one after the other.
+    /// The log of all the run's attempts, one after the other.
     pub fn log(&self, run: &RunId) -> PathBuf {
         self.logs().join(format!("{run}.log"))
     }
@@ -53,7 +53,7 @@ impl Files {
         self.logs().join(format!("{run}.{attempt}.tests"))
     }
 
-    /// It holds the log of each node's last proof.
+    /// The folder with the log of each node's last proof.
     pub fn proofs(&self) -> PathBuf {
         self.results.join("proofs")
     }
@@ -84,7 +84,8 @@ impl Files {
         File::options().create(true).append(true).open(self.log(run))
     }
 
-    /// For a run that has no attempt under way. The run's reason says the same, so an error is let go.
+    /// Appends a line to the log of a run that has no attempt under way. A write error is ignored,
+    /// since the run's reason says the same.
     pub fn note(&self, run: &RunId, text: impl std::fmt::Display) {
         let _ = self.append_to_log(run).and_then(|mut log| writeln!(log, "==> {text}"));
     }

@@ -1,7 +1,8 @@
-//! What runs and when: watching repositories, pipelines, placement, the merge queue and their record.
+//! Decides what runs, when and where: it watches repositories, and keeps pipelines, placement and
+//! the merge queue.
 //!
-//! It knows of nodes only what [`fitness::Nodes`] tells it, and nothing of HTTP or the command line.
-//! Each module imports only those that are declared before it.
+//! This crate knows about nodes only through [`fitness::Nodes`], and nothing of HTTP or the command
+//! line. Each module imports only those that are declared before it.
 
 mod model;
 
@@ -26,7 +27,7 @@ mod service;
 #[cfg(test)]
 mod simulation;
 
-/// What `ci` is told of nodes.
+/// The information about nodes that `ci` is given.
 pub mod fitness {
     pub use crate::model::fitness::{
         Disk, Fitness, Gpu, NodeFitness, Presence, Problem, ProofOrder, ProofResult, Severity,

@@ -1,7 +1,8 @@
-//! When each part of a log was written, in a file beside it, so that the log stays as it came.
+//! Records when each part of a log was written. The times go in a separate file, so that the log
+//! stays unchanged.
 //!
-//! The file has a mark for each second with output: the log's length before that output, and the
-//! second since 1970. Each is 8 bytes, with the least significant first.
+//! The file has one mark for each second with output: the log's length before that output, and the
+//! Unix time. Each is a little-endian integer of 8 bytes.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -49,7 +50,7 @@ impl Write for TimedLog {
 }
 
 impl LogTimes {
-    /// A log of the first release has none.
+    /// A log that the first release wrote has no times.
     pub(crate) fn read(path: &Path) -> Self {
         let bytes = std::fs::read(path).unwrap_or_default();
         let marks = bytes.as_chunks().0.as_chunks().0.iter();

@@ -1,4 +1,4 @@
-//! Opens the database, starts the tasks, and hands over.
+//! Opens the database, starts the tasks, and gives the caller its handles.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ use crate::tasks::{maintenance, recovery};
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(45);
 
 pub struct Startup<'a> {
-    /// The caller holds it alone.
+    /// The caller has locked this directory.
     pub state_dir: &'a Path,
     pub settings: Option<Settings>,
     /// The operator says that the state directory comes from a snapshot.
@@ -58,7 +58,7 @@ pub struct Service {
     pub handles: Handles,
     settings: watch::Sender<Option<Arc<Settings>>>,
     draining: CancellationToken,
-    /// The dispatcher, and each attempt.
+    /// Tracks the dispatcher and each attempt.
     work: TaskTracker,
     live: LiveAttempts,
     outbox: Outbox,
@@ -159,7 +159,7 @@ impl Service {
         self.handles.repos.wakeups.dispatcher.notify_one();
     }
 
-    /// Starts no more runs, and waits for the started ones until `give_up`. Then it ends them.
+    /// Starts no more runs, waits for the started ones until `give_up`, and then aborts them.
     pub async fn drain(&self, give_up: impl Future<Output = ()>) {
         self.draining.cancel();
         self.work.close();

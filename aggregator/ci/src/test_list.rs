@@ -1,4 +1,5 @@
-//! Every test of one attempt, as JSON in zstd. It is as large as a log, and is kept like one.
+//! The list of an attempt's tests, as JSON in zstd. It can be as large as a log, so it is a file
+//! with the log's retention.
 
 use std::io;
 use std::path::Path;

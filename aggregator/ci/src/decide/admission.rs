@@ -1,4 +1,4 @@
-//! Whether a run that its pipeline lets start does start, and which goes first.
+//! Decides whether a run that is ready in its pipeline may start, and which run goes first.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -17,14 +17,14 @@ const MAX_UNWATCHED: Duration = Duration::from_hours(24);
 /// Whether attempts can start at all.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum ExecutorHealth {
-    /// It has not been asked since the aggregator started.
+    /// The executor has not been probed since the aggregator started.
     #[default]
     Unknown,
     Up,
     Down(String),
 }
 
-/// How things stand for one run.
+/// The facts that decide one run's admission.
 pub struct Conditions<'a> {
     pub is_watched: bool,
     /// Only `--pulls` vouches that the executor may be given code that nobody has reviewed.
@@ -38,7 +38,8 @@ pub struct Conditions<'a> {
 /// Why no node can take a run now.
 pub struct MissingHardware {
     pub why: String,
-    /// There is none while the hardware exists, and only earlier runs are in the way.
+    /// How long the run may wait. `None` if the hardware exists, and only earlier runs are in the
+    /// way.
     pub limit: Option<Duration>,
 }
 
@@ -51,7 +52,8 @@ pub struct Hardware {
 }
 
 impl Hardware {
-    /// A run that has waited keeps its place and its time, unless a pod is there for it.
+    /// A run that is already waiting keeps its position and its deadline, unless a spare pod is
+    /// free for it.
     pub fn missing_for(&mut self, run: &Run, now: Timestamp) -> Option<&MissingHardware> {
         let missing = self.missing.as_ref()?;
         let Some(Obstacle::Hardware { since, .. }) = run.obstacle() else {
@@ -67,7 +69,7 @@ impl Hardware {
 
 #[derive(Debug, PartialEq)]
 pub enum Admission {
-    /// [`Obstacle::Slot`] means that it starts once there is one.
+    /// With [`Obstacle::Slot`], the run starts as soon as a slot is free.
     Wait(Obstacle),
     GiveUp(End),
 }
@@ -112,8 +114,8 @@ pub struct FairShare {
 }
 
 impl FairShare {
-    /// The oldest ready run of the repository that has the fewest running, then waited longest.
-    /// Its batches go first, since every queued pull waits for them.
+    /// Takes the oldest ready run of the repository with the fewest running, and on a tie the one
+    /// that has waited longest. Batches go first, since every queued pull waits for them.
     pub fn take(
         &mut self,
         ready: &mut Vec<Run>,

@@ -1,9 +1,10 @@
-//! What a pull must pass. Its base decides that, so that a pull cannot remove its own gate. Pure.
+//! The workflows that a pull must pass. Its base decides, so that it cannot remove its own gate.
 
 use nodewell_workflow::{Event, WorkflowFile};
 
 pub struct Gate {
-    /// The merged tree's, with the base's `on`, `if`, `queue` and `runners` on those that it requires.
+    /// The merged tree's workflows. A required one has the base's `on`, `if`, `queue` and
+    /// `runners`.
     pub files: Vec<WorkflowFile>,
     pub required: Vec<String>,
 }
@@ -18,7 +19,8 @@ impl Gate {
         let has_sound_gate = gates.iter().any(|gate| gate.first_error().is_none());
         let mut required = Vec::new();
         if gates.is_empty() {
-            // There is no gate to remove, and the first one must be able to land.
+            // The base has no gate to remove, and the pull that adds the first must be able to
+            // land.
             let added = files.iter().filter(|file| is_required(file, base_ref));
             required.extend(added.map(|file| file.name().to_owned()));
         }

@@ -1,4 +1,4 @@
-//! Every decision. Each part is pure and is handed the time, so that a simulation can drive it.
+//! All decisions. Each part is pure and takes the time as input, so a simulation can drive it.
 
 pub mod admission;
 pub mod blame;

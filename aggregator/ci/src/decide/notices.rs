@@ -1,4 +1,4 @@
-//! When a workflow counts as red or as recovered, and the words that tell people so.
+//! Decides when a workflow went red or recovered, and writes the notice's text.
 
 use nodewell_forge::markdown::{block, code};
 use nodewell_workflow::Event;
@@ -35,7 +35,7 @@ pub fn line(run: &Run, is_red: bool, reason: Option<&str>) -> String {
     }
 }
 
-/// It does not say that the pull is the cause, which nothing here knows.
+/// The comment does not blame the pull, since the cause is not known here.
 pub fn comment(
     (run, is_red): (&Run, bool),
     reason: Option<&str>,

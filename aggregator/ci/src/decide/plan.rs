@@ -15,7 +15,7 @@ use crate::model::state::{Cause, End};
 
 const SKIP_MARKERS: [&str; 2] = ["[skip ci]", "[ci skip]"];
 
-/// A branch or tag that is not where it was.
+/// A branch or tag that was created, moved or deleted.
 pub struct Move {
     pub full_ref: RefName,
     pub old: Option<Sha>,
@@ -23,7 +23,7 @@ pub struct Move {
     pub new: Option<Sha>,
 }
 
-/// What `paths` is held against.
+/// The changed files that `paths` is matched against.
 #[derive(Clone, Copy)]
 pub enum Diff<'a> {
     Unknown,
@@ -49,7 +49,8 @@ pub enum CannotStart {
     PrerequisiteDoesNotRun { path: String, full_ref: RefName },
 }
 
-/// A remote that has lost every ref is being restored. Forgetting them would run each old tag anew.
+/// A remote that lists no refs is taken to be under restore, so nothing counts as deleted.
+/// Forgetting the refs would run each old tag again.
 pub fn moves(known: &BTreeMap<String, Sha>, refs: &Refs) -> Vec<Move> {
     let moved = refs.commits.iter().filter(|(name, sha)| known.get(*name) != Some(sha));
     let gone = known.iter().filter(|(name, _)| !refs.commits.contains_key(*name));
@@ -66,7 +67,7 @@ pub fn asks_to_skip(commit_message: &str) -> bool {
     SKIP_MARKERS.iter().any(|marker| message.contains(marker))
 }
 
-/// Each marker gets round brackets, with which it is only text.
+/// Replaces each marker's square brackets with round ones, so that it has no effect.
 pub fn without_skip_markers(message: &str) -> String {
     let lowercase = message.to_ascii_lowercase();
     let starts: HashSet<_> =
@@ -94,8 +95,8 @@ pub fn for_event<'a>(
     Plan { id: ids::generate(), revision, summary: Default::default(), lacks_approval: false, runs }
 }
 
-/// The workflows that are due, after all that they wait for. One that only a person or a pull sets
-/// off stays out, and so blocks those after it.
+/// Plans the workflows that are due, and their prerequisites. A prerequisite that only a person or
+/// a pull triggers is left out, and so blocks those after it.
 pub fn for_tick<'a>(
     files: impl IntoIterator<Item = &'a WorkflowFile>,
     revision: Revision,
@@ -116,8 +117,8 @@ pub fn for_tick<'a>(
     }
 }
 
-/// The named workflow, after all that it waits for. Those need no `on.asked` of their own, but one
-/// that no event runs on this ref stays off it.
+/// Plans the named workflow and its prerequisites. A prerequisite needs no `on.asked`, but some
+/// event must run it on this ref.
 pub fn for_start(
     files: &[WorkflowFile],
     revision: Revision,

@@ -8,11 +8,12 @@ use nodewell_workflow::{Event, WorkflowFile};
 use crate::model::clock::{Clock, Clocks};
 use crate::model::run::Run;
 
-/// A clock that was set back by less waits until it has caught up, so that no tick comes twice.
+/// If the system clock is set back by less than this, schedules wait for it to catch up, so that no
+/// tick fires twice.
 const MAX_SETBACK: Duration = Duration::from_hours(24);
 
-/// Gives the clocks as they are now, and the workflows that have had a tick or several. A schedule
-/// that is new or was changed owes nothing to the past.
+/// Returns the updated clocks, and the workflows that have had at least one tick. A new or edited
+/// schedule does not catch up on past ticks.
 pub fn advance<'a>(
     files: impl IntoIterator<Item = &'a WorkflowFile>,
     old: &Clocks,

@@ -21,21 +21,22 @@ pub fn of(run: &Run, url: Option<String>) -> nodewell_forge::Status {
     nodewell_forge::Status { context, state, description, url }
 }
 
-/// The run that speaks for all cells of a workflow in one pipeline. It has passed only if each has.
+/// The cell whose status represents its whole workflow. It is a pass only if every cell passed.
 pub fn deciding_cell(cells: &[Run]) -> Run {
     let rank = |run: &&Run| match state(run).0 {
         State::Failure => 0,
         State::Running => 1,
         State::Pending if run.state == state::State::READY => 2,
         State::Pending => 3,
-        // It waits for the rest, which may yet fail.
+        // An error waits for the other cells, which may yet fail.
         State::Error => 4,
         State::Cancelled => 5,
         State::Success if run.status() == Status::Success => 6,
         State::Success => 7,
     };
     let mut run = cells.iter().min_by_key(rank).expect("a workflow has a run").clone();
-    // Or each cell that ends would cost two requests, from running to queued and back.
+    // Stay "running" between cells. Otherwise each cell's end would cost two requests, from running
+    // to queued and back.
     if run.state == state::State::READY
         && cells.iter().any(|it| it.attempts > 0 && !it.is_pending())
     {
@@ -56,7 +57,7 @@ pub fn is_news(old: &[Run], new: &[Run]) -> bool {
 fn state(run: &Run) -> (State, &'static str) {
     match (run.status(), run.cause()) {
         (Status::Running, _) => (State::Running, "Running"),
-        // Nothing is red while it will be tried again.
+        // A run that will be retried is not shown as red.
         _ if run.is_pending() => (State::Pending, "Queued"),
         (Status::Skipped, _) if run.has_passed() => (State::Success, "Skipped"),
         (Status::Success, _) => (State::Success, "Passed"),
@@ -76,8 +77,8 @@ pub fn place(Run { revision, .. }: &Run) -> Place {
 }
 
 /// A forge keeps one status for a commit and context, which several runs can share: a commit on two
-/// branches, or in two pulls. Of each ref's newest result the worst stands. A run that tested
-/// nothing stands only where none did.
+/// branches, or in two pulls. The worst of each ref's newest results is shown. A run that tested
+/// nothing is shown only if no run tested anything.
 pub fn deciding_run(runs: &[Run]) -> Option<Run> {
     let runs: Vec<_> = run::by_workflow(runs).map(deciding_cell).collect();
     // A pull's older merges say nothing of the base that it has now.

@@ -17,7 +17,7 @@ use crate::model::revision::Revision;
 use crate::source::merged::Merged;
 use crate::source::{USUAL_BASES, batch_ref, pulls};
 
-/// Each plan has a run. `paths` is ignored, since nothing says what has passed before.
+/// Every returned plan has a run. `paths` is ignored, since no earlier results are known.
 pub async fn plans(request: &Request<'_>, mirror: &Mirror) -> Result<(Vec<Plan>, Vec<LeftOut>)> {
     let refs = mirror.update().await?;
     let (Merged { revision, conflict, gate }, is_from_team) =
@@ -51,7 +51,7 @@ pub async fn plans(request: &Request<'_>, mirror: &Mirror) -> Result<(Vec<Plan>,
         None => plan_named(request, &files, &names(&files), &revision, conflict),
     }];
     plans[0].mark_as_teams(is_from_team);
-    // Whoever starts it has not vouched for the code of a pull or a batch.
+    // The person who runs the command has not vouched for the code of a pull or a batch.
     plans[0].mark_strangers(revision.merge.is_some());
     if plans[0].revision.event == Event::Push {
         plans.extend(plan_pull(request, mirror, &refs, &plans[0]).await?);

@@ -18,7 +18,7 @@ pub struct Request<'a> {
     pub workflow: Option<&'a str>,
     /// Only this cell of that workflow.
     pub cell: Option<&'a str>,
-    /// With any, that workflow runs as if a person had started it.
+    /// With any input, the workflow runs as a start by hand.
     pub inputs: &'a Env,
     pub settings: &'a RunSettings,
     pub state_dir: &'a Path,
@@ -27,14 +27,15 @@ pub struct Request<'a> {
     pub interrupts: watch::Receiver<Option<Interrupt>>,
     /// Makes the writer that shows one run's log as it comes.
     pub console: fn() -> Box<dyn Write + Send>,
-    /// With this, a step that fails opens a shell. It gives what the person types.
+    /// If this is set, a failed step opens a shell, which reads its input from the `Keyboard`.
     pub keyboard: Option<fn() -> Keyboard>,
-    /// Looks at this host's hardware. It is called only for a workflow with `needs`, and it may block.
+    /// Looks at this host's hardware. It is called only for a workflow with `needs`, and it may
+    /// block.
     pub host: &'a (dyn Fn() -> NodeFitness + Sync),
 }
 
 pub struct Finished {
-    /// Each comes with the archive of its artifacts.
+    /// Each run, with the archive of its artifacts.
     pub runs: Vec<(Run, Option<PathBuf>)>,
     pub left_out: Vec<LeftOut>,
 }

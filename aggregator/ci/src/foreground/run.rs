@@ -130,7 +130,7 @@ impl Write for Echo {
     }
 }
 
-/// It observes nothing, since the log says all of it already.
+/// This observer records nothing, since the log already shows everything.
 struct Console(Option<fn() -> Keyboard>);
 
 #[async_trait]

@@ -1,4 +1,4 @@
-//! What is known of the executor. Only an attempt finds it down, and only the sweeper finds it up.
+//! The executor's health. Only an attempt marks it down, and only the sweeper marks it up.
 
 use std::sync::{Arc, Mutex};
 

@@ -8,9 +8,9 @@ use crate::error::{Error, Result};
 pub struct Grant {
     pub name: String,
     pub source: Source,
-    /// The operator's is a pattern.
+    /// The repository's name, or a pattern for an operator's secret.
     pub repo: String,
-    /// With none, the default branch alone.
+    /// An empty list means the default branch alone.
     pub refs: Vec<String>,
     /// The team's own pulls onto those refs get it too.
     pub pulls: bool,
@@ -25,7 +25,7 @@ pub enum Source {
 }
 
 impl Repos {
-    /// Of one repository or of all, in the order in which they win.
+    /// The grants of one repository or of all, in order of precedence.
     pub async fn grants(&self, repo: Option<&str>) -> Result<Vec<Grant>> {
         let chosen = repo.map(|given| self.find(given)).transpose()?.map(|(_, repo)| repo.name);
         let Some(settings) = self.settings() else { return Ok(Vec::new()) };

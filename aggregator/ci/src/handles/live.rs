@@ -11,7 +11,8 @@ use crate::model::ids::{RepoName, RunId};
 use crate::model::report::AttemptReport;
 use crate::model::run::Run;
 
-/// An attempt is in here before its sandbox exists, so the sweeper never takes that for an orphan.
+/// An attempt is registered before its sandbox exists, so the sweeper never takes the sandbox for
+/// an orphan.
 #[derive(Clone, Default)]
 pub struct LiveAttempts(Arc<Mutex<HashMap<SandboxId, Entry>>>);
 
@@ -40,9 +41,9 @@ enum Slot {
     Held,
     /// Its pod waits for hardware.
     Parked,
-    /// Its pod has the hardware now.
+    /// Its pod has the hardware, and the attempt waits to get a slot back.
     Wanted,
-    /// It is a node's proof, which takes no run's slot.
+    /// The attempt is a node's proof, which takes no slot.
     Unneeded,
 }
 
@@ -63,7 +64,8 @@ impl LiveAttempts {
         LiveAttempt { sandbox, interrupts: receiver, slot, all: self.clone() }
     }
 
-    /// Gives free slots to the attempts that want theirs back, and counts the held ones by repository.
+    /// Gives free slots to the attempts that want theirs back, and counts the held ones by
+    /// repository.
     pub fn share_slots(&self, slots: usize) -> HashMap<RepoName, usize> {
         let entries = self.entries();
         let with = |slot| entries.values().filter(move |entry| *entry.slot.borrow() == slot);
@@ -81,7 +83,7 @@ impl LiveAttempts {
         self.entries().values().filter(is_it).count()
     }
 
-    /// With `is_host`, those that have no node yet can only go there.
+    /// The runs with an attempt on the node. `is_host` includes attempts that have no node yet.
     pub fn on(&self, node: &str, is_host: bool) -> Vec<RunId> {
         let is_there = |entry: &&Entry| entry.node.as_deref().map_or(is_host, |it| it == node);
         self.entries().values().filter(is_there).map(|entry| entry.run.clone()).collect()
@@ -99,7 +101,7 @@ impl LiveAttempts {
         self.entries().contains_key(sandbox)
     }
 
-    /// Of one run, or of all. A weaker interrupt never replaces a stronger one.
+    /// Interrupts one run, or all. A weaker interrupt never replaces a stronger one.
     pub fn interrupt(&self, run: Option<&RunId>, interrupt: &Interrupt) {
         for entry in self.entries().values().filter(|it| run.is_none_or(|run| it.run == *run)) {
             entry.interrupts.send_modify(|current| {
@@ -145,7 +147,7 @@ impl LiveAttempt {
         *self.slot.borrow() != Slot::Held
     }
 
-    /// It goes ahead of the runs that have not started. `ask` wakes the dispatcher.
+    /// Waits for a slot, ahead of the runs that have not started. `ask` wakes the dispatcher.
     pub async fn take_slot_back(&self, ask: impl FnOnce()) {
         if self.is_parked() {
             self.slot.send_replace(Slot::Wanted);

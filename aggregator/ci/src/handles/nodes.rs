@@ -25,7 +25,7 @@ pub struct NodeRegistry {
     db: Database,
     repos: Repos,
     live: LiveAttempts,
-    /// It is never held while the disk is waited for.
+    /// This lock is never held during disk I/O.
     records: Arc<Mutex<Records>>,
 }
 
@@ -57,7 +57,7 @@ impl NodeRegistry {
         runs
     }
 
-    /// `None` unless a proof is asked of a node of that name. The file is there once one has begun.
+    /// `None` unless the node exists and has a proof. The file exists once a proof has begun.
     pub fn proof_log(&self, node: &str) -> Option<std::path::PathBuf> {
         self.fleet.fitness().nodes.get(node)?.proof.as_ref()?;
         Some(self.repos.files.proof_log(node))
@@ -124,7 +124,7 @@ impl NodeRegistry {
         self.standing(node).ok_or_else(unknown)
     }
 
-    /// With no settings there are no runs, and the default policy tells what would be.
+    /// With no settings there are no runs, and the default policy shows what would happen.
     pub(crate) fn decide<T>(
         &self,
         settings: Option<&Settings>,
@@ -151,7 +151,7 @@ impl NodeRegistry {
         self.fleet.note(node, news);
     }
 
-    /// The writer calls it, so that the newest record is always the one that is saved last.
+    /// Only the writer thread calls this, so that the newest record is always saved last.
     pub(crate) fn save(&self, store: &Store, nodes: &[String]) -> Result<()> {
         nodes.iter().try_for_each(|node| {
             let record = self.records().get(node).cloned();

@@ -22,7 +22,8 @@ pub struct Overview {
 #[derive(Default)]
 pub struct TestOverview {
     pub flakiest: Vec<FlakyTest>,
-    /// Each with its workflow, by that workflow's newest run on the default branch.
+    /// The slowest tests, each with its workflow, from that workflow's newest run on the default
+    /// branch.
     pub slowest: Vec<(String, Test)>,
 }
 
@@ -31,7 +32,7 @@ impl Overview {
         self.db.read(|store| store.default_branch(repo))
     }
 
-    /// The default one, and then the last to be pushed.
+    /// The default branch, and then the most recently pushed ones.
     pub fn branches(&self, repo: &RepoName, limit: usize) -> Result<Vec<RefName>> {
         self.db.read(|store| store.active_branches(repo, limit))
     }
@@ -46,7 +47,7 @@ impl Overview {
         self.db.read(|store| store.pushed_runs(repo, branch, pushes))
     }
 
-    /// It blocks.
+    /// This call blocks.
     pub fn tests(&self, repo: &RepoName) -> Result<TestOverview> {
         let mut all = TestOverview::default();
         self.db.read(|store| {
@@ -74,7 +75,7 @@ fn add_tests(store: &Store, repo: &RepoName, workflow: &str, all: &mut TestOverv
     flaky.sort_by_key(|(_, flakes)| Reverse(flakes.all().count()));
     for (id, flakes) in flaky.into_iter().take(MAX_TESTS) {
         let Some(last) = flakes.all().max_by_key(|it| it.number) else { continue };
-        // The history has only ids, and the name is where the test failed.
+        // The history has only ids, so the name comes from the summary of the attempt that failed.
         let summary = store.test_summary(&last.run, last.attempt)?.unwrap_or_default();
         let test = summary.failures.into_iter().chain(summary.flakes).find(|test| test.id() == id);
         all.flakiest.extend(test.map(|test| FlakyTest {

@@ -14,7 +14,7 @@ use crate::source::planner::Planner;
 use crate::source::pushes::PushedCommit;
 use crate::store::Database;
 
-/// It bounds how long one write keeps the others waiting.
+/// This bounds how long one write keeps the others waiting.
 const MAX_RUNS_IN_A_WRITE: usize = 500;
 
 /// The caller holds the repository's `fetching` lock.
@@ -49,7 +49,7 @@ impl Pushes<'_> {
         Ok(refs)
     }
 
-    /// Only the default branch counts as pushed.
+    /// On a repository's first fetch, only the default branch counts as pushed.
     async fn record_first_sight(&self, refs: &Refs) -> Result<()> {
         let mut changes = Vec::new();
         for push in plan::moves(&BTreeMap::new(), refs) {

@@ -28,7 +28,7 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// Adds all of them or none. One that is queued at its head already stays as it is.
+    /// Queues all the pulls or none. A pull that is already queued at its head stays as it is.
     pub async fn add(
         &self,
         repo: &str,

@@ -36,7 +36,7 @@ impl Repos {
         self.settings().iter().flat_map(|it| &it.repos).map(|repo| repo.name.clone()).collect()
     }
 
-    /// Gives what `describe` makes of each that is watched.
+    /// Applies `describe` to each watched repository.
     pub fn map<T>(&self, describe: impl FnMut(&Repo) -> T) -> Vec<T> {
         self.settings().iter().flat_map(|it| &it.repos).map(describe).collect()
     }
@@ -51,7 +51,7 @@ impl Repos {
         self.find(given).map_or_else(|_| given.into(), |(_, repo)| repo.name)
     }
 
-    /// By its name or its URL.
+    /// Finds a watched repository by its name or its URL.
     pub(crate) fn find(&self, given: &str) -> Result<(Arc<Settings>, Repo)> {
         let unknown = || Error::NotFound("no such repository is watched".to_owned());
         let settings = self.settings().ok_or_else(unknown)?;
@@ -63,8 +63,8 @@ impl Repos {
         Ok((settings, repo))
     }
 
-    /// Whether it is signed for any watched repository. A webhook is only a prompt to fetch: a
-    /// forge's signature has no time in it, so it can be replayed.
+    /// Returns whether the delivery is signed for any watched repository. A webhook only triggers a
+    /// fetch: a forge's signature has no timestamp, so it can be replayed.
     pub fn take_webhook(&self, delivery: &Delivery<'_>) -> bool {
         let Some(settings) = self.settings() else { return false };
         let mut is_signed = false;

@@ -20,7 +20,7 @@ pub struct Results {
 pub enum Stored {
     /// A log's file may not exist yet.
     At(PathBuf),
-    /// The run made none.
+    /// The run made no artifacts.
     None,
     /// Clean-up has removed it, or it was not in the backup that was restored.
     Gone,
@@ -42,12 +42,12 @@ impl Results {
         self.db.read(|store| store.test_summary(run, attempt))
     }
 
-    /// `None` if clean-up has removed the list. It blocks.
+    /// `None` if clean-up has removed the list. This call blocks.
     pub fn tests(&self, run: &RunId, attempt: u32) -> Option<Vec<Test>> {
         test_list::read(&self.files.test_list(run, attempt)).ok()
     }
 
-    /// Those of one attempt, or of the last.
+    /// The artifacts of the given attempt, or of the last one.
     pub fn artifacts(&self, run: &Run, attempt: Option<u32>) -> Result<Stored> {
         if let Some(number) = attempt.filter(|number| !(1..=run.attempts).contains(number)) {
             return Err(Error::NotFound(format!("run {} has no attempt {number}", run.id)));

@@ -37,7 +37,7 @@ pub struct Runs {
 pub struct Held {
     pub since: Timestamp,
     pub reason: String,
-    /// Those that may deploy, oldest first.
+    /// The waiting runs that may deploy, oldest first.
     pub runs: Vec<Run>,
     /// Statuses, comments and merges that the forges are yet to be told.
     pub messages: u32,
@@ -83,7 +83,7 @@ impl Runs {
         Ok(attempts)
     }
 
-    /// A run has none if its file had an error, or if the first release recorded it.
+    /// `None` if the run's file had an error, or if the first release recorded the run.
     pub fn job(&self, run: &RunId) -> Result<Option<Job>> {
         self.db.read(|store| store.job(run))
     }
@@ -93,7 +93,7 @@ impl Runs {
         self.db.read(|store| store.actions(run))
     }
 
-    /// They are for the size that the run asked for, from the last passing runs of its workflow.
+    /// Hints on the size that the run asked for, from the last passing runs of its workflow.
     pub fn hints(&self, run: &Run) -> Result<Vec<Hint>> {
         let size = self.attempts(run)?.iter().rev().find_map(|attempt| attempt.report.size);
         let Some(size) = size else { return Ok(Vec::new()) };
@@ -183,7 +183,7 @@ impl Runs {
         self.db.read(held)
     }
 
-    /// Lets all go that was held, and returns it.
+    /// Ends the hold, and returns what was held.
     pub async fn resume(&self) -> Result<Held> {
         let released = self.db.write(|write| {
             let nothing = || Error::Refused("nothing is held: there was no restore".to_owned());

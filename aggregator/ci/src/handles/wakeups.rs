@@ -1,4 +1,4 @@
-//! What cuts a task's wait short. A wake-up carries nothing: the task looks at how things stand.
+//! Wake-ups cut a task's wait short. They carry no data: the task reads the current state.
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
@@ -23,10 +23,10 @@ pub struct RepoWakeups {
     pub outbox: Notify,
     /// A webhook has told of a pull since the last poll.
     pub may_have_new_reviews: AtomicBool,
-    /// Since the start.
+    /// When the last signed webhook arrived, if one has since the aggregator started.
     pub last_webhook: Mutex<Option<Timestamp>>,
-    /// It is held from a fetch until that is recorded, so that pipelines are numbered in the order
-    /// in which their commits were seen.
+    /// This lock is held from a fetch until its result is recorded, so that pipelines are numbered
+    /// in the order in which their commits were seen.
     pub fetching: tokio::sync::Mutex<()>,
 }
 

@@ -17,12 +17,12 @@ pub enum Verb {
     Cancel,
 }
 
-/// Who asks. The caller has made sure that they may.
+/// Who made a request. The caller has checked their permission.
 #[derive(Clone, Debug, strum::Display)]
 pub enum Actor {
     #[strum(to_string = "the operator")]
     Operator,
-    /// By their name on the forge.
+    /// The person's name on the forge.
     #[strum(to_string = "{0}")]
     Person(String),
 }

@@ -32,7 +32,8 @@ pub(crate) struct Verdict {
 pub(crate) enum Retry {
     Never,
     AfterBackoff,
-    /// It uses up no retry. One run shows the refusal as its error, and the others only wait.
+    /// The attempt does not count as a retry. One run shows the refused credential as its error,
+    /// and the others only wait.
     WithNewCredential {
         shows_error: bool,
     },

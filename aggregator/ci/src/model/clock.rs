@@ -1,17 +1,17 @@
-//! How far each workflow's schedule has been followed.
+//! The last and the next tick of each workflow's schedule.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// By workflow. It is stored as JSON, so its names are a stored format.
+/// The clocks by workflow. They are stored as JSON, so their names are a stored format.
 pub type Clocks = BTreeMap<String, Clock>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Clock {
-    /// No tick up to this time is owed.
+    /// Every tick up to this time has been handled.
     pub since: Timestamp,
-    /// The first tick after that. A schedule that gives another has been changed.
+    /// The first tick after `since`. If the schedule gives a different one, it has been edited.
     pub next: Timestamp,
 }

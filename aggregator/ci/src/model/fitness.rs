@@ -1,4 +1,4 @@
-//! What `ci` is told of nodes.
+//! The information about nodes that `ci` is given.
 
 use std::collections::BTreeMap;
 
@@ -10,25 +10,25 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default)]
 pub struct Fitness {
     pub nodes: BTreeMap<String, NodeFitness>,
-    /// The one that the aggregator grades itself.
+    /// The node that the aggregator runs on, and grades itself.
     pub own_host: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct NodeFitness {
     pub state: Presence,
-    /// It is away, and a new key asks for its name.
+    /// The node is offline, and an agent with a new key has asked for its name.
     pub awaits_approval: bool,
     /// Why the operator has taken it out of service.
     pub drain: Option<String>,
     pub proof: Option<ProofOrder>,
     pub problems: Vec<Problem>,
-    /// An older agent does not say.
+    /// An older agent does not report this.
     pub arch: Option<Arch>,
-    /// Those that can be opened for work.
+    /// The GPUs that a run can use.
     pub gpus: Vec<Gpu>,
     pub disks: Vec<Disk>,
-    /// What it may have in common with other nodes: the models of its CPU and its GPUs.
+    /// The models of the CPU and the GPUs, by which nodes are grouped into kinds of hardware.
     pub models: Vec<String>,
 }
 
@@ -54,22 +54,22 @@ pub enum Presence {
     Left,
 }
 
-/// The workflow that a node must pass, and how it stands with that.
+/// The workflow that a node must pass, and the node's results so far.
 #[derive(Clone, Debug, Default)]
 pub struct ProofOrder {
     pub repo: String,
     pub workflow: String,
-    /// It takes no work until it has passed.
+    /// The node takes no runs until it has passed.
     pub is_owed: bool,
     pub due_at: Timestamp,
     pub passed_at: Option<Timestamp>,
-    /// When its last try ended, unless that passed.
+    /// When the last attempt ended, unless it passed.
     pub set_back_at: Option<Timestamp>,
 }
 
-/// How one try of a proof ended.
+/// How one attempt at a proof ended.
 pub enum ProofResult {
-    /// `workflow` tells one version of it from another. It has no time if a run shared the node.
+    /// `workflow` identifies the workflow's version. `seconds` is `None` if a run shared the node.
     Passed {
         workflow: String,
         seconds: Option<f64>,
@@ -101,7 +101,7 @@ pub enum Severity {
 }
 
 impl Problem {
-    /// Such as `disk.smart nvme0`. It tells the check from the node's others.
+    /// The check and its subject, such as `disk.smart nvme0`. No two problems of a node share it.
     pub fn title(&self) -> String {
         format!("{} {}", self.check, self.subject).trim_end().to_owned()
     }

@@ -1,4 +1,4 @@
-//! What can wait in the outbox, and the words that go with it.
+//! The messages in the outbox, and their texts.
 
 use nodewell_forge::{Landing, Marked, State, Status};
 use nodewell_git::Sha;
@@ -11,7 +11,7 @@ pub const SIGNATURE: &str = "<!-- nodewell ";
 /// GitHub takes 65,536 characters, and the others more.
 const MAX_COMMENT_BYTES: usize = 60_000;
 
-/// It is stored as JSON, so its names are a stored format.
+/// A message is stored as JSON, so these names are a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Message {
@@ -25,13 +25,13 @@ pub enum Message {
         state: State,
         description: String,
     },
-    /// `mark` finds it again, when it is not known whether it arrived.
+    /// `mark` is an idempotency key: a retry looks for it before posting the comment again.
     Comment {
         pull: PullId,
         text: String,
         mark: String,
     },
-    /// It becomes a comment once the forge has said which pull landed the commit.
+    /// This becomes a comment once the forge has said which pull landed the commit.
     AboutCommit {
         commit: Sha,
         text: String,
@@ -60,7 +60,7 @@ pub fn signed(text: &str, mark: &str) -> String {
     format!("{}\n\n{}", signature(mark), &text[..text.floor_char_boundary(MAX_COMMENT_BYTES)])
 }
 
-/// What the pull's readers cannot see from its state.
+/// A comment for a landed pull that the forge does not show as merged.
 pub fn landing_comment(Landing { head, commit, .. }: &Landing, marked: Marked) -> Option<String> {
     match marked {
         Marked::Merged => None,

@@ -1,4 +1,4 @@
-//! What is remembered of a node. It is stored as JSON, so fields are only ever added.
+//! A node's run outcomes and quarantine. They are stored as JSON, so fields are only ever added.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::RunId;
 
 const OUTCOMES_KEPT: usize = 50;
-/// Enough for a node that is still bad to be doubted at its next failure.
+/// So many are kept that a node which is still faulty is suspected at its next failure.
 const OUTCOMES_KEPT_AFTER_PROBATION: usize = 4;
 const REMEMBERED_FOR: Duration = Duration::from_hours(7 * 24);
 /// The wait doubles with each failed probation, up to this many times the first.
@@ -20,7 +20,7 @@ pub type Records = BTreeMap<String, NodeRecord>;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NodeRecord {
-    /// In the order in which they ended.
+    /// The oldest outcome comes first.
     pub(crate) outcomes: VecDeque<Outcome>,
     /// The checks that failed all through the last run that passed here.
     pub(crate) harmless: Vec<String>,
@@ -46,7 +46,7 @@ pub(crate) struct Outcome {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum RunOutcome {
     Passed,
-    /// It was not tried elsewhere, or not yet.
+    /// The run failed, and has not been tried on another node.
     Failed,
     PassedElsewhere,
     FailedElsewhereToo,
@@ -73,7 +73,7 @@ impl NodeRecord {
         self.quarantine.as_ref().filter(|it| it.until.is_none_or(|until| now < until))
     }
 
-    /// Whether its outcomes, and no operator, put it in quarantine.
+    /// Whether the node was quarantined automatically, and not by the operator.
     pub fn is_awaiting_probation(&self) -> bool {
         self.quarantine.as_ref().is_some_and(|it| it.by == QuarantinedBy::Outcomes)
     }
@@ -101,7 +101,7 @@ impl NodeRecord {
         (self.quarantine, self.failed_probations) = (Some(quarantine), 0);
     }
 
-    /// The operator has mended it, so its past says nothing.
+    /// The operator has repaired the node, so its past outcomes are dropped.
     pub fn release(&mut self) {
         self.quarantine = None;
         self.outcomes.clear();

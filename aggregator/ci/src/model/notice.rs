@@ -6,7 +6,7 @@ pub struct Notice {
     /// For a matrix that went red, a cell that failed.
     pub run: Run,
     pub is_red: bool,
-    /// It says what happened, in one line.
+    /// What happened, in one line.
     pub text: String,
     /// The run's page, if the operator has said where the dashboard is.
     pub url: Option<String>,

@@ -1,4 +1,4 @@
-//! How `ci` learns of nodes. Whoever knows them implements [`Nodes`].
+//! The interface through which `ci` learns about nodes. The caller implements [`Nodes`].
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use super::report::{NodeState, Workload};
 
 #[async_trait::async_trait]
 pub trait Nodes: Send + Sync {
-    /// Asked for each placement, so it must be cheap.
+    /// Each placement calls this, so it must be cheap.
     fn fitness(&self) -> Arc<Fitness>;
 
     /// One node as its agent last reported it, with what it saw of one sandbox.
@@ -23,20 +23,20 @@ pub trait Nodes: Send + Sync {
     /// Adds a line to the node's history.
     fn note(&self, node: &str, text: &str);
 
-    /// The next [`Self::fitness`] shows what follows from it.
+    /// Records a proof's result, which the next [`Self::fitness`] reflects.
     fn record_proof(&self, node: &str, began: Timestamp, result: ProofResult);
 
-    /// Hands the news to those who post alerts.
+    /// Passes the notice to the alert webhooks.
     async fn alert(&self, notice: &Notice);
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
     pub at: Timestamp,
-    /// The time of the last request for a sample that came before this one began.
+    /// The time of the last request for a sample that arrived before this sample began.
     pub answered_request: Timestamp,
     pub state: NodeState,
-    /// Since boot, without those that are known to be at a container's own limit.
+    /// The OOM kills since boot, without those known to be at a container's own limit.
     pub host_oom_kills: Option<u64>,
     pub workload: Option<Workload>,
     /// The host killed a process of this very sandbox for lack of memory.
@@ -47,8 +47,8 @@ pub struct Observation {
 /// The faults that programs raised on an NVIDIA GPU, by their numbers.
 #[derive(Clone, Debug, Default)]
 pub struct Xids {
-    /// Those of the sandbox's own processes.
+    /// The Xids that the sandbox's own processes raised.
     pub own: BTreeSet<u32>,
-    /// Those that came while it was there, from a process that could not be told.
+    /// The Xids that an unidentified process raised while the sandbox existed.
     pub nearby: BTreeSet<u32>,
 }

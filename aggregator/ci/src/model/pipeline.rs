@@ -10,11 +10,11 @@ use super::state::{Pass, Status};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pipeline {
     pub id: PipelineId,
-    /// It counts from 1 in each repository.
+    /// Numbers start at 1 in each repository.
     pub number: u64,
     pub revision: Revision,
     pub created_at: Timestamp,
-    /// Each comes after those that it waits for, and the cells of a workflow are together.
+    /// Each run comes after those that it waits for, and the cells of a workflow are adjacent.
     pub runs: Vec<Run>,
 }
 
@@ -33,14 +33,14 @@ impl Pipeline {
         })
     }
 
-    /// The attempts whose artifacts the run gets, each with the run of this pipeline that it is for.
+    /// The runs in `run`'s `after`, each with the passing attempt that supplies its artifacts.
     pub(crate) fn inputs_of(&self, run: &Run) -> Vec<(&Run, Pass)> {
         let suppliers = self.runs.iter().filter(|it| run.rules.after.contains(&it.workflow));
         suppliers.filter_map(|it| Some((it, it.pass()?))).collect()
     }
 }
 
-/// It is `success` only once every run has passed.
+/// The status is `success` only once every run has passed.
 fn joint_status(runs: &[Run]) -> Status {
     let has = |status| runs.iter().any(|run| run.status() == status);
     if runs.iter().any(Run::is_pending) {

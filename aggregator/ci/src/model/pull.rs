@@ -24,7 +24,7 @@ pub struct KnownPull {
     pub tested: Option<Tested>,
 }
 
-/// What a pull's newest pipeline is of.
+/// The commits that a pull's newest pipeline tests.
 #[derive(Clone, Debug)]
 pub struct Tested {
     pub base: Sha,
@@ -33,7 +33,8 @@ pub struct Tested {
 }
 
 impl OpenPull {
-    /// The repository's own branch that it comes from. With no forge, one that is at its head.
+    /// The pull's source branch, if that is in this repository. With no forge, any branch that
+    /// points at the pull's head.
     pub fn branch(&self, refs: &Refs) -> Option<String> {
         let Some(pull) = &self.on_forge else {
             let at_head = refs.commits.iter().filter(|(_, commit)| **commit == self.head);
@@ -45,7 +46,7 @@ impl OpenPull {
         pull.own_branch.clone()
     }
 
-    /// With no forge, nothing says who wrote it.
+    /// With no forge the author is unknown, and counts as a stranger.
     pub fn is_from_stranger(&self) -> bool {
         self.on_forge.as_ref().is_none_or(|pull| !pull.author_can_write)
     }

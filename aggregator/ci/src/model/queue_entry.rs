@@ -12,12 +12,12 @@ pub struct QueueEntry {
     pub pull: PullId,
     pub title: Option<String>,
     pub base_ref: RefName,
-    /// The commit that it is pinned to.
+    /// The commit that was queued.
     pub head_sha: Sha,
     pub state: EntryState,
     pub reason: Option<String>,
     pub queued_by: String,
-    /// The ref of the last batch that it was in.
+    /// The ref of the last batch that had this entry.
     pub batch_ref: Option<RefName>,
     pub landed_sha: Option<Sha>,
     pub created_at: Timestamp,
@@ -44,7 +44,7 @@ pub struct QueuePause {
 #[derive(Clone, Debug)]
 pub struct PullChoice {
     pub pull: PullId,
-    /// The commit that the person saw, which this approves too. Without one, the head as it is.
+    /// The commit that the person saw, which queueing also approves. `None` takes the current head.
     pub head_sha: Option<Sha>,
 }
 

@@ -1,4 +1,5 @@
-//! What an attempt used, and how its node was meanwhile. It is stored as JSON, so its names are a stored format.
+//! What an attempt used, and how its node was meanwhile. It is stored as JSON, so its names are a
+//! stored format.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -9,11 +10,11 @@ use super::state::Status;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AttemptReport {
-    /// Why it has its `cause`.
+    /// The observations behind the attempt's cause.
     pub evidence: Vec<Evidence>,
-    /// What there is to say of its placement.
+    /// Remarks on the attempt's placement.
     pub notes: Vec<String>,
-    /// Where it begins in the run's log, in bytes.
+    /// The attempt's offset in the run's log, in bytes.
     pub log_start: Option<u64>,
     pub steps: Vec<StepReport>,
     pub usage: Usage,
@@ -26,7 +27,7 @@ pub struct AttemptReport {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StepReport {
-    /// Its place in the workflow, from 1. `stop` is 0.
+    /// The step's position in the workflow, from 1. `stop` is 0.
     pub number: usize,
     pub name: String,
     pub status: Status,
@@ -35,7 +36,7 @@ pub struct StepReport {
     pub failed_line: Option<u32>,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
-    /// Bytes of the run's log, from its heading on.
+    /// The offset of the step's heading in the run's log, in bytes.
     pub log_start: u64,
     pub log_end: Option<u64>,
     pub usage: Usage,
@@ -46,9 +47,9 @@ pub struct StepReport {
 #[serde(default)]
 pub struct Usage {
     pub cpu_seconds: Option<f64>,
-    /// Of the scheduler's periods in which it had work, those in which it hit its CPU limit.
+    /// The share of active scheduler periods in which the CPU limit was hit.
     pub throttled_percent: Option<f64>,
-    /// Without the page cache that the kernel can take back.
+    /// Peak memory, without the page cache that the kernel can reclaim.
     pub peak_working_set_bytes: Option<u64>,
     pub peak_memory_bytes: Option<u64>,
     pub read_bytes: Option<u64>,
@@ -57,7 +58,7 @@ pub struct Usage {
     pub oom_kills: Option<u64>,
 }
 
-/// It covers the time since the sample before.
+/// Usage over the time since the previous sample.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sample {
     pub at: Timestamp,
@@ -78,11 +79,11 @@ pub struct AskedSize {
 #[serde(default)]
 pub struct Workload {
     pub pod_uid: Option<String>,
-    /// Of the steps' container.
+    /// The id of the steps' container.
     pub container_id: Option<String>,
     #[serde(flatten)]
     pub usage: Usage,
-    /// The highest share of ten seconds for which some task of it waited.
+    /// The peak of PSI's `some avg10`: the share of ten seconds in which some task was stalled.
     pub cpu_pressure_percent: Option<f64>,
     pub memory_pressure_percent: Option<f64>,
     pub io_pressure_percent: Option<f64>,

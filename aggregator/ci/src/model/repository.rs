@@ -1,4 +1,4 @@
-//! The state of one repository's pipelines, which `decide::pipelines` moves.
+//! The state of one repository's pipelines, which `decide::pipelines` changes.
 
 use std::collections::BTreeMap;
 
@@ -18,21 +18,23 @@ pub struct Repository {
     pub is_held: bool,
     /// The store loads only the refs that an input concerns.
     pub refs: BTreeMap<RefKey, RefState>,
-    /// The open runs of other refs that share a `concurrency` with a run of those. Oldest first.
+    /// The open runs of other refs that share a `concurrency` with a run in `refs`, oldest first.
     pub rivals: Vec<Run>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Counters {
     pub next_number: u64,
-    /// No older pipeline justifies a skip. A restore sets it, since later deploys may be unrecorded.
+    /// No older pipeline justifies a skip. A restore sets it, since later deploys may be
+    /// unrecorded.
     pub trusted_from: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RefState {
     pub history: RefHistory,
-    /// The open ones, the one that an input names, and a pull's or a batch's newest. Oldest first.
+    /// The open pipelines, the one that the input names, and a pull's or a batch's newest, oldest
+    /// first.
     pub pipelines: Vec<Pipeline>,
 }
 
@@ -41,7 +43,7 @@ pub struct RefState {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RefHistory {
-    /// Where the ref stood when it was deleted, until it is back.
+    /// The commit at which the ref was deleted. It is cleared when the ref returns.
     pub deleted_at: Option<Sha>,
     /// No older pipeline justifies a skip. A deletion sets it, and so does a forced deploy.
     pub trusted_from: u64,
@@ -55,7 +57,7 @@ pub struct RefHistory {
 pub struct Newest {
     pub number: u64,
     pub sha: Sha,
-    /// By cell. It is empty unless every cell has a pass that may justify a skip.
+    /// The pass of each cell. The map is empty unless every cell has one that may justify a skip.
     #[serde(default)]
     pub passes: BTreeMap<String, Pass>,
 }

@@ -17,16 +17,16 @@ pub struct Revision {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Merge {
-    /// A batch has none.
+    /// `None` for a batch.
     pub pull: Option<PullId>,
-    /// The pull's own commit. For a batch it is the tested one.
+    /// The pull's own commit, or a batch's tested commit.
     pub head: Sha,
     pub base_ref: RefName,
     pub base: Sha,
 }
 
-/// The pipelines that share a key bear on each other. A branch that `pull_refs` matches has two
-/// keys, so that a pull's result never stands for a push.
+/// Pipelines with the same key can supersede each other and justify skips. A branch that
+/// `pull_refs` matches has two keys, so that a pull's result never counts for a push.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RefKey {
     pub full_ref: RefName,

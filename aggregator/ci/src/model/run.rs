@@ -1,4 +1,4 @@
-//! A run, and the moves that concern it alone. It is handed the time.
+//! A run, and the state transitions that involve no other run. The caller passes the time.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ pub struct Run {
     pub revision: Revision,
     pub summary: Summary,
     pub workflow: String,
-    /// It tells the runs of one workflow apart, and is empty for a workflow that gives one run.
+    /// The name of the matrix cell. It is empty for a workflow without a matrix.
     pub cell: String,
     pub node: Option<String>,
     pub attempts: u32,
@@ -47,16 +47,16 @@ pub(crate) struct Rules {
     pub outlives_newer_push: bool,
     /// A step that runs on this ref has `finish` or a secret.
     pub has_irreversible_step: bool,
-    /// Its file speaks of artifacts or exports, so the runs after it may need them.
+    /// The workflow's file mentions artifacts or exports, so later runs may need them.
     pub makes_artifacts: bool,
-    /// An expression of it reads the exports of its `after`.
+    /// One of the job's expressions reads the exports of its `after`.
     pub reads_exports: bool,
-    /// It is no push, and a push might do what it does not. So its pass justifies no skip.
+    /// The event is not a push, and the job varies by event. So a pass justifies no skip.
     pub is_unlike_a_push: bool,
     pub needs: Needs,
     /// Its code comes from someone without write access.
     pub is_from_stranger: bool,
-    /// It is of pulls that people with write access made from branches of the repository itself.
+    /// The run tests pulls by people with write access, from branches of the repository itself.
     pub is_from_team: bool,
     pub fail_fast: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,7 +65,7 @@ pub(crate) struct Rules {
     pub condition: Option<Box<RunCondition>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub matrix: Vec<(String, String)>,
-    /// What the start by hand was given.
+    /// The inputs of a start by hand.
     #[serde(skip_serializing_if = "Env::is_empty")]
     pub inputs: Env,
 }
@@ -79,21 +79,22 @@ pub(crate) struct Marks {
     pub irreversible_step: Option<String>,
     /// Why its attempt was told to end. A crash must not bring the run back.
     pub cancellation: Option<Cancellation>,
-    /// Its ref or pull came back too late to stop that cancellation.
+    /// The ref or pull returned too late to stop the cancellation, so the run is requeued when its
+    /// attempt ends.
     pub is_wanted_back: bool,
     /// Nobody has approved this commit of a stranger's pull.
     pub lacks_approval: bool,
-    /// A person asked for it, so it runs even on a deleted ref.
+    /// A person asked for the run, so it runs even on a deleted ref.
     pub is_requested: bool,
-    /// A person let it follow a newer deploy.
+    /// A person forced the run to deploy after a newer one.
     pub is_forced: bool,
-    /// Its inputs were made again once, and a second loss is an error.
+    /// The artifacts that it needs were rebuilt once, and a second loss is an error.
     pub has_rebuilt_inputs: bool,
     /// The sandbox of a run that others wait for, until it is known to be gone.
     pub sandbox: Option<String>,
 }
 
-/// The runs of each workflow. Those of one are next to each other in a pipeline.
+/// Groups runs by workflow. A workflow's cells are adjacent in a pipeline.
 pub(crate) fn by_workflow(runs: &[Run]) -> impl DoubleEndedIterator<Item = &[Run]> {
     runs.chunk_by(Run::is_sibling_of)
 }
@@ -140,12 +141,12 @@ impl Run {
         )
     }
 
-    /// Whether it will go on with nobody asking.
+    /// Whether the run is waiting or running.
     pub fn is_pending(&self) -> bool {
         !matches!(self.state, State::Ended(_))
     }
 
-    /// The attempt that it passed by: its own, or the one that justifies its skip.
+    /// The passing attempt: the run's own, or the one that justifies its skip.
     pub(crate) fn pass(&self) -> Option<Pass> {
         match &self.state {
             State::Ended(End::Passed { archive, exports }) => Some(Pass {
@@ -159,7 +160,7 @@ impl Run {
         }
     }
 
-    /// Those of its [`Self::pass`].
+    /// The exports of its [`Self::pass`].
     pub(crate) fn exports(&self) -> Option<&Env> {
         match &self.state {
             State::Ended(End::Passed { exports, .. }) => Some(exports),
@@ -173,7 +174,7 @@ impl Run {
         self.number == other.number && self.workflow == other.workflow
     }
 
-    /// Such runs of one ref and workflow go one pipeline at a time, the older first.
+    /// The runs of one ref and workflow that may deploy go one pipeline at a time, oldest first.
     pub(crate) fn may_deploy(&self) -> bool {
         self.rules.has_irreversible_step || self.rules.outlives_newer_push
     }
@@ -183,12 +184,12 @@ impl Run {
         self.may_deploy() || self.rules.concurrency.is_some()
     }
 
-    /// Whether it ended red, and not through a fault of ours that a retry would mend.
+    /// Whether a step failed, or the code caused an error.
     pub(crate) fn has_failed(&self) -> bool {
         self.status() == Status::Failure || self.cause() == Some(Cause::Code)
     }
 
-    /// Whether it ended without passing, and needs no person to be queued again.
+    /// Whether it ended without passing, and is safe to retry automatically.
     pub(crate) fn may_be_repeated(&self) -> bool {
         !self.is_pending() && !self.has_passed() && self.marks.irreversible_step.is_none()
     }
@@ -245,7 +246,7 @@ impl Run {
         }
     }
 
-    /// Takes back a cancellation for a reason that `is_over`, unless it may have deployed.
+    /// Undoes a cancellation whose reason matches `is_over`, unless the run may have deployed.
     pub(crate) fn revive(&mut self, is_over: impl Fn(&Cancellation) -> bool) {
         let was_cancelled = self.cancellation().is_some_and(|why| is_over(why));
         match was_cancelled && self.marks.irreversible_step.is_none() {
@@ -261,7 +262,7 @@ impl Run {
         self.attempts += 1;
     }
 
-    /// Takes the verdict on an attempt, and queues the run again if that may help.
+    /// Applies an attempt's verdict, and requeues the run if a retry may help.
     pub(crate) fn end_attempt(
         &mut self,
         verdict: Verdict,

@@ -1,6 +1,6 @@
-//! Where a run stands, and why. It is stored as JSON, so its names are a stored format.
+//! A run's state, with its reason. It is stored as JSON, so its names are a stored format.
 //!
-//! The status, cause and reason that users see are derived from it, and decide nothing.
+//! The status, cause and reason that users see are derived from the state.
 
 use std::fmt;
 
@@ -79,11 +79,11 @@ pub enum Wait {
     After {
         workflow: String,
     },
-    /// That run may deploy the same thing, and goes first or still has its sandbox.
+    /// `run` may deploy the same thing, and goes first or still has its sandbox.
     Order {
         run: RunId,
     },
-    /// That run has the same `concurrency`, and goes first or still has its sandbox.
+    /// `run` has the same `concurrency`, and goes first or still has its sandbox.
     Turn {
         run: RunId,
         name: String,
@@ -92,7 +92,7 @@ pub enum Wait {
     OwnSandbox,
     /// The database was restored, and nobody has said `nodewell resume`.
     Resume,
-    /// The pipeline lets it start, and the dispatcher has not started it.
+    /// The pipeline lets the run start, and the dispatcher has not started it yet.
     Admission(Obstacle),
 }
 
@@ -113,7 +113,7 @@ pub enum Obstacle {
         fault: String,
     },
     PullsAreOff,
-    /// It is a stranger's code, and the sandbox would not contain it.
+    /// The run is a stranger's code, and the sandbox would not isolate it.
     NoIsolation {
         why: String,
     },
@@ -148,15 +148,15 @@ pub enum End {
         #[serde(default, skip_serializing_if = "Env::is_empty")]
         exports: Env,
     },
-    /// `paths` left it out, and it counts as passed. A pull or a batch names no run for that.
+    /// `paths` skipped the run, which counts as passed. `by` is `None` for a pull or a batch.
     Skipped {
         by: Option<Pass>,
     },
-    /// Its own `if` is false. It counts as passed, and justifies no later skip.
+    /// The run's own `if` is false. It counts as passed, and justifies no later skip.
     LeftOut {
         condition: String,
     },
-    /// A workflow that it waits for did not pass. It shows as skipped, and has not passed.
+    /// A workflow in the run's `after` did not pass. The run shows as skipped, and has not passed.
     Blocked(Blocker),
     Failed {
         cause: Cause,
@@ -208,7 +208,7 @@ pub enum Cancellation {
     },
     NewerPush,
     NewerCommit,
-    /// That newer run has deployed, and this one must not follow it.
+    /// The newer run `by` has deployed, so this one must not deploy after it.
     Replaced {
         by: RunId,
     },
@@ -216,7 +216,7 @@ pub enum Cancellation {
     RefDeleted {
         can_return: bool,
     },
-    /// That cell of its matrix has failed.
+    /// Another cell of the run's matrix has failed.
     FailFast {
         cell: String,
     },
@@ -225,7 +225,7 @@ pub enum Cancellation {
     BatchDiscarded,
     BatchGone,
     Unwatched,
-    /// Nothing is decided by it.
+    /// A free-text reason, on which no decision depends.
     Described {
         reason: String,
     },
@@ -338,7 +338,7 @@ impl Archive {
 }
 
 impl Cancellation {
-    /// A step that may be deploying is left to end, where any other cancellation kills it.
+    /// Whether a step that may be deploying is left to finish. Other cancellations kill it.
     pub fn lets_deploy_end(&self) -> bool {
         matches!(self, Self::NewerPush | Self::NewerCommit | Self::FailFast { .. })
     }

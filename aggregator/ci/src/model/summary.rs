@@ -1,4 +1,4 @@
-//! What people know a pipeline by. It is stored as JSON, so its names are a stored format.
+//! The description of a pipeline's commit. It is stored as JSON, so its names are a stored format.
 
 use nodewell_forge::markdown::one_line;
 use serde::{Deserialize, Serialize};
@@ -7,11 +7,11 @@ use super::ids::PullId;
 
 const MAX_CHARS: usize = 200;
 
-/// It is empty for a run that the first release recorded.
+/// A run that the first release recorded has an empty summary.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Summary {
-    /// Of the commit, which for a pull is its head.
+    /// The subject of the commit, or of a pull's head.
     pub subject: Option<String>,
     /// `NAME <ADDRESS>`.
     pub author: Option<String>,

@@ -17,7 +17,7 @@ pub struct Test {
     pub file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
-    /// It failed, and passed when the test runner tried it again.
+    /// The test failed, and passed when the test runner retried it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_flaked: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,16 +58,16 @@ pub struct TestSummary {
     pub passed: usize,
     pub failed: usize,
     pub skipped: usize,
-    /// Each names a report that was not read, and says why.
+    /// One message for each report that was not read, with the reason.
     pub problems: Vec<String>,
-    /// The first that failed.
+    /// The first tests that failed.
     pub failures: Vec<Test>,
-    /// The first that passed only on another try.
+    /// The first tests that passed only on a retry.
     pub flakes: Vec<Test>,
     pub slowest: Vec<Test>,
 }
 
-/// It stands for a test's suite and name in the history.
+/// A hash of a test's suite and name, which identifies it in the history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TestId(pub [u8; 8]);
 
@@ -79,7 +79,7 @@ pub struct FlakyTest {
     pub flakes: usize,
     /// How many attempts ran it.
     pub attempts: usize,
-    /// Its newest flake was in this attempt of this run.
+    /// The run and attempt of the newest flake.
     pub last: (super::ids::RunId, u32),
 }
 

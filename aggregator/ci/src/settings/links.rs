@@ -5,7 +5,7 @@ use subtle::ConstantTimeEq;
 
 use crate::model::ids::RunId;
 
-/// Half of the hash, since GitLab takes URLs of 255 characters at most.
+/// The signature is half of the hash, since GitLab takes URLs of 255 characters at most.
 const SIGNATURE_BYTES: usize = 16;
 
 #[derive(Clone)]
@@ -16,7 +16,7 @@ impl LinkKey {
         Self(hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()))
     }
 
-    /// Forges keep it for ever, so how it is made must not change.
+    /// Forges keep links for ever, so this computation must not change.
     fn signature(&self, run: &str) -> String {
         let tag = hmac::sign(&self.0, format!("run {run}").as_bytes());
         hex::encode(&tag.as_ref()[..SIGNATURE_BYTES])
@@ -29,7 +29,7 @@ impl LinkKey {
 }
 
 pub struct RunLinks {
-    /// With no slash at its end.
+    /// The dashboard's URL, with no trailing slash.
     pub public_url: String,
     pub key: LinkKey,
 }

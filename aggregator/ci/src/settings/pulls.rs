@@ -1,4 +1,4 @@
-//! What the operator decides about one repository's pulls.
+//! The operator's settings for one repository's pulls.
 
 use nodewell_git::Committer;
 use nodewell_workflow::Workflow;
@@ -14,7 +14,7 @@ pub struct PullSettings {
     pub has_queue: bool,
     pub merge: MergeStyle,
     pub batch_max: usize,
-    /// Of the commits that the queue lands.
+    /// The committer of the commits that the queue lands.
     pub committer: Committer,
 }
 
@@ -52,7 +52,7 @@ impl PullSettings {
         nodewell_forge::Style { is_squashed: self.merge == MergeStyle::Squash, is_signed }
     }
 
-    /// The other aggregator that takes the workflow, as a phrase, unless the one named `us` does.
+    /// Names the aggregator that runs the workflow, as a phrase. `None` if that is `us`.
     pub(crate) fn other_taker(&self, workflow: &Workflow, us: &str) -> Option<String> {
         let runners = &workflow.runners;
         let Some(first) = runners.first() else {

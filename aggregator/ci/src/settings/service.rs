@@ -26,9 +26,9 @@ pub struct Repo {
     /// The only URLs that its submodules are fetched from.
     pub submodules: Vec<Remote>,
     pub forge: Option<Arc<dyn Forge>>,
-    /// Where it is on that forge.
+    /// The repository's location on its forge.
     pub location: Option<Location>,
-    /// With these, people log in to see all the repositories on that forge.
+    /// The OAuth credentials with which people log in to see the repositories on that forge.
     pub login: Option<Credentials>,
     pub has_public_badge: bool,
     pub reporting: Reporting,

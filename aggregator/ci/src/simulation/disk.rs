@@ -27,7 +27,8 @@ impl Disk {
         self.saved.refs.get(key).map(|it| it.history.clone()).unwrap_or_default()
     }
 
-    /// As the store does it: the ref's open pipelines, the one that the input names, and their rivals.
+    /// As the store does it: the ref's open pipelines, the one that the input names, and their
+    /// rivals.
     pub fn load(&self, key: &RefKey, input: &Input) -> Repository {
         let state = self.saved.refs.get(key);
         let is_wanted = |it: &&Pipeline| {

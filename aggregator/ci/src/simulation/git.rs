@@ -63,7 +63,7 @@ impl Git {
         self.commits[commit].parent
     }
 
-    /// It changes docs, a source or a workflow's file, or reverts its parent.
+    /// The new commit changes docs, a source or a workflow's file, or reverts its parent.
     pub fn commit_on(&mut self, parent: usize, dice: &mut Rng) -> usize {
         let mut tree = self.commits[parent].tree.clone();
         match (dice.u8(..10), self.parent(parent)) {
@@ -91,7 +91,7 @@ impl Git {
         std::iter::successors(Some(commit), |it| self.parent(*it)).any(|it| it == ancestor)
     }
 
-    /// As the mirror gives it: only from an ancestor.
+    /// Like the mirror, this returns `None` unless `old` is an ancestor of `new`.
     pub fn changed_paths(&self, old: usize, new: usize) -> Option<Vec<String>> {
         let (one, other) = (&self.commits[old].tree, &self.commits[new].tree);
         let sources = (0..SOURCES).filter(|&it| one.sources[it] != other.sources[it]);

@@ -1,5 +1,5 @@
-//! A seeded simulation of pushes, ticks, retries, cancels, crashes and restores, through the real planner
-//! and state machine.
+//! A seeded simulation of pushes, ticks, retries, cancels, crashes and restores, through the real
+//! planner and state machine.
 //!
 //! Each rule of `docs/pipelines.md` is asserted against a model of git trees and of what is
 //! deployed, which knows nothing of our rows. `SIMULATION_SEEDS` is a count of seeds, or a range

@@ -1,4 +1,5 @@
-//! The rules, as assertions about what was really run and deployed. Each message starts with its rule.
+//! The rules, as assertions about what was really run and deployed. Each message starts with its
+//! rule.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -31,11 +32,11 @@ pub struct Rules {
     /// The events and workflows of which a run has ever ended red.
     reds: HashSet<(usize, usize)>,
     deployed: BTreeMap<Place, Deployment>,
-    /// By ref and workflow.
+    /// The event of the newest deploy, by ref and workflow.
     newest_deploy: BTreeMap<(RefName, usize), usize>,
     /// The runs that have begun their irreversible step since a person last asked for them.
     spent: HashSet<RunId>,
-    /// Whether it was with `--force`.
+    /// The runs that a person retried, and whether that was with `--force`.
     requests: HashMap<RunId, bool>,
     /// By ref that is deleted: the events whose runs a person has asked for since.
     pub deleted: BTreeMap<RefName, HashSet<usize>>,
@@ -174,7 +175,7 @@ impl Rules {
         }
     }
 
-    /// It counts as passed, so it must hide nothing red.
+    /// A run that is left out counts as passed, so it must hide nothing red.
     pub fn is_left_out(&self, git: &Git, order: &Order) {
         assert!(git.workflows[order.workflow].leaves_out(order), "If: {order:?} is left out");
         self.follows_green(git, order);

@@ -11,11 +11,11 @@ pub const SOURCES: usize = 3;
 pub struct Workflow {
     pub name: String,
     pub after: Vec<usize>,
-    /// With none, every change counts.
+    /// With no paths, every change counts.
     pub paths: Vec<usize>,
     has_finish: bool,
     outlives_newer_push: bool,
-    /// With one there is no matrix.
+    /// One cell means no matrix.
     pub cells: usize,
     fail_fast: bool,
     pub condition: Option<Condition>,
@@ -35,7 +35,8 @@ pub enum Condition {
 }
 
 impl Workflow {
-    /// A plain one has only `after`, `paths` and deploys, whose rules the rest would dilute.
+    /// A plain workflow has only `after`, `paths` and deploys, so that their rules are exercised
+    /// often.
     pub fn random(index: usize, is_plain: bool, dice: &mut Rng) -> Self {
         use Condition::{Always, Failure, NotOnTicks, NotTheSecondCell, OnMain};
         let sometimes = |dice: &mut Rng| !is_plain && dice.u8(..5) < 2;

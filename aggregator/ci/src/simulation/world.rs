@@ -28,7 +28,7 @@ const REFS: [&str; 2] = ["refs/heads/main", "refs/heads/topic"];
 const MOVES: usize = 150;
 const SLOTS: usize = 3;
 
-/// Each must occur, or the simulation would prove little.
+/// Each of these events must occur, or the simulation would prove little.
 pub const EVENTS: &[&str] = &[
     "a skip",
     "a skip that waited",
@@ -88,7 +88,7 @@ pub struct World<'a> {
     /// The real store, which gets each input too.
     store: Option<&'a Transaction<'a>>,
     now: Timestamp,
-    /// What schedules go by. The real store has only one `now`.
+    /// The clock of schedules. It is separate, since the real store's `now` is fixed.
     wall_clock: Timestamp,
     git: Git,
     remote: BTreeMap<&'static str, usize>,
@@ -251,7 +251,8 @@ impl<'a> World<'a> {
             State::Waiting(Wait::Order { .. }) => "a deploy that waited for another",
             State::Waiting(Wait::Resume) => "a held deploy",
             State::Ended(End::Cancelled(Cancellation::Replaced { by })) => {
-                // A start or a tick has overtaken a run that was queued again, and so blocks those after it.
+                // A start or a tick has overtaken a run that was queued again, and so blocks those
+                // after it.
                 if self.disk.runs().any(|it| it.id == *by && it.revision.event != Event::Push) {
                     self.undisturbed.remove(&run.revision.full_ref);
                 }
@@ -399,7 +400,7 @@ impl<'a> World<'a> {
         }
     }
 
-    /// A recent one, more often than not.
+    /// Picks a random run, usually a recent one.
     fn any_run(&mut self, is_fit: impl Fn(&Run) -> bool) -> Option<Run> {
         let is_kept = |run: &&Run| self.store.is_none_or(|it| it.run(&run.id).unwrap().is_some());
         let mut runs: Vec<_> = self.disk.runs().filter(|run| is_fit(run)).filter(is_kept).collect();
@@ -559,7 +560,8 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Removes the artifacts that no pending pipeline has, and in the real store all that has expired.
+    /// Removes the artifacts that no pending pipeline has, and in the real store all that has
+    /// expired.
     fn clean_up(&mut self) {
         let pending = self.disk.pipelines().filter(|it| it.runs.iter().any(Run::is_pending));
         let in_use: HashSet<_> =

@@ -31,7 +31,7 @@ pub fn revision(
     }
 }
 
-/// Fetches a batch that was built elsewhere. `refs` are no older than it.
+/// Fetches a batch that was built elsewhere. `refs` must have been read after it was pushed.
 pub async fn fetch(
     mirror: &Mirror,
     refs: &Refs,

@@ -18,7 +18,7 @@ pub struct Merged {
 }
 
 impl Merged {
-    /// The mirror has both commits.
+    /// The mirror must have both commits.
     pub async fn new(
         mirror: &Mirror,
         repo: &RepoName,

@@ -1,4 +1,4 @@
-//! The open pulls, by the forge's word or by their refs.
+//! Lists the open pulls, from the forge or from their refs.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::settings::{RefPattern, Repo};
 
 pub async fn all_open(repo: &Repo, mirror: &Mirror, refs: &Refs) -> Result<Vec<OpenPull>> {
     if let Some(forge) = &repo.forge {
-        // One with no head, as after its fork was deleted, must not hide the others.
+        // A pull with no head, as after its fork was deleted, must not hide the others.
         let pulls = forge.open_pulls().await?.into_iter();
         return Ok(pulls.filter_map(from_forge).collect());
     }
@@ -22,7 +22,7 @@ pub async fn all_open(repo: &Repo, mirror: &Mirror, refs: &Refs) -> Result<Vec<O
     for pattern in &repo.pulls.refs {
         for (full_ref, head) in listed.iter().filter(|(full_ref, _)| *full_ref != base_ref) {
             let Some(id) = pattern.id_in(full_ref) else { continue };
-            // By length first, so that numbers come in their order.
+            // Sort by length first, so that numeric ids come in numeric order.
             pulls.entry((id.len(), id)).or_insert_with(|| OpenPull {
                 id: id.into(),
                 full_ref: full_ref.into(),
@@ -35,7 +35,7 @@ pub async fn all_open(repo: &Repo, mirror: &Mirror, refs: &Refs) -> Result<Vec<O
     Ok(pulls.into_values().collect())
 }
 
-/// In the order of `ids`, or an error for the first that is not open.
+/// Returns the pulls in the order of `ids`, or an error for the first that is not open.
 pub async fn find_open(
     repo: &Repo,
     mirror: &Mirror,

@@ -20,7 +20,7 @@ pub struct PushedCommit<'a> {
     workflows: Vec<WorkflowFile>,
     summary: Summary,
     asks_to_skip: bool,
-    /// By older commit. There is none for one that this commit does not descend from.
+    /// The changed paths since each older commit. `None` if that commit is not an ancestor.
     changes: HashMap<Sha, Option<Vec<String>>>,
 }
 
@@ -64,7 +64,7 @@ impl<'a> PushedCommit<'a> {
         Plan { summary: self.summary.clone(), ..plan }
     }
 
-    /// It pushes no commit, so an old message cannot keep it from deploying.
+    /// A rollback adds no commit, so an old `[skip ci]` must not keep it from deploying.
     async fn is_rollback(&self, push: &Move) -> bool {
         let Some(old) = &push.old else { return false };
         self.mirror.is_reachable(self.sha, old).await.unwrap_or(false)

@@ -1,4 +1,4 @@
-//! How a repository's branches stand, and how long its runs take.
+//! A repository's default branch, its active branches, and their latest runs.
 
 use rusqlite::params;
 

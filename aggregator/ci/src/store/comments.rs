@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::model::ids::{PullId, RepoName};
 
 impl Store {
-    /// Older comments give no command.
+    /// Commands in comments older than this time are ignored.
     pub fn comments_since(&self, repo: &RepoName) -> Result<Option<Timestamp>> {
         let sql = "SELECT time FROM comments_since WHERE repo = ?";
         Ok(self.row(sql, [repo], |row| time(row, "time"))?.flatten())

@@ -48,8 +48,8 @@ impl Database {
         Self { writes, path: Arc::new(path), idle_readers: Arc::default() }
     }
 
-    /// Keeps all of what `work` writes, or none of it. Writes are done in the order of these calls,
-    /// whether or not the caller waits. Once it has waited, the write is on the disk.
+    /// Runs `work` in one transaction. Writes happen in the order of these calls, whether or not
+    /// the caller awaits them. When the future completes, the write is on the disk.
     pub fn write<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + use<T, W>
     where
         T: Send + 'static,
@@ -62,7 +62,7 @@ impl Database {
         async { answered.await.expect("the writer answers each write") }
     }
 
-    /// Sees one state of the database throughout, and waits for no write.
+    /// Runs `query` on a consistent snapshot, without waiting for any write.
     pub fn read<T>(&self, query: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
         let idle = self.idle_readers.lock().unwrap().pop();
         let store = idle.map_or_else(|| Store::open_to_read(&self.path), Ok)?;

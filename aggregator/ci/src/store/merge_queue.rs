@@ -1,4 +1,4 @@
-//! The merge queue's entries, lanes and refs.
+//! The merge queue's entries, the state of each branch's queue, and the refs of batches.
 
 use jiff::Timestamp;
 use nodewell_base::sqlite::Json;
@@ -84,13 +84,13 @@ impl Store {
         )
     }
 
-    /// Each comes with the ref of its base.
+    /// Each state comes with the ref of its base.
     pub fn lanes(&self, repo: &RepoName) -> Result<Vec<(RefName, BranchState)>> {
         let sql = "SELECT * FROM queue_lanes WHERE repo = ? ORDER BY base_ref";
         self.rows(sql, [repo], |row| Ok((row.get("base_ref")?, json(row, "lane")?)))
     }
 
-    /// Each comes with its repository, and the ref of its base.
+    /// Each state comes with its repository, and the ref of its base.
     pub fn all_lanes(&self) -> Result<Vec<(RepoName, RefName, BranchState)>> {
         let sql = "SELECT * FROM queue_lanes ORDER BY repo, base_ref";
         self.rows(sql, [], |row| Ok((row.get("repo")?, row.get("base_ref")?, json(row, "lane")?)))

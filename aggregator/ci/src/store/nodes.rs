@@ -15,7 +15,7 @@ use crate::model::report::AttemptReport;
 use crate::model::run::Run;
 
 impl Store {
-    /// It is of the run's last attempt, which is saved first.
+    /// Saves the report of the run's last attempt, which must be saved first.
     pub fn save_report(
         &self,
         run: &Run,
@@ -79,7 +79,7 @@ impl Store {
         Ok(self.rows("SELECT * FROM node_records", [], read)?.into_iter().collect())
     }
 
-    /// `None` deletes it.
+    /// `None` deletes the record.
     pub fn save_node_record(&self, node: &str, record: Option<&NodeRecord>) -> Result<()> {
         match record {
             Some(record) => {

@@ -1,4 +1,4 @@
-//! How each workflow stands on the default branch, and the changes that are yet to be told.
+//! Each workflow's last result on the default branch, and the notices that are yet to be sent.
 
 use nodewell_workflow::Event;
 use rusqlite::params;
@@ -14,12 +14,12 @@ pub struct PendingNotice {
     pub id: i64,
     pub run: RunId,
     pub is_red: bool,
-    /// As it was then, since the run may have been retried.
+    /// The run's reason at the time of the notice, since it may have been retried later.
     pub reason: Option<String>,
 }
 
 impl Store {
-    /// The run has ended, and is saved. Gives whether that is news.
+    /// Call this after saving an ended run. Returns whether its workflow went red or recovered.
     pub(super) fn note_end(&self, run: &Run) -> Result<bool> {
         let (repo, event) = (&run.revision.repo, run.revision.event);
         if !matches!(event, Event::Push | Event::Schedule)
@@ -57,7 +57,7 @@ impl Store {
         })
     }
 
-    /// Gives whether it was there.
+    /// Returns whether the notice existed.
     pub fn remove_notice(&self, id: i64) -> Result<bool> {
         self.execute("DELETE FROM notices WHERE id = ?", [id])?;
         Ok(self.0.changes() > 0)

@@ -12,16 +12,16 @@ use crate::error::Result;
 use crate::model::ids::RepoName;
 use crate::model::message::Message;
 
-/// No message is put off for longer, so a later time means that the clock was set back.
+/// No backoff is longer than this, so a later time means that the clock was set back.
 const MAX_POSTPONEMENT: Duration = Duration::from_mins(11);
-/// Only the first of a lane may go.
+/// The column `lane` is an ordering key: only the oldest message with each key may be sent.
 const IS_FIRST: &str = "id = (SELECT min(id) FROM outbox WHERE repo = ?1 AND lane = it.lane)";
 
 #[derive(Clone)]
 pub struct Outgoing {
     pub id: i64,
     pub message: Message,
-    /// It may have arrived already.
+    /// An earlier delivery began, so the message may have arrived already.
     pub was_sent: bool,
     pub failures: u32,
 }
@@ -43,7 +43,7 @@ impl Store {
         self.execute(sql, params![repo, lane, Json(message)])
     }
 
-    /// The oldest one that is due.
+    /// The oldest message that is due.
     pub fn next_outgoing(&self, repo: &RepoName, now: Timestamp) -> Result<Option<Outgoing>> {
         let sql = format!("SELECT * FROM outbox AS it WHERE repo = ?1
                            AND (not_before <= ?2 OR not_before > ?3) AND {IS_FIRST} ORDER BY id LIMIT 1");
@@ -58,7 +58,7 @@ impl Store {
         })
     }
 
-    /// Of one repository, or of all.
+    /// Counts the messages of one repository, or of all.
     pub fn count_outgoing(&self, repo: Option<&RepoName>) -> Result<u32> {
         let sql = "SELECT count(*) FROM outbox WHERE ?1 IS NULL OR repo = ?1";
         Ok(self.row(sql, [repo], |row| row.get(0))?.unwrap_or(0))
@@ -77,14 +77,14 @@ impl Store {
         self.execute("DELETE FROM outbox WHERE id = ?", [id])
     }
 
-    /// Why the newest message that has failed this often did so.
+    /// The last error of the newest message that has failed at least `failures` times.
     pub fn outbox_error(&self, repo: &RepoName, failures: u32) -> Result<Option<String>> {
         let sql = "SELECT last_error FROM outbox WHERE repo = ? AND failures > 0 AND failures >= ?
                    ORDER BY id DESC LIMIT 1";
         self.row(sql, params![repo, failures], |row| row.get(0))
     }
 
-    /// After a restart or new settings, what failed may work.
+    /// Clears every backoff, since a restart or new settings may have fixed the cause.
     pub fn make_outgoing_due(&self, repo: &RepoName) -> Result<()> {
         self.execute("UPDATE outbox SET not_before = 0 WHERE repo = ? AND not_before != 0", [repo])
     }

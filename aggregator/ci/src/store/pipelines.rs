@@ -1,4 +1,4 @@
-//! The state machine's state: loading the part that an input concerns, and saving what it says.
+//! Loads the part of the state machine's state that an input concerns, and saves its actions.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,8 @@ use crate::model::run::Run;
 use crate::model::state::Obstacle;
 
 impl Store {
-    /// It reads one ref's open pipelines, and of other refs only the runs with the same `concurrency`.
+    /// Loads one ref's open pipelines, and the other refs' runs that share a `concurrency` with
+    /// them.
     pub fn repository(&self, repo: &RepoName, key: &RefKey, input: &Input) -> Result<Repository> {
         let sql = "SELECT pipeline FROM runs INDEXED BY open_runs_by_ref
                        WHERE repo = ?1 AND ref = ?2 AND stage NOT NULL
@@ -46,7 +47,7 @@ impl Store {
         })
     }
 
-    /// Pulls and batches have names apart, so that none can hold up a deploy.
+    /// Pulls and batches have their own `concurrency` namespace, so that none can hold up a deploy.
     fn rivals(&self, repo: &RepoName, key: &RefKey, names: &BTreeSet<&String>) -> Result<Vec<Run>> {
         if names.is_empty() {
             return Ok(Vec::new());

@@ -1,4 +1,4 @@
-//! Saves a change to a branch's queue with all that follows from it: entries, runs, and word to the forge.
+//! Saves a change to a branch's queue, with its effects on entries, runs and the outbox.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -23,7 +23,8 @@ pub struct BranchQueue<'a> {
     pub write: &'a Transaction<'a>,
     pub repo: &'a RepoName,
     pub base_ref: &'a RefName,
-    /// For the failed runs that may eject a pull. It is read beforehand, since the writer reads no log.
+    /// The logs and links of the failed runs that may eject a pull. They are read beforehand, so
+    /// that the writer thread reads no log.
     pub evidence: HashMap<RunId, Evidence>,
 }
 
@@ -32,7 +33,7 @@ impl<'a> BranchQueue<'a> {
         Self { write, repo, base_ref, evidence: HashMap::new() }
     }
 
-    /// Gives back the actions, of which those outside the database are still to be done.
+    /// Returns the actions. The caller must still carry out those that act outside the database.
     pub fn change(
         &self,
         change: impl FnOnce(&mut BranchState) -> Vec<Action>,
@@ -72,7 +73,8 @@ impl<'a> BranchQueue<'a> {
         self.update(candidate, state, |it| {
             (it.state, it.reason) = (EntryState::Ejected, Some(reason))
         })?;
-        // Cancelling the pull's own runs would turn it red, so they go on when a person takes it out.
+        // Cancelling the pull's own runs would turn it red, so they go on when a person takes it
+        // out.
         if !matches!(ejection, Ejection::Removed { .. }) {
             // A pull with a new base goes on, and has runs of its own for that.
             let mut runs = write.pending_merge_runs(repo, Some(pull))?;

@@ -22,7 +22,7 @@ impl Store {
         self.rows(&sql, params![before.as_millisecond(), columns::limit(limit)], |row| row.get(0))
     }
 
-    /// It stays if a retry has opened it meanwhile.
+    /// The pipeline stays if a retry has reopened it meanwhile.
     pub fn delete_if_expired(&self, pipeline: &PipelineId, before: Timestamp) -> Result<()> {
         let sql = "SELECT DISTINCT job FROM runs WHERE pipeline = ? AND job NOT NULL";
         let jobs = self.rows(sql, [pipeline], |row| row.get::<_, String>(0))?;

@@ -26,12 +26,12 @@ impl Store {
         self.runs_where(condition, params![run.pipeline, run.workflow])
     }
 
-    /// Those with an attempt under way, oldest first.
+    /// The runs with an attempt under way, oldest first.
     pub fn started_runs(&self) -> Result<Vec<Run>> {
         self.runs_where("stage = 'started' ORDER BY +position", [])
     }
 
-    /// Those that the dispatcher has put off, oldest first.
+    /// The runs that the dispatcher has deferred, oldest first.
     pub fn deferred_runs(&self) -> Result<Vec<Run>> {
         self.runs_where("stage = 'deferred' ORDER BY +position", [])
     }
@@ -47,17 +47,17 @@ impl Store {
         Ok(ready)
     }
 
-    /// Those that are pending and wait for their pipeline, oldest first.
+    /// The pending runs that wait for something in their pipeline, oldest first.
     pub fn unready_runs(&self) -> Result<Vec<Run>> {
         self.runs_where("stage = 'open' AND finished_at IS NULL ORDER BY +position", [])
     }
 
-    /// Those whose attempt has ended, and whose sandbox is not known to be gone.
+    /// The runs whose attempt has ended, and whose sandbox is not known to be gone.
     pub fn runs_with_stray_sandbox(&self) -> Result<Vec<Run>> {
         self.runs_where("stage = 'open' AND marks ->> 'sandbox' NOT NULL", [])
     }
 
-    /// Those of pulls and batches that are pending.
+    /// The pending runs of pulls and batches.
     pub fn pending_merge_runs(&self, repo: &RepoName, pull: Option<&PullId>) -> Result<Vec<Run>> {
         let sql = "SELECT * FROM runs INDEXED BY open_runs_by_ref
                    WHERE repo = ?1 AND stage NOT NULL AND base_ref NOT NULL AND (?2 IS NULL OR pull = ?2)";
@@ -65,7 +65,7 @@ impl Store {
         Ok(open.into_iter().filter(Run::is_pending).collect())
     }
 
-    /// Those of any event, oldest first.
+    /// The runs of any event with this head commit, oldest first.
     pub fn runs_with_head(&self, repo: &RepoName, head: &str) -> Result<Vec<Run>> {
         self.runs_where("head_sha = ? AND +repo = ? ORDER BY position", params![head, repo])
     }
@@ -91,7 +91,7 @@ impl Store {
         self.rows(sql, [Json(repos)], read)
     }
 
-    /// Those that have ended, without their reports.
+    /// The run's ended attempts, without their reports.
     pub fn attempts(&self, run: &RunId) -> Result<Vec<AttemptRecord>> {
         self.rows("SELECT * FROM attempts WHERE run = ? ORDER BY number", [run], columns::attempt)
     }

@@ -12,7 +12,7 @@ use crate::model::run::Run;
 use crate::model::state::Status;
 
 const MAX_WORDS: usize = 16;
-/// As for git, a shorter word is no commit.
+/// As in git, a shorter word is not taken for a commit's id.
 const MIN_COMMIT_DIGITS: usize = 4;
 const DAY_MILLIS: i64 = 86_400_000;
 
@@ -23,9 +23,9 @@ pub struct Filter {
     pub full_ref: Option<String>,
     pub workflow: Option<String>,
     pub status: Option<Status>,
-    /// Any of its attempts was there.
+    /// A node on which any of the run's attempts ran.
     pub node: Option<String>,
-    /// A run must match each of its words.
+    /// A run must match every word of this text.
     pub search: String,
 }
 

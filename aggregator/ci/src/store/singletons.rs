@@ -1,4 +1,4 @@
-//! What the database has one of: the hold after a restore, and the clock that clean-up goes by.
+//! Values that exist once in the database: the hold after a restore, and the retention clock.
 
 use jiff::Timestamp;
 use nodewell_base::clock::RetentionClock;
@@ -14,7 +14,8 @@ use crate::error::Result;
 const HOLD: &str = "hold";
 const RETENTION_CLOCK: &str = "retention_clock";
 
-/// The database may not know all that was done. It is stored as JSON, so its names are a stored format.
+/// A hold means that the database may have lost recent work. It is stored as JSON, so its names are
+/// a stored format.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Hold {
     pub since: Timestamp,
@@ -37,7 +38,8 @@ impl Store {
         self.singleton(HOLD)
     }
 
-    /// Also doubts all that is recorded: no run justifies a skip, and no old comment is a command.
+    /// This also distrusts the past: no recorded run justifies a skip, and no older comment is a
+    /// command.
     pub fn begin_hold(&self, hold: Hold) -> Result<()> {
         self.execute("UPDATE repos SET trusted_from = next_number", [])?;
         self.execute("UPDATE comments_since SET time = ?", [hold.since.as_millisecond()])?;

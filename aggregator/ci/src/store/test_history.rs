@@ -16,11 +16,11 @@ use crate::model::ids::{RefName, RepoName, RunId};
 use crate::model::run::Run;
 use crate::model::test_results::TestSummary;
 
-/// Of each workflow, or each cell of a matrix.
+/// The limit for each workflow, or each cell of a matrix.
 pub const ATTEMPTS_IN_HISTORY: usize = 1_000;
 
 impl Store {
-    /// The attempt is saved first.
+    /// The attempt must be saved first.
     pub fn save_tests(
         &self,
         run: &Run,
@@ -30,7 +30,8 @@ impl Store {
         let TestedAttempt { setting, ran, failed, flaked } = tested;
         let (repo, workflow, set) =
             (&run.revision.repo, run.name(), digest(&SHA256, ran.as_bytes()));
-        // One that ran no test, as when its only report is broken, is no baseline.
+        // An attempt that ran no test, as when its only report is broken, must not become a
+        // baseline.
         let set = Some(set.as_ref()).filter(|_| !ran.as_bytes().is_empty());
         if set.is_some() {
             self.execute(

@@ -1,4 +1,5 @@
-//! One write. Every change to a run goes through [`Transaction::apply`], and so through the machine.
+//! A write transaction. Every change to a run goes through [`Transaction::apply`], and so through
+//! the state machine.
 
 use std::cell::RefCell;
 use std::ops::Deref;
@@ -99,7 +100,8 @@ impl Transaction<'_> {
         find()
     }
 
-    /// For a caller that read the run earlier. `None` if the run has moved on since.
+    /// Applies an input that may be stale. Returns `None` if the run has moved on since it was
+    /// read.
     pub fn offer(&self, input: Input) -> Result<Option<Run>> {
         match self.apply_to_run(input) {
             Err(Error::Run(_)) => Ok(None),
@@ -113,14 +115,14 @@ impl Transaction<'_> {
         self.offer(Input::Cancel { runs, why }).map(drop)
     }
 
-    /// Has each open pipeline look again at what it waits for.
+    /// Recomputes what the runs of each open pipeline wait for.
     pub fn settle_all(&self) -> Result<()> {
         self.open_refs()?
             .iter()
             .try_for_each(|(repo, key)| self.apply(repo, key, Input::HoldChanged))
     }
 
-    /// A status replaces the one that still waits in its lane, and any other message queues behind.
+    /// Adds a message to the outbox. A status replaces an unsent one for the same run or entry.
     pub fn post(&self, repo: &RepoName, message: &Message) -> Result<()> {
         self.afterwards(Effect::Deliver(repo.clone()));
         self.add_to_outbox(repo, message)

@@ -1,4 +1,4 @@
-//! Starts the runs that their pipelines let start, as there are slots and hardware for them.
+//! Starts the runs that are ready in their pipelines, as slots and hardware allow.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -26,9 +26,9 @@ use crate::model::state::Obstacle;
 use crate::settings::Settings;
 use crate::store::Transaction;
 
-/// For the end of a backoff, a node that has healed, and a database that has room again.
+/// The polling interval. No wake-up announces the end of a backoff, a recovered node or free space.
 const TICK: Duration = Duration::from_secs(1);
-/// Of each repository's ready runs, so many are looked at in one pass.
+/// One pass considers this many of each repository's ready runs.
 const PAGE: usize = 64;
 
 pub struct Dispatcher {
@@ -41,10 +41,11 @@ pub struct Dispatcher {
 impl Dispatcher {
     pub async fn run(self, heartbeat: Heartbeat, draining: CancellationToken) {
         let (mut share, mut settings) = (FairShare::default(), None);
-        // While it drains, a parked attempt may still want its slot back.
+        // During a drain, a parked attempt may still want its slot back.
         while !draining.is_cancelled() || self.live.count() > 0 {
             heartbeat.beat();
-            // The runs of the last repository that was taken out still need their limits.
+            // Keep the old settings when the last repository is removed, so that its waiting runs
+            // still time out.
             settings = self.repos.settings().or(settings);
             if let Some(settings) = &settings {
                 let running = self.live.share_slots(settings.jobs);

@@ -1,4 +1,4 @@
-//! Raises the alarms that only a look can find, and forgets the nodes that are long gone.
+//! Raises the alarms that need polling, and forgets the nodes that are long gone.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,7 +39,8 @@ impl Task for NodeMaintenance {
 impl NodeMaintenance {
     fn raise_node_alarms(&self, settings: &Settings) {
         let PlacementSummary { observe_only, nodes, overruled, .. } = self.nodes.standings();
-        // The one node of Docker and the shell has its own alerts, and no other to spare it.
+        // With Docker or the shell there is only one node, which has its own alerts and no
+        // alternative.
         let is_news = settings.runs.executor.is_cluster() && !overruled.is_empty();
         self.alarms.set(AlarmKind::Placement, is_news.then(|| overruled.join("; ")));
 

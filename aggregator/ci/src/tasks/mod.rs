@@ -1,4 +1,4 @@
-//! What goes on by itself. Each task acts on how things stand, so a lost wake-up costs only time.
+//! The background tasks. Each acts on the current state, so a lost wake-up costs only time.
 
 pub mod attempt;
 pub mod cleanup;

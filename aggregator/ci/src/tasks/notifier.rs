@@ -1,4 +1,5 @@
-//! Tells the webhooks, and the pull that landed the commit, of a workflow that went red or recovered.
+//! Tells the webhooks, and the pull that landed the commit, of a workflow that went red or
+//! recovered.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +15,7 @@ use crate::settings::Settings;
 use crate::store::{Database, PendingNotice, Store, Transaction};
 use crate::tasks::supervisor::Task;
 
-/// While a notice waits: for `nodewell resume`, or for a database that can be written.
+/// The retry interval while a notice waits for `nodewell resume`, or for a writable database.
 const RETRY_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct Notifier {
@@ -42,7 +43,7 @@ impl Task for Notifier {
 }
 
 impl Notifier {
-    /// Gives whether it is done with. After a crash the webhooks may hear of it twice.
+    /// Returns whether the notice is handled. After a crash the webhooks may get it twice.
     async fn tell(&self, settings: &Settings, pending: &PendingNotice) -> Result<bool> {
         let &PendingNotice { id, ref run, is_red, ref reason } = pending;
         if self.db.read(Store::hold)?.is_some() {
@@ -70,7 +71,8 @@ impl Notifier {
 
 fn post_comment(write: &Transaction<'_>, run: &Run, text: String) -> Result<()> {
     let (repo, commit) = (&run.revision.repo, run.revision.sha.clone());
-    // The push may have run before the queue has recorded the landing, so the batch itself is asked.
+    // The push may have run before the queue recorded the landing, so the pulls come from the
+    // batch's own runs.
     let mut runs = write.runs_with_head(repo, commit.as_str())?.into_iter().rev();
     let batch = runs.find(|run| !run.summary.pulls.is_empty());
     match &batch.map(|batch| batch.summary.pulls).unwrap_or_default()[..] {

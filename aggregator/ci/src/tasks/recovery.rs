@@ -1,4 +1,5 @@
-//! What a start does before any task runs: it notices a restore, and ends the attempts of a crash.
+//! Runs at start-up, before any task: it detects a restore, and ends the attempts that a crash cut
+//! off.
 
 use nodewell_base::sqlite::Origin;
 use nodewell_runner::Fault;
@@ -49,7 +50,7 @@ pub fn alarm(hold: &Hold) -> String {
     )
 }
 
-/// They take the path of any other error. Their sandboxes may still be there.
+/// Ends the interrupted attempts like any infrastructure error. Their sandboxes may still exist.
 fn end_attempts(write: &Transaction<'_>, files: &Files, retries: u32) -> Result<()> {
     let fault = Fault::infrastructure("the aggregator was killed during the run");
     let found = Classification::plain(&Err(fault.clone()));

@@ -10,10 +10,10 @@ use crate::handles::Repos;
 use crate::settings::Settings;
 
 pub trait Task: Send + Sync + 'static {
-    /// It may be dropped at any point. If it returns, the aggregator ends.
+    /// The future may be dropped at any await. If it returns, the aggregator exits.
     fn run(&self, settings: &Arc<Settings>) -> impl Future<Output = ()> + Send;
 
-    /// Clears the alarms that these settings leave no cause for.
+    /// Clears the alarms that cannot apply under these settings.
     fn forget(&self, _settings: Option<&Settings>) {}
 }
 
@@ -48,7 +48,7 @@ impl Supervisor<'_> {
     }
 }
 
-/// An alarm of these kinds whose subject is a repository lasts only while that is watched.
+/// Clears the alarms of these kinds whose repository is not watched.
 pub fn clear_unwatched(alarms: &Alarms, kinds: &[AlarmKind], settings: Option<&Settings>) {
     alarms.clear_if(|alarm| {
         let is_watched = |name: &String| settings.is_some_and(|it| it.repo(&name.into()).is_some());
@@ -56,7 +56,7 @@ pub fn clear_unwatched(alarms: &Alarms, kinds: &[AlarmKind], settings: Option<&S
     });
 }
 
-/// Alarms of these kinds last only while there are settings, and so an executor.
+/// Clears the alarms of these kinds if there are no settings, and so no executor.
 pub fn clear_without(alarms: &Alarms, kinds: &[AlarmKind], settings: Option<&Settings>) {
     alarms.clear_if(|alarm| settings.is_none() && kinds.contains(&alarm.id.kind));
 }

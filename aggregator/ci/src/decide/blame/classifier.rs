@@ -26,7 +26,7 @@ pub(crate) struct Classifier<'a> {
 pub(crate) struct EndedAttempt<'a> {
     pub run: &'a Run,
     pub result: &'a Result<(), Fault>,
-    /// Where it ran, or was to start.
+    /// The node on which the attempt ran, or was to start.
     pub node: Option<&'a str>,
     pub request: &'a Request,
     pub signs: &'a Signs,
@@ -34,7 +34,7 @@ pub(crate) struct EndedAttempt<'a> {
     pub retries: u32,
 }
 
-/// What later attempts need to know of one that did not pass. A stored format.
+/// What later attempts need to know about one that did not pass. It is a stored format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PriorAttempt {
     pub(super) attempt: u32,
@@ -48,7 +48,7 @@ pub(crate) struct PriorAttempt {
 pub(super) enum PriorKind {
     /// A step failed, with no sign against the node.
     Failed,
-    /// Likewise, but the node's outcomes cast doubt on it.
+    /// A step failed with no sign against the node, but the node's recent outcomes make it suspect.
     Doubted,
     NodesFault,
     DidNotStart,
@@ -77,7 +77,7 @@ pub(crate) struct Effects {
     pub news: Vec<(String, String)>,
 }
 
-/// What has since come to light about an attempt that was followed by another.
+/// New evidence about an earlier attempt.
 #[derive(Debug)]
 pub(crate) struct Amendment {
     pub run: RunId,

@@ -1,4 +1,4 @@
-//! From an attempt's result to its cause, and to whether it is tried again.
+//! Decides the cause of an attempt's result, and whether to retry it.
 
 use nodewell_runner::{Fault, FaultKind, Sign};
 use nodewell_workflow::Env;
@@ -15,7 +15,7 @@ use crate::model::report::{Evidence, EvidenceKind};
 use crate::model::state::{Archive, Cancellation, Cause, End, Status};
 
 impl Classification {
-    /// By the runner's word alone.
+    /// Classifies by the runner's result alone, with nothing known about the node.
     pub fn plain(result: &Result<(), Fault>) -> Self {
         let (status, cause) = match result.as_ref().map_err(|fault| fault.kind) {
             Ok(()) => (Status::Success, None),
@@ -170,7 +170,7 @@ impl Classifier<'_> {
         }
     }
 
-    /// Most bad machines show on no sensor. Only the same work on another node can tell.
+    /// Most faulty machines fail no check, so only a retry on another node can expose one.
     fn wants_second_opinion(
         &self,
         ended: &EndedAttempt<'_>,

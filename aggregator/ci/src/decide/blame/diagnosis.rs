@@ -1,4 +1,4 @@
-//! What one attempt's own signs say of whose fault it was. Pure.
+//! Finds the evidence against a node in one attempt's own observations.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ pub struct Signs {
     pub elapsed: Duration,
     pub failing_from_the_start: Vec<Problem>,
     pub began_to_fail: Vec<Problem>,
-    /// Its agent was there at the start, and then was lost.
+    /// The node's agent was online at the start, and then was lost.
     pub was_lost: bool,
     pub memory_kill: Option<MemoryKill>,
     pub unwritable: Option<String>,
@@ -30,13 +30,13 @@ pub struct Signs {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MemoryKill {
     OwnLimit,
-    /// The host ran out, and killed a process of this run.
+    /// The host ran out of memory, and killed a process of this run.
     ByHost,
-    /// The host ran out, and killed some process.
+    /// The host ran out of memory, and killed some process.
     OnHost,
 }
 
-/// A fault that began while the run went on, and so may be its doing. A stored format.
+/// A fault that began during the run, which the run may have caused. It is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Symptom {
@@ -53,7 +53,7 @@ pub enum Symptom {
 pub struct Finding {
     pub evidence: Evidence,
     pub symptom: Option<Symptom>,
-    /// A check that was failing before the run came.
+    /// The check was already failing before the run started.
     pub is_standing: bool,
 }
 
@@ -86,7 +86,7 @@ pub fn went_over_own_limit(fault: &Fault, signs: &Signs) -> bool {
     }
 }
 
-/// It helps to find the bug, and blames no node.
+/// An Xid helps to find the program's bug, and is no evidence against the node.
 pub fn xid_evidence(xids: &Xids, needs: &Needs) -> Option<Evidence> {
     let (whose, codes) = match xids {
         Xids { own, .. } if !own.is_empty() => ("the run's program", own),
@@ -100,7 +100,7 @@ pub fn xid_evidence(xids: &Xids, needs: &Needs) -> Option<Evidence> {
     Some(Evidence::new(EvidenceKind::Xid, summary))
 }
 
-/// `harmless` are the checks that a run has passed in spite of.
+/// `harmless` lists the failing checks in spite of which a run has passed on the node.
 pub fn findings(
     fault: &Fault,
     signs: &Signs,

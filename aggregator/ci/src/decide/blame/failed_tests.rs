@@ -6,7 +6,7 @@ use crate::model::state::{Cause, Status};
 use crate::model::test_results::{Label, TestSummary};
 
 impl Classification {
-    /// It never asks for another attempt, so the run stays red. A person's retry goes elsewhere.
+    /// This never asks for a retry, so the run stays red. A person's retry goes to another node.
     pub fn weigh_tests(&mut self, tests: &TestSummary, steps: &[StepReport]) {
         let diagnoses: Vec<_> = tests.failures.iter().flat_map(|test| &test.diagnosis).collect();
         let failed_steps = steps.iter().filter(|it| it.status != Status::Success).count();
@@ -20,7 +20,7 @@ impl Classification {
         }
         let place = match first.label {
             Label::Node => "on this node",
-            // That is as likely to be the code's fault, so the cause stays.
+            // A failure on one kind of hardware may well be the code's fault, so the cause stays.
             Label::Hardware => "on this kind of hardware",
             _ => return,
         };

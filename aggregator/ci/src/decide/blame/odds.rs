@@ -1,4 +1,4 @@
-//! Whether a node's outcomes are worse than chance explains. Pure.
+//! Whether a node's outcomes are worse than chance explains.
 //!
 //! Each outcome is weighed by how much likelier it is on a broken node than on a sound one, given
 //! how often the same workflow fails on the other nodes. So a workflow that fails everywhere weighs
@@ -11,11 +11,11 @@ use crate::model::node_record::{Outcome, Records, RunOutcome};
 
 /// The share of otherwise passing work that a broken node is taken to fail.
 const BROKEN: f64 = 0.8;
-/// No workflow is trusted to fail less often, so that one failure never decides anything.
+/// The lowest failure rate that is assumed of a workflow, so that one failure never decides.
 const LOWEST_RATE: f64 = 0.05;
-/// Odds of 20 to 1. Being wrong costs one more attempt.
+/// The threshold for a retry on another node: odds of 20 to 1. A mistake costs one attempt.
 const DOUBT: f64 = 3.0;
-/// Odds of 160,000 to 1. Being wrong costs a node.
+/// The threshold for quarantine: odds of 160,000 to 1. A mistake costs a node.
 const PROOF: f64 = 12.0;
 const FEWEST_COMMITS: usize = 3;
 
@@ -35,7 +35,7 @@ pub fn doubt<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
 
 /// The failures that passed elsewhere, if they prove the node broken.
 pub fn proof<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
-    // Runs that all overlap may have met one passing outage, of a mirror, say.
+    // Runs that all overlap may have hit one transient outage, such as a mirror's.
     let is_enough = |failures: &[&Outcome]| {
         let (starts, ends) =
             (failures.iter().map(|it| it.began), failures.iter().map(|it| it.ended));
@@ -46,9 +46,9 @@ pub fn proof<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
 }
 
 pub struct Streak<'a> {
-    /// One for each commit, the newest first.
+    /// One failure for each commit, the newest first.
     pub(super) failures: Vec<&'a Outcome>,
-    /// How many of the node's last runs they are among.
+    /// The number of the node's latest runs that the streak spans.
     pub among: usize,
 }
 

@@ -1,4 +1,4 @@
-//! Keeping each node's outcomes, and going into quarantine and out of it by them.
+//! Records each node's outcomes, and quarantines and releases nodes by them.
 
 use super::classifier::{Amendment, Classifier, Effects, EndedAttempt, PriorAttempt};
 use super::odds;
@@ -9,7 +9,7 @@ use crate::model::run::Run;
 use crate::model::state::Cause;
 
 impl Classifier<'_> {
-    /// The node whose turn has come, if this run can afford to fail there.
+    /// Picks a node whose probation is due, if this run can afford to fail there.
     pub fn offer_probation(&mut self, run: &Run, retries: u32) -> Option<String> {
         let can_afford_it = run.attempts == 1 && retries > 0 && !run.rules.has_irreversible_step;
         if !can_afford_it || !run.rules.needs.is_empty() || self.policy.observe_only {
@@ -43,7 +43,7 @@ impl Classifier<'_> {
         }
     }
 
-    /// A pass speaks for its node, and against those where the same run failed.
+    /// A pass counts for its node, and against the nodes on which the same run failed.
     pub(super) fn credit(&mut self, ended: &EndedAttempt<'_>, node: &str, effects: &mut Effects) {
         self.add_outcome(ended, node, RunOutcome::Passed);
         let is_probation = self.is_probation(ended, node);
@@ -83,7 +83,8 @@ impl Classifier<'_> {
         });
     }
 
-    /// Says what became of an earlier failure, unless that is settled or forgotten.
+    /// Records how an earlier failure's retry went. Returns false if that outcome is already
+    /// amended, or has been dropped.
     pub(super) fn amend_outcome(
         &mut self,
         run: &Run,

@@ -19,7 +19,7 @@ use crate::model::state::{Cause, Obstacle};
 const SEEDS: u64 = 20;
 const SECONDS_BETWEEN_RUNS: i64 = 10;
 const RUN_SECONDS: std::ops::RangeInclusive<i64> = 120..=600;
-/// From a fault to its check failing, and from its end to the check passing.
+/// The delay from a fault to its check failing, and from its end to the check passing.
 const SENSOR_LAG_SECONDS: i64 = 30;
 const RUNS_BETWEEN_MOVES: usize = 1_000;
 const FAULTY_NODE_FAILS: f64 = 0.8;
@@ -74,12 +74,12 @@ enum Event {
 struct Simulation {
     setting: Setting,
     strategy: Strategy,
-    /// For the commits and the faults, which are the same under each strategy.
+    /// The generator of commits and faults, which are the same under each strategy.
     script: Rng,
     dice: Rng,
     fleet: Fleet,
     names: Vec<String>,
-    /// The one with a failing check, and the one with no sign.
+    /// Two nodes: one with a failing check, and one whose fault no check shows.
     faulty: Vec<usize>,
     events: BTreeMap<(Timestamp, usize), Event>,
     scheduled: usize,

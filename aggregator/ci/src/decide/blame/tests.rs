@@ -16,7 +16,7 @@ use crate::model::state::{Cause, Status};
 const RETRIES: u32 = 2;
 const MINUTE: Duration = Duration::from_mins(1);
 
-/// One run of a commit of its own, and what its attempts have left.
+/// A run on a commit of its own, with its prior attempts.
 pub struct Trial {
     pub run: Run,
     pub request: Request,

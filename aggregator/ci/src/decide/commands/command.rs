@@ -1,4 +1,4 @@
-//! The commands that a comment holds. Pure.
+//! Parses the commands in a comment.
 
 use pulldown_cmark::{Event, Parser, Tag};
 
@@ -18,9 +18,9 @@ pub enum Command {
     Unknown,
 }
 
-/// A command is a line of its own. One that is quoted, or is in code or hidden, is only spoken of.
+/// A command is a line of its own. One in a quote, in code or in an HTML comment is ignored.
 pub fn parse(comment: &str) -> Vec<Command> {
-    // Ours come from an account that may write, and repeat what a stranger's code printed.
+    // Our own comments come from an account with write access, and quote a stranger's output.
     if comment.contains(SIGNATURE) {
         return Vec::new();
     }

@@ -1,4 +1,4 @@
-//! When a pull's comments need reading, and which commit a command means. Pure.
+//! Tracks when a pull's comments need reading, and which commit a command means.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -7,19 +7,21 @@ use jiff::Timestamp;
 use nodewell_forge::{Comment, Pull};
 use serde::{Deserialize, Serialize};
 
-/// A forge's times are in seconds, so a second comment in the same one changes nothing that we see.
+/// A forge's timestamps are in whole seconds, so a second comment in the same second shows no new
+/// activity. Comments are read once more after this delay.
 const SETTLING: Duration = Duration::from_secs(2);
 /// For so long after a push, a reviewer's open page may still show the commit before it.
 const STALE_PAGE: Duration = Duration::from_mins(10);
 const MIN_PREFIX: usize = 7;
 
-/// It is stored as JSON, so its names are a stored format.
+/// A cursor is stored as JSON, so its names are a stored format.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Cursor {
     /// Comments up to this id have been dealt with.
     last_comment: u64,
-    /// The reviews that have been. A review is numbered when it is begun, so no one id will do.
+    /// The reviews that have been dealt with. A review gets its id when it is begun, so a
+    /// high-water mark would miss some.
     #[serde(skip_serializing_if = "Option::is_none")]
     reviews: Option<BTreeSet<u64>>,
     /// Strangers are answered once on each pull, so that they cannot spend our rate limit.
@@ -56,7 +58,7 @@ impl Cursor {
         }
     }
 
-    /// For one comment of several, so that a failure at a later one does not repeat it.
+    /// Marks one comment as handled, so that a failure at a later comment does not repeat it.
     pub fn note(&mut self, comment: &Comment) {
         match &mut self.reviews {
             _ if !comment.is_review => self.last_comment = self.last_comment.max(comment.id),
@@ -78,7 +80,8 @@ impl Cursor {
         comments.iter().for_each(|comment| self.note(comment));
     }
 
-    /// Whether the pull's head is what the comment's writer saw. If that is not sure, it says why.
+    /// Checks that the pull's head is what the comment's writer saw. The error says why it may not
+    /// be.
     pub fn pin(
         &self,
         pull: &Pull,

@@ -1,4 +1,4 @@
-//! From what a report says of a failure to a message that starts with the assertion, and its place.
+//! Turns a report's failure into a message that starts with the assertion, and a file and line.
 
 use crate::model::test_results::{Test, TestStatus};
 
@@ -17,7 +17,7 @@ pub struct Failure {
 impl Failure {
     /// A test may fail, and then fail again as it is torn down.
     pub fn begin(&mut self, headline: Option<String>) {
-        // gotestsum says only this.
+        // gotestsum's headline is always "Failed", which says nothing.
         self.headline = self.headline.take().or(headline.filter(|it| it != "Failed"));
         self.body.push('\n');
     }

@@ -15,7 +15,7 @@ use quick_xml::events::{BytesStart, Event};
 use self::failure::Failure;
 use crate::model::test_results::{Test, TestStatus};
 
-/// For all the reports of one attempt.
+/// The limit for all the reports of one attempt together.
 pub const MAX_TESTS: usize = 100_000;
 const MAX_DEPTH: usize = 64;
 const MAX_NAME_CHARS: usize = 500;
@@ -51,7 +51,8 @@ struct Parser<'a> {
     mask: &'a dyn Fn(&str) -> String,
 }
 
-/// Gives all its tests or none. `room` is how many it may have, and `mask` hides secrets in a text.
+/// Returns all the report's tests, or an error. `room` limits their number, and `mask` hides
+/// secrets in a text.
 pub fn read(bytes: &[u8], room: usize, mask: &dyn Fn(&str) -> String) -> Result<Vec<Test>, Error> {
     let text = decode(bytes);
     let mut reader = Reader::from_str(&text);
@@ -96,7 +97,7 @@ fn unescaped(raw: &str) -> Cow<'_, str> {
 }
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
-    // The check for doubles takes a time that grows with the square of their number.
+    // The check for duplicate attributes takes quadratic time, so it is off.
     let mut attributes = tag.attributes();
     let found = attributes.with_checks(false).map_while(Result::ok).find(|it| it.key.0 == name)?;
     Some(unescaped(&found.value).into_owned()).filter(|value| !value.trim().is_empty())

@@ -12,7 +12,7 @@ const MAX_BODY_BYTES: usize = 40 << 10;
 const MAX_CO_AUTHORS: usize = 40;
 const CO_AUTHOR: &str = "Co-authored-by:";
 
-/// It has the pull's title and description. Where the forge gives none, the commits' own stand in.
+/// Uses the pull's title and description, or the commits' messages if the forge gives none.
 pub fn squash(pull: &Candidate, commits: &[Authored]) -> String {
     let body = match (pull.description.trim(), commits) {
         ("", [only]) => match only.message.split_once('\n') {
@@ -50,7 +50,7 @@ fn subject(pull: &Candidate, commits: &[Authored]) -> String {
     one_line(&subject, MAX_SUBJECT_CHARS)
 }
 
-/// All who wrote a commit or are named in one, but for the first author, whose commit this becomes.
+/// The authors and co-authors of the commits, except the first, who is the squash's author.
 fn co_authors(pull: &Candidate, commits: &[Authored]) -> Vec<String> {
     let texts = commits.iter().map(|commit| &commit.message).chain([&pull.description]);
     let named = texts.flat_map(|text| text.lines()).filter_map(co_author).map(str::to_owned);

@@ -9,29 +9,29 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::ids::{EntryId, PullId, RefName, RunId};
 
-/// How often what went wrong is tried again at once, before the first pause.
+/// The number of immediate retries before the backoff begins.
 const RETRIES: u32 = 2;
-/// When so many pulls are refused in a row, the rest need not be tried before the alarm.
+/// This many pulls refused in a row raise the alarm, even if others are untried.
 const REFUSED_TO_PAUSE: usize = 3;
-/// The longest pause is so many times the first.
+/// The longest pause is this multiple of the first.
 const MAX_PAUSE_FACTOR: u32 = 16;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BranchState {
-    /// In the order in which they came.
+    /// The entries, in the order in which they were queued.
     pub candidates: Vec<Candidate>,
     pub batch: Option<Batch>,
-    /// The entries among which a failure is sought.
+    /// The entries that are being bisected.
     pub suspects: Vec<EntryId>,
-    /// The labels of the pulls in the batch whose failure began that search.
+    /// The labels of the pulls in the batch whose failure began the bisection.
     pub company: Vec<String>,
     pub trial: Option<Confirmation>,
     pub red: Option<RedBase>,
     pub setback: RetryBackoff,
     /// Why no batch can be tested, whatever is in it.
     pub barred: Option<String>,
-    /// Until when the next batch waits for pre-flights that are under way.
+    /// The next batch waits until this time for pre-flights that are under way.
     pub gathers_until: Option<Timestamp>,
 }
 
@@ -43,7 +43,7 @@ pub struct Candidate {
     /// How its forge refers to it, such as `#7`.
     pub label: String,
     pub head: Sha,
-    /// These two are as they were when it was queued.
+    /// The title and the description are those at the time of queueing.
     pub title: Option<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub description: String,
@@ -71,10 +71,10 @@ pub struct Batch {
     pub full_ref: RefName,
     pub base: Sha,
     pub sha: Sha,
-    /// With none, it is a check of the base.
+    /// A batch with no members is a check of the base.
     pub members: Vec<Member>,
     pub required: Vec<Required>,
-    /// It may have been pushed to its base. Only a fetch can tell.
+    /// The batch may have been pushed to its base. Only a fetch can tell.
     pub is_landing: bool,
 }
 
@@ -88,7 +88,7 @@ pub struct Member {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Required {
     pub workflow: String,
-    /// Who runs it, if we do not.
+    /// The aggregator that runs the workflow, unless this one does.
     pub other_taker: Option<String>,
 }
 
@@ -101,7 +101,8 @@ pub struct Failure {
     pub attempt: Option<(RunId, u32)>,
 }
 
-/// One entry has failed alone. It leaves if the base passes that workflow and it fails it again.
+/// One entry has failed alone. It is ejected if the base passes that workflow, and the entry then
+/// fails it again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Confirmation {
     pub entry: EntryId,
@@ -168,14 +169,15 @@ impl RetryBackoff {
         self.until.is_some_and(|until| is_ahead(until, first_pause, now))
     }
 
-    /// It lasts through the tries between pauses, so that one outage is one alert.
+    /// The reason for the pause. It persists through the retries, so that one outage is one alert.
     pub fn pause(&self) -> Option<String> {
         let last = &self.last;
         self.until.map(|_| format!("errors that are no pull's fault keep coming, the last: {last}"))
     }
 }
 
-/// A time that is further off than any pause comes from before the clock was set back.
+/// Whether `time` is still to come. A time beyond the longest pause means that the clock was set
+/// back, and counts as past.
 pub fn is_ahead(time: Timestamp, first_pause: Duration, now: Timestamp) -> bool {
     now < time && time <= now + first_pause * MAX_PAUSE_FACTOR
 }
@@ -189,12 +191,12 @@ impl BranchState {
         self.candidates.iter().find(|candidate| candidate.entry == *entry)
     }
 
-    /// Whether it may be on its base already, and so must not be ejected.
+    /// Whether the entry may be on its base already, and so must not be ejected.
     pub fn is_landing(&self, entry: &EntryId) -> bool {
         self.batch.as_ref().is_some_and(|batch| batch.is_landing && batch.has(entry))
     }
 
-    /// Why an operator should look at it.
+    /// Why the queue is paused, if it is.
     pub fn pause(&self) -> Option<String> {
         let red = self.red.as_ref().map(|RedBase { base, failure, .. }| {
             let (base, Failure { workflow, reason, .. }) = (base.short(), failure);
@@ -203,7 +205,7 @@ impl BranchState {
         self.barred.clone().or_else(|| self.setback.pause()).or_else(|| self.refusing_all()).or(red)
     }
 
-    /// One refusal alarms nobody, since the next pull may land at once.
+    /// One refusal raises no alarm, since the next pull may land at once.
     fn refusing_all(&self) -> Option<String> {
         let ready = || self.candidates.iter().filter(|candidate| candidate.held.is_none());
         let refusals: Vec<_> =

@@ -1,7 +1,7 @@
-//! How a lane moves. Pure: it is handed the world and the time, and gives back what to do.
+//! The state machine of a branch's queue. It takes the world and the time, and returns actions.
 //!
-//! It acts on how things stand and not on events, so a crash needs no code of its own: an action
-//! that was lost is asked for again.
+//! It acts on the current state and not on events, so a crash needs no code of its own: a lost
+//! action is requested again.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -20,24 +20,25 @@ pub struct Rules {
     pub gathering: Duration,
 }
 
-/// All of it was seen after the lane's last push.
+/// Everything here was observed after the queue's last push.
 pub struct World {
     pub base: Sha,
     /// Why nothing can be tested on this base.
     pub barred: Option<String>,
-    /// By entry. One that came since is missing.
+    /// An entry that was queued after the observation is missing.
     pub standings: HashMap<EntryId, Eligibility>,
-    /// Of the lane's batch.
+    /// The outcome of the current batch.
     pub outcome: Option<Outcome>,
     pub base_has_batch: bool,
-    /// If not, a batch is tested by the workflows that it adds, and the base has nothing to check.
+    /// Whether the base requires any workflow. If not, a batch is tested by the workflows that it
+    /// adds, and there is no base check.
     pub base_has_gate: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum Eligibility {
     Out(Ejection),
-    /// It waits for a person.
+    /// The entry waits for a person, as for a review.
     Held(String),
     Untested,
     Preflights(Outcome),
@@ -48,7 +49,7 @@ pub enum Outcome {
     Pending(String),
     Passed,
     Failed(Failure),
-    /// It says nothing about the code.
+    /// An error that says nothing about the code.
     Inconclusive(String),
 }
 
@@ -57,7 +58,7 @@ pub enum Ejection {
     Conflict(String),
     NothingToLand,
     Preflight(Failure),
-    /// It adds the first workflow that its base would require.
+    /// The pull adds its base's first required workflow, and fails it.
     FirstWorkflow(Failure),
     /// `others` are the pulls that it first failed with.
     Batch {
@@ -65,7 +66,7 @@ pub enum Ejection {
         batch: Batch,
         others: Vec<String>,
     },
-    /// The remote will not take it, and has taken another.
+    /// The remote refuses this pull's push, and has accepted another's.
     Refused(String),
     Moved(Sha),
     Retargeted(RefName),
@@ -78,18 +79,20 @@ pub enum Ejection {
 
 #[derive(Debug)]
 pub enum Action {
-    // These three are saved with the lane, all or nothing.
+    // These three are saved in the same transaction as the queue's state.
     /// End the batch's runs, and delete its ref.
     Discard(Batch),
     Eject(Candidate, Ejection),
     Landed(Candidate, Member),
 
-    // These follow once it is saved.
+    // These are carried out once the state is saved.
     /// Record the pull's runs on today's base, and run the pre-flights again that did not pass.
     TestPull(Candidate),
-    /// Push a batch, and tell [`BranchState::built`], [`BranchState::refused`] or [`BranchState::set_back`].
+    /// Push a batch, and then call [`BranchState::built`], [`BranchState::refused`] or
+    /// [`BranchState::back_off`].
     Build(BatchRequest),
-    /// Move the base to the batch by compare-and-swap, and tell those last two of an error.
+    /// Move the base to the batch by compare-and-swap. On an error, call [`BranchState::refused`]
+    /// or [`BranchState::back_off`].
     Land(Batch),
 }
 
@@ -102,13 +105,12 @@ pub enum BatchRequest {
 
 #[derive(Default)]
 pub struct Built {
-    /// There is none if every pull was left out.
+    /// `None` if every pull was left out.
     pub batch: Option<Batch>,
-    /// By entry.
     pub ejections: Vec<(EntryId, Ejection)>,
 }
 
-/// One move of a lane.
+/// One step of the state machine.
 pub(super) struct Step<'a> {
     pub lane: &'a mut BranchState,
     pub world: &'a World,
@@ -118,7 +120,7 @@ pub(super) struct Step<'a> {
 }
 
 impl Action {
-    /// Those that it pushes.
+    /// The entries that this action pushes.
     pub fn entries(&self) -> Vec<EntryId> {
         match self {
             Self::Build(BatchRequest::Pulls(pulls)) => {
@@ -230,7 +232,7 @@ impl Step<'_> {
         lane.barred.clone_from(&world.barred);
     }
 
-    /// Finds out whether it may be in a batch, and ejects it if it never will.
+    /// Decides whether the entry may join a batch, and ejects it if it never can.
     fn screen(&mut self, mut candidate: Candidate) {
         let entry = candidate.entry.clone();
         match self.hold(&mut candidate) {

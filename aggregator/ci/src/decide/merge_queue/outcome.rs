@@ -1,4 +1,4 @@
-//! What runs and statuses say about a commit. Pure.
+//! Derives a commit's outcome from its runs and statuses.
 
 use super::lane::Failure;
 use super::machine::Outcome;
@@ -45,7 +45,7 @@ fn deciding_run<'a>(run: &'a Run, runs: &'a [Run]) -> &'a Run {
     culprit.map_or(run, |culprit| deciding_run(culprit, runs))
 }
 
-/// For a workflow that `taker` runs.
+/// The outcome of a workflow that another aggregator, `runner`, runs.
 pub fn of_status(workflow: &str, taker: &str, status: Option<&nodewell_forge::Status>) -> Outcome {
     let reason = format!("{taker} says: {}", status.map_or("", |status| &status.description));
     use nodewell_forge::State;

@@ -1,7 +1,7 @@
-//! Pushes that the remote refuses: because of one pull, such as a protected file, or all of them. Pure.
+//! Handles refused pushes. The remote may refuse one pull, as for a protected file, or every pull.
 //!
 //! A pull is ejected when it is refused alone, another lands, and it is refused again. Without that
-//! last try, mending the account's rights would eject every pull but the first.
+//! last try, fixing the account's rights would eject every pull but the first.
 
 use jiff::Timestamp;
 
@@ -52,7 +52,7 @@ impl BranchState {
 }
 
 impl Step<'_> {
-    /// Whether it may be pushed now.
+    /// Whether the entry may be pushed now.
     pub(super) fn is_due(&self, candidate: &Candidate) -> bool {
         let is_resting = |it: &Refusal| {
             !it.is_overtaken && is_ahead(it.next_try, self.rules.first_pause, self.now)

@@ -1,4 +1,4 @@
-//! What a batch's result means, and which batch comes next: the search for the guilty pull. Pure.
+//! Judges a batch's result and picks the next batch, bisecting a failed one to find the culprit.
 
 use super::lane::{
     Batch, Candidate, Confirmation, Failure, RedBase, RetryBackoff, doubled, is_ahead,
@@ -45,7 +45,7 @@ impl Step<'_> {
 
     fn base_failed(&mut self, failure: &Failure) {
         let (tried, checks) = match self.lane.red.take() {
-            // One gets another try, since a fix can meet a flaky test too.
+            // The oldest tried entry gets another try, since a fix can hit a flaky test too.
             Some(red) => (red.tried.into_iter().skip(1).collect(), red.checks + 1),
             None => (self.lane.trial.iter().map(|trial| trial.entry.clone()).collect(), 0),
         };
@@ -62,7 +62,7 @@ impl Step<'_> {
     fn pulls_failed(&mut self, batch: Batch, failure: &Failure) {
         let lane = &mut *self.lane;
         let entries: Vec<_> = batch.members.iter().map(|member| member.entry.clone()).collect();
-        // From here on it is a suspect like any other.
+        // A refused entry whose batch has failed is a suspect like any other.
         lane.candidates
             .iter_mut()
             .filter(|it| batch.has(&it.entry))

@@ -88,7 +88,7 @@ pub fn reason(ejection: &Ejection, base_ref: &RefName) -> String {
     }
 }
 
-/// In Markdown. All that a pull's author can influence is quoted.
+/// The Markdown comment on an ejected pull. All text that its author can influence is quoted.
 pub fn comment(
     candidate: &Candidate,
     ejection: &Ejection,
@@ -149,7 +149,7 @@ pub fn comment(
     parts.join("\n\n")
 }
 
-/// Without a terminal's colours.
+/// The end of the log, without ANSI escapes.
 fn last_lines(log: &str) -> String {
     let plain = anstream::adapter::strip_str(log).to_string();
     let lines: Vec<_> = plain.lines().collect();

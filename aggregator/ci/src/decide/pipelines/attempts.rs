@@ -1,4 +1,4 @@
-//! A run's way from the dispatcher through one attempt.
+//! The transitions of a run from the dispatcher to the end of one attempt.
 
 use super::input::{Action, Ending, Refusal};
 use super::step::{self, Step};
@@ -69,7 +69,7 @@ pub fn start(step: &mut Step<'_>, id: &RunId, sandbox: String) -> Result<(), Ref
     Ok(())
 }
 
-/// The attempt has done nothing, and the run is admitted anew under its real rules.
+/// Requeues the run under its real rules. The attempt has done nothing, so it does not count.
 pub fn resolve(step: &mut Step<'_>, id: &RunId, rules: Rules) -> Result<(), Refusal> {
     let run = started(step.pipelines, id)?;
     (run.rules, run.attempts, run.marks.sandbox) = (rules, run.attempts - 1, None);

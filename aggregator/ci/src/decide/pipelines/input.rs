@@ -1,4 +1,4 @@
-//! What the machine is told, and what it answers.
+//! The inputs and outputs of the state machine.
 
 use nodewell_git::Sha;
 use nodewell_workflow::Job;
@@ -15,7 +15,8 @@ use crate::model::summary::Summary;
 /// Something that happened to one ref.
 #[derive(Clone, Debug)]
 pub enum Input {
-    /// The ref moved, a pull was merged, a batch was built, a schedule ticked, or a person started a workflow.
+    /// The ref moved, a pull was merged, a batch was built, a schedule ticked, or a person started
+    /// a workflow.
     Planned(Plan),
     /// A branch or tag that stood at this commit is gone.
     Deleted(Sha),
@@ -52,7 +53,7 @@ pub enum Input {
         run: RunId,
         sandbox: String,
     },
-    /// The attempt of a run with no stored job has read it, and found other rules.
+    /// A run with no stored job has read its job, and the job's rules differ from the stored ones.
     Resolved {
         run: RunId,
         rules: Box<Rules>,
@@ -62,7 +63,7 @@ pub enum Input {
         phase: Phase,
         node: Option<String>,
     },
-    /// The step starts only if this is not refused, and only once it is saved.
+    /// An irreversible step asks to start. It may once this input is accepted and saved.
     Irreversible {
         run: RunId,
         step: String,
@@ -80,10 +81,10 @@ pub enum Input {
 #[derive(Clone, Debug)]
 pub struct Ending {
     pub verdict: Verdict,
-    /// Where it ran, or was to start.
+    /// The node on which the attempt ran, or was to start.
     pub node: Option<String>,
     pub is_sandbox_gone: bool,
-    /// How many the settings allow.
+    /// The number of retries that the settings allow.
     pub retries: u32,
 }
 
@@ -94,7 +95,7 @@ pub struct Plan {
     pub revision: Revision,
     pub summary: Summary,
     pub lacks_approval: bool,
-    /// Each comes after those that it waits for.
+    /// Each run comes after those that it waits for.
     pub runs: Vec<PlannedRun>,
 }
 
@@ -104,7 +105,7 @@ pub struct PlannedRun {
     pub workflow: String,
     pub cell: String,
     pub rules: Rules,
-    /// A file with an error gives none.
+    /// `None` if the workflow's file has an error.
     pub job: Option<Job>,
     pub initial_state: InitialState,
 }
@@ -112,15 +113,15 @@ pub struct PlannedRun {
 #[derive(Clone, Debug)]
 pub enum InitialState {
     Queued,
-    /// Neither its `paths` nor its file differ from this commit's.
+    /// Neither the workflow's file nor a file in its `paths` has changed since this commit.
     UnchangedSince(Sha),
     Ended(End),
 }
 
-/// All of one answer is saved together or not at all.
+/// The actions of one input are saved in one transaction.
 #[derive(Debug)]
 pub enum Action {
-    /// It comes with the job of each of its runs.
+    /// A new pipeline, with the job of each of its runs.
     AddPipeline(Pipeline, Vec<Option<Job>>),
     SaveRun(Run),
     SaveAttempt(RunId, AttemptRecord),
@@ -132,7 +133,7 @@ pub enum Action {
     Interrupt(RunId, Cancellation),
 }
 
-/// Why an input makes no sense as things stand. It changes nothing.
+/// Why an input is not valid in the current state. A refused input changes nothing.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
     #[error("there is no run {0:?}")]
@@ -155,7 +156,7 @@ pub enum Refusal {
 }
 
 impl Input {
-    /// The names of `concurrency` that it brings, whose runs the state must hold.
+    /// The `concurrency` names in this input. The loaded state must include their runs.
     pub fn concurrency(&self) -> Vec<&String> {
         match self {
             Self::Planned(plan) => plan.runs.iter().flat_map(|it| &it.rules.concurrency).collect(),
@@ -164,7 +165,8 @@ impl Input {
         }
     }
 
-    /// The run that it names, whose pipeline the state must hold even if that has ended.
+    /// The run that this input names. The loaded state must include its pipeline, even an ended
+    /// one.
     pub fn run(&self) -> Option<&RunId> {
         match self {
             Self::Retry { run, .. }

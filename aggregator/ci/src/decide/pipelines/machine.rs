@@ -1,4 +1,4 @@
-//! Hands an input to the part that knows it, settles what follows, and says what has changed.
+//! Routes an input to its handler, settles the waiting runs, and returns the changes as actions.
 
 use jiff::Timestamp;
 
@@ -62,8 +62,8 @@ pub fn handle(
     Ok(actions)
 }
 
-/// They are read from the state, so that no rule can forget to save a run or to report it. `old` is
-/// empty for a new pipeline.
+/// Derives actions by comparing the states, so that no rule can forget to save or report a run.
+/// `old` is empty for a new pipeline.
 fn changes(old: &[Run], new: &[Run], actions: &mut Vec<Action>) {
     let changed = old.iter().zip(new).filter(|(old, new)| old != new);
     actions.extend(changed.map(|(_, new)| Action::SaveRun(new.clone())));

@@ -1,4 +1,4 @@
-//! What a move of a ref does: a new pipeline, the end of older runs, or the return of cancelled ones.
+//! Handles a ref's move: it adds a pipeline, cancels older runs, or revives cancelled ones.
 
 use std::collections::HashSet;
 
@@ -52,7 +52,8 @@ pub fn deletion(step: &mut Step<'_>, sha: Sha) {
     step.cancel(|run| (is_parked(run) && run.marks.cancellation.is_none()).then_some(DELETED));
 }
 
-/// A ref or a pull that is back where it last stood gets no new pipeline, so it deploys nothing twice.
+/// A ref or a pull that is back where it last stood gets no new pipeline, so it deploys nothing
+/// twice.
 fn is_return(step: &mut Step<'_>, Plan { revision, .. }: &Plan) -> bool {
     if revision.merge.is_some() {
         let newest = step.pipelines.last_mut().filter(|newest| {
@@ -121,7 +122,7 @@ fn skip_if_justified(step: &Step<'_>, run: &mut Run, unchanged_since: &Sha) {
     }
 }
 
-/// A run that is skipped, or may yet be, tests nothing. So it leaves the older run alone.
+/// A run that is skipped, or may yet be, tests nothing. So it does not supersede the older run.
 fn supersede(step: &mut Step<'_>, new: &[Run]) {
     let workflows: HashSet<_> =
         new.iter().filter(|it| !it.is_skip()).map(|it| &it.workflow).collect();

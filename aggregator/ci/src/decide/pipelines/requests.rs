@@ -1,4 +1,4 @@
-//! What a person, or the merge queue for them, asks of runs that exist.
+//! Retry, cancel and approve: the requests that a person or the merge queue makes of existing runs.
 
 use nodewell_git::Sha;
 
@@ -19,12 +19,13 @@ pub fn retry(step: &mut Step<'_>, id: &RunId, force: bool) -> Result<(), Refusal
     run.start_over();
     (run.marks.is_requested, run.marks.is_forced) = (true, force);
     if force {
-        // A push that comes before it has deployed must not be skipped, and so leave it live.
+        // A push that arrives before this run deploys must not be skipped, or the older commit
+        // would stay deployed.
         step.history.trusted_from = step.counters.next_number;
     }
     let (number, workflow) = (run.number, run.workflow.clone());
     for other in step::runs(step.pipelines).filter(|it| it.number == number) {
-        // The workflow cannot turn green without the cells that a failed one took with it.
+        // The workflow cannot turn green without the cells that `fail_fast` cancelled.
         let is_fail_fast = |why: &Cancellation| matches!(why, Cancellation::FailFast { .. });
         let was_taken_along = had_failed
             && other.workflow == workflow
@@ -38,7 +39,7 @@ pub fn retry(step: &mut Step<'_>, id: &RunId, force: bool) -> Result<(), Refusal
     Ok(())
 }
 
-/// It is refused only if none of the runs is pending.
+/// The request is refused only if none of the runs is pending.
 pub fn cancel(step: &mut Step<'_>, ids: &[RunId], why: &Cancellation) -> Result<(), Refusal> {
     let has_work = step::runs(step.pipelines).any(|run| run.is_pending() && ids.contains(&run.id));
     if let Some(id) = ids.first().filter(|_| !has_work) {

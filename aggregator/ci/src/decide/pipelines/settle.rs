@@ -1,7 +1,8 @@
 //! After any input, works out anew what each run of the ref waits for.
 //!
 //! One pass is enough, since a run waits only for earlier runs of its pipeline, for runs of older
-//! pipelines, and for sandboxes that exist. That holds for `concurrency` too, so nothing can deadlock.
+//! pipelines, and for sandboxes that exist. That holds for `concurrency` too, so nothing can
+//! deadlock.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -16,7 +17,7 @@ use crate::model::repository::{Newest, RefHistory};
 use crate::model::run::Run;
 use crate::model::state::{Cancellation, End, Obstacle, Pass, State, Wait};
 
-/// The last pipeline in which `paths` did not skip a workflow, among those that the pass has seen.
+/// The last pipeline so far in this pass in which `paths` did not skip a workflow.
 struct Baseline {
     number: u64,
     /// A cell that has not ended.
@@ -65,7 +66,8 @@ pub fn all(step: &mut Step<'_>) {
     }
 }
 
-/// A skip on a pull names no run, and so supplies nothing. Where a later run needs that, it runs.
+/// A skip on a pull names no earlier run, so it supplies no artifacts or exports. If a later run
+/// needs those, the skipped workflow runs after all.
 fn run_unjustified_suppliers(pipeline: &mut Pipeline) {
     let (mut wanted, mut read) = (HashSet::new(), HashSet::new());
     for run in pipeline.runs.iter_mut().rev() {
@@ -92,13 +94,14 @@ impl Sweep<'_> {
         match self.decide_skip(run).or_else(|| self.decide_start(run, upstream)) {
             Some(State::Ended(end)) => run.end(end, self.now),
             Some(State::Waiting(wait)) => run.wait(wait),
-            // What the dispatcher or the last attempt said still stands.
+            // Keep the obstacle that the dispatcher or the last attempt set.
             _ if run.obstacle().is_some() => {}
             _ => run.wait(Wait::Admission(Obstacle::Slot)),
         }
     }
 
-    /// A retry of a test is no request to deploy a commit that the ref has left behind.
+    /// Requeues a blocked run, unless it would deploy a commit that the ref has moved past.
+    /// Retrying a test must not do that.
     fn unblock(&self, run: &mut Run) {
         let (is_behind, why) = match run.revision.merge {
             Some(_) => (self.last_number > run.number, Cancellation::NewerCommit),
@@ -123,7 +126,7 @@ impl Sweep<'_> {
         self.history.deleted_at.is_some() && !run.marks.is_requested
     }
 
-    /// `None` if the run is to be run.
+    /// `None` if the run is not skipped, and has no skip to wait for.
     fn decide_skip(&self, run: &Run) -> Option<State> {
         if !matches!(run.state, State::Waiting(Wait::Decision { .. })) || self.is_deleted(run) {
             return None;
@@ -176,7 +179,8 @@ impl Sweep<'_> {
         {
             return;
         }
-        // All cells are skipped or none, so that their artifacts and exports are of one commit.
+        // Either all cells are skipped or none is, so that their artifacts and exports come from
+        // one commit.
         let pass = |run: &Run| Some((run.cell.clone(), run.pass()?));
         let passes = cells.iter().map(|run| pass(run).filter(|_| !run.rules.is_unlike_a_push));
         let (number, passes) =

@@ -1,4 +1,4 @@
-//! One move of one ref's pipelines, and what all its parts share.
+//! The state that the handlers of one input share.
 
 use jiff::Timestamp;
 
@@ -15,7 +15,7 @@ pub struct Step<'a> {
     pub history: &'a mut RefHistory,
     pub pipelines: &'a mut Vec<Pipeline>,
     pub now: Timestamp,
-    /// Those that cannot be read from the change of state.
+    /// The actions that cannot be derived from the change of state.
     pub actions: Vec<Action>,
 }
 
@@ -34,7 +34,8 @@ pub fn replacement<'a>(history: &'a RefHistory, run: &Run) -> Option<&'a RunId> 
 }
 
 impl Step<'_> {
-    /// Cancels each pending run that `why` has a reason for. One with an attempt ends with it.
+    /// Cancels each pending run for which `why` gives a reason. A started run is interrupted, and
+    /// ends when its attempt does.
     pub fn cancel(&mut self, why: impl Fn(&Run) -> Option<Cancellation>) {
         for run in runs(self.pipelines).filter(|run| run.is_pending()) {
             let Some(why) = why(run) else { continue };
@@ -54,11 +55,11 @@ impl Step<'_> {
         }
     }
 
-    /// From now on, no older run of its workflow follows this one.
+    /// Records a deploy, so that no older run of the workflow deploys after it.
     pub fn note_deploy(&mut self, id: &RunId) -> Result<(), Refusal> {
         let run = find(self.pipelines, id)?;
         if replacement(self.history, run).is_some() {
-            // What is deployed is no longer what the newest run left.
+            // An older commit is deployed over the newest run's, so that run can justify no skip.
             self.history.trusted_from = self.counters.next_number;
         } else {
             let deployed = Deployed { number: run.number, run: id.clone() };

@@ -1,4 +1,4 @@
-//! Pulls and cells. The simulation covers pushes.
+//! Tests of pulls and matrix cells. The simulation covers pushes.
 
 use jiff::Timestamp;
 use nodewell_git::Sha;

@@ -1,7 +1,7 @@
-//! `concurrency`: of the runs that their own refs let start, which must wait for another.
+//! Applies `concurrency`: among the runs that are otherwise ready, it decides which must wait.
 //!
-//! It ends no run and lets none start that its ref holds back. So nothing follows from it on another
-//! ref, and those refs' other runs need not be loaded.
+//! This never ends a run, and never releases one that its own ref holds back. So it has no further
+//! effect on another ref, whose other runs need not be loaded.
 
 use std::collections::HashMap;
 
@@ -19,7 +19,7 @@ pub fn settle(pipelines: &mut [Pipeline], rivals: &mut [Run]) {
         }
     }
     for (name, mut line) in lines {
-        // It is stable, so the runs of one pipeline stay in the order of their `after`.
+        // The sort is stable, so the runs of one pipeline stay in the order of their `after`.
         line.sort_by_key(|run| run.number);
         let holder = line.iter().find(|run| run.marks.sandbox.is_some()).map(|run| run.id.clone());
         let mut ahead: Option<RunId> = None;

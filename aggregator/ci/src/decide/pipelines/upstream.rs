@@ -23,7 +23,7 @@ pub struct Supply {
 }
 
 pub enum Verdict {
-    /// It waits for this workflow.
+    /// The run waits for this workflow.
     Wait(String),
     End(End),
     Run,
@@ -34,19 +34,19 @@ pub enum Verdict {
 pub struct Upstream(HashMap<String, Workflow>);
 
 struct Workflow {
-    /// With all that it waits for.
+    /// The state of this workflow and of all that it waits for.
     chain: Chain,
     outcome: Outcome,
     /// An error if two cells disagree.
     exports: Result<Env, String>,
 }
 
-/// How some workflows, and all that those wait for, stand.
+/// The combined state of some workflows and of all that they wait for.
 #[derive(Clone, Default)]
 struct Chain {
-    /// The first that has not ended.
+    /// The first workflow that has not ended.
     pending: Option<String>,
-    /// The first that has ended without passing.
+    /// The first workflow that has ended without passing.
     blocker: Option<Blocker>,
     has_failure: bool,
     has_cancellation: bool,
@@ -76,7 +76,8 @@ impl Upstream {
         let own = cells.iter().fold(Chain::default(), |all, run| all.and(&Chain::of(run)));
         let has = |status| cells.iter().any(|run| run.status() == status);
         let chain = own.clone().and(&above);
-        // A pass below a red workflow, by `always()` or a skip, must not hide that one.
+        // A workflow that passes after a red one, through `always()` or a skip, must not hide that
+        // failure.
         let outcome = match chain {
             _ if has(Status::Failure) => Outcome::Failure,
             _ if own.has_failure => Outcome::Error,

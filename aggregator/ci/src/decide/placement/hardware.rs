@@ -41,7 +41,7 @@ fn least_reported(bytes: u64) -> u64 {
     bytes - bytes / 16
 }
 
-/// Those of the most GPUs first.
+/// The drivers that fit the need, the one with the most GPUs first.
 pub fn commonest_drivers(nodes: &[&Candidate<'_>], needs: &Needs) -> Vec<String> {
     let mut counts = BTreeMap::<&String, usize>::new();
     for driver in nodes.iter().filter_map(|node| node.fitness).flat_map(|it| fit_drivers(it, needs))
@@ -53,15 +53,15 @@ pub fn commonest_drivers(nodes: &[&Candidate<'_>], needs: &Needs) -> Vec<String>
     drivers
 }
 
-/// A pod asks for one driver's cards, and would get a small one of those on a node that fits only
-/// by another's. So a need of memory holds for the driver that is chosen.
+/// Narrows a need for GPU memory to the chosen driver. A pod asks for one driver's cards, so it
+/// would get a small card on a node whose large ones have another driver.
 pub fn of_chosen_driver(needs: &Needs, drivers: &[String]) -> Option<Needs> {
     let is_open = needs.gpu == Some(GpuNeed::Any) && needs.gpu_memory_bytes.is_some();
     let driver = drivers.first().filter(|_| is_open)?;
     Some(Needs { gpu: Some(GpuNeed::Driver(driver.clone())), ..needs.clone() })
 }
 
-/// Whether it might fit, if its cards' memory were known.
+/// Whether the node might fit, if its cards' memory were known.
 pub fn has_unknown_memory(node: &Candidate<'_>, needs: &Needs) -> bool {
     let mut gpus = node.fitness.iter().flat_map(|it| &it.gpus);
     let is_wanted = |gpu: &Gpu| needs.gpu.as_ref().is_some_and(|need| need.is_met_by(&gpu.driver));

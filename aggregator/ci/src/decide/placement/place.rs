@@ -1,4 +1,4 @@
-//! Which nodes one attempt is kept from, and what keeps it from all of them.
+//! Decides which nodes an attempt must avoid, and explains it when no node is left.
 
 use nodewell_runner::spec::{Obstacle, Placement};
 use nodewell_workflow::Needs;
@@ -15,7 +15,8 @@ const MAX_NAMED_IN_A_SENTENCE: usize = 3;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
     pub needs: Needs,
-    /// Where an earlier attempt met the node's fault. Barred, if another node is known to fit.
+    /// The nodes that were blamed for an earlier attempt. They are barred if another is known to
+    /// fit.
     pub soft_excluded: Vec<String>,
     pub avoided: Vec<String>,
     /// The quarantined node that this attempt is to try out.
@@ -24,7 +25,7 @@ pub(crate) struct Request {
 
 pub(crate) struct Decision {
     pub placement: Placement,
-    /// How many nodes are known to fit, the shunned ones aside.
+    /// The number of nodes that are known to fit, other than the soft-excluded ones.
     pub choices: usize,
     /// What was not done, since the policy only observes.
     pub withheld: Option<String>,
@@ -101,7 +102,7 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
     Decision { placement, choices, withheld }
 }
 
-/// `unwell` are the nodes that have the hardware.
+/// `unwell` lists the nodes that have the hardware, but are barred.
 fn obstacle(
     survey: &Survey<'_>,
     needs: &Needs,

@@ -8,7 +8,8 @@ use super::world::World;
 use crate::model::fitness::ProofOrder;
 
 impl<'a> World<'a> {
-    /// Those that owe one come first, and then those that have waited longest. They need not be idle.
+    /// The nodes that owe a proof come first, and then those that have waited longest. A node in
+    /// the list may still be busy.
     pub fn due_proofs(&self) -> Vec<(&'a str, &'a ProofOrder)> {
         if self.fitness.nodes.values().all(|node| node.proof.is_none()) {
             return Vec::new();
@@ -28,7 +29,7 @@ impl<'a> World<'a> {
         due
     }
 
-    /// Its turn for a probation run has come, and it has not passed its proof since.
+    /// Whether the node's probation is due, and it has not passed its proof since.
     pub fn awaits_proof_for_probation(&self, node: &str) -> bool {
         let turn = || self.records.get(node)?.quarantine_at(self.now)?.next_probation;
         let Some(order) = self.fitness.nodes.get(node).and_then(|it| it.proof.as_ref()) else {

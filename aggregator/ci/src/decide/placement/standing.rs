@@ -6,9 +6,9 @@ use crate::model::node_record::Quarantine;
 
 #[derive(Clone, Debug, Default)]
 pub struct PlacementSummary {
-    /// Only needs and the operator's own quarantines are applied. The rest is what would be.
+    /// Only needs and the operator's own quarantines are applied. The rest shows what would happen.
     pub observe_only: bool,
-    /// Those that anything is held against.
+    /// The nodes that have any restriction.
     pub nodes: Vec<Schedulability>,
     /// The rules that would bar too much of the fleet.
     pub overruled: Vec<String>,

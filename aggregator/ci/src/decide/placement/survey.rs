@@ -1,4 +1,4 @@
-//! What is held against each node, and which rules are not believed. Pure.
+//! Lists the restrictions on each node, and overrules the rules that would bar too many nodes.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,16 +13,16 @@ use crate::model::node_record::{NodeRecord, Quarantine, QuarantinedBy};
 const PRESUMED_PRESENT: Duration = Duration::from_hours(1);
 
 pub struct Survey<'a> {
-    /// Those that runs may go to, by name.
+    /// The nodes that runs may go to, sorted by name.
     pub nodes: Vec<Candidate<'a>>,
-    /// Each with how many nodes it would bar, and of how many.
+    /// Each overruled rule, with the number of nodes that it would bar and the size of the fleet.
     overruled: Vec<(Rule<'a>, usize, usize)>,
 }
 
 pub struct Candidate<'a> {
     pub name: &'a str,
     pub fitness: Option<&'a NodeFitness>,
-    /// It is there, and so counts as part of the fleet.
+    /// The node is online or presumed to be, and so counts as part of the fleet.
     pub is_present: bool,
     pub marks: Vec<Restriction<'a>>,
 }
@@ -30,7 +30,7 @@ pub struct Candidate<'a> {
 #[derive(Clone, Copy)]
 pub enum Restriction<'a> {
     Absent(Presence),
-    /// It only explains an absence.
+    /// A new key awaits approval. This only explains why the node is absent.
     Unapproved,
     Drained(&'a str),
     Unproven,
@@ -66,7 +66,7 @@ impl<'a> Survey<'a> {
         survey
     }
 
-    /// The nodes that are lost are no part of the fleet for any other rule: they take no run.
+    /// Lost nodes take no runs, so they do not count as part of the fleet for any other rule.
     fn believe_the_fleet(&mut self, world: &World<'_>) {
         let present = self.present().count();
         let mut counts = BTreeMap::<Rule, usize>::new();
@@ -89,7 +89,7 @@ impl<'a> Survey<'a> {
                 believed.push((rule, count, fleet));
             }
         }
-        // Rules that are each within the share may leave no node between them.
+        // Rules that each stay within the limit may together bar every node.
         for rule in believed {
             let barred = self.present().filter(|node| self.bars(node).next().is_some()).count();
             if barred == present && world.policy.is_too_many(barred, present) {
@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
         self.nodes.binary_search_by_key(&name, |node| node.name).ok().map(|at| &self.nodes[at])
     }
 
-    /// The marks that keep every run off the node.
+    /// The restrictions that keep every run off the node.
     pub fn bars<'s>(
         &'s self,
         node: &'s Candidate<'a>,
@@ -148,7 +148,8 @@ impl<'a> Candidate<'a> {
         // The aggregator's own host is there whatever its agent says.
         let is_online = node.state == Presence::Online || world.host.is_some();
         marks.extend(node.drain.as_deref().map(Restriction::Drained));
-        // What a repair does to a node says nothing of whether a rule is wrong.
+        // A drained node's faults may come from its repair, so they do not count towards overruling
+        // a rule.
         let is_in_service = node.drain.is_none();
         if !is_online && is_in_service {
             marks.push(Restriction::Absent(node.state));
@@ -160,7 +161,8 @@ impl<'a> Candidate<'a> {
                 scope => marks.push(Restriction::Check(problem, scope)),
             }
         }
-        // It is seldom a node of the cluster, and only a run that lands there shows that it is.
+        // The aggregator's host is seldom in the cluster, so it counts only once a run has landed
+        // there.
         let is_outside = world.host.is_none()
             && world.fitness.own_host.as_deref() == Some(name)
             && record.and_then(NodeRecord::last_run).is_none();

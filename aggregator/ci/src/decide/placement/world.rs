@@ -1,4 +1,4 @@
-//! What placement is handed.
+//! The inputs of placement.
 
 use jiff::Timestamp;
 

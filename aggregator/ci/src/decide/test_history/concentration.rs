@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::history::{Outcome, Setting};
 
-/// A node breaks at some time, so each of its latest failures is tried as the first.
+/// A node may have broken at any time, so each of this many latest failures is tried as the start.
 const MAX_STARTS: usize = 30;
-/// The suspects must fail this share of their runs, and the others no more than that one.
+/// The suspect nodes must fail at least `MIN_SHARE` of their runs, and the others at most
+/// `MAX_SHARE_ELSEWHERE`.
 const MIN_SHARE: f64 = 0.6;
 const MAX_SHARE_ELSEWHERE: f64 = 0.1;
 
@@ -20,7 +21,7 @@ pub struct Tally {
 pub struct Concentration {
     pub there: Tally,
     pub elsewhere: Tally,
-    /// How likely it is that as many of these failures would fall there by chance.
+    /// The p-value: how likely it is that so many of the failures would fall there by chance.
     pub chance: f64,
 }
 
@@ -62,7 +63,7 @@ pub fn measure<'a>(
 }
 
 impl Tally {
-    /// With no run it is not a number, and so fails every comparison.
+    /// With no runs the share is NaN, which fails every comparison.
     fn share(self) -> f64 {
         f64::from(self.failed) / f64::from(self.all)
     }

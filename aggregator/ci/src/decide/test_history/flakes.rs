@@ -10,9 +10,9 @@ use crate::model::test_results::TestId;
 const MAX_CANDIDATES: usize = 200;
 
 pub struct Flakes<'a> {
-    /// The test also passed on that commit.
+    /// The failures on a commit on which the test also passed.
     pub proven: Vec<&'a Setting>,
-    /// It passed on the trunk just before and just after. A quick fix looks the same.
+    /// The failures on the trunk between two passes. A quick fix looks the same.
     pub lone: Vec<&'a Setting>,
     pub attempts: usize,
 }
@@ -39,12 +39,13 @@ impl<'a> Flakes<'a> {
         self.proven.iter().chain(&self.lone).copied()
     }
 
-    /// Whether they are too many to be quick fixes.
+    /// Whether a flake is proven, or there are too many lone failures for quick fixes.
     fn are_convincing(&self) -> bool {
         !self.proven.is_empty() || self.lone.len() > 2
     }
 
-    /// Whether no one node explains them: they are on several, or the test passed there afterwards.
+    /// Whether no single node explains the flakes: several had them, or the test later passed
+    /// there.
     pub(super) fn are_everywhere(&self, outcomes: &[Outcome<'_>]) -> bool {
         let Some(first) = self.all().next().filter(|_| self.are_convincing()) else { return false };
         let there = outcomes.iter().filter(|it| it.setting.node == first.node);
@@ -53,7 +54,7 @@ impl<'a> Flakes<'a> {
     }
 }
 
-/// `history` is that of one workflow, oldest first.
+/// Finds the flaky tests in one workflow's `history`, which is oldest first.
 pub fn flakiest<'a>(
     history: &'a [TestedAttempt],
     trunk: Option<&RefName>,

@@ -24,14 +24,14 @@ pub struct Setting {
 #[derive(Clone)]
 pub struct TestedAttempt {
     pub setting: Setting,
-    /// Most attempts run the same tests, and share this.
+    /// Most attempts run the same tests, so they share one set.
     pub ran: Arc<TestIds>,
     pub failed: TestIds,
-    /// These failed, and then passed within the attempt.
+    /// The tests that failed, and then passed within the attempt.
     pub flaked: TestIds,
 }
 
-/// In order, so that one is found by bisection.
+/// The ids are sorted, for binary search.
 #[derive(Clone, Default)]
 pub struct TestIds(Vec<[u8; 8]>);
 
@@ -81,7 +81,7 @@ impl TestedAttempt {
     }
 }
 
-/// In the order of `history`.
+/// The executions of one test, in the order of `history`.
 pub(super) fn outcomes(history: &[TestedAttempt], id: TestId) -> Vec<Outcome<'_>> {
     let mut outcomes = Vec::new();
     for attempt in history.iter().filter(|attempt| attempt.ran.has(id)) {

@@ -10,11 +10,13 @@ use super::history::{self, Outcome, Setting, TestedAttempt};
 use crate::model::ids::RefName;
 use crate::model::test_results::{Diagnosis, Label, TestId};
 
-/// Every failure of every test is a new trial, so only a very small chance may accuse a machine.
+/// The p-value below which a machine is blamed. It is tiny, since every failure of every test is
+/// another chance of a false positive.
 const PROOF: f64 = 2e-6;
-/// Below this chance, the commit is not accused either.
+/// The p-value below which a machine is suspected, so that the commit is not blamed either.
 const DOUBT: f64 = 0.04;
-/// A flaky test is broken once it has failed this often in a row, and that is this unlikely for it.
+/// A flaky test counts as broken after `BROKEN_AFTER` failures in a row, if the probability of that
+/// streak is below `BROKEN_BELOW`.
 const BROKEN_AFTER: usize = 3;
 const BROKEN_BELOW: f64 = 0.005;
 
@@ -92,7 +94,8 @@ fn baseline<'a>(
         let on_ref = history.iter().filter(|it| it.setting.full_ref == *full_ref);
         on_ref.filter(|it| is_older(&it.setting)).max_by_key(|it| it.setting.number)
     };
-    // The failure of a branch's earlier commit is still that branch's own, so it too faces the trunk.
+    // A failure on a branch's earlier commit is still that branch's fault, so a branch is compared
+    // with the trunk first.
     let exact = history.iter().rfind(|it| Some(&it.setting.sha) == base.sha);
     exact
         .or_else(|| newest_on(base.trunk?))

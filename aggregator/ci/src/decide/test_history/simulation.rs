@@ -13,7 +13,7 @@ const TESTS: u8 = 60;
 const PIPELINES: usize = 400;
 /// The first tests are flaky, at these rates.
 const FLAKE_RATES: [f64; 6] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.4];
-/// One node breaks the first, from some time on. One kind of CPU breaks the second.
+/// One node breaks the test `OF_NODE` from some time on. One kind of CPU breaks `OF_KIND`.
 const OF_NODE: u8 = 10;
 const OF_KIND: u8 = 11;
 
@@ -25,7 +25,7 @@ struct World {
     node_breaks_at: usize,
     history: Vec<TestedAttempt>,
     commits: usize,
-    /// By the true cause, and the label that was given.
+    /// The number of failures, by true cause and by the label that was given.
     counts: BTreeMap<(Label, Label), usize>,
 }
 
@@ -121,7 +121,8 @@ impl World {
     }
 }
 
-/// With `--nocapture` it prints the table of `docs/performance.md`. `SEEDS` sets how many fleets it tries.
+/// With `--nocapture` it prints the table of `docs/performance.md`. `SEEDS` sets how many fleets it
+/// tries.
 #[test]
 fn labels_are_mostly_right_and_a_node_is_hardly_ever_wrongly_accused() {
     let seeds = std::env::var("SEEDS").map_or(16, |count| count.parse().unwrap());

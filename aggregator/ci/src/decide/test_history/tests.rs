@@ -62,7 +62,8 @@ fn a_machine_is_accused_only_on_many_failures_with_passes_elsewhere_between_them
     assert_eq!(label(&"Ma+ Mb+ Mc- ".repeat(9)), Label::Node);
     assert_eq!(label(&"Ma+ Mb+ Mx- Ma+ My- ".repeat(6)), Label::Hardware);
     assert_eq!(label(&"Ma+ My+ Mb+ Mx- ".repeat(9)), Label::Node);
-    // A broken branch that always lands on one node, and a broken trunk once only that node is left.
+    // A broken branch that always lands on one node, and a broken trunk once only that node is
+    // left.
     assert_eq!(label(&"Ma+ Mb+ Pc- ".repeat(30)), Label::New);
     assert_eq!(label(&("Ma+ Mb+ ".repeat(30) + "Mc- Pc- Qc- Rc- Sc- Tc- Uc-")), Label::Base);
     // The commit fails on a sound node too.

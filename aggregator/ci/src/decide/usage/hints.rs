@@ -1,4 +1,4 @@
-//! Whether a workflow asks for the right size, by its last runs. Pure.
+//! Suggests a better size for a workflow, from the usage of its last runs.
 
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
@@ -7,7 +7,7 @@ use crate::model::report::{AskedSize, Sample, Usage};
 
 pub const RUNS_CONSIDERED: usize = 20;
 const FEWEST_RUNS: usize = 5;
-/// A suggestion leaves this much room above the highest use.
+/// A suggested size is this multiple of the peak usage.
 const HEADROOM: f64 = 1.5;
 const MEMORY_STEP: u64 = 64 << 20;
 const CPU_STEP: f64 = 0.25;

@@ -1,4 +1,4 @@
-//! Turns the runner's readings into usage by step and over time. Pure: it is handed the time.
+//! Turns the runner's readings into usage by step and over time.
 
 use std::time::Duration;
 
@@ -19,20 +19,20 @@ const STOP: usize = 0;
 #[derive(Default)]
 pub struct Meter {
     pub steps: Vec<StepReport>,
-    /// In the step that failed.
+    /// The OOM kill in the step that failed, if there was one.
     pub memory_kill: Option<MemoryKill>,
     /// The number of the first step that failed, and had no `continue_on_error`.
     failed: Option<usize>,
     whole: Span,
-    /// That of the step that is running.
+    /// The span of the running step.
     step: Option<Span>,
     points: Vec<Point>,
-    /// The highest since the last point.
+    /// The peak working set since the last point.
     working_set: Option<u64>,
     spacing: Duration,
 }
 
-/// The counters at its two ends, and the highest levels between them.
+/// A period of time: the counters at its two ends, and the peaks between them.
 #[derive(Clone, Copy, Default)]
 struct Span {
     first: Counters,
@@ -120,7 +120,7 @@ impl Meter {
         }
     }
 
-    /// The one that failed the run, else the last one that began, `stop` aside.
+    /// The step that failed the run, or else the last step that began, other than `stop`.
     pub fn last_step(&self) -> Option<&StepReport> {
         self.steps
             .iter()
@@ -151,7 +151,7 @@ impl Meter {
         self.points.iter().zip(earlier).map(sample).collect()
     }
 
-    /// When the points are too many, each two become one.
+    /// Adds a point. When there are too many, it downsamples them by half.
     fn plot(&mut self, counters: Counters, now: Timestamp) {
         self.working_set = self.working_set.max(counters.working_set_bytes());
         let due = self.points.last().map(|last| last.at + self.spacing.max(MIN_SAMPLE));
@@ -174,7 +174,7 @@ impl Meter {
 
 impl Span {
     fn add(&mut self, counters: Counters) {
-        // A reading can be overtaken, and a daemon that ends takes its time with it.
+        // Readings can arrive out of order, and the CPU time falls when a daemon exits.
         if counters.cpu_microseconds >= self.last.cpu_microseconds {
             self.last = counters;
         }
@@ -208,7 +208,7 @@ impl Span {
     }
 }
 
-/// A control group counts the host's kills among its own, so the limit must be asked too.
+/// A cgroup's count includes the host's OOM kills, so only the limit tells the two apart.
 fn memory_kill(before: Counters, after: Counters) -> Option<MemoryKill> {
     if after.oom_kills <= before.oom_kills {
         return None;

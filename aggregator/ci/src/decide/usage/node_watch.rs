@@ -1,4 +1,4 @@
-//! Gathers what a node's agent reports while an attempt goes on. Pure.
+//! Gathers what a node's agent reports during an attempt.
 
 use std::time::Duration;
 
@@ -9,9 +9,10 @@ use crate::model::fitness::{Presence, Problem, Severity};
 use crate::model::observation::{Observation, Xids};
 use crate::model::report::{NodeState, StepReport, Usage, Workload, higher};
 
-/// Of a node's problems, an attempt keeps the worst.
+/// An attempt keeps this many of its node's problems, the worst first.
 const MAX_PROBLEMS: usize = 20;
-/// An agent of 0.1.0 answers no request. A report that arrives so much later was measured after it.
+/// An agent of 0.1.0 ignores requests for a sample. A report that arrives this long after a request
+/// is taken to be measured after it.
 const REPORT_LAG: Duration = Duration::from_secs(1);
 const OOM_CHECK: &str = "memory.oom";
 
@@ -28,7 +29,7 @@ pub struct NodeWatch {
 }
 
 impl NodeWatch {
-    /// It also goes to each step that has run since the last look.
+    /// Records an observation for the attempt, and for each step that has run since the last one.
     pub fn see(&mut self, observation: Observation, steps: &mut [StepReport], now: Timestamp) {
         let looked = std::mem::replace(&mut self.looked, now);
         for step in steps.iter_mut().filter(|it| it.finished_at.is_none_or(|end| end >= looked)) {
@@ -114,7 +115,8 @@ fn worsen(worst: &mut Option<NodeState>, seen: &NodeState) {
 }
 
 impl Workload {
-    /// Nothing steps back, as it would when one container of the pod ends before the others.
+    /// Keeps the maximum of each counter, since a pod's totals fall when one of its containers
+    /// ends.
     fn followed_by(self, new: &Self) -> Self {
         let (old, now) = (self.usage, new.usage);
         Self {

@@ -17,7 +17,7 @@ pub const ALL: &[Migration] = &[
     },
 ];
 
-/// What stands for the sandbox of a run that the first format had running.
+/// The placeholder for the sandbox of a run that was running in the first format.
 pub const UNRECORDED_SANDBOX: &str = "unrecorded";
 
 /// The first format kept one archive for a run, and did not record whether there was one. A run

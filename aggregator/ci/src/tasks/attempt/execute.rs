@@ -93,7 +93,7 @@ fn for_runner(run: &Run) -> spec::Revision {
     spec::Revision { repo: repo.to_string(), event, full_ref: full_ref.to_string(), sha, merge }
 }
 
-/// A pull with a conflict has its head for its commit, and a retry must not test that alone.
+/// A conflicting pull's revision is its unmerged head, which a retry must not test alone.
 async fn refuse_conflict(
     mirror: &Mirror,
     Revision { full_ref, sha, merge, .. }: &Revision,

@@ -19,7 +19,7 @@ use crate::settings::Settings;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 const ANSWER_INTERVAL: Duration = Duration::from_millis(20);
-/// Longer than an agent's default interval.
+/// The timeout for a fresh sample. It is longer than an agent's default interval.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(13);
 
 pub struct Monitor {
@@ -94,7 +94,8 @@ impl Monitor {
                 probation: classifier.offer_probation(run, self.settings.retries),
                 ..Request::after(&self.earlier)
             });
-            // The other nodes that we know of may be ones that the scheduler can never use.
+            // The scheduler may never be able to use the other known nodes, so the exclusion is
+            // relaxed after half of the timeout.
             if self.began.elapsed() > self.settings.runs.limits.start_timeout / 2 {
                 request.avoided.append(&mut request.soft_excluded);
             }
@@ -205,7 +206,7 @@ impl Monitor {
         }
     }
 
-    /// Changes the nodes' records, so it is called once.
+    /// This changes the nodes' records, so call it only once.
     pub fn conclude(
         &self,
         run: &Run,

@@ -1,4 +1,4 @@
-//! Carries what an attempt does to the state machine, and the machine's answers back.
+//! Drives one attempt: it reports progress to the state machine, and records the result.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -188,7 +188,8 @@ impl Attempt<'_> {
         Some(execution.run().await)
     }
 
-    /// `None` if the run was admitted under other rules than its job has, such as without its `needs`.
+    /// `None` if the run was admitted under other rules than its job has, such as without its
+    /// `needs`.
     async fn resolve(&self, mirror: &Mirror, log: &Log) -> std::result::Result<Option<Job>, Fault> {
         let (run, job) = (self.run, read_job(mirror, self.run, log).await?);
         let rules = plan::rules(&job, &run.revision, &run.rules);
@@ -200,7 +201,7 @@ impl Attempt<'_> {
         saving.await.map(|_| None).map_err(Fault::infrastructure)
     }
 
-    /// Why no other attempt could start now either.
+    /// Returns the fault if the executor is down, so that no other attempt could start either.
     async fn outage(&self, result: &std::result::Result<(), Fault>) -> Option<Fault> {
         match result {
             Err(fault) if fault.kind == FaultKind::Credential => Some(fault.clone()),

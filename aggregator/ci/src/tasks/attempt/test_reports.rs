@@ -19,10 +19,10 @@ use crate::model::test_results::{Test, TestStatus, TestSummary};
 use crate::store::{ATTEMPTS_IN_HISTORY, Database};
 use crate::test_list;
 
-/// For all the reports of one attempt.
+/// The limit for all the reports of one attempt together.
 const MAX_BYTES: ByteSize = ByteSize::mib(64);
 const MAX_PROBLEMS: usize = 20;
-/// More failures than this have one cause, which the first show.
+/// Only this many failures are labelled. More than that usually share one cause.
 const MAX_LABELLED: usize = 1_000;
 /// How far a node's clock may be behind ours.
 const CLOCK_SLACK_SECONDS: i64 = 5;
@@ -43,7 +43,8 @@ pub struct TestResults {
 }
 
 impl Reading {
-    /// `None` if there is no report. It blocks, and what goes wrong changes no result.
+    /// `None` if there is no report. This call blocks, and an error in it never changes the run's
+    /// result.
     pub fn read(self, log: &Log) -> Option<TestResults> {
         let (mut tests, mut problems) = (Vec::new(), Vec::new());
         if let Err(error) = self.read_reports(log, &mut tests, &mut problems) {
@@ -103,7 +104,8 @@ impl Reading {
         Ok(())
     }
 
-    /// Otherwise a commit that does not compile would be credited with an older one's passes.
+    /// A report restored from the cache is ignored, or a commit that does not compile would be
+    /// credited with an older one's passes.
     fn is_from_cache(&self, report: &Artifact) -> bool {
         let began = self.run.started_at.unwrap_or_default().as_second();
         report.modified.cast_signed() < began - CLOCK_SLACK_SECONDS

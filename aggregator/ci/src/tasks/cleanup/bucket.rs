@@ -15,7 +15,7 @@ use crate::tasks::supervisor::Task;
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 /// The end of an attempt starts a sweep sooner.
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(60);
-/// Listing the store takes no more than one part in this many of the time.
+/// The pause after a sweep is this multiple of the sweep's duration.
 const IDLE_FACTOR: u32 = 20;
 const MAX_PAUSE: Duration = Duration::from_mins(10);
 

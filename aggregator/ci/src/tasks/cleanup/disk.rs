@@ -15,7 +15,7 @@ use crate::settings::Settings;
 use crate::store::{Database, Store};
 use crate::tasks::supervisor::{self, Task};
 
-/// Held back, so that the result of the run that filled the disk can still be recorded.
+/// A reserve file of this size is deleted when the disk fills, so that a result can still be saved.
 const RESERVE_BYTES: usize = 1 << 20;
 const ROOM_FOR_RESERVE: ByteSize = ByteSize::mib(8);
 const EVICTED: &str = "==> the log and artifacts were removed to stay within --results-max\n";
@@ -56,7 +56,7 @@ impl Disk {
         let reserve = self.files.reserve();
         let has_room = disk::free(&reserve).is_ok_and(|free| free > ROOM_FOR_RESERVE);
         if has_room && !reserve.exists() {
-            // Random, since a filesystem may store zeroes in no room at all.
+            // The bytes are random, since a filesystem may compress zeroes away.
             let bytes: Vec<u8> =
                 std::iter::repeat_with(|| fastrand::u8(..)).take(RESERVE_BYTES).collect();
             let _ = std::fs::File::create(&reserve).and_then(|mut file| file.write_all(&bytes));

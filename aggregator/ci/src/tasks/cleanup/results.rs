@@ -19,7 +19,7 @@ pub struct RunFiles {
     pub written: SystemTime,
 }
 
-/// The oldest come first. It removes abandoned drafts on its way, and blocks.
+/// Lists the oldest run first, and removes abandoned temporary files. This call blocks.
 pub fn by_run(files: &Files) -> Vec<RunFiles> {
     let mut by_run: HashMap<RunId, RunFiles> = HashMap::new();
     let folders = [files.logs(), files.archives()].map(std::fs::read_dir);

@@ -1,4 +1,4 @@
-//! Deletes what is older than it is kept for, by a clock that does not follow a leap ahead.
+//! Deletes what is past its retention, by a clock that ignores a leap of the system's time.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ impl Task for Retention {
         loop {
             let (now, stored) = (clock.now(), clock.clone());
             let before = now.checked_sub(settings.keep).unwrap_or(Timestamp::MIN);
-            // Files go first, so that a crash leaves none that nothing knows.
+            // Delete the files first, so that a crash leaves no orphaned file.
             let this = self.clone();
             let expired = tokio::task::spawn_blocking(move || this.remove_files(before)).await;
             let expired = expired.ok().and_then(Result::ok).unwrap_or_default();
@@ -54,7 +54,8 @@ impl Task for Retention {
 }
 
 impl Retention {
-    /// Removes the files of the pipelines that it returns, and the old ones of runs that are not known.
+    /// Removes the files of the pipelines that it returns, and the old ones of runs that are not
+    /// known.
     fn remove_files(&self, before: Timestamp) -> Result<Vec<PipelineId>> {
         let found = results::by_run(&self.files);
         self.db.read(|store| {

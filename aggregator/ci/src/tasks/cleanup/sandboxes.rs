@@ -1,4 +1,5 @@
-//! Looks after the executor: orphans, sandboxes that a deploy waits for, outages and the token's expiry.
+//! Looks after the executor: orphans, sandboxes that a deploy waits for, outages and the token's
+//! expiry.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +18,7 @@ use crate::store::{Database, Store, UNRECORDED_SANDBOX};
 use crate::tasks::supervisor::{self, Task};
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
-/// While runs wait for the executor, or for a sandbox to go.
+/// The interval while runs wait for the executor, or for a sandbox to be removed.
 const URGENT_INTERVAL: Duration = Duration::from_secs(5);
 const EXPIRY_WARNING: Duration = Duration::from_hours(1);
 
@@ -58,9 +59,9 @@ impl Task for Sweeper {
 }
 
 impl Sweeper {
-    /// Removes our sandboxes that belong to no attempt. Returns whether no run waits for one now.
+    /// Removes our sandboxes that belong to no attempt. Returns false if a run still waits for one.
     async fn sweep(&self, executor: &dyn Executor) -> Result<bool, Fault> {
-        // They are read first, so that each had ended before the executor was asked.
+        // Read these runs first, so that each attempt had ended before the executor was asked.
         let strays = self.db.read(Store::runs_with_stray_sandbox).unwrap_or_default();
         let mut orphans = self.orphans(executor).await?;
         let removals = orphans.iter().map(async |id| match executor.remove(id).await {

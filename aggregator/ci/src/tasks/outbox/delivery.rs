@@ -135,7 +135,8 @@ impl Delivery<'_> {
     }
 }
 
-/// No forge can take a status back. So it turns green, unless that would let the pull merge past the queue.
+/// No forge can delete a status. So the queue's status turns green, unless that would let the pull
+/// merge without the queue.
 async fn withdrawal(
     forge: &dyn Forge,
     pull: &PullId,
@@ -144,7 +145,7 @@ async fn withdrawal(
     let status = message::queue_status(State::Success, &format!("Not queued: {why}"));
     let is_required = match forge.open_pull(pull).await? {
         Some(pull) => forge.requires(&pull, &status.context).await?,
-        // It may be opened again.
+        // A closed pull may be reopened.
         None => true,
     };
     Ok(nodewell_forge::Status {
@@ -167,7 +168,8 @@ async fn comment_once(
     forge.comment(pull, &message::signed(text, mark)).await
 }
 
-/// An answer alone does not tell: "not found" is also what a token gets that has lost its access.
+/// Probes the forge to classify an error, since a token that has lost its access also gets "not
+/// found".
 async fn blame(forge: &dyn Forge, error: nodewell_forge::Error) -> Failure {
     match forge.check().await {
         Err(limit @ RateLimited { wait }) => {

@@ -68,7 +68,8 @@ pub async fn run(
     input: &Value,
 ) -> Result<(), CommandError> {
     let cannot_run = |error| CommandError::Io(program.clone(), error);
-    // Files and not pipes, so that neither a program that reads nothing nor its daemon holds us up.
+    // Use files and not pipes, so that neither a program that reads nothing nor its daemon blocks
+    // us.
     let mut stdin = tempfile::tempfile().map_err(cannot_run)?;
     writeln!(stdin, "{input}").and_then(|()| stdin.rewind()).map_err(cannot_run)?;
     let mut stderr = tempfile::tempfile().map_err(cannot_run)?;

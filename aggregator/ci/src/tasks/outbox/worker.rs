@@ -16,14 +16,14 @@ use crate::settings::{Repo, Settings};
 use crate::store::{Database, Outgoing, Store};
 use crate::tasks::supervisor::{self, Task};
 
-/// While messages are put off or held.
+/// The polling interval while messages are in backoff or on hold.
 const TICK: Duration = Duration::from_millis(250);
 const MAX_MESSAGE_WAIT: Duration = Duration::from_mins(10);
 const OUTAGE_BACKOFF: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(30));
 const MESSAGE_BACKOFF: Backoff = Backoff::new(Duration::from_millis(500), MAX_MESSAGE_WAIT);
-/// Fewer in a row are a hiccup, which alarms nobody.
+/// Fewer failures in a row are taken as transient, and raise no alarm.
 const FAILURES_TO_ALARM: u32 = 3;
-/// A working forge may refuse a message only because a replica lags. So many refusals take a day.
+/// A working forge may refuse a message only because a replica lags. This many retries take a day.
 const MAX_REFUSALS: u32 = 160;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -104,7 +104,7 @@ impl Outbox {
         }
     }
 
-    /// Whether a message was due. An error is an outage, for which no message is blamed.
+    /// Returns whether a message was due. An error is an outage, and counts against no message.
     async fn deliver_next(
         &self,
         settings: &Settings,

@@ -1,6 +1,7 @@
-//! Has each node that is due, and idle, run the workflow that it must pass.
+//! Runs the proof workflow on each node that is due and idle.
 //!
-//! A proof is no run. It is in no pipeline and posts no status, since it tests a node and not a commit.
+//! A proof is not a run. It is in no pipeline and posts no status, since it tests a node and not a
+//! commit.
 
 mod plan;
 mod trial;
@@ -35,7 +36,7 @@ pub struct Prover {
     pub under_way: Arc<AtomicUsize>,
 }
 
-/// By repository and workflow, when it last could not be read.
+/// When each `REPO:WORKFLOW` last failed to load.
 type Unreadable = BTreeMap<String, tokio::time::Instant>;
 
 impl Task for Prover {
@@ -61,7 +62,8 @@ impl Prover {
     async fn start_due(&self, settings: &Arc<Settings>, unreadable: &mut Unreadable) {
         let nodes = &self.attempts.nodes;
         let room = settings.jobs.saturating_sub(self.under_way.load(Ordering::SeqCst));
-        // Before the look at what is due, so that a proof which ends between the two is not repeated.
+        // Read this before the due list. Otherwise a proof that ends between the two reads would be
+        // repeated.
         let busy = self.live.nodes();
         let is_idle = |node: &str| {
             !busy.contains(node) && (settings.runs.executor.is_cluster() || self.live.count() == 0)
@@ -99,7 +101,7 @@ impl Prover {
         }
     }
 
-    /// It raises or clears the workflow's alarm.
+    /// This also raises or clears the workflow's alarm.
     async fn plan(
         &self,
         settings: &Settings,
@@ -123,7 +125,7 @@ impl Prover {
         planned
     }
 
-    /// An alarm ends once its workflow is mended or no longer asked for, though no proof is due.
+    /// Clears an alarm once its workflow is fixed or no node uses it, even if no proof is due.
     async fn review_alarms(&self, settings: &Settings, unreadable: &mut Unreadable) {
         for alarm in self.alarms.list().into_iter().filter(|it| it.id.kind == AlarmKind::Proof) {
             let fitness = self.attempts.nodes.fleet.fitness();

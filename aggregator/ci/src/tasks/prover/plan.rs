@@ -17,10 +17,10 @@ use crate::store::Database;
 
 pub struct Planned {
     pub repo: Repo,
-    /// It is never stored.
+    /// This run is never stored.
     pub run: Run,
     pub job: Job,
-    /// It changes with the workflow.
+    /// A hash of the job, which changes with the workflow.
     pub version: String,
 }
 

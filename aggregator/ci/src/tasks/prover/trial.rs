@@ -1,4 +1,4 @@
-//! One try of one node's proof.
+//! One attempt at one node's proof.
 
 use std::fs::File;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -18,7 +18,7 @@ use crate::settings::Settings;
 use crate::tasks::attempt::{Attempts, Execution};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
-/// Each node has one.
+/// The limit is small, since a log is kept for every node.
 const MAX_LOG: bytesize::ByteSize = bytesize::ByteSize::mib(1);
 
 pub struct Trial {
@@ -101,7 +101,7 @@ impl Trial {
         ended.result
     }
 
-    /// Never returns. Neither a repair nor the aggregator's stop waits for a proof.
+    /// Aborts the proof if the node is drained or the aggregator is stopping. It never returns.
     async fn keep_looking<T>(&self, planned: &Planned) -> T {
         loop {
             tokio::time::sleep(LOOK_INTERVAL).await;

@@ -20,7 +20,8 @@ use crate::model::message::Message;
 use crate::model::queue_entry::PullChoice;
 use crate::source;
 
-/// For so long a command is tried at each poll while git or the forge fails. Then it is answered.
+/// While git or the forge fails, a command is retried at each poll for this long. Then it is
+/// answered with an error.
 const RETRY_TIMEOUT: Duration = Duration::from_mins(5);
 
 pub struct Request<'a> {
@@ -38,7 +39,7 @@ enum Outcome {
 }
 
 impl Request<'_> {
-    /// Whether the comment has been dealt with. Each command is safe to repeat.
+    /// Returns whether the comment has been dealt with. Each command is idempotent.
     pub async fn handle(&self, forge: &dyn Forge, commands: &[Command]) -> Result<bool> {
         let Self { pull, comment, .. } = self;
         if !forge.can_write(&comment.author).await? {
@@ -102,7 +103,8 @@ impl Request<'_> {
         queue.approve(repo, id, head, by).await.map(|()| Outcome::Done)
     }
 
-    /// With no name, each of the pull's runs that did not pass. A push may deploy, so it must be named.
+    /// With no name, retries each of the pull's runs that did not pass. A push's run may deploy, so
+    /// it must be named.
     async fn retry(&self, named: Option<&str>) -> Result<Outcome> {
         let (Poll { db, repo, .. }, pull) = (self.poll, self.pull);
         let name = named.map(|name| name.trim_start_matches("nodewell/"));
@@ -127,7 +129,7 @@ impl Request<'_> {
         for run in &red {
             let by = Actor::Person(self.comment.author.login.clone());
             match self.runs.retry(&run.id, false, by).await {
-                // It was blocked by an earlier one, whose retry has queued it.
+                // `HasNotEnded`: an earlier run blocked this one, and its retry has requeued both.
                 Ok(_) | Err(Error::Run(Refusal::HasNotEnded(..))) => {}
                 Err(error) => return Err(error),
             }
@@ -140,7 +142,8 @@ impl Request<'_> {
         })
     }
 
-    /// The base may have the fix by now. Returns whether it has moved, and the pull has new runs.
+    /// Tests the pull on the current base, which may have the fix. Returns whether that made new
+    /// runs.
     async fn test_on_newer_base(&self) -> Result<bool> {
         let Poll { mirror, refs, .. } = *self.poll;
         let Some(pull) = source::pulls::from_forge(self.pull.clone()) else { return Ok(false) };

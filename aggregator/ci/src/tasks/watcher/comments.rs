@@ -1,4 +1,4 @@
-//! Reads the new comments on open pulls, and has their commands obeyed in the order of writing.
+//! Reads the new comments on open pulls, and handles their commands in the order of writing.
 
 use std::time::Duration;
 
@@ -13,14 +13,14 @@ use crate::error::Result;
 use crate::handles::{Queue, Runs};
 use crate::model::pull::OpenPull;
 
-/// So that first sight of a busy repository does not hold up its pushes.
+/// The limit keeps the first poll of a busy repository short.
 const MAX_PULLS_IN_A_POLL: usize = 30;
-/// For a forge whose clock is behind ours.
+/// How far a forge's clock may be behind ours.
 const CLOCK_SLACK: Duration = Duration::from_mins(1);
 
 struct Unread {
     pull: Pull,
-    /// All that it has.
+    /// All the pull's comments, both read and unread.
     comments: Vec<Comment>,
     cursor: Cursor,
     read_at: Timestamp,
@@ -50,7 +50,7 @@ pub async fn obey_new(
         if comment.created_at < since || commands.is_empty() {
             continue;
         }
-        // Asked again, since the head may have moved just before the comment.
+        // Fetch the pull again, since its head may have moved just before the comment.
         let Some(pull) = forge.open_pull(&pull.id).await? else { continue };
         if !(Request { poll, runs, queue, pull: &pull, comment }).handle(forge, &commands).await? {
             return Ok(());
@@ -97,7 +97,7 @@ async fn read(
             Ok(comments) => unread.push(Unread { pull: pull.clone(), comments, cursor, read_at }),
             Err(error) => errors.push(error),
         }
-        // One may be that pull's own trouble. Two are the forge's.
+        // One error may be specific to its pull. Two mean that the forge is failing.
         if errors.len() > 1 {
             break;
         }

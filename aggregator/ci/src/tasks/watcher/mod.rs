@@ -1,4 +1,5 @@
-//! Polls each repository: its pushes and schedules first, then its pulls, their comments and its merge queue.
+//! Polls each repository: its pushes and schedules first, then its pulls, their comments and its
+//! merge queue.
 
 mod commands;
 mod comments;

@@ -1,4 +1,4 @@
-//! What the parts of one poll are handed.
+//! The context that the parts of one poll share.
 
 use nodewell_git::{Mirror, Refs};
 

@@ -20,16 +20,17 @@ use crate::source::merged::Merged;
 use crate::source::pulls;
 use crate::store::{Store, Transaction};
 
-/// For so long after its last push, a pull with a conflict is merged again when its base moves.
+/// For this long after its last push, a conflicting pull is merged again when its base moves.
 const CONFLICT_WATCH: Duration = Duration::from_hours(14 * 24);
 
 pub struct Recorded {
     pub merged: Merged,
-    /// Otherwise its newest pipeline is of this very merge.
+    /// False if the pull's newest pipeline already tests this merge.
     pub is_new: bool,
 }
 
-/// Gives the open pulls, and the first error of a single one, which holds up no other.
+/// Returns the open pulls, and the first error that one of them had. Such an error stops no other
+/// pull.
 pub async fn record_all(
     poll: &Poll<'_>,
     unfetched: &mut Unfetched,
@@ -63,7 +64,7 @@ pub async fn record_all(
     Ok((open, first_error))
 }
 
-/// The mirror has the pull's head.
+/// The mirror must have the pull's head.
 pub async fn record(poll: &Poll<'_>, pull: &OpenPull, base: &Sha) -> Result<Recorded> {
     let Poll { db, repo, mirror, .. } = *poll;
     let merged = Merged::new(mirror, &repo.name, pull, base).await?;
@@ -133,7 +134,7 @@ fn newly_approved(store: &Store, poll: &Poll<'_>, open: &[OpenPull]) -> Result<V
 }
 
 fn close(write: &Transaction<'_>, repo: &RepoName, pull: &KnownPull) -> Result<()> {
-    // Those of a pull that has landed finish, so that it is not left with a red status.
+    // A landed pull's runs are left to finish, so that it does not end with a red status.
     if !write.has_landed(repo, &pull.id, &pull.head)? {
         write.cancel(write.pending_merge_runs(repo, Some(&pull.id))?, Cancellation::PullClosed)?;
     }

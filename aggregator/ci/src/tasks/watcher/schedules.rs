@@ -15,17 +15,18 @@ use crate::model::summary::Summary;
 use crate::source::planner::Planner;
 use crate::store::Database;
 
-/// What saves a poll from reading the same commit again.
+/// Caches the default branch's workflows, so that a poll does not read the same commit again.
 #[derive(Default)]
 pub struct Schedules {
     read_at: Option<Sha>,
-    /// It is empty if none of them has a schedule.
+    /// The list is empty if no workflow has a schedule.
     files: Vec<WorkflowFile>,
     next: Option<Timestamp>,
 }
 
 impl Schedules {
-    /// The pushes of `refs` are recorded, so a tick never runs an older commit after a newer one.
+    /// The pushes of `refs` must be recorded first, so that a tick never runs an older commit after
+    /// a newer one.
     pub async fn tick(
         &mut self,
         db: &Database,

@@ -1,4 +1,4 @@
-//! The pulls whose heads cannot be fetched. Each is tried less and less often, and is named in an alarm.
+//! Retries the pulls whose heads cannot be fetched, with backoff, and names one in an alarm.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::model::ids::PullId;
 use crate::model::pull::OpenPull;
 
-/// A forge names a new head a moment before it serves it, so the first failures alarm nobody.
+/// A forge lists a new head a moment before it serves it, so the first failures raise no alarm.
 const FAILURES_TO_ALARM: u32 = 3;
 const MAX_WAIT: Duration = Duration::from_mins(10);
 
@@ -44,7 +44,8 @@ impl Unfetched {
         false
     }
 
-    /// Forgets the pulls that are closed, and says what is wrong with the one that has failed longest.
+    /// Forgets the pulls that are closed, and says what is wrong with the one that has failed
+    /// longest.
     pub fn problem(&mut self, open: &[OpenPull]) -> Option<Error> {
         self.0.retain(|id, failure| {
             open.iter().any(|pull| pull.id == *id && pull.head == failure.head)

@@ -27,7 +27,7 @@ use crate::source::planner::Planner;
 use crate::store::{Database, Store};
 use crate::tasks::supervisor::{self, Task};
 
-/// However many webhooks come.
+/// The shortest pause between polls, however many webhooks arrive.
 const MIN_REST: Duration = Duration::from_secs(1);
 const MAX_POLLS_AT_ONCE: usize = 16;
 
@@ -37,11 +37,11 @@ pub struct Watcher {
     queue: Queue,
     alarms: Alarms,
     fetches: Semaphore,
-    /// Pulls have their own, so that a slow forge holds up no repository's pushes.
+    /// Pulls have a separate limit, so that a slow forge holds up no repository's pushes.
     pull_polls: Semaphore,
 }
 
-/// What saves a poll from asking again. Losing it costs only requests.
+/// State that is kept between polls. Losing it costs only requests.
 #[derive(Default)]
 struct Cache {
     reviews: ReviewCache,
@@ -91,7 +91,7 @@ impl Watcher {
         schedules: &mut Schedules,
     ) -> Result<()> {
         let (db, repos) = (&self.db, &self.runs.repos);
-        // They are read before the fetch, so that no entry is judged by what was seen before it came.
+        // Read the queues before the fetch, so that no entry is judged by refs older than itself.
         let lanes = db.read(|store| store.lanes(&repo.name))?;
         let (files, mirror, wakeups) =
             (&repos.files, &repos.files.mirror(repo), repos.wakeups.of(&repo.name));
@@ -159,7 +159,7 @@ impl Watcher {
                 queue::follow_batches(poll, &open, &mut cache.followed_batches).await?;
             }
         }
-        // After a restore, a command may have been obeyed and a batch landed already.
+        // After a restore, a command may have been handled and a batch landed already.
         if db.read(Store::hold)?.is_none() {
             if settings.pulls {
                 first_error = comments::obey_new(poll, (&self.runs, &self.queue), &open)

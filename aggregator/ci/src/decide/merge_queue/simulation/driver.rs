@@ -1,4 +1,4 @@
-//! Does what the lane asks, checks each promise as it does, and may crash between any two acts.
+//! Carries out the queue's actions, checks each invariant, and may crash between any two actions.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -53,7 +53,7 @@ impl Simulation {
         }
     }
 
-    /// Does what goes with saving the lane, and gives back the rest.
+    /// Carries out the actions that are saved with the state, and returns the others.
     pub fn save(&mut self, mut actions: Vec<Action>) -> Vec<Action> {
         actions.retain(|action| {
             match action {

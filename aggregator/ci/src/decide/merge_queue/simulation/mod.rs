@@ -1,4 +1,4 @@
-//! Drives a lane through a made-up repository, and checks its promises at every action.
+//! Drives a queue through a simulated repository, and checks its invariants at every action.
 
 mod driver;
 mod model;

@@ -95,7 +95,8 @@ impl Simulation {
             self.open_and_queue(Change { mends_base: true, ..Change::default() });
         }
         for poll in 0..2000 {
-            // A refused pull leaves only once another has landed, and a red base needs its fix first.
+            // A refused pull leaves only once another has landed, and a red base needs its fix
+            // first.
             if poll % 100 == 99 {
                 self.open_and_queue(Change { mends_base: true, ..Change::default() });
             }

@@ -24,7 +24,7 @@ enum Addition {
     Refused(Ejection),
 }
 
-/// Nothing of it counts until the caller has saved it.
+/// The batch has no effect on the queue until the caller has saved it.
 pub async fn batch(
     poll: &Poll<'_>,
     order: &BatchRequest,
@@ -47,7 +47,8 @@ pub async fn batch(
                 has_stranger |= pull.is_from_stranger();
                 is_from_team &= pull.is_from_team();
             } else if let Addition::Refused(ejection) = add(poll, candidate, pull, base).await? {
-                // One that clashes only with the others waits: they may never land.
+                // A pull that conflicts only with other members is not ejected, since they may
+                // never land.
                 built.ejections.push((candidate.entry.clone(), ejection));
             }
         }

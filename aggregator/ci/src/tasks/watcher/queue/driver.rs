@@ -1,4 +1,4 @@
-//! Moves each lane of a repository one step: observe, decide, save, and only then act outside.
+//! Steps each branch's queue: it observes, decides and saves, and only then acts on the remote.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -25,7 +25,7 @@ use crate::store::{BranchQueue, Effect};
 use crate::tasks::watcher::poll::Poll;
 use crate::tasks::watcher::pulls::{self, Recorded};
 
-/// Times are counted in polls, so that one setting says how lively the queue is.
+/// The queue's delays are multiples of the poll interval, so that one setting scales them all.
 const POLLS_IN_FIRST_PAUSE: u32 = 4;
 const POLLS_OF_GATHERING: u32 = 2;
 const DELETION_BACKOFF: Duration = Duration::from_hours(1);
@@ -37,7 +37,7 @@ struct Driver<'a> {
     open: &'a [OpenPull],
 }
 
-/// `lanes` were read before this poll's fetch.
+/// `queues` must have been read before this poll's fetch.
 pub async fn drive(
     poll: &Poll<'_>,
     lanes: &[(RefName, BranchState)],
@@ -176,7 +176,7 @@ impl Driver<'_> {
     }
 }
 
-/// For each failed run that may eject a pull in this step.
+/// The link and the log's tail of each failed run that may eject a pull in this step.
 fn evidence(poll: &Poll<'_>, world: &World) -> HashMap<RunId, Evidence> {
     let preflights = world.standings.values().filter_map(|standing| match standing {
         Eligibility::Preflights(outcome) => Some(outcome),

@@ -1,4 +1,4 @@
-//! Observes and acts for the merge queue, which `decide::merge_queue` moves.
+//! The merge queue's I/O. `decide::merge_queue` makes its decisions.
 
 mod build;
 mod driver;

@@ -1,4 +1,4 @@
-//! Finds out how things stand for one lane.
+//! Observes the base, the pulls and the runs for one branch's queue.
 
 use std::collections::HashMap;
 
@@ -130,7 +130,7 @@ async fn missing_consent(
     if poll.db.read(|store| store.lacks_approval(poll.repo, pull))? {
         return Ok(Some(format!("it waits for `/nodewell approve {}`", pull.head)));
     }
-    // Its batch would wait for that, and hold up every pull behind it.
+    // Its batch would wait for isolation, and hold up every pull behind it.
     if let Some(why) = poll.settings.no_isolation().filter(|_| pull.is_from_stranger()) {
         return Ok(Some(why));
     }
@@ -173,7 +173,7 @@ async fn test_standing(
                 Some(Outcome::Inconclusive(why)) if is_final => Eligibility::Held(format!(
                     "an irreversible step has begun, so it waits for a person's retry: {why}"
                 )),
-                // No second attempt will confirm it, so it counts only on today's base.
+                // No retry can confirm this failure, so it counts only on the current base.
                 Some(Outcome::Failed(failure))
                     if tested.base != *base && could_not_start(&failure) =>
                 {

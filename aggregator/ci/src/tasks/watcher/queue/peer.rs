@@ -42,17 +42,17 @@ pub async fn follow_batches(
         .await
 }
 
-/// Whether the batch could be read.
+/// Returns whether the batch could be read.
 async fn follow(
     poll: &Poll<'_>,
     open: &[OpenPull],
     batch @ (_, sha): (&RefName, &Sha),
 ) -> Result<bool> {
     let Poll { db, repo, mirror, .. } = *poll;
-    // Fetched after the listing, so that a batch's base is never newer than ours.
+    // Fetch after the listing, so that a batch's base is never newer than our copy.
     let refs = mirror.update().await?;
     let fetched = batch_ref::fetch(mirror, &refs, &repo.name, batch).await;
-    // The queue deletes a batch that it needs no more, at any moment.
+    // The other aggregator may delete a batch at any moment.
     let Ok((revision, gate)) = fetched.inspect_err(|error| tracing::info!("{error}")) else {
         return Ok(false);
     };
@@ -64,7 +64,8 @@ async fn follow(
         let mut plan =
             poll.planner().plan_batch(&gate.files, &gate.required, revision.clone(), changed);
         plan.summary = Summary::of_commit(&mirror.author_and_message(sha).await?);
-        // Its ref does not say which pulls are in it, but none is that waits for an approval.
+        // The ref does not say which pulls are in the batch, so assume any stranger's pull that is
+        // not waiting for approval.
         let mut has_stranger = false;
         for pull in open.iter().filter(|pull| pull.is_from_stranger()) {
             has_stranger |= !db.read(|store| store.lacks_approval(repo, pull))?;

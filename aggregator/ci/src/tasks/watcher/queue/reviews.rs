@@ -1,6 +1,6 @@
-//! When the forge is asked about a queued pull's reviews, which costs several requests each time.
+//! Caches the reviews of queued pulls, since each lookup costs several requests.
 //!
-//! A review changes what the forge lists of its pull, so a pull that has not changed is seldom asked about.
+//! A review changes the pull's entry in the forge's list, so an unchanged pull is seldom looked up.
 
 use std::collections::HashMap;
 
@@ -11,10 +11,11 @@ use crate::error::Result;
 use crate::model::ids::{EntryId, RefName};
 
 const MAX_LOOKUPS_IN_A_POLL: u32 = 10;
-/// A change to the branch's rules shows on no pull, so the unchanged ones take turns, one in so many polls.
+/// A change to the branch's rules shows on no pull, so one waiting pull is refreshed every so many
+/// polls.
 const POLLS_BETWEEN_TURNS: u64 = 4;
 
-/// Losing it costs only requests.
+/// Losing this cache costs only requests.
 #[derive(Default)]
 pub struct ReviewCache {
     answers: HashMap<EntryId, Answer>,
@@ -26,13 +27,13 @@ pub struct ReviewCache {
 
 struct Answer {
     reviews: Reviews,
-    /// What the forge listed of the pull then. It is `None` once the answer is due again.
+    /// The pull's activity stamp at the lookup. `None` once the answer is due for a refresh.
     activity: Option<String>,
     poll: u64,
 }
 
 impl ReviewCache {
-    /// After a webhook about a pull, a turn comes at once.
+    /// A webhook about a pull refreshes the oldest waiting answer at once.
     pub fn begin_poll(&mut self, lanes: &[(RefName, BranchState)], has_webhook: bool) {
         (self.polls, self.lookups, self.is_behind) = (self.polls + 1, 0, false);
         self.answers
@@ -50,7 +51,7 @@ impl ReviewCache {
         self.answers.remove(entry);
     }
 
-    /// Why the pull may not land yet. One that is in a batch is never left without an answer.
+    /// Why the pull may not land yet. A pull in a batch is exempt from the limit on lookups.
     pub async fn missing(
         &mut self,
         forge: &dyn Forge,
@@ -83,7 +84,7 @@ async fn look_up(
     is_in_batch: bool,
 ) -> Result<Reviews> {
     let reviews = match forge.reviews(pull, style).await {
-        // Only this pull waits for what the forge will not tell of it.
+        // If the forge refuses the lookup, only this pull waits.
         Err(why @ (Error::Denied(_) | Error::NotFound(_) | Error::Rejected(_))) => {
             Reviews::Unmet(format!("the queue cannot check its base's rules: {why}"))
         }
