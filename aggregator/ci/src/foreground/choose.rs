@@ -183,7 +183,8 @@ async fn choose_revision(
     {
         say(
             request,
-            "running the working tree, which differs from HEAD and so gets no secret; --rev HEAD runs the commit",
+            "running the working tree, which differs from HEAD and so gets no secret; \
+             --rev HEAD runs the commit",
         );
         sha = uncommitted;
     }

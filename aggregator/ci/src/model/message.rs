@@ -69,7 +69,8 @@ pub fn landing_comment(Landing { head, commit, .. }: &Landing, marked: Marked) -
              It shows as closed, since the forge would not mark it merged."
         )),
         Marked::Blocked => Some(format!(
-            "Landed as {commit} through the merge queue. It stays open, since an open issue blocks it now."
+            "Landed as {commit} through the merge queue. \
+             It stays open, since an open issue blocks it now."
         )),
         Marked::LeftOpen => Some(format!(
             "{head} landed as {commit} through the merge queue. \
@@ -89,7 +90,8 @@ mod tests {
             r#"[{{"kind":"run","id":"r1"}},
             {{"kind":"queue","pull":"7","head":"{head}","state":"pending","description":"d"}},
             {{"kind":"comment","pull":"7","text":"t","mark":"m"}},
-            {{"kind":"landed","pull":"7","landing":{{"head":"a","commit":"b","is_squashed":true}}}}]"#
+            {{"kind":"landed","pull":"7",
+              "landing":{{"head":"a","commit":"b","is_squashed":true}}}}]"#
         );
         let messages: Vec<Message> = serde_json::from_str(&stored).unwrap();
         assert_eq!(serde_json::json!(messages), stored.parse::<serde_json::Value>().unwrap());

@@ -302,7 +302,8 @@ impl Run {
             && let Some(step) = &self.marks.irreversible_step
         {
             *reason = format!(
-                "{reason}; it is not tried again, since step {step:?} had begun and may have deployed something"
+                "{reason}; it is not tried again, since step {step:?} had begun \
+                 and may have deployed something"
             );
         }
     }

@@ -217,7 +217,10 @@ impl<'a> World<'a> {
                 let kind = if run.is_skip() { "a skipped matrix" } else { "a green matrix" };
                 self.events.extend((cells.len() > 1).then_some(kind));
             }
-            let is_of_it = |it: &Action| matches!(it, Action::Report(id) if cells.iter().any(|it| it.id == *id));
+            let is_of_it = |it: &Action| match it {
+                Action::Report(id) => cells.iter().any(|it| it.id == *id),
+                _ => false,
+            };
             let (is_reported, key) =
                 (actions.iter().any(is_of_it), (run.number, run.workflow.clone()));
             let told = self.disk.told.insert(key, state);

@@ -23,10 +23,12 @@ impl Store {
     /// The branches that exist and have runs: the default one, and then the last to be pushed.
     pub fn active_branches(&self, repo: &RepoName, limit: usize) -> Result<Vec<RefName>> {
         let sql = "SELECT ref FROM (SELECT ref, (SELECT max(number) FROM pipelines
-                WHERE (pipelines.repo, pipelines.ref, is_merge) = (refs.repo, refs.ref, 0)) AS newest
+                WHERE (pipelines.repo, pipelines.ref, is_merge) = (refs.repo, refs.ref, 0))
+                AS newest
               FROM refs WHERE repo = ?1 AND ref GLOB 'refs/heads/*')
             WHERE newest NOT NULL
-            ORDER BY ref IS (SELECT default_branch FROM repos WHERE name = ?1) DESC, newest DESC LIMIT ?2";
+            ORDER BY ref IS (SELECT default_branch FROM repos WHERE name = ?1) DESC,
+                newest DESC LIMIT ?2";
         self.rows(sql, params![repo, columns::limit(limit)], |row| row.get(0))
     }
 

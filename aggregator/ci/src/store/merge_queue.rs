@@ -35,16 +35,19 @@ impl Store {
         after: Option<&EntryId>,
         limit: usize,
     ) -> Result<Vec<QueueEntry>> {
-        let sql = "SELECT * FROM queue_entries WHERE (?1 IS NULL OR +repo IN (SELECT value FROM json_each(?1)))
+        let sql = "SELECT * FROM queue_entries
+                   WHERE (?1 IS NULL OR +repo IN (SELECT value FROM json_each(?1)))
                    AND (?2 IS NULL OR position < (SELECT position FROM queue_entries WHERE id = ?2))
                    ORDER BY position DESC LIMIT ?3";
         self.rows(sql, params![repos.map(Json), after, columns::limit(limit)], entry)
     }
 
     pub fn save_entry(&self, entry: &QueueEntry) -> Result<()> {
-        let sql = "INSERT INTO queue_entries VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+        let sql = "INSERT INTO queue_entries
+                   VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
                    ON CONFLICT (id) DO UPDATE
-                   SET state = ?7, reason = ?8, batch_ref = ?10, landed_sha = ?11, finished_at = ?13";
+                   SET state = ?7, reason = ?8, batch_ref = ?10, landed_sha = ?11,
+                       finished_at = ?13";
         self.execute(
             sql,
             params![

@@ -45,8 +45,11 @@ impl Store {
 
     /// The oldest message that is due.
     pub fn next_outgoing(&self, repo: &RepoName, now: Timestamp) -> Result<Option<Outgoing>> {
-        let sql = format!("SELECT * FROM outbox AS it WHERE repo = ?1
-                           AND (not_before <= ?2 OR not_before > ?3) AND {IS_FIRST} ORDER BY id LIMIT 1");
+        let sql = format!(
+            "SELECT * FROM outbox AS it WHERE repo = ?1
+                           AND (not_before <= ?2 OR not_before > ?3) AND {IS_FIRST}
+                           ORDER BY id LIMIT 1"
+        );
         let [now, latest] = [now, now + MAX_POSTPONEMENT].map(Timestamp::as_millisecond);
         self.row(&sql, params![repo, now, latest], |row| {
             Ok(Outgoing {
@@ -69,7 +72,8 @@ impl Store {
     }
 
     pub fn postpone(&self, id: i64, until: Timestamp, why: &str) -> Result<()> {
-        let sql = "UPDATE outbox SET failures = failures + 1, not_before = ?, last_error = ? WHERE id = ?";
+        let sql = "UPDATE outbox SET failures = failures + 1, not_before = ?, last_error = ?
+                   WHERE id = ?";
         self.execute(sql, params![until.as_millisecond(), why, id])
     }
 

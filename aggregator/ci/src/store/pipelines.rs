@@ -93,7 +93,8 @@ impl Store {
         after: Option<&PipelineId>,
         limit: usize,
     ) -> Result<Vec<Pipeline>> {
-        let sql = "SELECT id FROM pipelines WHERE (?1 IS NULL OR +repo IN (SELECT value FROM json_each(?1)))
+        let sql = "SELECT id FROM pipelines
+                   WHERE (?1 IS NULL OR +repo IN (SELECT value FROM json_each(?1)))
                    AND position < coalesce((SELECT position FROM pipelines WHERE id = ?2), 9e18)
                    ORDER BY position DESC LIMIT ?3";
         self.pipelines_by(sql, params![repos.map(Json), after, columns::limit(limit)])
@@ -128,7 +129,8 @@ impl Store {
         )?;
         for (run, job) in runs.iter().zip(jobs) {
             self.execute(
-                "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0, ?,
+                "INSERT INTO runs
+                 VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0, ?,
                      NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     run.id,

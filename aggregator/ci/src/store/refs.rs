@@ -32,10 +32,12 @@ impl Store {
     pub fn set_ref(&self, repo: &RepoName, full_ref: &RefName, sha: Option<&Sha>) -> Result<bool> {
         match sha {
             Some(sha) => self.execute(
-                "INSERT INTO refs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET sha = ?3 WHERE sha != ?3",
+                "INSERT INTO refs VALUES (?1, ?2, ?3)
+                 ON CONFLICT DO UPDATE SET sha = ?3 WHERE sha != ?3",
                 params![repo, full_ref, sha.as_str()],
             )?,
-            None => self.execute("DELETE FROM refs WHERE repo = ? AND ref = ?", params![repo, full_ref])?,
+            None => self
+                .execute("DELETE FROM refs WHERE repo = ? AND ref = ?", params![repo, full_ref])?,
         }
         Ok(self.0.changes() > 0)
     }

@@ -60,7 +60,8 @@ impl Store {
     /// The pending runs of pulls and batches.
     pub fn pending_merge_runs(&self, repo: &RepoName, pull: Option<&PullId>) -> Result<Vec<Run>> {
         let sql = "SELECT * FROM runs INDEXED BY open_runs_by_ref
-                   WHERE repo = ?1 AND stage NOT NULL AND base_ref NOT NULL AND (?2 IS NULL OR pull = ?2)";
+                   WHERE repo = ?1 AND stage NOT NULL AND base_ref NOT NULL
+                   AND (?2 IS NULL OR pull = ?2)";
         let open = self.rows(sql, params![repo, pull], columns::run)?;
         Ok(open.into_iter().filter(Run::is_pending).collect())
     }

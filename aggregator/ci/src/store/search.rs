@@ -84,20 +84,22 @@ impl Store {
         query.add("workflow = ?", filter.workflow.as_ref());
         query.add("status = ?", filter.status.map(Name));
         query.add(
-            "node = ? OR attempts > 1 AND EXISTS (SELECT 1 FROM attempts WHERE run = id AND node = ?)",
+            "node = ? OR attempts > 1
+             AND EXISTS (SELECT 1 FROM attempts WHERE run = id AND node = ?)",
             filter.node.as_ref(),
         );
         query.add("position < (SELECT position FROM runs WHERE id = ?)", after);
         let words: Vec<_> = search.split_whitespace().collect();
         if words.len() > MAX_WORDS {
-            return Err(Error::Refused(format!("a search may have {MAX_WORDS} words")));
+            return Err(Error::Refused(format!("a search may have at most {MAX_WORDS} words")));
         }
         words.iter().for_each(|word| query.add_word(word));
         let index = if words.is_empty() { "runs_for_lists" } else { "runs_for_search" };
         let Query { conditions, mut values } = query;
         values.push(Box::new(columns::limit(limit)));
         let sql = format!(
-            "SELECT * FROM runs INDEXED BY {index} WHERE TRUE{conditions} ORDER BY position DESC LIMIT ?"
+            "SELECT * FROM runs INDEXED BY {index} WHERE TRUE{conditions}
+             ORDER BY position DESC LIMIT ?"
         );
         self.rows(&sql, rusqlite::params_from_iter(values), columns::run)
     }

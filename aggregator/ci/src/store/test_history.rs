@@ -56,7 +56,8 @@ impl Store {
         )?;
         let sql = "UPDATE tested_attempts SET test_set = NULL, failed = x'', flaked = x''
             WHERE position IN (SELECT position FROM tested_attempts
-              WHERE repo = ? AND workflow = ? AND test_set NOT NULL ORDER BY position DESC LIMIT -1 OFFSET ?)";
+              WHERE repo = ? AND workflow = ? AND test_set NOT NULL
+              ORDER BY position DESC LIMIT -1 OFFSET ?)";
         self.execute(sql, params![repo, workflow, columns::limit(ATTEMPTS_IN_HISTORY)])
     }
 
@@ -68,7 +69,8 @@ impl Store {
     /// The workflows and cells that have a history, the last to have run first.
     pub fn tested_workflows(&self, repo: &RepoName, limit: usize) -> Result<Vec<String>> {
         let sql = "SELECT workflow FROM tested_attempts INDEXED BY test_history
-            WHERE repo = ? AND test_set NOT NULL GROUP BY workflow ORDER BY max(position) DESC LIMIT ?";
+            WHERE repo = ? AND test_set NOT NULL GROUP BY workflow
+            ORDER BY max(position) DESC LIMIT ?";
         self.rows(sql, params![repo, columns::limit(limit)], |row| row.get(0))
     }
 

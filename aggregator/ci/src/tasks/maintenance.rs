@@ -54,7 +54,8 @@ impl NodeMaintenance {
                 quarantine.as_ref().filter(|it| it.by == QuarantinedBy::Outcomes)
             {
                 let message = format!(
-                    "node {node} {verb} in quarantine: {}; once it is mended, run `nodewell nodes release {node}`",
+                    "node {node} {verb} in quarantine: {}; once it is mended, \
+                     run `nodewell nodes release {node}`",
                     quarantine.reason
                 );
                 self.alarms.raise(AlarmKind::Quarantine.of(node), message);

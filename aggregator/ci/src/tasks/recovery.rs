@@ -43,9 +43,9 @@ pub fn recover(
 
 pub fn alarm(hold: &Hold) -> String {
     format!(
-        "{}, so it may not know what was deployed or posted. Nothing that may deploy starts, nothing \
-         lands and nothing is posted until you have looked at `nodewell resume --dry-run` and run \
-         `nodewell resume`",
+        "{}, so it may not know what was deployed or posted. Nothing that may deploy starts, \
+         nothing lands and nothing is posted until you have looked at \
+         `nodewell resume --dry-run` and run `nodewell resume`",
         hold.cause
     )
 }

@@ -270,7 +270,8 @@ fn a_node_where_no_container_starts_is_quarantined() {
 #[test]
 fn records_of_format_1_are_read_whole() {
     let at = "2026-01-01T00:00:00Z";
-    let outcome = json!({"run": "r", "attempt": 1, "work": record::hash(&["a/b", "ci"]), "commit": 2,
+    let outcome = json!({"run": "r", "attempt": 1, "work": record::hash(&["a/b", "ci"]),
+        "commit": 2,
         "began": at, "ended": at, "result": "passed_elsewhere"});
     let quarantine =
         json!({"by": "outcomes", "reason": "r", "since": at, "until": null, "next_probation": at});

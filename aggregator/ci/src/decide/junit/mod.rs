@@ -24,7 +24,7 @@ const MAX_NAME_CHARS: usize = 500;
 pub enum Error {
     #[error("it is not well-formed XML at line {line}: {why}")]
     Malformed { line: usize, why: String },
-    #[error("it ends in the middle")]
+    #[error("it is truncated")]
     CutShort,
     #[error("it is not JUnit XML, since it does not start with <testsuites> or <testsuite>")]
     NotJunit,

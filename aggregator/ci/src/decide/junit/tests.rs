@@ -58,7 +58,8 @@ fn the_real_output_of_five_tools_is_read() {
 
 #[test]
 fn each_way_of_saving_gives_the_same_tests() {
-    let xml = "<testsuite name='s'>\r\n<testcase name='é'><failure>a\r\nb</failure></testcase></testsuite>";
+    let xml = "<testsuite name='s'>\r\n\
+        <testcase name='é'><failure>a\r\nb</failure></testcase></testsuite>";
     let clean = tests(xml.replace('\r', "")).unwrap();
     assert_eq!((&*clean[0].name, clean[0].message.as_deref()), ("é", Some("a\nb")));
     let marked = format!("\u{feff}<?xml version='1.0' encoding='UTF-8'?>{xml}");
@@ -72,7 +73,8 @@ fn each_way_of_saving_gives_the_same_tests() {
 #[test]
 fn an_entity_stays_text_and_a_secret_is_hidden_however_it_was_escaped() {
     let xml = r#"<!DOCTYPE t [<!ENTITY a "expanded"><!ENTITY b SYSTEM "other.txt">]>
-        <testsuite><testcase name="&a;"><error>&a;&b; &lt;&#65; a&amp;b</error></testcase></testsuite>"#;
+        <testsuite><testcase name="&a;"><error>&a;&b; &lt;&#65; a&amp;b</error></testcase>
+        </testsuite>"#;
     let [test] = &tests(xml).unwrap()[..] else { panic!() };
     assert_eq!((&*test.name, test.message.as_deref()), ("&a;", Some("&a;&b; <A ***")));
 }

@@ -99,7 +99,8 @@ mod tests {
             [("a", "wip\n\nco-authored-by: c <c@example.com>"), ("b", "more"), ("a", "fix")];
         assert_eq!(
             message(Some("Add it"), "Why.\r\n\r\nCo-authored-by: b <b@example.com>", &commits),
-            "Add it (#7)\n\nWhy.\n\nCo-authored-by: b <b@example.com>\nCo-authored-by: c <c@example.com>\n"
+            "Add it (#7)\n\nWhy.\n\nCo-authored-by: b <b@example.com>\n\
+             Co-authored-by: c <c@example.com>\n"
         );
         assert_eq!(message(None, "", &[("a", "One\n\nIts body")]), "One (#7)\n\nIts body\n\n");
     }

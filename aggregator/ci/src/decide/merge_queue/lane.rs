@@ -172,7 +172,8 @@ impl RetryBackoff {
     /// The reason for the pause. It persists through the retries, so that one outage is one alert.
     pub fn pause(&self) -> Option<String> {
         let last = &self.last;
-        self.until.map(|_| format!("errors that are no pull's fault keep coming, the last: {last}"))
+        self.until
+            .map(|_| format!("errors that no pull caused keep occurring; the last was: {last}"))
     }
 }
 
@@ -238,7 +239,8 @@ mod tests {
             },
             "suspects": ["e1"], "company": ["#7"], "setback": setback,
             "trial": {"entry": "e1", "base": sha, "to_check": "ci", "green_on_base": ["lint"]},
-            "red": {"base": sha, "failure": failure, "tried": ["e1"], "checks": 1, "next_check": time},
+            "red": {"base": sha, "failure": failure, "tried": ["e1"], "checks": 1,
+                "next_check": time},
             "barred": "why", "gathers_until": time,
         });
         let lane: BranchState = serde_json::from_value(stored.clone()).unwrap();

@@ -76,7 +76,8 @@ pub fn reason(ejection: &Ejection, base_ref: &RefName) -> String {
                 false => format!(" (its batch also had {})", others.join(", ")),
             };
             format!(
-                "{workflow} passes on {base}, and fails once this pull is {how} onto it: {reason}{company}"
+                "{workflow} passes on {base}, and fails once this pull is {how} onto it: \
+                 {reason}{company}"
             )
         }
         Ejection::Refused(why) => format!("other pulls land, and this one is refused: {why}"),
@@ -105,7 +106,8 @@ pub fn comment(
     let run = |what: String, failure: &Failure| {
         let workflow = shell_word(&failure.workflow);
         format!(
-            "nodewell run \"$(git remote get-url origin)\" {what} --workflow={workflow} --executor docker"
+            "nodewell run \"$(git remote get-url origin)\" {what} --workflow={workflow} \
+             --executor docker"
         )
     };
     let commands = match ejection {

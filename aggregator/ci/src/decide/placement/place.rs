@@ -131,7 +131,7 @@ fn obstacle(
 fn unknown_memory(survey: &Survey<'_>, needs: &Needs) -> String {
     let node = survey.present().find(|node| hardware::has_unknown_memory(node, needs));
     node.map_or_else(String::new, |node| {
-        format!("; the memory of {}'s GPU is not known, and NVIDIA's takes nvml-dump", node.name)
+        format!("; the memory of {}'s GPU is not known (for NVIDIA, run nvml-dump)", node.name)
     })
 }
 

@@ -126,7 +126,8 @@ impl<'a> Survey<'a> {
                 Rule::Outcomes => "quarantine".to_owned(),
             };
             format!(
-                "{what} would bar {count} of {fleet} nodes, which leaves too few, so runs still go there"
+                "{what} would bar {count} of {fleet} nodes, which leaves too few, \
+                 so runs still go there"
             )
         };
         self.overruled.iter().map(sentence).collect()

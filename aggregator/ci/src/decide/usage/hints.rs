@@ -67,7 +67,8 @@ fn cpu(size: AskedSize, runs: &[&Measured]) -> Option<(HintKind, String)> {
     let typical = *throttled.get(count / 2).filter(|_| count >= FEWEST_RUNS)?;
     if typical >= MUCH_THROTTLED_PERCENT {
         let summary = format!(
-            "throttled {typical}% of the time at `cpu: {asked}` in {count} runs; more would be faster"
+            "throttled {typical}% of the time at `cpu: {asked}` in {count} runs; \
+             more would be faster"
         );
         return Some((HintKind::MoreCpu, summary));
     }

@@ -22,7 +22,8 @@ fn migrate(folder: &Path, tip: &str, rows: &[[&str; 5]]) -> Store {
     old.execute("INSERT INTO refs VALUES ('a/b', ?, ?)", [MAIN, &tip.repeat(40)]).unwrap();
     for [id, digit, status, reason, schedule] in rows {
         let sql = "INSERT INTO runs VALUES (NULL, ?1, 'a/b', 'ci', 'push', ?2, NULL, ?3, ?3, ?4,
-                   iif(?4 = 'error', 'infrastructure', NULL), nullif(?5, ''), 'n1', 1, 1, 2, 3, ?6, NULL, NULL)";
+                   iif(?4 = 'error', 'infrastructure', NULL), nullif(?5, ''),
+                   'n1', 1, 1, 2, 3, ?6, NULL, NULL)";
         old.execute(sql, [id, MAIN, &digit.repeat(40), status, reason, schedule]).unwrap();
         old.execute("INSERT INTO attempts VALUES (?, 1, 'error', NULL, NULL, 'n1', 2, 3)", [id])
             .unwrap();

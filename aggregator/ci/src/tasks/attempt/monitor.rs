@@ -175,7 +175,8 @@ impl Monitor {
             self.note(seen, note);
         } else if is_barred {
             let note = format!(
-                "node {node} is barred, but got the run: is the value of its `node_label` not {node}?"
+                "node {node} is barred, but got the run; check that the value of its \
+                 `node_label` is {node}"
             );
             self.note(seen, note);
         }

@@ -117,7 +117,7 @@ impl Attempt<'_> {
             });
             match recording.await {
                 Ok(run) => break run,
-                Err(error) => tracing::warn!("its result waits: {error}"),
+                Err(error) => tracing::warn!("cannot save the result, and will retry: {error}"),
             }
             tokio::time::sleep(WRITE_RETRY_INTERVAL).await;
         };

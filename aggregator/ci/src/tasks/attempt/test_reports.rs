@@ -60,11 +60,11 @@ impl Reading {
         }
         let tested = TestedAttempt::new(self.setting.clone(), &tests);
         if let Err(error) = self.label(&mut tests, &tested) {
-            tracing::warn!("its failed tests get no label: {error}");
+            tracing::warn!("cannot label the failed tests: {error}");
         }
         let list = self.files.test_list(&self.run.id, self.run.attempts);
         if let Err(error) = test_list::write(&list, &tests) {
-            tracing::warn!("the list of its tests is not kept: {error}");
+            tracing::warn!("cannot save the list of tests: {error}");
         }
         Some(TestResults { tested, summary: TestSummary::of(&tests, problems) })
     }

@@ -104,7 +104,7 @@ impl Disk {
             let size = ByteSize(files.bytes);
             tracing::info!(
                 run = %files.run,
-                "removed its log and artifacts ({size}): all would take more than --results-max, {limit}"
+                "removed its log and artifacts ({size}) to stay within --results-max, {limit}"
             );
         }
         Ok(())

@@ -41,7 +41,7 @@ impl Task for Retention {
                 write.forget_entries(now - ENTRIES_KEPT)?;
                 if let count @ 1.. = write.drop_outgoing_before(now - MESSAGES_KEPT)? {
                     tracing::warn!(
-                        "gave up {count} statuses and comments that had waited for 30 days"
+                        "gave up on {count} statuses and comments that had waited for 30 days"
                     );
                 }
                 write.save_retention_clock(&stored)

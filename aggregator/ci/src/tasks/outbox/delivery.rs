@@ -116,7 +116,7 @@ impl Delivery<'_> {
                 if matches!(marked, Marked::Merged | Marked::Closed) {
                     match clean_up::after_landing(forge, pull, landing).await {
                         Err(refusal @ (Denied(_) | Rejected(_))) => {
-                            tracing::warn!("the branch of pull {pull} stays: {refusal}");
+                            tracing::warn!("cannot delete the branch of pull {pull}: {refusal}");
                         }
                         done => done?,
                     }

@@ -45,7 +45,10 @@ pub fn input(
             let run = cells.into_iter().find(|cell| cell.id == deciding.id).unwrap_or(run);
             let revision = run.revision.clone();
             let run = (command.describe)(run);
-            json!({ "kind": "run", "pull": revision.pull(), "commit": revision.head(), "status": status, "run": run })
+            json!({
+                "kind": "run", "pull": revision.pull(), "commit": revision.head(),
+                "status": status, "run": run,
+            })
         }
         Message::Queue { pull, head, state, description } => {
             let status = message::queue_status(*state, description);
@@ -56,7 +59,9 @@ pub fn input(
         }
         Message::AboutCommit { .. } => return Ok(None),
         Message::Landed { pull, landing } => {
-            json!({ "kind": "landed", "pull": pull, "commit": landing.head, "landed_as": landing.commit })
+            json!({
+                "kind": "landed", "pull": pull, "commit": landing.head, "landed_as": landing.commit,
+            })
         }
     };
     (input["schema"], input["repo"]) = (1.into(), json!(repo));

@@ -92,7 +92,8 @@ impl Outbox {
             };
             let stuck =
                 || self.db.read(|store| store.outbox_error(name, FAILURES_TO_ALARM)).ok().flatten();
-            let problem = outage.or_else(stuck).map(|why| format!("{name}: results wait: {why}"));
+            let problem =
+                outage.or_else(stuck).map(|why| format!("{name}: cannot deliver results: {why}"));
             self.alarms.set(alarm.clone(), problem);
             if wait == TICK
                 && matches!(self.db.read(|store| store.count_outgoing(Some(name))), Ok(0))
@@ -124,13 +125,13 @@ impl Outbox {
         let (id, failures) = (outgoing.id, outgoing.failures + 1);
         if failure.is_refusal() && failures >= MAX_REFUSALS {
             tracing::error!(
-                "gave up a message that the forge has refused for a day: {}",
+                "gave up on a message that the forge has refused for a day: {}",
                 failure.why
             );
             return self.db.write(move |write| write.remove_outgoing(id)).await;
         }
         if failures == 1 {
-            tracing::warn!("will try again: {}", failure.why);
+            tracing::warn!("cannot deliver a message, and will retry: {}", failure.why);
         }
         let wait = MESSAGE_BACKOFF.after(failures);
         self.db.write(move |write| write.postpone(id, write.now + wait, &failure.why)).await

@@ -45,7 +45,9 @@ pub async fn plan(
         plan::for_start(&found, revision, (&order.workflow, &Env::new()), &settings.runs.name)?;
     let job = match &plan.runs[..] {
         [only] if only.rules.has_irreversible_step => {
-            return Err("a proof runs on nodes that may be broken, so it may have no secret and no `finish` step".into());
+            let why = "a proof runs on nodes that may be broken, so it may have no secret \
+                       and no `finish` step";
+            return Err(why.into());
         }
         [only] => only.job.clone().ok_or("its file has an error")?,
         _ => return Err("a proof is one run, so it may have no `after` and no `matrix`".into()),

@@ -51,7 +51,7 @@ impl Trial {
         let seen = self.seen();
         let result = match (result, &seen.strayed_to) {
             (_, Some(other)) => ProofResult::NotRun(format!(
-                "it went to {other}; is that node's `node_label` right?"
+                "it was scheduled on {other}; check that node's `node_label`"
             )),
             (Ok(()), _) => {
                 let took: Duration = seen.times.iter().map(|(_, time)| *time).sum();
@@ -130,7 +130,7 @@ impl Trial {
 #[async_trait]
 impl Observer for Trial {
     async fn irreversible(&self, step: &str) -> Result<(), Fault> {
-        Err(Fault::code(format!("a proof may not have a step such as {step}")))
+        Err(Fault::code(format!("a proof may not have an irreversible step: {step}")))
     }
 
     fn placement(&self) -> Placement {

@@ -60,7 +60,7 @@ impl Request<'_> {
                 }
                 Err(error) if self.is_recent() => return Err(error),
                 Err(error) => {
-                    tracing::warn!("gave up a command on pull {}: {error}", pull.id);
+                    tracing::warn!("gave up on a command on pull {}: {error}", pull.id);
                     answers.push("That failed, and the aggregator's log says why.".to_owned());
                 }
             }

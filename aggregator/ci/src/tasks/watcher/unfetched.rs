@@ -37,7 +37,7 @@ impl Unfetched {
             self.0.remove(&pull.id);
             return true;
         };
-        tracing::warn!("pull {} waits: {error}", pull.id);
+        tracing::warn!("cannot fetch pull {}, and will retry: {error}", pull.id);
         let next_try = Instant::now()
             + Backoff::new(poll.settings.poll.min(MAX_WAIT) / 2, MAX_WAIT).after(count);
         self.0.insert(pull.id.clone(), Failure { head: pull.head.clone(), error, count, next_try });

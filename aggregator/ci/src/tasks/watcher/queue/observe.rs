@@ -91,7 +91,8 @@ async fn adds_a_workflow(poll: &Poll<'_>, pull: &OpenPull, base: &Sha) -> Result
 fn untested(base_ref: &RefName) -> String {
     let branch = base_ref.branch();
     format!(
-        "{branch} requires no workflow, and nothing lands untested; queue a pull that adds one with `on: pull`"
+        "{branch} requires no workflow, and nothing lands untested; \
+         queue a pull that adds one with `on: pull`"
     )
 }
 
@@ -111,7 +112,7 @@ fn bar(poll: &Poll<'_>, required: &[Required]) -> Option<String> {
     let unheard = required.iter().filter(|_| poll.repo.forge.is_none());
     let (workflow, taker) =
         unheard.filter_map(|it| Some((&it.workflow, it.other_taker.as_ref()?))).next()?;
-    Some(format!("{workflow} is for {taker}, whose results only a forge can carry"))
+    Some(format!("{workflow} runs on {taker}, whose results can arrive only through a forge"))
 }
 
 async fn missing_consent(

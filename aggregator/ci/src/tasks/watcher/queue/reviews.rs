@@ -96,7 +96,7 @@ async fn look_up(
         && reviews == Reviews::Met
         && !forge.open_pull(&pull.id).await?.is_some_and(is_same)
     {
-        return Ok(Reviews::Unmet("it has just changed".to_owned()));
+        return Ok(Reviews::Unmet("its head or its base has just changed".to_owned()));
     }
     Ok(reviews)
 }
