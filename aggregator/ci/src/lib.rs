@@ -35,7 +35,9 @@ pub mod fitness {
     pub use crate::model::observation::{Nodes, Observation, Xids};
 }
 
-pub use decide::placement::{PlacementSummary, Policy as PlacementPolicy, Schedulability, Takes};
+pub use decide::placement::{
+    AcceptedRuns, PlacementSummary, Policy as PlacementPolicy, Schedulability,
+};
 pub use decide::usage::{Hint, HintKind};
 pub use error::Error;
 pub use handles::{

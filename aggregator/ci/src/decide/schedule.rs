@@ -10,7 +10,7 @@ use crate::model::run::Run;
 
 /// If the system clock is set back by less than this, schedules wait for it to catch up, so that no
 /// tick fires twice.
-const MAX_SETBACK: Duration = Duration::from_hours(24);
+const MAX_CLOCK_ROLLBACK: Duration = Duration::from_hours(24);
 
 /// Returns the updated clocks, and the workflows that have had at least one tick. A new or edited
 /// schedule does not catch up on past ticks.
@@ -23,7 +23,7 @@ pub fn advance<'a>(
     for file in files {
         let clock_since = |since| Some(Clock { since, next: file.workflow.on.next_tick(since)? });
         let is_sound = |clock: &Clock| {
-            clock.since < now + MAX_SETBACK && clock_since(clock.since) == Some(*clock)
+            clock.since < now + MAX_CLOCK_ROLLBACK && clock_since(clock.since) == Some(*clock)
         };
         let mut clock = old.get(file.name()).copied().filter(is_sound);
         if clock.take_if(|clock| clock.next <= now).is_some() {

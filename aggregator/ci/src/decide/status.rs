@@ -88,8 +88,8 @@ pub fn deciding_run(runs: &[Run]) -> Option<Run> {
         let best = newest.entry(&run.revision.full_ref).or_insert_with(|| rank(run));
         *best = rank(run).max(*best);
     }
-    let standing = runs.iter().filter(|run| newest[&run.revision.full_ref] == rank(run));
-    standing.max_by_key(|run| (is_result(run), badness(run))).cloned()
+    let current = runs.iter().filter(|run| newest[&run.revision.full_ref] == rank(run));
+    current.max_by_key(|run| (is_result(run), badness(run))).cloned()
 }
 
 /// A retry that was cancelled replaces nothing, so the red result before it stands.

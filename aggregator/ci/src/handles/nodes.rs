@@ -40,13 +40,13 @@ impl NodeRegistry {
         Ok(Self { fleet, db, repos, live, records })
     }
 
-    pub fn standings(&self) -> PlacementSummary {
-        self.decide(self.repos.settings().as_deref(), |it| it.world().standings())
+    pub fn placement_summary(&self) -> PlacementSummary {
+        self.decide(self.repos.settings().as_deref(), |it| it.world().placement_summary())
     }
 
     /// `None` for a name that no agent has and no run has landed on.
-    pub fn standing(&self, node: &str) -> Option<Schedulability> {
-        self.decide(self.repos.settings().as_deref(), |it| it.world().standing(node))
+    pub fn schedulability(&self, node: &str) -> Option<Schedulability> {
+        self.decide(self.repos.settings().as_deref(), |it| it.world().schedulability(node))
     }
 
     /// The runs that have an attempt there, even one whose container has yet to start.
@@ -87,7 +87,7 @@ impl NodeRegistry {
     }
 
     pub async fn release(&self, node: &str) -> Result<Schedulability> {
-        if self.standing(node).is_some_and(|standing| standing.quarantine.is_none()) {
+        if self.schedulability(node).is_some_and(|it| it.quarantine.is_none()) {
             return Err(Error::Refused(format!("node {node} is not in quarantine")));
         }
         self.change_quarantine(node, None, "released from quarantine by the operator").await
@@ -104,13 +104,13 @@ impl NodeRegistry {
                 "there is no node {node:?}: no agent has that name, and no run has landed there"
             ))
         };
-        self.standing(node).ok_or_else(unknown)?;
+        self.schedulability(node).ok_or_else(unknown)?;
         let old = {
             let mut records = self.records();
             let record = records.entry(node.to_owned()).or_default();
             let old = record.clone();
             match quarantine {
-                Some(quarantine) => record.put_in(quarantine),
+                Some(quarantine) => record.put_in_quarantine(quarantine),
                 None => record.release(),
             }
             old
@@ -121,7 +121,7 @@ impl NodeRegistry {
         }
         self.announce(node, news);
         self.repos.wakeups.dispatcher.notify_one();
-        self.standing(node).ok_or_else(unknown)
+        self.schedulability(node).ok_or_else(unknown)
     }
 
     /// With no settings there are no runs, and the default policy shows what would happen.

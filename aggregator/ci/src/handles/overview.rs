@@ -66,8 +66,8 @@ impl Overview {
 fn add_tests(store: &Store, repo: &RepoName, workflow: &str, all: &mut TestOverview) -> Result<()> {
     let trunk = store.default_branch(repo)?;
     let history = store.test_history((repo, workflow), None, MAX_ATTEMPTS)?;
-    let on_trunk = history.iter().rfind(|it| Some(&it.setting.full_ref) == trunk.as_ref());
-    if let Some(newest) = on_trunk.or(history.last()).map(|it| &it.setting) {
+    let on_trunk = history.iter().rfind(|it| Some(&it.context.full_ref) == trunk.as_ref());
+    if let Some(newest) = on_trunk.or(history.last()).map(|it| &it.context) {
         let slowest = store.test_summary(&newest.run, newest.attempt)?.unwrap_or_default().slowest;
         all.slowest.extend(slowest.into_iter().map(|test| (workflow.to_owned(), test)));
     }

@@ -3,9 +3,9 @@
 use nodewell_git::Sha;
 
 use super::repos::Repos;
-use crate::decide::merge_queue::lane::Candidate;
+use crate::decide::merge_queue::branch_state::Candidate;
 use crate::decide::merge_queue::machine::Ejection;
-use crate::decide::merge_queue::words;
+use crate::decide::merge_queue::messages;
 use crate::decide::pipelines::Input;
 use crate::error::Error::{NotFound, Refused};
 use crate::error::Result;
@@ -112,10 +112,11 @@ impl Queue {
     }
 
     pub fn pauses(&self) -> Result<Vec<QueuePause>> {
-        let (lanes, hold) = self.db.read(|store| Ok((store.all_lanes()?, store.hold()?)))?;
+        let (queues, hold) =
+            self.db.read(|store| Ok((store.all_branch_states()?, store.hold()?)))?;
         let held = hold.map(|hold| format!("{}, so it waits for `nodewell resume`", hold.cause));
-        let pauses = lanes.into_iter().filter_map(|(repo, base_ref, lane)| {
-            Some(QueuePause { repo, base_ref, reason: held.clone().or_else(|| lane.pause())? })
+        let pauses = queues.into_iter().filter_map(|(repo, base_ref, queue)| {
+            Some(QueuePause { repo, base_ref, reason: held.clone().or_else(|| queue.pause())? })
         });
         Ok(pauses.collect())
     }
@@ -143,7 +144,7 @@ fn enter(
             return Ok(old);
         };
         BranchQueue::new(write, repo, &old.base_ref)
-            .change(|lane| lane.eject(&old.id, ejection))?;
+            .change(|queue| queue.eject(&old.id, ejection))?;
     }
     // An earlier ejection cancelled the runs that were under way.
     for run in write.newest_runs(repo, &RefKey::of_merges(pull.full_ref.clone()))? {
@@ -171,11 +172,11 @@ fn enter(
         finished_at: None,
     };
     write.save_entry(&entry)?;
-    let label = words::label(&full_ref, &id);
-    BranchQueue::new(write, repo, &entry.base_ref).change(|lane| {
+    let label = messages::label(&full_ref, &id);
+    BranchQueue::new(write, repo, &entry.base_ref).change(|queue| {
         let candidate = Candidate::new(entry.id.clone(), id, label, head, entry.title.clone());
         let description = on_forge.map(|pull| pull.description).unwrap_or_default();
-        lane.candidates.push(Candidate { description, ..candidate });
+        queue.candidates.push(Candidate { description, ..candidate });
         Vec::new()
     })?;
     Ok(write.entry(&entry.id)?.unwrap_or(entry))
@@ -200,7 +201,7 @@ fn check(store: &Store, repo: &RepoName, choice: &PullChoice, pull: &OpenPull) -
 }
 
 fn refuse_if_landing(store: &Store, entry: &QueueEntry) -> Result<()> {
-    match store.lane(&entry.repo, &entry.base_ref)?.is_landing(&entry.id) {
+    match store.branch_state(&entry.repo, &entry.base_ref)?.is_landing(&entry.id) {
         true => Err(Refused(format!("pull {} has passed, and is landing just now", entry.pull))),
         false => Ok(()),
     }

@@ -206,6 +206,10 @@ fn held(store: &Store) -> Result<Option<Held>> {
         reason: hold.cause.to_string(),
         runs: store.unready_runs()?.into_iter().filter(Run::may_deploy).collect(),
         messages: store.count_outgoing(None)?,
-        queued_pulls: store.all_lanes()?.iter().map(|(.., lane)| lane.candidates.len()).sum(),
+        queued_pulls: store
+            .all_branch_states()?
+            .iter()
+            .map(|(.., queue)| queue.candidates.len())
+            .sum(),
     }))
 }

@@ -64,7 +64,7 @@ pub struct ProofOrder {
     pub due_at: Timestamp,
     pub passed_at: Option<Timestamp>,
     /// When the last attempt ended, unless it passed.
-    pub set_back_at: Option<Timestamp>,
+    pub last_failure_at: Option<Timestamp>,
 }
 
 /// How one attempt at a proof ended.

@@ -97,7 +97,7 @@ impl NodeRecord {
         self.outcomes.drain(..self.outcomes.len().saturating_sub(count));
     }
 
-    pub fn put_in(&mut self, quarantine: Quarantine) {
+    pub fn put_in_quarantine(&mut self, quarantine: Quarantine) {
         (self.quarantine, self.failed_probations) = (Some(quarantine), 0);
     }
 

@@ -53,15 +53,15 @@ impl PullSettings {
     }
 
     /// Names the aggregator that runs the workflow, as a phrase. `None` if that is `us`.
-    pub(crate) fn other_taker(&self, workflow: &Workflow, us: &str) -> Option<String> {
+    pub(crate) fn other_runner(&self, workflow: &Workflow, us: &str) -> Option<String> {
         let runners = &workflow.runners;
         let Some(first) = runners.first() else {
             let is_ours = self.has_queue || self.peers.iter().all(|peer| peer == us);
             return (!is_ours).then(|| "the aggregator with the queue".to_owned());
         };
         let watches = |name: &&String| *name == us || self.peers.contains(name);
-        let taker = runners.iter().find(watches).unwrap_or(first);
-        (taker != us).then(|| format!("the aggregator {taker}"))
+        let runner = runners.iter().find(watches).unwrap_or(first);
+        (runner != us).then(|| format!("the aggregator {runner}"))
     }
 }
 
@@ -101,7 +101,7 @@ mod tests {
             let takes = |(us, peer): &(&str, &str)| {
                 let (peers, has_queue) = (vec![peer.to_string()], *us == "east");
                 let settings = PullSettings { peers, has_queue, ..PullSettings::default() };
-                settings.other_taker(&workflow, us).is_none()
+                settings.other_runner(&workflow, us).is_none()
             };
             let both = [("east", "west"), ("west", "east")];
             both.into_iter().filter(takes).map(|(us, _)| us).collect::<Vec<_>>()

@@ -465,11 +465,11 @@ impl<'a> World<'a> {
             (&sandboxes, &Vec::from_iter(pending)),
         );
         let workflow = &self.git.workflows[order.workflow];
-        let has_company = sandboxes
+        let has_sibling = sandboxes
             .iter()
             .any(|(it, _)| (it.event, it.workflow) == (order.event, order.workflow));
         self.events.extend(
-            (has_company && workflow.may_deploy(&order)).then_some("cells that deploy together"),
+            (has_sibling && workflow.may_deploy(&order)).then_some("cells that deploy together"),
         );
         self.events.extend(
             (workflow.condition == Some(Condition::Failure)).then_some("a run after a red one"),

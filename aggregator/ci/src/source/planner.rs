@@ -69,7 +69,7 @@ impl Planner<'_> {
             tracing::info!("{name:?} is for the runners {runners:?}, and our --name is {us:?}");
             return false;
         }
-        let other = self.repo.pulls.other_taker(workflow, us);
+        let other = self.repo.pulls.other_runner(workflow, us);
         other.inspect(|other| tracing::info!("{name:?} is left to {other}")).is_none()
     }
 }

@@ -7,7 +7,7 @@ use rusqlite::{Row, params};
 
 use super::columns::{self, Name, json, millis, name, optional_sha, sha, time};
 use super::connection::Store;
-use crate::decide::merge_queue::lane::BranchState;
+use crate::decide::merge_queue::branch_state::BranchState;
 use crate::error::Result;
 use crate::model::ids::{EntryId, PullId, RefName, RepoName};
 use crate::model::queue_entry::QueueEntry;
@@ -75,12 +75,12 @@ impl Store {
         )
     }
 
-    pub fn lane(&self, repo: &RepoName, base_ref: &RefName) -> Result<BranchState> {
+    pub fn branch_state(&self, repo: &RepoName, base_ref: &RefName) -> Result<BranchState> {
         let sql = "SELECT lane FROM queue_lanes WHERE repo = ? AND base_ref = ?";
         Ok(self.row(sql, params![repo, base_ref], |row| json(row, "lane"))?.unwrap_or_default())
     }
 
-    pub fn has_lane(&self, repo: &RepoName, base_ref: &RefName) -> Result<bool> {
+    pub fn has_branch_state(&self, repo: &RepoName, base_ref: &RefName) -> Result<bool> {
         self.exists(
             "SELECT 1 FROM queue_lanes WHERE repo = ? AND base_ref = ?",
             params![repo, base_ref],
@@ -88,30 +88,30 @@ impl Store {
     }
 
     /// Each state comes with the ref of its base.
-    pub fn lanes(&self, repo: &RepoName) -> Result<Vec<(RefName, BranchState)>> {
+    pub fn branch_states(&self, repo: &RepoName) -> Result<Vec<(RefName, BranchState)>> {
         let sql = "SELECT * FROM queue_lanes WHERE repo = ? ORDER BY base_ref";
         self.rows(sql, [repo], |row| Ok((row.get("base_ref")?, json(row, "lane")?)))
     }
 
     /// Each state comes with its repository, and the ref of its base.
-    pub fn all_lanes(&self) -> Result<Vec<(RepoName, RefName, BranchState)>> {
+    pub fn all_branch_states(&self) -> Result<Vec<(RepoName, RefName, BranchState)>> {
         let sql = "SELECT * FROM queue_lanes ORDER BY repo, base_ref";
         self.rows(sql, [], |row| Ok((row.get("repo")?, row.get("base_ref")?, json(row, "lane")?)))
     }
 
-    pub(super) fn save_lane(
+    pub(super) fn save_branch_state(
         &self,
         repo: &RepoName,
         base_ref: &RefName,
-        lane: &BranchState,
+        queue: &BranchState,
     ) -> Result<()> {
-        if lane.candidates.is_empty() {
+        if queue.candidates.is_empty() {
             let sql = "DELETE FROM queue_lanes WHERE repo = ? AND base_ref = ?";
             return self.execute(sql, params![repo, base_ref]);
         }
         let sql = "INSERT INTO queue_lanes VALUES (?1, ?2, ?3)
                    ON CONFLICT DO UPDATE SET lane = ?3 WHERE lane != ?3";
-        self.execute(sql, params![repo, base_ref, Json(lane)])
+        self.execute(sql, params![repo, base_ref, Json(queue)])
     }
 
     pub fn keep_batch_ref(

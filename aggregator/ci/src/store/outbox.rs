@@ -28,7 +28,7 @@ pub struct Outgoing {
 
 impl Store {
     pub(super) fn add_to_outbox(&self, repo: &RepoName, message: &Message) -> Result<()> {
-        let (lane, is_status) = match message {
+        let (key, is_status) = match message {
             Message::Run { id } => (format!("run {id}"), true),
             Message::Queue { pull, head, .. } => (format!("queue {pull} {head}"), true),
             Message::Comment { pull, .. } => (format!("pull {pull}"), false),
@@ -37,18 +37,18 @@ impl Store {
         };
         if is_status {
             let sql = "DELETE FROM outbox INDEXED BY outbox_by_lane WHERE repo = ? AND lane = ?";
-            self.execute(sql, params![repo, lane])?;
+            self.execute(sql, params![repo, key])?;
         }
         let sql = "INSERT INTO outbox (repo, lane, message) VALUES (?, ?, ?)";
-        self.execute(sql, params![repo, lane, Json(message)])
+        self.execute(sql, params![repo, key, Json(message)])
     }
 
     /// The oldest message that is due.
     pub fn next_outgoing(&self, repo: &RepoName, now: Timestamp) -> Result<Option<Outgoing>> {
         let sql = format!(
             "SELECT * FROM outbox AS it WHERE repo = ?1
-                           AND (not_before <= ?2 OR not_before > ?3) AND {IS_FIRST}
-                           ORDER BY id LIMIT 1"
+             AND (not_before <= ?2 OR not_before > ?3) AND {IS_FIRST}
+             ORDER BY id LIMIT 1"
         );
         let [now, latest] = [now, now + MAX_POSTPONEMENT].map(Timestamp::as_millisecond);
         self.row(&sql, params![repo, now, latest], |row| {

@@ -6,9 +6,9 @@ use std::time::Duration;
 use nodewell_forge::{Landing, State};
 
 use super::transaction::Transaction;
-use crate::decide::merge_queue::lane::{BranchState, Candidate, Member};
+use crate::decide::merge_queue::branch_state::{BranchState, Candidate, Member};
 use crate::decide::merge_queue::machine::{Action, Ejection};
-use crate::decide::merge_queue::words::{self, Evidence};
+use crate::decide::merge_queue::messages::{self, Evidence};
 use crate::error::Result;
 use crate::model::ids::{RefName, RepoName, RunId};
 use crate::model::message::Message;
@@ -39,8 +39,8 @@ impl<'a> BranchQueue<'a> {
         change: impl FnOnce(&mut BranchState) -> Vec<Action>,
     ) -> Result<Vec<Action>> {
         let Self { write, repo, base_ref, .. } = *self;
-        let mut lane = write.lane(repo, base_ref)?;
-        let actions = change(&mut lane);
+        let mut queue = write.branch_state(repo, base_ref)?;
+        let actions = change(&mut queue);
         for action in &actions {
             match action {
                 Action::Discard(batch) => {
@@ -53,21 +53,21 @@ impl<'a> BranchQueue<'a> {
                 Action::TestPull(_) | Action::Build(_) | Action::Land(_) => {}
             }
         }
-        for candidate in &lane.candidates {
-            let batch = lane.batch.as_ref().filter(|batch| batch.has(&candidate.entry));
+        for candidate in &queue.candidates {
+            let batch = queue.batch.as_ref().filter(|batch| batch.has(&candidate.entry));
             self.update(candidate, State::Pending, |entry| {
                 entry.state = batch.map_or(EntryState::Waiting, |_| EntryState::Testing);
-                entry.reason = Some(words::progress(&lane, candidate));
+                entry.reason = Some(messages::progress(&queue, candidate));
                 entry.batch_ref = batch.map(|it| it.full_ref.clone()).or(entry.batch_ref.take());
             })?;
         }
-        write.save_lane(repo, base_ref, &lane)?;
+        write.save_branch_state(repo, base_ref, &queue)?;
         Ok(actions)
     }
 
     fn eject(&self, candidate: &Candidate, ejection: &Ejection) -> Result<()> {
         let (Self { write, repo, base_ref, .. }, Candidate { pull, head, .. }) = (self, candidate);
-        let reason = words::reason(ejection, base_ref);
+        let reason = messages::reason(ejection, base_ref);
         // The outbox tells a forge of `Cancelled` in a way that leaves a green pull green.
         let state = if ejection.is_blameless() { State::Cancelled } else { State::Failure };
         self.update(candidate, state, |it| {
@@ -88,7 +88,7 @@ impl<'a> BranchQueue<'a> {
         }
         let attempt = ejection.failure().and_then(|failure| failure.attempt.as_ref());
         let evidence = attempt.and_then(|(run, _)| self.evidence.get(run)).cloned();
-        let text = words::comment(candidate, ejection, base_ref, evidence.unwrap_or_default());
+        let text = messages::comment(candidate, ejection, base_ref, evidence.unwrap_or_default());
         write.post(repo, &Message::comment(pull, text))
     }
 

@@ -10,7 +10,7 @@ use rusqlite::params;
 
 use super::columns::{self, json, number, sha};
 use super::connection::Store;
-use crate::decide::test_history::{Setting, TestIds, TestedAttempt};
+use crate::decide::test_history::{AttemptContext, TestIds, TestedAttempt};
 use crate::error::Result;
 use crate::model::ids::{RefName, RepoName, RunId};
 use crate::model::run::Run;
@@ -27,7 +27,7 @@ impl Store {
         tested: &TestedAttempt,
         summary: &TestSummary,
     ) -> Result<()> {
-        let TestedAttempt { setting, ran, failed, flaked } = tested;
+        let TestedAttempt { context, ran, failed, flaked } = tested;
         let (repo, workflow, set) =
             (&run.revision.repo, run.name(), digest(&SHA256, ran.as_bytes()));
         // An attempt that ran no test, as when its only report is broken, must not become a
@@ -42,13 +42,13 @@ impl Store {
         self.execute(
             "INSERT INTO tested_attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
-                setting.run,
-                setting.attempt,
+                context.run,
+                context.attempt,
                 repo,
                 workflow,
                 set,
-                setting.node,
-                Json(&setting.hardware),
+                context.node,
+                Json(&context.hardware),
                 failed.as_bytes(),
                 flaked.as_bytes(),
                 Json(summary),
@@ -88,7 +88,7 @@ impl Store {
               AND (ref IS ? OR rules ->> 'is_from_stranger' IS NOT TRUE)
             ORDER BY tested.position DESC LIMIT ?";
         let rows = self.rows(sql, params![repo, workflow, own, columns::limit(limit)], |row| {
-            let setting = Setting {
+            let context = AttemptContext {
                 run: row.get("run")?,
                 attempt: row.get("attempt")?,
                 number: number(row, "number")?,
@@ -98,14 +98,14 @@ impl Store {
                 hardware: json(row, "hardware")?,
             };
             Ok((
-                setting,
+                context,
                 row.get::<_, Vec<u8>>("test_set")?,
                 ids(row, "failed")?,
                 ids(row, "flaked")?,
             ))
         })?;
         let (mut sets, mut history) = (HashMap::new(), Vec::new());
-        for (setting, set, failed, flaked) in rows.into_iter().rev() {
+        for (context, set, failed, flaked) in rows.into_iter().rev() {
             let ran = match sets.entry(set) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
@@ -114,7 +114,7 @@ impl Store {
                     new.insert(Arc::new(found.unwrap_or_default()))
                 }
             };
-            history.push(TestedAttempt { setting, ran: ran.clone(), failed, flaked });
+            history.push(TestedAttempt { context, ran: ran.clone(), failed, flaked });
         }
         Ok(history)
     }

@@ -131,7 +131,7 @@ impl Transaction<'_> {
     fn save_and_tell_queue(&self, run: &Run) -> Result<()> {
         let repo = &run.revision.repo;
         if let Some(base_ref) = run.revision.base_ref().filter(|_| !run.is_pending())
-            && self.has_lane(repo, base_ref)?
+            && self.has_branch_state(repo, base_ref)?
         {
             self.afterwards(Effect::Poll(repo.clone()));
         }

@@ -88,7 +88,7 @@ impl Dispatcher {
             chosen.into_iter().filter_map(start).collect::<Result<Vec<_>>>()
         });
         for started in starting.await? {
-            self.work.spawn(self.attempts.clone().see_through(settings.clone(), started));
+            self.work.spawn(self.attempts.clone().drive(settings.clone(), started));
         }
         Ok(())
     }

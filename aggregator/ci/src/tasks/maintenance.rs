@@ -38,7 +38,8 @@ impl Task for NodeMaintenance {
 
 impl NodeMaintenance {
     fn raise_node_alarms(&self, settings: &Settings) {
-        let PlacementSummary { observe_only, nodes, overruled, .. } = self.nodes.standings();
+        let PlacementSummary { observe_only, nodes, overruled, .. } =
+            self.nodes.placement_summary();
         // With Docker or the shell there is only one node, which has its own alerts and no
         // alternative.
         let is_news = settings.runs.executor.is_cluster() && !overruled.is_empty();

@@ -100,7 +100,7 @@ impl Request {
         };
         Self {
             soft_excluded: nodes([PriorKind::Doubted, PriorKind::NodesFault]),
-            avoided: nodes([PriorKind::Failed, PriorKind::DidNotStart]),
+            low_priority: nodes([PriorKind::Failed, PriorKind::DidNotStart]),
             ..Self::default()
         }
     }

@@ -100,7 +100,7 @@ impl Classifier<'_> {
             diagnosis::findings(fault, ended.signs, &ended.request.needs, self.policy, harmless);
         let elsewhere = || ended.earlier.iter().filter(|prior| prior.node != node);
         // An old fault does not explain a failure that the run has on other nodes too.
-        let is_explained = findings.iter().any(|finding| !finding.is_standing)
+        let is_explained = findings.iter().any(|finding| !finding.is_preexisting)
             || (!findings.is_empty() && elsewhere().all(|it| it.kind == PriorKind::DidNotStart));
         let kind = match fault.kind {
             FaultKind::Node => PriorKind::NodesFault,
@@ -119,11 +119,11 @@ impl Classifier<'_> {
             _ => matches!(prior.kind, PriorKind::Failed | PriorKind::Doubted),
         };
         let alike: Vec<_> = elsewhere().filter(is_alike).collect();
-        let fate =
+        let outcome =
             if alike.is_empty() { RunOutcome::Failed } else { RunOutcome::FailedElsewhereToo };
-        self.add_outcome(ended, node, fate);
+        self.add_outcome(ended, node, outcome);
         for prior in &alike {
-            self.amend_outcome(ended.run, prior, fate, &mut found.effects);
+            self.amend_outcome(ended.run, prior, outcome, &mut found.effects);
         }
         if self.is_probation(ended, node) {
             self.fail_probation(node);
@@ -140,7 +140,7 @@ impl Classifier<'_> {
             }
             (PriorKind::DidNotStart, None) => {}
             (_, None) => {
-                found.evidence.push(clean_bill(ended, node));
+                found.evidence.push(node_health_evidence(ended, node));
                 if self.wants_second_opinion(ended, node, found) {
                     (prior.kind, found.is_worth_retrying) = (PriorKind::Doubted, true);
                 }
@@ -236,7 +236,7 @@ fn blame_code(
     (found.cause, found.is_worth_retrying) = (Some(Cause::Code), false);
 }
 
-fn clean_bill(ended: &EndedAttempt<'_>, node: &str) -> Evidence {
+fn node_health_evidence(ended: &EndedAttempt<'_>, node: &str) -> Evidence {
     let summary = match (ended.signs.has_agent, &ended.signs.failing_from_the_start[..]) {
         (false, _) => format!("node {node} has no agent, so nothing is known of its hardware"),
         (true, []) if ended.signs.began_to_fail.is_empty() => {

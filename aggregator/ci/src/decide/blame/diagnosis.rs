@@ -54,7 +54,7 @@ pub struct Finding {
     pub evidence: Evidence,
     pub symptom: Option<Symptom>,
     /// The check was already failing before the run started.
-    pub is_standing: bool,
+    pub is_preexisting: bool,
 }
 
 impl Symptom {
@@ -111,9 +111,9 @@ pub fn findings(
     let mut findings = Vec::new();
     // Before its first step, a run has done nothing to the node.
     let mut add = |kind, summary: String, symptom: Option<Symptom>| {
-        let is_standing = kind == EvidenceKind::Check && symptom.is_none();
+        let is_preexisting = kind == EvidenceKind::Check && symptom.is_none();
         let symptom = symptom.filter(|_| signs.step.is_some());
-        findings.push(Finding { evidence: Evidence { kind, summary }, symptom, is_standing });
+        findings.push(Finding { evidence: Evidence { kind, summary }, symptom, is_preexisting });
     };
     let lost = signs.step.map(|step| Symptom::Lost { step, seconds: signs.elapsed.as_secs() });
     match (fault.kind, fault.sign) {
@@ -135,10 +135,10 @@ pub fn findings(
         let summary = format!("{} began to fail ({})", problem.title(), problem.summary);
         add(EvidenceKind::Check, summary, Some(Symptom::of(problem)));
     }
-    let standing = || signs.failing_from_the_start.iter().filter(bears_on_it);
+    let preexisting = || signs.failing_from_the_start.iter().filter(bears_on_it);
     if let Some(words) = &signs.unwritable {
         let symptom = Symptom::Of("disk".to_owned());
-        let is_new = standing().all(|problem| Symptom::of(problem) != symptom);
+        let is_new = preexisting().all(|problem| Symptom::of(problem) != symptom);
         let summary = format!("the disk under the workspace took no writes ({words})");
         add(EvidenceKind::Disk, summary, is_new.then_some(symptom));
     }
@@ -152,7 +152,7 @@ pub fn findings(
         add(EvidenceKind::HostOom, summary, Some(Symptom::Of("memory".to_owned())));
     }
     if fault.kind != FaultKind::Infrastructure {
-        for problem in standing().filter(|problem| !harmless.contains(&problem.title())) {
+        for problem in preexisting().filter(|problem| !harmless.contains(&problem.title())) {
             let summary = format!("{} was failing ({})", problem.title(), problem.summary);
             add(EvidenceKind::Check, summary, None);
         }

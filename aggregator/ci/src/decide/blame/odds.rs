@@ -12,12 +12,12 @@ use crate::model::node_record::{Outcome, Records, RunOutcome};
 /// The share of otherwise passing work that a broken node is taken to fail.
 const BROKEN: f64 = 0.8;
 /// The lowest failure rate that is assumed of a workflow, so that one failure never decides.
-const LOWEST_RATE: f64 = 0.05;
+const MIN_RATE: f64 = 0.05;
 /// The threshold for a retry on another node: odds of 20 to 1. A mistake costs one attempt.
 const DOUBT: f64 = 3.0;
 /// The threshold for quarantine: odds of 160,000 to 1. A mistake costs a node.
 const PROOF: f64 = 12.0;
-const FEWEST_COMMITS: usize = 3;
+const MIN_COMMITS: usize = 3;
 
 struct Test {
     counts: fn(RunOutcome) -> bool,
@@ -29,7 +29,7 @@ struct Test {
 
 /// The node's latest failures, if they are so many that the last one is worth trying elsewhere.
 pub fn doubt<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
-    let counts = |fate| matches!(fate, RunOutcome::Failed | RunOutcome::PassedElsewhere);
+    let counts = |result| matches!(result, RunOutcome::Failed | RunOutcome::PassedElsewhere);
     Test { counts, prior: 0.1, threshold: DOUBT, is_enough: |_| true }.apply(records, node)
 }
 
@@ -39,9 +39,9 @@ pub fn proof<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
     let is_enough = |failures: &[&Outcome]| {
         let (starts, ends) =
             (failures.iter().map(|it| it.began), failures.iter().map(|it| it.ended));
-        failures.len() >= FEWEST_COMMITS && starts.max() >= ends.min()
+        failures.len() >= MIN_COMMITS && starts.max() >= ends.min()
     };
-    let counts = |fate| fate == RunOutcome::PassedElsewhere;
+    let counts = |result| result == RunOutcome::PassedElsewhere;
     Test { counts, prior: 0.5, threshold: PROOF, is_enough }.apply(records, node)
 }
 
@@ -56,7 +56,7 @@ impl Test {
     fn apply<'a>(&self, records: &'a Records, node: &str) -> Option<Streak<'a>> {
         let outcomes = || records.get(node).into_iter().flat_map(|it| it.outcomes.iter().rev());
         // Most failures are cleared here, without a look at the whole fleet.
-        self.streak(outcomes(), |_| LOWEST_RATE)?;
+        self.streak(outcomes(), |_| MIN_RATE)?;
         let works: HashSet<_> = outcomes().map(|outcome| outcome.work).collect();
         let mut tallies = HashMap::<u32, (f64, f64)>::new();
         let others = records.iter().filter(|(name, _)| *name != node);
@@ -69,7 +69,7 @@ impl Test {
         }
         self.streak(outcomes(), |work| {
             let (failed, all) = tallies.get(&work).copied().unwrap_or_default();
-            ((failed + 2.0 * self.prior) / (all + 2.0)).max(LOWEST_RATE)
+            ((failed + 2.0 * self.prior) / (all + 2.0)).max(MIN_RATE)
         })
     }
 

@@ -89,7 +89,7 @@ impl Classifier<'_> {
         &mut self,
         run: &Run,
         prior: &PriorAttempt,
-        fate: RunOutcome,
+        result: RunOutcome,
         effects: &mut Effects,
     ) -> bool {
         let mut outcomes =
@@ -98,7 +98,7 @@ impl Classifier<'_> {
             it.result == RunOutcome::Failed && it.attempt == prior.attempt && it.run == run.id
         };
         let Some(outcome) = outcomes.find(is_it) else { return false };
-        outcome.result = fate;
+        outcome.result = result;
         effects.changed.push(prior.node.clone());
         true
     }
@@ -126,7 +126,7 @@ impl Classifier<'_> {
             evidence: Evidence::new(EvidenceKind::Outcomes, &summary),
         }));
         effects.news.push((node.to_owned(), summary));
-        self.records.entry(node.to_owned()).or_default().put_in(Quarantine {
+        self.records.entry(node.to_owned()).or_default().put_in_quarantine(Quarantine {
             by: QuarantinedBy::Outcomes,
             reason,
             since: self.now,

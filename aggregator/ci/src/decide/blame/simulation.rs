@@ -10,7 +10,7 @@ use fastrand::Rng;
 use jiff::Timestamp;
 
 use super::Signs;
-use super::tests::{Trial, failed, quiet};
+use super::tests::{TestRun, failed, quiet};
 use crate::decide::placement::place;
 use crate::decide::placement::tests::{Fleet, problem};
 use crate::model::fitness::{NodeFitness, Severity};
@@ -55,7 +55,7 @@ struct Tally {
 }
 
 struct Job {
-    trial: Trial,
+    case: TestRun,
     is_bad_commit: bool,
 }
 
@@ -139,7 +139,7 @@ impl Simulation {
             (self.names.len() - self.faulty.len()) as i64 * SECONDS_BETWEEN_RUNS;
 
         let is_bad_commit = self.script.f64() < BAD_COMMITS;
-        self.start(Job { trial: Trial::new(), is_bad_commit });
+        self.start(Job { case: TestRun::new(), is_bad_commit });
         if number + 1 < self.setting.runs {
             self.after(SECONDS_BETWEEN_RUNS, Event::Push(number + 1));
         }
@@ -151,7 +151,7 @@ impl Simulation {
     }
 
     fn start(&mut self, mut job: Job) {
-        job.trial.begin(&mut self.fleet);
+        job.case.begin(&mut self.fleet);
         let node = match self.strategy {
             Strategy::Nodewell => self.schedule(&job),
             _ => self.dice.usize(..self.names.len()),
@@ -162,7 +162,7 @@ impl Simulation {
 
     /// Any node that the placement allows, each as likely as the next.
     fn schedule(&mut self, job: &Job) -> usize {
-        let placement = place(&self.fleet.classifier().world(), &job.trial.request).placement;
+        let placement = place(&self.fleet.classifier().world(), &job.case.request).placement;
         if let Some(preferred) = &placement.preferred {
             return self.names.binary_search(preferred).unwrap();
         }
@@ -183,7 +183,7 @@ impl Simulation {
         let fails = by_node || job.is_bad_commit || self.dice.f64() < self.setting.flakes;
         let retry_after = match self.strategy {
             Strategy::Blind => None,
-            Strategy::BlindWithOneRetry => (fails && job.trial.run.attempts == 1).then_some(0),
+            Strategy::BlindWithOneRetry => (fails && job.case.run.attempts == 1).then_some(0),
             Strategy::Nodewell => self.classify(&mut job, node, fails, was_alarming),
         };
         match retry_after {
@@ -210,12 +210,12 @@ impl Simulation {
             (false, false) => quiet(),
         };
         let result = if fails { failed() } else { Ok(()) };
-        let found = job.trial.end(&mut self.fleet, &self.names[node], result, &signs);
+        let found = job.case.end(&mut self.fleet, &self.names[node], result, &signs);
         for (name, _) in &found.effects.news {
             let is_held = self.fleet.records[name].is_awaiting_probation();
             self.tally.quarantines_of_sound_nodes += usize::from(is_held && !self.is_faulty(name));
         }
-        let run = &job.trial.run;
+        let run = &job.case.run;
         self.tally.falsely_blamed +=
             usize::from(run.cause() == Some(Cause::Node) && !self.faulty.contains(&node));
         let Obstacle::Backoff { wait, .. } = run.obstacle()? else { return None };

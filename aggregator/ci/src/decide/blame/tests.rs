@@ -17,13 +17,13 @@ const RETRIES: u32 = 2;
 const MINUTE: Duration = Duration::from_mins(1);
 
 /// A run on a commit of its own, with its prior attempts.
-pub struct Trial {
+pub struct TestRun {
     pub run: Run,
     pub request: Request,
     priors: Vec<PriorAttempt>,
 }
 
-impl Trial {
+impl TestRun {
     pub fn new() -> Self {
         let mut run = queued("acme/app", "ci");
         run.revision.sha = Sha::try_from(format!("{:040x}", fastrand::u128(..))).unwrap();
@@ -65,7 +65,7 @@ impl Trial {
         self.end(fleet, node, result, signs)
     }
 
-    fn standing(&self) -> (Status, Option<Cause>) {
+    fn status_and_cause(&self) -> (Status, Option<Cause>) {
         (self.run.status(), self.run.cause())
     }
 }
@@ -83,22 +83,22 @@ fn breaking(check: &str) -> Signs {
 }
 
 fn first_cause(result: Result<(), Fault>, signs: &Signs) -> Cause {
-    Trial::new().attempt(&mut Fleet::of(3), "a", result, signs).cause.unwrap()
+    TestRun::new().attempt(&mut Fleet::of(3), "a", result, signs).cause.unwrap()
 }
 
 impl Fleet {
     fn pass(&mut self, node: &str, times: usize) {
-        (0..times).for_each(|_| drop(Trial::new().attempt(self, node, Ok(()), &quiet())));
+        (0..times).for_each(|_| drop(TestRun::new().attempt(self, node, Ok(()), &quiet())));
     }
 
     /// Fails a run on the node, and passes it on `other` if it is tried again.
     fn fail_only_on(&mut self, node: &str, other: &str) -> Status {
-        let mut trial = Trial::new();
-        trial.attempt(self, node, failed(), &quiet());
-        if trial.run.status() == Status::Queued {
-            trial.attempt(self, other, Ok(()), &quiet());
+        let mut case = TestRun::new();
+        case.attempt(self, node, failed(), &quiet());
+        if case.run.status() == Status::Queued {
+            case.attempt(self, other, Ok(()), &quiet());
         }
-        trial.run.status()
+        case.run.status()
     }
 
     fn quarantined(&self) -> String {
@@ -131,13 +131,13 @@ fn the_node_is_blamed_only_for_a_fault_that_bears_on_the_run() {
 
 #[test]
 fn a_nodes_fault_is_retried_elsewhere_a_bounded_number_of_times() {
-    let (fleet, mut trial) = (&mut Fleet::of(4), Trial::new());
-    trial.attempt(fleet, "a", failed(), &breaking("disk.space"));
-    assert_eq!(trial.standing(), (Status::Queued, None));
-    trial.attempt(fleet, "b", failed(), &breaking("memory.ecc"));
-    assert_eq!(fleet.steering(&trial.request), "a/a");
-    trial.attempt(fleet, "c", failed(), &breaking("pci.aer"));
-    assert_eq!(trial.standing(), (Status::Failure, Some(Cause::Node)));
+    let (fleet, mut case) = (&mut Fleet::of(4), TestRun::new());
+    case.attempt(fleet, "a", failed(), &breaking("disk.space"));
+    assert_eq!(case.status_and_cause(), (Status::Queued, None));
+    case.attempt(fleet, "b", failed(), &breaking("memory.ecc"));
+    assert_eq!(fleet.steering(&case.request), "a/a");
+    case.attempt(fleet, "c", failed(), &breaking("pci.aer"));
+    assert_eq!(case.status_and_cause(), (Status::Failure, Some(Cause::Node)));
 }
 
 #[test]
@@ -145,11 +145,11 @@ fn a_run_that_fills_disks_is_stopped_at_the_second_and_quarantines_nothing() {
     let fleet = &mut Fleet::of(4);
     fleet.pass("c", 30);
     for _ in 0..30 {
-        let mut trial = Trial::new();
-        trial.attempt(fleet, "a", failed(), &breaking("disk.space"));
+        let mut case = TestRun::new();
+        case.attempt(fleet, "a", failed(), &breaking("disk.space"));
         let full = Signs { unwritable: Some("No space left".into()), ..quiet() };
-        let found = trial.attempt(fleet, "b", failed(), &full);
-        assert_eq!(trial.standing(), (Status::Failure, Some(Cause::Code)));
+        let found = case.attempt(fleet, "b", failed(), &full);
+        assert_eq!(case.status_and_cause(), (Status::Failure, Some(Cause::Code)));
         let revised = &found.effects.amendments[0];
         assert_eq!((revised.attempt, revised.cause), (1, Some(Cause::Code)));
     }
@@ -159,11 +159,11 @@ fn a_run_that_fills_disks_is_stopped_at_the_second_and_quarantines_nothing() {
 #[test]
 fn two_lost_nodes_are_the_codes_only_at_the_same_point_of_the_run() {
     let cause = |second: u64| {
-        let (fleet, mut trial) = (&mut Fleet::of(3), Trial::new());
+        let (fleet, mut case) = (&mut Fleet::of(3), TestRun::new());
         let lost = || Err(Fault::node("lost").with(Sign::NodeLost));
         let after = |seconds| Signs { elapsed: Duration::from_secs(seconds), ..quiet() };
-        trial.attempt(fleet, "a", lost(), &after(100));
-        trial.attempt(fleet, "b", lost(), &after(second)).cause.unwrap()
+        case.attempt(fleet, "a", lost(), &after(100));
+        case.attempt(fleet, "b", lost(), &after(second)).cause.unwrap()
     };
     assert_eq!([cause(110), cause(600)], [Cause::Code, Cause::Node]);
 }
@@ -172,11 +172,11 @@ fn two_lost_nodes_are_the_codes_only_at_the_same_point_of_the_run() {
 fn an_old_fault_explains_no_failure_once_a_run_has_passed_with_it_or_failed_elsewhere() {
     let worn =
         &Signs { failing_from_the_start: vec![problem("disk.smart", Severity::Fail)], ..quiet() };
-    let (fleet, mut trial) = (&mut Fleet::of(3), Trial::new());
-    assert_eq!(trial.attempt(fleet, "a", failed(), worn).cause, Some(Cause::Node));
-    assert_eq!(trial.attempt(fleet, "b", failed(), worn).cause, Some(Cause::Code));
-    Trial::new().attempt(fleet, "c", Ok(()), worn);
-    assert_eq!(Trial::new().attempt(fleet, "c", failed(), worn).cause, Some(Cause::Code));
+    let (fleet, mut case) = (&mut Fleet::of(3), TestRun::new());
+    assert_eq!(case.attempt(fleet, "a", failed(), worn).cause, Some(Cause::Node));
+    assert_eq!(case.attempt(fleet, "b", failed(), worn).cause, Some(Cause::Code));
+    TestRun::new().attempt(fleet, "c", Ok(()), worn);
+    assert_eq!(TestRun::new().attempt(fleet, "c", failed(), worn).cause, Some(Cause::Code));
 }
 
 #[test]
@@ -190,21 +190,21 @@ fn a_node_that_fails_what_passes_elsewhere_is_quarantined_and_later_tried_again(
     assert_eq!(fleet.steering(&Request::default()), "a/");
 
     fleet.now += 10 * MINUTE;
-    let mut trial = Trial::new();
-    trial.run.rules.has_irreversible_step = true;
-    trial.run.attempts = 1;
-    assert_eq!(fleet.classifier().offer_probation(&trial.run, RETRIES), None);
+    let mut case = TestRun::new();
+    case.run.rules.has_irreversible_step = true;
+    case.run.attempts = 1;
+    assert_eq!(fleet.classifier().offer_probation(&case.run, RETRIES), None);
     assert_eq!(fleet.fail_only_on("a", "c"), Status::Success);
 
     // The wait has doubled.
     for (minutes, steering) in [(10, "a/"), (10, "/")] {
         fleet.now += minutes * MINUTE;
-        trial = Trial::new();
-        trial.begin(fleet);
-        assert_eq!(fleet.steering(&trial.request), steering);
+        case = TestRun::new();
+        case.begin(fleet);
+        assert_eq!(fleet.steering(&case.request), steering);
     }
     assert_eq!(fleet.steering(&Request::default()), "a/");
-    trial.end(fleet, "a", Ok(()), &quiet());
+    case.end(fleet, "a", Ok(()), &quiet());
     assert_eq!(fleet.quarantined(), "");
 }
 
@@ -213,12 +213,12 @@ fn commits_that_fail_everywhere_quarantine_nothing() {
     let fleet = &mut Fleet::of(3);
     fleet.pass("b", 40);
     for _ in 0..40 {
-        let mut trial = Trial::new();
-        trial.attempt(fleet, "a", failed(), &quiet());
-        if trial.run.status() == Status::Queued {
-            trial.attempt(fleet, "b", failed(), &quiet());
+        let mut case = TestRun::new();
+        case.attempt(fleet, "a", failed(), &quiet());
+        if case.run.status() == Status::Queued {
+            case.attempt(fleet, "b", failed(), &quiet());
         }
-        assert_eq!(trial.standing(), (Status::Failure, Some(Cause::Code)));
+        assert_eq!(case.status_and_cause(), (Status::Failure, Some(Cause::Code)));
     }
     assert_eq!(fleet.quarantined(), "");
 }
@@ -227,12 +227,12 @@ fn commits_that_fail_everywhere_quarantine_nothing() {
 fn one_passing_outage_under_many_runs_at_once_quarantines_nothing() {
     let fleet = &mut Fleet::of(3);
     fleet.pass("b", 40);
-    let mut trials = [(); 16].map(|()| Trial::new());
-    trials.iter_mut().for_each(|trial| trial.begin(fleet));
+    let mut cases = [(); 16].map(|()| TestRun::new());
+    cases.iter_mut().for_each(|case| case.begin(fleet));
     fleet.now += MINUTE;
-    trials.iter_mut().for_each(|trial| drop(trial.end(fleet, "a", failed(), &quiet())));
-    for trial in trials.iter_mut().filter(|trial| trial.run.status() == Status::Queued) {
-        trial.attempt(fleet, "b", Ok(()), &quiet());
+    cases.iter_mut().for_each(|case| drop(case.end(fleet, "a", failed(), &quiet())));
+    for case in cases.iter_mut().filter(|case| case.run.status() == Status::Queued) {
+        case.attempt(fleet, "b", Ok(()), &quiet());
     }
     assert_eq!(fleet.quarantined(), "");
 }
@@ -260,9 +260,9 @@ fn a_node_where_no_container_starts_is_quarantined() {
     let fleet = &mut Fleet::of(3);
     fleet.pass("b", 20);
     for _ in 0..5 {
-        let (mut trial, before_any_step) = (Trial::new(), Signs::default());
-        trial.attempt(fleet, "a", Err(Fault::infrastructure("no network")), &before_any_step);
-        trial.attempt(fleet, "b", Ok(()), &quiet());
+        let (mut case, before_any_step) = (TestRun::new(), Signs::default());
+        case.attempt(fleet, "a", Err(Fault::infrastructure("no network")), &before_any_step);
+        case.attempt(fleet, "b", Ok(()), &quiet());
     }
     assert_eq!(fleet.quarantined(), "a");
 }
@@ -286,7 +286,7 @@ fn records_of_format_1_are_read_whole() {
 #[test]
 fn a_programs_xid_is_evidence_and_blames_no_node() {
     let mut signs = quiet();
-    let end = |signs: &Signs| Trial::new().attempt(&mut Fleet::of(2), "a", failed(), signs);
+    let end = |signs: &Signs| TestRun::new().attempt(&mut Fleet::of(2), "a", failed(), signs);
     signs.xids.nearby.insert(13);
     assert_eq!(end(&signs).evidence, end(&quiet()).evidence, "the run needs no GPU");
     signs.xids.own.extend([43, 31]);

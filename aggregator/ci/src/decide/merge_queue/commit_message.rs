@@ -3,7 +3,7 @@
 use nodewell_forge::markdown::one_line;
 use nodewell_git::{Authored, squash_trailer};
 
-use super::lane::Candidate;
+use super::branch_state::Candidate;
 use crate::decide::plan;
 
 const MAX_SUBJECT_CHARS: usize = 200;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodewell_git::Sha;
 
-use super::lane::{Batch, BranchState, Candidate, Failure, Member, RetryBackoff};
+use super::branch_state::{Batch, BranchState, Candidate, Failure, Member, RetryBackoff};
 use crate::model::ids::{EntryId, RefName};
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub struct World {
     /// Why nothing can be tested on this base.
     pub barred: Option<String>,
     /// An entry that was queued after the observation is missing.
-    pub standings: HashMap<EntryId, Eligibility>,
+    pub eligibility: HashMap<EntryId, Eligibility>,
     /// The outcome of the current batch.
     pub outcome: Option<Outcome>,
     pub base_has_batch: bool,
@@ -112,7 +112,7 @@ pub struct Built {
 
 /// One step of the state machine.
 pub(super) struct Step<'a> {
-    pub lane: &'a mut BranchState,
+    pub queue: &'a mut BranchState,
     pub world: &'a World,
     pub rules: &'a Rules,
     pub now: Timestamp,
@@ -157,13 +157,13 @@ impl Ejection {
 
 impl BranchState {
     pub fn step(&mut self, world: &World, rules: &Rules, now: Timestamp) -> Vec<Action> {
-        let mut step = Step { lane: self, world, rules, now, actions: Vec::new() };
+        let mut step = Step { queue: self, world, rules, now, actions: Vec::new() };
         step.follow_base();
-        for candidate in step.lane.candidates.clone() {
+        for candidate in step.queue.candidates.clone() {
             step.screen(candidate);
         }
         step.judge_batch();
-        step.order_batch();
+        step.request_batch();
         step.actions
     }
 
@@ -183,10 +183,10 @@ impl BranchState {
         actions
     }
 
-    pub fn set_back(&mut self, why: String, rules: &Rules, now: Timestamp) {
-        self.setback.add(why, rules.first_pause, now);
-        if self.setback.is_waiting(rules.first_pause, now) {
-            self.end_search();
+    pub fn back_off(&mut self, why: String, rules: &Rules, now: Timestamp) {
+        self.backoff.add(why, rules.first_pause, now);
+        if self.backoff.is_waiting(rules.first_pause, now) {
+            self.end_bisection();
         }
     }
 
@@ -200,47 +200,48 @@ impl BranchState {
     fn take(&mut self, entry: &EntryId) -> Option<Candidate> {
         let index = self.candidates.iter().position(|candidate| candidate.entry == *entry)?;
         self.suspects.retain(|suspect| suspect != entry);
-        self.trial.take_if(|trial| trial.entry == *entry);
+        self.confirmation.take_if(|it| it.entry == *entry);
         Some(self.candidates.remove(index))
     }
 
-    pub(super) fn end_search(&mut self) {
-        (self.suspects, self.company, self.trial) = (Vec::new(), Vec::new(), None);
+    pub(super) fn end_bisection(&mut self) {
+        (self.suspects, self.batch_mates, self.confirmation) = (Vec::new(), Vec::new(), None);
     }
 }
 
 impl Step<'_> {
     /// What was learnt on one base says nothing about the next.
     fn follow_base(&mut self) {
-        let Self { lane, world, actions, .. } = self;
-        if let Some(batch) = lane.batch.take_if(|it| world.base_has_batch && !it.members.is_empty())
+        let Self { queue, world, actions, .. } = self;
+        if let Some(batch) =
+            queue.batch.take_if(|it| world.base_has_batch && !it.members.is_empty())
         {
             for member in &batch.members {
                 actions
-                    .extend(lane.take(&member.entry).map(|it| Action::Landed(it, member.clone())));
+                    .extend(queue.take(&member.entry).map(|it| Action::Landed(it, member.clone())));
             }
-            lane.setback = RetryBackoff::default();
-            lane.overtake_the_refused();
+            queue.backoff = RetryBackoff::default();
+            queue.overtake_the_refused();
             actions.push(Action::Discard(batch));
         }
-        actions.extend(lane.batch.take_if(|it| it.base != world.base).map(Action::Discard));
-        if let Some(batch) = &mut lane.batch {
+        actions.extend(queue.batch.take_if(|it| it.base != world.base).map(Action::Discard));
+        if let Some(batch) = &mut queue.batch {
             batch.is_landing = false;
         }
-        lane.trial.take_if(|trial| trial.base != world.base);
-        lane.red.take_if(|red| red.base != world.base);
-        lane.barred.clone_from(&world.barred);
+        queue.confirmation.take_if(|it| it.base != world.base);
+        queue.red.take_if(|red| red.base != world.base);
+        queue.barred.clone_from(&world.barred);
     }
 
     /// Decides whether the entry may join a batch, and ejects it if it never can.
     fn screen(&mut self, mut candidate: Candidate) {
         let entry = candidate.entry.clone();
         match self.hold(&mut candidate) {
-            Err(ejection) => self.actions.extend(self.lane.eject(&entry, *ejection)),
+            Err(ejection) => self.actions.extend(self.queue.eject(&entry, *ejection)),
             Ok(held) => {
-                let batch = self.lane.batch.take_if(|batch| held.is_some() && batch.has(&entry));
+                let batch = self.queue.batch.take_if(|batch| held.is_some() && batch.has(&entry));
                 self.actions.extend(batch.map(Action::Discard));
-                if let Some(old) = self.lane.candidates.iter_mut().find(|it| it.entry == entry) {
+                if let Some(old) = self.queue.candidates.iter_mut().find(|it| it.entry == entry) {
                     *old = Candidate { held, ..candidate };
                 }
             }
@@ -248,7 +249,7 @@ impl Step<'_> {
     }
 
     fn hold(&mut self, candidate: &mut Candidate) -> Result<Option<String>, Box<Ejection>> {
-        let outcome = match self.world.standings.get(&candidate.entry) {
+        let outcome = match self.world.eligibility.get(&candidate.entry) {
             None => return Ok(Some("it has just been queued".to_owned())),
             Some(Eligibility::Out(ejection)) => return Err(ejection.clone().into()),
             Some(Eligibility::Held(why)) => return Ok(Some(why.clone())),
@@ -260,11 +261,11 @@ impl Step<'_> {
         };
         let why = match outcome {
             Outcome::Passed => {
-                (candidate.preflight_failure, candidate.setback) = (None, RetryBackoff::default());
+                (candidate.preflight_failure, candidate.backoff) = (None, RetryBackoff::default());
                 return Ok(None);
             }
             Outcome::Pending(what) => format!("it waits for the pre-flight {what}"),
-            Outcome::Failed(Failure { workflow, .. }) if self.lane.red.is_some() => {
+            Outcome::Failed(Failure { workflow, .. }) if self.queue.red.is_some() => {
                 candidate.preflight_failure = None;
                 format!("the pre-flight {workflow} failed, and runs again once the base is green")
             }
@@ -277,8 +278,8 @@ impl Step<'_> {
                 format!("the pre-flight {} failed, and runs once more", failure.workflow)
             }
             Outcome::Inconclusive(why) => {
-                if !candidate.setback.is_waiting(self.rules.first_pause, self.now) {
-                    candidate.setback.add(why.clone(), self.rules.first_pause, self.now);
+                if !candidate.backoff.is_waiting(self.rules.first_pause, self.now) {
+                    candidate.backoff.add(why.clone(), self.rules.first_pause, self.now);
                     self.actions.push(Action::TestPull(candidate.clone()));
                 }
                 format!("a pre-flight will be tried again: {why}")

@@ -1,6 +1,6 @@
 //! Derives a commit's outcome from its runs and statuses.
 
-use super::lane::Failure;
+use super::branch_state::Failure;
 use super::machine::Outcome;
 use crate::model::run::Run;
 use crate::model::state::{Blocker, Cause, End, State};
@@ -46,12 +46,12 @@ fn deciding_run<'a>(run: &'a Run, runs: &'a [Run]) -> &'a Run {
 }
 
 /// The outcome of a workflow that another aggregator, `runner`, runs.
-pub fn of_status(workflow: &str, taker: &str, status: Option<&nodewell_forge::Status>) -> Outcome {
-    let reason = format!("{taker} says: {}", status.map_or("", |status| &status.description));
+pub fn of_status(workflow: &str, runner: &str, status: Option<&nodewell_forge::Status>) -> Outcome {
+    let reason = format!("{runner} says: {}", status.map_or("", |status| &status.description));
     use nodewell_forge::State;
     match status.map(|status| status.state) {
         None | Some(State::Pending | State::Running) => {
-            Outcome::Pending(format!("{workflow} of {taker}"))
+            Outcome::Pending(format!("{workflow} of {runner}"))
         }
         Some(State::Success) => Outcome::Passed,
         Some(State::Failure) => {

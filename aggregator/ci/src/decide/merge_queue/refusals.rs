@@ -5,7 +5,7 @@
 
 use jiff::Timestamp;
 
-use super::lane::{BranchState, Candidate, Refusal, doubled, is_ahead};
+use super::branch_state::{BranchState, Candidate, Refusal, doubled, is_ahead};
 use super::machine::{Action, Ejection, Rules, Step};
 use crate::model::ids::EntryId;
 
@@ -21,7 +21,7 @@ impl BranchState {
         // The next try is built anew, since the operator may have given the queue a key meanwhile.
         let mut actions = Vec::from_iter(self.batch.take().map(Action::Discard));
         match entries {
-            [] => self.set_back(why, rules, now),
+            [] => self.back_off(why, rules, now),
             [entry] => {
                 self.suspects.retain(|suspect| suspect != entry);
                 let Some(own) = self.candidates.iter_mut().find(|it| it.entry == *entry) else {
@@ -37,7 +37,7 @@ impl BranchState {
                 }
             }
             _ => {
-                self.end_search();
+                self.end_bisection();
                 self.suspects = entries.to_vec();
             }
         }

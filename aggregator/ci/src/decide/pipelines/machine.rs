@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::input::{Action, Input, Refusal};
 use super::step::Step;
-use super::{attempts, record, requests, settle, turns};
+use super::{attempts, concurrency, record, requests, settle};
 use crate::decide::status;
 use crate::model::repository::Repository;
 use crate::model::revision::RefKey;
@@ -46,7 +46,7 @@ pub fn handle(
         Input::SandboxGone { run, sandbox } => attempts::forget_sandbox(&mut step, &run, &sandbox)?,
     }
     settle::all(&mut step);
-    turns::settle(step.pipelines, rivals);
+    concurrency::settle(step.pipelines, rivals);
 
     let (mut actions, later) = (Vec::new(), step.actions);
     if let Some(new) = state.pipelines.get(old.pipelines.len()) {

@@ -4,6 +4,7 @@
 //! nothing else, so a crash needs no code of its own.
 
 mod attempts;
+mod concurrency;
 mod input;
 mod machine;
 mod record;
@@ -12,7 +13,6 @@ mod settle;
 mod step;
 #[cfg(test)]
 mod tests;
-mod turns;
 mod upstream;
 
 pub use self::input::{Action, Ending, InitialState, Input, Plan, PlannedRun, Refusal};

@@ -13,7 +13,7 @@ pub fn meets(node: &Candidate<'_>, needs: &Needs) -> bool {
     let Some(fitness) = node.fitness else { return true };
     let has_gpus = needs.gpu.is_none()
         || (fit_drivers(fitness, needs).next().is_some()
-            && !node.marks.iter().any(Restriction::bars_gpu_runs));
+            && !node.restrictions.iter().any(Restriction::bars_gpu_runs));
     has_gpus
         && needs.arch.zip(fitness.arch).is_none_or(|(need, found)| need == found)
         && needs.disk.is_none_or(|need| {

@@ -4,7 +4,7 @@ mod hardware;
 mod place;
 mod policy;
 mod proofs;
-mod standing;
+mod schedulability;
 mod survey;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -12,6 +12,6 @@ mod world;
 
 pub(crate) use self::place::{Request, place};
 pub use self::policy::Policy;
-pub use self::standing::{PlacementSummary, Schedulability, Takes};
+pub use self::schedulability::{AcceptedRuns, PlacementSummary, Schedulability};
 pub(crate) use self::survey::Survey;
 pub(crate) use self::world::World;

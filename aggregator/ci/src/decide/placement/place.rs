@@ -18,7 +18,8 @@ pub(crate) struct Request {
     /// The nodes that were blamed for an earlier attempt. They are barred if another is known to
     /// fit.
     pub soft_excluded: Vec<String>,
-    pub avoided: Vec<String>,
+    /// The nodes on which an earlier attempt failed or did not start. They are used last.
+    pub low_priority: Vec<String>,
     /// The quarantined node that this attempt is to try out.
     pub probation: Option<String>,
 }
@@ -48,11 +49,11 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
             continue;
         }
         let is_on_probation = request.probation.as_deref() == Some(node.name);
-        let counts = |mark: &&Restriction| {
+        let counts = |restriction: &&Restriction| {
             !(is_on_probation
-                && matches!(mark, Restriction::Quarantined(_))
-                && !mark.is_the_operators())
-                && (needs.gpu.is_some() || !mark.is_for_gpu_runs())
+                && matches!(restriction, Restriction::Quarantined(_))
+                && !restriction.is_the_operators())
+                && (needs.gpu.is_some() || !restriction.is_for_gpu_runs())
         };
         match survey.bars(node).find(counts) {
             Some(bar) if !world.policy.observe_only || bar.is_the_operators() => {
@@ -63,8 +64,12 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
             Some(bar) => spared.push((node.name, bar)),
             None => {}
         }
-        let is_marked = !world.policy.observe_only && node.marks.iter().any(|mark| counts(&mark));
-        if is_marked || is_in(&request.avoided, node) || is_in(&request.soft_excluded, node) {
+        let is_restricted =
+            !world.policy.observe_only && node.restrictions.iter().any(|it| counts(&it));
+        if is_restricted
+            || is_in(&request.low_priority, node)
+            || is_in(&request.soft_excluded, node)
+        {
             placement.low_priority.push(node.name.to_owned());
         }
         fit.extend(node.is_present.then_some(node));
@@ -83,7 +88,7 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
     }
     if placement.low_priority.len() > Placement::MAX_NAMED {
         let has_failed_there =
-            |it| request.avoided.contains(it) || request.soft_excluded.contains(it);
+            |it| request.low_priority.contains(it) || request.soft_excluded.contains(it);
         let (first, rest): (Vec<_>, Vec<_>) =
             placement.low_priority.iter().partition(|it| has_failed_there(*it));
         placement.low_priority = first.into_iter().chain(rest).cloned().collect();
@@ -114,7 +119,7 @@ fn obstacle(
         (false, false) => format!("it needs {needs}, and no such node is fit: {}", listed(unwell)),
         (false, true) => {
             let broken = survey.present().filter(|_| needs.gpu.is_some()).filter_map(|node| {
-                Some((node.name, node.marks.iter().find(|mark| mark.bars_gpu_runs())?))
+                Some((node.name, node.restrictions.iter().find(|it| it.bars_gpu_runs())?))
             });
             match &broken.collect::<Vec<_>>()[..] {
                 [] => format!(
@@ -137,7 +142,8 @@ fn unknown_memory(survey: &Survey<'_>, needs: &Needs) -> String {
 
 fn listed(nodes: &[(&str, &Restriction<'_>)]) -> String {
     let named = nodes.iter().take(MAX_NAMED_IN_A_SENTENCE);
-    let named: Vec<_> = named.map(|(node, mark)| format!("{node}, since {mark}")).collect();
+    let named: Vec<_> =
+        named.map(|(node, restriction)| format!("{node}, since {restriction}")).collect();
     match nodes.len() - named.len() {
         0 => named.join("; "),
         more => format!("{}; and {more} more", named.join("; ")),

@@ -17,15 +17,16 @@ impl<'a> World<'a> {
         let is_over = |since, until| Wait { since, until }.is_over(self.now);
         let due = |node: &Candidate<'a>| {
             let order = node.fitness.filter(|_| node.is_present)?.proof.as_ref()?;
-            let has_rested =
-                order.set_back_at.is_none_or(|at| is_over(at, at + self.policy.probation_after));
+            let has_rested = order
+                .last_failure_at
+                .is_none_or(|at| is_over(at, at + self.policy.probation_after));
             let is_due = is_over(order.passed_at.unwrap_or(self.now), order.due_at)
                 || self.awaits_proof_for_probation(node.name);
-            (is_due && has_rested && !node.marks.iter().any(Restriction::is_the_operators))
+            (is_due && has_rested && !node.restrictions.iter().any(Restriction::is_the_operators))
                 .then_some((node.name, order))
         };
         let mut due: Vec<_> = Survey::new(self).nodes.iter().filter_map(due).collect();
-        due.sort_by_key(|(_, order)| (order.set_back_at, !order.is_owed, order.due_at));
+        due.sort_by_key(|(_, order)| (order.last_failure_at, !order.is_owed, order.due_at));
         due
     }
 

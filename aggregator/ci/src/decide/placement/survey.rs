@@ -24,7 +24,7 @@ pub struct Candidate<'a> {
     pub fitness: Option<&'a NodeFitness>,
     /// The node is online or presumed to be, and so counts as part of the fleet.
     pub is_present: bool,
-    pub marks: Vec<Restriction<'a>>,
+    pub restrictions: Vec<Restriction<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -62,16 +62,17 @@ impl<'a> Survey<'a> {
         };
         nodes.sort_by_key(|node| node.name);
         let mut survey = Self { nodes, overruled: Vec::new() };
-        survey.believe_the_fleet(world);
+        survey.overrule_broad_rules(world);
         survey
     }
 
     /// Lost nodes take no runs, so they do not count as part of the fleet for any other rule.
-    fn believe_the_fleet(&mut self, world: &World<'_>) {
+    fn overrule_broad_rules(&mut self, world: &World<'_>) {
         let present = self.present().count();
         let mut counts = BTreeMap::<Rule, usize>::new();
-        for node in self.nodes.iter().filter(|node| !node.marks.is_empty()) {
-            let mut rules: Vec<_> = node.marks.iter().filter_map(Restriction::rule).collect();
+        for node in self.nodes.iter().filter(|node| !node.restrictions.is_empty()) {
+            let mut rules: Vec<_> =
+                node.restrictions.iter().filter_map(Restriction::rule).collect();
             rules.sort();
             rules.dedup();
             for rule in rules.into_iter().filter(|rule| node.is_present || *rule == Rule::Lost) {
@@ -80,17 +81,17 @@ impl<'a> Survey<'a> {
         }
         let mut widest_first: Vec<_> = counts.into_iter().collect();
         widest_first.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        let mut believed = Vec::new();
+        let mut applied = Vec::new();
         for (rule, count) in widest_first {
             let fleet = if rule == Rule::Lost { present + count } else { present };
             if world.policy.is_too_many(count, fleet) {
                 self.overruled.push((rule, count, fleet));
             } else if rule != Rule::Lost {
-                believed.push((rule, count, fleet));
+                applied.push((rule, count, fleet));
             }
         }
         // Rules that each stay within the limit may together bar every node.
-        for rule in believed {
+        for rule in applied {
             let barred = self.present().filter(|node| self.bars(node).next().is_some()).count();
             if barred == present && world.policy.is_too_many(barred, present) {
                 self.overruled.push(rule);
@@ -111,9 +112,9 @@ impl<'a> Survey<'a> {
         &'s self,
         node: &'s Candidate<'a>,
     ) -> impl Iterator<Item = &'s Restriction<'a>> {
-        node.marks.iter().filter(|mark| match mark.rule() {
+        node.restrictions.iter().filter(|restriction| match restriction.rule() {
             Some(rule) => self.overruled.iter().all(|(overruled, ..)| *overruled != rule),
-            None => mark.is_the_operators() || matches!(mark, Restriction::Unproven),
+            None => restriction.is_the_operators() || matches!(restriction, Restriction::Unproven),
         })
     }
 
@@ -138,28 +139,29 @@ impl<'a> Candidate<'a> {
     fn new(name: &'a str, fitness: Option<&'a NodeFitness>, world: &World<'a>) -> Self {
         let record = world.records.get(name);
         let quarantine = record.and_then(|record| record.quarantine_at(world.now));
-        let mut marks: Vec<_> = quarantine.map(Restriction::Quarantined).into_iter().collect();
+        let mut restrictions: Vec<_> =
+            quarantine.map(Restriction::Quarantined).into_iter().collect();
         let Some(node) = fitness else {
             let has_run = record.and_then(NodeRecord::last_run);
             let is_present = world.host.is_some()
                 || quarantine.is_some()
                 || has_run.is_some_and(|at| world.now < at + PRESUMED_PRESENT);
-            return Self { name, fitness, is_present, marks };
+            return Self { name, fitness, is_present, restrictions };
         };
         // The aggregator's own host is there whatever its agent says.
         let is_online = node.state == Presence::Online || world.host.is_some();
-        marks.extend(node.drain.as_deref().map(Restriction::Drained));
+        restrictions.extend(node.drain.as_deref().map(Restriction::Drained));
         // A drained node's faults may come from its repair, so they do not count towards overruling
         // a rule.
         let is_in_service = node.drain.is_none();
         if !is_online && is_in_service {
-            marks.push(Restriction::Absent(node.state));
+            restrictions.push(Restriction::Absent(node.state));
         }
-        marks.extend(node.awaits_approval.then_some(Restriction::Unapproved));
+        restrictions.extend(node.awaits_approval.then_some(Restriction::Unapproved));
         for problem in node.problems.iter().filter(|_| is_in_service) {
             match world.policy.scope(problem) {
                 Scope::None => {}
-                scope => marks.push(Restriction::Check(problem, scope)),
+                scope => restrictions.push(Restriction::Check(problem, scope)),
             }
         }
         // The aggregator's host is seldom in the cluster, so it counts only once a run has landed
@@ -168,8 +170,9 @@ impl<'a> Candidate<'a> {
             && world.fitness.own_host.as_deref() == Some(name)
             && record.and_then(NodeRecord::last_run).is_none();
         let owes_proof = node.proof.as_ref().is_some_and(|proof| proof.is_owed);
-        marks.extend((owes_proof && is_in_service && !is_outside).then_some(Restriction::Unproven));
-        Self { name, fitness, is_present: is_online && !is_outside, marks }
+        restrictions
+            .extend((owes_proof && is_in_service && !is_outside).then_some(Restriction::Unproven));
+        Self { name, fitness, is_present: is_online && !is_outside, restrictions }
     }
 }
 

@@ -66,7 +66,7 @@ impl Fleet {
     fn quarantine(&mut self, node: &str, until: Option<Timestamp>) {
         let (by, reason, since) = (QuarantinedBy::Operator, "fans".into(), self.now);
         let quarantine = Quarantine { by, reason, since, until, next_probation: None };
-        self.records.entry(node.into()).or_default().put_in(quarantine);
+        self.records.entry(node.into()).or_default().put_in_quarantine(quarantine);
     }
 
     fn place(&mut self, request: &Request) -> Placement {
@@ -83,8 +83,8 @@ impl Fleet {
         self.steering(&Request::default())
     }
 
-    pub fn standings(&mut self) -> PlacementSummary {
-        self.classifier().world().standings()
+    pub fn placement_summary(&mut self) -> PlacementSummary {
+        self.classifier().world().placement_summary()
     }
 }
 
@@ -124,7 +124,7 @@ fn a_dead_gpu_bars_only_the_runs_that_need_one() {
     assert_eq!(fleet.plain(), "/");
     let obstacle = fleet.place(&amd).obstacle.unwrap();
     assert!(obstacle.is_need && obstacle.reason.contains("a, since gpu.errors x fails"));
-    assert_eq!(fleet.standings().nodes[0].takes, Takes::NoGpu);
+    assert_eq!(fleet.placement_summary().nodes[0].takes, AcceptedRuns::NoGpu);
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn a_rule_that_would_bar_most_of_the_fleet_is_not_believed_and_the_others_are() 
     fleet.fail("c", "expect.host");
     fleet.fail("a", "disk.smart");
     assert_eq!(fleet.plain(), "a/bc");
-    assert!(fleet.standings().overruled[0].contains("expect.host would bar 3 of 4 nodes"));
+    assert!(fleet.placement_summary().overruled[0].contains("expect.host would bar 3 of 4 nodes"));
     assert_eq!(fleet.with_policy(json!({"most_barred_percent": 100})).plain(), "abc/");
 }
 
@@ -233,7 +233,7 @@ fn machines_that_take_no_runs_do_not_make_the_fleet_look_larger() {
     fleet.records.entry("d".into()).or_default().note_run(now);
     fleet.records.entry("z".into()).or_default().note_run(now);
     assert_eq!(fleet.plain(), "abc/");
-    assert_eq!(fleet.standings().without_agent, ["z"]);
+    assert_eq!(fleet.placement_summary().without_agent, ["z"]);
 }
 
 #[test]
@@ -241,7 +241,7 @@ fn losing_most_agents_at_once_stops_no_run() {
     let mut fleet = Fleet::of(3);
     fleet.fitness.nodes.values_mut().for_each(|node| node.state = Presence::Lost);
     assert_eq!(fleet.plain(), "/abc");
-    assert!(fleet.standings().overruled[0].starts_with("being lost would bar 3 of 3"));
+    assert!(fleet.placement_summary().overruled[0].starts_with("being lost would bar 3 of 3"));
 }
 
 #[test]
@@ -259,7 +259,7 @@ fn observing_bars_nothing_by_health_and_says_what_it_would() {
     assert_eq!(fleet.plain(), "b/");
     let withheld = place(&fleet.classifier().world(), &Request::default()).withheld.unwrap();
     assert!(withheld.ends_with("would have barred a, since disk.smart x fails (bad)"));
-    assert_eq!(fleet.standings().nodes[0].takes, Takes::None);
+    assert_eq!(fleet.placement_summary().nodes[0].takes, AcceptedRuns::None);
 }
 
 #[test]
@@ -308,7 +308,7 @@ fn a_proof_that_is_owed_bars_its_node_and_goes_first() {
     fleet.node("a").proof = Some(ProofOrder::default());
     fleet.node("b").proof =
         Some(ProofOrder { passed_at: Some(now), due_at: now + hour, ..ProofOrder::default() });
-    fleet.node("c").proof.as_mut().unwrap().set_back_at = Some(now);
+    fleet.node("c").proof.as_mut().unwrap().last_failure_at = Some(now);
     fleet.node("d").drain = Some("fans".into());
     fleet.node("e").state = Presence::Lost;
     fleet.quarantine("f", None);
@@ -323,7 +323,7 @@ fn a_node_on_probation_gets_a_run_only_after_its_proof() {
     let (since, turn) = (fleet.now, fleet.now + Duration::from_mins(10));
     let (by, reason) = (QuarantinedBy::Outcomes, String::new());
     let quarantine = Quarantine { by, reason, since, until: None, next_probation: Some(turn) };
-    fleet.records.entry("a".into()).or_default().put_in(quarantine);
+    fleet.records.entry("a".into()).or_default().put_in_quarantine(quarantine);
     let passed = |at| {
         Some(ProofOrder { passed_at: Some(at), due_at: Timestamp::MAX, ..ProofOrder::default() })
     };

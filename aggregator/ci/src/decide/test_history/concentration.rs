@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::history::{Outcome, Setting};
+use super::history::{AttemptContext, Outcome};
 
 /// A node may have broken at any time, so each of this many latest failures is tried as the start.
 const MAX_STARTS: usize = 30;
@@ -28,11 +28,11 @@ pub struct Concentration {
 /// A broken branch fails until it is mended, so its failures on one node count once between passes.
 pub fn independent<'a>(outcomes: &[Outcome<'a>]) -> Vec<Outcome<'a>> {
     let mut failing = HashMap::<_, HashSet<_>>::new();
-    let is_news = |Outcome { setting, passed }: &Outcome<'a>| {
+    let is_news = |Outcome { context, passed }: &Outcome<'a>| {
         if *passed {
-            failing.remove(&setting.full_ref);
+            failing.remove(&context.full_ref);
         }
-        *passed || failing.entry(&setting.full_ref).or_default().insert(&setting.node)
+        *passed || failing.entry(&context.full_ref).or_default().insert(&context.node)
     };
     outcomes.iter().copied().filter(is_news).collect()
 }
@@ -40,11 +40,11 @@ pub fn independent<'a>(outcomes: &[Outcome<'a>]) -> Vec<Outcome<'a>> {
 /// Only runs since the first of the failures are compared, since the code may have broken then.
 pub fn measure<'a>(
     oldest_first: impl DoubleEndedIterator<Item = &'a Outcome<'a>>,
-    is_there: impl Fn(&Setting) -> bool,
+    is_there: impl Fn(&AttemptContext) -> bool,
 ) -> Option<Concentration> {
     let (mut so_far, mut strongest) = (Concentration::default(), None::<Concentration>);
-    for Outcome { setting, passed } in oldest_first.rev() {
-        let is_there = is_there(setting);
+    for Outcome { context, passed } in oldest_first.rev() {
+        let is_there = is_there(context);
         let tally = if is_there { &mut so_far.there } else { &mut so_far.elsewhere };
         (tally.failed, tally.all) = (tally.failed + u32::from(!passed), tally.all + 1);
         let Concentration { there, elsewhere, .. } = so_far;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::history::{self, Outcome, Setting, TestedAttempt};
+use super::history::{self, AttemptContext, Outcome, TestedAttempt};
 use crate::model::ids::RefName;
 use crate::model::test_results::TestId;
 
@@ -11,31 +11,31 @@ const MAX_CANDIDATES: usize = 200;
 
 pub struct Flakes<'a> {
     /// The failures on a commit on which the test also passed.
-    pub proven: Vec<&'a Setting>,
+    pub proven: Vec<&'a AttemptContext>,
     /// The failures on the trunk between two passes. A quick fix looks the same.
-    pub lone: Vec<&'a Setting>,
+    pub lone: Vec<&'a AttemptContext>,
     pub attempts: usize,
 }
 
 impl<'a> Flakes<'a> {
     pub(super) fn among(outcomes: &[Outcome<'a>], trunk: Option<&RefName>) -> Self {
         let passes = outcomes.iter().filter(|it| it.passed);
-        let passed: HashSet<_> = passes.map(|it| &it.setting.sha).collect();
-        let has_passed = |it: &Outcome<'_>| passed.contains(&it.setting.sha);
+        let passed: HashSet<_> = passes.map(|it| &it.context.sha).collect();
+        let has_passed = |it: &Outcome<'_>| passed.contains(&it.context.sha);
         let proven = outcomes.iter().filter(|it| !it.passed && has_passed(it));
         let on_trunk: Vec<_> =
-            outcomes.iter().filter(|it| Some(&it.setting.full_ref) == trunk).collect();
+            outcomes.iter().filter(|it| Some(&it.context.full_ref) == trunk).collect();
         let lone = on_trunk.array_windows().filter_map(|[before, it, after]| {
-            (before.passed && after.passed && !has_passed(it)).then_some(it.setting)
+            (before.passed && after.passed && !has_passed(it)).then_some(it.context)
         });
         Self {
-            proven: proven.map(|it| it.setting).collect(),
+            proven: proven.map(|it| it.context).collect(),
             lone: lone.collect(),
             attempts: outcomes.len(),
         }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &'a Setting> {
+    pub fn all(&self) -> impl Iterator<Item = &'a AttemptContext> {
         self.proven.iter().chain(&self.lone).copied()
     }
 
@@ -48,9 +48,9 @@ impl<'a> Flakes<'a> {
     /// there.
     pub(super) fn are_everywhere(&self, outcomes: &[Outcome<'_>]) -> bool {
         let Some(first) = self.all().next().filter(|_| self.are_convincing()) else { return false };
-        let there = outcomes.iter().filter(|it| it.setting.node == first.node);
+        let there = outcomes.iter().filter(|it| it.context.node == first.node);
         self.all().any(|other| other.node != first.node)
-            || there.skip_while(|it| !std::ptr::eq(it.setting, first)).any(|it| it.passed)
+            || there.skip_while(|it| !std::ptr::eq(it.context, first)).any(|it| it.passed)
     }
 }
 

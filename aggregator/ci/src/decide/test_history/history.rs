@@ -9,7 +9,7 @@ use crate::model::test_results::{Test, TestId, TestStatus};
 
 /// What was tested, and where.
 #[derive(Clone, Debug)]
-pub struct Setting {
+pub struct AttemptContext {
     pub run: RunId,
     pub attempt: u32,
     /// The number of its pipeline.
@@ -23,7 +23,7 @@ pub struct Setting {
 
 #[derive(Clone)]
 pub struct TestedAttempt {
-    pub setting: Setting,
+    pub context: AttemptContext,
     /// Most attempts run the same tests, so they share one set.
     pub ran: Arc<TestIds>,
     pub failed: TestIds,
@@ -38,7 +38,7 @@ pub struct TestIds(Vec<[u8; 8]>);
 /// One execution of one test.
 #[derive(Clone, Copy)]
 pub(super) struct Outcome<'a> {
-    pub setting: &'a Setting,
+    pub context: &'a AttemptContext,
     pub passed: bool,
 }
 
@@ -70,10 +70,10 @@ impl FromIterator<TestId> for TestIds {
 }
 
 impl TestedAttempt {
-    pub fn new(setting: Setting, tests: &[Test]) -> Self {
+    pub fn new(context: AttemptContext, tests: &[Test]) -> Self {
         let ids = |is_it: fn(&&Test) -> bool| tests.iter().filter(is_it).map(Test::id).collect();
         Self {
-            setting,
+            context,
             ran: Arc::new(ids(|test| test.status != TestStatus::Skipped)),
             failed: ids(|test| test.status == TestStatus::Failed),
             flaked: ids(|test| test.has_flaked),
@@ -85,9 +85,9 @@ impl TestedAttempt {
 pub(super) fn outcomes(history: &[TestedAttempt], id: TestId) -> Vec<Outcome<'_>> {
     let mut outcomes = Vec::new();
     for attempt in history.iter().filter(|attempt| attempt.ran.has(id)) {
-        let setting = &attempt.setting;
-        outcomes.extend(attempt.flaked.has(id).then_some(Outcome { setting, passed: false }));
-        outcomes.push(Outcome { setting, passed: !attempt.failed.has(id) });
+        let context = &attempt.context;
+        outcomes.extend(attempt.flaked.has(id).then_some(Outcome { context, passed: false }));
+        outcomes.push(Outcome { context, passed: !attempt.failed.has(id) });
     }
     outcomes
 }

@@ -6,7 +6,7 @@ use nodewell_git::Sha;
 
 use super::concentration::{self, Concentration};
 use super::flakes::Flakes;
-use super::history::{self, Outcome, Setting, TestedAttempt};
+use super::history::{self, AttemptContext, Outcome, TestedAttempt};
 use crate::model::ids::RefName;
 use crate::model::test_results::{Diagnosis, Label, TestId};
 
@@ -36,7 +36,7 @@ struct Suspect {
 
 /// `history` is oldest first, and ends with the attempt in which the test has failed.
 pub fn diagnose(history: &[TestedAttempt], id: TestId, base: &Base<'_>) -> Diagnosis {
-    let now = &history.last().expect("the history has the failed attempt").setting;
+    let now = &history.last().expect("the history has the failed attempt").context;
     let outcomes = history::outcomes(history, id);
     let say = |label, evidence| Diagnosis { label, evidence };
     let suspect = suspect(&outcomes, now);
@@ -52,18 +52,18 @@ pub fn diagnose(history: &[TestedAttempt], id: TestId, base: &Base<'_>) -> Diagn
         let (count, all) = (flakes.all().count(), flakes.attempts);
         say(Label::Flaky, format!("it failed by chance in {count} of its last {all} runs"))
     };
-    if let Some(pass) = outcomes.iter().rfind(|it| it.passed && it.setting.sha == now.sha) {
-        let node = &pass.setting.node;
+    if let Some(pass) = outcomes.iter().rfind(|it| it.passed && it.context.sha == now.sha) {
+        let node = &pass.context.node;
         let why = format!("it passed on this commit on node {node}, so it is flaky or the node's");
         return if is_flaky { flaky() } else { say(Label::Unknown, why) };
     }
 
     let streak = |full_ref: &RefName| {
-        let on_ref = outcomes.iter().rev().filter(|it| it.setting.full_ref == *full_ref);
+        let on_ref = outcomes.iter().rev().filter(|it| it.context.full_ref == *full_ref);
         on_ref.take_while(|it| !it.passed).count()
     };
     let before = baseline(history, now, base);
-    let other = before.map(|it| &it.setting.full_ref).filter(|it| **it != now.full_ref);
+    let other = before.map(|it| &it.context.full_ref).filter(|it| **it != now.full_ref);
     let in_a_row = streak(&now.full_ref) + other.map_or(0, streak);
     // A flake that nobody retried is not known to be one, so the true rate is higher than is seen.
     let rate = (2 * flakes.all().count()) as f64 / flakes.attempts as f64;
@@ -72,10 +72,10 @@ pub fn diagnose(history: &[TestedAttempt], id: TestId, base: &Base<'_>) -> Diagn
         let why = "no run of the base has reported its tests".to_owned();
         return if is_flaky && !is_broken { flaky() } else { say(Label::Unknown, why) };
     };
-    let Setting { full_ref, sha, node, .. } = &before.setting;
+    let AttemptContext { full_ref, sha, node, .. } = &before.context;
     let branch = if base.sha == Some(sha) { base.trunk.unwrap_or(full_ref) } else { full_ref };
     let place = format!("{} at {}", branch.branch(), sha.short());
-    let has_passed_there = outcomes.iter().any(|it| it.passed && it.setting.sha == *sha);
+    let has_passed_there = outcomes.iter().any(|it| it.passed && it.context.sha == *sha);
     match before.ran.has(id) {
         false => say(Label::New, format!("it did not run on {place}")),
         true if has_passed_there => say(Label::New, format!("it passed on {place}")),
@@ -86,28 +86,28 @@ pub fn diagnose(history: &[TestedAttempt], id: TestId, base: &Base<'_>) -> Diagn
 /// The last attempt at the code that this commit changed.
 fn baseline<'a>(
     history: &'a [TestedAttempt],
-    now: &Setting,
+    now: &AttemptContext,
     base: &Base<'_>,
 ) -> Option<&'a TestedAttempt> {
     let newest_on = |full_ref: &RefName| {
-        let is_older = |it: &Setting| it.number < now.number && it.sha != now.sha;
-        let on_ref = history.iter().filter(|it| it.setting.full_ref == *full_ref);
-        on_ref.filter(|it| is_older(&it.setting)).max_by_key(|it| it.setting.number)
+        let is_older = |it: &AttemptContext| it.number < now.number && it.sha != now.sha;
+        let on_ref = history.iter().filter(|it| it.context.full_ref == *full_ref);
+        on_ref.filter(|it| is_older(&it.context)).max_by_key(|it| it.context.number)
     };
     // A failure on a branch's earlier commit is still that branch's fault, so a branch is compared
     // with the trunk first.
-    let exact = history.iter().rfind(|it| Some(&it.setting.sha) == base.sha);
+    let exact = history.iter().rfind(|it| Some(&it.context.sha) == base.sha);
     exact
         .or_else(|| newest_on(base.trunk?))
         .or_else(|| newest_on(&now.full_ref).filter(|_| base.sha.is_none()))
 }
 
 /// The node, or the kind of hardware, that the failures point at most clearly.
-fn suspect(outcomes: &[Outcome<'_>], now: &Setting) -> Option<Suspect> {
+fn suspect(outcomes: &[Outcome<'_>], now: &AttemptContext) -> Option<Suspect> {
     let independent = concentration::independent(outcomes);
-    let measure = |is_there: &dyn Fn(&Setting) -> bool| {
+    let measure = |is_there: &dyn Fn(&AttemptContext) -> bool| {
         let refutes =
-            |it: &Outcome<'_>| !it.passed && it.setting.sha == now.sha && !is_there(it.setting);
+            |it: &Outcome<'_>| !it.passed && it.context.sha == now.sha && !is_there(it.context);
         concentration::measure(independent.iter(), is_there)
             .filter(|_| !outcomes.iter().any(refutes))
     };
@@ -117,14 +117,14 @@ fn suspect(outcomes: &[Outcome<'_>], now: &Setting) -> Option<Suspect> {
         found,
     });
     let kinds = now.hardware.iter().filter_map(|kind| {
-        let has_it = |it: &Setting| it.hardware.contains(kind);
+        let has_it = |it: &AttemptContext| it.hardware.contains(kind);
         // One bad node must not make its whole kind look bad.
         let mut failures = HashMap::<_, u32>::new();
-        for failure in independent.iter().filter(|it| !it.passed && has_it(it.setting)) {
-            *failures.entry(&failure.setting.node).or_default() += 1;
+        for failure in independent.iter().filter(|it| !it.passed && has_it(it.context)) {
+            *failures.entry(&failure.context.node).or_default() += 1;
         }
         let (worst, _) = failures.into_iter().max_by_key(|&(node, count)| (count, node))?;
-        let others = independent.iter().filter(|it| it.setting.node != *worst);
+        let others = independent.iter().filter(|it| it.context.node != *worst);
         concentration::measure(others, has_it).filter(|it| it.chance <= DOUBT)?;
         let name = format!("nodes with {kind}");
         Some(Suspect { label: Label::Hardware, name, found: measure(&has_it)? })

@@ -10,5 +10,5 @@ mod simulation;
 mod tests;
 
 pub use self::flakes::flakiest;
-pub use self::history::{Setting, TestIds, TestedAttempt};
+pub use self::history::{AttemptContext, TestIds, TestedAttempt};
 pub use self::label::{Base, diagnose};

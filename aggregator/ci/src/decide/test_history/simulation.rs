@@ -81,9 +81,9 @@ impl World {
     }
 
     fn attempt(&mut self, branch: &str, code: Code) -> bool {
-        let last = self.history.iter().rfind(|it| *it.setting.full_ref == *branch);
+        let last = self.history.iter().rfind(|it| *it.context.full_ref == *branch);
         let node = match last.filter(|_| self.rng.f64() < self.stickiness) {
-            Some(last) => last.setting.node.parse().unwrap(),
+            Some(last) => last.context.node.parse().unwrap(),
             None => self.rng.usize(..self.nodes),
         };
         let is_arm = self.nodes > 3 && node % 3 == 1;
@@ -97,7 +97,7 @@ impl World {
         let causes: Vec<_> = (0..TESTS).map(cause).collect();
         let id = |test| TestId([test; 8]);
         let failures: Vec<_> = (0..).zip(causes).filter_map(|it| Some((id(it.0), it.1?))).collect();
-        let setting = Setting {
+        let context = AttemptContext {
             run: "r".into(),
             attempt: 1,
             number: self.commits as u64,
@@ -107,7 +107,7 @@ impl World {
             hardware: vec![if is_arm { "arm64" } else { "amd64" }.into()],
         };
         self.history.push(TestedAttempt {
-            setting,
+            context,
             ran: Arc::new((0..TESTS).map(id).collect()),
             failed: failures.iter().map(|it| it.0).collect(),
             flaked: TestIds::default(),

@@ -16,7 +16,7 @@ fn label(story: &str) -> Label {
     let attempt = |word: &str| {
         commit += usize::from(!word.contains('='));
         let (branch, node) = (&word[..1], &word[1..2]);
-        let setting = Setting {
+        let context = AttemptContext {
             run: "r".into(),
             attempt: 1,
             number: commit as u64,
@@ -27,7 +27,7 @@ fn label(story: &str) -> Label {
         };
         let failed = word.contains('-').then_some(ID).into_iter().collect();
         TestedAttempt {
-            setting,
+            context,
             ran: TestIds::from_iter([ID]).into(),
             failed,
             flaked: TestIds::default(),

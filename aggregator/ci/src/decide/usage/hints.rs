@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::report::{AskedSize, Sample, Usage};
 
 pub const RUNS_CONSIDERED: usize = 20;
-const FEWEST_RUNS: usize = 5;
+const MIN_RUNS: usize = 5;
 /// A suggested size is this multiple of the peak usage.
 const HEADROOM: f64 = 1.5;
 const MEMORY_STEP: u64 = 64 << 20;
@@ -47,7 +47,7 @@ pub fn hints(size: AskedSize, history: &[Measured]) -> Vec<Hint> {
 
 fn memory(size: AskedSize, runs: &[&Measured]) -> Option<(HintKind, String)> {
     let peaks: Vec<_> = runs.iter().filter_map(|run| run.usage.peak_working_set_bytes).collect();
-    let peak = peaks.iter().copied().max().filter(|_| peaks.len() >= FEWEST_RUNS)?;
+    let peak = peaks.iter().copied().max().filter(|_| peaks.len() >= MIN_RUNS)?;
     let enough = ((peak as f64 * HEADROOM) as u64).max(1).next_multiple_of(MEMORY_STEP);
     let seen = format!("peaked at {} in {} runs", show(peak), peaks.len());
     let advice = format!("`memory: {}MiB`", enough >> 20);
@@ -64,7 +64,7 @@ fn cpu(size: AskedSize, runs: &[&Measured]) -> Option<(HintKind, String)> {
     let mut throttled: Vec<_> = runs.iter().filter_map(|run| run.usage.throttled_percent).collect();
     throttled.sort_by(f64::total_cmp);
     let count = throttled.len();
-    let typical = *throttled.get(count / 2).filter(|_| count >= FEWEST_RUNS)?;
+    let typical = *throttled.get(count / 2).filter(|_| count >= MIN_RUNS)?;
     if typical >= MUCH_THROTTLED_PERCENT {
         let summary = format!(
             "throttled {typical}% of the time at `cpu: {asked}` in {count} runs; \

@@ -1,9 +1,9 @@
 //! One attempt, from its start to its verdict on the disk.
 
+mod driver;
 mod execute;
 mod monitor;
-mod oversee;
 mod test_reports;
 
+pub use self::driver::{Attempts, Started};
 pub use self::execute::Execution;
-pub use self::oversee::{Attempts, Started};

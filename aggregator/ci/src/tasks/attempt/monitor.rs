@@ -97,7 +97,7 @@ impl Monitor {
             // The scheduler may never be able to use the other known nodes, so the exclusion is
             // relaxed after half of the timeout.
             if self.began.elapsed() > self.settings.runs.limits.start_timeout / 2 {
-                request.avoided.append(&mut request.soft_excluded);
+                request.low_priority.append(&mut request.soft_excluded);
             }
             placement::place(&classifier.world(), request)
         });
@@ -183,7 +183,7 @@ impl Monitor {
     }
 
     /// Never returns.
-    pub async fn keep_looking<T>(&self) -> T {
+    pub async fn keep_observing<T>(&self) -> T {
         loop {
             tokio::time::sleep(LOOK_INTERVAL).await;
             self.look(&mut self.seen());

@@ -11,7 +11,7 @@ use nodewell_runner::bucket::Bucket;
 use nodewell_workflow::Job;
 
 use crate::decide::junit;
-use crate::decide::test_history::{self, Base, Setting, TestedAttempt};
+use crate::decide::test_history::{self, AttemptContext, Base, TestedAttempt};
 use crate::error::Result;
 use crate::files::Files;
 use crate::model::run::Run;
@@ -32,7 +32,7 @@ pub struct Reading {
     pub files: Files,
     pub run: Run,
     pub job: Job,
-    pub setting: Setting,
+    pub context: AttemptContext,
     pub archive: PathBuf,
     pub bucket: Option<Bucket>,
 }
@@ -58,7 +58,7 @@ impl Reading {
         if tests.is_empty() && problems.is_empty() {
             return None;
         }
-        let tested = TestedAttempt::new(self.setting.clone(), &tests);
+        let tested = TestedAttempt::new(self.context.clone(), &tests);
         if let Err(error) = self.label(&mut tests, &tested) {
             tracing::warn!("cannot label the failed tests: {error}");
         }

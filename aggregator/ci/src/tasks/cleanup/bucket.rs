@@ -42,7 +42,7 @@ impl BucketKeeper {
     async fn keep_sweeping(&self, bucket: &Bucket, settings: &Settings) {
         loop {
             let started = Instant::now();
-            // A restored copy may only be a trial, beside the aggregator whose objects these are.
+            // A restored copy may be a rehearsal, while the original still needs these objects.
             if !self.alarms.is_raised(AlarmKind::Restored) {
                 sweep::sweep(bucket, &settings.runs.caches.store, Some(self.files.archives()))
                     .await;

@@ -4,7 +4,7 @@
 //! commit.
 
 mod plan;
-mod trial;
+mod proof_attempt;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::plan::Planned;
-use self::trial::Trial;
+use self::proof_attempt::ProofAttempt;
 use super::attempt::Attempts;
 use super::supervisor::{self, Task};
 use crate::handles::LiveAttempts;
@@ -82,7 +82,7 @@ impl Prover {
             live.set_node(&node);
             let (attempts, settings, draining) =
                 (self.attempts.clone(), settings.clone(), self.draining.clone());
-            let trial = Trial {
+            let attempt = ProofAttempt {
                 attempts,
                 settings,
                 all: self.live.clone(),
@@ -95,7 +95,7 @@ impl Prover {
             let under_way = self.under_way.clone();
             under_way.fetch_add(1, Ordering::SeqCst);
             self.work.spawn(async move {
-                trial.see_through(planned).await;
+                attempt.drive(planned).await;
                 under_way.fetch_sub(1, Ordering::SeqCst);
             });
         }

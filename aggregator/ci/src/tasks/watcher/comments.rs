@@ -27,7 +27,7 @@ struct Unread {
 }
 
 /// `open` must have been listed before this call. What fails is done at the next poll.
-pub async fn obey_new(
+pub async fn handle_new(
     poll: &Poll<'_>,
     (runs, queue): (&Runs, &Queue),
     open: &[OpenPull],

@@ -17,8 +17,8 @@ use super::queue::{self, ReviewCache};
 use super::schedules::Schedules;
 use super::unfetched::Unfetched;
 use super::{comments, pulls};
-use crate::decide::merge_queue::lane::BranchState;
-use crate::decide::merge_queue::words;
+use crate::decide::merge_queue::branch_state::BranchState;
+use crate::decide::merge_queue::messages;
 use crate::error::Result;
 use crate::handles::{Pushes, Queue, Runs};
 use crate::model::ids::RefName;
@@ -92,13 +92,13 @@ impl Watcher {
     ) -> Result<()> {
         let (db, repos) = (&self.db, &self.runs.repos);
         // Read the queues before the fetch, so that no entry is judged by refs older than itself.
-        let lanes = db.read(|store| store.lanes(&repo.name))?;
+        let queues = db.read(|store| store.branch_states(&repo.name))?;
         let (files, mirror, wakeups) =
             (&repos.files, &repos.files.mirror(repo), repos.wakeups.of(&repo.name));
         let refs = &self.record_pushes(settings, repo, mirror, schedules).await?;
         cache
             .reviews
-            .begin_poll(&lanes, wakeups.may_have_new_reviews.swap(false, Ordering::SeqCst));
+            .begin_poll(&queues, wakeups.may_have_new_reviews.swap(false, Ordering::SeqCst));
         let poll = Poll { db, files, settings, repo, mirror, refs, wakeups: &repos.wakeups };
 
         // However long the forge or a pull's fetch takes, pushes are still recorded.
@@ -121,7 +121,7 @@ impl Watcher {
         let pulls = async {
             let _done = done.drop_guard_ref();
             let _permit = self.pull_polls.acquire().await;
-            self.see_to_pulls(&poll, &lanes, cache).await
+            self.poll_pulls(&poll, &queues, cache).await
         };
         tokio::join!(pulls, pushes_meanwhile).0
     }
@@ -145,10 +145,10 @@ impl Watcher {
         Ok(refs)
     }
 
-    async fn see_to_pulls(
+    async fn poll_pulls(
         &self,
         poll: &Poll<'_>,
-        lanes: &[(RefName, BranchState)],
+        queues: &[(RefName, BranchState)],
         cache: &mut Cache,
     ) -> Result<()> {
         let (Poll { db, settings, repo, .. }, name) = (*poll, &poll.repo.name);
@@ -162,14 +162,14 @@ impl Watcher {
         // After a restore, a command may have been handled and a batch landed already.
         if db.read(Store::hold)?.is_none() {
             if settings.pulls {
-                first_error = comments::obey_new(poll, (&self.runs, &self.queue), &open)
+                first_error = comments::handle_new(poll, (&self.runs, &self.queue), &open)
                     .await
                     .err()
                     .or(first_error);
             }
-            let driven = queue::drive(poll, lanes, &open, &mut cache.reviews).await;
-            let lanes = db.read(|store| store.lanes(name))?;
-            self.alarms.set(AlarmKind::Queue.of(name), words::alarm(name, &lanes));
+            let driven = queue::drive(poll, queues, &open, &mut cache.reviews).await;
+            let queues = db.read(|store| store.branch_states(name))?;
+            self.alarms.set(AlarmKind::Queue.of(name), messages::alarm(name, &queues));
             driven?;
         }
         first_error.map_or(Ok(()), Err)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::model::{Change, Simulation, Test, failure, index, sha};
-use crate::decide::merge_queue::lane::{Batch, BranchState, Candidate, Member};
+use crate::decide::merge_queue::branch_state::{Batch, BranchState, Candidate, Member};
 use crate::decide::merge_queue::machine::{
     Action, BatchRequest, Built, Ejection, Eligibility, Outcome, Rules, World,
 };
@@ -23,9 +23,9 @@ impl Simulation {
         self.let_people_act();
         let world = self.observe();
         self.let_people_act();
-        let actions = self.lane.step(&world, &RULES, self.now);
-        self.events.extend(self.lane.red.as_ref().map(|_| "red base"));
-        self.events.extend(self.lane.setback.pause().map(|_| "paused by errors"));
+        let actions = self.queue.step(&world, &RULES, self.now);
+        self.events.extend(self.queue.red.as_ref().map(|_| "red base"));
+        self.events.extend(self.queue.backoff.pause().map(|_| "paused by errors"));
         for action in self.save(actions) {
             self.let_people_act();
             if self.happens(10) {
@@ -36,18 +36,18 @@ impl Simulation {
     }
 
     fn observe(&self) -> World {
-        let standing = |candidate: &Candidate| {
+        let eligibility = |candidate: &Candidate| {
             let Change { upset, preflight, .. } = self.changes[index(&candidate.entry)].clone();
             let tested = preflight.map_or(Eligibility::Untested, Eligibility::Preflights);
             (candidate.entry.clone(), upset.unwrap_or(tested))
         };
-        let test = self.lane.batch.as_ref().map(|batch| &self.tests[index(&batch.full_ref)]);
+        let test = self.queue.batch.as_ref().map(|batch| &self.tests[index(&batch.full_ref)]);
         let mut history = std::iter::successors(Some(self.base), |it| self.commits[*it].parent);
         World {
             base: sha(self.base),
             barred: None,
             base_has_gate: true,
-            standings: self.lane.candidates.iter().map(standing).collect(),
+            eligibility: self.queue.candidates.iter().map(eligibility).collect(),
             outcome: test.map(|test| test.outcome.clone()),
             base_has_batch: test.is_some_and(|test| history.any(|commit| commit == test.commit)),
         }
@@ -69,10 +69,10 @@ impl Simulation {
             }
             false
         });
-        if self.lane.candidates.is_empty() {
-            self.lane = BranchState::default();
+        if self.queue.candidates.is_empty() {
+            self.queue = BranchState::default();
         } else if self.happens(5) {
-            self.lane = serde_json::from_value(serde_json::json!(self.lane)).unwrap();
+            self.queue = serde_json::from_value(serde_json::json!(self.queue)).unwrap();
         }
         actions
     }
@@ -128,21 +128,21 @@ impl Simulation {
                 change.preflight = Some(Outcome::Pending("lint".into()));
                 change.preflight_attempts += 1;
             }
-            _ if self.happens(5) => self.lane.set_back("cannot push".into(), &RULES, self.now),
-            Action::Build(order) => {
-                let built = self.build(order, seen_base);
-                let actions = self.lane.built(built);
+            _ if self.happens(5) => self.queue.back_off("cannot push".into(), &RULES, self.now),
+            Action::Build(request) => {
+                let built = self.build(request, seen_base);
+                let actions = self.queue.built(built);
                 self.save(actions);
             }
             Action::Land(batch) if batch.base != sha(self.base) => {
                 self.events.push("lost the swap");
-                self.lane.set_back("stale".into(), &RULES, self.now);
+                self.queue.back_off("stale".into(), &RULES, self.now);
             }
             Action::Land(_)
                 if self.refuses_all
                     || entries.iter().any(|it| self.changes[index(it)].is_protected) =>
             {
-                let actions = self.lane.refused(&entries, "declined".into(), &RULES, self.now);
+                let actions = self.queue.refused(&entries, "declined".into(), &RULES, self.now);
                 self.save(actions);
             }
             Action::Land(batch) => self.land(&batch),
@@ -150,9 +150,9 @@ impl Simulation {
         }
     }
 
-    fn build(&mut self, order: BatchRequest, base: usize) -> Built {
+    fn build(&mut self, request: BatchRequest, base: usize) -> Built {
         let (mut built, mut members, mut tip) = (Built::default(), BTreeMap::new(), base);
-        if let BatchRequest::Pulls(candidates) = order {
+        if let BatchRequest::Pulls(candidates) = request {
             for change in candidates.iter().map(|candidate| index(&candidate.entry)) {
                 let Change { conflicts_with, mends_base, .. } = self.changes[change];
                 let clashes = |it: usize| {
@@ -206,7 +206,7 @@ impl Simulation {
         }
         self.base = *commit;
         if self.happens(10) {
-            self.lane.set_back("the push gave no answer".into(), &RULES, self.now);
+            self.queue.back_off("the push gave no answer".into(), &RULES, self.now);
             self.events.push("the swap's answer was lost");
         }
     }

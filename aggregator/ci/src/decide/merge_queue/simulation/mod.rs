@@ -66,7 +66,7 @@ fn a_remote_that_refuses_every_push_pauses_the_queue_and_ejects_nobody() {
         (0..30).for_each(|_| simulation.poll());
         for _ in 0..300 {
             simulation.poll();
-            assert_eq!(simulation.lane.pause().unwrap(), "every push is refused: declined");
+            assert_eq!(simulation.queue.pause().unwrap(), "every push is refused: declined");
         }
         let batches = simulation.events.iter().filter(|it| **it == "batch").count();
         assert!(batches < 15 * pulls, "{pulls} pulls cost {batches} batches in 330 polls");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use nodewell_git::Sha;
 
-use crate::decide::merge_queue::lane::{BranchState, Candidate, Failure};
+use crate::decide::merge_queue::branch_state::{BranchState, Candidate, Failure};
 use crate::decide::merge_queue::machine::{Ejection, Eligibility, Outcome};
 
 /// A pull at one head. Its index is the id of the pull's entry too.
@@ -49,7 +49,7 @@ pub struct Simulation {
     seed: u64,
     random: fastrand::Rng,
     pub now: Timestamp,
-    pub lane: BranchState,
+    pub queue: BranchState,
     pub changes: Vec<Change>,
     pub commits: Vec<Commit>,
     pub base: usize,
@@ -82,7 +82,7 @@ impl Simulation {
     pub fn open_and_queue(&mut self, change: Change) {
         let id = self.changes.len().to_string();
         let head = sha(self.changes.len());
-        self.lane.candidates.push(Candidate::new((&id).into(), (&id).into(), id, head, None));
+        self.queue.candidates.push(Candidate::new((&id).into(), (&id).into(), id, head, None));
         self.changes.push(change);
     }
 
@@ -100,7 +100,7 @@ impl Simulation {
             if poll % 100 == 99 {
                 self.open_and_queue(Change { mends_base: true, ..Change::default() });
             }
-            if self.lane.candidates.is_empty() {
+            if self.queue.candidates.is_empty() {
                 let is_running = |test: &Test| matches!(test.outcome, Outcome::Pending(_));
                 self.promise(!self.tests.iter().any(is_running), "an idle queue runs nothing");
                 return self.promise(self.changes.iter().all(|it| it.has_ended), "none is lost");
@@ -112,7 +112,7 @@ impl Simulation {
 
     #[track_caller]
     pub fn promise(&self, is_kept: bool, promise: &str) {
-        assert!(is_kept, "seed {}: {promise}\n{:#?}", self.seed, self.lane);
+        assert!(is_kept, "seed {}: {promise}\n{:#?}", self.seed, self.queue);
     }
 
     pub fn happens(&mut self, percent: u32) -> bool {
@@ -120,7 +120,7 @@ impl Simulation {
     }
 
     pub fn let_people_act(&mut self) {
-        let queued: Vec<_> = self.lane.candidates.iter().map(|it| index(&it.entry)).collect();
+        let queued: Vec<_> = self.queue.candidates.iter().map(|it| index(&it.entry)).collect();
         let one = self.random.choice(queued);
         if self.happens(9) {
             let change = Change {
@@ -147,12 +147,12 @@ impl Simulation {
             0 => *upset = Some(Eligibility::Out(Ejection::Moved(sha(0)))),
             1 => *upset = Some(Eligibility::Out(Ejection::Closed)),
             2 => *upset = Some(Eligibility::Held("a review is missing".into())),
-            _ if self.lane.is_landing(&one.to_string().into()) => {
+            _ if self.queue.is_landing(&one.to_string().into()) => {
                 self.events.push("removal refused")
             }
             _ => {
                 let by = "someone".to_owned();
-                let actions = self.lane.eject(&one.to_string().into(), Ejection::Removed { by });
+                let actions = self.queue.eject(&one.to_string().into(), Ejection::Removed { by });
                 self.save(actions);
             }
         }

@@ -5,8 +5,8 @@ use nodewell_git::{MergeResult, NewCommit, Sha};
 
 use super::observe;
 use crate::decide::gate::Gate;
+use crate::decide::merge_queue::branch_state::{Batch, Candidate, Member};
 use crate::decide::merge_queue::commit_message;
-use crate::decide::merge_queue::lane::{Batch, Candidate, Member};
 use crate::decide::merge_queue::machine::{BatchRequest, Built, Ejection};
 use crate::decide::pipelines::Plan;
 use crate::error::{Error, Result};
@@ -27,14 +27,14 @@ enum Addition {
 /// The batch has no effect on the queue until the caller has saved it.
 pub async fn batch(
     poll: &Poll<'_>,
-    order: &BatchRequest,
+    request: &BatchRequest,
     onto @ (base_ref, base): (&RefName, &Sha),
     open: &[OpenPull],
 ) -> Result<(Built, Option<Plan>)> {
     let Poll { db, repo, mirror, .. } = *poll;
     let (mut built, mut members, mut pulls) = (Built::default(), Vec::new(), Vec::new());
     let (mut sha, mut has_stranger, mut is_from_team) = (base.clone(), false, true);
-    if let BatchRequest::Pulls(candidates) = order {
+    if let BatchRequest::Pulls(candidates) = request {
         for candidate in candidates {
             let Some(pull) = open.iter().find(|pull| pull.id == candidate.pull) else {
                 continue;
@@ -58,7 +58,7 @@ pub async fn batch(
     }
 
     let Gate { files, required } = read_gate(mirror, (base_ref, base), &sha).await?;
-    let (names, changed) = match order {
+    let (names, changed) = match request {
         BatchRequest::Pulls(_) => (required, mirror.changed_paths(base, &sha).await),
         BatchRequest::BaseCheck(workflow) => (vec![workflow.clone()], None),
     };
@@ -67,7 +67,7 @@ pub async fn batch(
     if required.is_empty() {
         return Err(Error::Refused("no workflow would test the batch".to_owned()));
     }
-    if members.is_empty() && required.iter().any(|it| it.other_taker.is_some()) {
+    if members.is_empty() && required.iter().any(|it| it.other_runner.is_some()) {
         // The base's own commit may have a status already, from when it was a batch.
         let tree = mirror.tree_of(base).await?;
         sha = mirror

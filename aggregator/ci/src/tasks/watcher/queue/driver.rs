@@ -11,11 +11,11 @@ use nodewell_git::{ErrorKind, Sha};
 use super::build;
 use super::observe;
 use super::reviews::ReviewCache;
-use crate::decide::merge_queue::lane::{Batch, BranchState, Candidate};
+use crate::decide::merge_queue::branch_state::{Batch, BranchState, Candidate};
 use crate::decide::merge_queue::machine::{
     Action, BatchRequest, Ejection, Eligibility, Outcome, Rules, World,
 };
-use crate::decide::merge_queue::words::Evidence;
+use crate::decide::merge_queue::messages::Evidence;
 use crate::decide::pipelines::Input;
 use crate::decide::plan;
 use crate::error::{Error, Result};
@@ -40,13 +40,13 @@ struct Driver<'a> {
 /// `queues` must have been read before this poll's fetch.
 pub async fn drive(
     poll: &Poll<'_>,
-    lanes: &[(RefName, BranchState)],
+    queues: &[(RefName, BranchState)],
     open: &[OpenPull],
     reviews: &mut ReviewCache,
 ) -> Result<()> {
     let mut first_error = None;
-    for (base_ref, lane) in lanes {
-        let driven = Driver { poll, base_ref, open }.step(lane, reviews).await;
+    for (base_ref, queue) in queues {
+        let driven = Driver { poll, base_ref, open }.step(queue, reviews).await;
         first_error = first_error.or(driven.err());
     }
     if reviews.is_behind {
@@ -61,8 +61,8 @@ impl Driver<'_> {
         let Self { poll, base_ref, open } = *self;
         let Some(base) = poll.refs.commits.get(&**base_ref) else {
             let entries: Vec<_> = seen.candidates.iter().map(|it| it.entry.clone()).collect();
-            let eject = move |lane: &mut BranchState| {
-                entries.iter().flat_map(|it| lane.eject(it, Ejection::BaseGone)).collect()
+            let eject = move |queue: &mut BranchState| {
+                entries.iter().flat_map(|it| queue.eject(it, Ejection::BaseGone)).collect()
             };
             return self.change(HashMap::new(), eject).await.map(drop);
         };
@@ -75,7 +75,7 @@ impl Driver<'_> {
         let evidence = evidence(poll, &world);
         let mut first_error = None;
         for action in
-            self.change(evidence, move |lane| lane.step(&world, &rules, Timestamp::now())).await?
+            self.change(evidence, move |queue| queue.step(&world, &rules, Timestamp::now())).await?
         {
             let entries = action.entries();
             let pushed = match action {
@@ -83,7 +83,7 @@ impl Driver<'_> {
                     first_error = first_error.or(self.test_pull(&candidate, base).await.err());
                     continue;
                 }
-                Action::Build(order) => self.build(&order, base).await,
+                Action::Build(request) => self.build(&request, base).await,
                 Action::Land(batch) => self.land(batch).await,
                 Action::Discard(_) | Action::Eject(..) | Action::Landed(..) => continue,
             };
@@ -92,14 +92,14 @@ impl Driver<'_> {
                 let is_refusal =
                     matches!(&error, Error::Git(it) if it.kind() == ErrorKind::Refused);
                 let (why, now) = (error.to_string(), Timestamp::now());
-                let set_back = move |lane: &mut BranchState| {
+                let back_off = move |queue: &mut BranchState| {
                     if is_refusal {
-                        return lane.refused(&entries, why, &rules, now);
+                        return queue.refused(&entries, why, &rules, now);
                     }
-                    lane.set_back(why, &rules, now);
+                    queue.back_off(why, &rules, now);
                     Vec::new()
                 };
-                self.change(HashMap::new(), set_back).await?;
+                self.change(HashMap::new(), back_off).await?;
                 if is_refusal {
                     poll.again();
                 }
@@ -122,15 +122,15 @@ impl Driver<'_> {
             .await
     }
 
-    async fn build(&self, order: &BatchRequest, base: &Sha) -> Result<()> {
+    async fn build(&self, request: &BatchRequest, base: &Sha) -> Result<()> {
         let (built, plan) =
-            build::batch(self.poll, order, (self.base_ref, base), self.open).await?;
+            build::batch(self.poll, request, (self.base_ref, base), self.open).await?;
         let (repo, base_ref) = (self.poll.repo.name.clone(), self.base_ref.clone());
         let saving = self.poll.db.write(move |write| {
             if let Some(plan) = plan {
                 write.apply(&repo, &plan.revision.key(), Input::Planned(plan))?;
             }
-            BranchQueue::new(write, &repo, &base_ref).change(|lane| lane.built(built))?;
+            BranchQueue::new(write, &repo, &base_ref).change(|queue| queue.built(built))?;
             write.afterwards(Effect::Poll(repo));
             Ok(())
         });
@@ -178,7 +178,7 @@ impl Driver<'_> {
 
 /// The link and the log's tail of each failed run that may eject a pull in this step.
 fn evidence(poll: &Poll<'_>, world: &World) -> HashMap<RunId, Evidence> {
-    let preflights = world.standings.values().filter_map(|standing| match standing {
+    let preflights = world.eligibility.values().filter_map(|it| match it {
         Eligibility::Preflights(outcome) => Some(outcome),
         _ => None,
     });
@@ -205,13 +205,13 @@ fn log_tail(poll: &Poll<'_>, run: &RunId) -> Option<String> {
 /// Deletes the refs of the batches that nobody needs.
 async fn delete_batch_refs(poll: &Poll<'_>) -> Result<()> {
     let (db, repo) = (poll.db, &poll.repo.name);
-    let (lanes, mut expired) = db.read(|store| {
-        Ok((store.lanes(repo)?, store.expired_batch_refs(repo, Timestamp::now())?))
+    let (queues, mut expired) = db.read(|store| {
+        Ok((store.branch_states(repo)?, store.expired_batch_refs(repo, Timestamp::now())?))
     })?;
     expired.retain(|full_ref| {
-        lanes
+        queues
             .iter()
-            .filter_map(|(_, lane)| lane.batch.as_ref())
+            .filter_map(|(_, queue)| queue.batch.as_ref())
             .all(|batch| batch.full_ref != *full_ref)
     });
     for full_ref in expired {

@@ -8,7 +8,7 @@ use nodewell_workflow::{Event, WorkflowFile};
 
 use super::reviews::ReviewCache;
 use crate::decide::gate;
-use crate::decide::merge_queue::lane::{BranchState, Candidate, Failure, Required};
+use crate::decide::merge_queue::branch_state::{BranchState, Candidate, Failure, Required};
 use crate::decide::merge_queue::machine::{Ejection, Eligibility, Outcome, World};
 use crate::decide::merge_queue::outcome;
 use crate::error::Result;
@@ -21,7 +21,7 @@ use crate::tasks::watcher::poll::Poll;
 
 pub async fn world(
     poll: &Poll<'_>,
-    lane: &BranchState,
+    queue: &BranchState,
     (base_ref, base): (&RefName, &Sha),
     open: &[OpenPull],
     reviews: &mut ReviewCache,
@@ -37,12 +37,12 @@ pub async fn world(
     let mut world = World {
         base: base.clone(),
         barred: bar(poll, &all),
-        standings: HashMap::new(),
+        eligibility: HashMap::new(),
         outcome: None,
         base_has_batch: false,
         base_has_gate: !all.is_empty(),
     };
-    if let Some(batch) = &lane.batch {
+    if let Some(batch) = &queue.batch {
         world.base_has_batch =
             poll.mirror.has(&batch.sha).await && poll.mirror.is_reachable(&batch.sha, base).await?;
         let key = RefKey::of_merges(batch.full_ref.clone());
@@ -55,8 +55,8 @@ pub async fn world(
         }
     }
     let mut untestable = 0;
-    for candidate in &lane.candidates {
-        let standing = match open.iter().find(|pull| pull.id == candidate.pull) {
+    for candidate in &queue.candidates {
+        let eligibility = match open.iter().find(|pull| pull.id == candidate.pull) {
             _ if !has_queue(poll) => Eligibility::Held("the queue is off".to_owned()),
             None => Eligibility::Out(Ejection::Closed),
             Some(pull) if pull.head != candidate.head => {
@@ -65,18 +65,18 @@ pub async fn world(
             Some(pull) if pull.base_ref != *base_ref => {
                 Eligibility::Out(Ejection::Retargeted(pull.base_ref.clone()))
             }
-            Some(pull) => match missing_consent(poll, lane, candidate, pull, reviews).await? {
+            Some(pull) => match missing_consent(poll, queue, candidate, pull, reviews).await? {
                 Some(why) => Eligibility::Held(why),
                 None if all.is_empty() && !adds_a_workflow(poll, pull, base).await? => {
                     untestable += 1;
                     Eligibility::Held("it adds no workflow, and its base requires none".to_owned())
                 }
-                None => test_standing(poll, pull, base, &preflights).await?,
+                None => test_eligibility(poll, pull, base, &preflights).await?,
             },
         };
-        world.standings.insert(candidate.entry.clone(), standing);
+        world.eligibility.insert(candidate.entry.clone(), eligibility);
     }
-    if untestable == lane.candidates.len() && all.is_empty() && world.barred.is_none() {
+    if untestable == queue.candidates.len() && all.is_empty() && world.barred.is_none() {
         world.barred = Some(untested(base_ref));
     }
     Ok(world)
@@ -101,8 +101,8 @@ fn has_queue(poll: &Poll<'_>) -> bool {
 }
 
 pub fn required(poll: &Poll<'_>, file: &WorkflowFile) -> Required {
-    let other_taker = poll.repo.pulls.other_taker(&file.workflow, &poll.settings.runs.name);
-    Required { workflow: file.name().to_owned(), other_taker }
+    let other_runner = poll.repo.pulls.other_runner(&file.workflow, &poll.settings.runs.name);
+    Required { workflow: file.name().to_owned(), other_runner }
 }
 
 fn bar(poll: &Poll<'_>, required: &[Required]) -> Option<String> {
@@ -110,14 +110,14 @@ fn bar(poll: &Poll<'_>, required: &[Required]) -> Option<String> {
         return Some("it is switched off; see --pulls, and `queue` in [[repo]]".to_owned());
     }
     let unheard = required.iter().filter(|_| poll.repo.forge.is_none());
-    let (workflow, taker) =
-        unheard.filter_map(|it| Some((&it.workflow, it.other_taker.as_ref()?))).next()?;
-    Some(format!("{workflow} runs on {taker}, whose results can arrive only through a forge"))
+    let (workflow, runner) =
+        unheard.filter_map(|it| Some((&it.workflow, it.other_runner.as_ref()?))).next()?;
+    Some(format!("{workflow} runs on {runner}, whose results can arrive only through a forge"))
 }
 
 async fn missing_consent(
     poll: &Poll<'_>,
-    lane: &BranchState,
+    queue: &BranchState,
     candidate: &Candidate,
     pull: &OpenPull,
     reviews: &mut ReviewCache,
@@ -135,13 +135,13 @@ async fn missing_consent(
     if let Some(why) = poll.settings.no_isolation().filter(|_| pull.is_from_stranger()) {
         return Ok(Some(why));
     }
-    let is_in_batch = lane.batch.as_ref().is_some_and(|batch| batch.has(&candidate.entry));
+    let is_in_batch = queue.batch.as_ref().is_some_and(|batch| batch.has(&candidate.entry));
     reviews
         .missing(&**forge, (&candidate.entry, on_forge), poll.repo.pulls.style(), is_in_batch)
         .await
 }
 
-async fn test_standing(
+async fn test_eligibility(
     poll: &Poll<'_>,
     pull: &OpenPull,
     base: &Sha,
@@ -196,16 +196,16 @@ async fn outcome_of(
     commit: &Sha,
 ) -> Result<Option<Outcome>> {
     let statuses = match &poll.repo.forge {
-        Some(forge) if required.iter().any(|it| it.other_taker.is_some()) => {
+        Some(forge) if required.iter().any(|it| it.other_runner.is_some()) => {
             forge.statuses(commit.as_str()).await?
         }
         _ => Vec::new(),
     };
-    let of_one = |Required { workflow, other_taker }: &Required| {
-        let Some(taker) = other_taker else { return outcome::of_runs(workflow, runs) };
+    let of_one = |Required { workflow, other_runner }: &Required| {
+        let Some(runner) = other_runner else { return outcome::of_runs(workflow, runs) };
         let context = nodewell_forge::context(event.as_str(), workflow);
         let status = statuses.iter().find(|status| status.context == context);
-        Some(outcome::of_status(workflow, taker, status))
+        Some(outcome::of_status(workflow, runner, status))
     };
     Ok(required.iter().map(of_one).collect::<Option<_>>().map(outcome::together))
 }

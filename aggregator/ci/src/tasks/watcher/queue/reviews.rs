@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use nodewell_forge::{Error, Forge, Pull, Reviews, Style};
 
-use crate::decide::merge_queue::lane::BranchState;
+use crate::decide::merge_queue::branch_state::BranchState;
 use crate::error::Result;
 use crate::model::ids::{EntryId, RefName};
 
@@ -34,10 +34,10 @@ struct Answer {
 
 impl ReviewCache {
     /// A webhook about a pull refreshes the oldest waiting answer at once.
-    pub fn begin_poll(&mut self, lanes: &[(RefName, BranchState)], has_webhook: bool) {
+    pub fn begin_poll(&mut self, queues: &[(RefName, BranchState)], has_webhook: bool) {
         (self.polls, self.lookups, self.is_behind) = (self.polls + 1, 0, false);
         self.answers
-            .retain(|entry, _| lanes.iter().any(|(_, lane)| lane.candidate(entry).is_some()));
+            .retain(|entry, _| queues.iter().any(|(_, queue)| queue.candidate(entry).is_some()));
         let waiting = self.answers.values_mut().filter(|answer| answer.reviews != Reviews::Met);
         if (has_webhook || self.polls.is_multiple_of(POLLS_BETWEEN_TURNS))
             && let Some(oldest) = waiting.min_by_key(|answer| answer.poll)

@@ -21,7 +21,7 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 /// The limit is small, since a log is kept for every node.
 const MAX_LOG: bytesize::ByteSize = bytesize::ByteSize::mib(1);
 
-pub struct Trial {
+pub struct ProofAttempt {
     pub attempts: Attempts,
     pub settings: Arc<Settings>,
     pub all: LiveAttempts,
@@ -42,11 +42,11 @@ pub struct Seen {
     strayed_to: Option<String>,
 }
 
-impl Trial {
-    pub async fn see_through(self, planned: Planned) {
+impl ProofAttempt {
+    pub async fn drive(self, planned: Planned) {
         let result = tokio::select! {
             result = self.execute(&planned) => result,
-            never = self.keep_looking(&planned) => never,
+            never = self.abort_if_unwanted(&planned) => never,
         };
         let seen = self.seen();
         let result = match (result, &seen.strayed_to) {
@@ -102,7 +102,7 @@ impl Trial {
     }
 
     /// Aborts the proof if the node is drained or the aggregator is stopping. It never returns.
-    async fn keep_looking<T>(&self, planned: &Planned) -> T {
+    async fn abort_if_unwanted<T>(&self, planned: &Planned) -> T {
         loop {
             tokio::time::sleep(LOOK_INTERVAL).await;
             let fitness = self.attempts.nodes.fleet.fitness();
@@ -114,11 +114,11 @@ impl Trial {
                 let why = Interrupt::Aborted("the proof was called off".to_owned());
                 self.all.interrupt(Some(&planned.run.id), &why);
             }
-            self.note_company(&mut self.seen());
+            self.note_sharing(&mut self.seen());
         }
     }
 
-    fn note_company(&self, seen: &mut Seen) {
+    fn note_sharing(&self, seen: &mut Seen) {
         seen.is_shared |= seen.step.is_some() && self.all.on(&self.node, false).len() > 1;
     }
 
@@ -128,7 +128,7 @@ impl Trial {
 }
 
 #[async_trait]
-impl Observer for Trial {
+impl Observer for ProofAttempt {
     async fn irreversible(&self, step: &str) -> Result<(), Fault> {
         Err(Fault::code(format!("a proof may not have an irreversible step: {step}")))
     }
@@ -148,7 +148,7 @@ impl Observer for Trial {
             }
             Progress::StepBegan { name, .. } => seen.step = Some((name.to_owned(), Instant::now())),
             Progress::StepEnded { .. } => {
-                self.note_company(seen);
+                self.note_sharing(seen);
                 let ended = seen.step.take().map(|(name, began)| (name, began.elapsed()));
                 seen.times.extend(ended);
             }

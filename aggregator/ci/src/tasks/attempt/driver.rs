@@ -19,7 +19,7 @@ use crate::decide::admission::ExecutorHealth;
 use crate::decide::blame::PriorAttempt;
 use crate::decide::pipelines::{Ending, Input, Refusal, Supplies};
 use crate::decide::plan;
-use crate::decide::test_history::Setting;
+use crate::decide::test_history::AttemptContext;
 use crate::error::{Error, Result};
 use crate::files::Files;
 use crate::handles::{ExecutorState, LiveAttempt, NodeRegistry, Wakeups};
@@ -62,7 +62,7 @@ struct Attempt<'a> {
 }
 
 impl Attempts {
-    pub async fn see_through(self, settings: Arc<Settings>, started: Started) {
+    pub async fn drive(self, settings: Arc<Settings>, started: Started) {
         let Started { run, job, supplies, earlier, live } = started;
         let span = tracing::info_span!("attempt", repo = %run.revision.repo, run = %run.id);
         let (nodes, log) = (self.nodes.clone(), self.files.log(&run.id));
@@ -72,19 +72,19 @@ impl Attempts {
         live.report_with(move || reporter.report());
         let attempt =
             Attempt { handles: &self, settings: &settings, run: &run, live: &live, monitor };
-        attempt.see_through(job, supplies).instrument(span).await;
+        attempt.drive(job, supplies).instrument(span).await;
         drop(live);
         self.wakeups.dispatcher.notify_one();
     }
 }
 
 impl Attempt<'_> {
-    async fn see_through(&self, job: Option<Job>, supplies: Supplies) {
+    async fn drive(&self, job: Option<Job>, supplies: Supplies) {
         let Attempts { db, executor, wakeups, files, nodes, .. } = self.handles;
         let with_reports = job.as_ref().filter(|job| !job.junit.is_empty()).cloned();
         let ended = tokio::select! {
             ended = self.execute(job, supplies) => ended,
-            never = self.monitor.keep_looking() => never,
+            never = self.monitor.keep_observing() => never,
         };
         let Some(Ended { result, is_sandbox_gone, exports }) = ended else { return };
         let outage = self.outage(&result).await;
@@ -136,7 +136,7 @@ impl Attempt<'_> {
         let hardware = fitness.nodes.get(&node).into_iter().flat_map(|it| {
             it.arch.iter().map(ToString::to_string).chain(it.models.iter().cloned())
         });
-        let setting = Setting {
+        let context = AttemptContext {
             run: run.id.clone(),
             attempt: run.attempts,
             number: run.number,
@@ -146,7 +146,7 @@ impl Attempt<'_> {
             node,
         };
         let bucket = self.settings.runs.bucket.clone();
-        let reading = Reading { db, files, run, job, setting, archive, bucket };
+        let reading = Reading { db, files, run, job, context, archive, bucket };
         tokio::task::spawn_blocking(move || reading.read(&log)).await.ok()?
     }
 

@@ -25,10 +25,13 @@ pub struct BranchState {
     /// The entries that are being bisected.
     pub suspects: Vec<EntryId>,
     /// The labels of the pulls in the batch whose failure began the bisection.
-    pub company: Vec<String>,
-    pub trial: Option<Confirmation>,
+    #[serde(rename = "company")]
+    pub batch_mates: Vec<String>,
+    #[serde(rename = "trial")]
+    pub confirmation: Option<Confirmation>,
     pub red: Option<RedBase>,
-    pub setback: RetryBackoff,
+    #[serde(rename = "setback")]
+    pub backoff: RetryBackoff,
     /// Why no batch can be tested, whatever is in it.
     pub barred: Option<String>,
     /// The next batch waits until this time for pre-flights that are under way.
@@ -51,7 +54,8 @@ pub struct Candidate {
     pub held: Option<String>,
     /// A failure of a pre-flight that is yet to be confirmed.
     pub preflight_failure: Option<Failure>,
-    pub setback: RetryBackoff,
+    #[serde(rename = "setback")]
+    pub backoff: RetryBackoff,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<Refusal>,
 }
@@ -89,7 +93,8 @@ pub struct Member {
 pub struct Required {
     pub workflow: String,
     /// The aggregator that runs the workflow, unless this one does.
-    pub other_taker: Option<String>,
+    #[serde(rename = "other_taker")]
+    pub other_runner: Option<String>,
 }
 
 /// A result that the code is to blame for.
@@ -137,7 +142,7 @@ impl Candidate {
         head: Sha,
         title: Option<String>,
     ) -> Self {
-        let (description, held, preflight_failure, setback, refusal) = Default::default();
+        let (description, held, preflight_failure, backoff, refusal) = Default::default();
         Self {
             entry,
             pull,
@@ -147,7 +152,7 @@ impl Candidate {
             description,
             held,
             preflight_failure,
-            setback,
+            backoff,
             refusal,
         }
     }
@@ -203,7 +208,7 @@ impl BranchState {
             let (base, Failure { workflow, reason, .. }) = (base.short(), failure);
             format!("the base is red at {base}, so only a fix can land: {workflow}: {reason}")
         });
-        self.barred.clone().or_else(|| self.setback.pause()).or_else(|| self.refusing_all()).or(red)
+        self.barred.clone().or_else(|| self.backoff.pause()).or_else(|| self.refusing_all()).or(red)
     }
 
     /// One refusal raises no alarm, since the next pull may land at once.
@@ -223,27 +228,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_lane_of_format_1_opens_whole() {
+    fn a_queue_of_format_1_opens_whole() {
         let (sha, time) = ("a".repeat(40), "2026-01-01T00:00:00Z");
         let failure = serde_json::json!({"workflow": "ci", "reason": "why", "attempt": ["r1", 2]});
-        let setback = serde_json::json!({"count": 3, "last": "why", "until": time});
+        let backoff = serde_json::json!({"count": 3, "last": "why", "until": time});
         let stored = serde_json::json!({
             "candidates": [{
                 "entry": "e1", "pull": "7", "label": "#7", "head": sha, "title": "Add it",
-                "held": "why", "preflight_failure": failure, "setback": setback,
+                "held": "why", "preflight_failure": failure, "setback": backoff,
             }],
             "batch": {
                 "full_ref": "refs/nodewell/batches/x/main", "base": sha, "sha": sha,
                 "members": [{"entry": "e1", "commit": sha, "is_squashed": true}],
                 "required": [{"workflow": "ci", "other_taker": "west"}], "is_landing": true,
             },
-            "suspects": ["e1"], "company": ["#7"], "setback": setback,
+            "suspects": ["e1"], "company": ["#7"], "setback": backoff,
             "trial": {"entry": "e1", "base": sha, "to_check": "ci", "green_on_base": ["lint"]},
             "red": {"base": sha, "failure": failure, "tried": ["e1"], "checks": 1,
                 "next_check": time},
             "barred": "why", "gathers_until": time,
         });
-        let lane: BranchState = serde_json::from_value(stored.clone()).unwrap();
-        assert_eq!(serde_json::json!(lane), stored);
+        let queue: BranchState = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(serde_json::json!(queue), stored);
     }
 }

@@ -19,13 +19,13 @@ pub struct PlacementSummary {
 #[derive(Clone, Debug)]
 pub struct Schedulability {
     pub node: String,
-    pub takes: Takes,
+    pub takes: AcceptedRuns,
     pub reasons: Vec<String>,
     pub quarantine: Option<Quarantine>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Takes {
+pub enum AcceptedRuns {
     All,
     /// Runs go there when no other node has room.
     Last,
@@ -35,47 +35,47 @@ pub enum Takes {
 }
 
 impl World<'_> {
-    pub fn standings(&self) -> PlacementSummary {
+    pub fn placement_summary(&self) -> PlacementSummary {
         let survey = Survey::new(self);
-        let marked = survey.nodes.iter().filter(|node| !node.marks.is_empty());
+        let restricted = survey.nodes.iter().filter(|node| !node.restrictions.is_empty());
         let unwatched = survey.present().filter(|it| it.fitness.is_none() && self.host.is_none());
         PlacementSummary {
             observe_only: self.policy.observe_only,
-            nodes: marked.map(|node| self.standing_in(&survey, node)).collect(),
+            nodes: restricted.map(|node| self.schedulability_in(&survey, node)).collect(),
             overruled: survey.overruled(),
             without_agent: unwatched.map(|node| node.name.to_owned()).collect(),
         }
     }
 
     /// `None` for a name that no agent has and no run has landed on.
-    pub fn standing(&self, name: &str) -> Option<Schedulability> {
+    pub fn schedulability(&self, name: &str) -> Option<Schedulability> {
         let survey = Survey::new(self);
         if let Some(node) = survey.node(name) {
-            return Some(self.standing_in(&survey, node));
+            return Some(self.schedulability_in(&survey, node));
         }
         let is_known = self.fitness.nodes.contains_key(name) || self.records.contains_key(name);
         is_known.then(|| Schedulability {
             node: name.to_owned(),
-            takes: Takes::MonitorOnly,
+            takes: AcceptedRuns::MonitorOnly,
             reasons: Vec::new(),
             quarantine: self.quarantine(name),
         })
     }
 
-    fn standing_in<'a>(&self, survey: &Survey<'a>, node: &Candidate<'a>) -> Schedulability {
+    fn schedulability_in<'a>(&self, survey: &Survey<'a>, node: &Candidate<'a>) -> Schedulability {
         let takes = if survey.bars(node).next().is_some() {
-            Takes::None
-        } else if node.marks.iter().any(Restriction::bars_gpu_runs) {
-            Takes::NoGpu
-        } else if node.marks.iter().any(|mark| !mark.is_for_gpu_runs()) {
-            Takes::Last
+            AcceptedRuns::None
+        } else if node.restrictions.iter().any(Restriction::bars_gpu_runs) {
+            AcceptedRuns::NoGpu
+        } else if node.restrictions.iter().any(|it| !it.is_for_gpu_runs()) {
+            AcceptedRuns::Last
         } else {
-            Takes::All
+            AcceptedRuns::All
         };
         Schedulability {
             node: node.name.to_owned(),
             takes,
-            reasons: node.marks.iter().map(Restriction::to_string).collect(),
+            reasons: node.restrictions.iter().map(Restriction::to_string).collect(),
             quarantine: self.quarantine(node.name),
         }
     }

@@ -3,7 +3,7 @@
 use nodewell_base::shell_word;
 use nodewell_forge::markdown::{block, code};
 
-use super::lane::{BranchState, Candidate, Failure};
+use super::branch_state::{BranchState, Candidate, Failure};
 use super::machine::Ejection;
 use crate::model::ids::{PullId, RefName, RepoName};
 
@@ -21,24 +21,24 @@ pub fn label(full_ref: &RefName, pull: &PullId) -> String {
 }
 
 /// The reason of an entry that has not ended.
-pub fn progress(lane: &BranchState, candidate: &Candidate) -> String {
-    let batch = lane.batch.as_ref().filter(|batch| batch.has(&candidate.entry));
-    let is_on_trial = lane.trial.as_ref().is_some_and(|trial| trial.entry == candidate.entry);
+pub fn progress(queue: &BranchState, candidate: &Candidate) -> String {
+    let batch = queue.batch.as_ref().filter(|batch| batch.has(&candidate.entry));
+    let is_confirming = queue.confirmation.as_ref().is_some_and(|it| it.entry == candidate.entry);
     let own = match (&candidate.held, batch.map(|batch| batch.members.len())) {
         (Some(why), _) => why.clone(),
         _ if let Some(refusal) = &candidate.refusal => {
             format!("it will be pushed again: {}", refusal.why)
         }
-        (_, Some(_)) if is_on_trial => "it failed, and is tested once more".to_owned(),
+        (_, Some(_)) if is_confirming => "it failed, and is tested once more".to_owned(),
         (_, Some(1)) => "it is being tested alone".to_owned(),
         (_, Some(size)) => format!("it is being tested in a batch of {size}"),
-        _ if is_on_trial => "it failed, so the base is being checked".to_owned(),
-        _ if lane.suspects.contains(&candidate.entry) => {
+        _ if is_confirming => "it failed, so the base is being checked".to_owned(),
+        _ if queue.suspects.contains(&candidate.entry) => {
             "its batch failed, and is being split to find the cause".to_owned()
         }
         _ => "it waits for its turn".to_owned(),
     };
-    match lane.pause() {
+    match queue.pause() {
         Some(why) if candidate.refusal.is_some() => format!("the queue is paused: {why}"),
         // The cause comes last, since a forge shows only the start and the end of a long text.
         Some(why) => format!("{own}, and the queue is paused: {why}"),
@@ -46,13 +46,13 @@ pub fn progress(lane: &BranchState, candidate: &Candidate) -> String {
     }
 }
 
-pub fn alarm(repo: &RepoName, lanes: &[(RefName, BranchState)]) -> Option<String> {
-    lanes.iter().find_map(|(base_ref, lane)| {
-        let queue = format!("{repo}: the merge queue of {}", base_ref.branch());
-        lane.pause().map(|why| format!("{queue} is paused: {why}")).or_else(|| {
-            let stuck = |it: &Candidate| Some((it.label.clone(), it.setback.pause()?));
-            let (label, why) = lane.candidates.iter().find_map(stuck)?;
-            Some(format!("{queue} cannot finish the pre-flights of {label}: {why}"))
+pub fn alarm(repo: &RepoName, queues: &[(RefName, BranchState)]) -> Option<String> {
+    queues.iter().find_map(|(base_ref, queue)| {
+        let name = format!("{repo}: the merge queue of {}", base_ref.branch());
+        queue.pause().map(|why| format!("{name} is paused: {why}")).or_else(|| {
+            let stuck = |it: &Candidate| Some((it.label.clone(), it.backoff.pause()?));
+            let (label, why) = queue.candidates.iter().find_map(stuck)?;
+            Some(format!("{name} cannot finish the pre-flights of {label}: {why}"))
         })
     })
 }
@@ -71,13 +71,13 @@ pub fn reason(ejection: &Ejection, base_ref: &RefName) -> String {
         Ejection::Batch { failure: Failure { workflow, reason, .. }, batch, others } => {
             let how =
                 if batch.members.iter().all(|it| it.is_squashed) { "squashed" } else { "merged" };
-            let company = match others.is_empty() {
+            let mates = match others.is_empty() {
                 true => String::new(),
                 false => format!(" (its batch also had {})", others.join(", ")),
             };
             format!(
                 "{workflow} passes on {base}, and fails once this pull is {how} onto it: \
-                 {reason}{company}"
+                 {reason}{mates}"
             )
         }
         Ejection::Refused(why) => format!("other pulls land, and this one is refused: {why}"),
@@ -118,12 +118,12 @@ pub fn comment(
             Some(run(format!("--pull={}", shell_word(&candidate.pull)), failure))
         }
         Ejection::Batch { failure, batch, others } => {
-            let company = match others.is_empty() {
+            let mates = match others.is_empty() {
                 true => "It was alone in its batch.".to_owned(),
                 false => format!("Its batch also had {}.", others.join(", ")),
             };
             parts.push(format!(
-                "{company} It failed twice by itself on {}, which passed without it.",
+                "{mates} It failed twice by itself on {}, which passed without it.",
                 batch.base
             ));
             let full_ref = shell_word(&batch.full_ref);
@@ -163,7 +163,7 @@ mod tests {
     use nodewell_git::Sha;
 
     use super::*;
-    use crate::decide::merge_queue::lane::Batch;
+    use crate::decide::merge_queue::branch_state::Batch;
 
     #[test]
     fn a_comment_has_all_that_its_author_needs_and_quotes_what_they_wrote() {
