@@ -1,6 +1,6 @@
 //! Runs the operator's program, which is given as JSON what a forge would be told.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -92,7 +92,8 @@ pub async fn run(
     if status.success() {
         return Ok(());
     }
-    let _ = stderr.rewind();
-    let words = io::read_to_string(io::Read::take(stderr, 4_096)).unwrap_or_default();
+    let mut bytes = Vec::new();
+    let _ = stderr.rewind().and_then(|()| stderr.take(4_096).read_to_end(&mut bytes));
+    let words = String::from_utf8_lossy(&bytes);
     Err(CommandError::Failed(program.clone(), status, one_line(&words, 300)))
 }
