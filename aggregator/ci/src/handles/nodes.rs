@@ -25,7 +25,7 @@ pub struct NodeRegistry {
     db: Database,
     repos: Repos,
     live: LiveAttempts,
-    /// It is never held while the disk is waited for.
+    /// This lock is never held during disk I/O.
     records: Arc<Mutex<Records>>,
 }
 
@@ -40,13 +40,13 @@ impl NodeRegistry {
         Ok(Self { fleet, db, repos, live, records })
     }
 
-    pub fn standings(&self) -> PlacementSummary {
-        self.decide(self.repos.settings().as_deref(), |it| it.world().standings())
+    pub fn placement_summary(&self) -> PlacementSummary {
+        self.decide(self.repos.settings().as_deref(), |it| it.world().placement_summary())
     }
 
     /// `None` for a name that no agent has and no run has landed on.
-    pub fn standing(&self, node: &str) -> Option<Schedulability> {
-        self.decide(self.repos.settings().as_deref(), |it| it.world().standing(node))
+    pub fn schedulability(&self, node: &str) -> Option<Schedulability> {
+        self.decide(self.repos.settings().as_deref(), |it| it.world().schedulability(node))
     }
 
     /// The runs that have an attempt there, even one whose container has yet to start.
@@ -57,7 +57,7 @@ impl NodeRegistry {
         runs
     }
 
-    /// `None` unless a proof is asked of a node of that name. The file is there once one has begun.
+    /// `None` unless the node exists and has a proof. The file exists once a proof has begun.
     pub fn proof_log(&self, node: &str) -> Option<std::path::PathBuf> {
         self.fleet.fitness().nodes.get(node)?.proof.as_ref()?;
         Some(self.repos.files.proof_log(node))
@@ -87,7 +87,7 @@ impl NodeRegistry {
     }
 
     pub async fn release(&self, node: &str) -> Result<Schedulability> {
-        if self.standing(node).is_some_and(|standing| standing.quarantine.is_none()) {
+        if self.schedulability(node).is_some_and(|it| it.quarantine.is_none()) {
             return Err(Error::Refused(format!("node {node} is not in quarantine")));
         }
         self.change_quarantine(node, None, "released from quarantine by the operator").await
@@ -104,13 +104,13 @@ impl NodeRegistry {
                 "there is no node {node:?}: no agent has that name, and no run has landed there"
             ))
         };
-        self.standing(node).ok_or_else(unknown)?;
+        self.schedulability(node).ok_or_else(unknown)?;
         let old = {
             let mut records = self.records();
             let record = records.entry(node.to_owned()).or_default();
             let old = record.clone();
             match quarantine {
-                Some(quarantine) => record.put_in(quarantine),
+                Some(quarantine) => record.put_in_quarantine(quarantine),
                 None => record.release(),
             }
             old
@@ -121,10 +121,10 @@ impl NodeRegistry {
         }
         self.announce(node, news);
         self.repos.wakeups.dispatcher.notify_one();
-        self.standing(node).ok_or_else(unknown)
+        self.schedulability(node).ok_or_else(unknown)
     }
 
-    /// With no settings there are no runs, and the default policy tells what would be.
+    /// With no settings there are no runs, and the default policy shows what would happen.
     pub(crate) fn decide<T>(
         &self,
         settings: Option<&Settings>,
@@ -151,7 +151,7 @@ impl NodeRegistry {
         self.fleet.note(node, news);
     }
 
-    /// The writer calls it, so that the newest record is always the one that is saved last.
+    /// Only the writer thread calls this, so that the newest record is always saved last.
     pub(crate) fn save(&self, store: &Store, nodes: &[String]) -> Result<()> {
         nodes.iter().try_for_each(|node| {
             let record = self.records().get(node).cloned();

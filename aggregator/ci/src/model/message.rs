@@ -1,4 +1,4 @@
-//! What can wait in the outbox, and the words that go with it.
+//! The messages in the outbox, and their texts.
 
 use nodewell_forge::{Landing, Marked, State, Status};
 use nodewell_git::Sha;
@@ -11,7 +11,7 @@ pub const SIGNATURE: &str = "<!-- nodewell ";
 /// GitHub takes 65,536 characters, and the others more.
 const MAX_COMMENT_BYTES: usize = 60_000;
 
-/// It is stored as JSON, so its names are a stored format.
+/// A message is stored as JSON, so these names are a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Message {
@@ -25,13 +25,13 @@ pub enum Message {
         state: State,
         description: String,
     },
-    /// `mark` finds it again, when it is not known whether it arrived.
+    /// `mark` is an idempotency key: a retry looks for it before posting the comment again.
     Comment {
         pull: PullId,
         text: String,
         mark: String,
     },
-    /// It becomes a comment once the forge has said which pull landed the commit.
+    /// This becomes a comment once the forge has said which pull landed the commit.
     AboutCommit {
         commit: Sha,
         text: String,
@@ -60,7 +60,7 @@ pub fn signed(text: &str, mark: &str) -> String {
     format!("{}\n\n{}", signature(mark), &text[..text.floor_char_boundary(MAX_COMMENT_BYTES)])
 }
 
-/// What the pull's readers cannot see from its state.
+/// A comment for a landed pull that the forge does not show as merged.
 pub fn landing_comment(Landing { head, commit, .. }: &Landing, marked: Marked) -> Option<String> {
     match marked {
         Marked::Merged => None,
@@ -69,7 +69,8 @@ pub fn landing_comment(Landing { head, commit, .. }: &Landing, marked: Marked) -
              It shows as closed, since the forge would not mark it merged."
         )),
         Marked::Blocked => Some(format!(
-            "Landed as {commit} through the merge queue. It stays open, since an open issue blocks it now."
+            "Landed as {commit} through the merge queue. \
+             It stays open, since an open issue blocks it now."
         )),
         Marked::LeftOpen => Some(format!(
             "{head} landed as {commit} through the merge queue. \
@@ -89,7 +90,8 @@ mod tests {
             r#"[{{"kind":"run","id":"r1"}},
             {{"kind":"queue","pull":"7","head":"{head}","state":"pending","description":"d"}},
             {{"kind":"comment","pull":"7","text":"t","mark":"m"}},
-            {{"kind":"landed","pull":"7","landing":{{"head":"a","commit":"b","is_squashed":true}}}}]"#
+            {{"kind":"landed","pull":"7",
+              "landing":{{"head":"a","commit":"b","is_squashed":true}}}}]"#
         );
         let messages: Vec<Message> = serde_json::from_str(&stored).unwrap();
         assert_eq!(serde_json::json!(messages), stored.parse::<serde_json::Value>().unwrap());

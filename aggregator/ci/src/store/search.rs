@@ -12,7 +12,7 @@ use crate::model::run::Run;
 use crate::model::state::Status;
 
 const MAX_WORDS: usize = 16;
-/// As for git, a shorter word is no commit.
+/// As in git, a shorter word is not taken for a commit's id.
 const MIN_COMMIT_DIGITS: usize = 4;
 const DAY_MILLIS: i64 = 86_400_000;
 
@@ -23,9 +23,9 @@ pub struct Filter {
     pub full_ref: Option<String>,
     pub workflow: Option<String>,
     pub status: Option<Status>,
-    /// Any of its attempts was there.
+    /// A node on which any of the run's attempts ran.
     pub node: Option<String>,
-    /// A run must match each of its words.
+    /// A run must match every word of this text.
     pub search: String,
 }
 
@@ -84,20 +84,22 @@ impl Store {
         query.add("workflow = ?", filter.workflow.as_ref());
         query.add("status = ?", filter.status.map(Name));
         query.add(
-            "node = ? OR attempts > 1 AND EXISTS (SELECT 1 FROM attempts WHERE run = id AND node = ?)",
+            "node = ? OR attempts > 1
+             AND EXISTS (SELECT 1 FROM attempts WHERE run = id AND node = ?)",
             filter.node.as_ref(),
         );
         query.add("position < (SELECT position FROM runs WHERE id = ?)", after);
         let words: Vec<_> = search.split_whitespace().collect();
         if words.len() > MAX_WORDS {
-            return Err(Error::Refused(format!("a search may have {MAX_WORDS} words")));
+            return Err(Error::Refused(format!("a search may have at most {MAX_WORDS} words")));
         }
         words.iter().for_each(|word| query.add_word(word));
         let index = if words.is_empty() { "runs_for_lists" } else { "runs_for_search" };
         let Query { conditions, mut values } = query;
         values.push(Box::new(columns::limit(limit)));
         let sql = format!(
-            "SELECT * FROM runs INDEXED BY {index} WHERE TRUE{conditions} ORDER BY position DESC LIMIT ?"
+            "SELECT * FROM runs INDEXED BY {index} WHERE TRUE{conditions}
+             ORDER BY position DESC LIMIT ?"
         );
         self.rows(&sql, rusqlite::params_from_iter(values), columns::run)
     }

@@ -10,27 +10,28 @@ use rusqlite::params;
 
 use super::columns::{self, json, number, sha};
 use super::connection::Store;
-use crate::decide::test_history::{Setting, TestIds, TestedAttempt};
+use crate::decide::test_history::{AttemptContext, TestIds, TestedAttempt};
 use crate::error::Result;
 use crate::model::ids::{RefName, RepoName, RunId};
 use crate::model::run::Run;
 use crate::model::test_results::TestSummary;
 
-/// Of each workflow, or each cell of a matrix.
+/// The limit for each workflow, or each cell of a matrix.
 pub const ATTEMPTS_IN_HISTORY: usize = 1_000;
 
 impl Store {
-    /// The attempt is saved first.
+    /// The attempt must be saved first.
     pub fn save_tests(
         &self,
         run: &Run,
         tested: &TestedAttempt,
         summary: &TestSummary,
     ) -> Result<()> {
-        let TestedAttempt { setting, ran, failed, flaked } = tested;
+        let TestedAttempt { context, ran, failed, flaked } = tested;
         let (repo, workflow, set) =
             (&run.revision.repo, run.name(), digest(&SHA256, ran.as_bytes()));
-        // One that ran no test, as when its only report is broken, is no baseline.
+        // An attempt that ran no test, as when its only report is broken, must not become a
+        // baseline.
         let set = Some(set.as_ref()).filter(|_| !ran.as_bytes().is_empty());
         if set.is_some() {
             self.execute(
@@ -41,13 +42,13 @@ impl Store {
         self.execute(
             "INSERT INTO tested_attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
-                setting.run,
-                setting.attempt,
+                context.run,
+                context.attempt,
                 repo,
                 workflow,
                 set,
-                setting.node,
-                Json(&setting.hardware),
+                context.node,
+                Json(&context.hardware),
                 failed.as_bytes(),
                 flaked.as_bytes(),
                 Json(summary),
@@ -55,7 +56,8 @@ impl Store {
         )?;
         let sql = "UPDATE tested_attempts SET test_set = NULL, failed = x'', flaked = x''
             WHERE position IN (SELECT position FROM tested_attempts
-              WHERE repo = ? AND workflow = ? AND test_set NOT NULL ORDER BY position DESC LIMIT -1 OFFSET ?)";
+              WHERE repo = ? AND workflow = ? AND test_set NOT NULL
+              ORDER BY position DESC LIMIT -1 OFFSET ?)";
         self.execute(sql, params![repo, workflow, columns::limit(ATTEMPTS_IN_HISTORY)])
     }
 
@@ -67,7 +69,8 @@ impl Store {
     /// The workflows and cells that have a history, the last to have run first.
     pub fn tested_workflows(&self, repo: &RepoName, limit: usize) -> Result<Vec<String>> {
         let sql = "SELECT workflow FROM tested_attempts INDEXED BY test_history
-            WHERE repo = ? AND test_set NOT NULL GROUP BY workflow ORDER BY max(position) DESC LIMIT ?";
+            WHERE repo = ? AND test_set NOT NULL GROUP BY workflow
+            ORDER BY max(position) DESC LIMIT ?";
         self.rows(sql, params![repo, columns::limit(limit)], |row| row.get(0))
     }
 
@@ -85,7 +88,7 @@ impl Store {
               AND (ref IS ? OR rules ->> 'is_from_stranger' IS NOT TRUE)
             ORDER BY tested.position DESC LIMIT ?";
         let rows = self.rows(sql, params![repo, workflow, own, columns::limit(limit)], |row| {
-            let setting = Setting {
+            let context = AttemptContext {
                 run: row.get("run")?,
                 attempt: row.get("attempt")?,
                 number: number(row, "number")?,
@@ -95,14 +98,14 @@ impl Store {
                 hardware: json(row, "hardware")?,
             };
             Ok((
-                setting,
+                context,
                 row.get::<_, Vec<u8>>("test_set")?,
                 ids(row, "failed")?,
                 ids(row, "flaked")?,
             ))
         })?;
         let (mut sets, mut history) = (HashMap::new(), Vec::new());
-        for (setting, set, failed, flaked) in rows.into_iter().rev() {
+        for (context, set, failed, flaked) in rows.into_iter().rev() {
             let ran = match sets.entry(set) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
@@ -111,7 +114,7 @@ impl Store {
                     new.insert(Arc::new(found.unwrap_or_default()))
                 }
             };
-            history.push(TestedAttempt { setting, ran: ran.clone(), failed, flaked });
+            history.push(TestedAttempt { context, ran: ran.clone(), failed, flaked });
         }
         Ok(history)
     }

@@ -1,4 +1,4 @@
-//! Raises the alarms that only a look can find, and forgets the nodes that are long gone.
+//! Raises the alarms that need polling, and forgets the nodes that are long gone.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,8 +38,10 @@ impl Task for NodeMaintenance {
 
 impl NodeMaintenance {
     fn raise_node_alarms(&self, settings: &Settings) {
-        let PlacementSummary { observe_only, nodes, overruled, .. } = self.nodes.standings();
-        // The one node of Docker and the shell has its own alerts, and no other to spare it.
+        let PlacementSummary { observe_only, nodes, overruled, .. } =
+            self.nodes.placement_summary();
+        // With Docker or the shell there is only one node, which has its own alerts and no
+        // alternative.
         let is_news = settings.runs.executor.is_cluster() && !overruled.is_empty();
         self.alarms.set(AlarmKind::Placement, is_news.then(|| overruled.join("; ")));
 
@@ -53,7 +55,8 @@ impl NodeMaintenance {
                 quarantine.as_ref().filter(|it| it.by == QuarantinedBy::Outcomes)
             {
                 let message = format!(
-                    "node {node} {verb} in quarantine: {}; once it is mended, run `nodewell nodes release {node}`",
+                    "node {node} {verb} in quarantine: {}; once it is mended, \
+                     run `nodewell nodes release {node}`",
                     quarantine.reason
                 );
                 self.alarms.raise(AlarmKind::Quarantine.of(node), message);

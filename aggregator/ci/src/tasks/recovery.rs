@@ -1,4 +1,5 @@
-//! What a start does before any task runs: it notices a restore, and ends the attempts of a crash.
+//! Runs at start-up, before any task: it detects a restore, and ends the attempts that a crash cut
+//! off.
 
 use nodewell_runner::Fault;
 use nodewell_sqlite::Origin;
@@ -42,14 +43,14 @@ pub fn recover(
 
 pub fn alarm(hold: &Hold) -> String {
     format!(
-        "{}, so it may not know what was deployed or posted. Nothing that may deploy starts, nothing \
-         lands and nothing is posted until you have looked at `nodewell resume --dry-run` and run \
-         `nodewell resume`",
+        "{}, so it may not know what was deployed or posted. Nothing that may deploy starts, \
+         nothing lands and nothing is posted until you have looked at \
+         `nodewell resume --dry-run` and run `nodewell resume`",
         hold.cause
     )
 }
 
-/// They take the path of any other error. Their sandboxes may still be there.
+/// Ends the interrupted attempts like any infrastructure error. Their sandboxes may still exist.
 fn end_attempts(write: &Transaction<'_>, files: &Files, retries: u32) -> Result<()> {
     let fault = Fault::infrastructure("the aggregator was killed during the run");
     let found = Classification::plain(&Err(fault.clone()));

@@ -1,4 +1,4 @@
-//! What one attempt's own signs say of whose fault it was. Pure.
+//! Finds the evidence against a node in one attempt's own observations.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ pub struct Signs {
     pub elapsed: Duration,
     pub failing_from_the_start: Vec<Problem>,
     pub began_to_fail: Vec<Problem>,
-    /// Its agent was there at the start, and then was lost.
+    /// The node's agent was online at the start, and then was lost.
     pub was_lost: bool,
     pub memory_kill: Option<MemoryKill>,
     pub unwritable: Option<String>,
@@ -30,13 +30,13 @@ pub struct Signs {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MemoryKill {
     OwnLimit,
-    /// The host ran out, and killed a process of this run.
+    /// The host ran out of memory, and killed a process of this run.
     ByHost,
-    /// The host ran out, and killed some process.
+    /// The host ran out of memory, and killed some process.
     OnHost,
 }
 
-/// A fault that began while the run went on, and so may be its doing. A stored format.
+/// A fault that began during the run, which the run may have caused. It is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Symptom {
@@ -53,8 +53,8 @@ pub enum Symptom {
 pub struct Finding {
     pub evidence: Evidence,
     pub symptom: Option<Symptom>,
-    /// A check that was failing before the run came.
-    pub is_standing: bool,
+    /// The check was already failing before the run started.
+    pub is_preexisting: bool,
 }
 
 impl Symptom {
@@ -86,7 +86,7 @@ pub fn went_over_own_limit(fault: &Fault, signs: &Signs) -> bool {
     }
 }
 
-/// It helps to find the bug, and blames no node.
+/// An Xid helps to find the program's bug, and is no evidence against the node.
 pub fn xid_evidence(xids: &Xids, needs: &Needs) -> Option<Evidence> {
     let (whose, codes) = match xids {
         Xids { own, .. } if !own.is_empty() => ("the run's program", own),
@@ -100,7 +100,7 @@ pub fn xid_evidence(xids: &Xids, needs: &Needs) -> Option<Evidence> {
     Some(Evidence::new(EvidenceKind::Xid, summary))
 }
 
-/// `harmless` are the checks that a run has passed in spite of.
+/// `harmless` lists the failing checks in spite of which a run has passed on the node.
 pub fn findings(
     fault: &Fault,
     signs: &Signs,
@@ -111,9 +111,9 @@ pub fn findings(
     let mut findings = Vec::new();
     // Before its first step, a run has done nothing to the node.
     let mut add = |kind, summary: String, symptom: Option<Symptom>| {
-        let is_standing = kind == EvidenceKind::Check && symptom.is_none();
+        let is_preexisting = kind == EvidenceKind::Check && symptom.is_none();
         let symptom = symptom.filter(|_| signs.step.is_some());
-        findings.push(Finding { evidence: Evidence { kind, summary }, symptom, is_standing });
+        findings.push(Finding { evidence: Evidence { kind, summary }, symptom, is_preexisting });
     };
     let lost = signs.step.map(|step| Symptom::Lost { step, seconds: signs.elapsed.as_secs() });
     match (fault.kind, fault.sign) {
@@ -135,10 +135,10 @@ pub fn findings(
         let summary = format!("{} began to fail ({})", problem.title(), problem.summary);
         add(EvidenceKind::Check, summary, Some(Symptom::of(problem)));
     }
-    let standing = || signs.failing_from_the_start.iter().filter(bears_on_it);
+    let preexisting = || signs.failing_from_the_start.iter().filter(bears_on_it);
     if let Some(words) = &signs.unwritable {
         let symptom = Symptom::Of("disk".to_owned());
-        let is_new = standing().all(|problem| Symptom::of(problem) != symptom);
+        let is_new = preexisting().all(|problem| Symptom::of(problem) != symptom);
         let summary = format!("the disk under the workspace took no writes ({words})");
         add(EvidenceKind::Disk, summary, is_new.then_some(symptom));
     }
@@ -152,7 +152,7 @@ pub fn findings(
         add(EvidenceKind::HostOom, summary, Some(Symptom::Of("memory".to_owned())));
     }
     if fault.kind != FaultKind::Infrastructure {
-        for problem in standing().filter(|problem| !harmless.contains(&problem.title())) {
+        for problem in preexisting().filter(|problem| !harmless.contains(&problem.title())) {
             let summary = format!("{} was failing ({})", problem.title(), problem.summary);
             add(EvidenceKind::Check, summary, None);
         }

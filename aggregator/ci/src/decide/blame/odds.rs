@@ -1,4 +1,4 @@
-//! Whether a node's outcomes are worse than chance explains. Pure.
+//! Whether a node's outcomes are worse than chance explains.
 //!
 //! Each outcome is weighed by how much likelier it is on a broken node than on a sound one, given
 //! how often the same workflow fails on the other nodes. So a workflow that fails everywhere weighs
@@ -11,13 +11,13 @@ use crate::model::node_record::{Outcome, Records, RunOutcome};
 
 /// The share of otherwise passing work that a broken node is taken to fail.
 const BROKEN: f64 = 0.8;
-/// No workflow is trusted to fail less often, so that one failure never decides anything.
-const LOWEST_RATE: f64 = 0.05;
-/// Odds of 20 to 1. Being wrong costs one more attempt.
+/// The lowest failure rate that is assumed of a workflow, so that one failure never decides.
+const MIN_RATE: f64 = 0.05;
+/// The threshold for a retry on another node: odds of 20 to 1. A mistake costs one attempt.
 const DOUBT: f64 = 3.0;
-/// Odds of 160,000 to 1. Being wrong costs a node.
+/// The threshold for quarantine: odds of 160,000 to 1. A mistake costs a node.
 const PROOF: f64 = 12.0;
-const FEWEST_COMMITS: usize = 3;
+const MIN_COMMITS: usize = 3;
 
 struct Test {
     counts: fn(RunOutcome) -> bool,
@@ -29,26 +29,26 @@ struct Test {
 
 /// The node's latest failures, if they are so many that the last one is worth trying elsewhere.
 pub fn doubt<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
-    let counts = |fate| matches!(fate, RunOutcome::Failed | RunOutcome::PassedElsewhere);
+    let counts = |result| matches!(result, RunOutcome::Failed | RunOutcome::PassedElsewhere);
     Test { counts, prior: 0.1, threshold: DOUBT, is_enough: |_| true }.apply(records, node)
 }
 
 /// The failures that passed elsewhere, if they prove the node broken.
 pub fn proof<'a>(records: &'a Records, node: &str) -> Option<Streak<'a>> {
-    // Runs that all overlap may have met one passing outage, of a mirror, say.
+    // Runs that all overlap may have hit one transient outage, such as a mirror's.
     let is_enough = |failures: &[&Outcome]| {
         let (starts, ends) =
             (failures.iter().map(|it| it.began), failures.iter().map(|it| it.ended));
-        failures.len() >= FEWEST_COMMITS && starts.max() >= ends.min()
+        failures.len() >= MIN_COMMITS && starts.max() >= ends.min()
     };
-    let counts = |fate| fate == RunOutcome::PassedElsewhere;
+    let counts = |result| result == RunOutcome::PassedElsewhere;
     Test { counts, prior: 0.5, threshold: PROOF, is_enough }.apply(records, node)
 }
 
 pub struct Streak<'a> {
-    /// One for each commit, the newest first.
+    /// One failure for each commit, the newest first.
     pub(super) failures: Vec<&'a Outcome>,
-    /// How many of the node's last runs they are among.
+    /// The number of the node's latest runs that the streak spans.
     pub among: usize,
 }
 
@@ -56,7 +56,7 @@ impl Test {
     fn apply<'a>(&self, records: &'a Records, node: &str) -> Option<Streak<'a>> {
         let outcomes = || records.get(node).into_iter().flat_map(|it| it.outcomes.iter().rev());
         // Most failures are cleared here, without a look at the whole fleet.
-        self.streak(outcomes(), |_| LOWEST_RATE)?;
+        self.streak(outcomes(), |_| MIN_RATE)?;
         let works: HashSet<_> = outcomes().map(|outcome| outcome.work).collect();
         let mut tallies = HashMap::<u32, (f64, f64)>::new();
         let others = records.iter().filter(|(name, _)| *name != node);
@@ -69,7 +69,7 @@ impl Test {
         }
         self.streak(outcomes(), |work| {
             let (failed, all) = tallies.get(&work).copied().unwrap_or_default();
-            ((failed + 2.0 * self.prior) / (all + 2.0)).max(LOWEST_RATE)
+            ((failed + 2.0 * self.prior) / (all + 2.0)).max(MIN_RATE)
         })
     }
 

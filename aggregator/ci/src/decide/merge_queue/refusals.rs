@@ -1,11 +1,11 @@
-//! Pushes that the remote refuses: because of one pull, such as a protected file, or all of them. Pure.
+//! Handles refused pushes. The remote may refuse one pull, as for a protected file, or every pull.
 //!
 //! A pull is ejected when it is refused alone, another lands, and it is refused again. Without that
-//! last try, mending the account's rights would eject every pull but the first.
+//! last try, fixing the account's rights would eject every pull but the first.
 
 use jiff::Timestamp;
 
-use super::lane::{BranchState, Candidate, Refusal, doubled, is_ahead};
+use super::branch_state::{BranchState, Candidate, Refusal, doubled, is_ahead};
 use super::machine::{Action, Ejection, Rules, Step};
 use crate::model::ids::EntryId;
 
@@ -21,7 +21,7 @@ impl BranchState {
         // The next try is built anew, since the operator may have given the queue a key meanwhile.
         let mut actions = Vec::from_iter(self.batch.take().map(Action::Discard));
         match entries {
-            [] => self.set_back(why, rules, now),
+            [] => self.back_off(why, rules, now),
             [entry] => {
                 self.suspects.retain(|suspect| suspect != entry);
                 let Some(own) = self.candidates.iter_mut().find(|it| it.entry == *entry) else {
@@ -37,7 +37,7 @@ impl BranchState {
                 }
             }
             _ => {
-                self.end_search();
+                self.end_bisection();
                 self.suspects = entries.to_vec();
             }
         }
@@ -52,7 +52,7 @@ impl BranchState {
 }
 
 impl Step<'_> {
-    /// Whether it may be pushed now.
+    /// Whether the entry may be pushed now.
     pub(super) fn is_due(&self, candidate: &Candidate) -> bool {
         let is_resting = |it: &Refusal| {
             !it.is_overtaken && is_ahead(it.next_try, self.rules.first_pause, self.now)

@@ -1,10 +1,10 @@
-//! Hands an input to the part that knows it, settles what follows, and says what has changed.
+//! Routes an input to its handler, settles the waiting runs, and returns the changes as actions.
 
 use jiff::Timestamp;
 
 use super::input::{Action, Input, Refusal};
 use super::step::Step;
-use super::{attempts, record, requests, settle, turns};
+use super::{attempts, concurrency, record, requests, settle};
 use crate::decide::status;
 use crate::model::repository::Repository;
 use crate::model::revision::RefKey;
@@ -46,7 +46,7 @@ pub fn handle(
         Input::SandboxGone { run, sandbox } => attempts::forget_sandbox(&mut step, &run, &sandbox)?,
     }
     settle::all(&mut step);
-    turns::settle(step.pipelines, rivals);
+    concurrency::settle(step.pipelines, rivals);
 
     let (mut actions, later) = (Vec::new(), step.actions);
     if let Some(new) = state.pipelines.get(old.pipelines.len()) {
@@ -62,8 +62,8 @@ pub fn handle(
     Ok(actions)
 }
 
-/// They are read from the state, so that no rule can forget to save a run or to report it. `old` is
-/// empty for a new pipeline.
+/// Derives actions by comparing the states, so that no rule can forget to save or report a run.
+/// `old` is empty for a new pipeline.
 fn changes(old: &[Run], new: &[Run], actions: &mut Vec<Action>) {
     let changed = old.iter().zip(new).filter(|(old, new)| old != new);
     actions.extend(changed.map(|(_, new)| Action::SaveRun(new.clone())));

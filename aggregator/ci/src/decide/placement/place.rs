@@ -1,4 +1,4 @@
-//! Which nodes one attempt is kept from, and what keeps it from all of them.
+//! Decides which nodes an attempt must avoid, and explains it when no node is left.
 
 use nodewell_runner::spec::{Obstacle, Placement};
 use nodewell_workflow::Needs;
@@ -15,16 +15,18 @@ const MAX_NAMED_IN_A_SENTENCE: usize = 3;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
     pub needs: Needs,
-    /// Where an earlier attempt met the node's fault. Barred, if another node is known to fit.
+    /// The nodes that were blamed for an earlier attempt. They are barred if another is known to
+    /// fit.
     pub soft_excluded: Vec<String>,
-    pub avoided: Vec<String>,
+    /// The nodes on which an earlier attempt failed or did not start. They are used last.
+    pub low_priority: Vec<String>,
     /// The quarantined node that this attempt is to try out.
     pub probation: Option<String>,
 }
 
 pub(crate) struct Decision {
     pub placement: Placement,
-    /// How many nodes are known to fit, the shunned ones aside.
+    /// The number of nodes that are known to fit, other than the soft-excluded ones.
     pub choices: usize,
     /// What was not done, since the policy only observes.
     pub withheld: Option<String>,
@@ -47,11 +49,11 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
             continue;
         }
         let is_on_probation = request.probation.as_deref() == Some(node.name);
-        let counts = |mark: &&Restriction| {
+        let counts = |restriction: &&Restriction| {
             !(is_on_probation
-                && matches!(mark, Restriction::Quarantined(_))
-                && !mark.is_the_operators())
-                && (needs.gpu.is_some() || !mark.is_for_gpu_runs())
+                && matches!(restriction, Restriction::Quarantined(_))
+                && !restriction.is_the_operators())
+                && (needs.gpu.is_some() || !restriction.is_for_gpu_runs())
         };
         match survey.bars(node).find(counts) {
             Some(bar) if !world.policy.observe_only || bar.is_the_operators() => {
@@ -62,8 +64,12 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
             Some(bar) => spared.push((node.name, bar)),
             None => {}
         }
-        let is_marked = !world.policy.observe_only && node.marks.iter().any(|mark| counts(&mark));
-        if is_marked || is_in(&request.avoided, node) || is_in(&request.soft_excluded, node) {
+        let is_restricted =
+            !world.policy.observe_only && node.restrictions.iter().any(|it| counts(&it));
+        if is_restricted
+            || is_in(&request.low_priority, node)
+            || is_in(&request.soft_excluded, node)
+        {
             placement.low_priority.push(node.name.to_owned());
         }
         fit.extend(node.is_present.then_some(node));
@@ -82,7 +88,7 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
     }
     if placement.low_priority.len() > Placement::MAX_NAMED {
         let has_failed_there =
-            |it| request.avoided.contains(it) || request.soft_excluded.contains(it);
+            |it| request.low_priority.contains(it) || request.soft_excluded.contains(it);
         let (first, rest): (Vec<_>, Vec<_>) =
             placement.low_priority.iter().partition(|it| has_failed_there(*it));
         placement.low_priority = first.into_iter().chain(rest).cloned().collect();
@@ -101,7 +107,7 @@ pub(crate) fn place(world: &World<'_>, request: &Request) -> Decision {
     Decision { placement, choices, withheld }
 }
 
-/// `unwell` are the nodes that have the hardware.
+/// `unwell` lists the nodes that have the hardware, but are barred.
 fn obstacle(
     survey: &Survey<'_>,
     needs: &Needs,
@@ -113,7 +119,7 @@ fn obstacle(
         (false, false) => format!("it needs {needs}, and no such node is fit: {}", listed(unwell)),
         (false, true) => {
             let broken = survey.present().filter(|_| needs.gpu.is_some()).filter_map(|node| {
-                Some((node.name, node.marks.iter().find(|mark| mark.bars_gpu_runs())?))
+                Some((node.name, node.restrictions.iter().find(|it| it.bars_gpu_runs())?))
             });
             match &broken.collect::<Vec<_>>()[..] {
                 [] => format!(
@@ -130,13 +136,14 @@ fn obstacle(
 fn unknown_memory(survey: &Survey<'_>, needs: &Needs) -> String {
     let node = survey.present().find(|node| hardware::has_unknown_memory(node, needs));
     node.map_or_else(String::new, |node| {
-        format!("; the memory of {}'s GPU is not known, and NVIDIA's takes nvml-dump", node.name)
+        format!("; the memory of {}'s GPU is not known (for NVIDIA, run nvml-dump)", node.name)
     })
 }
 
 fn listed(nodes: &[(&str, &Restriction<'_>)]) -> String {
     let named = nodes.iter().take(MAX_NAMED_IN_A_SENTENCE);
-    let named: Vec<_> = named.map(|(node, mark)| format!("{node}, since {mark}")).collect();
+    let named: Vec<_> =
+        named.map(|(node, restriction)| format!("{node}, since {restriction}")).collect();
     match nodes.len() - named.len() {
         0 => named.join("; "),
         more => format!("{}; and {more} more", named.join("; ")),

@@ -1,4 +1,4 @@
-//! What is held against each node, and which rules are not believed. Pure.
+//! Lists the restrictions on each node, and overrules the rules that would bar too many nodes.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,24 +13,24 @@ use crate::model::node_record::{NodeRecord, Quarantine, QuarantinedBy};
 const PRESUMED_PRESENT: Duration = Duration::from_hours(1);
 
 pub struct Survey<'a> {
-    /// Those that runs may go to, by name.
+    /// The nodes that runs may go to, sorted by name.
     pub nodes: Vec<Candidate<'a>>,
-    /// Each with how many nodes it would bar, and of how many.
+    /// Each overruled rule, with the number of nodes that it would bar and the size of the fleet.
     overruled: Vec<(Rule<'a>, usize, usize)>,
 }
 
 pub struct Candidate<'a> {
     pub name: &'a str,
     pub fitness: Option<&'a NodeFitness>,
-    /// It is there, and so counts as part of the fleet.
+    /// The node is online or presumed to be, and so counts as part of the fleet.
     pub is_present: bool,
-    pub marks: Vec<Restriction<'a>>,
+    pub restrictions: Vec<Restriction<'a>>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Restriction<'a> {
     Absent(Presence),
-    /// It only explains an absence.
+    /// A new key awaits approval. This only explains why the node is absent.
     Unapproved,
     Drained(&'a str),
     Unproven,
@@ -62,16 +62,17 @@ impl<'a> Survey<'a> {
         };
         nodes.sort_by_key(|node| node.name);
         let mut survey = Self { nodes, overruled: Vec::new() };
-        survey.believe_the_fleet(world);
+        survey.overrule_broad_rules(world);
         survey
     }
 
-    /// The nodes that are lost are no part of the fleet for any other rule: they take no run.
-    fn believe_the_fleet(&mut self, world: &World<'_>) {
+    /// Lost nodes take no runs, so they do not count as part of the fleet for any other rule.
+    fn overrule_broad_rules(&mut self, world: &World<'_>) {
         let present = self.present().count();
         let mut counts = BTreeMap::<Rule, usize>::new();
-        for node in self.nodes.iter().filter(|node| !node.marks.is_empty()) {
-            let mut rules: Vec<_> = node.marks.iter().filter_map(Restriction::rule).collect();
+        for node in self.nodes.iter().filter(|node| !node.restrictions.is_empty()) {
+            let mut rules: Vec<_> =
+                node.restrictions.iter().filter_map(Restriction::rule).collect();
             rules.sort();
             rules.dedup();
             for rule in rules.into_iter().filter(|rule| node.is_present || *rule == Rule::Lost) {
@@ -80,17 +81,17 @@ impl<'a> Survey<'a> {
         }
         let mut widest_first: Vec<_> = counts.into_iter().collect();
         widest_first.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        let mut believed = Vec::new();
+        let mut applied = Vec::new();
         for (rule, count) in widest_first {
             let fleet = if rule == Rule::Lost { present + count } else { present };
             if world.policy.is_too_many(count, fleet) {
                 self.overruled.push((rule, count, fleet));
             } else if rule != Rule::Lost {
-                believed.push((rule, count, fleet));
+                applied.push((rule, count, fleet));
             }
         }
-        // Rules that are each within the share may leave no node between them.
-        for rule in believed {
+        // Rules that each stay within the limit may together bar every node.
+        for rule in applied {
             let barred = self.present().filter(|node| self.bars(node).next().is_some()).count();
             if barred == present && world.policy.is_too_many(barred, present) {
                 self.overruled.push(rule);
@@ -106,14 +107,14 @@ impl<'a> Survey<'a> {
         self.nodes.binary_search_by_key(&name, |node| node.name).ok().map(|at| &self.nodes[at])
     }
 
-    /// The marks that keep every run off the node.
+    /// The restrictions that keep every run off the node.
     pub fn bars<'s>(
         &'s self,
         node: &'s Candidate<'a>,
     ) -> impl Iterator<Item = &'s Restriction<'a>> {
-        node.marks.iter().filter(|mark| match mark.rule() {
+        node.restrictions.iter().filter(|restriction| match restriction.rule() {
             Some(rule) => self.overruled.iter().all(|(overruled, ..)| *overruled != rule),
-            None => mark.is_the_operators() || matches!(mark, Restriction::Unproven),
+            None => restriction.is_the_operators() || matches!(restriction, Restriction::Unproven),
         })
     }
 
@@ -126,7 +127,8 @@ impl<'a> Survey<'a> {
                 Rule::Outcomes => "quarantine".to_owned(),
             };
             format!(
-                "{what} would bar {count} of {fleet} nodes, which leaves too few, so runs still go there"
+                "{what} would bar {count} of {fleet} nodes, which leaves too few, \
+                 so runs still go there"
             )
         };
         self.overruled.iter().map(sentence).collect()
@@ -137,36 +139,40 @@ impl<'a> Candidate<'a> {
     fn new(name: &'a str, fitness: Option<&'a NodeFitness>, world: &World<'a>) -> Self {
         let record = world.records.get(name);
         let quarantine = record.and_then(|record| record.quarantine_at(world.now));
-        let mut marks: Vec<_> = quarantine.map(Restriction::Quarantined).into_iter().collect();
+        let mut restrictions: Vec<_> =
+            quarantine.map(Restriction::Quarantined).into_iter().collect();
         let Some(node) = fitness else {
             let has_run = record.and_then(NodeRecord::last_run);
             let is_present = world.host.is_some()
                 || quarantine.is_some()
                 || has_run.is_some_and(|at| world.now < at + PRESUMED_PRESENT);
-            return Self { name, fitness, is_present, marks };
+            return Self { name, fitness, is_present, restrictions };
         };
         // The aggregator's own host is there whatever its agent says.
         let is_online = node.state == Presence::Online || world.host.is_some();
-        marks.extend(node.drain.as_deref().map(Restriction::Drained));
-        // What a repair does to a node says nothing of whether a rule is wrong.
+        restrictions.extend(node.drain.as_deref().map(Restriction::Drained));
+        // A drained node's faults may come from its repair, so they do not count towards overruling
+        // a rule.
         let is_in_service = node.drain.is_none();
         if !is_online && is_in_service {
-            marks.push(Restriction::Absent(node.state));
+            restrictions.push(Restriction::Absent(node.state));
         }
-        marks.extend(node.awaits_approval.then_some(Restriction::Unapproved));
+        restrictions.extend(node.awaits_approval.then_some(Restriction::Unapproved));
         for problem in node.problems.iter().filter(|_| is_in_service) {
             match world.policy.scope(problem) {
                 Scope::None => {}
-                scope => marks.push(Restriction::Check(problem, scope)),
+                scope => restrictions.push(Restriction::Check(problem, scope)),
             }
         }
-        // It is seldom a node of the cluster, and only a run that lands there shows that it is.
+        // The aggregator's host is seldom in the cluster, so it counts only once a run has landed
+        // there.
         let is_outside = world.host.is_none()
             && world.fitness.own_host.as_deref() == Some(name)
             && record.and_then(NodeRecord::last_run).is_none();
         let owes_proof = node.proof.as_ref().is_some_and(|proof| proof.is_owed);
-        marks.extend((owes_proof && is_in_service && !is_outside).then_some(Restriction::Unproven));
-        Self { name, fitness, is_present: is_online && !is_outside, marks }
+        restrictions
+            .extend((owes_proof && is_in_service && !is_outside).then_some(Restriction::Unproven));
+        Self { name, fitness, is_present: is_online && !is_outside, restrictions }
     }
 }
 

@@ -13,7 +13,7 @@ const TESTS: u8 = 60;
 const PIPELINES: usize = 400;
 /// The first tests are flaky, at these rates.
 const FLAKE_RATES: [f64; 6] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.4];
-/// One node breaks the first, from some time on. One kind of CPU breaks the second.
+/// One node breaks the test `OF_NODE` from some time on. One kind of CPU breaks `OF_KIND`.
 const OF_NODE: u8 = 10;
 const OF_KIND: u8 = 11;
 
@@ -25,7 +25,7 @@ struct World {
     node_breaks_at: usize,
     history: Vec<TestedAttempt>,
     commits: usize,
-    /// By the true cause, and the label that was given.
+    /// The number of failures, by true cause and by the label that was given.
     counts: BTreeMap<(Label, Label), usize>,
 }
 
@@ -81,9 +81,9 @@ impl World {
     }
 
     fn attempt(&mut self, branch: &str, code: Code) -> bool {
-        let last = self.history.iter().rfind(|it| *it.setting.full_ref == *branch);
+        let last = self.history.iter().rfind(|it| *it.context.full_ref == *branch);
         let node = match last.filter(|_| self.rng.f64() < self.stickiness) {
-            Some(last) => last.setting.node.parse().unwrap(),
+            Some(last) => last.context.node.parse().unwrap(),
             None => self.rng.usize(..self.nodes),
         };
         let is_arm = self.nodes > 3 && node % 3 == 1;
@@ -97,7 +97,7 @@ impl World {
         let causes: Vec<_> = (0..TESTS).map(cause).collect();
         let id = |test| TestId([test; 8]);
         let failures: Vec<_> = (0..).zip(causes).filter_map(|it| Some((id(it.0), it.1?))).collect();
-        let setting = Setting {
+        let context = AttemptContext {
             run: "r".into(),
             attempt: 1,
             number: self.commits as u64,
@@ -107,7 +107,7 @@ impl World {
             hardware: vec![if is_arm { "arm64" } else { "amd64" }.into()],
         };
         self.history.push(TestedAttempt {
-            setting,
+            context,
             ran: Arc::new((0..TESTS).map(id).collect()),
             failed: failures.iter().map(|it| it.0).collect(),
             flaked: TestIds::default(),
@@ -121,7 +121,8 @@ impl World {
     }
 }
 
-/// With `--nocapture` it prints the table of `docs/performance.md`. `SEEDS` sets how many fleets it tries.
+/// With `--nocapture` it prints the table of `docs/performance.md`. `SEEDS` sets how many fleets it
+/// tries.
 #[test]
 fn labels_are_mostly_right_and_a_node_is_hardly_ever_wrongly_accused() {
     let seeds = std::env::var("SEEDS").map_or(16, |count| count.parse().unwrap());

@@ -16,7 +16,7 @@ fn label(story: &str) -> Label {
     let attempt = |word: &str| {
         commit += usize::from(!word.contains('='));
         let (branch, node) = (&word[..1], &word[1..2]);
-        let setting = Setting {
+        let context = AttemptContext {
             run: "r".into(),
             attempt: 1,
             number: commit as u64,
@@ -27,7 +27,7 @@ fn label(story: &str) -> Label {
         };
         let failed = word.contains('-').then_some(ID).into_iter().collect();
         TestedAttempt {
-            setting,
+            context,
             ran: TestIds::from_iter([ID]).into(),
             failed,
             flaked: TestIds::default(),
@@ -62,7 +62,8 @@ fn a_machine_is_accused_only_on_many_failures_with_passes_elsewhere_between_them
     assert_eq!(label(&"Ma+ Mb+ Mc- ".repeat(9)), Label::Node);
     assert_eq!(label(&"Ma+ Mb+ Mx- Ma+ My- ".repeat(6)), Label::Hardware);
     assert_eq!(label(&"Ma+ My+ Mb+ Mx- ".repeat(9)), Label::Node);
-    // A broken branch that always lands on one node, and a broken trunk once only that node is left.
+    // A broken branch that always lands on one node, and a broken trunk once only that node is
+    // left.
     assert_eq!(label(&"Ma+ Mb+ Pc- ".repeat(30)), Label::New);
     assert_eq!(label(&("Ma+ Mb+ ".repeat(30) + "Mc- Pc- Qc- Rc- Sc- Tc- Uc-")), Label::Base);
     // The commit fails on a sound node too.

@@ -19,7 +19,7 @@ use crate::settings::Settings;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 const ANSWER_INTERVAL: Duration = Duration::from_millis(20);
-/// Longer than an agent's default interval.
+/// The timeout for a fresh sample. It is longer than an agent's default interval.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(13);
 
 pub struct Monitor {
@@ -94,9 +94,10 @@ impl Monitor {
                 probation: classifier.offer_probation(run, self.settings.retries),
                 ..Request::after(&self.earlier)
             });
-            // The other nodes that we know of may be ones that the scheduler can never use.
+            // The scheduler may never be able to use the other known nodes, so the exclusion is
+            // relaxed after half of the timeout.
             if self.began.elapsed() > self.settings.runs.limits.start_timeout / 2 {
-                request.avoided.append(&mut request.soft_excluded);
+                request.low_priority.append(&mut request.soft_excluded);
             }
             placement::place(&classifier.world(), request)
         });
@@ -174,14 +175,15 @@ impl Monitor {
             self.note(seen, note);
         } else if is_barred {
             let note = format!(
-                "node {node} is barred, but got the run: is the value of its `node_label` not {node}?"
+                "node {node} is barred, but got the run; check that the value of its \
+                 `node_label` is {node}"
             );
             self.note(seen, note);
         }
     }
 
     /// Never returns.
-    pub async fn keep_looking<T>(&self) -> T {
+    pub async fn keep_observing<T>(&self) -> T {
         loop {
             tokio::time::sleep(LOOK_INTERVAL).await;
             self.look(&mut self.seen());
@@ -205,7 +207,7 @@ impl Monitor {
         }
     }
 
-    /// Changes the nodes' records, so it is called once.
+    /// This changes the nodes' records, so call it only once.
     pub fn conclude(
         &self,
         run: &Run,

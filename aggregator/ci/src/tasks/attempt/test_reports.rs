@@ -11,7 +11,7 @@ use nodewell_runner::bucket::Bucket;
 use nodewell_workflow::Job;
 
 use crate::decide::junit;
-use crate::decide::test_history::{self, Base, Setting, TestedAttempt};
+use crate::decide::test_history::{self, AttemptContext, Base, TestedAttempt};
 use crate::error::Result;
 use crate::files::Files;
 use crate::model::run::Run;
@@ -19,10 +19,10 @@ use crate::model::test_results::{Test, TestStatus, TestSummary};
 use crate::store::{ATTEMPTS_IN_HISTORY, Database};
 use crate::test_list;
 
-/// For all the reports of one attempt.
+/// The limit for all the reports of one attempt together.
 const MAX_BYTES: ByteSize = ByteSize::mib(64);
 const MAX_PROBLEMS: usize = 20;
-/// More failures than this have one cause, which the first show.
+/// Only this many failures are labelled. More than that usually share one cause.
 const MAX_LABELLED: usize = 1_000;
 /// How far a node's clock may be behind ours.
 const CLOCK_SLACK_SECONDS: i64 = 5;
@@ -32,7 +32,7 @@ pub struct Reading {
     pub files: Files,
     pub run: Run,
     pub job: Job,
-    pub setting: Setting,
+    pub context: AttemptContext,
     pub archive: PathBuf,
     pub bucket: Option<Bucket>,
 }
@@ -43,7 +43,8 @@ pub struct TestResults {
 }
 
 impl Reading {
-    /// `None` if there is no report. It blocks, and what goes wrong changes no result.
+    /// `None` if there is no report. This call blocks, and an error in it never changes the run's
+    /// result.
     pub fn read(self, log: &Log) -> Option<TestResults> {
         let (mut tests, mut problems) = (Vec::new(), Vec::new());
         if let Err(error) = self.read_reports(log, &mut tests, &mut problems) {
@@ -57,13 +58,13 @@ impl Reading {
         if tests.is_empty() && problems.is_empty() {
             return None;
         }
-        let tested = TestedAttempt::new(self.setting.clone(), &tests);
+        let tested = TestedAttempt::new(self.context.clone(), &tests);
         if let Err(error) = self.label(&mut tests, &tested) {
-            tracing::warn!("its failed tests get no label: {error}");
+            tracing::warn!("cannot label the failed tests: {error}");
         }
         let list = self.files.test_list(&self.run.id, self.run.attempts);
         if let Err(error) = test_list::write(&list, &tests) {
-            tracing::warn!("the list of its tests is not kept: {error}");
+            tracing::warn!("cannot save the list of tests: {error}");
         }
         Some(TestResults { tested, summary: TestSummary::of(&tests, problems) })
     }
@@ -103,7 +104,8 @@ impl Reading {
         Ok(())
     }
 
-    /// Otherwise a commit that does not compile would be credited with an older one's passes.
+    /// A report restored from the cache is ignored, or a commit that does not compile would be
+    /// credited with an older one's passes.
     fn is_from_cache(&self, report: &Artifact) -> bool {
         let began = self.run.started_at.unwrap_or_default().as_second();
         report.modified.cast_signed() < began - CLOCK_SLACK_SECONDS

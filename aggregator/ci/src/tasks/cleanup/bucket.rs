@@ -15,7 +15,7 @@ use crate::tasks::supervisor::Task;
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 /// The end of an attempt starts a sweep sooner.
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(60);
-/// Listing the store takes no more than one part in this many of the time.
+/// The pause after a sweep is this multiple of the sweep's duration.
 const IDLE_FACTOR: u32 = 20;
 const MAX_PAUSE: Duration = Duration::from_mins(10);
 
@@ -42,7 +42,7 @@ impl BucketKeeper {
     async fn keep_sweeping(&self, bucket: &Bucket, settings: &Settings) {
         loop {
             let started = Instant::now();
-            // A restored copy may only be a trial, beside the aggregator whose objects these are.
+            // A restored copy may be a rehearsal, while the original still needs these objects.
             if !self.alarms.is_raised(AlarmKind::Restored) {
                 sweep::sweep(bucket, &settings.runs.caches.store, Some(self.files.archives()))
                     .await;

@@ -1,6 +1,6 @@
 //! Runs the operator's program, which is given as JSON what a forge would be told.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -45,7 +45,10 @@ pub fn input(
             let run = cells.into_iter().find(|cell| cell.id == deciding.id).unwrap_or(run);
             let revision = run.revision.clone();
             let run = (command.describe)(run);
-            json!({ "kind": "run", "pull": revision.pull(), "commit": revision.head(), "status": status, "run": run })
+            json!({
+                "kind": "run", "pull": revision.pull(), "commit": revision.head(),
+                "status": status, "run": run,
+            })
         }
         Message::Queue { pull, head, state, description } => {
             let status = message::queue_status(*state, description);
@@ -56,7 +59,9 @@ pub fn input(
         }
         Message::AboutCommit { .. } => return Ok(None),
         Message::Landed { pull, landing } => {
-            json!({ "kind": "landed", "pull": pull, "commit": landing.head, "landed_as": landing.commit })
+            json!({
+                "kind": "landed", "pull": pull, "commit": landing.head, "landed_as": landing.commit,
+            })
         }
     };
     (input["schema"], input["repo"]) = (1.into(), json!(repo));
@@ -68,7 +73,8 @@ pub async fn run(
     input: &Value,
 ) -> Result<(), CommandError> {
     let cannot_run = |error| CommandError::Io(program.clone(), error);
-    // Files and not pipes, so that neither a program that reads nothing nor its daemon holds us up.
+    // Use files and not pipes, so that neither a program that reads nothing nor its daemon blocks
+    // us.
     let mut stdin = tempfile::tempfile().map_err(cannot_run)?;
     writeln!(stdin, "{input}").and_then(|()| stdin.rewind()).map_err(cannot_run)?;
     let mut stderr = tempfile::tempfile().map_err(cannot_run)?;
@@ -86,7 +92,8 @@ pub async fn run(
     if status.success() {
         return Ok(());
     }
-    let _ = stderr.rewind();
-    let words = io::read_to_string(io::Read::take(stderr, 4_096)).unwrap_or_default();
+    let mut bytes = Vec::new();
+    let _ = stderr.rewind().and_then(|()| stderr.take(4_096).read_to_end(&mut bytes));
+    let words = String::from_utf8_lossy(&bytes);
     Err(CommandError::Failed(program.clone(), status, one_line(&words, 300)))
 }

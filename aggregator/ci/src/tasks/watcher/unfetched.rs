@@ -1,4 +1,4 @@
-//! The pulls whose heads cannot be fetched. Each is tried less and less often, and is named in an alarm.
+//! Retries the pulls whose heads cannot be fetched, with backoff, and names one in an alarm.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::model::ids::PullId;
 use crate::model::pull::OpenPull;
 
-/// A forge names a new head a moment before it serves it, so the first failures alarm nobody.
+/// A forge lists a new head a moment before it serves it, so the first failures raise no alarm.
 const FAILURES_TO_ALARM: u32 = 3;
 const MAX_WAIT: Duration = Duration::from_mins(10);
 
@@ -37,14 +37,15 @@ impl Unfetched {
             self.0.remove(&pull.id);
             return true;
         };
-        tracing::warn!("pull {} waits: {error}", pull.id);
+        tracing::warn!("cannot fetch pull {}, and will retry: {error}", pull.id);
         let next_try = Instant::now()
             + Backoff::new(poll.settings.poll.min(MAX_WAIT) / 2, MAX_WAIT).after(count);
         self.0.insert(pull.id.clone(), Failure { head: pull.head.clone(), error, count, next_try });
         false
     }
 
-    /// Forgets the pulls that are closed, and says what is wrong with the one that has failed longest.
+    /// Forgets the pulls that are closed, and says what is wrong with the one that has failed
+    /// longest.
     pub fn problem(&mut self, open: &[OpenPull]) -> Option<Error> {
         self.0.retain(|id, failure| {
             open.iter().any(|pull| pull.id == *id && pull.head == failure.head)

@@ -1,4 +1,4 @@
-//! One try of one node's proof.
+//! One attempt at one node's proof.
 
 use std::fs::File;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -18,10 +18,10 @@ use crate::settings::Settings;
 use crate::tasks::attempt::{Attempts, Execution};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
-/// Each node has one.
+/// The limit is small, since a log is kept for every node.
 const MAX_LOG: bytesize::ByteSize = bytesize::ByteSize::mib(1);
 
-pub struct Trial {
+pub struct ProofAttempt {
     pub attempts: Attempts,
     pub settings: Arc<Settings>,
     pub all: LiveAttempts,
@@ -42,16 +42,16 @@ pub struct Seen {
     strayed_to: Option<String>,
 }
 
-impl Trial {
-    pub async fn see_through(self, planned: Planned) {
+impl ProofAttempt {
+    pub async fn drive(self, planned: Planned) {
         let result = tokio::select! {
             result = self.execute(&planned) => result,
-            never = self.keep_looking(&planned) => never,
+            never = self.abort_if_unwanted(&planned) => never,
         };
         let seen = self.seen();
         let result = match (result, &seen.strayed_to) {
             (_, Some(other)) => ProofResult::NotRun(format!(
-                "it went to {other}; is that node's `node_label` right?"
+                "it was scheduled on {other}; check that node's `node_label`"
             )),
             (Ok(()), _) => {
                 let took: Duration = seen.times.iter().map(|(_, time)| *time).sum();
@@ -101,8 +101,8 @@ impl Trial {
         ended.result
     }
 
-    /// Never returns. Neither a repair nor the aggregator's stop waits for a proof.
-    async fn keep_looking<T>(&self, planned: &Planned) -> T {
+    /// Aborts the proof if the node is drained or the aggregator is stopping. It never returns.
+    async fn abort_if_unwanted<T>(&self, planned: &Planned) -> T {
         loop {
             tokio::time::sleep(LOOK_INTERVAL).await;
             let fitness = self.attempts.nodes.fleet.fitness();
@@ -114,11 +114,11 @@ impl Trial {
                 let why = Interrupt::Aborted("the proof was called off".to_owned());
                 self.all.interrupt(Some(&planned.run.id), &why);
             }
-            self.note_company(&mut self.seen());
+            self.note_sharing(&mut self.seen());
         }
     }
 
-    fn note_company(&self, seen: &mut Seen) {
+    fn note_sharing(&self, seen: &mut Seen) {
         seen.is_shared |= seen.step.is_some() && self.all.on(&self.node, false).len() > 1;
     }
 
@@ -128,9 +128,9 @@ impl Trial {
 }
 
 #[async_trait]
-impl Observer for Trial {
+impl Observer for ProofAttempt {
     async fn irreversible(&self, step: &str) -> Result<(), Fault> {
-        Err(Fault::code(format!("a proof may not have a step such as {step}")))
+        Err(Fault::code(format!("a proof may not have an irreversible step: {step}")))
     }
 
     fn placement(&self) -> Placement {
@@ -148,7 +148,7 @@ impl Observer for Trial {
             }
             Progress::StepBegan { name, .. } => seen.step = Some((name.to_owned(), Instant::now())),
             Progress::StepEnded { .. } => {
-                self.note_company(seen);
+                self.note_sharing(seen);
                 let ended = seen.step.take().map(|(name, began)| (name, began.elapsed()));
                 seen.times.extend(ended);
             }

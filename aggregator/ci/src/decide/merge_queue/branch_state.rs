@@ -9,29 +9,32 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::ids::{EntryId, PullId, RefName, RunId};
 
-/// How often what went wrong is tried again at once, before the first pause.
+/// The number of immediate retries before the backoff begins.
 const RETRIES: u32 = 2;
-/// When so many pulls are refused in a row, the rest need not be tried before the alarm.
+/// This many pulls refused in a row raise the alarm, even if others are untried.
 const REFUSED_TO_PAUSE: usize = 3;
-/// The longest pause is so many times the first.
+/// The longest pause is this multiple of the first.
 const MAX_PAUSE_FACTOR: u32 = 16;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BranchState {
-    /// In the order in which they came.
+    /// The entries, in the order in which they were queued.
     pub candidates: Vec<Candidate>,
     pub batch: Option<Batch>,
-    /// The entries among which a failure is sought.
+    /// The entries that are being bisected.
     pub suspects: Vec<EntryId>,
-    /// The labels of the pulls in the batch whose failure began that search.
-    pub company: Vec<String>,
-    pub trial: Option<Confirmation>,
+    /// The labels of the pulls in the batch whose failure began the bisection.
+    #[serde(rename = "company")]
+    pub batch_mates: Vec<String>,
+    #[serde(rename = "trial")]
+    pub confirmation: Option<Confirmation>,
     pub red: Option<RedBase>,
-    pub setback: RetryBackoff,
+    #[serde(rename = "setback")]
+    pub backoff: RetryBackoff,
     /// Why no batch can be tested, whatever is in it.
     pub barred: Option<String>,
-    /// Until when the next batch waits for pre-flights that are under way.
+    /// The next batch waits until this time for pre-flights that are under way.
     pub gathers_until: Option<Timestamp>,
 }
 
@@ -43,7 +46,7 @@ pub struct Candidate {
     /// How its forge refers to it, such as `#7`.
     pub label: String,
     pub head: Sha,
-    /// These two are as they were when it was queued.
+    /// The title and the description are those at the time of queueing.
     pub title: Option<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub description: String,
@@ -51,7 +54,8 @@ pub struct Candidate {
     pub held: Option<String>,
     /// A failure of a pre-flight that is yet to be confirmed.
     pub preflight_failure: Option<Failure>,
-    pub setback: RetryBackoff,
+    #[serde(rename = "setback")]
+    pub backoff: RetryBackoff,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<Refusal>,
 }
@@ -71,10 +75,10 @@ pub struct Batch {
     pub full_ref: RefName,
     pub base: Sha,
     pub sha: Sha,
-    /// With none, it is a check of the base.
+    /// A batch with no members is a check of the base.
     pub members: Vec<Member>,
     pub required: Vec<Required>,
-    /// It may have been pushed to its base. Only a fetch can tell.
+    /// The batch may have been pushed to its base. Only a fetch can tell.
     pub is_landing: bool,
 }
 
@@ -88,8 +92,9 @@ pub struct Member {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Required {
     pub workflow: String,
-    /// Who runs it, if we do not.
-    pub other_taker: Option<String>,
+    /// The aggregator that runs the workflow, unless this one does.
+    #[serde(rename = "other_taker")]
+    pub other_runner: Option<String>,
 }
 
 /// A result that the code is to blame for.
@@ -101,7 +106,8 @@ pub struct Failure {
     pub attempt: Option<(RunId, u32)>,
 }
 
-/// One entry has failed alone. It leaves if the base passes that workflow and it fails it again.
+/// One entry has failed alone. It is ejected if the base passes that workflow, and the entry then
+/// fails it again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Confirmation {
     pub entry: EntryId,
@@ -136,7 +142,7 @@ impl Candidate {
         head: Sha,
         title: Option<String>,
     ) -> Self {
-        let (description, held, preflight_failure, setback, refusal) = Default::default();
+        let (description, held, preflight_failure, backoff, refusal) = Default::default();
         Self {
             entry,
             pull,
@@ -146,7 +152,7 @@ impl Candidate {
             description,
             held,
             preflight_failure,
-            setback,
+            backoff,
             refusal,
         }
     }
@@ -168,14 +174,16 @@ impl RetryBackoff {
         self.until.is_some_and(|until| is_ahead(until, first_pause, now))
     }
 
-    /// It lasts through the tries between pauses, so that one outage is one alert.
+    /// The reason for the pause. It persists through the retries, so that one outage is one alert.
     pub fn pause(&self) -> Option<String> {
         let last = &self.last;
-        self.until.map(|_| format!("errors that are no pull's fault keep coming, the last: {last}"))
+        self.until
+            .map(|_| format!("errors that no pull caused keep occurring; the last was: {last}"))
     }
 }
 
-/// A time that is further off than any pause comes from before the clock was set back.
+/// Whether `time` is still to come. A time beyond the longest pause means that the clock was set
+/// back, and counts as past.
 pub fn is_ahead(time: Timestamp, first_pause: Duration, now: Timestamp) -> bool {
     now < time && time <= now + first_pause * MAX_PAUSE_FACTOR
 }
@@ -189,21 +197,21 @@ impl BranchState {
         self.candidates.iter().find(|candidate| candidate.entry == *entry)
     }
 
-    /// Whether it may be on its base already, and so must not be ejected.
+    /// Whether the entry may be on its base already, and so must not be ejected.
     pub fn is_landing(&self, entry: &EntryId) -> bool {
         self.batch.as_ref().is_some_and(|batch| batch.is_landing && batch.has(entry))
     }
 
-    /// Why an operator should look at it.
+    /// Why the queue is paused, if it is.
     pub fn pause(&self) -> Option<String> {
         let red = self.red.as_ref().map(|RedBase { base, failure, .. }| {
             let (base, Failure { workflow, reason, .. }) = (base.short(), failure);
             format!("the base is red at {base}, so only a fix can land: {workflow}: {reason}")
         });
-        self.barred.clone().or_else(|| self.setback.pause()).or_else(|| self.refusing_all()).or(red)
+        self.barred.clone().or_else(|| self.backoff.pause()).or_else(|| self.refusing_all()).or(red)
     }
 
-    /// One refusal alarms nobody, since the next pull may land at once.
+    /// One refusal raises no alarm, since the next pull may land at once.
     fn refusing_all(&self) -> Option<String> {
         let ready = || self.candidates.iter().filter(|candidate| candidate.held.is_none());
         let refusals: Vec<_> =
@@ -220,26 +228,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_lane_of_format_1_opens_whole() {
+    fn a_queue_of_format_1_opens_whole() {
         let (sha, time) = ("a".repeat(40), "2026-01-01T00:00:00Z");
         let failure = serde_json::json!({"workflow": "ci", "reason": "why", "attempt": ["r1", 2]});
-        let setback = serde_json::json!({"count": 3, "last": "why", "until": time});
+        let backoff = serde_json::json!({"count": 3, "last": "why", "until": time});
         let stored = serde_json::json!({
             "candidates": [{
                 "entry": "e1", "pull": "7", "label": "#7", "head": sha, "title": "Add it",
-                "held": "why", "preflight_failure": failure, "setback": setback,
+                "held": "why", "preflight_failure": failure, "setback": backoff,
             }],
             "batch": {
                 "full_ref": "refs/nodewell/batches/x/main", "base": sha, "sha": sha,
                 "members": [{"entry": "e1", "commit": sha, "is_squashed": true}],
                 "required": [{"workflow": "ci", "other_taker": "west"}], "is_landing": true,
             },
-            "suspects": ["e1"], "company": ["#7"], "setback": setback,
+            "suspects": ["e1"], "company": ["#7"], "setback": backoff,
             "trial": {"entry": "e1", "base": sha, "to_check": "ci", "green_on_base": ["lint"]},
-            "red": {"base": sha, "failure": failure, "tried": ["e1"], "checks": 1, "next_check": time},
+            "red": {"base": sha, "failure": failure, "tried": ["e1"], "checks": 1,
+                "next_check": time},
             "barred": "why", "gathers_until": time,
         });
-        let lane: BranchState = serde_json::from_value(stored.clone()).unwrap();
-        assert_eq!(serde_json::json!(lane), stored);
+        let queue: BranchState = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(serde_json::json!(queue), stored);
     }
 }
