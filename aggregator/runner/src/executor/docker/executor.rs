@@ -47,10 +47,12 @@ impl DockerExecutor {
         paths: &SandboxPaths,
     ) -> Result<(), Fault> {
         let (image, id) = (plan.image()?, plan.id.as_str());
-        self.create(plan, id, self.steps_spec(plan, class)?).await?;
+        let steps_spec = self.steps_spec(plan, class)?;
+        let image_arch = self.ensure_image(plan, image).await?;
+        self.create(id, steps_spec).await?;
         self.make_folders(id, paths).await?;
         let started = self.engine.docker.start_container(id, None).await;
-        self.refuse_foreign_image(image, id).await?;
+        self.refuse_foreign_image(image, image_arch, id).await?;
         started.map_err(|error| container::start_fault(plan, &error.to_string()))?;
 
         for (index, service) in plan.job.services.iter().enumerate() {
@@ -65,7 +67,8 @@ impl DockerExecutor {
                 name: Some(RestartPolicyNameEnum::ON_FAILURE),
                 maximum_retry_count: Some(1),
             });
-            self.create(plan, &name, spec).await?;
+            self.ensure_image(plan, &service.image).await?;
+            self.create(&name, spec).await?;
             self.engine.docker.start_container(&name, None).await.map_err(|error| {
                 Fault::code(format!("the service {} did not start: {error}", service.name))
             })?;
@@ -102,10 +105,14 @@ impl DockerExecutor {
     }
 
     /// The engine may emulate the image's architecture, so only a try tells.
-    async fn refuse_foreign_image(&self, image: &str, container: &str) -> Result<(), Fault> {
+    async fn refuse_foreign_image(
+        &self,
+        image: &str,
+        image_arch: Option<String>,
+        container: &str,
+    ) -> Result<(), Fault> {
         let Engine { docker, arch, .. } = &self.engine;
-        let found = docker.inspect_image(image).await.ok().and_then(|it| it.architecture);
-        match found.filter(|found| !found.is_empty() && found != arch) {
+        match image_arch.filter(|found| !found.is_empty() && found != arch) {
             Some(found) if !has_working_shell(docker, container).await => {
                 Err(container::foreign_image(
                     image,
@@ -146,26 +153,30 @@ impl DockerExecutor {
         }
     }
 
-    /// Pulls the image only if the engine lacks it.
-    async fn create(
+    /// Pulls the image if the engine lacks it. Returns its architecture, if the engine knows that.
+    async fn ensure_image(
         &self,
         plan: &SandboxPlan<'_>,
-        name: &str,
-        spec: ContainerCreateBody,
-    ) -> Result<(), Fault> {
-        let image = spec.image.clone().unwrap_or_default();
-        if self.engine.docker.inspect_image(&image).await.is_err() {
-            plan.waiting(&format!("pulling {image}").into());
-            // With no tag at all, the engine would pull every tag.
-            let is_pinned = image.rsplit('/').next().is_some_and(|last| last.contains(':'));
-            let tagged = if is_pinned { image.clone() } else { format!("{image}:latest") };
-            let options = CreateImageOptionsBuilder::new().from_image(&tagged).build();
-            let pull = self.engine.docker.create_image(Some(options), None, None);
-            pull.try_for_each(|_| async { Ok(()) }).await.map_err(|error| {
-                container::pull_fault(&image, &error.to_string())
-                    .unwrap_or_else(|| Fault::cannot(format!("pull {image}"))(error))
-            })?;
+        image: &str,
+    ) -> Result<Option<String>, Fault> {
+        let docker = &self.engine.docker;
+        if let Ok(found) = docker.inspect_image(image).await {
+            return Ok(found.architecture);
         }
+        plan.waiting(&format!("pulling {image}").into());
+        // With no tag at all, the engine would pull every tag.
+        let is_pinned = image.rsplit('/').next().is_some_and(|last| last.contains(':'));
+        let tagged = if is_pinned { image.to_owned() } else { format!("{image}:latest") };
+        let options = CreateImageOptionsBuilder::new().from_image(&tagged).build();
+        let pull = docker.create_image(Some(options), None, None);
+        pull.try_for_each(|_| async { Ok(()) }).await.map_err(|error| {
+            container::pull_fault(image, &error.to_string())
+                .unwrap_or_else(|| Fault::cannot(format!("pull {image}"))(error))
+        })?;
+        Ok(docker.inspect_image(image).await.ok().and_then(|it| it.architecture))
+    }
+
+    async fn create(&self, name: &str, spec: ContainerCreateBody) -> Result<(), Fault> {
         let options = CreateContainerOptionsBuilder::new().name(name).build();
         let created = self.engine.docker.create_container(Some(options), spec).await;
         created.map(drop).map_err(Fault::cannot("create the container"))
