@@ -12,13 +12,13 @@ use nodewell_base::random_id;
 use nodewell_transfer::Failure;
 use nodewell_transfer::parts::{MAX_PACKED_BYTES, Manifest, Reader, Writer};
 use nodewell_transfer::protocol::{Download, Target};
-use object_store::path::Path;
 use object_store::signer::Signer;
 use object_store::{ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
 use super::client::Bucket;
+use super::kind::Kind;
 use super::pins::Pin;
 use crate::blocking::blocking;
 
@@ -27,16 +27,6 @@ const LANES: usize = 2;
 pub(super) const PARALLEL_REQUESTS: usize = 8;
 /// As long as a transfer may take.
 const DOWNLOAD_URL_LIFETIME: Duration = Duration::from_mins(30);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Artifacts,
-    Cache,
-    Checkout,
-    /// The only kind that a pod can write.
-    Staging,
-}
 
 /// Its objects never change, and no other blob ever has their keys.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,19 +44,6 @@ pub struct Pinned {
 }
 
 impl Bucket {
-    pub(super) fn folder_of(&self, kind: Kind) -> Path {
-        Path::from(&*self.folder).join(match kind {
-            Kind::Artifacts => "artifacts",
-            Kind::Cache => "caches",
-            Kind::Checkout => "checkouts",
-            Kind::Staging => "staging",
-        })
-    }
-
-    pub(super) fn key(&self, kind: Kind, id: &str, index: usize) -> Path {
-        self.folder_of(kind).join(format!("{id}.{index}"))
-    }
-
     /// A new blob with no parts yet.
     pub(super) fn reserve(&self, kind: Kind) -> Result<Pinned, Failure> {
         self.ensure_up()?;

@@ -9,8 +9,8 @@ use object_store::path::Path;
 use object_store::signer::Signer;
 use object_store::{ObjectStore, ObjectStoreExt};
 
-use super::blob::Kind;
 use super::client::Bucket;
+use super::kind::Kind;
 
 const CONTENT: &str = "nodewell doctor";
 

@@ -14,11 +14,12 @@ use nodewell_base::{random_id, root_cause, tls};
 use nodewell_transfer::{Failure, error_code};
 use object_store::aws::AmazonS3;
 use object_store::client::{HttpClient, HttpConnector};
+use object_store::path::Path as ObjectPath;
 use object_store::{ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::sync::{Notify, watch};
 
-use super::blob::Kind;
 use super::health::Health;
+use super::kind::Kind;
 use super::pins::Pins;
 use super::settings::{InvalidStore, StoreSettings};
 use crate::spec::Helper;
@@ -115,6 +116,14 @@ impl Bucket {
 
     pub fn endpoint(&self) -> &Uri {
         &self.endpoint
+    }
+
+    pub(super) fn folder_of(&self, kind: Kind) -> ObjectPath {
+        ObjectPath::from(&*self.folder).join(kind.folder_name())
+    }
+
+    pub(super) fn key(&self, kind: Kind, id: &str, index: usize) -> ObjectPath {
+        self.folder_of(kind).join(format!("{id}.{index}"))
     }
 
     /// It fails at once while the store is known to be away.

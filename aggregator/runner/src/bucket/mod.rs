@@ -8,12 +8,14 @@ mod blob;
 mod check;
 mod client;
 mod health;
+mod kind;
 mod pins;
 mod settings;
 mod staging;
 
-pub(crate) use self::blob::{Blob, Kind, Pinned};
+pub(crate) use self::blob::{Blob, Pinned};
 pub use self::client::Bucket;
+pub(crate) use self::kind::Kind;
 pub(crate) use self::pins::{Pin, Pins};
 pub use self::settings::{InvalidStore, StoreSettings};
 pub(crate) use self::staging::Staging;

@@ -11,8 +11,9 @@ use nodewell_transfer::parts::{MAX_PACKED_BYTES, MAX_PARTS, Manifest, Reader};
 use object_store::ObjectStoreExt;
 use object_store::signer::Signer;
 
-use super::blob::{Blob, Kind, PARALLEL_REQUESTS, Pinned};
+use super::blob::{Blob, PARALLEL_REQUESTS, Pinned};
 use super::client::Bucket;
+use super::kind::Kind;
 
 /// Each is signed when its part is ready.
 const UPLOAD_URL_LIFETIME: Duration = Duration::from_mins(5);
