@@ -8,7 +8,7 @@ use std::path::Path;
 use tar::{Builder, EntryType, Header};
 
 pub const MAX_PATH_BYTES: usize = 4096;
-/// Of all headers of one entry.
+/// The limit for all headers of one entry.
 const MAX_HEADER_BYTES: u64 = 256 << 10;
 
 /// How much more may be read. The tar reader holds a long name in memory, however long.
@@ -28,12 +28,12 @@ impl Allowance {
         LimitedReader { from, left: &self.0 }
     }
 
-    /// For an entry's content.
+    /// Removes the limit, for an entry's content.
     pub fn lift(&self) {
         self.0.set(u64::MAX);
     }
 
-    /// For the next entry's headers.
+    /// Resets the limit, for the next entry's headers.
     pub fn renew(&self) {
         self.0.set(MAX_HEADER_BYTES);
     }
@@ -54,7 +54,7 @@ impl<R: Seek> Seek for LimitedReader<'_, R> {
     }
 }
 
-/// It holds nothing of the sandbox's owners.
+/// A header that is owned by root, whoever owned the file in the sandbox.
 pub fn header(entry_type: EntryType, mode: u32, size: u64, mtime: u64) -> Header {
     let mut header = Header::new_gnu();
     header.set_entry_type(entry_type);
@@ -71,7 +71,7 @@ pub fn append_folder(out: &mut Builder<impl Write>, path: &Path) -> io::Result<(
     out.append_data(&mut header(EntryType::Directory, 0o777, 0, 1), path, io::empty())
 }
 
-/// With its target byte for byte. Tar's own `append_link` drops a `./` or a second `/`.
+/// Keeps the link's target byte for byte. Tar's own `append_link` drops a `./` or a second `/`.
 pub fn append_link(
     out: &mut Builder<impl Write>,
     mut link: Header,

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-/// It travels inside an [`io::Error`], through whatever reads or writes the stream.
+/// A failure travels inside an [`io::Error`], through whatever reads or writes the stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Failure {
     /// The store does not answer in time, or refuses.
@@ -38,7 +38,8 @@ impl From<Failure> for io::Error {
     }
 }
 
-/// Such as `AccessDenied`. The rest of an S3 error may quote the request and its signature.
+/// The code of an S3 error, such as `AccessDenied`. The rest of the body may quote the request and
+/// its signature.
 pub fn error_code(body: &str) -> Option<&str> {
     Some(body.split_once("<Code>")?.1.split_once('<')?.0)
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
 
-/// Of each part but the last, unpacked. It belongs to the stored format.
+/// The unpacked size of each part but the last. It belongs to the stored format.
 pub const PART_BYTES: usize = 8 << 20;
 /// Zstd adds a little to what it cannot shrink.
 pub const MAX_PACKED_BYTES: usize = PART_BYTES + (PART_BYTES >> 7);
@@ -21,12 +21,12 @@ const COMPRESSION_LEVEL: i32 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
-    /// Of the whole stream, unpacked.
+    /// The unpacked length of the whole stream.
     pub length: u64,
     pub parts: Vec<Part>,
 }
 
-/// As it is stored.
+/// The size and checksum of a part as it is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub size: usize,
@@ -71,7 +71,7 @@ pub struct Reader {
     has_jumped: bool,
 }
 
-/// They are used again, since new memory costs as much as unpacking into it.
+/// The buffers are reused, since new memory costs as much as unpacking into it.
 #[derive(Default)]
 struct Buffers {
     packed: Vec<u8>,
@@ -115,7 +115,7 @@ fn fetch(
         packed.reserve_exact(part.size + 1);
         get(index, &mut packed).map(|()| Part::of(&packed) == part)
     };
-    // The first time, the damage may have come on the way.
+    // A damaged part is fetched once more, since the damage may have happened in transit.
     if !arrives_whole()? && !arrives_whole()? {
         return Err(Failure::Damaged);
     }
@@ -161,7 +161,7 @@ pub struct Writer {
     put: Put,
     lanes: usize,
     filling: Vec<u8>,
-    /// Each gives its buffer back.
+    /// The uploads in flight. Each returns its buffer for reuse.
     under_way: VecDeque<Lane<(Part, Vec<u8>)>>,
     /// A part is missing, so no later one may follow.
     failure: Option<Failure>,

@@ -15,7 +15,7 @@ use crate::parts::Manifest;
 pub use crate::raw::Raw;
 use crate::sources::Sources;
 
-/// It is raised with any change to these types.
+/// Raise this with any change to these types.
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +52,7 @@ pub struct Download {
 pub enum Target {
     /// The aggregator made the archive. A path keeps its time unless `times` has one.
     Folder { path: String, times: Option<Sources> },
-    /// A run made it.
+    /// A run made the archive, so it is filtered.
     Cache(Filter),
 }
 
@@ -62,7 +62,7 @@ pub enum Message {
         index: usize,
         size: usize,
     },
-    /// After an [`Order::Unpack`] it is empty.
+    /// The result is empty after an [`Order::Unpack`].
     Done(Uploaded),
     Failed(Failure),
 }
@@ -75,7 +75,8 @@ pub struct Uploaded {
 }
 
 impl Request {
-    /// The version, a length, and that much compressed JSON. It may name each file of a checkout.
+    /// The version, a length, and that much compressed JSON. The JSON may name each file of a
+    /// checkout.
     pub fn encode(&self) -> io::Result<Vec<u8>> {
         let packed = zstd::bulk::compress(&serde_json::to_vec(self)?, 1)?;
         let length = u32::try_from(packed.len()).map_err(io::Error::other)?;

@@ -49,7 +49,7 @@ struct Reader<'a, R> {
     from: R,
     buffer: Vec<u8>,
     given: usize,
-    /// What follows may be the start of a path.
+    /// The bytes after this offset are held back, since they may be the start of a path.
     ready: usize,
 }
 

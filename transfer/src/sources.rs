@@ -17,7 +17,7 @@ use walkdir::WalkDir;
 
 use crate::raw::Raw;
 
-/// Of a path, and of a file's mode and content or the names in a folder.
+/// The hash of a path, and of a file's mode and content or the names in a folder.
 pub type Digest = [u8; 32];
 /// Seconds since 1970, by digest.
 pub type Times = HashMap<Digest, u64>;
@@ -27,9 +27,9 @@ pub type Times = HashMap<Digest, u64>;
 pub struct Sources {
     #[serde(serialize_with = "write_entries", deserialize_with = "read_entries")]
     entries: BTreeMap<PathBuf, Kind>,
-    /// In the order of their paths.
+    /// Sorted by path.
     dated: Vec<Dated>,
-    /// The time of all that is new.
+    /// The mtime of every new or changed path.
     pub fresh: u64,
     pub newest_file: u64,
 }
@@ -47,7 +47,7 @@ enum Kind {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Dated {
     pub path: String,
-    /// The helper has no use for it.
+    /// Not sent to the helper, which does not need it.
     #[serde(skip)]
     pub digest: Digest,
     pub time: u64,
@@ -57,7 +57,8 @@ impl Sources {
     /// Each file and folder has its time from `known`, and all else the time `fresh`.
     pub fn date(checkout: &Path, known: &Times, fresh: u64) -> io::Result<Self> {
         let entries = list(checkout)?;
-        // A link that leads elsewhere changes a file's content, and no file's time.
+        // Every digest includes all links, since retargeting one changes what a path holds without
+        // changing any mtime.
         let mut links = Context::new(&SHA256);
         for (path, _) in entries.iter().filter(|(_, kind)| **kind == Kind::Link) {
             add_path(&mut links, path);

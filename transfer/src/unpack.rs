@@ -36,9 +36,9 @@ pub fn unpack(from: impl Read, top: &Path, target: &Target) -> io::Result<()> {
 
 struct Tree {
     buffer: Vec<u8>,
-    /// Each with its target and time.
+    /// The links that are still to be made, each with its target and mtime.
     links: BTreeMap<PathBuf, (PathBuf, u64)>,
-    /// Each with its mode and time, which it gets once it is full.
+    /// Each folder with its mode and mtime, which are set after its content is written.
     folders: Vec<(PathBuf, u32, u64)>,
 }
 

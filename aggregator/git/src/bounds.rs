@@ -14,7 +14,7 @@ use crate::mirror::{LOCK_FILE, Mirror};
 const TOO_LARGE_FILE: &str = "nodewell-too-large";
 const UNUSED_FOR: Duration = Duration::from_secs(30 * 86_400);
 
-/// Removes the mirrors that are no longer used, and stops those past the limit from growing.
+/// Removes unused mirrors, and blocks fetches into those that are over the limit.
 pub fn bound_mirrors(mirrors: &Path, limit: ByteSize, watched: &[Mirror]) {
     for folder in mirrors.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
         let Ok(lock) = File::open(folder.join(LOCK_FILE)) else { continue };

@@ -18,12 +18,12 @@ pub struct CheckoutRequest<'a> {
     pub with_lfs: bool,
     pub with_submodules: bool,
     pub with_tags: bool,
-    /// How many commits of history, in the submodules too. `None` for all.
+    /// How many commits of history to copy, in the submodules too. `None` copies all.
     pub depth: Option<u32>,
 }
 
 pub struct CheckedOut {
-    /// The folders that have a `.git`, from the top, which is the first.
+    /// Each folder that has a `.git`, relative to the checkout's top. The top comes first.
     pub repositories: Vec<PathBuf>,
 }
 
@@ -73,7 +73,7 @@ impl Mirror {
         Ok(CheckedOut { repositories })
     }
 
-    /// An annotated tag comes as it was pushed, unless it has moved on since.
+    /// Copies an annotated tag's own object, unless the tag has since moved to another commit.
     async fn refspec(
         &self,
         &CheckoutRequest { full_ref, sha, .. }: &CheckoutRequest<'_>,
@@ -87,7 +87,7 @@ impl Mirror {
         if full_ref.starts_with("refs/") { format!("{sha}:{full_ref}") } else { sha.to_string() }
     }
 
-    /// A fetch, since a clone or a link would bring every branch's objects.
+    /// Uses a fetch, since a clone or a link would bring every branch's objects.
     async fn copy_commit(
         &self,
         sha: &Sha,

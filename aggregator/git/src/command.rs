@@ -19,7 +19,7 @@ use crate::sha::Sha;
 use crate::stall::{MAX_STALL, until_stalled};
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
-/// Set when we are started from a hook, and they would point git at another repository.
+/// A git hook that starts nodewell has these set, and they would point git at another repository.
 const INHERITED: [&str; 7] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -39,7 +39,7 @@ pub struct Git<'a> {
     outlives_us: bool,
 }
 
-/// From a command that says yes with exit code 0, and no with 1.
+/// The result of a command whose exit code 0 means yes, and 1 means no.
 pub struct Answer {
     pub is_yes: bool,
     pub text: String,
@@ -54,13 +54,13 @@ impl<'a> Git<'a> {
             .envs([("GIT_DEFAULT_REF_FORMAT", "files"), ("GIT_INDEX_VERSION", "2")])
     }
 
-    /// Makes a repository for objects of this kind.
+    /// Makes a repository with the same hash algorithm as `like`.
     pub fn init(folder: &Path, like: &Sha) -> Self {
         let format = if like.is_sha1() { "sha1" } else { "sha256" };
         Self::local(folder).args(["init", "--quiet", "--template=", "--object-format", format])
     }
 
-    /// With the host's helpers, and `remote` as `origin`. Its URL is not stored.
+    /// Uses the host's credential helpers, with `remote` as `origin`. The URL is not stored.
     pub fn with_remote(mirror: &Path, remote: &'a Remote) -> Self {
         let (url, login) = remote.for_git();
         let mut git = Self { remote: Some(remote), ..Self::as_user(mirror) };
@@ -71,7 +71,7 @@ impl<'a> Git<'a> {
             .args(["--git-dir=.", "--config-env=remote.origin.url=NODEWELL_REMOTE_URL"])
     }
 
-    /// With the host's settings, but no hook.
+    /// Uses the host's git settings, but runs no hook.
     pub fn as_user(folder: &Path) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder).stdin(Stdio::null()).process_group(0);
@@ -116,12 +116,12 @@ impl<'a> Git<'a> {
         Self { time_limit, ..self }
     }
 
-    /// For a transfer, which is given up once it stalls.
+    /// Kills git once its transfer stalls.
     pub fn must_progress(self) -> Self {
         Self { must_progress: true, ..self }
     }
 
-    /// Only its time limit ends it, and not the end of our wait for it.
+    /// Lets git run on if the caller stops waiting. Only the time limit kills it.
     pub fn outlives_us(self) -> Self {
         Self { outlives_us: true, ..self }
     }
@@ -159,7 +159,7 @@ impl<'a> Git<'a> {
         };
         let stdin = child.stdin.take();
         let feed = async {
-            // A git that stops reading says why.
+            // If git stops reading, its stderr says why.
             if let Some(mut stdin) = stdin {
                 let _ = stdin.write_all(&self.input).await;
             }
@@ -205,7 +205,7 @@ impl<'a> Git<'a> {
     }
 }
 
-/// Ends ssh and remote helpers too when git is given up on.
+/// Kills git's process group when dropped, so that ssh and remote helpers end too.
 struct ProcessGroup(Option<i32>);
 
 impl Drop for ProcessGroup {

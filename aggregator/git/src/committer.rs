@@ -29,7 +29,7 @@ impl Default for Committer {
 }
 
 impl Committer {
-    /// Gives `git commit-tree` with this committer. `author` is the committer too, if there is none.
+    /// Builds `git commit-tree` for this committer, who is also the author if none is given.
     pub(crate) fn commit_tree<'a>(&self, git: Git<'a>, author: Option<&Author>) -> Git<'a> {
         let (own, author) = (&self.identity, author.unwrap_or(&self.identity));
         let git = git
@@ -41,7 +41,8 @@ impl Committer {
         git.args(["-c", "gpg.format=ssh", "commit-tree"]).args([signing])
     }
 
-    /// Signs a commit that is thrown away, so that a key that cannot sign is found before a batch needs it.
+    /// Signs a commit that is thrown away, so that a key that cannot sign is found before a batch
+    /// needs it.
     pub async fn try_key(&self) -> Result<(), Error> {
         let Some(key) = &self.signing_key else { return Ok(()) };
         let scratch = crate::trees::scratch_repository().await?;

@@ -15,26 +15,26 @@ pub struct Error {
 pub enum ErrorKind {
     /// Git ran, and ended with an error.
     Failed,
-    /// The remote took the login, and then refused the push, as a protection or a hook does.
+    /// The remote accepted the login but refused the push, as a branch protection or a hook does.
     Refused,
-    /// It could not be started, or a signal ended it.
+    /// Git could not be started, or a signal ended it.
     NotRun,
-    /// It made no progress, or went over its time limit.
+    /// Git stalled, or went over its time limit.
     TimedOut,
-    /// Another git holds the mirror.
+    /// Another process holds the mirror's lock.
     Locked,
     /// The mirror is past its limit.
     TooLarge,
     /// A ref or a commit is not there.
     NotFound,
-    /// An answer or an id cannot be read.
+    /// Git's output or an object id cannot be parsed.
     Malformed,
     Io,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum CheckoutError {
-    /// What was committed cannot be checked out, however often that is tried.
+    /// The commit itself cannot be checked out, so a retry will not help.
     #[error("{0}")]
     Commit(String),
     #[error(transparent)]
@@ -60,13 +60,13 @@ impl Error {
         move |error| Self::new(error.kind, format_args!("cannot {action}: {error}"))
     }
 
-    /// Git has one exit code for every failure, so only its words tell some of them apart.
+    /// Git has one exit code for every failure, so only its message tells some of them apart.
     pub(crate) fn git_says(&self, words: &str) -> bool {
         self.kind == ErrorKind::Failed && self.message.contains(words)
     }
 }
 
-/// Does work on the files below `path` where it delays no other task.
+/// Runs file I/O on a blocking thread. An error names `path`.
 pub(crate) async fn on_disk<T: Send + 'static>(
     path: &Path,
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,

@@ -15,7 +15,7 @@ const PUSH_TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
 const PROBE_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 impl Remote {
-    /// Shows whether it answers. Nothing is fetched or written.
+    /// Tests that the remote answers. Nothing is fetched or written.
     pub async fn count_branches(&self) -> Result<usize, Error> {
         let listing =
             Git::with_remote(Path::new("/"), self).args(["ls-remote", "--heads", "origin"]);
@@ -37,7 +37,7 @@ impl Remote {
         Ok(name.map(str::to_owned))
     }
 
-    /// Shows whether it takes a push from us at all. Nothing is sent.
+    /// Tests that the remote accepts a push with this login. Nothing is sent.
     pub async fn try_push(&self) -> Result<(), Error> {
         let scratch = crate::trees::scratch_repository().await?;
         let pushing = Git::with_remote(scratch.path(), self).args([
@@ -51,7 +51,7 @@ impl Remote {
 }
 
 impl Mirror {
-    /// By full name. In a pattern, `*` crosses `/`. Nothing is fetched.
+    /// Lists the remote's refs by full name. In a pattern, `*` crosses `/`. Nothing is fetched.
     pub async fn list_remote(&self, patterns: &[&str]) -> Result<BTreeMap<String, Sha>, Error> {
         let listing = self.git_with_remote().args(["ls-remote", "--refs", "origin"]).args(patterns);
         let listing = listing.time_limit(LISTING_TIME_LIMIT).text().await;
@@ -76,10 +76,11 @@ impl Mirror {
         Ok(())
     }
 
-    /// It writes no ref, so it takes no lock, and a slow one holds up no fetch of the branches.
+    /// Writes no ref and so takes no lock: a slow fetch here does not delay that of the branches.
     pub(crate) async fn fetch_objects(&self, source: &str) -> Result<(), Error> {
         self.prepare_to_fetch()?;
-        // As one pack, so that a fetch that is cut short leaves no commit without its files.
+        // Git keeps the objects as one pack, so that a fetch that is cut short leaves no commit
+        // without its files.
         (self.git_with_remote())
             .args(["-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-write-fetch-head"])
             .args(["--no-tags", "--no-recurse-submodules", "--end-of-options", "origin", source])
@@ -100,7 +101,7 @@ impl Mirror {
         pushed.map_err(Error::cannot(format!("push to {full_ref}")))
     }
 
-    /// It is no error if the ref is gone already.
+    /// Succeeds if the ref is gone already.
     pub async fn delete_remote(&self, full_ref: &str) -> Result<(), Error> {
         if self.list_remote(&[full_ref]).await?.is_empty() {
             return Ok(());
@@ -109,8 +110,8 @@ impl Mirror {
         deleted.map_err(Error::cannot(format!("delete {full_ref}")))
     }
 
-    /// Once begun, it goes on even if the caller or the aggregator does not. A push that is killed
-    /// half way can leave a lock on the remote that refuses every later one.
+    /// The push runs to its end even if the caller is dropped or the aggregator exits. A push that
+    /// is killed half way can leave a lock on the remote that refuses every later one.
     async fn push(&self, args: Vec<String>) -> Result<(), Error> {
         let (lock, mirror) = (self.lock().await?, self.clone());
         // Git keeps the lock if it outlives us, so that the next aggregator's first fetch waits,

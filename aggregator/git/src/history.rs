@@ -37,7 +37,8 @@ impl Mirror {
         self.refs_with(commit, "refs/heads").await
     }
 
-    /// A commit that was given by its id, or has been pushed over, is not its ref's to vouch for.
+    /// Whether the ref contains the commit. One that was given by id, or that a force push removed,
+    /// must not get the ref's rights.
     pub async fn is_on_ref(&self, commit: &Sha, full_ref: &str) -> Result<bool, Error> {
         // Unlike `rev-parse`, this never takes a tag of the same name for a branch that is gone.
         Ok(self.refs_with(commit, full_ref).await?.iter().any(|name| name == full_ref))

@@ -1,4 +1,4 @@
-//! Puts Git LFS content in the place of its pointers. It comes from the repository's own remote.
+//! Replaces Git LFS pointers with their content, which comes from the repository's own remote.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -16,12 +16,12 @@ use crate::sha::Sha;
 
 const MAX_POINTER_BYTES: u64 = 1024;
 const OPT_OUT: &str = "or leave LFS content out with `checkout: {lfs: false}`";
-/// Gives the pointer of a file, so that git can tell whether it has changed in an image with no
-/// git-lfs. Where there is one, its own filter wins.
+/// A clean filter that prints a file's pointer, so that git can detect changes in an image without
+/// git-lfs. If the image has git-lfs, its own filter wins.
 const CLEAN: &str = r#"set -- $({ { tee /dev/fd/3 | wc -c >&4; } 3>&1 | sha256sum >&4; } 4>&1); [ "$1" = 0 ] || printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %s\n' "$2" "$1""#;
 
 struct Pointer {
-    /// From the top of the checkout.
+    /// Relative to the top of the checkout.
     path: PathBuf,
     oid: String,
 }
@@ -68,7 +68,7 @@ pub async fn fill(mirror: &Mirror, sha: &Sha, folder: &Path) -> Result<(), Check
             )));
         }
         if on_disk(&object, move |object| copy(object, &file)).await? != pointer.oid {
-            // Our own copy is then fetched again.
+            // Removing the mirror's copy makes the next attempt fetch it again.
             let _ = fs::remove_file(pointer.object(&mirror.path));
             let why = format!("the LFS object of {} is damaged", pointer.path.display());
             return Err(Error::new(ErrorKind::Malformed, why).into());
@@ -89,7 +89,7 @@ async fn pointers(folder: &Path) -> Result<Vec<Pointer>, Error> {
     .await
 }
 
-/// Spares a repository with no LFS a process for each checkout.
+/// A cheap test that saves a git process for each checkout of a repository without LFS.
 fn mentions_lfs(folder: &Path) -> bool {
     let entries = WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != ".git");
     entries.flatten().any(|entry| {

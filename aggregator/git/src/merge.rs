@@ -31,12 +31,12 @@ pub struct Authored {
     pub message: String,
 }
 
-/// The same one always gets the same id.
+/// A commit to create. Equal fields always give the same id.
 pub struct NewCommit<'a> {
     pub tree: &'a Sha,
     pub parents: &'a [&'a Sha],
     pub message: &'a str,
-    /// Without one, the committer.
+    /// Defaults to the committer.
     pub author: Option<&'a Author>,
     pub unix_seconds: i64,
 }
@@ -78,7 +78,7 @@ impl Mirror {
         self.commit(commit).await.map(MergeResult::Clean)
     }
 
-    /// From git 2.43 on, it follows the `.gitattributes` of `ours`, such as `merge=union`.
+    /// From git 2.43 on, the merge follows the `.gitattributes` of `ours`, such as `merge=union`.
     pub async fn merged_tree(&self, ours: &Sha, theirs: &Sha) -> Result<MergeResult, Error> {
         if self.merge_base(ours, theirs).await?.is_none() {
             return Ok(MergeResult::Conflict(Conflict::NoSharedHistory));
@@ -96,7 +96,8 @@ impl Mirror {
         })
     }
 
-    /// `ours` as it would be if its squashes had been merges, which is what gives the right merge base.
+    /// `ours` as it would be if its squashes had been merges, which is what gives the right merge
+    /// base.
     async fn with_squashed_parents(&self, ours: &Sha, theirs: &Sha) -> Result<Sha, Error> {
         let squashed = self.squashed_heads(ours, theirs).await?;
         if squashed.is_empty() {
@@ -104,7 +105,7 @@ impl Mirror {
         }
         let (tree, parents) =
             (&self.tree_of(ours).await?, &[ours].into_iter().chain(&squashed).collect::<Vec<_>>());
-        // Git's walk for a merge base takes a child to be no older than its parents.
+        // Git's search for a merge base assumes that a child is no older than its parents.
         let unix_seconds = i32::MAX.into();
         self.commit(NewCommit {
             tree,
@@ -142,7 +143,8 @@ impl Mirror {
         id.sha().await
     }
 
-    /// What `head` adds to `base`, oldest first and without merges. Of very many, the newest.
+    /// The commits that `head` adds to `base`, oldest first and without merges. Only the newest 250
+    /// are read.
     pub async fn commits_between(&self, base: &Sha, head: &Sha) -> Result<Vec<Authored>, Error> {
         let squashed = self.squashed_heads(base, head).await?;
         let log = self

@@ -35,23 +35,23 @@ impl Mirror {
         Self { submodules: listed.to_vec(), ..self }
     }
 
-    /// The room that it takes. It blocks.
+    /// The mirror's size on disk. This call blocks.
     pub fn size(&self) -> bytesize::ByteSize {
         nodewell_base::disk::size(&self.path)
     }
 
-    /// Whether an update has ever ended well, and so [`Self::default_branch`] means something.
+    /// Whether an update has ever succeeded, and so [`Self::default_branch`] means something.
     pub fn was_updated(&self) -> bool {
         self.path.join(DEFAULT_BRANCH_FILE).exists()
     }
 
-    /// Its full name, if the remote named one at the last update.
+    /// The default branch's full name, if the remote named one at the last update.
     pub fn default_branch(&self) -> Option<String> {
         let name = std::fs::read_to_string(self.path.join(DEFAULT_BRANCH_FILE)).ok();
         name.filter(|name| !name.is_empty())
     }
 
-    /// How long ago the remote last said which that is.
+    /// How long ago the remote last named its default branch.
     pub(crate) fn default_branch_age(&self) -> Option<Duration> {
         self.path.join(DEFAULT_BRANCH_FILE).metadata().ok()?.modified().ok()?.elapsed().ok()
     }

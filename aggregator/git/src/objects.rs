@@ -5,7 +5,7 @@ use crate::mirror::Mirror;
 use crate::sha::Sha;
 
 pub struct TreeEntry {
-    /// From the top of the repository.
+    /// Relative to the top of the repository.
     pub path: String,
     pub id: Sha,
     pub is_file: bool,
@@ -13,7 +13,7 @@ pub struct TreeEntry {
 }
 
 impl Mirror {
-    /// What is directly in these folders, in the order of the folders.
+    /// The entries directly in these folders, in the order of the folders.
     pub async fn list_folders(&self, sha: &Sha, folders: &[&str]) -> Result<Vec<TreeEntry>, Error> {
         let folders: Vec<_> = folders.iter().map(|folder| format!("{folder}/")).collect();
         let mut entries = self.list(sha, &folders).await?;
@@ -21,7 +21,7 @@ impl Mirror {
         Ok(entries)
     }
 
-    /// Those of these paths that the commit has.
+    /// The entries for those of `paths` that exist in the commit.
     pub async fn list_paths(&self, sha: &Sha, paths: &[String]) -> Result<Vec<TreeEntry>, Error> {
         let mut entries = if paths.is_empty() { Vec::new() } else { self.list(sha, paths).await? };
         entries.retain(|entry| paths.contains(&entry.path));

@@ -6,7 +6,8 @@ use crate::sha::Sha;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Refs {
-    /// By full name. A tag is peeled, and one of another object is left out.
+    /// The commit of each ref, by full name. Tags are peeled, and a tag of a tree or a blob is left
+    /// out.
     pub commits: BTreeMap<String, Sha>,
     /// The branch that the remote's `HEAD` names. It is never a guess.
     pub default_branch: Option<String>,
@@ -33,7 +34,8 @@ impl Refs {
         })
     }
 
-    /// The default branch, or else a guess. It may choose what to test, and never what to trust.
+    /// The default branch, or else a guess. Use it to choose what to test, never to decide what to
+    /// trust.
     pub fn likeliest_branch(&self) -> Option<&str> {
         let branches = self.commits.iter().filter(|(name, _)| name.starts_with("refs/heads/"));
         let unlikelihood = |(name, commit): &(&String, &Sha)| {

@@ -4,7 +4,7 @@ const MAX_CHARS: usize = 600;
 const RACES: [&str; 4] =
     ["cannot lock", "failed to lock", "failed to update ref", "incorrect old value"];
 
-/// `None` unless git's output tells of a refusal. A lost race is none.
+/// `None` unless git's output reports a refusal. A lost race with another push does not count.
 pub fn refusal(stderr: &str) -> Option<String> {
     let rejected =
         stderr.lines().find(|line| line.trim_start().starts_with("! [remote rejected]"))?;
@@ -12,7 +12,7 @@ pub fn refusal(stderr: &str) -> Option<String> {
     if RACES.iter().any(|race| verdict.contains(race)) {
         return None;
     }
-    // A hook frames its words with empty lines and rows of stars.
+    // A hook may frame its message with empty lines and rows of stars.
     let said = stderr.lines().filter_map(|line| line.strip_prefix("remote:")).map(str::trim);
     let said = said.map(|line| line.trim_start_matches("error:").trim());
     let said: Vec<_> = said.filter(|line| line.contains(char::is_alphanumeric)).collect();

@@ -21,7 +21,7 @@ pub struct Remote {
     http_origin: Option<String>,
 }
 
-/// It does not quote the URL.
+/// No variant quotes the URL, which may hold a credential.
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidRemote {
     #[error("expected a repository's URL or path")]
@@ -64,7 +64,7 @@ impl Remote {
             Err(_) if address.contains("://") && address.contains('@') => {
                 return Err(InvalidRemote::Malformed);
             }
-            // It holds no credential, and a remote helper may make sense of it.
+            // Such a URL holds no credential, and a remote helper may make sense of it.
             _ => return Ok(remote),
         };
         let (user, password) = (parsed.set_user(None), parsed.set_password(None));
@@ -78,7 +78,7 @@ impl Remote {
         Ok(remote)
     }
 
-    /// Git will offer it to this URL's host and to no other. Only HTTP takes a token.
+    /// Git offers the token to this URL's host and to no other. Only HTTP takes a token.
     pub fn set_token(&mut self, secret: &str) {
         self.token = Some(Login::with_token(secret));
     }
@@ -105,7 +105,7 @@ impl Remote {
         self.is_path().then(|| Path::new(&self.url))
     }
 
-    /// Whether it is a folder in which someone works, and not a bare repository.
+    /// Whether the remote is a working tree, and not a bare repository.
     pub fn is_working_copy(&self) -> bool {
         self.path().is_some_and(|path| path.join(".git").exists())
     }
@@ -127,7 +127,8 @@ impl Remote {
         self.comparable() == other.comparable()
     }
 
-    /// What a `.gitmodules` of this repository means by `url`. It is only compared and shown.
+    /// Resolves a `url` of this repository's `.gitmodules`. The result is only compared and shown,
+    /// never fetched.
     pub(crate) fn submodule(&self, mut url: &str) -> Result<Self, InvalidRemote> {
         if !url.starts_with("./") && !url.starts_with("../") {
             return Self::parse(url);
@@ -164,7 +165,8 @@ impl Remote {
     }
 }
 
-/// `helper::` and the address, which may be a URL with a credential of its own.
+/// Splits off a `helper::` prefix from the address, which may be a URL with a credential of its
+/// own.
 fn split_helper(url: &str) -> (&str, &str) {
     let end = url.find("::").filter(|&at| !url[..at].contains([':', '/', '[']));
     url.split_at(end.map_or(0, |at| at + 2))

@@ -1,16 +1,17 @@
-//! A squash hides from git that a pull's commits have landed. A trailer on it says so.
+//! A squash hides from git that a pull's commits have landed. A trailer on the squashed commit
+//! records that.
 //!
-//! Without that, a pull that is stacked on a squashed one would be merged as if its parent had never
-//! landed: it would bring back what it had moved, or conflict with its own parent.
+//! Without that, a pull that is stacked on a squashed one would be merged as if its parent had
+//! never landed: it would bring back what it had moved, or conflict with its own parent.
 
 use crate::error::Error;
 use crate::mirror::Mirror;
 use crate::sha::Sha;
 
 const KEY: &str = "Squashed-from: ";
-/// `git revert` and the forges' buttons write it.
+/// `git revert` and the forges' buttons write this line.
 const REVERTS: &str = "This reverts commit ";
-/// Of the base's commits that a pull lacks, the newest so many squashes and reverts count.
+/// Only this many squashes and reverts are read, the newest first.
 const MAX_SQUASHES: &str = "--max-count=1000";
 
 /// The last line of the message of a commit that stands for `head`.
@@ -33,14 +34,15 @@ impl Mirror {
         if heads.is_empty() {
             return Ok(heads);
         }
-        // One that the mirror lacks is in no pull's history.
+        // A head that the mirror lacks is in no pull's history.
         let present = self.git().args(["rev-list", "--no-walk=unsorted", "--ignore-missing"]);
         let present = present.args(heads.iter().map(Sha::as_str)).args(["--"]).text().await?;
         present.lines().map(Sha::parse).collect()
     }
 }
 
-/// `log` has the newest commit first, so a revert that was itself reverted is known as that in time.
+/// `log` has the newest commit first, so a revert that was itself reverted is skipped before it can
+/// take effect.
 fn standing_squashes(log: &str) -> Vec<Sha> {
     let (mut reverted, mut heads) = (Vec::<&str>::new(), Vec::new());
     for (id, message) in log.split_terminator('\0').filter_map(|commit| commit.split_once('\n')) {

@@ -9,12 +9,13 @@ use procfs::process::{Process, all_processes};
 
 pub const MAX_STALL: Duration = Duration::from_secs(50);
 const LOOKS: u32 = 5;
-/// Waiting on a socket takes a little CPU too. Work takes at least one part in this many.
+/// A process counts as busy if it uses at least 1/20 of a core, since waiting on a socket takes a
+/// little CPU too.
 const BUSY_FACTOR: u64 = 20;
 
 #[derive(Clone, Copy, Default)]
 struct Activity {
-    /// Written anywhere, as all that arrives is, or read from a disk.
+    /// Bytes written anywhere, which includes all that is downloaded, plus bytes read from a disk.
     bytes: u64,
     cpu_milliseconds: u64,
 }

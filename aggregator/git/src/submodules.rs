@@ -17,7 +17,7 @@ pub struct Submodule {
 }
 
 impl Mirror {
-    /// None if the commit's `.gitmodules` is not valid.
+    /// The list is empty if the commit's `.gitmodules` is not valid.
     pub async fn submodules_at(&self, sha: &Sha) -> Result<Vec<Submodule>, Error> {
         if !self.list_paths(sha, &[".gitmodules".to_owned()]).await?.iter().any(|it| it.is_file) {
             return Ok(Vec::new());
@@ -29,7 +29,7 @@ impl Mirror {
         }
     }
 
-    /// The submodule's mirror, which has its commit.
+    /// Returns the submodule's mirror, after fetching its commit if that is missing.
     pub async fn fetch_submodule(
         &self,
         Submodule { path, url, sha }: &Submodule,
@@ -61,7 +61,7 @@ pub async fn of_checkout(folder: &Path) -> Result<Vec<Submodule>, CheckoutError>
     list(|| Git::local(folder), "HEAD").await
 }
 
-/// Those that `git clone --recursive` would fetch, so none with `update = none`.
+/// The submodules that `git clone --recursive` would fetch, so none with `update = none`.
 async fn list(
     git: impl Fn() -> Git<'static>,
     commit: &str,

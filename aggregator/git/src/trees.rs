@@ -16,7 +16,7 @@ pub(crate) async fn scratch_repository() -> Result<TempDir, Error> {
 }
 
 impl Mirror {
-    /// It also works in the mirror of a remote that has no commit.
+    /// Also works in the mirror of a remote that has no commit.
     pub async fn empty_tree(&self) -> Result<Sha, Error> {
         if !self.path.join("HEAD").exists() {
             Git::local(Path::new("/"))

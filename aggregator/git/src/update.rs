@@ -1,4 +1,4 @@
-//! Bringing a mirror up to date, and making a damaged one anew.
+//! Bringing a mirror up to date, and rebuilding a damaged one.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -15,12 +15,12 @@ use crate::sha::Sha;
 
 pub const LISTING_TIME_LIMIT: Duration = Duration::from_secs(60);
 const REMOTE_HEAD: &str = "refs/nodewell/head";
-/// Its time is that of the last check that found no damage.
+/// This file's mtime is the time of the last `git fsck` that found no damage.
 const CHECKED_FILE: &str = "nodewell-checked";
-/// A check reads every object, and a remote that is unwell fails each poll.
+/// `git fsck` reads every object, and a broken remote would otherwise trigger it at each poll.
 const BETWEEN_CHECKS: Duration = Duration::from_secs(10 * 60);
 /// Git cannot ask for `HEAD` without getting every ref, those of all pulls included. So while no
-/// branch or tag moves, it is asked only this often.
+/// branch or tag moves, `HEAD` is read only this often.
 const BETWEEN_HEADS: Duration = Duration::from_secs(5 * 60);
 
 type ByName = BTreeMap<String, Sha>;
@@ -31,8 +31,8 @@ impl Mirror {
         self.try_update().await.map_err(Error::cannot(format!("fetch {}", self.remote)))
     }
 
-    /// For a caller that could not read an object. If the mirror is damaged, it is fetched anew,
-    /// and the answer is `true`. Commits that no branch or tag holds are then gone.
+    /// For a caller that could not read an object. If the mirror is damaged, this fetches it from
+    /// scratch and returns `true`. Commits that no branch or tag holds are then gone.
     pub async fn heal(&self) -> Result<bool, Error> {
         let was_damaged = {
             let _lock = self.lock().await?;
@@ -61,7 +61,8 @@ impl Mirror {
         }
     }
 
-    /// Asks for branches and tags alone. A path needs no such thrift.
+    /// Asks for branches and tags alone. A local remote skips this shortcut, since listing it is
+    /// cheap.
     async fn refs_if_unchanged(&self) -> Result<Option<Refs>, Error> {
         let is_recent = self.default_branch_age().is_some_and(|age| age < BETWEEN_HEADS);
         let default_branch = self.default_branch();

@@ -8,7 +8,8 @@ use crate::sha::Sha;
 
 impl Mirror {
     /// A commit on top of the remote's `HEAD`, with all that `git add --all` would add. `None` if
-    /// that is nothing, or if the remote is no working copy. The mirror is up to date.
+    /// nothing has changed, or if the remote is not a working tree. The caller updates the mirror
+    /// first.
     pub async fn commit_working_tree(&self) -> Result<Option<Sha>, Error> {
         let Some(folder) = self.remote.path().filter(|_| self.remote.is_working_copy()) else {
             return Ok(None);
@@ -20,7 +21,8 @@ impl Mirror {
         let (head, committed, index) =
             (Sha::parse(next())?, Sha::parse(next())?, folder.join(next()));
 
-        // A copy, so that what the developer has staged stays as it is. Git goes by its time.
+        // Git works on a copy of the index, so that what the developer has staged stays as it is.
+        // The copy keeps the mtime, which git uses to detect changes.
         let scratch = tempfile::tempdir().map_err(Error::at(&std::env::temp_dir()))?;
         let copy = scratch.path().join("index");
         std::fs::copy(&index, &copy)

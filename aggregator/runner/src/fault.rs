@@ -29,21 +29,21 @@ impl FaultKind {
     }
 }
 
-/// What happened, where whoever assigns blame must know more than the kind.
+/// A detail of a fault, for blame that needs more than the fault's kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
-    /// At the run's own limit, or by the host.
+    /// The OOM killer struck, at the run's own limit or on the whole host.
     OutOfMemory,
-    /// A limit or a rule of the run's, other than memory and time.
+    /// The run broke one of its limits or rules, other than memory and time.
     OwnLimit,
     NodeLost,
-    /// For the node's own lack of memory or disk.
+    /// The node evicted the pod because it was short of memory or disk.
     Evicted,
     /// No node had what the workflow `needs`.
     UnmetNeed,
     /// The pod did not get the transfer helper. The attempt then does without.
     NoHelper,
-    /// The aggregator itself ended it.
+    /// The aggregator itself ended the attempt.
     Aborted,
 }
 

@@ -16,9 +16,9 @@ pub struct Log(Mutex<Writer>);
 struct Writer {
     out: Box<dyn Write + Send>,
     limit: ByteSize,
-    /// How much more output is written as it comes. `None` once some was not.
+    /// How much more output is written as it comes. `None` once the limit was hit.
     room: Option<usize>,
-    /// The latest output past that, which waits for the end of the steps or of `stop`.
+    /// The latest output past the limit, which waits for the end of the steps or of `stop`.
     tail: VecDeque<u8>,
     max_tail: usize,
     dropped_bytes: u64,
@@ -27,7 +27,8 @@ struct Writer {
 }
 
 impl Log {
-    /// Of more output than `limit`, it keeps the start and the end. It keeps all of the runner's lines.
+    /// If the output exceeds `limit`, the log keeps its start and its end. The runner's own lines
+    /// are always kept.
     pub fn new(out: impl Write + Send + 'static, limit: ByteSize) -> Self {
         let max_tail = (limit.as_u64() / 8).min(MAX_TAIL_BYTES);
         Self(Mutex::new(Writer {
@@ -51,7 +52,8 @@ impl Log {
     pub(crate) fn output(&self, bytes: &[u8]) -> io::Result<()> {
         let mut writer = self.writer();
         let Some(masker) = &mut writer.masker else { return writer.output(bytes) };
-        // Masked before it is cut at the limit, so that the cut leaves no part of a value.
+        // Output is masked before it is cut at the limit, so that the cut leaves no part of a
+        // value.
         let mut masked = Vec::with_capacity(bytes.len());
         masker.push(bytes, &mut masked);
         writer.output(&masked)
@@ -63,7 +65,7 @@ impl Log {
         let _ = writer.flush_masker().and_then(|()| writer.write_tail());
     }
 
-    /// From now on, in output and in notes.
+    /// Masks these values in all later output and notes.
     pub(crate) fn hide(&self, mask: Mask) {
         self.writer().masker = Some(Masker::new(Arc::new(mask)));
     }

@@ -1,5 +1,5 @@
-//! Removes from the store what the state directory no longer names: caches that were replaced or
-//! evicted, expired artifacts, checkouts, and uploads that were promoted or abandoned.
+//! Removes from the store the blobs that the state directory does not name: caches that were
+//! replaced or evicted, expired artifacts, checkouts, and uploads that were promoted or abandoned.
 
 use std::path::PathBuf;
 

@@ -1,5 +1,5 @@
-//! Reads the workflow files of a commit or a folder, with the shared steps that they use. Each comes
-//! after those that it waits for.
+//! Reads the workflow files of a commit or a folder, with the shared steps that they use. Each
+//! comes after those that it waits for.
 
 use std::collections::BTreeSet;
 use std::fs::DirEntry;
@@ -18,7 +18,7 @@ struct Sources {
     shared: SharedSources,
 }
 
-/// It starts two git processes, however many files there are, and two for each level of shared steps.
+/// Starts two git processes, however many files there are, and two for each level of shared steps.
 pub async fn read_commit(mirror: &Mirror, sha: &Sha) -> Result<Vec<WorkflowFile>, git::Error> {
     match try_commit(mirror, sha).await {
         Err(_) if mirror.heal().await? => try_commit(mirror, sha).await,
@@ -102,7 +102,7 @@ async fn read_shared(
     Ok(())
 }
 
-/// For a working tree, or for one of the folders of workflows itself.
+/// Reads the workflows of a working tree, or of one of the folders of workflows itself.
 pub fn read_folder(root: &Path) -> io::Result<Vec<WorkflowFile>> {
     let root = root.canonicalize()?;
     let is_a_folder_of_them = FOLDERS.iter().any(|folder| root.ends_with(folder));
@@ -123,7 +123,7 @@ pub fn read_folder(root: &Path) -> io::Result<Vec<WorkflowFile>> {
     Ok(parse_in_folder(root, sources))
 }
 
-/// One file by itself, wherever it is in the working tree. It may be another CI system's.
+/// Reads one file by itself, wherever it is in the working tree. It may be another CI system's.
 pub fn read_one(root: &Path, path: &str) -> io::Result<Vec<WorkflowFile>> {
     let mut sources = Sources::default();
     let content = read_in_folder(&root.canonicalize()?, path, &mut sources.selection);

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::variables::Env;
 
-/// By the workflow's name.
+/// The workflows of `after`, by name.
 pub type After = BTreeMap<String, Predecessor>;
 
-/// All cells of one workflow.
+/// The joint result of all cells of one workflow.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Predecessor {
     pub outcome: Outcome,
@@ -17,14 +17,14 @@ pub struct Predecessor {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Success,
-    /// It counts as passed.
+    /// A skipped workflow counts as passed.
     Skipped,
     Failure,
     Error,
     Cancelled,
-    /// It never ran, since something before it failed.
+    /// The workflow never ran, since something before it failed.
     Blocked,
-    /// This event does not run it. It neither passed nor failed.
+    /// This event does not trigger the workflow, which neither passed nor failed.
     NotRun,
 }
 
@@ -50,7 +50,7 @@ impl Outcome {
     }
 }
 
-/// Each comes with the name of what exported it, such as a cell.
+/// Merges sets of exports. Each set comes with the name of its source, such as a cell.
 pub fn join_exports<'a>(
     all: impl IntoIterator<Item = (&'a str, &'a Env)>,
 ) -> Result<Env, ExportConflict> {

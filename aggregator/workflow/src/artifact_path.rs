@@ -17,7 +17,7 @@ pub struct ArtifactPath(String);
 /// Where to look for what a pattern matches.
 pub struct Search {
     pub glob: Glob,
-    /// From the workspace, with a `/` at its end unless it is empty.
+    /// Relative to the workspace, with a `/` at its end unless it is empty.
     pub folder: String,
     /// How many levels below the folder. `None` for all.
     pub depth: Option<usize>,
@@ -56,7 +56,8 @@ impl ArtifactPath {
         &self.0
     }
 
-    /// Gives a test of whether a file is a report by this path. Of a folder, those are its XML files.
+    /// Gives a test of whether a file is a report by this path. If the path is a folder, its XML
+    /// files are the reports.
     pub fn report_matcher(&self) -> impl Fn(&str) -> bool {
         let glob = self.search().map(|search| search.glob);
         move |file| {

@@ -8,7 +8,7 @@ const MAX_BYTES: usize = 1024;
 const RESERVED: [&str; 4] = ["/proc", "/sys", "/dev", "/nodewell"];
 const WORKSPACES: [&str; 2] = ["/workspace", "/work"];
 
-/// It has no `.` or `..`, and is neither the workspace nor in its `.git`.
+/// A path that has no `.` or `..`, and is neither the workspace nor in its `.git`.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct CachePath(PathBuf);
 
@@ -45,7 +45,7 @@ impl CachePath {
         self.0.is_absolute()
     }
 
-    /// From the top of a sandbox.
+    /// The path relative to the top of a sandbox.
     pub fn below_root(&self, workspace_name: &str) -> PathBuf {
         match self.0.strip_prefix("/") {
             Ok(path) => path.to_owned(),

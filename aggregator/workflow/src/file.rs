@@ -13,7 +13,7 @@ pub struct WorkflowFile {
     pub path: String,
     /// The paths of the shared steps that it uses, also through others.
     pub shared: Vec<String>,
-    /// With an error, only its job's name, `on` and `runners` mean anything.
+    /// If the file has an error, only the job's name, `on` and `runners` are valid.
     pub workflow: Workflow,
     pub mistakes: Vec<Mistake>,
 }
@@ -26,7 +26,7 @@ pub struct Workflow {
     pub runners: Vec<String>,
     /// `queue: first`: it must pass on a pull before the pull enters a batch.
     pub is_preflight: bool,
-    /// None without a matrix.
+    /// Empty without a matrix.
     pub(crate) cells: Vec<Cell>,
     /// Its `if`, with the inputs of the file that has it.
     pub(crate) guard: Option<(Guard, Inputs)>,
@@ -43,7 +43,8 @@ impl WorkflowFile {
         self.mistakes.iter().find(|mistake| mistake.severity == Severity::Error)
     }
 
-    /// Whether one of these is the file, one of its shared steps, or the submodule that holds one.
+    /// Whether a changed path is the file, one of its shared steps, or the submodule that holds
+    /// one.
     pub fn is_among(&self, changed: &[String]) -> bool {
         let covers = |changed: &String, own: &String| {
             own.strip_prefix(changed).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -57,7 +58,7 @@ impl Workflow {
         self.runners.is_empty() || self.runners.iter().any(|runner| runner == name)
     }
 
-    /// For a start by hand.
+    /// Checks the inputs of a start by hand.
     pub fn check_inputs(&self, given: &Env) -> Result<(), InputError> {
         inputs::check(&self.inputs, given)
     }

@@ -12,7 +12,7 @@ pub type Inputs = BTreeMap<String, Input>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Input {
-    /// Without one, a start must give it.
+    /// An input with no default is required.
     pub default: Option<String>,
     /// If there are none, any text will do.
     pub options: Vec<String>,

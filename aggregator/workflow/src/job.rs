@@ -71,7 +71,7 @@ pub struct Job {
     /// The secrets of each step that names none of its own.
     #[serde(skip_serializing_if = "is_default")]
     pub secrets: Vec<String>,
-    /// Those of them that such a step cannot do without.
+    /// The job's secrets that such a step requires.
     #[serde(skip_serializing_if = "is_default")]
     pub required: BTreeSet<String>,
     /// The secrets whose values may be in an artifact.
@@ -92,13 +92,14 @@ pub struct Job {
     pub stop: Option<Step>,
     #[serde(skip_serializing_if = "is_default")]
     pub calls: Vec<Call>,
-    /// The settings that are not evaluated yet.
+    /// The settings whose expressions are not evaluated yet.
     #[serde(skip_serializing_if = "is_default")]
     pub formulas: Vec<Formula>,
-    /// Only where there is an expression or an input.
+    /// Set only if the job has an expression or an input.
     #[serde(skip_serializing_if = "is_default")]
     pub occasion: Option<Occasion>,
-    /// It has inputs or reads `event`, so another event on the same commit may run it otherwise.
+    /// The job has inputs or reads `event`, so another event on the same commit may run it
+    /// differently.
     #[serde(skip_serializing_if = "is_default")]
     pub varies_by_event: bool,
     /// What `lint` warns of. Each attempt's log repeats it.
@@ -122,7 +123,7 @@ pub struct Resources {
     pub millicores: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub memory_bytes: Option<u64>,
-    /// Of `/dev/shm`.
+    /// The size of `/dev/shm`.
     #[serde(skip_serializing_if = "is_default")]
     pub shm_bytes: Option<u64>,
 }
@@ -132,10 +133,10 @@ pub struct Resources {
 pub struct Service {
     pub name: String,
     pub image: String,
-    /// It replaces the image's `CMD`, unless it is empty.
+    /// Replaces the image's `CMD`, unless it is empty.
     #[serde(skip_serializing_if = "is_default")]
     pub command: Vec<String>,
-    /// The steps start once something listens on it.
+    /// The steps start once something listens on this port.
     #[serde(skip_serializing_if = "is_default")]
     pub port: Option<u16>,
     #[serde(skip_serializing_if = "is_default")]
@@ -158,17 +159,17 @@ pub struct Checkout {
 }
 
 impl Job {
-    /// For all steps together.
+    /// The time limit for all steps together.
     pub fn time_limit(&self) -> Duration {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
     }
 
-    /// The step's own, else the job's.
+    /// The step's own secrets, or else the job's.
     pub fn secrets_of<'a>(&'a self, step: &'a Step) -> &'a [String] {
         step.secrets.as_ref().unwrap_or(&self.secrets)
     }
 
-    /// Those of its secrets that the step cannot do without.
+    /// The secrets that the step requires.
     pub fn required_of<'a>(&'a self, step: &'a Step) -> &'a BTreeSet<String> {
         if step.secrets.is_some() { &step.required } else { &self.required }
     }
@@ -188,7 +189,7 @@ impl Job {
         self.expressions().flat_map(|it| it.paths_in("after")).any(is_export)
     }
 
-    /// Those that are not evaluated yet.
+    /// The job's expressions that are not evaluated yet.
     pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let guard = self.condition.as_ref().map(|it| &it.guard);
         let templates = [&self.env_templates]

@@ -11,9 +11,10 @@ pub(crate) type Values = Vec<(String, String)>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cell {
-    /// Empty without a matrix. Else it is unique in its workflow, and fit to be a folder's name.
+    /// Empty without a matrix. Otherwise the name is unique in its workflow, and valid as a
+    /// folder's name.
     pub name: String,
-    /// In the order of the file.
+    /// The keys and values, in the order of the file.
     pub values: Vec<(String, String)>,
 }
 
@@ -98,8 +99,8 @@ impl Cell {
         cell
     }
 
-    /// Of the values and not of the cell's position, so that a name never passes to another cell,
-    /// and with it a cache. This is FNV-1a.
+    /// Appends an FNV-1a hash of the values. The cell's position would not do, since a name, and
+    /// with it a cache, must never pass to another cell.
     fn add_digest(&mut self) {
         let words = self.values.iter().flat_map(|(key, value)| [key, "\0", value, "\0"]);
         let digest = (words.flat_map(str::bytes)).fold(0x811c_9dc5_u32, |digest, byte| {

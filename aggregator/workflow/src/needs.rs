@@ -15,7 +15,7 @@ pub struct Needs {
     /// See [`Self::gpu_count`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus: Option<u32>,
-    /// The least of each GPU.
+    /// The minimum memory of each GPU.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu_memory_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,7 +26,7 @@ pub struct Needs {
 #[serde(rename_all = "lowercase")]
 pub enum GpuNeed {
     Any,
-    /// The kernel's name for it, such as `amdgpu`.
+    /// The kernel driver's name, such as `amdgpu`.
     Driver(String),
 }
 
@@ -39,7 +39,8 @@ pub enum DiskKind {
     Hdd,
 }
 
-/// It is shown as Kubernetes and Docker name it, and also read as `uname -m` does.
+/// An architecture, shown as Kubernetes and Docker name it. The names of `uname -m` are accepted
+/// too.
 #[derive(
     Clone,
     Copy,
@@ -80,7 +81,7 @@ impl Needs {
         self.gpu_memory_bytes.map(ByteSize)
     }
 
-    /// A count or a memory asks for a GPU by itself, and a count of 0 for none.
+    /// `gpus` or `gpu_memory` implies a GPU, and `gpus: 0` means none.
     pub(crate) fn settle(&mut self) {
         if self.gpus == Some(0) {
             (self.gpu, self.gpus, self.gpu_memory_bytes) = (None, None, None);

@@ -1,4 +1,4 @@
-//! Lists of patterns, in which the last match decides and one that starts with `!` takes away.
+//! Lists of patterns, in which the last match decides and one that starts with `!` excludes.
 
 use serde::{Deserialize, Serialize};
 

@@ -28,7 +28,8 @@ pub struct RunCondition {
 }
 
 impl RunCondition {
-    /// For when all of `after` has ended. With no status function it means `success() && …`.
+    /// Call this once all of `after` has ended. A condition with no status function means
+    /// `success() && …`.
     pub fn holds(&self, after: &After) -> Result<bool, Mistake> {
         let (scope, work) = (Scope::new(&self.occasion, &self.cell, Some(after)), Work::default());
         let any = |outcomes: &[Outcome]| after.values().any(|it| outcomes.contains(&it.outcome));
@@ -44,7 +45,7 @@ impl RunCondition {
         self.guard.condition.holds(&scope.with_env(&env), status, &work)
     }
 
-    /// If so, it may hold although `after` did not pass.
+    /// A condition with a status function may hold although `after` did not pass.
     pub fn has_status_function(&self) -> bool {
         self.guard.condition.expression.has_status_function()
     }

@@ -52,8 +52,8 @@ pub(crate) enum ScheduleError {
 }
 
 impl Schedule {
-    /// A time that the clocks skip ticks as much later as they jump. One that they repeat ticks
-    /// once, unless the schedule is for every hour.
+    /// When daylight saving skips a time, the tick comes later by the length of the jump. A time
+    /// that occurs twice ticks once, unless the schedule is for every hour.
     pub(crate) fn next_tick(&self, after: Timestamp) -> Option<Timestamp> {
         let Self { cron, zone } = self;
         let is_hourly = cron.hours.count_ones() == 24;

@@ -29,7 +29,8 @@ pub struct Occasion {
     pub sha: String,
     /// The pull's id.
     pub pull: Option<String>,
-    /// As a person gave them. In a job: its own workflow's, with their defaults.
+    /// The inputs as a person gave them. A job holds only its own workflow's, with the defaults
+    /// filled in.
     pub inputs: Env,
 }
 

@@ -51,7 +51,7 @@ impl Setting {
         matches!(self, Self::Gpu | Self::Gpus | Self::GpuMemory | Self::Arch | Self::Disk)
     }
 
-    /// Whether a run is queued by it, before its `after` has ended.
+    /// Whether queueing a run needs this setting, before its `after` has ended.
     pub fn is_wanted_early(&self) -> bool {
         self.is_need() || *self == Self::Concurrency
     }

@@ -62,7 +62,7 @@ pub struct Call {
     pub(crate) env_templates: Templates,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) continue_on_error: bool,
-    /// An earlier one.
+    /// The position of the enclosing `uses`, which comes earlier.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) within: Option<usize>,
 }
@@ -71,7 +71,7 @@ pub struct Call {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Prospect {
-    /// They do if the steps before it pass.
+    /// The step runs if the steps before it pass.
     #[default]
     Certain,
     Possible,
@@ -81,7 +81,7 @@ pub enum Prospect {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shell {
-    /// As [`Self::Bash`] where there is one, else `sh -e`, with `pipefail` if it has that.
+    /// As [`Self::Bash`] if the image has bash, else `sh -e`, with `pipefail` if it has that.
     #[default]
     Auto,
     /// `bash -eo pipefail`.
@@ -91,7 +91,7 @@ pub enum Shell {
 }
 
 impl Step {
-    /// Whether it may run at all.
+    /// Whether the step may run at all.
     pub fn runs_on(&self, full_ref: &str, is_merge: bool) -> bool {
         self.prospect != Prospect::Never && self.is_for_ref(full_ref, is_merge)
     }

@@ -50,7 +50,7 @@ pub struct Triggers {
 
 #[derive(Clone, Debug, Default)]
 pub struct Trigger {
-    /// Without them, every branch and no tag.
+    /// `None` matches every branch and no tag.
     pub(crate) refs: Option<RefPatterns>,
     pub paths: Option<PathPatterns>,
 }
@@ -86,7 +86,7 @@ impl Triggers {
 }
 
 impl Trigger {
-    /// An unknown diff means run.
+    /// Whether the changed paths trigger a run. An unknown diff does.
     pub fn wants(&self, changed_paths: Option<&[String]>) -> bool {
         self.paths
             .as_ref()

@@ -29,7 +29,7 @@ pub fn is_variable_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// No matrix, input or step may set one.
+/// No matrix, input or step may set a reserved variable.
 pub fn is_reserved_variable(name: &str) -> bool {
     name.starts_with("NODEWELL_")
 }

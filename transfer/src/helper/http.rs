@@ -11,10 +11,10 @@ use reqwest::StatusCode;
 use reqwest::blocking::{RequestBuilder, Response};
 
 const CONNECT_TIME_LIMIT: Duration = Duration::from_secs(5);
-/// For one part. A store that is slower counts as away.
+/// The timeout for one part. A slower store counts as down.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_TRIES: u32 = 4;
-/// No try starts later, so a request that timed out gets one more.
+/// No retry starts after this long, so a request that timed out is retried once.
 const LAST_TRY: Duration = Duration::from_secs(45);
 const MAX_REFUSAL_BYTES: u64 = 4096;
 

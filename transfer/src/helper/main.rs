@@ -66,7 +66,7 @@ fn pack(
     let (printed, stdout) = io::pipe()?;
     let (stdin, mut to_shell) = io::pipe()?;
     let mut shell = Command::new("sh").stdin(stdin).stdout(stdout).stderr(Stdio::null()).spawn()?;
-    // On stdin, since it may name more paths than an argument can hold.
+    // The script goes on stdin, since it may name more paths than an argument can hold.
     std::thread::spawn(move || to_shell.write_all(&script));
 
     let put = move |index, part: Vec<u8>| client.put(&ask_for_url(index, part.len())?, part);

@@ -16,7 +16,8 @@ pub struct LeakFinder {
 }
 
 impl LeakFinder {
-    /// Takes names and values. It looks for each whole value, and for the passwords and keys in it.
+    /// Takes the secrets' names and values. The finder looks for each whole value, and for the
+    /// passwords and keys in it.
     pub fn new<'a>(secrets: impl Iterator<Item = (&'a str, &'a str)>) -> io::Result<Self> {
         let (mut patterns, mut names) = (Vec::new(), Vec::new());
         for (name, value) in secrets {
@@ -34,7 +35,7 @@ impl LeakFinder {
         Ok(Self { automaton, names })
     }
 
-    /// The name of the first secret in it.
+    /// The name of the first secret in `content`.
     pub fn find(&self, content: impl Read) -> io::Result<Option<&str>> {
         if self.names.is_empty() {
             return Ok(None);

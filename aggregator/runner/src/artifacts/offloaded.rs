@@ -1,5 +1,5 @@
-//! An archive that is in the store. In its place on the disk is an index: a mark, a line of JSON
-//! that names the blob, and one that lists the files.
+//! An archive that is in the store. In its place on the disk is an index: a magic string, a line of
+//! JSON that names the blob, and one that lists the files.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::bucket::{Blob, Bucket, Kind, Pinned};
 
-/// No tar file starts so, whatever a run calls its files, since no name is empty.
+/// No tar file starts with these bytes, since no entry has an empty name.
 const MARK: &[u8] = b"\0nodewell artifacts 1\n";
 
 /// A file's path, size, offset and time.
@@ -47,7 +47,7 @@ impl Index {
     }
 }
 
-/// Uploads a plain archive, and returns the index that is to replace it. It blocks.
+/// Uploads a plain archive, and returns the index that is to replace it. This call blocks.
 pub fn offload(
     archive: &Path,
     entries: &[Entry],
@@ -76,7 +76,8 @@ pub fn is_at_hand(archive: &Path, bucket: Option<&Bucket>) -> bool {
     }
 }
 
-/// It fails if a file cannot be read, since the caller removes every other blob.
+/// The blobs that the folder's archives name. Fails if a file cannot be read, since the caller
+/// removes every other blob.
 pub fn blob_ids(folder: &Path) -> io::Result<Vec<String>> {
     let mut ids = Vec::new();
     let entries = match folder.read_dir() {

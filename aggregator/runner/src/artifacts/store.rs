@@ -15,7 +15,7 @@ use super::leaks::LeakFinder;
 use crate::archive::{self, Allowance, MAX_PATH_BYTES};
 
 const MAX_ENTRIES: usize = 100_000;
-/// Of all their paths together, which are held in memory.
+/// The limit for all paths together, which are held in memory.
 const MAX_NAME_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Default)]
@@ -132,7 +132,7 @@ impl fmt::Display for Kept {
 enum Seen {
     Folder,
     Link,
-    /// Its offset and size in what was received.
+    /// The file's offset and size in the received archive.
     File(u64, u64),
 }
 

@@ -2,7 +2,7 @@
 
 use nodewell_workflow::{Env, MAX_VALUE_BYTES, is_reserved_variable, is_variable_name};
 
-/// Of one file, after one step.
+/// The limit for what one step writes to one file.
 pub const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_NAME_BYTES: usize = 256;
 
@@ -20,7 +20,7 @@ pub struct Assignments {
     pub variables: Env,
 }
 
-/// None shows a value, or a line that is no assignment, since that may be a secret.
+/// No variant quotes a value or a malformed line, since that may be a secret.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Refused {
     #[error("it is not UTF-8")]
@@ -44,7 +44,8 @@ pub enum Refused {
 impl File {
     pub const BOTH: [Self; 2] = [Self::Env, Self::Exports];
 
-    /// In the sandbox's scratch folder. In upper case, it is the end of its variable's name.
+    /// The file's name in the sandbox's scratch folder. In upper case, it ends the name of the
+    /// variable that points to the file.
     pub fn name(self) -> &'static str {
         match self {
             Self::Env => "env",
@@ -52,7 +53,7 @@ impl File {
         }
     }
 
-    /// Names, and bytes. Exports are stored with each cell's run.
+    /// The most variables and the most bytes. Exports get less, since each cell's run stores them.
     fn limits(self) -> (usize, usize) {
         match self {
             Self::Env => (1000, 256 << 10),

@@ -17,9 +17,10 @@ use crate::log::Log;
 use crate::secrets::Secrets;
 use crate::spec::{Interrupt, Limits, Observer, Revision, SandboxId};
 
-/// Also for the steps that still run after a cancel or the run's timeout.
+/// The time limit of `stop`, and of the steps that still run after a cancel or the run's timeout.
 pub const STOP_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
-/// For each of four: the checkout and the cache going in, the artifacts and the cache coming out.
+/// The time limit of each of four transfers: the checkout and the cache going in, the artifacts and
+/// the cache coming out.
 const TRANSFER_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 pub struct Attempt<'a> {
@@ -28,19 +29,20 @@ pub struct Attempt<'a> {
     pub revision: &'a Revision,
     pub job: &'a Job,
     pub default_image: Option<&'a str>,
-    /// A developer runs it in their own checkout, and so lacks the operator's key and sizes. What
-    /// needs those is then named in the log, and does not end the attempt.
+    /// A developer runs the attempt in their own checkout, without the operator's key and sizes.
+    /// Whatever needs those is only noted in the log.
     pub is_developers: bool,
-    /// Its code comes from someone without write access.
+    /// The code comes from someone without write access.
     pub is_from_stranger: bool,
-    /// If it lacks the commit, the attempt fetches that.
+    /// The attempt fetches the commit if this mirror lacks it.
     pub mirror: &'a Mirror,
     pub checkouts: &'a Checkouts,
     /// A folder of this attempt's own, which it makes and removes.
     pub work: PathBuf,
     /// How the workflows in its `after` ended, and what they exported.
     pub after: &'a After,
-    /// Each of those as `WORKFLOW` or `WORKFLOW/CELL`, with its artifact archive unless it made none.
+    /// Each workflow of `after`, as `WORKFLOW` or `WORKFLOW/CELL`, with its artifact archive unless
+    /// it made none.
     pub inputs: Vec<(String, Option<PathBuf>)>,
     /// Where its own artifact archive goes.
     pub artifacts: PathBuf,
@@ -73,7 +75,7 @@ impl Attempt<'_> {
         }
     }
 
-    /// Waits for an interrupt that `counts`.
+    /// Waits for an interrupt for which `counts` is true.
     pub(super) async fn interrupted(&self, counts: impl Fn(&Interrupt) -> bool) -> Fault {
         let mut interrupts = self.interrupts.clone();
         let interrupt = interrupts.wait_for(|now| now.as_ref().is_some_and(&counts)).await;

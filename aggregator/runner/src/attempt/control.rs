@@ -1,4 +1,5 @@
-//! A second shell beside the steps': the heartbeat, the way to kill a step, and a dead man's switch.
+//! A second shell beside the steps': the heartbeat, the way to kill a step, and a dead man's
+//! switch.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -27,7 +28,7 @@ pub struct Control {
 }
 
 impl Control {
-    /// When its stream closes, as when the runner is killed, the sandbox ends itself.
+    /// When this shell's stream closes, as when the runner is killed, the sandbox ends itself.
     pub async fn open(sandbox: &dyn Sandbox) -> Result<Self, Stopped> {
         let control =
             Self { shell: Mutex::new(Shell::open(sandbox).await?), session_pid: AtomicU32::new(0) };
@@ -46,7 +47,7 @@ impl Control {
         self.shell.lock().await.ask(script, &mut |_| Ok(())).await
     }
 
-    /// Passes over the answer to a heartbeat that was dropped before it came.
+    /// Discards the late answer to a heartbeat whose caller was dropped.
     pub async fn catch_up(&self) -> Result<(), Stopped> {
         let (mut shell, mut script) = (self.shell.lock().await, "answer now");
         while shell.ask(script, &mut |_| Ok(())).await? != "now" {
@@ -55,7 +56,7 @@ impl Control {
         Ok(())
     }
 
-    /// What a short script prints.
+    /// Runs a short script, and returns what it prints.
     pub async fn overhear(&self, script: &str) -> Result<String, Stopped> {
         let mut printed = Vec::new();
         let mut keep = |bytes: &[u8]| {
@@ -71,14 +72,14 @@ impl Control {
         self.session_pid.load(Ordering::Relaxed)
     }
 
-    /// Says what the dead man's switch ends where there is no container to end.
+    /// Sets the processes that the dead man's switch kills when there is no container to end.
     pub async fn guard(&self, processes: &StepProcesses) -> Result<(), Stopped> {
         let StepProcesses { session_pid, tag } = processes;
         self.session_pid.store(*session_pid, Ordering::Relaxed);
         self.ask(&format!("_session={session_pid} _tag={tag}; answer")).await.map(drop)
     }
 
-    /// The guarded session is dead, and its id may soon be another process's.
+    /// Disarms the switch once the session is dead, since its process id may be reused.
     pub async fn stand_down(&self) -> Result<(), Stopped> {
         self.ask("_session=; answer").await.map(drop)
     }
@@ -93,7 +94,8 @@ impl Control {
         self.ask(&format!("kill_step {session_pid} {tag}; answer")).await.map(drop)
     }
 
-    /// Returns only when the sandbox no longer answers. This is what tells dead from quiet.
+    /// Sends heartbeats, and returns only when the sandbox stops answering. This tells a dead
+    /// sandbox from a quiet step.
     pub async fn keep_watch(&self, sandbox: &dyn Sandbox) -> Stopped {
         loop {
             tokio::time::sleep(HEARTBEAT).await;
@@ -110,7 +112,8 @@ impl Control {
 }
 
 async fn give_up(sandbox: &dyn Sandbox) -> Stopped {
-    // Counted and not timed, since the aggregator's own pause is no silence of the sandbox's.
+    // The silences are counted, not timed, so that a pause of the aggregator is not blamed on the
+    // sandbox.
     for _ in 0..MAX_SILENCES {
         tokio::time::sleep(SUSPICIOUS_SILENCE).await;
         if let Some(fault) = sandbox.explain_silence().await {

@@ -15,7 +15,7 @@ use crate::spec::Keyboard;
 /// input, or they would read the next lines.
 const PROMPT: &str = r#"while printf 'debug$ '; IFS= read -r _typed; do command eval "$_typed" </dev/null; done; echo"#;
 
-/// `env` has what the workflow gives the step. It returns once the person has left the shell.
+/// `env` has what the workflow gives the step. Returns once the person has left the shell.
 pub async fn open(
     shells: &mut Shells<'_>,
     granted: &Granted,

@@ -2,7 +2,8 @@
 
 use nodewell_base::shell_quote;
 
-/// For the shell that is about to become the step's bash. `script` is the quoted path of its file.
+/// The commands that install the trap, for the shell that is about to exec the step's bash.
+/// `script` is the quoted path of the step's file.
 pub fn arm(script: &str) -> String {
     // Bash expands `BASH_ENV`, so the path is in a variable of its own.
     format!(

@@ -1,7 +1,7 @@
 //! Killing all that steps have left running, however it detached.
 //!
-//! A tag in the environment can be shed. So this goes by what a process cannot leave: its
-//! container, or on the aggregator's host the shell that adopts it.
+//! A process can remove the tag from its environment. So this goes by what a process cannot leave:
+//! its container, or on the aggregator's host the shell that adopts it.
 
 use std::time::{Duration, Instant};
 
@@ -17,7 +17,8 @@ use crate::fault::Fault;
 const TIMEOUT: Duration = Duration::from_secs(30);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
 
-/// The session dies too, since its memory has held the steps' variables. Returns how many others did.
+/// The session dies too, since its memory has held the steps' variables. Returns how many other
+/// processes were killed.
 pub async fn kill(
     paths: &SandboxPaths,
     control: &Control,

@@ -42,7 +42,8 @@ pub async fn keep_reading(
     }
 }
 
-/// A full disk may be empty again before the node's agent next looks, so it is tried at once.
+/// A full disk may be empty again before the node's agent next looks, so this tests a write at
+/// once.
 pub async fn try_disk(
     paths: &SandboxPaths,
     control: &Control,

@@ -1,4 +1,4 @@
-//! What a shell run uses, from the processes that belong to it.
+//! The resource use of a run on the shell executor, summed over its processes.
 
 use procfs::process::{Process, Stat};
 

@@ -1,4 +1,4 @@
-//! What an attempt may take of the aggregator's disk, and what it says when that is full.
+//! An attempt's limit on the aggregator's disk, and its error when that disk is full.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -18,7 +18,7 @@ impl Attempt<'_> {
             .with(Sign::OwnLimit)
     }
 
-    /// A full disk shows as many an unrelated error. Call it before anything is cleaned up.
+    /// A full disk causes many unrelated errors. Call this before anything is cleaned up.
     pub(super) fn blame_full_disk(&self, fault: Fault) -> Fault {
         match disk::is_full(&self.work) {
             true => Fault::infrastructure(format!("the aggregator's disk is full: {fault}")),

@@ -27,7 +27,7 @@ use crate::spec::Interrupt;
 
 pub struct Ended {
     pub result: Result<(), Fault>,
-    /// If not, steps may still be running in it, and the caller must remove it later.
+    /// If `false`, steps may still be running in the sandbox, and the caller must remove it later.
     pub is_sandbox_gone: bool,
     /// What the steps exported, also if one failed. No value holds a secret.
     pub exports: Env,
@@ -50,7 +50,7 @@ struct Materials<'a> {
 
 enum Failure {
     Fault(Fault),
-    /// A step failed on the aggregator's own disk, which may be why.
+    /// A step failed on the aggregator's own disk, so a full disk may be the cause.
     OnHost(Fault),
     StartOver(StartOver),
 }
@@ -101,7 +101,8 @@ impl Attempt<'_> {
             (self.checkouts.lease(&source), OnceCell::new(), OnceLock::new());
         let materials = Materials { source, lease, granted, course, exports };
         let result = tokio::select! {
-            // First, so that a run that has passed and is only saving its cache ends as passed.
+            // The attempt is polled first, so that a run that has passed and is only saving its
+            // cache ends as passed.
             biased;
             result = self.run_warm_or_cold(&materials) => result,
             fault = self.interrupted(|it| matches!(it, Interrupt::Aborted(_))) => Err(fault.into()),
@@ -173,7 +174,8 @@ impl Attempt<'_> {
         if let Some(bucket) =
             self.bucket.filter(|it| means.helper && upload::is_large(checkout, it))
         {
-            // While the pod starts. If it fails, so does the next try, which says why and goes over exec.
+            // The upload overlaps with the pod's start. If it fails, the later try logs why and
+            // falls back to exec.
             let _ = checkout.in_store(bucket).await;
         }
         Ok((checkout, granted))
@@ -228,7 +230,8 @@ impl Attempt<'_> {
         steps: &mut Steps<'_>,
         cache: Option<&RunCache<'_>>,
     ) -> Result<Use, Stopped> {
-        // All at once, since an exec is the slowest thing between a running pod and its first step.
+        // The shells open in parallel, since an exec is the slowest thing between a running pod and
+        // its first step.
         let connect = async {
             tokio::try_join!(Control::open(sandbox), Session::open(sandbox), Shell::open(sandbox))
         };

@@ -13,7 +13,8 @@ use crate::fault::Fault;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
-/// It asks the kernel and makes no connection, since an image need have no program for that.
+/// Reads the kernel's socket table and makes no connection, since an image need have no program for
+/// that.
 pub async fn wait(attempt: &Attempt<'_>, control: &Control) -> Result<(), Stopped> {
     let (mut stopwatch, limit) = (Stopwatch::start(), attempt.limits.start_timeout);
     for Service { name, port, .. } in &attempt.job.services {

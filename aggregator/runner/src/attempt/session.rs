@@ -26,7 +26,7 @@ const OWN_OUTPUT: &str =
 pub struct Session {
     shell: Shell,
     pid: u32,
-    /// Begins the tag of each of its steps.
+    /// The prefix of the tag that marks each step's processes.
     tag: String,
     pub has_bash: bool,
     sh_has_pipefail: bool,
@@ -37,9 +37,9 @@ pub struct Exit {
     pub code: u8,
     pub before: Counters,
     pub after: Counters,
-    /// It wrote to one of the files of variables.
+    /// The step wrote to the env file or the exports file.
     pub has_assigned: bool,
-    /// The line of its script that failed, from 1.
+    /// The line of the step's script that failed, counted from 1.
     pub failed_line: Option<u32>,
 }
 
@@ -142,8 +142,8 @@ impl Session {
         })
     }
 
-    /// What the last step wrote to the file, up to a little over the limit. It leaves the file
-    /// empty, since a value that is refused may be a secret.
+    /// What the last step wrote to the file, up to a little over the limit. This empties the file,
+    /// since a value that is refused may be a secret.
     pub async fn take(&mut self, paths: &SandboxPaths, file: File) -> Result<Vec<u8>, Stopped> {
         let script = format!(
             r#"( [ -f {file} ] || exit; _left={MAX_FILE_BYTES}

@@ -1,6 +1,6 @@
 //! Talking to an `sh` in the sandbox.
 //!
-//! Kubernetes reports a broken exec as a success, so no transport's word is taken. Each script
+//! Kubernetes reports a broken exec as a success, so no transport's status is trusted. Each script
 //! ends by printing a trailer: a random marker, then its answer. No trailer means no result.
 
 use std::io;
@@ -24,7 +24,8 @@ pub enum Reply {
 
 pub struct Shell {
     input: Input,
-    /// Sent with the first script, since TCP holds a second small write until the first is confirmed.
+    /// Sent with the first script, since TCP holds a second small write until the first is
+    /// confirmed.
     prelude: String,
     replies: Replies<Output>,
 }
@@ -51,13 +52,14 @@ impl Shell {
         Ok(tokio::try_join!(write(&mut self.input, &group), self.replies.next_answer(sink))?.1)
     }
 
-    /// Starts a script that calls `answer` once, for a caller that must wait as it takes the output.
+    /// Starts a script that calls `answer` once, for a caller that must wait as it takes the
+    /// output.
     pub async fn send(&mut self, script: &[u8]) -> Result<(), Stopped> {
         let group = self.group(script);
         write(&mut self.input, &group).await
     }
 
-    /// To a script that is reading stdin.
+    /// Sends bytes to a script that is reading stdin.
     pub async fn write(&mut self, bytes: &[u8]) -> Result<(), Stopped> {
         write(&mut self.input, bytes).await
     }
@@ -66,8 +68,8 @@ impl Shell {
         self.replies.next().await
     }
 
-    /// One group, so that the shell has read it all before any of it can read stdin. `exec 2>&1`
-    /// would close stderr for good, and containerd then closes stdin too.
+    /// Wraps the script in one `{ }` group, so that the shell has read it all before any of it can
+    /// read stdin. `exec 2>&1` would close stderr for good, and containerd then closes stdin too.
     fn group(&mut self, script: &[u8]) -> Vec<u8> {
         [std::mem::take(&mut self.prelude).as_bytes(), b"{\n", script, b"\n} 2>&1\n"].concat()
     }

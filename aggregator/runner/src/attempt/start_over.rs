@@ -1,6 +1,6 @@
 //! Why an attempt starts again in a new sandbox, and what it then does without.
 //!
-//! An image may have no `rm`, so only a new sandbox is surely rid of half an archive.
+//! An image may have no `rm`, so only a new sandbox is sure to hold no half-unpacked archive.
 
 use std::fmt;
 
@@ -11,13 +11,14 @@ pub struct Means {
     pub helper: bool,
 }
 
-/// No step has run.
+/// Why the attempt needs a new sandbox. No step has run yet.
 pub enum StartOver {
     Cold {
         full_ref: String,
         why: String,
     },
-    /// The aggregator then reads the store itself, and so takes no pod's word that an object is damaged.
+    /// The aggregator then reads the store itself, and so does not trust a pod's claim that an
+    /// object is damaged.
     WithoutHelper(String),
 }
 

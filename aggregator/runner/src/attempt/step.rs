@@ -15,7 +15,7 @@ use crate::executor::{Sandbox, Stopped};
 use crate::fault::{Fault, FaultKind, Sign};
 use crate::spec::Progress;
 
-/// Between SIGTERM and SIGKILL.
+/// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
 const DIED_OF_SIGPIPE: u8 = 128 + 13;
 /// `EX_TEMPFAIL` of sysexits.h.
@@ -32,12 +32,13 @@ pub struct Shells<'a> {
 
 pub struct Ran {
     pub fault: Option<Fault>,
-    /// What it appended to each file, unless it was cut short.
+    /// What the step appended to each file, unless it was cut short.
     pub written: Vec<(File, Vec<u8>)>,
 }
 
 impl Shells<'_> {
-    /// A process can read the variables of another of its user, so none may overlap a secret.
+    /// Kills leftover processes and opens a new session. A process can read the environment of any
+    /// other of its user, so none may run beside a step with secrets.
     pub async fn start_afresh(&mut self, whose: &str) -> Result<(), Stopped> {
         match leftovers::kill(self.sandbox.paths(), self.control, self.session).await? {
             0 => {}

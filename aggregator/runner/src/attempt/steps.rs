@@ -21,7 +21,7 @@ pub struct Steps<'a> {
     course: Course<'a>,
     env: Assignments,
     exports: Assignments,
-    /// Until a step has had a secret, what looks like one is chance.
+    /// Until a step has had a secret, a value that equals one is a coincidence.
     has_given_a_secret: bool,
     is_finishing: bool,
     /// The run is cancelled or out of time. The steps that still run share a short limit.
@@ -30,7 +30,7 @@ pub struct Steps<'a> {
     fault: Option<Fault>,
 }
 
-/// Before any step starts, for those that will run if all goes well.
+/// Checks, before any step starts, the required secrets of the steps that are sure to run.
 pub fn check_required(attempt: &Attempt<'_>, granted: &Granted) -> Result<(), Fault> {
     let is_certain =
         |step: &&Step| step.prospect == Prospect::Certain && attempt.revision.runs(step);
@@ -236,7 +236,7 @@ impl<'a> Steps<'a> {
         Ok(())
     }
 
-    /// The first fault decides, and the log has the others.
+    /// Keeps the first fault as the result, and logs any later one.
     fn keep(&mut self, fault: Fault) {
         match &self.fault {
             None => self.fault = Some(fault),
@@ -290,7 +290,8 @@ impl<'a> Steps<'a> {
         Ok(())
     }
 
-    /// The first fault decides. `late_fault` is what ended the work in the sandbox, if anything did.
+    /// The first fault decides. `late_fault` is what ended the work in the sandbox, if anything
+    /// did.
     pub fn conclude(self, late_fault: Option<Fault>) -> Result<(), Fault> {
         match (self.fault, late_fault, self.current) {
             (Some(first), Some(late), _) => {

@@ -1,7 +1,7 @@
 //! Time that counts against a step's limit.
 //!
-//! While the aggregator stands still, a step's exit status waits unread, and so does the step once
-//! its pipe is full. That time is not the step's, so it is left out.
+//! While the aggregator is paused, a step's exit status waits unread, and so does the step once its
+//! pipe is full. That time is not the step's, so it is left out.
 
 use std::time::Duration;
 

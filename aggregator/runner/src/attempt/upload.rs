@@ -33,14 +33,15 @@ pub type ToSandbox = BufWriter<SyncIoBridge<DuplexStream>>;
 
 pub enum Unpacked {
     Whole,
-    /// In the words of tar, or of what packed it.
+    /// The error from tar, or from the code that packed the stream.
     Failed(String),
 }
 
 /// The artifacts of one workflow, with their archive unless nothing is left to send.
 type Input = (String, Option<PathBuf>);
 
-/// With a cache, its filter has the times of the checkout's files.
+/// Copies the checkout and the inputs into the sandbox. `dates` is the cache's filter, which holds
+/// the mtimes for the checkout's files.
 pub async fn checkout(
     attempt: &Attempt<'_>,
     sandbox: &dyn Sandbox,
@@ -68,7 +69,7 @@ pub async fn checkout(
     let workspace = paths.workspace();
     let mut unpack = "tar -xof -".to_owned();
     if paths.is_container {
-        // The index takes a copy for a change. An image with no git has nothing that would mind.
+        // Git's index would see the copied files as changed. An image with no git needs no refresh.
         for repository in &checkout.repositories {
             let folder = shell_quote(&format!("{workspace}/{}", repository.display()));
             let refresh = format!("cd {folder} && git --git-dir=.git update-index -q --refresh");
@@ -89,7 +90,7 @@ pub async fn checkout(
     Ok(None)
 }
 
-/// A smaller one is in the pod sooner than it is in the store.
+/// Whether the checkout should go through the store. A small one reaches the pod faster over exec.
 pub fn is_large(checkout: &Checkout, bucket: &Bucket) -> bool {
     checkout.size.as_u64() >= bucket.direct_min.as_u64() / 16
 }

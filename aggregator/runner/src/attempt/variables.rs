@@ -14,7 +14,7 @@ pub fn of_file(file: File) -> String {
     format!("{PREFIX}{}", file.name().to_uppercase())
 }
 
-/// `own` are those that the workflow gives it.
+/// `own` holds the variables that the workflow gives the step.
 pub fn of_step(
     attempt: &Attempt<'_>,
     paths: &SandboxPaths,

@@ -1,4 +1,4 @@
-//! One stream in the store: writing it, reading it, lending it to a pod, and removing it.
+//! One stream in the store: writing it, reading it, signing URLs for a pod, and removing it.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -22,13 +22,13 @@ use super::kind::Kind;
 use super::pins::Pin;
 use crate::blocking::blocking;
 
-/// Few, since each takes up to 16 MiB of the aggregator's memory for each transfer.
+/// Kept low, since each part in flight takes up to 16 MiB of the aggregator's memory.
 const LANES: usize = 2;
 pub(super) const PARALLEL_REQUESTS: usize = 8;
 /// As long as a transfer may take.
 const DOWNLOAD_URL_LIFETIME: Duration = Duration::from_mins(30);
 
-/// Its objects never change, and no other blob ever has their keys.
+/// A stream in the store. Its objects never change, and no other blob ever has their keys.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blob {
     /// The store and the folder that it was written to.
@@ -56,7 +56,7 @@ impl Bucket {
         blob.home == *self.home
     }
 
-    /// Stores what `fill` writes, while `admit` allows the size so far. It blocks.
+    /// Stores what `fill` writes, while `admit` accepts the size so far. This call blocks.
     pub(crate) fn write<T>(
         &self,
         kind: Kind,
@@ -80,7 +80,7 @@ impl Bucket {
         Ok((pinned, filled))
     }
 
-    /// Its reads block.
+    /// The reader's reads block.
     pub(crate) fn reader(&self, blob: &Blob) -> Reader {
         let (bucket, shared, runtime) = (self.clone(), Arc::new(blob.clone()), Handle::current());
         let get = move |index, into: &mut Vec<u8>| {
@@ -154,7 +154,7 @@ impl Bucket {
     }
 }
 
-/// Not `block_on`, whose timers panic once the runtime shuts down.
+/// Avoids `block_on`, whose timers panic once the runtime shuts down.
 fn wait<T: Send + 'static>(
     runtime: &Handle,
     request: impl Future<Output = Result<T, Failure>> + Send + 'static,

@@ -15,7 +15,8 @@ use super::kind::Kind;
 const CONTENT: &str = "nodewell doctor";
 
 impl Bucket {
-    /// Returns whether anyone may read its objects, with no credential. It leaves none behind.
+    /// Returns whether anyone may read its objects, with no credential. The check leaves no object
+    /// behind.
     pub async fn check(&self) -> Result<bool, String> {
         let id = random_id(20);
         let keys = [0, 1].map(|index| self.key(Kind::Staging, &id, index));

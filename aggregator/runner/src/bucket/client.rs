@@ -25,7 +25,7 @@ use super::settings::{InvalidStore, StoreSettings};
 use crate::spec::Helper;
 
 const CONNECT_TIME_LIMIT: Duration = Duration::from_secs(5);
-/// For one part. A store that is slower counts as away.
+/// The timeout for one part. A slower store counts as down.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const BETWEEN_PROBES: Duration = Duration::from_secs(30);
 const BETWEEN_PROBES_WHEN_AWAY: Duration = Duration::from_secs(3);
@@ -50,14 +50,14 @@ pub struct Bucket {
     health: watch::Sender<Health>,
     /// What each workflow last moved, which says whether its next pod needs the helper.
     sizes: Arc<Mutex<Sizes>>,
-    /// It is told when a blob may have become garbage.
+    /// Notified when a blob may have become garbage.
     pub(crate) garbage: Arc<Notify>,
 }
 
-/// By repository, workflow and kind.
+/// Sizes in bytes, by repository, workflow and kind.
 type Sizes = HashMap<(String, String, Kind), u64>;
 
-/// The library's own client would not trust what the rest of nodewell does.
+/// The library's own client would not trust the same root certificates as the rest of nodewell.
 #[derive(Debug)]
 struct Connector(reqwest::Client);
 
@@ -68,7 +68,7 @@ impl HttpConnector for Connector {
 }
 
 impl Bucket {
-    /// It sends no request. `instance` keeps this aggregator's objects apart from others'.
+    /// Sends no request. `instance` keeps this aggregator's objects apart from others'.
     pub fn new(
         settings: &StoreSettings,
         state_dir: &Path,
@@ -126,7 +126,7 @@ impl Bucket {
         self.folder_of(kind).join(format!("{id}.{index}"))
     }
 
-    /// It fails at once while the store is known to be away.
+    /// Fails at once while the store is known to be down.
     pub(crate) fn ensure_up(&self) -> Result<(), Failure> {
         self.health.borrow().outage.clone().map_or(Ok(()), |why| Err(Failure::Store(why)))
     }
@@ -135,7 +135,8 @@ impl Bucket {
         let _ = self.health.subscribe().wait_for(|health| health.outage.is_none()).await;
     }
 
-    /// Never returns. After each probe and each change, `tell` gets what the operator must know.
+    /// Never returns. After each probe and each change, `tell` gets the text of the alarm, if there
+    /// is one.
     pub async fn keep_probing(&self, tell: impl Fn(Option<String>)) {
         let mut changes = self.health.subscribe();
         let telling = async {
@@ -159,7 +160,7 @@ impl Bucket {
     /// Writes, reads, lists and removes an object.
     pub(crate) async fn probe(&self) -> Result<(), Failure> {
         let id = random_id(20);
-        // A full disk is no fault of the store's.
+        // A failed pin is ignored, since a full local disk is not the store's fault.
         let (_pin, key) = (self.pins.pin(&id), self.key(Kind::Staging, &id, 0));
         let round_trip = async {
             self.s3.put(&key, "probe".into()).await?;
@@ -175,7 +176,7 @@ impl Bucket {
         outage.map_or(Ok(()), |why| Err(Failure::Store(why)))
     }
 
-    /// For `map_err`. The store counts as away from now until a probe passes.
+    /// For `map_err`. The store counts as down until a probe passes.
     pub(super) fn fail(&self, error: object_store::Error) -> Failure {
         let why = self.describe(&error);
         self.health.send_modify(|health| health.outage = Some(why.clone()));

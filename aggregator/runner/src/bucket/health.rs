@@ -1,8 +1,9 @@
-//! Whether the store works for the aggregator, and for pods. Runs do not wait for one that does not.
+//! Whether the store works for the aggregator, and for pods. Runs do not wait for a store that is
+//! down.
 
 use std::time::{Duration, Instant};
 
-/// One pod's failure may be its node's.
+/// A single pod's failure may be the fault of its node.
 const MAX_POD_FAILURES: u32 = 3;
 const POD_PAUSE: Duration = Duration::from_mins(5);
 

@@ -1,8 +1,8 @@
 //! The operator's S3-compatible store.
 //!
-//! It holds only bytes. The state directory stays the index: a cache or a run's artifacts is
-//! still a file there, which names a [`Blob`]. So bounds, retention and locks work as with no
-//! store, and a blob that no file names and no pin holds is garbage.
+//! It holds only bytes. The state directory stays the index: a cache or a run's artifacts is still
+//! a file there, which names a [`Blob`]. So size limits, retention and locks work as with no store,
+//! and a blob that no file names and no pin holds is garbage.
 
 mod blob;
 mod check;

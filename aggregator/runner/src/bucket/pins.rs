@@ -24,14 +24,14 @@ impl Pins {
 
     pub fn pin(&self, id: &str) -> io::Result<Pin> {
         fs::create_dir_all(&self.0)?;
-        // It gets its name once it is locked, so that it is never taken for a dead one.
+        // The file is renamed only after it is locked, so that it never looks like a stale pin.
         let draft = tempfile::NamedTempFile::new_in(&self.0)?;
         draft.as_file().lock()?;
         let path = self.0.join(format!("{id}.{}", random_id(12)));
         Ok(Pin { _lock: draft.persist(&path)?, path })
     }
 
-    /// The ids that are pinned. It removes the pins of dead processes.
+    /// The ids that are pinned. This also removes the pins of dead processes.
     pub fn held(&self) -> io::Result<HashSet<String>> {
         let mut ids = HashSet::new();
         fs::create_dir_all(&self.0)?;

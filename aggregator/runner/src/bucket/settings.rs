@@ -40,7 +40,7 @@ pub enum InvalidStore {
 #[serde(try_from = "String")]
 pub(super) struct Location {
     pub bucket: String,
-    /// It is empty, or ends in a `/`.
+    /// Empty, or ends in a `/`.
     pub prefix: String,
 }
 
@@ -64,12 +64,12 @@ impl StoreSettings {
         self.credentials_file = self.credentials_file.take().map(|file| folder.join(file));
     }
 
-    /// The variables may be set only where `serve` runs, so it reads just the file.
+    /// The variables may be set only where `serve` runs, so this checks only the credentials file.
     pub fn check_file(&self) -> Result<(), InvalidStore> {
         self.credentials_file.as_ref().map_or(Ok(()), |_| self.builder().map(drop))
     }
 
-    /// With the address at which the store answers.
+    /// Also returns the store's endpoint.
     pub(super) fn builder(&self) -> Result<(AmazonS3Builder, Uri), InvalidStore> {
         let usual = AmazonS3Builder::from_env();
         let mut builder = match &self.credentials_file {
@@ -92,7 +92,7 @@ impl StoreSettings {
     }
 }
 
-/// It reads a shell's `export` and quotes too, and the lower case of `~/.aws/credentials`.
+/// Accepts a shell's `export` and quotes too, and the lower case of `~/.aws/credentials`.
 fn with_credentials(file: &Path) -> Result<AmazonS3Builder, InvalidStore> {
     let (text, mut builder) = (text_file::read(file)?, AmazonS3Builder::new());
     for (name, key) in CREDENTIALS {

@@ -1,4 +1,4 @@
-//! An upload by a pod. The pod is not believed, and writes only to keys that no other run reads.
+//! An upload by a pod. The pod is not trusted, and writes only to keys that no other run reads.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -15,13 +15,13 @@ use super::blob::{Blob, PARALLEL_REQUESTS, Pinned};
 use super::client::Bucket;
 use super::kind::Kind;
 
-/// Each is signed when its part is ready.
+/// Each URL is signed only when its part is ready.
 const UPLOAD_URL_LIFETIME: Duration = Duration::from_mins(5);
 
 pub struct Staging {
     bucket: Bucket,
     pinned: Pinned,
-    /// It judges the size of all parts so far.
+    /// Checks the total size of the parts so far.
     admit: Box<dyn Fn(u64) -> io::Result<()> + Send + Sync>,
     /// The size of each part that has a URL, by its index.
     granted: BTreeMap<usize, usize>,
@@ -52,7 +52,7 @@ impl Staging {
         url.map(String::from).map_err(|error| self.bucket.fail(error))
     }
 
-    /// Takes the pod's word for what it has uploaded, if that is what it was granted.
+    /// Accepts the pod's manifest if it matches the parts that were granted.
     pub fn close(&mut self, manifest: Manifest) -> Result<(), Failure> {
         let sizes = manifest.parts.iter().map(|part| part.size).enumerate();
         if !manifest.is_valid() || !sizes.eq(self.granted.clone()) {
@@ -77,7 +77,7 @@ impl Staging {
             async move {
                 let copied =
                     async { bucket.s3.copy(&from, &to).await.and(bucket.s3.head(&to).await) };
-                // A presigned URL does not bound a size, so that of the copy counts.
+                // A presigned URL does not limit the upload's size, so the copy's size is checked.
                 match copied.await {
                     Ok(copy) if copy.size == manifest.parts[index].size as u64 => Ok(()),
                     Ok(_) | Err(object_store::Error::NotFound { .. }) => Err(untrue()),

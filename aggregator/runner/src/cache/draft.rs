@@ -16,7 +16,7 @@ use super::store::{Limits, PARTIAL, Store, WHOLE, shrink};
 use crate::bucket::{Bucket, Kind, Pinned};
 
 const COMPRESSION_LEVEL: i32 = 1;
-/// A draft looks at the disk's free room each time it has grown by this much.
+/// A draft checks the disk's free space each time it has grown by this much.
 const BETWEEN_LOOKS: u64 = 16 << 20;
 
 impl Store {
@@ -36,7 +36,7 @@ impl Store {
         })
     }
 
-    /// Puts the draft in the place of the key's cache, in one step.
+    /// Atomically replaces the key's cache with the draft.
     pub(crate) fn promote(&self, draft: Draft, key: &Key, limits: Limits) -> io::Result<()> {
         let (path, _held) = (self.path(key), self.hold()?);
         let mut others = self.stored(WHOLE)?;
@@ -147,7 +147,7 @@ impl Draft {
         )
     }
 
-    /// Not synced: a cache that a power cut has torn fails its checksum.
+    /// There is no fsync: a cache that a power cut has torn fails its checksum.
     fn rename(self, path: &Path) -> io::Result<()> {
         self.file.persist(path)?.unlock()
     }

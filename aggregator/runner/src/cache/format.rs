@@ -80,7 +80,8 @@ pub struct Base {
 }
 
 impl Base {
-    /// Reads all of it first, since an image may have no `rm` to take half a cache out again.
+    /// Verifies the whole file first, since an image may have no `rm` to take half a cache out
+    /// again.
     pub(super) fn check(file: File, pin: Option<Pin>) -> io::Result<Self> {
         let (trailer, length) = (Trailer::read(&file)?, file.metadata()?.len());
         let mut checksum = crc32fast::Hasher::new();

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 
-/// By name and value, since one name may have another value on each branch. It shows neither.
+/// Salted digests of each name and value, since one name may have another value on each branch.
+/// Neither can be read back.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct HeldSecrets {
     salt: String,
     digests: BTreeSet<String>,
-    /// It descends from a cache of format 1, which did not say which secrets its run held.
+    /// The cache descends from a cache of format 1, which did not say which secrets its run held.
     pub has_unknown: bool,
 }
 
@@ -20,7 +21,8 @@ impl HeldSecrets {
         Self { digests: digests(&salt, secrets), salt, has_unknown }
     }
 
-    /// Whether a run with these secrets could learn none from the cache. Unknown ones stay on their ref.
+    /// Whether a run with these secrets could learn none from the cache. A cache with unknown
+    /// secrets is used only on its own ref.
     pub fn admits<'a>(
         &self,
         secrets: impl Iterator<Item = (&'a str, &'a str)>,

@@ -1,4 +1,4 @@
-//! Which cache is which, and whose a run may start from and replace.
+//! Cache keys, and which caches a run may read and replace.
 
 use jiff::Timestamp;
 use nodewell_git::Sha;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::spec::Revision;
 
-/// Its fields' names are those of the stored format and of the HTTP API.
+/// The field names belong to the stored format and the HTTP API.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     pub repo: String,

@@ -1,4 +1,4 @@
-//! Caches: whose a run may start from and replace, and how they are stored.
+//! Caches: which ones a run may read and replace, and how they are stored.
 //!
 //! A cache is one compressed tar file, and is unpacked only in a sandbox.
 

@@ -1,7 +1,7 @@
 //! The folder of caches, which `serve` and any number of `nodewell run` share.
 //!
 //! It has no index. A file's name is the hash of its key, its time says when it was last used, and
-//! a lock on it says that it is in use. A lock on the folder makes each change whole.
+//! a lock on it says that it is in use. A lock on the folder makes each change atomic.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -31,9 +31,9 @@ pub struct Caches {
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub total: ByteSize,
-    /// Of one archive, compressed.
+    /// The limit for one compressed archive.
     pub archive: ByteSize,
-    /// Caches give way when the disk has less free.
+    /// Caches are evicted when the disk has less free space than this.
     pub floor: ByteSize,
 }
 
@@ -43,7 +43,7 @@ pub struct Store {
     pins: Pins,
 }
 
-/// Its fields are the HTTP API's.
+/// The field names belong to the HTTP API.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Listed {
     #[serde(flatten)]
@@ -55,7 +55,7 @@ pub struct Listed {
 
 pub(super) struct Stored {
     pub path: PathBuf,
-    /// With what it has in the store.
+    /// The size on disk plus the size in the object store.
     pub size: u64,
     is_on_disk: bool,
     used: SystemTime,
@@ -92,12 +92,12 @@ impl Store {
         }
     }
 
-    /// It neither checks the cache nor counts as a use.
+    /// Reads the trailer without verifying the cache or marking it as used.
     pub(crate) fn peek(&self, key: &Key) -> Option<Trailer> {
         Trailer::read(&File::open(self.path(key)).ok()?).ok()
     }
 
-    /// Unless another run has replaced that cache meanwhile.
+    /// Removes the cache, unless another run has replaced it meanwhile.
     pub(crate) fn remove_damaged(&self, key: &Key, damaged: &Blob) -> io::Result<()> {
         let _held = self.hold()?;
         match self.peek(key).and_then(|trailer| trailer.blob) {
@@ -106,7 +106,8 @@ impl Store {
         }
     }
 
-    /// It fails if a file cannot be read, since the caller removes every other blob.
+    /// The blobs that the caches name. Fails if a file cannot be read, since the caller removes
+    /// every other blob.
     pub(crate) fn blob_ids(&self) -> io::Result<HashSet<String>> {
         let mut ids = HashSet::new();
         let Some(_held) = self.hold()? else { return Ok(ids) };
@@ -132,7 +133,7 @@ impl Store {
         unless_absent(fs::remove_file(self.path(key))).map(drop)
     }
 
-    /// Evicts until the disk has this much free. It is an error if that is not enough.
+    /// Evicts until the disk has this much free. Fails if that is not enough.
     pub fn keep_floor(&self, floor: ByteSize) -> io::Result<()> {
         let is_short = || disk::free(&self.folder).is_ok_and(|free| free < floor);
         if is_short()
@@ -162,7 +163,7 @@ impl Store {
         Ok(())
     }
 
-    /// In the order of their keys.
+    /// All caches, sorted by key.
     pub fn list(&self) -> io::Result<Vec<Listed>> {
         let Some(_held) = self.hold()? else { return Ok(Vec::new()) };
         let listed = |stored: Stored| {
@@ -194,14 +195,14 @@ impl Store {
         self.folder.join(hex::encode(digest)).with_extension(WHOLE)
     }
 
-    /// `None` while there is no folder.
+    /// Locks the folder. `None` while there is no folder.
     pub(super) fn hold(&self) -> io::Result<Option<Held>> {
         let Some(folder) = unless_absent(File::open(&self.folder))? else { return Ok(None) };
         folder.lock()?;
         Ok(Some(Held(folder)))
     }
 
-    /// The least recently used first. The caller holds the folder.
+    /// The least recently used first. The caller holds the folder's lock.
     pub(super) fn stored(&self, extension: &str) -> io::Result<Vec<Stored>> {
         let mut all = Vec::new();
         for entry in self.folder.read_dir()? {

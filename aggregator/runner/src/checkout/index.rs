@@ -1,8 +1,8 @@
 //! Tells git's index that the files of a fresh copy are unchanged.
 //!
-//! The index knows each file by its inode and times, so `git diff-index` takes a copy for a change.
-//! `git update-index --refresh` would mend that with a process for each attempt, which reads every
-//! file. The format is version 2 of gitformat-index(5).
+//! The index knows each file by its inode and times, so `git diff-index` sees a copied file as
+//! changed. `git update-index --refresh` would mend that with a process for each attempt, which
+//! reads every file. The format is version 2 of gitformat-index(5).
 
 use std::ffi::{CStr, OsStr};
 use std::fs;

@@ -15,7 +15,8 @@ use crate::blocking::blocking;
 use crate::bucket::{Bucket, Kind, Pinned};
 
 impl Checkout {
-    /// The first attempt that asks uploads it, for all. It goes when the checkout does.
+    /// The first attempt that asks uploads the checkout for all of them. The blob is pinned for as
+    /// long as the checkout exists.
     pub async fn in_store(&self, bucket: &Bucket) -> io::Result<Arc<Pinned>> {
         let mut stored = self.stored.lock().await;
         if let Some(stored) = stored.as_ref().filter(|it| bucket.holds(&it.blob)) {
@@ -30,7 +31,7 @@ impl Checkout {
         Ok(stored.insert(Arc::new(pinned)).clone())
     }
 
-    /// The next attempt uploads it again.
+    /// Forgets the uploaded copy, so that the next attempt uploads it again.
     pub async fn drop_from_store(&self) {
         *self.stored.lock().await = None;
     }

@@ -20,7 +20,7 @@ use crate::spec::Revision;
 /// Long enough for the next run of a commit to start in the slot that one has just freed.
 const KEPT_IDLE: Duration = Duration::from_secs(3);
 
-/// One for all attempts of a process. A clone shares the same checkouts.
+/// The checkouts of all attempts in this process. A clone shares the same checkouts.
 #[derive(Clone)]
 pub struct Checkouts {
     folder: PathBuf,
@@ -88,7 +88,7 @@ impl Checkouts {
 }
 
 impl Checkout {
-    /// Of the copy at `top`, in which no step has run.
+    /// Refreshes git's indexes in the copy at `top`, in which no step has run.
     pub fn refresh_indexes(&self, top: &Path, is_sha1: bool) -> io::Result<()> {
         self.repositories.iter().try_for_each(|it| refresh_index(&top.join(it), is_sha1))
     }
@@ -99,7 +99,7 @@ impl Lease {
         self.0.folder.clone()
     }
 
-    /// If the attempt that is making it ends first, another takes over.
+    /// Makes the checkout once. If the attempt that is making it ends first, another takes over.
     pub async fn get(&self, source: &Source<'_>) -> Result<&Checkout, Fault> {
         let make = async || {
             if !source.mirror.was_updated() {
@@ -143,7 +143,7 @@ impl Lease {
 }
 
 /// Gets the commit again if the mirror lacks it or is damaged: mirrors are in no backup, and may be
-/// deleted. `false` if nothing was wrong with it.
+/// deleted. `false` if nothing was wrong with the mirror.
 pub async fn restore_commit(mirror: &Mirror, revision: &Revision) -> Result<bool, Fault> {
     let Revision { full_ref, sha, merge, .. } = revision;
     if !mirror.heal().await.map_err(Fault::infrastructure)? {

@@ -47,11 +47,13 @@ pub fn paths(plan: &SandboxPlan<'_>) -> SandboxPaths {
     SandboxPaths { root: String::new(), workspace_name, is_container: true }
 }
 
-/// A pull that waiting will not mend. Only the runtime's wording tells the cases apart.
+/// The fault for an image pull that a retry will not fix. Only the runtime's message tells the
+/// cases apart.
 pub fn pull_fault(image: &str, message: &str) -> Option<Fault> {
     let words = message.replace(image, "").to_lowercase();
     let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
-    // As containerd, Docker, and CRI-O or Podman put it. The first goes on with "not found".
+    // These are the messages of containerd, Docker, and CRI-O or Podman. containerd's also contains
+    // "not found", so this test comes first.
     if says(&["no match for platform", "no matching manifest", "no image found in"]) {
         Some(foreign_image(image, message))
     } else if says(&["unauthorized", "forbidden", "denied", "basic auth", "authorization failed"]) {

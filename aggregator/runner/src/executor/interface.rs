@@ -16,7 +16,8 @@ pub const SCRATCH: &str = "nodewell";
 
 #[async_trait]
 pub trait Executor: Send + Sync {
-    /// It may be dropped at any point. Either way the caller calls [`Self::remove`].
+    /// Makes a sandbox. The future may be dropped at any point. Either way the caller calls
+    /// [`Self::remove`].
     async fn open(&self, plan: &SandboxPlan<'_>) -> Result<Box<dyn Sandbox>, Fault>;
 
     /// Removes all that exists of a sandbox, in whatever phase it is.
@@ -25,7 +26,7 @@ pub trait Executor: Send + Sync {
     /// The sandboxes of this aggregator, and of no other. An error means that no run can start.
     async fn list(&self) -> Result<Vec<SandboxId>, Fault>;
 
-    /// Otherwise its one node is the aggregator's host.
+    /// If `false`, the only node is the aggregator's host.
     fn is_cluster(&self) -> bool {
         false
     }
@@ -33,12 +34,12 @@ pub trait Executor: Send + Sync {
     /// Starts to check [`Self::isolation`] in the background, for as long as the executor lives.
     fn watch_isolation(&self, _default_image: Option<&str>) {}
 
-    /// What is known now. It never waits.
+    /// The result of the latest isolation check. This never waits.
     fn isolation(&self) -> Isolation {
         Isolation::NoPolicy
     }
 
-    /// When the credential in use stops working, if it says.
+    /// When the credential in use stops working, if that is known.
     async fn credential_expiry(&self) -> Option<jiff::Timestamp> {
         None
     }
@@ -51,7 +52,7 @@ pub type Output = Pin<Box<dyn AsyncRead + Send>>;
 pub trait Sandbox: Send + Sync {
     fn paths(&self) -> &SandboxPaths;
 
-    /// `None` for the aggregator's own host.
+    /// The node's name, or `None` for the aggregator's own host.
     fn node(&self) -> Option<&str> {
         None
     }

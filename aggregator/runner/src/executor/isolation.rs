@@ -4,7 +4,7 @@ use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Isolation {
-    /// The executor makes no policy, and claims none.
+    /// The executor makes no network policy.
     NoPolicy,
     /// Nobody asked for a check.
     NotChecked,
@@ -12,12 +12,13 @@ pub enum Isolation {
     Pending,
     Enforced,
     NotEnforced,
-    /// It could not be checked, for this reason.
+    /// The check could not be done, for this reason.
     Unknown(String),
 }
 
 impl Isolation {
-    /// Whether a policy is claimed and not proven. A stranger's pull then needs the operator's trust.
+    /// Whether runs get a policy that is not known to be enforced. A stranger's pull then needs the
+    /// operator's trust.
     pub fn is_in_doubt(&self) -> bool {
         !matches!(self, Self::NoPolicy | Self::Enforced)
     }

@@ -22,7 +22,7 @@ pub struct SandboxPlan<'a> {
     pub start_timeout: Duration,
     /// No attempt needs its sandbox for longer.
     pub lifetime: Duration,
-    /// Only a cluster is asked for it.
+    /// The transfer helper, which only the Kubernetes executor uses.
     pub helper: Option<&'a Helper>,
     pub log: &'a Log,
     pub observer: &'a dyn Observer,
@@ -47,7 +47,8 @@ impl SandboxPlan<'_> {
         Ok(class)
     }
 
-    /// For a size that confines a run less than others do. `how` says in which way.
+    /// Refuses a stranger's pull on a size that confines a run less than others do. `how` says in
+    /// which way.
     pub(super) fn keep_from_strangers(&self, how: &str) -> Result<(), Fault> {
         if !self.is_from_stranger {
             return Ok(());
@@ -97,7 +98,7 @@ impl SandboxPlan<'_> {
         Ok(())
     }
 
-    /// For an executor that has one machine. `found` is what that calls its architecture.
+    /// For an executor that has one machine. `found` is that machine's architecture.
     pub(super) fn check_arch(&self, machine: &str, found: &str) -> Result<(), Fault> {
         match self.job.needs.arch {
             Some(arch) if found.parse().ok() != Some(arch) => {

@@ -7,7 +7,7 @@ use http::Uri;
 use nodewell_workflow::Env;
 use serde::Deserialize;
 
-/// Services answer there.
+/// A run's services listen on these addresses.
 const ALWAYS_DIRECT: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 const LOOKUP_TIME_LIMIT: Duration = Duration::from_secs(5);
 
@@ -43,7 +43,8 @@ impl TryFrom<String> for ProxyUrl {
 }
 
 impl RunProxy {
-    /// In both cases, since curl reads only `http_proxy`, and some tools only the capitals.
+    /// Each variable is set in lower and upper case, since curl reads only `http_proxy` and some
+    /// tools only `HTTP_PROXY`.
     pub(super) fn variables(&self) -> Env {
         let direct = ALWAYS_DIRECT.into_iter().chain(self.no_proxy.iter().map(String::as_str));
         let (url, direct) = (&self.url.text, &direct.collect::<Vec<_>>().join(","));
@@ -55,7 +56,8 @@ impl RunProxy {
             .collect()
     }
 
-    /// As the aggregator's host resolves it. A name that only pods know has none.
+    /// The proxy's addresses, as the aggregator's host resolves them. The list is empty for a name
+    /// that only pods can resolve.
     pub(super) async fn addresses(&self) -> Vec<SocketAddr> {
         let lookup = tokio::net::lookup_host(&self.url.authority);
         let found = tokio::time::timeout(LOOKUP_TIME_LIMIT, lookup).await;

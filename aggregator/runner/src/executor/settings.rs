@@ -1,4 +1,4 @@
-//! What the operator says of sandboxes on any executor.
+//! The operator's settings for sandboxes on any executor.
 
 use nodewell_workflow::Env;
 

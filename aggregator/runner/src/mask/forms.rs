@@ -22,7 +22,7 @@ const PATH: &AsciiSet = &STRICT.remove(b'/');
 /// JavaScript's `encodeURIComponent`.
 const COMPONENT: &AsciiSet =
     &STRICT.remove(b'!').remove(b'*').remove(b'\'').remove(b'(').remove(b')');
-/// An HTML form.
+/// The encoding of an HTML form.
 const FORM: &AsciiSet = &STRICT.remove(b'*').add(b'~');
 
 pub fn of(value: &str) -> BTreeSet<String> {
@@ -49,7 +49,7 @@ fn between_escapes(value: &str) -> impl Iterator<Item = &str> {
     parts.next().into_iter().chain(parts.map(|part| part.get(1..).unwrap_or(part)))
 }
 
-/// Inside a JSON string, and as `set -x` quotes it.
+/// The value as it appears inside a JSON string, and as `set -x` quotes it.
 fn escaped(value: &str) -> [String; 3] {
     let json = serde_json::Value::from(value).to_string();
     let json = json[1..json.len() - 1].to_owned();

@@ -4,13 +4,13 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 const KEY_WORDS: [&str; 7] = ["pass", "pwd", "secret", "key", "token", "auth", "credential"];
-/// What such a name holds is about a key, and is not one: `token_uri`, `private_key_id`.
+/// A name with such an ending describes a key and does not hold one: `token_uri`, `private_key_id`.
 const HARMLESS_ENDINGS: [&str; 9] =
     ["id", "uri", "url", "endpoint", "type", "name", "file", "path", "domain"];
 
 struct Part {
     text: String,
-    /// A password or a key, and not such a thing as a project's name.
+    /// Whether the part is a password or a key, as opposed to a value such as a project's name.
     is_key: bool,
 }
 
@@ -56,7 +56,7 @@ fn add_text(text: &str, parts: &mut Vec<Part>) {
     }
 }
 
-/// Not by a URL parser, since a value may hold several, or one that is not valid.
+/// This uses no URL parser, since a value may hold several, or one that is not valid.
 fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
     text.split("://").skip(1).filter_map(|rest| {
         let url = rest.split(char::is_whitespace).next()?;
@@ -73,7 +73,7 @@ fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// In a query, a connection string, or a file of settings.
+/// The keys that are assigned in a query, a connection string, or a file of settings.
 fn assigned_keys(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.lines().filter(|line| line.matches('=').count() < 2 || line.ends_with('='));
     lines.chain(text.split(['\n', ';', '&', '?', ' '])).filter_map(|setting| {

@@ -18,8 +18,9 @@ pub struct Mask {
     automaton: NFA,
     /// The state in which no match has begun.
     idle: StateID,
-    /// Wherever a form starts within `stride` bytes, one of its first grams is at their last one.
-    /// So most of a log is passed over with one look for each `stride` bytes.
+    /// A hash filter of the first `stride` n-grams of each form. If a form starts within a window
+    /// of `stride` bytes, one of those n-grams starts at the window's last byte. So most of a log
+    /// is skipped with one lookup for each window.
     first_grams: Vec<bool>,
     stride: usize,
 }
@@ -61,7 +62,7 @@ fn hash(gram: &[u8; GRAM]) -> usize {
     (u32::from_le_bytes(*gram).wrapping_mul(0x9e37_79b1) >> (32 - GRAM_HASH_BITS)) as usize
 }
 
-/// One stream. Matches that overlap or touch become one `***`. Offsets count from its start.
+/// Masks one stream. Matches that overlap or touch become one `***`. Offsets count from its start.
 pub struct Masker {
     mask: Arc<Mask>,
     state: StateID,
@@ -70,7 +71,7 @@ pub struct Masker {
     /// The bytes from `released` on, which may be the start of a match.
     held: Vec<u8>,
     released: u64,
-    /// Not yet released, in order and apart.
+    /// The matches that are not yet released, sorted and disjoint.
     matches: Vec<Range<u64>>,
     /// The end of what the last `***` stands for.
     hidden_until: Option<u64>,
@@ -90,12 +91,12 @@ impl Masker {
         self.release(self.idle_at.max(self.end().saturating_sub(longest)), out);
     }
 
-    /// Gives up what is held back. If a match goes on afterwards, its rest is still hidden.
+    /// Releases what is held back. If a match goes on afterwards, its rest is still hidden.
     pub fn flush(&mut self, out: &mut Vec<u8>) {
         self.release(self.end(), out);
     }
 
-    /// A whole text that is no part of the stream.
+    /// Masks a separate text, without affecting the stream.
     pub fn apply_to(&self, text: &str) -> String {
         let (mut apart, mut out) = (Self::new(self.mask.clone()), Vec::new());
         apart.push(text.as_bytes(), &mut out);

@@ -14,7 +14,7 @@ use crate::log::Log;
 use crate::mask::{MIN_DERIVED_BYTES, MIN_VALUE_BYTES, Mask};
 use crate::spec::Revision;
 
-/// Of all values of one run. It bounds the mask's memory.
+/// The limit for all values of one run. It bounds the mask's memory.
 const MAX_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Default)]
@@ -31,7 +31,7 @@ pub struct Request<'a> {
 }
 
 impl Granted {
-    /// From when it returns, the log hides them.
+    /// Finds the run's secrets, and makes the log mask them before it returns.
     pub async fn find(secrets: &Secrets, request: Request<'_>) -> Result<Self, Fault> {
         let Request { revision, job, mirror, log, .. } = request;
         let steps = job.steps.iter().filter(|step| revision.runs(step));
@@ -66,7 +66,8 @@ impl Granted {
         let full_ref = merge.as_ref().map_or(full_ref, |merge| &merge.base_ref);
         let default_branch = mirror.default_branch();
         let default_branch = default_branch.as_deref();
-        // Going on without it could put an owner's value where the operator's must win.
+        // Going on without the operator's file could put an owner's value where the operator's must
+        // win.
         let operators = secrets.of_operator().map_err(Fault::infrastructure)?;
         let mut values = BTreeMap::new();
         let counts =
@@ -145,7 +146,7 @@ impl Granted {
         self.0.iter().map(|(name, value)| (name.as_str(), value.expose_secret()))
     }
 
-    /// Those of these names that are granted.
+    /// The granted secrets among `names`, as variables.
     pub fn variables(&self, names: &[String]) -> impl Iterator<Item = (String, String)> {
         names
             .iter()
@@ -153,7 +154,8 @@ impl Granted {
     }
 }
 
-/// Why the run gets none. It lists what is allowed, so that a new event or kind of ref gets nothing.
+/// Why the run gets no secrets. The match is an allowlist, so that a new event or kind of ref gets
+/// nothing.
 fn objection(Revision { event, full_ref, merge, .. }: &Revision) -> Option<String> {
     let is_own_ref = ["refs/heads/", "refs/tags/"].iter().any(|kind| full_ref.starts_with(kind));
     match (event, merge) {

@@ -22,7 +22,7 @@ const MAX_FILE_BYTES: u64 = 256 << 10;
 const MAX_FILES: usize = 200;
 const MAX_KEYS: usize = 32;
 
-/// Post-quantum, since a sealed file stays in a repository's history for good.
+/// The keys are post-quantum, since a sealed file stays in a repository's history for good.
 pub type PublicKey = age::pq::Recipient;
 
 /// The two ends of a key, which is about 2,000 characters long.

@@ -11,11 +11,11 @@ const MAX_REFS: usize = 32;
 pub struct Secret {
     pub(super) name: String,
     pub(super) value: SecretString,
-    /// With none, the default branch alone.
+    /// The refs whose runs get the secret. An empty list means the default branch only.
     refs: Vec<Glob>,
 }
 
-/// It never holds the value.
+/// No variant holds the secret's value.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum InvalidSecret {
     #[error("{0:?} is not a variable's name: use letters, digits and `_`, with no digit first")]
@@ -77,7 +77,7 @@ impl Secret {
 pub struct OperatorsSecret {
     repo: Glob,
     pub secret: Secret,
-    /// The team's own pulls onto its refs get it too. An owner cannot grant that.
+    /// The team's own pulls onto the secret's refs get it too. An owner cannot grant that.
     pub is_for_pulls: bool,
 }
 

@@ -3,18 +3,19 @@
 /// Defines `read_counters`.
 pub const COUNTERS_SCRIPT: &str = include_str!("counters.sh");
 
-/// Of the container's control group, or of a shell run's process tree. Absent is never zero.
+/// The counters of the container's cgroup, or of a shell run's process tree. `None` means unknown,
+/// not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counters {
     pub cpu_microseconds: Option<u64>,
     pub cpu_periods: Option<u64>,
     pub throttled_periods: Option<u64>,
-    /// With the page cache.
+    /// Includes the page cache.
     pub memory_bytes: Option<u64>,
     pub peak_memory_bytes: Option<u64>,
     /// The part of the page cache that the kernel takes back first.
     pub inactive_file_bytes: Option<u64>,
-    /// By the host or at the container's own limit.
+    /// OOM kills, by the host or at the container's own limit.
     pub oom_kills: Option<u64>,
     /// How often the container's own limit called the OOM killer. Only cgroup v2 tells.
     pub limit_ooms: Option<u64>,
@@ -25,7 +26,7 @@ pub struct Counters {
 }
 
 impl Counters {
-    /// What `read_counters` in `counters.sh` gives.
+    /// Parses the output of `read_counters` in `counters.sh`.
     pub(crate) fn parse(text: &str) -> Self {
         let mut numbers = text.trim().split(',').map(|word| word.parse().ok());
         let mut next = || numbers.next().flatten();
@@ -45,7 +46,7 @@ impl Counters {
         }
     }
 
-    /// As the kubelet counts it when it evicts.
+    /// The memory use that the kubelet goes by when it evicts.
     pub fn working_set_bytes(&self) -> Option<u64> {
         Some(self.memory_bytes?.saturating_sub(self.inactive_file_bytes.unwrap_or(0)))
     }

@@ -14,11 +14,12 @@ pub struct Helper {
 }
 
 impl Helper {
-    /// In the steps' container, on a volume that is read-only there.
+    /// The helper's folder in the steps' container, on a volume that is read-only there.
     pub const FOLDER: &str = "/.nodewell";
     pub const PROGRAM: &str = "/.nodewell/transfer";
 
-    /// The store's, as the aggregator's host resolves them. Its loopback is of no use to a pod.
+    /// The store's addresses, as the aggregator's host resolves them. A loopback address is of no
+    /// use to a pod.
     pub(crate) async fn addresses(&self) -> Vec<SocketAddr> {
         let address = format!("{}:{}", self.endpoint.host().unwrap_or_default(), self.port());
         let found = tokio::time::timeout(LOOKUP_TIME_LIMIT, tokio::net::lookup_host(address)).await;

@@ -9,9 +9,9 @@ pub struct Limits {
     pub start_timeout: Duration,
     pub log: ByteSize,
     pub artifacts: ByteSize,
-    /// Of all runs' logs and artifacts together.
+    /// The limit for all runs' logs and artifacts together.
     pub results: ByteSize,
-    /// Of a folder that an attempt works in on the aggregator's host.
+    /// The limit for a folder that an attempt works in on the aggregator's host.
     pub work: ByteSize,
     pub mirror: ByteSize,
 }

@@ -14,14 +14,14 @@ pub trait Observer: Sync {
     /// The sandbox is not there yet.
     fn waiting(&self, _obstacle: &Obstacle) {}
 
-    /// The sandbox is there, on the aggregator's host if there is no node. No step starts until this
-    /// returns. An interrupt drops it.
+    /// The sandbox is there, on the aggregator's host if there is no node. No step starts until
+    /// this returns. An interrupt drops the future.
     async fn placed(&self, _node: Option<&str>) {}
 
-    /// A step that must not run twice is about to start. It does not if this fails.
+    /// A step that must not run twice is about to start. If this fails, the step does not start.
     async fn irreversible(&self, step: &str) -> Result<(), Fault>;
 
-    /// Asked again and again until the sandbox has started. By default any node will do.
+    /// Polled until the sandbox has started. By default any node will do.
     fn placement(&self) -> Placement {
         Placement::default()
     }
@@ -38,7 +38,7 @@ pub enum Progress<'a> {
     /// The scheduler chose this node. The sandbox may still fail to start there.
     Assigned(&'a str),
     Sized(Size),
-    /// Its heading is the log's next line. `stop` has the number 0.
+    /// The step's heading is the log's next line. `stop` has the number 0.
     StepBegan {
         number: usize,
         name: &'a str,
@@ -51,8 +51,9 @@ pub enum Progress<'a> {
     },
     /// The step that has just ended failed at this line of its script.
     FailedAt(u32),
-    /// The step that has just failed has `continue_on_error`, so it is not why the attempt may fail.
+    /// The step that has just failed has `continue_on_error`, so it is not why the attempt may
+    /// fail.
     StepExcused,
-    /// The disk under the workspace takes no writes, in the shell's words.
+    /// The disk under the workspace takes no writes, with the shell's error message.
     Unwritable(&'a str),
 }

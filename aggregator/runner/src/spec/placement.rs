@@ -6,14 +6,14 @@ use nodewell_base::units::show_duration;
 
 use crate::fault::{Fault, Sign};
 
-/// It names the bad nodes and not the good ones, so that a node that nobody knows yet can be used.
+/// A placement names the bad nodes and not the good ones, so that a new node can be used.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placement {
-    /// Sorted.
+    /// The barred nodes, sorted by name.
     pub excluded: Vec<String>,
-    /// The first matter most.
+    /// The nodes to avoid if possible. The earlier entries matter most.
     pub low_priority: Vec<String>,
-    /// The known nodes that may take it. Only given when `excluded` is too long to name.
+    /// The known nodes that may take the run. Only given when `excluded` is too long to name.
     pub fit: Vec<String>,
     pub preferred: Option<String>,
     /// The one node that will do. An executor with no cluster has no other.
@@ -32,7 +32,7 @@ impl Placement {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Obstacle {
     pub reason: String,
-    /// It lies in the workflow's `needs`.
+    /// Whether the cause is the workflow's `needs`.
     pub is_need: bool,
 }
 

@@ -21,9 +21,10 @@ impl Revision {
 
 #[derive(Clone, Debug)]
 pub struct Merge {
-    /// A merge of several pulls has none.
+    /// The pull's id, or `None` for a merge of several pulls.
     pub pull: Option<String>,
-    /// The commit at the ref. If that is not the tested one, merging it onto `base` gave that.
+    /// The commit at the ref. If it differs from the tested commit, that one is its merge onto
+    /// `base`.
     pub head: Sha,
     pub base_ref: String,
     pub base: Sha,

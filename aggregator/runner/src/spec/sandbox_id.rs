@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// Generated, so that it is fit for any name or label.
+/// The id is generated, so that it is valid as any name or label.
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
 )]

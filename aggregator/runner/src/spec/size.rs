@@ -35,7 +35,8 @@ pub(crate) struct SizeClass {
     pub tolerations: Vec<Toleration>,
 }
 
-/// What is named is both reserved and the limit. The rest is little reserved and much allowed.
+/// A named amount is both the request and the limit. The others get a small request and a large
+/// limit.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Size {
@@ -61,8 +62,8 @@ impl Size {
 }
 
 impl SizeClass {
-    /// With a workflow's `resources` on top. `/dev/shm` is memory, so it raises a limit that
-    /// nobody named.
+    /// This size, overridden by a workflow's `resources`. `/dev/shm` is memory, so it raises a
+    /// limit that nobody named.
     pub fn of_steps(&self, asked: &Resources) -> Size {
         Size {
             cpu: asked.cpu().or(self.cpu),
@@ -80,7 +81,7 @@ impl SizeClass {
 }
 
 impl Sizes {
-    /// One that says nothing of services has those of the default.
+    /// A size with no `services` inherits those of the default size.
     pub(crate) fn get(&self, name: &str) -> Option<SizeClass> {
         let default = self.default_size();
         match self.0.get(name) {

@@ -1,4 +1,4 @@
-//! A taint that a pod puts up with, as the config file and Kubernetes both write it.
+//! A pod's toleration of a taint, as the config file and Kubernetes both write it.
 
 use serde::{Deserialize, Serialize};
 

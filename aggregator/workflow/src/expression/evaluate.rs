@@ -8,7 +8,7 @@ use super::function::Function;
 use super::tree::{Comparison, Expression, Node};
 use super::value::Value;
 
-/// In bytes of text, and members of lists, that are read or made.
+/// The limit on work, counted in the bytes of text and the list members that are read or made.
 const MAX_WORK: usize = 1 << 20;
 
 pub trait Contexts {
@@ -24,7 +24,7 @@ pub struct Status {
     pub cancelled: bool,
 }
 
-/// What the expressions that share it have done so far.
+/// The work that a group of expressions has done so far, counted against one limit.
 #[derive(Default)]
 pub struct Work(Cell<usize>);
 
@@ -104,13 +104,13 @@ impl Evaluator<'_> {
         })
     }
 
-    /// A value that the caller will look through.
+    /// Evaluates a value that the caller will scan, and charges its size as work.
     fn read(&self, node: &Node) -> Result {
         let value = self.value(node)?;
         self.work.add(value.size()).map(|()| value)
     }
 
-    /// Else the last.
+    /// The first part whose truth is `truth`, or else the last part.
     fn first_that_is(&self, truth: bool, parts: &[Node]) -> Result {
         let mut value = Value::Null;
         for part in parts {

@@ -3,7 +3,7 @@
 use super::tree::SyntaxError;
 use super::value::parse_number;
 
-/// The longer ones first.
+/// The longer operators come first, so that `<=` wins over `<`.
 const SIGNS: [&str; 16] =
     ["==", "!=", "<=", ">=", "&&", "||", "<", ">", "!", "(", ")", "[", "]", ",", ".", "*"];
 
@@ -18,7 +18,7 @@ pub enum Kind {
     Sign,
     Word,
     Number(f64),
-    /// Its source has the quotes.
+    /// A string literal. The token's source includes the quotes.
     Text,
 }
 
@@ -57,7 +57,7 @@ fn next(rest: &str, follows_value: bool) -> Result<Token<'_>, SyntaxError> {
     kind.map(|kind| Token { source, kind }).ok_or_else(|| SyntaxError::Unexpected(source.into()))
 }
 
-/// Up to the closing quote. Two quotes stand for one.
+/// The string literal, up to its closing quote. Two quotes stand for one.
 fn quoted(rest: &str) -> Option<&str> {
     let mut end = 0;
     while rest[end..].starts_with('\'') {

@@ -1,7 +1,7 @@
 //! Expressions, with the syntax, coercions and functions of GitHub Actions.
 //!
-//! The crate `github-actions-expressions` evaluates only constants, so this has a parser of its own,
-//! which also holds a stranger's file to the limits of length, depth and work.
+//! The crate `github-actions-expressions` evaluates only constants, so this has a parser of its
+//! own, which also holds a stranger's file to the limits of length, depth and work.
 
 mod evaluate;
 mod function;

@@ -73,7 +73,8 @@ impl Template {
 }
 
 impl Condition {
-    /// Bare, or in `${{ }}`. With text around those it would always be true.
+    /// A condition is bare, or in one `${{ }}`. With text around the braces it would always be
+    /// true.
     pub(crate) fn parse(text: &str, place: Place) -> Result<Self, SyntaxError> {
         let expression = match filled(text) {
             Err(_) if text.contains(Template::OPENING) => {
@@ -95,7 +96,7 @@ impl Condition {
         !self.expression.keys_of(context).is_empty()
     }
 
-    /// With no status function it means `success() && …`.
+    /// A condition with no status function means `success() && …`.
     pub(crate) fn holds(
         &self,
         contexts: &dyn Contexts,

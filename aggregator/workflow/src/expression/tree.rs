@@ -11,7 +11,7 @@ use super::value::Value;
 pub(super) const MAX_BYTES: usize = 4096;
 pub(super) const MAX_DEPTH: usize = 50;
 
-/// It is stored as its text.
+/// A parsed expression, which is stored as its text.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Expression {
@@ -22,7 +22,7 @@ pub struct Expression {
 #[derive(Debug)]
 pub enum Node {
     Literal(Value),
-    /// In lower case.
+    /// A context's name, in lower case.
     Context(String),
     Index(Box<Node>, Box<Node>),
     /// `.*`
@@ -88,7 +88,7 @@ impl Expression {
         self.paths_in(context).iter().map(|path| path.get(1).copied()).collect()
     }
 
-    /// What it reads of a context, each as far as the expression spells it out.
+    /// The property paths that the expression reads in a context, as far as they are literal.
     pub fn paths_in(&self, context: &str) -> Vec<Vec<&str>> {
         let (mut paths, mut pending) = (Vec::new(), vec![&*self.root]);
         while let Some(node) = pending.pop() {
@@ -111,12 +111,12 @@ impl Node {
         }
     }
 
-    /// Itself, and all below it.
+    /// This node and all its descendants.
     pub fn all(&self) -> Vec<&Self> {
         [self].into_iter().chain(self.children().into_iter().flat_map(Self::all)).collect()
     }
 
-    /// The words of `after.build.status`, if it is no more than that.
+    /// The parts of a plain property path, such as `after.build.status`.
     pub fn path(&self) -> Option<Vec<&str>> {
         match self {
             Self::Context(name) => Some(vec![name]),

@@ -14,7 +14,7 @@ pub enum Value {
     Number(f64),
     Text(Arc<str>),
     Array(Arc<[Value]>),
-    /// In the order of its source.
+    /// The pairs keep the order of their source.
     Object(Arc<[(String, Value)]>),
 }
 
@@ -38,7 +38,7 @@ impl Value {
         !matches!(self, Self::Array(_) | Self::Object(_))
     }
 
-    /// What it costs to look through it once.
+    /// The work that one scan of the value costs.
     pub(super) fn size(&self) -> usize {
         match self {
             Self::Text(text) => text.len(),
@@ -59,7 +59,7 @@ impl Value {
         }
     }
 
-    /// Its text, in the one case in which texts are compared.
+    /// The value's text, case-folded for comparison.
     pub(super) fn folded(&self) -> String {
         let fold = |letter: char| {
             let mut upper = letter.to_uppercase();
@@ -108,7 +108,7 @@ impl Value {
     }
 }
 
-/// As JavaScript reads one.
+/// Parses a number as JavaScript does.
 pub(super) fn parse_number(text: &str) -> Option<f64> {
     let whole = |digits: &str, radix| {
         let number = u64::from_str_radix(digits, radix).ok();
@@ -138,7 +138,7 @@ impl fmt::Display for Value {
             Self::Bool(value) => value.fmt(f),
             Self::Number(f64::INFINITY) => f.write_str("Infinity"),
             Self::Number(f64::NEG_INFINITY) => f.write_str("-Infinity"),
-            // To 15 digits, and with no sign on a zero.
+            // A number is rounded to 15 digits, and a zero has no sign.
             Self::Number(number) => {
                 (format!("{number:.14e}").parse().unwrap_or(*number) + 0.0).fmt(f)
             }
@@ -165,7 +165,7 @@ impl Serialize for Value {
     }
 }
 
-/// Not through `serde_json::Value`, which sorts an object's keys.
+/// This avoids `serde_json::Value`, which sorts an object's keys.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_any(JsonVisitor)

@@ -1,4 +1,4 @@
-//! One attempt's way through its steps: which of them run, and with which variables.
+//! Evaluates an attempt's steps in order: which of them run, and with which variables.
 
 use std::collections::BTreeSet;
 
@@ -18,10 +18,11 @@ pub struct Course<'a> {
     /// Exports, inputs and the cell's values. Any `env` wins over them.
     given: Env,
     withheld: BTreeSet<String>,
-    /// The job's, and what steps have set.
+    /// The job's `env`, and what steps have set.
     env: Env,
     top: Level,
-    /// For each `uses`, from when it is reached. It holds `None` if its `if` left it out.
+    /// One entry for each `uses`: `None` until it is reached, and `Some(None)` if its `if` skipped
+    /// it.
     calls: Vec<Option<Option<Level>>>,
     is_cancelled: bool,
 }
@@ -30,7 +31,7 @@ pub struct Course<'a> {
 #[derive(Clone, Default)]
 struct Level {
     inputs: Env,
-    /// Of its `uses` step and those around that.
+    /// The `env` of this `uses` step and of the enclosing ones.
     env: Env,
     has_failed: bool,
     is_stopped: bool,
@@ -62,7 +63,7 @@ impl<'a> Course<'a> {
         })
     }
 
-    /// The exports that are no variables, since the job has secrets and did not ask for them.
+    /// The exports that the steps do not get, since the job has secrets and did not ask for them.
     pub fn withheld(&self) -> impl Iterator<Item = &str> {
         self.withheld.iter().map(String::as_str)
     }
@@ -80,17 +81,17 @@ impl<'a> Course<'a> {
         Ok(Some(variables))
     }
 
-    /// Those that every step gets.
+    /// The variables that every step gets.
     pub fn variables(&self) -> Env {
         self.given.clone().into_iter().chain(self.env.clone()).collect()
     }
 
-    /// What a step has set for the later ones.
+    /// Records what a step has set for the later ones.
     pub fn set(&mut self, variables: Env) {
         self.env.extend(variables);
     }
 
-    /// Notes that the step failed. `false` if a `continue_on_error` keeps that from the run.
+    /// Notes that the step failed. `false` if a `continue_on_error` excuses the failure.
     pub fn fail(&mut self, step: &Step) -> bool {
         let (mut within, mut is_excused) = (step.within, step.continue_on_error);
         while let (Some(index), false) = (within, is_excused) {
@@ -104,7 +105,7 @@ impl<'a> Course<'a> {
         !is_excused
     }
 
-    /// The run has failed, whatever its steps excuse.
+    /// Marks the run as failed, regardless of any `continue_on_error`.
     pub fn abandon(&mut self) {
         self.levels().for_each(|level| level.has_failed = true);
     }
@@ -143,7 +144,8 @@ impl<'a> Course<'a> {
         Ok(())
     }
 
-    /// Its own variables, if it runs. An `if` may guard what they evaluate, unless it reads them.
+    /// The entry's own variables, if it runs. They are evaluated after its `if`, unless the `if`
+    /// reads `env`.
     fn admit(&self, entry: &Entry<'_>, level: &Level) -> Result<Option<Env>, Mistake> {
         let own = || {
             let evaluated = self.render(entry.env_templates, level, &Env::new())?;
@@ -165,7 +167,7 @@ impl<'a> Course<'a> {
         self.evaluate(level, own, |scope, work| scope.render(templates, work))
     }
 
-    /// A job with no occasion has no expression.
+    /// A job with no event context has no expression.
     fn evaluate<T: Default>(
         &self,
         level: &Level,

@@ -1,8 +1,8 @@
 //! Which exports of earlier workflows become variables of a job's steps.
 //!
 //! A workflow that builds what is not trusted can export any name, and one such as `BASH_ENV` or
-//! `HTTPS_PROXY` would hand it the secrets of the workflow that deploys. So a job with secrets takes
-//! only the names that it asks for.
+//! `HTTPS_PROXY` would hand it the secrets of the workflow that deploys. So a job with secrets
+//! takes only the names that it asks for.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -35,7 +35,8 @@ pub fn imports(job: &Job, after: &After, own: &Env) -> Result<Imports, ExportCon
     Ok(Imports { variables, withheld })
 }
 
-/// A script that names one of these means the image's own.
+/// Whether the variable decides which code is loaded. A script that mentions one means the image's
+/// value, and does not ask for an export.
 fn finds_code(name: &str) -> bool {
     let is_search_path = name.ends_with("PATH") && !name.ends_with("_PATH");
     is_search_path

@@ -9,7 +9,7 @@ use crate::run_condition::RunCondition;
 use crate::scope::Occasion;
 
 impl WorkflowFile {
-    /// One for each cell, and so never none. A file with an error gives that error once.
+    /// One job for each cell, and at least one. A file with an error gives that error once.
     pub fn jobs(&self, occasion: &Occasion) -> Vec<(Cell, Result<Job, Mistake>)> {
         if let Some(error) = self.first_error() {
             return vec![(Cell::default(), Err(error.clone()))];

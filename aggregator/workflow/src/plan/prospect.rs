@@ -1,4 +1,4 @@
-//! What can be said of each step's `if` before any step has run.
+//! Predicts the result of each step's `if` before any step has run.
 
 use crate::expression::{Condition, Status, Work};
 use crate::job::Job;

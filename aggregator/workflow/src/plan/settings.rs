@@ -14,14 +14,15 @@ use crate::setting::{Formula, Setting};
 use crate::values;
 
 impl Job {
-    /// The job as an attempt runs it. Only its steps' expressions are left, for a [`super::Course`].
+    /// The job as an attempt runs it. Only its steps' expressions are left, for a
+    /// [`super::Course`].
     pub fn with_after(&self, after: &After) -> Result<Self, Mistake> {
         let mut job = self.clone();
         job.evaluate(Some(after)).map(|()| job)
     }
 
-    /// Without `after`, what reads that is left. So is `env`, which may be large, and is stored
-    /// with each cell.
+    /// Without `after`, expressions that read it stay unevaluated. So does `env`, whose values may
+    /// be large and would be stored with each cell.
     pub(super) fn evaluate(&mut self, after: Option<&After>) -> Result<(), Mistake> {
         let (Some(occasion), cell) = (self.occasion.clone(), self.cell.clone()) else {
             return Ok(());
@@ -55,7 +56,7 @@ impl Job {
         Ok(())
     }
 
-    /// Whether it reads `after`, by itself or through `env`.
+    /// Whether the template reads `after`, directly or through `env`.
     pub(crate) fn waits_for_after(&self, template: &Template) -> bool {
         let keys: HashSet<_> = template
             .expressions()

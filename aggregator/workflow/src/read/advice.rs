@@ -1,11 +1,11 @@
-//! Our way to say what GitHub Actions, GitLab and Woodpecker say with keys of their own.
+//! How to write in nodewell what GitHub Actions, GitLab and Woodpecker write with their own keys.
 
-/// Pairs of some words, between spaces, and what to write for them.
+/// Each pair has foreign keys, separated by spaces, and the advice for them.
 pub type Advice = &'static [(&'static str, &'static str)];
 
 const BRANCHES: &str = "write `refs: [refs/heads/NAME]`, or under `pull`, `base`";
 
-/// Those of a job elsewhere too.
+/// For a workflow's top-level keys, and for the keys of a job in other systems.
 pub const WORKFLOW: Advice = &[
     ("jobs", "each job is a file of its own, .nodewell/workflows/JOB.yml"),
     ("name run-name", "a workflow is named by its file"),
@@ -119,7 +119,7 @@ pub const CONTEXTS: Advice = &[
     ("job", "write `success()` or `failure()`"),
 ];
 
-/// By the start of an action's name.
+/// Advice by the prefix of an action's name.
 const ACTIONS: Advice = &[
     (
         "actions/checkout",
@@ -145,12 +145,12 @@ pub fn find(word: &str, advice: Advice) -> Option<&'static str> {
     advice.iter().find(|(words, _)| words.split(' ').any(|it| it == word)).map(|it| it.1)
 }
 
-/// The end of a sentence about a wrong word: our way to say it, else a known one that is near.
+/// The end of a sentence about a wrong word: the advice for it, or else a similar known word.
 pub fn about(wrong: &str, advice: Advice, known: &[&str]) -> String {
     find(wrong, advice).map_or_else(|| suggestion(wrong, known), |advice| format!("; {advice}"))
 }
 
-/// The end of a sentence about a wrong word, which is empty unless a known one is near.
+/// The end of a sentence about a wrong word, which is empty unless a known word is similar.
 pub fn suggestion(wrong: &str, known: &[&str]) -> String {
     let meant = nodewell_base::nearest(wrong, known.iter().copied());
     meant.map(|key| format!("; did you mean `{key}`?")).unwrap_or_default()

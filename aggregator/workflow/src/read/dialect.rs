@@ -19,7 +19,7 @@ pub fn resolve(path: &str, job: &mut Job) {
     if path.starts_with(KNOTLESS) {
         job.workspace = Some("work".to_owned());
         job.variable_prefix = Some("KNOTLESS_RUN_".to_owned());
-        // It names a size of that service, which no operator need have.
+        // The file names one of knotless's sizes, which no operator need have.
         job.is_size_a_hint =
             job.size.is_some() || job.formulas.iter().any(|it| it.setting == Setting::Size);
     }

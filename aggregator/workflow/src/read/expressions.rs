@@ -36,7 +36,7 @@ pub fn template(reader: &mut Reader, key: &str, node: &Node) -> Option<Template>
     template.map_err(|why| reader.error(node.line, format!("`{key}`: {why}"))).ok()
 }
 
-/// Sets it, or leaves a formula for it.
+/// Applies the setting, or stores it as a formula if it has an expression.
 pub fn setting(reader: &mut Reader, fields: &Fields<'_>, setting: Setting, job: &mut Job) {
     let key = setting.key();
     let Some(&Entry { value, .. }) = fields.entry(key) else { return };

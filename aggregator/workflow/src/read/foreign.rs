@@ -1,4 +1,4 @@
-//! Recognises a file of another CI system, and names our way to say each of its keys.
+//! Recognises a file of another CI system, and gives nodewell's equivalent of each of its keys.
 
 use super::advice::{self, Advice};
 use super::job::WORKFLOW_KEYS;
@@ -14,7 +14,7 @@ enum System {
     Woodpecker,
 }
 
-/// `false` if the file is not foreign. One with a step of ours never is.
+/// `false` if the file is not foreign. A file with a nodewell step never is.
 pub fn explain(reader: &mut Reader, root: &Node) -> bool {
     let Some(system) = recognise(root) else { return false };
     let name = match system {
@@ -57,7 +57,7 @@ fn is_gitlab_job(node: &Node) -> bool {
     ["script", "extends", "trigger", "stage"].iter().any(|key| node.get(key).is_some())
 }
 
-/// Woodpecker's may be a map by their names.
+/// Woodpecker's steps may be a map by name.
 fn steps_of(job: &Node) -> Vec<&Node> {
     match job.get("steps").or_else(|| job.get("pipeline")) {
         Some(map) if map.pairs().any(|(_, _, it)| it.get("image").is_some()) => {

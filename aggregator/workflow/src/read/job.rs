@@ -58,10 +58,11 @@ const MAX_COMMAND_WORDS: usize = 100;
 const MAX_CACHE_PATHS: usize = 100;
 const MAX_REPORT_PATHS: usize = 100;
 const MAX_ARTIFACT_PATHS: usize = 10_000;
-/// Of `after` and `runners`.
+/// The limit for the entries of `after` and of `runners`.
 const MAX_NAMES: usize = 200;
 
-/// What could be read, and the paths of its shared steps. It is fit to run only if no error was noted.
+/// The workflow as far as it could be read, and the paths of its shared steps. It may run only if
+/// no error was noted.
 pub fn workflow(
     reader: &mut Reader,
     root: &Node,

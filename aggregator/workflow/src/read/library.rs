@@ -11,7 +11,7 @@ const MAX_PATH_BYTES: usize = 1024;
 pub struct Library<'a> {
     sources: &'a SharedSources,
     documents: HashMap<String, Document>,
-    /// Of the workflows too.
+    /// The workflow files count against this budget too.
     pub budget: Budget,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Library<'a> {
     }
 }
 
-/// From the top of the repository, with no `.` or `..`.
+/// The path relative to the top of the repository, with no `.` or `..`.
 pub fn shared_path(text: &str) -> Result<String, String> {
     let parts: Vec<_> = text.trim().split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     let is_yaml = parts.last().is_some_and(|it| it.ends_with(".yml") || it.ends_with(".yaml"));

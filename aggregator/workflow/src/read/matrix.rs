@@ -10,7 +10,7 @@ use crate::values::{self, Invalid};
 
 const MAX_KEYS: usize = 20;
 
-/// None if there is no matrix, and `None` if it has an error.
+/// An empty list if there is no matrix, and `None` if it has an error.
 pub fn cells(reader: &mut Reader, fields: &Fields<'_>) -> Option<Vec<Cell>> {
     let Some(&Entry { line, .. }) = fields.entry("matrix") else { return Some(Vec::new()) };
     let (errors_before, mut matrix) = (reader.error_count(), Matrix::default());

@@ -11,7 +11,7 @@ use crate::expression::Template;
 use crate::mistake::{Mistake, Place, Severity};
 use crate::values::Invalid;
 
-/// Of each severity, in one workflow.
+/// The limit for each severity in one workflow.
 const MAX_MISTAKES: usize = 100;
 
 pub struct Reader {
@@ -67,7 +67,7 @@ impl Reader {
         }
     }
 
-    /// In the order of their lines, the file's own first.
+    /// The mistakes, sorted by line, the file's own first.
     pub fn finish(mut self) -> Vec<Mistake> {
         self.mistakes.sort_by_key(|it| (it.file != self.file, it.file.clone(), it.line));
         self.mistakes
@@ -82,7 +82,8 @@ impl Reader {
         self.error_count >= MAX_MISTAKES
     }
 
-    /// `None` if it is no YAML. From now on, an error near a no-break space names that.
+    /// `None` if the document is not valid YAML. After this call, an error near a no-break space
+    /// mentions that space.
     pub fn root_of<'a>(&mut self, document: &'a Document) -> Option<&'a Node> {
         self.lines_with_no_break_space = document.lines_with_no_break_space.clone();
         document.root.as_ref().map_err(|bad| self.error(bad.line, &bad.message)).ok()

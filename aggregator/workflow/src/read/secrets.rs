@@ -12,12 +12,12 @@ const MAX_SECRETS: usize = 200;
 #[derive(Clone, Default)]
 pub struct Secrets {
     pub names: Vec<String>,
-    /// Each with where the file says so.
+    /// Each required secret, with the place that requires it.
     pub required: BTreeMap<String, Place>,
     pub embeds: BTreeSet<String>,
 }
 
-/// Each is a name, or a map with `name`.
+/// Each entry is a name, or a map with `name`.
 pub fn secrets(reader: &mut Reader, fields: &Fields<'_>) -> Option<Secrets> {
     let (entry, mut secrets) = (fields.entry("secrets")?, Secrets::default());
     for node in reader.at_most(MAX_SECRETS, entry, items(entry.value)) {
@@ -40,7 +40,8 @@ pub fn secrets(reader: &mut Reader, fields: &Fields<'_>) -> Option<Secrets> {
 }
 
 impl Secrets {
-    /// What a shared step gets of these, which are its `uses`'s: all, or those that it names.
+    /// The secrets that a shared step gets from its `uses` step: all of them, or those that it
+    /// names.
     pub fn pass_on(&self, reader: &mut Reader, own: Option<Self>, line: usize) -> Self {
         let Some(mut own) = own else { return self.clone() };
         if let Some(name) = own.embeds.difference(&self.embeds).next() {

@@ -1,4 +1,4 @@
-//! Which files are read at all, decided from a listing before any is.
+//! Which files are read at all, decided from a listing before any file is opened.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ const MAX_FILE_BYTES: u64 = 256 << 10;
 const MAX_TOTAL_BYTES: u64 = 4 << 20;
 
 pub struct Source {
-    /// From the top of the repository.
+    /// Relative to the top of the repository.
     pub path: String,
     pub content: Result<Vec<u8>, Refusal>,
 }
@@ -25,7 +25,7 @@ pub enum Refusal {
     TooManyShared,
     #[error("there is no such file")]
     Missing,
-    /// In the words of whoever fetches it.
+    /// The error from fetching the submodule that holds the file.
     #[error("{0}")]
     Submodule(String),
     #[error("it must be a plain file, not a link or a folder")]
@@ -46,7 +46,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Whether to read an entry of one of the [folders](super::FOLDERS). `None` to pass over it.
+    /// Whether to read an entry of one of the [folders](super::FOLDERS). `None` means that it is
+    /// ignored.
     pub fn admit(&mut self, path: &str, is_file: bool, size: u64) -> Option<Result<(), Refusal>> {
         workflow_name(path).filter(|_| self.files <= MAX_FILES)?;
         self.files += 1;

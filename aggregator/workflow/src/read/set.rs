@@ -11,7 +11,7 @@ use crate::file::{Workflow, WorkflowFile};
 use crate::mistake::{Mistake, Place, Severity};
 use crate::trigger::Triggers;
 
-/// Of all matrices together. Each cell's run stores a job.
+/// The limit for all matrices together. Each cell's run stores a job.
 const MAX_CELLS: usize = 1024;
 const MAX_JOB_BYTES: usize = 32 << 20;
 
@@ -43,8 +43,9 @@ pub fn parse_all(sources: Vec<Source>) -> Vec<WorkflowFile> {
     parse_with(&sources, &SharedSources::new())
 }
 
-/// In an order that puts each workflow after those it waits for. Only parsing shows which shared
-/// steps are used: while a file's `shared` has a path that was not given, read that and call again.
+/// Returns the files in an order that puts each workflow after those it waits for. Only parsing
+/// shows which shared steps are used: while a file's `shared` has a path that was not given, read
+/// that and call again.
 pub fn parse_with(sources: &[Source], shared: &SharedSources) -> Vec<WorkflowFile> {
     let (mut all, mut library, mut load) =
         (Vec::<Parsed>::new(), Library::new(shared), Load::default());
@@ -56,7 +57,7 @@ pub fn parse_with(sources: &[Source], shared: &SharedSources) -> Vec<WorkflowFil
         match all.iter_mut().find(|other| other.file.name() == parsed.file.name()) {
             Some(other) => {
                 other.add_error(1, format!("{} has the same name", parsed.file.path));
-                // Either file's `on` could hide that the other no longer runs.
+                // Either file's `on` could hide that the other does not run.
                 other.file.workflow.on = Triggers::default();
             }
             None => all.push(parsed),
@@ -86,7 +87,7 @@ fn parse_file(Source { path, content }: &Source, library: &mut Library<'_>) -> P
 }
 
 impl Load {
-    /// Only a matrix and shared steps make more of a file than its own limits allow.
+    /// Only a matrix and shared steps can expand a file beyond its own limits.
     fn add(&mut self, file @ WorkflowFile { workflow, .. }: &WorkflowFile) -> Result<(), String> {
         if file.first_error().is_some() || (workflow.cells.is_empty() && file.shared.is_empty()) {
             return Ok(());

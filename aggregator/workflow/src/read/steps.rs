@@ -34,7 +34,7 @@ pub const USES_KEYS: &[&str] =
     &["name", "uses", "with", "if", "env", "secrets", "continue_on_error"];
 pub const SHARED_KEYS: &[&str] = &["inputs", "steps"];
 
-/// With the shared ones. There may be as many `uses`.
+/// Includes the shared steps. The same limit applies to the number of `uses`.
 const MAX_STEPS: usize = 200;
 const MAX_NESTING: usize = 5;
 
@@ -195,7 +195,7 @@ impl Flattening<'_, '_> {
             let inputs = inputs::inputs(&mut inner, &file, &["default"]);
             inputs::define(&mut inner, &inputs);
             let caller = Caller { index: self.read.calls.len(), secrets };
-            // Of a file that is wrong as a whole, the inputs are no guide.
+            // If the file has no `steps`, `with` is not checked against its inputs.
             let with = file.entry("steps").map(|_| with(reader, &fields, &inputs, line));
             self.read.calls.push(Call { with: with.unwrap_or_default(), ..call });
             self.open.push(path);

@@ -46,7 +46,8 @@ pub fn check_cells(reader: &mut Reader, Workflow { job, cells, .. }: &Workflow) 
     }
 }
 
-/// `required_at` has the workflow's own, then each step's.
+/// Warns of a required secret that a pull would reach. `required_at` has the workflow's required
+/// secrets, then each step's.
 pub fn check_required(
     reader: &mut Reader,
     workflow: &Workflow,

@@ -1,4 +1,4 @@
-//! What a file's expressions may name. A word that is wrong would only be false, and a run that
+//! What a file's expressions may name. A misspelt name would only evaluate to false, and a run that
 //! its `if` leaves out counts as passed. So what can never be true is an error.
 
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ const PULL_REFS: [&str; 2] = ["refs/pull/", "refs/merge-requests/"];
 #[derive(Default)]
 pub struct Vocabulary(BTreeMap<&'static str, BTreeMap<String, Word>>);
 
-/// It is found by its name in lower case.
+/// A known key. The map holds it under its name in lower case.
 struct Word {
     name: String,
     may_be_false: bool,
@@ -102,7 +102,7 @@ impl Vocabulary {
         }
     }
 
-    /// The text `false` is true.
+    /// Refuses a truth test of a value that may be the text `false`, which is truthy.
     fn check_truth(&self, node: &Node) -> Result<(), String> {
         if let Node::And(parts) | Node::Or(parts) = node {
             return parts.iter().try_for_each(|part| self.check_truth(part));
@@ -117,7 +117,7 @@ impl Vocabulary {
     }
 }
 
-/// Whether it tells a pull by its ref, which a batch does not have.
+/// Whether the expression recognises a pull by its ref, which a batch does not have.
 pub fn names_a_pulls_ref(expression: &Expression) -> bool {
     let is_pulls =
         |text: &str| PULL_REFS.iter().any(|it| text.starts_with(it.trim_end_matches('/')));

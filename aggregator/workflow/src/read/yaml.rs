@@ -7,7 +7,7 @@ use granit_parser::{Event, Parser, ScalarStyle, Span};
 use nodewell_base::text_file::{self, NotText};
 
 const MAX_NESTING: usize = 16;
-/// With aliases expanded. A node weighs its text and a little more.
+/// The limit for one file, with its aliases expanded. A node weighs its text and a little more.
 const MAX_FILE_WEIGHT: usize = 2 << 20;
 const MAX_TOTAL_WEIGHT: usize = 8 << 20;
 const NODE_WEIGHT: usize = 32;
@@ -63,7 +63,7 @@ impl Node {
         pairs.iter().filter_map(|(key, value)| Some((key.text()?, key.line, value)))
     }
 
-    /// Also from what `<<` merges in.
+    /// Looks up a key, also in the maps that `<<` merges in.
     pub fn get(&self, wanted: &str) -> Option<&Self> {
         let own = |wanted| self.pairs().find(|(key, ..)| *key == wanted).map(|(.., value)| value);
         own(wanted).or_else(|| items(own("<<")?).iter().find_map(|merged| merged.get(wanted)))

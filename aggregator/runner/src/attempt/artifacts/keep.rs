@@ -21,11 +21,11 @@ use crate::executor::{Sandbox, Stopped};
 use crate::fault::{Fault, Sign};
 use crate::secrets::Granted;
 
-/// Of the paths that one tar is given. The kernel allows at least twice this.
+/// The limit for the paths that one tar command is given. The kernel allows at least twice this.
 const MAX_ARGUMENT_BYTES: usize = 64 << 10;
 const MAX_NAMED: usize = 5;
 
-/// It keeps all that it can, and only then fails for what is missing, unreadable or secret.
+/// Keeps all that it can, and only then fails for what is missing, unreadable or secret.
 pub async fn keep(
     attempt: &Attempt<'_>,
     granted: &Granted,
@@ -100,13 +100,13 @@ fn tar_command(folder: &str, words: &[u8]) -> Vec<u8> {
     [format!("cd {} && tar -cf -", shell_quote(folder)).as_bytes(), words].concat()
 }
 
-/// It answers with tar's exit code, and the start of what tar said.
+/// The script answers with tar's exit code and the start of its stderr.
 fn tar_script(command: &[u8]) -> Vec<u8> {
     let end = r#"; } 2>&1 >&3 </dev/null); _status=$?; } 3>&1; answer $_status $(printf %.300s "$_said"))"#;
     [b"(set -f; { _said=$({ ", command, end.as_bytes()].concat()
 }
 
-/// Returns what tar said, if it failed.
+/// Returns tar's error message, if it failed.
 async fn receive(
     shell: &mut Shell,
     commands: &[Vec<u8>],

@@ -13,7 +13,7 @@ use crate::log::Log;
 
 const MAX_LISTING_BYTES: usize = 128 << 20;
 
-/// It starts with `./`, and need not be UTF-8.
+/// A path that starts with `./`, and need not be UTF-8.
 pub type SandboxPath = Vec<u8>;
 
 #[derive(Default)]
@@ -63,7 +63,7 @@ pub async fn select(
     Ok(selected)
 }
 
-/// What is below `folder`, which is relative to `top`. Each path ends in a NUL.
+/// Lists the paths below `folder`, which is relative to `top`. Each path ends in a NUL.
 async fn list(
     shell: &mut Shell,
     top: &str,

@@ -1,4 +1,5 @@
-//! The store's part in keeping artifacts. If it fails, they go and stay as with no store.
+//! Moving artifacts through the object store. If the store fails, they travel over exec and stay on
+//! the disk.
 //!
 //! The aggregator reads them all once, since only it can be trusted to filter them, and since the
 //! search for secrets would otherwise bring every value into the pod.
@@ -18,8 +19,8 @@ use crate::blocking::blocking;
 use crate::bucket::{Kind, Staging};
 use crate::executor::Sandbox;
 
-/// Whether `file` now holds what the commands print. If not, the way over exec finds out whose
-/// fault that is.
+/// Downloads the commands' output into `file` through the store. After `false`, the caller retries
+/// over exec, which also finds the cause.
 pub async fn receive(
     attempt: &Attempt<'_>,
     sandbox: &dyn Sandbox,

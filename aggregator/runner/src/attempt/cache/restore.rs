@@ -33,12 +33,12 @@ const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
 
 pub struct RunCache<'a> {
     pub(super) attempt: &'a Attempt<'a>,
-    /// Of the run's own ref.
+    /// The cache key of the run's own ref.
     pub(super) key: Key,
     pub(super) promotes: bool,
     pub(super) base: Option<Arc<Base>>,
     pub(super) filter: Arc<Filter>,
-    /// What the run's copy may hold once the steps have run.
+    /// The secrets that the run's copy may hold once the steps have run.
     pub(super) secrets: HeldSecrets,
 }
 
@@ -83,7 +83,8 @@ impl<'a> RunCache<'a> {
         self.filter.clone()
     }
 
-    /// After the checkout is in. A cache never fails a run, so whatever stops it is a [`StartOver`].
+    /// Call this after the checkout is unpacked. A cache never fails a run, so whatever stops it is
+    /// a [`StartOver`].
     pub async fn restore(
         &self,
         sandbox: &dyn Sandbox,
@@ -149,7 +150,7 @@ impl<'a> RunCache<'a> {
     }
 }
 
-/// From the top of the sandbox, and none inside another.
+/// The cached paths, relative to the top of the sandbox. None is inside another.
 fn roots(attempt: &Attempt<'_>, paths: &SandboxPaths) -> Vec<PathBuf> {
     let mut roots = Vec::new();
     for path in &attempt.job.cache {
@@ -174,7 +175,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// If there is none, the log says that the run is cold.
+    /// The first usable cache of these refs. If there is none, the log says that the run is cold.
     async fn find(&self, refs: &[String]) -> Option<Base> {
         let Attempt { caches, log, .. } = self.attempt;
         let overlaps =
@@ -228,7 +229,8 @@ impl Search<'_> {
     }
 }
 
-/// New files get a second that has passed if they can, so that a step's change to one shows.
+/// Changed files get an mtime in the past where possible, so that a step's own change to one is
+/// detected.
 async fn date_sources(checkout: PathBuf, base: Option<Arc<Base>>) -> io::Result<Sources> {
     blocking(move || {
         let after_base = base.as_ref().map_or(0, |base| base.trailer.clock.saturating_add(1));

@@ -27,7 +27,7 @@ use crate::fault::Fault;
 use crate::spec::Interrupt;
 
 impl RunCache<'_> {
-    /// The run has passed, and stays so whatever happens here.
+    /// A failure here is only logged, and the run still passes.
     pub async fn save(self, sandbox: &dyn Sandbox, control: &Control, session: &mut Session) {
         let (attempt, true) = (self.attempt, self.promotes) else { return };
         let saving = within_transfer_limit("it", self.promote(sandbox, control, session));
@@ -61,7 +61,7 @@ impl RunCache<'_> {
             return Err(not_saved(format_args!("{} lacks this commit", revision.full_ref)));
         }
         let (started, paths) = (Instant::now(), sandbox.paths());
-        // So that nothing changes the files while they are read.
+        // Nothing may change the files while they are read.
         leftovers::kill(paths, control, session).await?;
         let mut shell = Shell::open(sandbox).await?;
         let times = self.unchanged_sources(paths, &mut shell).await?;
@@ -100,7 +100,7 @@ impl RunCache<'_> {
         Ok(())
     }
 
-    /// Through the aggregator.
+    /// Streams the cache through the aggregator.
     async fn receive(
         &self,
         shell: Shell,
@@ -141,7 +141,8 @@ impl RunCache<'_> {
         Ok((draft, packed))
     }
 
-    /// What was built from a source that a step changed must not pass for the commit's own.
+    /// The mtimes of the sources that no step changed. Output built from a changed source must not
+    /// look up to date in the next run.
     async fn unchanged_sources(
         &self,
         paths: &SandboxPaths,

@@ -1,4 +1,5 @@
-//! Whether a pod gets the helper. That is settled before the checkout exists, so by what is known.
+//! Whether a pod gets the transfer helper. The checkout does not exist yet, so the choice goes by
+//! earlier sizes.
 
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use crate::bucket::Kind;
 use crate::cache::{Key, Rights};
 use crate::fault::Fault;
 
-/// It is short, since the attempt holds a slot that a run with no inputs could use.
+/// The wait is short, since the attempt holds a slot that a run with no inputs could use.
 const MAX_WAIT_FOR_INPUTS: Duration = Duration::from_secs(60);
 
 impl Attempt<'_> {
@@ -50,7 +51,8 @@ impl Attempt<'_> {
         }
     }
 
-    /// All else can do without the store.
+    /// Waits out an outage of the store if it holds this run's inputs. Everything else works
+    /// without it.
     pub(in crate::attempt) async fn wait_for_stored_inputs(&self) -> Result<(), Fault> {
         let Some((bucket, Err(outage))) = self.bucket.map(|it| (it, it.ensure_up())) else {
             return Ok(());
@@ -75,7 +77,7 @@ impl Attempt<'_> {
         Rights::of(self.revision, self.mirror.default_branch(), self.caches.are_pulls_cold)
     }
 
-    /// Of both trust levels, since the run's secrets are not known yet.
+    /// The keys both with and without secrets, since the run's secrets are not known yet.
     fn cache_keys(&self) -> Vec<Key> {
         let refs = self.cache_rights().reads.into_iter().filter(|_| !self.job.cache.is_empty());
         let key = |full_ref: &str, with_secrets| Key {

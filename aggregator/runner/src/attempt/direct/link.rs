@@ -1,4 +1,4 @@
-//! Talking to the helper. What it says may be a step's forgery, so it decides nothing for another run.
+//! Talking to the helper. A step could forge its messages, so they never affect another run.
 
 use nodewell_transfer::protocol::{Message, Order, Raw, Request, Target, Uploaded};
 use nodewell_transfer::{Failure, Filter, Packed};
@@ -10,7 +10,7 @@ use crate::bucket::{Blob, Bucket, Staging};
 use crate::executor::{Sandbox, Stopped};
 use crate::spec::Helper;
 
-/// It is room for the manifest of the most parts that there can be.
+/// Enough for the manifest of a blob with the most parts.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_REASON_CHARS: usize = 300;
 
@@ -37,7 +37,7 @@ impl<'a> Link<'a> {
         self.order(Order::Unpack(downloads), None).await.map(drop)
     }
 
-    /// Has what the script prints put into `staging`.
+    /// Has the helper upload the script's output to `staging`.
     pub async fn pack(
         &self,
         script: Vec<u8>,
@@ -85,7 +85,7 @@ impl<'a> Link<'a> {
         let mut shell = Shell::open(self.sandbox).await.map_err(broken)?;
         let script = format!("answer; cd / && {} serve; answer $?; exit", Helper::PROGRAM);
         shell.ask(&script, &mut |_| Ok(())).await.map_err(broken)?;
-        // If the helper has ended, what it said last tells why.
+        // If the helper has ended, its last message says why.
         let _ = shell.write(&request).await;
         let mut said = Vec::new();
         loop {
@@ -106,7 +106,7 @@ impl<'a> Link<'a> {
     }
 }
 
-/// `said` holds what has come after the last line.
+/// `said` buffers the bytes after the last whole line.
 async fn next_line(shell: &mut Shell, said: &mut Vec<u8>) -> Result<Vec<u8>, Failure> {
     loop {
         if let Some(end) = memchr::memchr(b'\n', said) {
@@ -130,7 +130,7 @@ fn broken(stopped: Stopped) -> Failure {
     })
 }
 
-/// A signed URL is a credential for as long as it lasts.
+/// Masks the signature of any presigned URL, which is a credential until it expires.
 fn fit_for_a_log(failure: Failure) -> Failure {
     let clean = |text: String| {
         let words = text.split_whitespace().map(|word| match word.find("X-Amz-") {

@@ -1,6 +1,6 @@
 //! Bytes that go straight between a pod and the store, moved by the helper in the pod.
 //!
-//! The way over exec always works too, so nothing here fails a run.
+//! A transfer can always fall back to exec, so nothing here fails a run.
 
 mod choice;
 mod link;

@@ -16,13 +16,13 @@ pub const CLEAN_UP_POLL: Duration = Duration::from_millis(200);
 
 pub struct Engine {
     pub docker: Docker,
-    /// As images name it, such as `amd64`.
+    /// The architecture as images name it, such as `amd64`.
     pub arch: String,
     pub is_podman: bool,
 }
 
 impl Engine {
-    /// Reaches it at `$DOCKER_HOST`, else at its usual socket.
+    /// Connects to the engine at `$DOCKER_HOST`, else at its usual socket.
     pub async fn connect() -> Result<Self, Fault> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let remote = variable("DOCKER_HOST").filter(|host| !host.starts_with("unix://"));
@@ -48,7 +48,9 @@ impl Engine {
         })
     }
 
-    /// Between a container's end and its clean-up, Podman calls it `stopped`, which bollard cannot read.
+    /// Lists containers. Between a container's exit and its clean-up, Podman reports the state
+    /// `stopped`, which bollard cannot parse, so this retries. A sweep needs that retry too, not
+    /// only a removal.
     pub async fn list(
         &self,
         options: ListContainersOptions,

@@ -59,7 +59,8 @@ impl DockerExecutor {
             let name = service_container(plan.id, index);
             let mut spec = self.spec(plan, &service.image, class.of_services(), &service.env);
             spec.cmd = Some(service.command.clone()).filter(|words| !words.is_empty());
-            // A second try, as on Kubernetes. The container must then stay, to show its exit code.
+            // A service is restarted once, as on Kubernetes. The container must then stay, to show
+            // its exit code.
             let host_config = spec.host_config.get_or_insert_default();
             host_config.network_mode = Some(format!("container:{id}"));
             host_config.auto_remove = Some(false);
@@ -90,7 +91,8 @@ impl DockerExecutor {
         spec.open_stdin = Some(true);
         spec.working_dir = Some("/".to_owned());
         let host_config = spec.host_config.get_or_insert_default();
-        // Podman cannot remove it while a service has its network, and would leave it half stopped.
+        // Podman cannot remove the container while a service uses its network, and would leave it
+        // half stopped.
         host_config.auto_remove = Some(!self.engine.is_podman || plan.job.services.is_empty());
         host_config.shm_size = plan.job.resources.shm().and_then(|shm| shm.0.try_into().ok());
         let security = host_config.security_opt.get_or_insert_default();
@@ -104,7 +106,8 @@ impl DockerExecutor {
         Ok(spec)
     }
 
-    /// The engine may emulate the image's architecture, so only a try tells.
+    /// The engine may emulate the image's architecture, so only running a shell shows whether it
+    /// works.
     async fn refuse_foreign_image(
         &self,
         image: &str,
@@ -136,11 +139,12 @@ impl DockerExecutor {
         let host_config = HostConfig {
             memory,
             memory_swap: memory,
-            // A quota, since the engine refuses a CPU count above the host's.
+            // This uses a quota, since the engine refuses a CPU count above the host's.
             cpu_quota: size.cpu.map(|cpu| i64::from(cpu.0) * 100),
             security_opt: Some(vec!["no-new-privileges".to_owned()]),
             auto_remove: Some(true),
-            // Whatever the engine's default, since the steps' container relies on its first process.
+            // No init is added, whatever the engine's default, since the steps' container relies on
+            // its own first process.
             init: Some(false),
             ..HostConfig::default()
         };
@@ -182,7 +186,7 @@ impl DockerExecutor {
         created.map(drop).map_err(Fault::cannot("create the container"))
     }
 
-    /// Through the engine, since the image's user may not be able to write to `/`.
+    /// The engine makes the folders, since the image's user may not be able to write to `/`.
     async fn make_folders(&self, id: &str, paths: &SandboxPaths) -> Result<(), Fault> {
         let mut folders = tar::Builder::new(Vec::new());
         let packed = [&paths.workspace_name, SCRATCH]
@@ -220,8 +224,8 @@ impl DockerExecutor {
         Ok(())
     }
 
-    /// Each container's id and its sandbox's. Services come first, since Podman removes no container
-    /// while another uses its network.
+    /// Each container's id and its sandbox's. Services come first, since Podman removes no
+    /// container while another uses its network.
     async fn containers(&self, label: &str) -> Result<Vec<(String, SandboxId)>, Fault> {
         let filters = HashMap::from([("label", vec![label])]);
         let options = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();

@@ -10,8 +10,8 @@ use crate::fault::{Fault, Sign};
 
 const NVIDIA: &str = "nvidia";
 
-/// A run gets all the GPUs that meet its need, or as many as `gpus` says. Those of `fit_drivers`
-/// have the memory that it needs. `root` is `/` but in tests.
+/// A run gets all the GPUs that meet its need, or as many as `gpus` says. `fit_drivers` names the
+/// drivers whose GPUs have enough memory. `root` is `/` except in tests.
 pub fn pass_in(
     config: &mut HostConfig,
     needs: &Needs,

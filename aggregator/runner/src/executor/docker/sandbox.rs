@@ -53,7 +53,7 @@ pub struct Container {
     pub docker: Docker,
     pub id: SandboxId,
     pub paths: SandboxPaths,
-    /// Their names, in the workflow's order.
+    /// The services' names, in the workflow's order.
     pub services: Vec<String>,
 }
 

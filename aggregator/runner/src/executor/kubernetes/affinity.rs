@@ -20,14 +20,14 @@ const USUAL_RESOURCES: [(&str, &str); 4] = [
     ("xe", "gpu.intel.com/xe"),
 ];
 
-/// What one Job was told.
+/// The node constraints of one Job.
 pub struct NodeAffinity {
     pub placement: Placement,
     label: String,
     gpu_resource: Option<String>,
     gpu_count: u32,
     arch: Option<Arch>,
-    /// What the pod's spec lists, which in a large fleet is not all that the placement does.
+    /// The nodes that the pod's spec names. In a large fleet they are a sample of the placement's.
     named: Named,
 }
 
@@ -102,7 +102,8 @@ impl NodeAffinity {
             pod["containers"][0]["resources"]["limits"][resource] =
                 self.gpu_count.to_string().into();
         }
-        // Nodes with GPUs are commonly tainted with the resource's name, and Arm ones with the label.
+        // Nodes with GPUs are commonly tainted with the resource's name, and Arm ones with the
+        // label.
         let taints = self.gpu_resource.as_deref().into_iter().chain(self.arch.map(|_| ARCH_LABEL));
         if let Some(tolerations) = pod.get_mut("tolerations").and_then(Value::as_array_mut) {
             tolerations.extend(
@@ -111,7 +112,8 @@ impl NodeAffinity {
         }
     }
 
-    /// A name that no label can hold is no node's, and would get the Job refused.
+    /// Leaves out any name that is not a valid label value, since the API server would refuse the
+    /// Job.
     fn named(&self, operator: &str, nodes: &[String]) -> Option<Value> {
         let values: Vec<_> = nodes.iter().filter(|node| is_label_value(node)).collect();
         (!values.is_empty())
@@ -140,7 +142,7 @@ impl NodeAffinity {
         }
     }
 
-    /// Puts what is known here before the scheduler's refusal.
+    /// Prefixes the scheduler's refusal with the cause, if that is known here.
     pub fn explain(&self, needs: &Needs, refusal: &str) -> Obstacle {
         let is_short = |resource: &&String| refusal.contains(&format!("Insufficient {resource}"));
         match (&self.placement.obstacle, self.gpu_resource.as_ref().filter(is_short)) {

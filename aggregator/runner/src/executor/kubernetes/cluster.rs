@@ -17,7 +17,7 @@ use crate::fault::Fault;
 
 const CALL_TIME_LIMIT: Duration = Duration::from_secs(20);
 
-/// What the operator said. Whatever is missing comes from the usual places.
+/// The operator's choice of cluster. Whatever is missing comes from the usual places.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterChoice {
     pub kubeconfig: Option<PathBuf>,
@@ -42,7 +42,7 @@ struct Connection {
 }
 
 impl Cluster {
-    /// `Ok(None)` when there is no kubeconfig anywhere. It sends no request.
+    /// `Ok(None)` when there is no kubeconfig anywhere. Sends no request.
     pub async fn find(choice: &ClusterChoice) -> Result<Option<Self>, Fault> {
         let listed = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
         let files: Vec<PathBuf> = match (&choice.kubeconfig, listed) {
@@ -76,7 +76,8 @@ impl Cluster {
         &self.namespace
     }
 
-    /// Made anew if the files changed. One that is half written leaves the old one in use.
+    /// Reconnects if the kubeconfig has changed. A half-written file leaves the old connection in
+    /// use.
     async fn connection(&self, was_refused: bool) -> Connection {
         let mut connection = self.connection.lock().await;
         if (was_refused || read_all(&self.files) != connection.source)
@@ -143,21 +144,22 @@ impl Cluster {
         failed(Cause::Unauthorized(self.token_expiry().await.filter(|&it| it <= Timestamp::now())))
     }
 
-    /// Only of a token that stands in a kubeconfig. Files and plugins renew theirs by themselves.
+    /// The expiry of a token that is written in the kubeconfig. Token files and plugins renew
+    /// theirs by themselves.
     pub async fn token_expiry(&self) -> Option<Timestamp> {
         let token = self.config().await.auth_info.token?;
         Timestamp::from_second(claims(token.expose_secret())?["exp"].as_i64()?).ok()
     }
 }
 
-/// Without the login that its URL may hold.
+/// Names the proxy for an error message, without the login that its URL may hold.
 fn by_proxy(config: &Config) -> String {
     let host =
         config.proxy_url.as_ref().and_then(|url| url.authority()?.as_str().rsplit('@').next());
     host.map(|host| format!(", through the proxy {host}")).unwrap_or_default()
 }
 
-/// What a JSON Web Token says of itself, unverified.
+/// The claims of a JSON Web Token, unverified.
 fn claims(token: &str) -> Option<serde_json::Value> {
     serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
 }

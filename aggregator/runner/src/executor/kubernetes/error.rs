@@ -16,7 +16,7 @@ pub enum Cause {
     /// The server's own answer, with its HTTP status.
     #[error("{message}")]
     Status { code: u16, message: String },
-    /// With the token's expiry, if that has passed. The server says "expired" only in its own log.
+    /// Holds the token's expiry, if that has passed. The server says "expired" only in its own log.
     #[error("{}; run `nodewell kubeconfig refresh`", refusal(.0))]
     Unauthorized(Option<Timestamp>),
     /// A plugin or a file gave no credential.
@@ -41,7 +41,7 @@ impl ApiError {
         matches!(self.cause, Cause::Unauthorized(_) | Cause::Status { code: 403, .. })
     }
 
-    /// For a request that the server passes on, that is how it reports a dead kubelet.
+    /// The API server reports an unreachable kubelet with a 5xx status.
     pub fn is_server_error(&self) -> bool {
         matches!(self.cause, Cause::Status { code: 500.., .. })
     }

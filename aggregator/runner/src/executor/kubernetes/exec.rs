@@ -89,7 +89,7 @@ async fn receive_stdout(
     }
 }
 
-/// Dropping it closes the connection.
+/// Dropping this closes the connection.
 struct Relayed {
     output: DuplexStream,
     _relay: AbortOnDropHandle<()>,

@@ -31,7 +31,8 @@ use crate::executor::settings::SandboxSettings;
 use crate::fault::Fault;
 use crate::spec::{Progress, SandboxId, Size};
 
-/// How the API server refuses a bound, a ratio, and a default limit under the request.
+/// Parts of the API server's messages for a pod that breaks a LimitRange: a minimum or maximum, a
+/// ratio, and a default limit under the request.
 const LIMIT_RANGE_WORDS: [&str; 3] =
     [" usage per ", " ratio per ", "must be less than or equal to"];
 const LIMIT_RANGE_ADVICE: &str = "the credential may not list limitranges, so the pod could not \
@@ -70,7 +71,7 @@ impl KubernetesExecutor {
         }
     }
 
-    /// Tries it between two pods, which takes up to a minute or so.
+    /// Tests the isolation between two pods, which takes up to a minute or so.
     pub async fn check_isolation(&self, default_image: Option<&str>) -> Isolation {
         self.probe(default_image).run().await
     }
@@ -169,7 +170,8 @@ impl KubernetesExecutor {
         let job_uid = job.uid().unwrap_or_default();
         let watch = self.watcher.of_job(&job_uid);
 
-        // So that the policy goes with the Job even if this process never comes back.
+        // The Job owns the policy, so that both are deleted together even if this process never
+        // comes back.
         let patch = &Patch::Merge(json!({"metadata": {"ownerReferences": [job::as_owner(&job)]}}));
         let adopt =
             async |api: Api<NetworkPolicy>| api.patch(name, &PatchParams::default(), patch).await;

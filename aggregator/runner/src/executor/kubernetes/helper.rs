@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 use crate::fault::{Fault, Sign};
 use crate::spec::Helper;
 
-/// Of the init container, and of the volume.
+/// The name of both the init container and the volume.
 pub const NAME: &str = "transfer";
-/// A lane takes up to 24 MiB.
+/// Each part in flight takes up to 24 MiB.
 const MEMORY_FOR_A_LANE: ByteSize = ByteSize::mib(64);
 const MIN_LANES: u64 = 2;
 const MAX_LANES: u64 = 8;
 
-/// Adds to a pod's spec, whose first container is the steps'. With that one's resources, the pod
-/// takes no more of a node or a quota.
+/// Adds to a pod's spec, whose first container is the steps'. The init container copies its
+/// resources, so the pod takes no more of a node or a quota.
 pub fn add(helper: &Helper, security: Value, pod: &mut Value) {
     let mut container = json!({
         "name": NAME,
@@ -42,7 +42,8 @@ pub fn add(helper: &Helper, security: Value, pod: &mut Value) {
     }
 }
 
-/// `None` if the helper might take so much of the limit that the container is killed.
+/// How many parts the helper may move at once. `None` if it might take so much of the limit that
+/// the container is killed.
 pub fn lanes(memory_limit: Option<ByteSize>) -> Option<usize> {
     let lanes = memory_limit.map_or(MAX_LANES, |it| it.0 / MEMORY_FOR_A_LANE.0).min(MAX_LANES);
     (lanes >= MIN_LANES).then_some(lanes as usize)
@@ -64,7 +65,8 @@ pub fn failure(pod: &Pod) -> Option<Fault> {
     Some(Fault::infrastructure(reason).with(Sign::NoHelper))
 }
 
-/// A policy sees the pods behind a Service, and not its address.
+/// The egress rule for a store in the cluster. A policy matches the pods behind a Service, not the
+/// Service's address.
 pub fn service_rule(helper: &Helper) -> Option<NetworkPolicyEgressRule> {
     let labels: Vec<_> = helper.endpoint.host()?.split('.').collect();
     let [_, namespace, "svc", ..] = labels[..] else { return None };

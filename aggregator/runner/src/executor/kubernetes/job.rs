@@ -20,7 +20,7 @@ use crate::spec::{Helper, SandboxId, SizeClass};
 
 pub const STEPS_CONTAINER: &str = "steps";
 const SERVICE_PREFIX: &str = "service-";
-/// That an image is for another architecture shows only in its log.
+/// Only a container's log shows that its image is for another architecture.
 const LAST_WORDS: &str = "FallbackToLogsOnError";
 const SECONDS_KEPT_AFTER_END: u32 = 30;
 
@@ -29,7 +29,7 @@ pub struct Template<'a> {
     pub plan: &'a SandboxPlan<'a>,
     pub labels: BTreeMap<String, String>,
     pub size: SizeClass,
-    /// With the size's on top.
+    /// The operator's pod settings, overridden by those of the size.
     pub pod: PodSettings,
     pub sandbox: &'a SandboxSettings,
     pub resources: PodResources,
@@ -63,7 +63,7 @@ impl Template<'_> {
         around(plan.id, metadata, pod, plan.lifetime)
     }
 
-    /// With its lanes, if the pod gets it.
+    /// The transfer helper and how many parts it may move at once, if the pod gets one.
     pub fn helper(&self) -> Option<(&Helper, usize)> {
         self.plan.helper.zip(helper::lanes(self.resources.steps.memory_limit()))
     }

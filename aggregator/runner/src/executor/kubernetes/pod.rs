@@ -82,8 +82,8 @@ impl Sandbox for PodSandbox {
         self.explain_silence().await.unwrap_or_else(|| Fault::infrastructure(BROKEN))
     }
 
-    /// The API server answers for the pod by itself, but must reach the kubelet for its log. An exec
-    /// would not do: it waits on a container that is only starved, too.
+    /// The API server answers for the pod by itself, but must reach the kubelet for its log. An
+    /// exec would not do, since it also hangs on a container that is only starved.
     async fn explain_silence(&self) -> Option<Fault> {
         let name = self.name.as_str();
         let read = self.cluster.call("read the pod", async |api: Api<Pod>| api.get_opt(name).await);

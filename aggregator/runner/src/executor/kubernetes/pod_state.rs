@@ -1,4 +1,4 @@
-//! Reads a pod's status. Pure, so that each signature can be tested.
+//! Reads a pod's status. The functions are pure, so that each kind of failure can be tested.
 
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
 use nodewell_workflow::Service;

@@ -1,7 +1,7 @@
 //! Finds out whether the cluster enforces NetworkPolicies, which it stores either way.
 //!
-//! Two pods of our own must first reach each other. Then one gets a policy that allows nothing. If
-//! neither can reach the other any more, while both still answer themselves, it is enforced.
+//! Two pods of our own must first reach each other. Then one gets a policy that allows nothing.
+//! Policies are enforced if neither can then reach the other, while each still reaches itself.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,7 +29,7 @@ use crate::executor::isolation::Isolation;
 use crate::fault::Fault;
 use crate::spec::SandboxId;
 
-/// In place of the instance's label, so that no aggregator sweeps a check that is under way.
+/// Used in place of the instance's label, so that no aggregator sweeps a check that is under way.
 const PROBE_LABEL: &str = "nodewell/probe";
 const IMAGE_ADVICE: &str = "set `probe_image` under [egress] to one such as busybox";
 const START_TIMEOUT: Duration = Duration::from_secs(45);
@@ -48,7 +48,7 @@ const LISTEN: &str = "trap 'kill -s USR1 1' EXIT; trap exit HUP PIPE
 pub struct Probe {
     pub cluster: Arc<Cluster>,
     pub settings: PodSettings,
-    /// It needs `sh` and `nc`.
+    /// The image needs `sh` and `nc`.
     pub image: Option<String>,
 }
 
@@ -66,7 +66,7 @@ impl Probe {
         };
         let ids = [SandboxId::generate(), SandboxId::generate()];
         let found = self.try_between(&ids, image).await;
-        // If this fails, they end by themselves.
+        // If the removal fails, the pods end by themselves.
         let remove = |id| removal::remove(&self.cluster, id);
         let _ = tokio::join!(remove(&ids[0]), remove(&ids[1]));
         found.unwrap_or_else(|fault| Isolation::Unknown(fault.reason))
@@ -172,7 +172,8 @@ impl Probe {
         }
     }
 
-    /// Under a full quota, the other pod must not keep runs waiting for this one.
+    /// Returns when the cluster refuses the pod. Under a full quota the check gives up at once, so
+    /// that its other pod does not keep runs waiting.
     async fn refusal(&self, job_uid: &str, watch: &PodWatch) -> Fault {
         loop {
             sleep(start::REFUSAL_INTERVAL).await;

@@ -1,6 +1,6 @@
 //! Reads Kubernetes' quantities, such as `250m` and `8Gi`.
 
-/// In cores, bytes or pieces.
+/// The amount in cores, bytes or a plain count.
 pub fn parse(text: &str) -> Option<f64> {
     let (number, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
     let power = |prefixes: &str, prefix: &str| {

@@ -8,12 +8,13 @@ use tokio::sync::watch;
 use super::quantity;
 use crate::spec::SandboxId;
 
-/// Such as `exceeded quota: ci, requested: pods=1, used: pods=1, limited: pods=1`.
+/// The API server's refusal, such as
+/// `exceeded quota: ci, requested: pods=1, used: pods=1, limited: pods=1`.
 #[derive(Debug)]
 pub struct FullQuota(pub String);
 
 impl FullQuota {
-    /// It leaves out the pod's name, which is new at each try.
+    /// Leaves out the pod's name, which is new at each try.
     pub fn in_refusal(words: &str) -> Option<Self> {
         Some(Self(words[words.find("exceeded quota:")?..].to_owned()))
     }
@@ -53,7 +54,7 @@ struct State {
 
 struct Waiter {
     request: String,
-    /// A pod has gone since it last tried.
+    /// A pod has ended since this attempt last tried.
     is_due: bool,
 }
 
@@ -77,7 +78,7 @@ impl Line {
 }
 
 impl Place<'_> {
-    /// Returns once no other attempt has the first try.
+    /// Waits while the longest waiter is due to try, unless that is this attempt.
     pub async fn turn(&self) {
         let is_free = |state: &State| {
             let first = state.waiting.first_key_value();
@@ -100,13 +101,13 @@ impl Place<'_> {
         });
     }
 
-    /// Whether an attempt that came before it has a pod. That will end, so the wait has a limit.
+    /// Whether an earlier attempt has a pod. That run will end, so the wait is bounded.
     pub fn is_behind_a_run(&self) -> bool {
         self.line.borrow().holders.values().any(|&number| Some(number) < self.number)
     }
 
-    /// Nothing tells when others' pods go, so it also returns after `limit`. But it waits for an
-    /// earlier attempt that asks for the same, which a lucky try would otherwise overtake.
+    /// Waits for one of our pods to end, or for `limit`, since nothing announces the end of other
+    /// pods. It then waits for any earlier attempt with the same request, to keep them in order.
     pub async fn until_a_pod_goes(&self, limit: Duration) {
         let Some(number) = self.number else { return };
         let is_due = |state: &State| state.waiting.get(&number).is_none_or(|it| it.is_due);

@@ -20,7 +20,7 @@ const STORAGE: &str = "ephemeral-storage";
 
 pub struct PodResources {
     pub steps: Resources,
-    /// Of each one.
+    /// The resources of each service.
     pub service: Resources,
 }
 
@@ -30,7 +30,7 @@ pub struct Resources(BTreeMap<&'static str, Amount>);
 /// In millicores or bytes.
 #[derive(Clone, Copy)]
 enum Amount {
-    /// Somebody asked for it, so it stands even if the cluster refuses it.
+    /// The workflow or the size names this amount, so it is kept even if the cluster refuses it.
     Named(u64),
     Usual {
         request: u64,
@@ -100,7 +100,7 @@ impl Resources {
         ]))
     }
 
-    /// Of a pod that only opens connections.
+    /// The resources of a probe pod, which only opens connections.
     pub fn of_probe(ranges: &[LimitRange]) -> Self {
         let memory = ByteSize::mib(32).0;
         let amounts = [(CPU, 10, 100), (MEMORY, memory, memory), (STORAGE, memory, memory)];
@@ -151,7 +151,7 @@ impl Cluster {
     }
 }
 
-/// Exact, since a LimitRange's maximum may be no multiple of 1024.
+/// Does not round, since a LimitRange's maximum may be no multiple of 1024.
 pub fn bytes(ByteSize(bytes): ByteSize) -> String {
     if bytes.is_multiple_of(1024) { format!("{}Ki", bytes / 1024) } else { bytes.to_string() }
 }

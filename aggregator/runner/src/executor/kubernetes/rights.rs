@@ -1,4 +1,5 @@
-//! What runs need of a credential, and whether one has it. Any credential may ask this of itself.
+//! The permissions that runs need, and whether a credential has them. Any credential may review its
+//! own.
 
 use futures_util::future::try_join_all;
 use k8s_openapi::api::authorization::v1::{
@@ -21,13 +22,14 @@ pub(super) const NEEDED: [Rule; 6] = [
     ("", "events", &["list"]),
     ("networking.k8s.io", "networkpolicies", &["create", "list", "patch", "delete"]),
 ];
-/// Without it, a pod may not fit the namespace's LimitRange. Most namespaces have none.
+/// Without this permission, a pod may not fit the namespace's LimitRange. Most namespaces have
+/// none.
 pub(super) const USEFUL: [Rule; 1] = [("", "limitranges", &["list"])];
-/// Signs of a credential that is far wider than that, such as an admin's.
+/// Permissions that show a credential to be far wider than runs need, such as an admin's.
 const NEEDLESS: [Rule; 2] =
     [("", "secrets", &["get"]), ("rbac.authorization.k8s.io", "rolebindings", &["create"])];
 
-/// Each as a verb and a resource: "create jobs".
+/// Each permission is a verb and a resource, such as "create jobs".
 pub struct Rights {
     pub missing: Vec<String>,
     pub needless: Vec<String>,

@@ -28,9 +28,9 @@ use crate::executor::container::SANDBOX_LABEL;
 use crate::fault::Fault;
 
 pub const DEFAULT_NAMESPACE: &str = "nodewell-runs";
-/// Of the service account, its Role and the binding.
+/// The name of the service account, its Role and the binding.
 const NAME: &str = "nodewell-runner";
-/// How long a new RoleBinding may take to count.
+/// How long a new RoleBinding may take to come into effect.
 const BINDING_TIMEOUT: Duration = Duration::from_secs(10);
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
@@ -189,7 +189,8 @@ async fn write_with_token(
     expiry.map_err(Fault::cannot("read the token's expiry"))
 }
 
-/// What takes an admin's credential need not take a service account's.
+/// Tests the new token, since a proxy that accepts an admin's credential may refuse a service
+/// account's.
 async fn try_token(file: &Path) -> Result<(), Fault> {
     let choice = ClusterChoice { kubeconfig: Some(file.to_owned()), ..ClusterChoice::default() };
     let cluster = Cluster::find(&choice).await?.expect("the choice names a file");
@@ -217,7 +218,8 @@ async fn try_token(file: &Path) -> Result<(), Fault> {
     }
 }
 
-/// With mode 0600, and for the same owner: root refreshes what a service user reads.
+/// The new file has mode 0600 and the old file's owner, since root refreshes what a service user
+/// reads.
 fn draft(file: &Path, content: &[u8]) -> io::Result<Draft> {
     let mut fresh = atomic_file::draft(file, Access::Owner)?;
     if let Ok(old) = file.metadata() {

@@ -1,4 +1,4 @@
-//! What the operator lays over each pod.
+//! The operator's settings for every pod.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +29,7 @@ pub struct PodSettings {
     #[serde(deserialize_with = "arch")]
     default_arch: Option<Arch>,
     pub(super) node_label: Option<QualifiedName>,
-    /// By driver.
+    /// The device plugin's resource name for each GPU driver.
     pub(super) gpu_resources: BTreeMap<String, QualifiedName>,
 }
 
@@ -40,7 +40,7 @@ fn arch<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Arch>, D::Error> {
 }
 
 impl PodSettings {
-    /// With what a size says on top.
+    /// These settings, overridden by those of a size.
     pub(super) fn with(&self, size: &SizeClass) -> Self {
         let mut settings = self.clone();
         settings.runtime_class = size.runtime_class.clone().or(settings.runtime_class);
@@ -55,7 +55,7 @@ impl PodSettings {
             && usual.node_selector.iter().all(|(key, it)| self.node_selector.get(key) == Some(it))
     }
 
-    /// For a workflow that needs none.
+    /// The architecture for a workflow that names none.
     pub(super) fn default_arch(&self) -> Option<Arch> {
         self.default_arch.filter(|_| !self.node_selector.contains_key(ARCH_LABEL))
     }

@@ -1,4 +1,4 @@
-//! An API server for tests of what lies before a real one, such as Rancher's proxy.
+//! A mock API server, for tests of what stands in front of a real one, such as Rancher's proxy.
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -24,7 +24,7 @@ pub fn status(code: u16, message: &str) -> (u16, Value) {
     )
 }
 
-/// An admin's way to a server that gives these answers.
+/// An admin's connection to a server that gives these answers.
 pub async fn cluster(answer: Answer) -> (TempDir, Cluster) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let server = format!("http://{}", listener.local_addr().unwrap());

@@ -18,15 +18,15 @@ use crate::executor::plan::SandboxPlan;
 use crate::fault::{Fault, FaultKind};
 use crate::spec::{Obstacle, Progress};
 
-/// How often the Job is looked at while its pod is silent. Nor does a refusal count any sooner,
-/// since one in the first moments may pass by itself.
+/// How often the Job is polled while its pod does not change. A refusal also counts only after this
+/// long, since an early one may be transient.
 const LOOK_INTERVAL: Duration = Duration::from_secs(4);
-/// The same while there is no pod. By then the Job's controller has tried twice.
+/// The poll interval while there is no pod. By then the Job's controller has tried twice.
 pub const REFUSAL_INTERVAL: Duration = Duration::from_millis(1200);
 const FIRST_QUOTA_PAUSE: Duration = Duration::from_millis(500);
 const MAX_QUOTA_PAUSE: Duration = Duration::from_secs(30);
 
-/// One attempt's wait, which may take in several Jobs.
+/// One attempt's wait, which may span several Jobs.
 pub struct Wait<'a> {
     pub place: Place<'a>,
     started: Instant,
@@ -37,7 +37,7 @@ pub struct Wait<'a> {
     told: Option<Obstacle>,
     /// How many Jobs have been outdated.
     pub remakes: u32,
-    /// How many of their pods were given to a barred node, and whether the last was.
+    /// How many of those Jobs' pods were scheduled on a barred node, and whether the last one was.
     misplaced: (u32, bool),
 }
 
@@ -77,7 +77,7 @@ impl<'a> Wait<'a> {
         }
     }
 
-    /// Returns when it is worth making the Job again. None is left waiting meanwhile, since its
+    /// Returns when it is worth making the Job again. No Job is left waiting meanwhile, since its
     /// controller would pause for up to a minute, and serve the newest first.
     pub async fn for_room(&mut self, plan: &SandboxPlan<'_>, full: FullQuota) -> Result<(), Fault> {
         if full.can_never_fit() {
@@ -87,7 +87,8 @@ impl<'a> Wait<'a> {
                 full.0
             )));
         }
-        // A device's name has a domain. Runs that need none must not wait behind this one.
+        // Only a device resource has a `/` in its name. Runs that need no device must not wait
+        // behind this one.
         let is_need = plan.job.needs.gpu.is_some() && full.0.contains('/');
         let reason = format!("the namespace's quota is full: {}", full.0);
         let obstacle = Obstacle { reason, is_need };
@@ -106,7 +107,8 @@ impl<'a> Wait<'a> {
         }
     }
 
-    /// With more barred nodes than a spec can name, the next pod may well land on another.
+    /// Backs off after repeated pods on barred nodes, which happens when there are more of those
+    /// than a spec can name.
     pub async fn after_misplacement(&mut self, plan: &SandboxPlan<'_>) -> Result<(), Fault> {
         let (count @ 2.., true) = self.misplaced else { return Ok(()) };
         let usual = || "the scheduler keeps choosing barred nodes".to_owned().into();
@@ -218,7 +220,7 @@ pub async fn refusal(cluster: &Cluster, job_uid: &str) -> Result<Option<String>,
         &ListParams::default().fields(&format!("involvedObject.uid={job_uid},reason=FailedCreate"));
     let events =
         cluster.call("list events", async |api: Api<Event>| api.list(refusals).await).await?;
-    // A quota that is new, or that two pods write at once, has judged nothing.
+    // These two errors are transient: the quota is new, or two pods updated it at once.
     let is_verdict = |words: &String| {
         !words.contains("status unknown for quota")
             && !words.contains("fulfilled on resourcequotas")

@@ -29,8 +29,8 @@ struct Running {
     _task: AbortOnDropHandle<()>,
 }
 
-/// By the Job's uid, since an earlier Job of the same sandbox may have left a pod. A pod may be
-/// seen before its attempt has learnt that uid.
+/// The pods by their Job's uid, since an earlier Job of the same sandbox may have left a pod. A pod
+/// may be seen before its attempt has learnt that uid.
 #[derive(Default)]
 struct Pods {
     by_job: HashMap<String, watch::Sender<Option<Pod>>>,
@@ -38,7 +38,7 @@ struct Pods {
     listed: HashSet<String>,
 }
 
-/// The last seen state of a Job's pod. One that is gone keeps it, with a deletion time.
+/// The last seen state of a Job's pod. A deleted pod keeps that state, with a deletion time.
 pub struct PodWatch {
     latest: watch::Receiver<Option<Pod>>,
     _running: Arc<Running>,
@@ -64,7 +64,7 @@ impl Watcher {
 
 async fn follow(cluster: Arc<Cluster>, ours: watcher::Config, pods: Arc<Mutex<Pods>>) {
     loop {
-        // It ends at the first error, so that the next watch gets the credential of that time.
+        // The watch ends at the first error, so that the next one reads the credential again.
         let mut events = pin!(watcher::watcher(cluster.api().await, ours.clone()));
         while let Some(Ok(event)) = events.next().await {
             pods.lock().unwrap_or_else(PoisonError::into_inner).handle(event);
@@ -114,7 +114,7 @@ fn mark_as_gone(pod: &mut Pod) {
 }
 
 impl PodWatch {
-    /// For a Job that is no attempt's.
+    /// A separate watch, for a Job that belongs to no attempt.
     pub fn alone(cluster: Arc<Cluster>, job_uid: &str) -> Self {
         Watcher::new(cluster, format!("{JOB_UID_LABEL}={job_uid}")).of_job(job_uid)
     }

@@ -1,7 +1,8 @@
 //! Keeps a step's processes below its shell, so that they can all be found.
 //!
 //! The kernel gives an orphan to its nearest ancestor that is a subreaper. `sh` cannot make itself
-//! one, but stays one across an exec. So each shell starts as this program, which then becomes `sh`.
+//! one, but stays one across an exec. So each shell starts as this program, which then becomes
+//! `sh`.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
@@ -18,13 +19,14 @@ const ARGUMENT: &str = "--become-shell";
 
 /// Starts an `sh` that leads a session of its own, and adopts all its descendants.
 pub(super) fn shell_command() -> Command {
-    // This path holds even when an upgrade has replaced the file.
+    // This path works even when an upgrade has replaced the file.
     let mut command = Command::new("/proc/self/exe");
     command.arg0("nodewell").arg(ARGUMENT);
     command
 }
 
-/// The program's `main` calls this first. It returns only if this is no such process, or on an error.
+/// The program's `main` calls this first. It returns only if this is no such process, or on an
+/// error.
 pub fn become_shell_if_asked() -> io::Result<()> {
     if std::env::args_os().nth(1).is_none_or(|first| first != ARGUMENT) {
         return Ok(());
@@ -34,13 +36,15 @@ pub fn become_shell_if_asked() -> io::Result<()> {
     Err(Command::new("sh").exec())
 }
 
-/// Kills an idle shell and all below it. Returns how many those were, or `None` if one does not die.
+/// Kills an idle shell and all below it. Returns how many descendants were killed, or `None` if one
+/// does not die.
 pub(crate) fn kill_tree(shell: u32, timeout: Duration) -> io::Result<Option<usize>> {
     let (shell, started) = (shell.cast_signed(), Instant::now());
     let (mut killed, mut seen_last) = (BTreeSet::new(), BTreeSet::new());
     while started.elapsed() < timeout {
         let below = descendants(shell)?;
-        // One that keeps forking is gone before it is found, but what it leaves names its group.
+        // A process that keeps forking exits before it is found, but its zombies still name its
+        // group.
         for group in below.iter().map(|it| it.pgrp).filter(|&it| it > 1).collect::<BTreeSet<_>>() {
             let _ = killpg(Pid::from_raw(group), Signal::SIGSTOP);
         }
@@ -48,7 +52,7 @@ pub(crate) fn kill_tree(shell: u32, timeout: Duration) -> io::Result<Option<usiz
         for &pid in &living {
             let _ = kill(Pid::from_raw(pid), Signal::SIGKILL);
         }
-        // An idle shell reaps nothing, so a fork between two looks shows as a new id.
+        // An idle shell reaps nothing, so a fork between two scans shows as a new id.
         let seen = below.iter().map(|process| process.pid).collect();
         if living.is_empty() && seen == seen_last {
             let _ = kill(Pid::from_raw(shell), Signal::SIGKILL);
@@ -68,7 +72,7 @@ pub(super) fn kill_marked(variable: &str, value: &str) -> io::Result<()> {
             .environ()
             .is_ok_and(|all| all.get(OsStr::new(variable)).is_some_and(|it| it == value))
     };
-    // Bounded, since a process that waits on a dead disk outlives its SIGKILL.
+    // The loop is bounded, since a process that waits on a dead disk outlives its SIGKILL.
     for _ in 0..50 {
         let processes = procfs::process::all_processes().map_err(io::Error::other)?.flatten();
         let marked: Vec<_> = processes.filter(is_marked).map(|process| process.pid).collect();

@@ -24,12 +24,13 @@ const ARCH: &str = if cfg!(target_arch = "powerpc64") { "ppc64le" } else { std::
 
 pub struct ShellExecutor {
     folder: PathBuf,
-    /// Of its sizes, only the names count here.
+    /// This executor uses only the names of the sizes, and enforces no limit.
     settings: SandboxSettings,
 }
 
 impl ShellExecutor {
-    /// Each sandbox is a folder in `folder`. The program must call [`super::become_shell_if_asked`].
+    /// Each sandbox is a folder in `folder`. The program must call
+    /// [`super::become_shell_if_asked`].
     pub fn new(folder: PathBuf, settings: SandboxSettings) -> Self {
         Self { folder, settings }
     }
@@ -50,7 +51,7 @@ impl Executor for ShellExecutor {
             std::fs::create_dir_all(&folder).map_err(Fault::cannot(format!("make {folder:?}")))?;
         }
         plan.log.note("running on this host, with no isolation");
-        // As `pwd -P` gives it, since that is how tools write it into a cache.
+        // The path is resolved as by `pwd -P`, since that is how tools write it into a cache.
         let root = root.canonicalize().unwrap_or(root).to_string_lossy().into_owned();
         let paths =
             SandboxPaths { root, workspace_name: WORKSPACE.to_owned(), is_container: false };
