@@ -59,7 +59,7 @@ impl Filter {
             Ok(())
         })?;
         out.finish()?;
-        let (_, clock) = stamp.ok_or_else(|| io::Error::other("tar gave nothing"))?;
+        let (_, clock) = stamp.ok_or_else(|| io::Error::other("tar sent an empty archive"))?;
         Ok(Packed {
             entry_count,
             content_bytes,

@@ -91,7 +91,7 @@ impl Request {
         if number()? != VERSION {
             let release = nodewell_base::RELEASE;
             return Err(io::Error::other(format!(
-                "it is of release {release}; give --transfer-image the aggregator's own"
+                "it is from release {release}; set --transfer-image to the aggregator's release"
             )));
         }
         let mut packed = vec![0; number()? as usize];

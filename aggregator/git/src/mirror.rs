@@ -94,7 +94,7 @@ impl Mirror {
                 Err(TryLockError::WouldBlock) if started.elapsed() > timeout => {
                     let path = self.path.display();
                     let why =
-                        format!("a git that outlived its aggregator still holds {path}; end it");
+                        format!("a git process that outlived its aggregator locks {path}; kill it");
                     return Err(Error::new(ErrorKind::Locked, why));
                 }
                 Err(TryLockError::WouldBlock) => {

@@ -120,7 +120,7 @@ impl Mirror {
         match self.git().args(["fsck", "--no-dangling", "--no-progress"]).run().await {
             Err(damage) if damage.kind() == ErrorKind::Failed => {
                 tracing::warn!(
-                    "the mirror of {} is damaged, and is made anew: {damage}",
+                    "the mirror of {} is damaged, and is fetched again: {damage}",
                     self.remote
                 );
             }

@@ -29,7 +29,7 @@ pub(crate) enum ArtifactPathError {
     Length,
     #[error("{0:?} is not in the workspace; copy it to $NODEWELL_RUN_OUTPUTS instead")]
     Outside(String),
-    #[error("{0:?}: `!` takes nothing away here; list what to keep")]
+    #[error("{0:?}: `!` cannot exclude files here; list what to keep")]
     Negated(String),
     #[error(transparent)]
     Pattern(#[from] PatternError),

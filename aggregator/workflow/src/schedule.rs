@@ -43,11 +43,14 @@ pub(crate) struct Cron {
 pub(crate) enum ScheduleError {
     #[error("expected five fields: minute, hour, day, month and weekday, as in \"0 3 * * 1-5\"")]
     Fields,
-    #[error("{found:?} is no {field}: write `*`, a number from {low} to {high}, `A-B` or `*/STEP`")]
+    #[error(
+        "{found:?} is not a valid {field}: write `*`, a number from {low} to {high}, `A-B` or \
+         `*/STEP`"
+    )]
     Field { field: &'static str, found: String, low: i8, high: i8 },
-    #[error("no month of those has such a day")]
+    #[error("the schedule never matches, since none of its months has that day")]
     Never,
-    #[error("{0:?} is no time zone; write a name such as `Europe/Berlin`")]
+    #[error("{0:?} is not a time zone; write a name such as `Europe/Berlin`")]
     Zone(String),
 }
 

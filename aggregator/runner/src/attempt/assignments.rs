@@ -37,7 +37,7 @@ pub enum Refused {
     Secret(String),
     #[error("{0} is longer than {max} KiB", max = MAX_VALUE_BYTES >> 10)]
     LongValue(String),
-    #[error("a run may set {names} variables there, of {} KiB in all", bytes >> 10)]
+    #[error("a run may set at most {names} variables there, of {} KiB in all", bytes >> 10)]
     TooMuch { names: usize, bytes: usize },
 }
 

@@ -42,7 +42,8 @@ pub async fn open(
         prompt = shell_quote(PROMPT),
     );
     log.note(format_args!(
-        "a shell at step {:?}, with its variables and no secret. Its script is $STEP. `exit` goes on",
+        "a shell at step {:?} is open, with its variables and no secret. The step's script is \
+         $STEP. Type `exit` to continue the run",
         step.name
     ));
     let mut show = |bytes: &[u8]| log.output(bytes).map_err(Fault::cannot("write the log"));

@@ -35,8 +35,9 @@ pub async fn kill(
         blocking(kill).await.map_err(Fault::cannot("kill what the steps left running"))?
     };
     control.stand_down().await?;
-    Ok(killed
-        .ok_or_else(|| Fault::infrastructure("a process that a step left running does not die"))?)
+    Ok(killed.ok_or_else(|| {
+        Fault::infrastructure("a process that a step left running cannot be killed")
+    })?)
 }
 
 async fn kill_in_container(control: &Control, session_pid: u32) -> Result<Option<usize>, Stopped> {

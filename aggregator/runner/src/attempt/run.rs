@@ -91,8 +91,8 @@ impl Attempt<'_> {
         let started = Instant::now();
         for name in course.withheld() {
             self.log.note(format_args!(
-                "the export {name} is no variable here, since this workflow has secrets and does not ask \
-                 for it; to have it, set it in `env` to ${{{{ after.WORKFLOW.exports.{name} }}}}"
+                "the export {name} is not set as a variable, since this workflow has secrets and \
+                 does not ask for it; to have it, set it in `env` to ${{{{ after.WORKFLOW.exports.{name} }}}}"
             ));
         }
         let source =

@@ -317,8 +317,11 @@ impl<'a> Steps<'a> {
                 format!("step {:?} timed out after {}", step.name, show_duration(limit)),
             ),
             None => {
-                let what =
-                    if self.is_winding_down { "the steps after the run's end" } else { "the run" };
+                let what = if self.is_winding_down {
+                    "the steps after a cancel or timeout"
+                } else {
+                    "the run"
+                };
                 let limit = show_duration(run_limit);
                 (run_limit, format!("{what} timed out after {limit}, in step {:?}", step.name))
             }

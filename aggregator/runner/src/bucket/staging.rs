@@ -93,7 +93,7 @@ impl Staging {
 }
 
 fn untrue() -> Failure {
-    Failure::Other("the pod's upload is not what it announced".to_owned())
+    Failure::Other("the pod's upload does not match what it announced".to_owned())
 }
 
 #[cfg(test)]

@@ -87,7 +87,9 @@ impl Store {
         drop(held);
         match Base::check(file, pin) {
             Ok(base) if base.trailer.description.key == *key => Ok(Some(base)),
-            Ok(_) => self.remove(key).and(Err(io::Error::other("it is another's cache"))),
+            Ok(_) => {
+                self.remove(key).and(Err(io::Error::other("it was saved under another cache key")))
+            }
             Err(error) => self.remove(key).and(Err(error)),
         }
     }
@@ -140,7 +142,7 @@ impl Store {
             && let Some(_held) = self.hold()?
         {
             self.remove_abandoned_drafts()?;
-            let why = format!("the disk has less free than --disk-floor, {floor}");
+            let why = format!("the disk has less free space than --disk-floor, {floor}");
             for stored in self.stored(WHOLE)?.iter().filter(|it| it.is_on_disk && !it.is_in_use) {
                 if is_short() {
                     stored.evict(&why);
@@ -149,7 +151,7 @@ impl Store {
         }
         match is_short() {
             true => Err(io::Error::other(format!(
-                "the aggregator's disk has less free than --disk-floor, {floor}"
+                "the aggregator's disk has less free space than --disk-floor, {floor}"
             ))),
             false => Ok(()),
         }

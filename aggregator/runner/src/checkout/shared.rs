@@ -157,7 +157,7 @@ pub async fn restore_commit(mirror: &Mirror, revision: &Revision) -> Result<bool
     if merge.head != *sha {
         let again = mirror.merge(&merge.base, &merge.head).await.map_err(Fault::infrastructure)?;
         if again != MergeResult::Clean(sha.clone()) {
-            let why = "the merged commit is gone, and git now gives another; push again";
+            let why = "the merged commit is gone, and a new merge gives another commit; push again";
             return Err(Fault::infrastructure(why));
         }
     }

@@ -58,7 +58,7 @@ pub enum SealError {
     OtherName(String),
     #[error(transparent)]
     Invalid(InvalidSecret),
-    #[error("only {MAX_FILES} are read")]
+    #[error("only the first {MAX_FILES} sealed files are read")]
     TooMany,
     #[error("it is not a plain file")]
     NotAFile,
@@ -141,7 +141,7 @@ impl Keys {
 /// The text of `NAME.age`, which each of these keys' aggregators can open.
 pub fn seal(secret: &Secret, repo: &str, keys: &[PublicKey]) -> io::Result<Vec<u8>> {
     if keys.len() > MAX_KEYS {
-        return Err(io::Error::other(format!("a secret may be sealed to {MAX_KEYS} keys")));
+        return Err(io::Error::other(format!("a secret may be sealed to at most {MAX_KEYS} keys")));
     }
     let (name, refs) = (secret.name.clone(), secret.refs());
     let label = serde_json::to_string(&Label { version: VERSION, repo: repo.into(), name, refs })?;

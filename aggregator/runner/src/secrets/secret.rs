@@ -26,7 +26,7 @@ pub enum InvalidSecret {
     Nul(String),
     #[error("the value of {0} is over {max} KiB", max = MAX_VALUE_BYTES >> 10)]
     TooLong(String),
-    #[error("{0} may have {MAX_REFS} ref patterns")]
+    #[error("{0} may have at most {MAX_REFS} ref patterns")]
     TooManyRefs(String),
     #[error(transparent)]
     Pattern(#[from] PatternError),

@@ -54,13 +54,13 @@ pub enum SyntaxError {
     EndsEarly,
     #[error("the expression has an unexpected `{0}`")]
     Unexpected(String),
-    #[error("a text in an expression has single quotes, as in 'main'")]
+    #[error("a string in an expression needs single quotes, as in 'main'")]
     DoubleQuote,
     #[error("a `'` is not closed")]
     OpenQuote,
     #[error("a `${{{{` is not closed; for those characters, write `${{{{ '${{{{' }}}}`")]
     OpenBraces,
-    #[error("write all of it inside one `${{{{ }}}}`, or leave those out")]
+    #[error("write the whole condition inside one `${{{{ }}}}`, or use no braces")]
     PartlyText,
     #[error("there is no function `{0}`")]
     UnknownFunction(String),

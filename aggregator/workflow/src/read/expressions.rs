@@ -44,7 +44,7 @@ pub fn setting(reader: &mut Reader, fields: &Fields<'_>, setting: Setting, job: 
         reader.scalar(key, value, |text| job.set(&setting, text));
     } else if let Some(template) = template(reader, key, value) {
         if setting.is_wanted_early() && job.waits_for_after(&template) {
-            let why = "it cannot read `after`, since a run is queued by it before those have ended";
+            let why = "it cannot read `after`, since it is needed before those workflows end";
             reader.error(value.line, format!("`{key}`: {why}"));
         }
         job.formulas.push(Formula { setting, template });

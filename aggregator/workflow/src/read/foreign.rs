@@ -24,9 +24,7 @@ pub fn explain(reader: &mut Reader, root: &Node) -> bool {
     };
     reader.error(
         1,
-        format!(
-            "this is a {name} file, which nodewell does not run; our way to say each key follows"
-        ),
+        format!("this is a {name} file, which nodewell does not run; advice for each key follows"),
     );
     job(reader, system, root);
     root.get("jobs")
@@ -72,7 +70,7 @@ fn job(reader: &mut Reader, system: System, node: &Node) {
         let mut say = |advice: &str| reader.error(line, format!("`{key}`: {advice}"));
         let is_map = matches!(*value.value, Value::Map(_));
         match key {
-            "needs" => say("write `after`; our `needs` is for hardware"),
+            "needs" => say("write `after`; in nodewell, `needs` is for hardware"),
             "concurrency" if is_map => {
                 say("write only the name; a newer push cancels older runs by itself")
             }

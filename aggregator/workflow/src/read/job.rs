@@ -225,7 +225,8 @@ fn services(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
         let port = reader.field(&fields, "port", values::port);
         if let Some(other) = job.services.iter().find(|other| port.is_some() && other.port == port)
         {
-            let why = format!("`{}` has it too, and all services share localhost", other.name);
+            let why =
+                format!("`{}` uses that port too, and all services share localhost", other.name);
             reader.error(fields.line("port"), format!("`port`: {why}"));
         }
         let (env, env_templates) = expressions::env(reader, &fields, values::service_variable_name);

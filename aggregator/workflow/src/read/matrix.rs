@@ -92,7 +92,7 @@ fn check_exclusion(reader: &mut Reader, matrix: &Matrix, excluded: &Values, line
             Some((_, values)) if !values.contains(value) => {
                 reader.warn(
                     line,
-                    format!("`exclude`: `{key}` is never {value:?}, so this takes nothing away"),
+                    format!("`exclude`: `{key}` is never {value:?}, so this excludes no cell"),
                 );
             }
             Some(_) => {}

@@ -34,7 +34,7 @@ pub enum Refusal {
     TooLarge,
     #[error("a repository's workflow files may be at most {} MiB in all", MAX_TOTAL_BYTES >> 20)]
     TooLargeInAll,
-    #[error("cannot be read: {0}")]
+    #[error("the file cannot be read: {0}")]
     Unreadable(std::io::Error),
 }
 

@@ -128,7 +128,9 @@ fn order_by_after(mut all: Vec<Parsed>) -> Vec<WorkflowFile> {
         ordered.push(file);
     }
     for mut parsed in all {
-        parsed.refuse_after("`after` leads into a circle of workflows".to_owned());
+        parsed.refuse_after(
+            "`after` leads into a cycle of workflows that wait for each other".to_owned(),
+        );
         ordered.push(parsed.file);
     }
     ordered

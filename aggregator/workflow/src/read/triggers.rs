@@ -107,7 +107,7 @@ fn patterns(
         reader.error(entry.line, format!("`{key}` is empty, so nothing matches; leave it out"));
     } else if patterns.first().is_some_and(|first| first.starts_with('!')) {
         let advice =
-            "a `!` takes away from the patterns before it, so put one such as \"**\" first";
+            "a `!` only excludes what earlier patterns match, so put one such as \"**\" first";
         reader.error(entry.line, format!("`{key}`: {advice}"));
     }
     Some(patterns)

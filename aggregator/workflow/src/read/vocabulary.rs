@@ -144,7 +144,7 @@ fn check_equal(subject: &Node, value: &Value) -> Result<(), String> {
         }
         (["event"], _) => one_of(&EVENTS),
         (["after", _, key], _) if key.eq_ignore_ascii_case("status") => one_of(&Outcome::STATUSES),
-        (["batch"], Value::Text(_)) => Err("`batch` is true or false, and no text".to_owned()),
+        (["batch"], Value::Text(_)) => Err("`batch` is true or false, not text".to_owned()),
         (["batch"], _) => Ok(()),
         ([context, ..], Value::Bool(_)) if CONTEXTS.contains(context) => {
             Err(format!("`{name}` is text, so compare it with '{value}' in quotes"))

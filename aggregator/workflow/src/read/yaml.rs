@@ -159,7 +159,7 @@ impl Builder<'_> {
             },
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 if self.open.len() == MAX_NESTING {
-                    return error(line, format!("nested more than {MAX_NESTING} deep"));
+                    return error(line, format!("YAML is nested more than {MAX_NESTING} deep"));
                 }
                 self.open.push(Collection { line, anchor: anchor_id, items: Vec::new() });
                 Ok(())
@@ -191,7 +191,12 @@ impl Builder<'_> {
             Some(collection) => collection.items.push(node),
             None if matches!(*node.value, Value::Empty) => {}
             None if self.root.is_none() => self.root = Some(node),
-            None => return error(node.line, "a second YAML document; a file holds one workflow"),
+            None => {
+                return error(
+                    node.line,
+                    "a second YAML document starts here; a file holds one workflow",
+                );
+            }
         }
         Ok(())
     }

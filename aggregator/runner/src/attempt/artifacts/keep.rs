@@ -76,7 +76,7 @@ pub async fn keep(
         ([], None) => return Ok(()),
         ([], Some(words)) => format!("some artifacts could not be read: {words}"),
         _ => format!(
-            "`artifacts` names what is not there: {}; if that may be so, write it as a pattern",
+            "`artifacts` names a path that does not exist: {}; write an optional one as a pattern",
             some_of(missing.into_iter())
         ),
     };

@@ -186,21 +186,25 @@ impl Search<'_> {
             match blocking(move || store.open(&key)).await {
                 Ok(Some(base)) if base.trailer.roots.iter().any(overlaps) => {
                     match self.objection(&base).map(String::from).or(self.obstacle(&base)) {
-                        Some(why) => log
-                            .note(format_args!("cache: the one of {full_ref} is not used: {why}")),
+                        Some(why) => log.note(format_args!(
+                            "cache: the cache of {full_ref} is not used: {why}"
+                        )),
                         None => return Some(base),
                     }
                 }
                 Ok(_) => {}
                 Err(error) => {
-                    log.note(format_args!("cache: the one of {full_ref} is removed: {error}"))
+                    log.note(format_args!("cache: the cache of {full_ref} is removed: {error}"))
                 }
             }
         }
         let kind = if self.own.with_secrets { "with" } else { "without" };
         log.note(match refs {
             [] => "cache: cold, since the operator set --cold-pulls".to_owned(),
-            _ => format!("cache: cold, with none of {} for runs {kind} secrets", refs.join(" or ")),
+            _ => {
+                let refs = refs.join(" or ");
+                format!("cache: cold, since {refs} has no usable cache for runs {kind} secrets")
+            }
         });
         None
     }
@@ -210,7 +214,8 @@ impl Search<'_> {
         if !trailer.secrets.admits(self.granted.values(), is_same_ref) {
             return Some(match trailer.secrets.has_unknown && !is_same_ref {
                 true => {
-                    "it began before caches recorded their secrets; `nodewell cache clear` starts it anew"
+                    "it dates from before caches recorded their secrets; remove it with \
+                     `nodewell cache clear`"
                 }
                 false => "its run held a secret that this one does not",
             });

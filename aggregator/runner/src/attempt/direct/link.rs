@@ -112,7 +112,7 @@ async fn next_line(shell: &mut Shell, said: &mut Vec<u8>) -> Result<Vec<u8>, Fai
         if let Some(end) = memchr::memchr(b'\n', said) {
             return Ok(said.drain(..=end).collect());
         } else if said.len() > MAX_MESSAGE_BYTES {
-            return Err(Failure::Helper("its answer has no end".to_owned()));
+            return Err(Failure::Helper("its answer is too long".to_owned()));
         }
         match shell.next_reply().await.map_err(broken)? {
             Reply::Output(bytes) => said.extend_from_slice(&bytes),

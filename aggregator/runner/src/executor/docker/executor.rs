@@ -119,7 +119,7 @@ impl DockerExecutor {
             Some(found) if !has_working_shell(docker, container).await => {
                 Err(container::foreign_image(
                     image,
-                    &format!("it is for {found}, and the engine {arch}"),
+                    &format!("the image is for {found}, and the engine runs on {arch}"),
                 ))
             }
             _ => Ok(()),

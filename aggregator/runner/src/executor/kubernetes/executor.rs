@@ -136,7 +136,7 @@ impl KubernetesExecutor {
                 Err(NotStarted::Fault(fault)) => return Err(fault),
                 Err(NotStarted::Outdated) => {
                     plan.log.note(
-                        "the nodes that are fit for it have changed, so the Job is made again",
+                        "the nodes that can take the run have changed, so the Job is made again",
                     );
                     self.remove(plan.id).await?;
                     wait.after_misplacement(plan).await?;

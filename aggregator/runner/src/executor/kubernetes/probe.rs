@@ -62,7 +62,7 @@ struct Peer {
 impl Probe {
     pub async fn run(&self) -> Isolation {
         let Some(image) = &self.image else {
-            return Isolation::Unknown(format!("there is no image to do it with; {IMAGE_ADVICE}"));
+            return Isolation::Unknown(format!("there is no image for the check; {IMAGE_ADVICE}"));
         };
         let ids = [SandboxId::generate(), SandboxId::generate()];
         let found = self.try_between(&ids, image).await;
@@ -82,7 +82,7 @@ impl Probe {
         while !(closed.reaches(&addresses.1).await? && open.reaches(&addresses.0).await?) {
             if Instant::now() > deadline {
                 return Err(Fault::infrastructure(
-                    "two pods do not reach each other even where that is allowed",
+                    "two pods cannot reach each other, although their policies allow it",
                 ));
             }
             sleep(BETWEEN_TRIES).await;
@@ -183,7 +183,12 @@ impl Probe {
             if let Ok(Some(words)) = start::refusal(&self.cluster, job_uid).await {
                 return FullQuota::in_refusal(&words).map_or_else(
                     || start::refused(&words),
-                    |full| Fault::infrastructure(format!("it takes room for two pods: {}", full.0)),
+                    |full| {
+                        Fault::infrastructure(format!(
+                            "the check needs room for two pods: {}",
+                            full.0
+                        ))
+                    },
                 );
             }
         }

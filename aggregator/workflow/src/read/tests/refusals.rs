@@ -35,7 +35,7 @@ fn a_matrix_that_is_too_large_or_tests_nothing_is_refused() {
         ("matrix: {A: [1], exclude: [{A: 1}]}", "no cell"),
         ("matrix: {A: [1, 1]}", "twice"),
         ("matrix: {A: [1], exclude: [{B: 1}]}", "no list `B`"),
-        ("matrix: {A: [3.10], exclude: [{A: 3.1}]}", "takes nothing away"),
+        ("matrix: {A: [3.10], exclude: [{A: 3.1}]}", "excludes no cell"),
         ("matrix: {NODEWELL_RUN_REF: [a]}", "the runner's"),
         ("matrix: {A: '${{ fromJSON(sha) }}'}", "not evaluated"),
         (
@@ -94,8 +94,8 @@ fn an_expression_that_could_only_skip_in_silence_is_an_error() {
 fn a_value_that_cannot_work_is_named() {
     each_says(&[
         ("on: schedule", "cron"),
-        ("on: {schedule: [{cron: '0 25 * * *'}]}", "\"25\" is no hour"),
-        ("on: {schedule: {cron: '@daily', timezone: CEST}}", "no time zone"),
+        ("on: {schedule: [{cron: '0 25 * * *'}]}", "\"25\" is not a valid hour"),
+        ("on: {schedule: {cron: '@daily', timezone: CEST}}", "not a time zone"),
         ("on: {asked: {inputs: {A: {default: c, options: [a, b]}}}}", "must be one of"),
         ("needs: [build]", "write `after`"),
         ("needs: {gpu: false, gpus: 2}", "both"),
