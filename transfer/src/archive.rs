@@ -12,14 +12,14 @@ pub const MAX_PATH_BYTES: usize = 4096;
 const MAX_HEADER_BYTES: u64 = 256 << 10;
 
 /// How much more may be read. The tar reader holds a long name in memory, however long.
-pub struct Allowance(Cell<u64>);
+pub struct ReadLimit(Cell<u64>);
 
 pub struct LimitedReader<'a, R> {
     from: R,
     left: &'a Cell<u64>,
 }
 
-impl Allowance {
+impl ReadLimit {
     pub fn for_headers() -> Self {
         Self(Cell::new(MAX_HEADER_BYTES))
     }

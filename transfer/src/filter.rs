@@ -11,7 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tar::{Archive, Builder, EntryType, Header};
 
-use crate::archive::{self, Allowance, MAX_PATH_BYTES};
+use crate::archive::{self, MAX_PATH_BYTES, ReadLimit};
 use crate::relocation::Relocation;
 use crate::sources::Sources;
 
@@ -149,8 +149,8 @@ pub fn each_item(
     relocation: Option<&Relocation<'_>>,
     mut take: impl FnMut(Item, &mut dyn Read) -> io::Result<()>,
 ) -> io::Result<()> {
-    let allowance = Allowance::for_headers();
-    let mut archive = Archive::new(allowance.limit(from));
+    let read_limit = ReadLimit::for_headers();
+    let mut archive = Archive::new(read_limit.limit(from));
     for entry in archive.entries()? {
         let mut entry = entry?;
         let (old, kind) = (entry.header(), entry.header().entry_type());
@@ -163,13 +163,13 @@ pub fn each_item(
             OsString::from_vec(target).into()
         });
         let item = Item { path: entry.path()?.into_owned(), header, owner: old.uid()?, target };
-        allowance.lift();
+        read_limit.lift();
         match relocation {
             Some(relocation) => take(item, &mut relocation.reader(&mut entry))?,
             None => take(item, &mut entry)?,
         }
         io::copy(&mut entry, &mut io::sink())?;
-        allowance.renew();
+        read_limit.renew();
     }
     Ok(())
 }

@@ -56,17 +56,17 @@ pub type Get = Arc<dyn Fn(usize, &mut Vec<u8>) -> Result<(), Failure> + Send + S
 pub type Put = Arc<dyn Fn(usize, Vec<u8>) -> Result<(), Failure> + Send + Sync>;
 
 /// A thread that moves one part.
-type Lane<T> = JoinHandle<Result<T, Failure>>;
+type PartThread<T> = JoinHandle<Result<T, Failure>>;
 
 /// Gives no byte of a part until all of that part has passed its checksum.
 pub struct Reader {
     manifest: Manifest,
     get: Get,
     /// How many parts are under way at once.
-    lanes: usize,
+    parallel_parts: usize,
     position: u64,
     current: Option<(usize, Buffers)>,
-    ahead: VecDeque<(usize, Lane<Buffers>)>,
+    ahead: VecDeque<(usize, PartThread<Buffers>)>,
     /// After a seek, the caller may want only one small file.
     has_jumped: bool,
 }
@@ -79,9 +79,9 @@ struct Buffers {
 }
 
 impl Reader {
-    pub fn new(manifest: Manifest, lanes: usize, get: Get) -> Self {
+    pub fn new(manifest: Manifest, parallel_parts: usize, get: Get) -> Self {
         let (current, ahead) = Default::default();
-        Self { manifest, get, lanes, position: 0, current, ahead, has_jumped: false }
+        Self { manifest, get, parallel_parts, position: 0, current, ahead, has_jumped: false }
     }
 
     fn load(&mut self, index: usize) -> Result<Buffers, Failure> {
@@ -91,8 +91,11 @@ impl Reader {
         if self.ahead.front().is_some_and(|(first, _)| *first != index) {
             self.ahead.clear();
         }
-        let lanes = if std::mem::take(&mut self.has_jumped) { 1 } else { self.lanes.max(1) };
-        for next in index + self.ahead.len()..(index + lanes).min(self.manifest.parts.len()) {
+        let parallel_parts =
+            if std::mem::take(&mut self.has_jumped) { 1 } else { self.parallel_parts.max(1) };
+        for next in
+            index + self.ahead.len()..(index + parallel_parts).min(self.manifest.parts.len())
+        {
             let buffers = self.current.take().unwrap_or_default().1;
             let (get, part) = (self.get.clone(), self.manifest.parts[next]);
             let length = (self.manifest.length - (next * PART_BYTES) as u64).min(PART_BYTES as u64);
@@ -159,18 +162,18 @@ impl Seek for Reader {
 pub struct Writer {
     manifest: Manifest,
     put: Put,
-    lanes: usize,
+    parallel_parts: usize,
     filling: Vec<u8>,
     /// The uploads in flight. Each returns its buffer for reuse.
-    under_way: VecDeque<Lane<(Part, Vec<u8>)>>,
+    under_way: VecDeque<PartThread<(Part, Vec<u8>)>>,
     /// A part is missing, so no later one may follow.
     failure: Option<Failure>,
 }
 
 impl Writer {
-    pub fn new(lanes: usize, put: Put) -> Self {
+    pub fn new(parallel_parts: usize, put: Put) -> Self {
         let (manifest, filling, under_way) = Default::default();
-        Self { manifest, put, lanes, filling, under_way, failure: None }
+        Self { manifest, put, parallel_parts, filling, under_way, failure: None }
     }
 
     /// Returns once every part is stored.
@@ -197,7 +200,8 @@ impl Writer {
             let limit = (MAX_PARTS * PART_BYTES) >> 30;
             return Err(Failure::Other(format!("it is larger than {limit} GiB")));
         }
-        let spare = if self.under_way.len() >= self.lanes { self.take_oldest()? } else { None };
+        let spare =
+            if self.under_way.len() >= self.parallel_parts { self.take_oldest()? } else { None };
         let plain = std::mem::replace(&mut self.filling, spare.unwrap_or_default());
         let put = self.put.clone();
         self.manifest.length += plain.len() as u64;
@@ -227,7 +231,7 @@ impl Write for Writer {
     }
 }
 
-fn join<T>(thread: Lane<T>) -> Result<T, Failure> {
+fn join<T>(thread: PartThread<T>) -> Result<T, Failure> {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 

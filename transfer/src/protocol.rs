@@ -25,12 +25,12 @@ pub struct Request {
     /// The store's name and addresses. A static program cannot load an image's resolver plug-ins.
     pub host: (String, Vec<SocketAddr>),
     /// How many parts to move at once.
-    pub lanes: usize,
-    pub order: Order,
+    pub parallel_parts: usize,
+    pub operation: Operation,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum Operation {
     Unpack(Vec<Download>),
     /// Uploads what a script of `sh` prints.
     Pack {
@@ -62,7 +62,7 @@ pub enum Message {
         index: usize,
         size: usize,
     },
-    /// The result is empty after an [`Order::Unpack`].
+    /// The result is empty after an [`Operation::Unpack`].
     Done(Uploaded),
     Failed(Failure),
 }
@@ -106,13 +106,15 @@ mod tests {
 
     #[test]
     fn a_request_keeps_any_bytes_leaves_what_follows_and_names_another_version() {
-        let order = Order::Pack { script: Raw(b"\xff%41\n".into()), filter: None };
+        let operation = Operation::Pack { script: Raw(b"\xff%41\n".into()), filter: None };
         let mut sent =
-            Request { roots: None, host: Default::default(), lanes: 1, order }.encode().unwrap();
+            Request { roots: None, host: Default::default(), parallel_parts: 1, operation }
+                .encode()
+                .unwrap();
         sent.extend(b"url");
         let mut rest = &sent[..];
-        let order = Request::decode(&mut rest).unwrap().order;
-        assert!(matches!(order, Order::Pack { script, .. } if script.0 == b"\xff%41\n"));
+        let operation = Request::decode(&mut rest).unwrap().operation;
+        assert!(matches!(operation, Operation::Pack { script, .. } if script.0 == b"\xff%41\n"));
         assert_eq!(rest, b"url");
         sent[0] += 1;
         let refusal = Request::decode(&sent[..]).err().unwrap().to_string();

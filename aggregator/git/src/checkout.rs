@@ -132,7 +132,7 @@ impl Mirror {
         }
         let refspecs = [sha.to_string()];
         if let Err(error) = source.copy_commit(sha, &refspecs, depth, &inner).await {
-            if !source.heal().await? {
+            if !source.repair().await? {
                 return Err(error.into());
             }
             source.copy_commit(sha, &refspecs, depth, &inner).await?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use procfs::process::{Process, all_processes};
 
 pub const MAX_STALL: Duration = Duration::from_secs(50);
-const LOOKS: u32 = 5;
+const SAMPLES: u32 = 5;
 /// A process counts as busy if it uses at least 1/20 of a core, since waiting on a socket takes a
 /// little CPU too.
 const BUSY_FACTOR: u64 = 20;
@@ -22,15 +22,15 @@ struct Activity {
 
 /// Returns once the process group has moved no byte and done no work for `limit`.
 pub async fn until_stalled(group: i32, limit: Duration) {
-    let (pause, mut last, mut idle_looks) = (limit / LOOKS, None::<Activity>, 0);
-    while idle_looks < LOOKS {
+    let (pause, mut last, mut idle_samples) = (limit / SAMPLES, None::<Activity>, 0);
+    while idle_samples < SAMPLES {
         tokio::time::sleep(pause).await;
         let now = tokio::task::spawn_blocking(move || measure(group)).await.ok().flatten();
         let is_idle = now.zip(last).is_some_and(|(now, last)| {
             let worked = now.cpu_milliseconds.abs_diff(last.cpu_milliseconds);
             now.bytes == last.bytes && Duration::from_millis(worked * BUSY_FACTOR) < pause
         });
-        (last, idle_looks) = (now, if is_idle { idle_looks + 1 } else { 0 });
+        (last, idle_samples) = (now, if is_idle { idle_samples + 1 } else { 0 });
     }
 }
 

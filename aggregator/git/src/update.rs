@@ -18,10 +18,10 @@ const REMOTE_HEAD: &str = "refs/nodewell/head";
 /// This file's mtime is the time of the last `git fsck` that found no damage.
 const CHECKED_FILE: &str = "nodewell-checked";
 /// `git fsck` reads every object, and a broken remote would otherwise trigger it at each poll.
-const BETWEEN_CHECKS: Duration = Duration::from_secs(10 * 60);
+const FSCK_INTERVAL: Duration = Duration::from_secs(10 * 60);
 /// Git cannot ask for `HEAD` without getting every ref, those of all pulls included. So while no
 /// branch or tag moves, `HEAD` is read only this often.
-const BETWEEN_HEADS: Duration = Duration::from_secs(5 * 60);
+const HEAD_POLL_INTERVAL: Duration = Duration::from_secs(5 * 60);
 
 type ByName = BTreeMap<String, Sha>;
 
@@ -33,7 +33,7 @@ impl Mirror {
 
     /// For a caller that could not read an object. If the mirror is damaged, this fetches it from
     /// scratch and returns `true`. Commits that no branch or tag holds are then gone.
-    pub async fn heal(&self) -> Result<bool, Error> {
+    pub async fn repair(&self) -> Result<bool, Error> {
         let was_damaged = {
             let _lock = self.lock().await?;
             self.empty_if_damaged().await?
@@ -64,7 +64,7 @@ impl Mirror {
     /// Asks for branches and tags alone. A local remote skips this shortcut, since listing it is
     /// cheap.
     async fn refs_if_unchanged(&self) -> Result<Option<Refs>, Error> {
-        let is_recent = self.default_branch_age().is_some_and(|age| age < BETWEEN_HEADS);
+        let is_recent = self.default_branch_age().is_some_and(|age| age < HEAD_POLL_INTERVAL);
         let default_branch = self.default_branch();
         if self.remote.is_path() || !is_recent || default_branch.is_none() {
             return Ok(None);
@@ -114,7 +114,7 @@ impl Mirror {
         let mark = self.path.join(CHECKED_FILE);
         let age =
             mark.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
-        if age.is_some_and(|age| age < BETWEEN_CHECKS) {
+        if age.is_some_and(|age| age < FSCK_INTERVAL) {
             return Ok(false);
         }
         match self.git().args(["fsck", "--no-dangling", "--no-progress"]).run().await {

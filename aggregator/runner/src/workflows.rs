@@ -21,7 +21,7 @@ struct Sources {
 /// Starts two git processes, however many files there are, and two for each level of shared steps.
 pub async fn read_commit(mirror: &Mirror, sha: &Sha) -> Result<Vec<WorkflowFile>, git::Error> {
     match try_commit(mirror, sha).await {
-        Err(_) if mirror.heal().await? => try_commit(mirror, sha).await,
+        Err(_) if mirror.repair().await? => try_commit(mirror, sha).await,
         files => files,
     }
 }
@@ -72,8 +72,10 @@ async fn read_shared(
     while let Some((mirror, sha, top, mut paths, depth)) = pending.pop() {
         let entries = mirror.list_paths(&sha, &paths).await?;
         paths.retain(|path| entries.iter().all(|entry| entry.path != *path));
-        let weigh = |it: git::TreeEntry| (sources.selection.weigh(it.is_file, it.size), it);
-        let chosen = entries.into_iter().map(weigh).map(|(verdict, it)| (it, verdict)).collect();
+        let admit_size =
+            |it: git::TreeEntry| (sources.selection.admit_size(it.is_file, it.size), it);
+        let chosen =
+            entries.into_iter().map(admit_size).map(|(verdict, it)| (it, verdict)).collect();
         for Source { path, content } in read_entries(&mirror, chosen).await? {
             sources.shared.insert(format!("{top}{path}"), content);
         }
@@ -149,7 +151,7 @@ fn read_in_folder(root: &Path, path: &str, selection: &mut Selection) -> Result<
         io::ErrorKind::NotFound => Refusal::Missing,
         _ => Refusal::Unreadable(error),
     })?;
-    selection.weigh(
+    selection.admit_size(
         facts.is_file() && file.canonicalize().is_ok_and(|real| real == file),
         facts.len(),
     )?;

@@ -16,7 +16,7 @@ use crate::expression::{Expression, Template};
 use crate::matrix::Cell;
 use crate::needs::Needs;
 use crate::run_condition::RunCondition;
-use crate::scope::{Occasion, Templates};
+use crate::scope::{EventContext, Templates};
 use crate::setting::Formula;
 use crate::step::{Call, Step};
 use crate::stored::{is_default, milliseconds};
@@ -96,8 +96,8 @@ pub struct Job {
     #[serde(skip_serializing_if = "is_default")]
     pub formulas: Vec<Formula>,
     /// Set only if the job has an expression or an input.
-    #[serde(skip_serializing_if = "is_default")]
-    pub occasion: Option<Occasion>,
+    #[serde(rename = "occasion", skip_serializing_if = "is_default")]
+    pub event_context: Option<EventContext>,
     /// The job has inputs or reads `event`, so another event on the same commit may run it
     /// differently.
     #[serde(skip_serializing_if = "is_default")]

@@ -36,12 +36,12 @@ pub use self::matrix::Cell;
 pub use self::mistake::{Mistake, Severity};
 pub use self::needs::{Arch, DiskKind, GpuNeed, Needs};
 pub use self::patterns::{PathPatterns, RefPatterns};
-pub use self::plan::Course;
+pub use self::plan::StepEvaluator;
 pub use self::read::{FOLDERS, Refusal, Selection, SharedSources, Source, parse_all, parse_with};
 pub use self::run_condition::RunCondition;
 pub use self::schedule::Schedule;
-pub use self::scope::Occasion;
-pub use self::step::{Prospect, Shell, Step};
+pub use self::scope::EventContext;
+pub use self::step::{Prediction, Shell, Step};
 pub use self::trigger::{Event, Trigger, Triggers};
 pub use self::variables::{Env, MAX_VALUE_BYTES, is_reserved_variable, is_variable_name};
 

@@ -59,7 +59,7 @@ impl Matrix {
         }
         match cells.len() {
             0 => Err(MatrixError::Empty),
-            1..=MAX_CELLS => Ok(told_apart(cells)),
+            1..=MAX_CELLS => Ok(with_unique_names(cells)),
             _ => Err(MatrixError::TooLarge),
         }
     }
@@ -111,7 +111,7 @@ impl Cell {
     }
 }
 
-fn told_apart(mut cells: Vec<Cell>) -> Vec<Cell> {
+fn with_unique_names(mut cells: Vec<Cell>) -> Vec<Cell> {
     let names: Vec<_> = cells.iter().map(|cell| cell.name.clone()).collect();
     let mut taken = HashSet::new();
     for (index, cell) in cells.iter_mut().enumerate() {

@@ -82,7 +82,7 @@ impl Needs {
     }
 
     /// `gpus` or `gpu_memory` implies a GPU, and `gpus: 0` means none.
-    pub(crate) fn settle(&mut self) {
+    pub(crate) fn normalize(&mut self) {
         if self.gpus == Some(0) {
             (self.gpu, self.gpus, self.gpu_memory_bytes) = (None, None, None);
         } else if self.gpus.is_some() || self.gpu_memory_bytes.is_some() {

@@ -6,7 +6,7 @@ use crate::after::{After, Outcome};
 use crate::expression::{Condition, Status, Work};
 use crate::matrix::Cell;
 use crate::mistake::Mistake;
-use crate::scope::{Occasion, Scope, Templates};
+use crate::scope::{EventContext, Scope, Templates};
 use crate::variables::Env;
 
 /// The `if` of a file, with those of that file's variables that it reads. So a pull cannot change
@@ -23,7 +23,8 @@ pub(crate) struct Guard {
 pub struct RunCondition {
     #[serde(flatten)]
     pub(crate) guard: Guard,
-    pub(crate) occasion: Occasion,
+    #[serde(rename = "occasion")]
+    pub(crate) event_context: EventContext,
     pub(crate) cell: Cell,
 }
 
@@ -31,7 +32,8 @@ impl RunCondition {
     /// Call this once all of `after` has ended. A condition with no status function means
     /// `success() && …`.
     pub fn holds(&self, after: &After) -> Result<bool, Mistake> {
-        let (scope, work) = (Scope::new(&self.occasion, &self.cell, Some(after)), Work::default());
+        let (scope, work) =
+            (Scope::new(&self.event_context, &self.cell, Some(after)), Work::default());
         let any = |outcomes: &[Outcome]| after.values().any(|it| outcomes.contains(&it.outcome));
         let failure = any(&[Outcome::Failure, Outcome::Error, Outcome::Blocked]);
         let cancelled = any(&[Outcome::Cancelled]);

@@ -21,7 +21,7 @@ static NO_AFTER: After = After::new();
 
 /// The event that a pipeline is for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Occasion {
+pub struct EventContext {
     pub event: Event,
     pub repo: String,
     #[serde(rename = "ref")]
@@ -38,7 +38,7 @@ pub struct Occasion {
 pub type Templates = std::collections::BTreeMap<String, Template>;
 
 pub(crate) struct Scope<'a> {
-    occasion: &'a Occasion,
+    event_context: &'a EventContext,
     cell: &'a Cell,
     after: &'a After,
     inputs: &'a Env,
@@ -48,9 +48,9 @@ pub(crate) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(occasion: &'a Occasion, cell: &'a Cell, after: Option<&'a After>) -> Self {
-        let (after, inputs) = (after.unwrap_or(&NO_AFTER), &occasion.inputs);
-        Self { occasion, cell, after, inputs, env: &NO_ENV, objects: Default::default() }
+    pub fn new(event_context: &'a EventContext, cell: &'a Cell, after: Option<&'a After>) -> Self {
+        let (after, inputs) = (after.unwrap_or(&NO_AFTER), &event_context.inputs);
+        Self { event_context, cell, after, inputs, env: &NO_ENV, objects: Default::default() }
     }
 
     pub fn with_env(&self, env: &'a Env) -> Self {
@@ -80,7 +80,7 @@ impl<'a> Scope<'a> {
 impl Contexts for Scope<'_> {
     /// A batch is a pull's test, so whatever is true of pulls is true of it.
     fn get(&self, name: &str) -> Value {
-        let Occasion { event, repo, full_ref, sha, pull, .. } = self.occasion;
+        let EventContext { event, repo, full_ref, sha, pull, .. } = self.event_context;
         let is_pull = matches!(event, Event::Pull | Event::Batch);
         let below = |folder| full_ref.strip_prefix(folder).filter(|_| !is_pull).unwrap_or_default();
         let object =

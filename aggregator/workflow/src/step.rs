@@ -36,8 +36,8 @@ pub struct Step {
     pub refs: Option<RefPatterns>,
     #[serde(rename = "if", skip_serializing_if = "is_default")]
     pub condition: Option<Condition>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub prospect: Prospect,
+    #[serde(rename = "prospect", skip_serializing_if = "is_default")]
+    pub prediction: Prediction,
     #[serde(skip_serializing_if = "is_default")]
     pub finish: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -70,7 +70,7 @@ pub struct Call {
 /// Whether a step's `if`, and those of the `uses` around it, let it run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Prospect {
+pub enum Prediction {
     /// The step runs if the steps before it pass.
     #[default]
     Certain,
@@ -93,7 +93,7 @@ pub enum Shell {
 impl Step {
     /// Whether the step may run at all.
     pub fn runs_on(&self, full_ref: &str, is_merge: bool) -> bool {
-        self.prospect != Prospect::Never && self.is_for_ref(full_ref, is_merge)
+        self.prediction != Prediction::Never && self.is_for_ref(full_ref, is_merge)
     }
 
     /// A step with `on` is skipped on other refs, and on the merged commits of pulls and batches.

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nodewell_transfer::parts::{Reader, Writer};
-use nodewell_transfer::protocol::{Download, Message, Order, Request, Uploaded};
+use nodewell_transfer::protocol::{Download, Message, Operation, Request, Uploaded};
 use nodewell_transfer::{Failure, Filter, unpack};
 
 use crate::http::Client;
@@ -41,16 +41,20 @@ fn say(message: &Message) -> io::Result<()> {
 }
 
 fn serve() -> Result<Uploaded, Failure> {
-    let Request { roots, host, lanes, order } =
+    let Request { roots, host, parallel_parts, operation } =
         Request::decode(io::stdin()).map_err(|error| Failure::Helper(error.to_string()))?;
     let client = Client::new(roots.as_deref(), &host)?;
-    match order {
-        Order::Pack { script, filter } => pack(client, lanes, script.0, filter),
-        Order::Unpack(downloads) => {
+    match operation {
+        Operation::Pack { script, filter } => pack(client, parallel_parts, script.0, filter),
+        Operation::Unpack(downloads) => {
             for Download { manifest, urls, target } in downloads {
                 let client = client.clone();
                 let get = move |index: usize, into: &mut _| client.get(&urls[index], into);
-                unpack(Reader::new(manifest, lanes, Arc::new(get)), Path::new(""), &target)?;
+                unpack(
+                    Reader::new(manifest, parallel_parts, Arc::new(get)),
+                    Path::new(""),
+                    &target,
+                )?;
             }
             Ok(Uploaded::default())
         }
@@ -59,7 +63,7 @@ fn serve() -> Result<Uploaded, Failure> {
 
 fn pack(
     client: Client,
-    lanes: usize,
+    parallel_parts: usize,
     script: Vec<u8>,
     filter: Option<Filter>,
 ) -> Result<Uploaded, Failure> {
@@ -70,7 +74,7 @@ fn pack(
     std::thread::spawn(move || to_shell.write_all(&script));
 
     let put = move |index, part: Vec<u8>| client.put(&ask_for_url(index, part.len())?, part);
-    let mut writer = Writer::new(lanes, Arc::new(put));
+    let mut writer = Writer::new(parallel_parts, Arc::new(put));
     let mut printed = BufReader::with_capacity(BUFFER, printed);
     let packed = match filter {
         Some(filter) => Some(filter.keep(&mut printed, &mut writer)?),

@@ -10,7 +10,7 @@ mod store;
 
 pub(crate) use self::leaks::LeakFinder;
 pub(crate) use self::offloaded::{blob_ids, blob_of, offload};
-pub use self::offloaded::{is_at_hand, size_in_store};
+pub use self::offloaded::{is_available, size_in_store};
 pub(crate) use self::read::copy_into;
 pub use self::read::{Artifact, Content, list};
 pub(crate) use self::store::{StoreError, store};

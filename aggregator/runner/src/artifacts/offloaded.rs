@@ -69,7 +69,7 @@ pub fn size_in_store(archive: &Path) -> u64 {
 }
 
 /// Whether the archive exists, on the disk or in this store.
-pub fn is_at_hand(archive: &Path, bucket: Option<&Bucket>) -> bool {
+pub fn is_available(archive: &Path, bucket: Option<&Bucket>) -> bool {
     match blob_of(archive) {
         Ok(blob) => blob.is_none_or(|blob| bucket.is_some_and(|bucket| bucket.holds(&blob))),
         Err(error) => !is_lost(&error),

@@ -12,7 +12,7 @@ use nodewell_base::atomic_file::{self, Access};
 use tar::{Archive, Builder, EntryType, Header};
 
 use super::leaks::LeakFinder;
-use crate::archive::{self, Allowance, MAX_PATH_BYTES};
+use crate::archive::{self, MAX_PATH_BYTES, ReadLimit};
 
 const MAX_ENTRIES: usize = 100_000;
 /// The limit for all paths together, which are held in memory.
@@ -47,15 +47,15 @@ pub fn store(
     let draft = atomic_file::draft(stored, Access::Owner)?;
     let mut out = Builder::new(BufWriter::new(draft.as_file()));
     let mut contents = File::open(received)?;
-    let allowance = Allowance::for_headers();
-    let mut archive = Archive::new(allowance.limit(File::open(received)?));
+    let read_limit = ReadLimit::for_headers();
+    let mut archive = Archive::new(read_limit.limit(File::open(received)?));
     archive.set_ignore_zeros(true);
 
     let mut seen: HashMap<PathBuf, Seen> = HashMap::new();
     let (mut kept, mut read_bytes, mut name_bytes) = (Kept::default(), 0_u64, 0);
     for entry in archive.entries_with_seek()? {
         let entry = entry?;
-        allowance.renew();
+        read_limit.renew();
         let kind = match entry.header().entry_type() {
             EntryType::Directory => Some(Seen::Folder),
             EntryType::Symlink => Some(Seen::Link),

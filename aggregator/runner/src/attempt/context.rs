@@ -31,7 +31,7 @@ pub struct Attempt<'a> {
     pub default_image: Option<&'a str>,
     /// A developer runs the attempt in their own checkout, without the operator's key and sizes.
     /// Whatever needs those is only noted in the log.
-    pub is_developers: bool,
+    pub is_local_run: bool,
     /// The code comes from someone without write access.
     pub is_from_stranger: bool,
     /// The attempt fetches the commit if this mirror lacks it.
@@ -62,7 +62,7 @@ impl Attempt<'_> {
             revision: self.revision,
             job: self.job,
             default_image: self.default_image,
-            is_developers: self.is_developers,
+            is_local_run: self.is_local_run,
             is_from_stranger: self.is_from_stranger,
             start_timeout: self.limits.start_timeout,
             lifetime: self.limits.start_timeout

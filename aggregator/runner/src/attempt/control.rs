@@ -57,7 +57,7 @@ impl Control {
     }
 
     /// Runs a short script, and returns what it prints.
-    pub async fn overhear(&self, script: &str) -> Result<String, Stopped> {
+    pub async fn output_of(&self, script: &str) -> Result<String, Stopped> {
         let mut printed = Vec::new();
         let mut keep = |bytes: &[u8]| {
             printed.extend(bytes.iter().take(MAX_OUTPUT_BYTES.saturating_sub(printed.len())));
@@ -80,7 +80,7 @@ impl Control {
     }
 
     /// Disarms the switch once the session is dead, since its process id may be reused.
-    pub async fn stand_down(&self) -> Result<(), Stopped> {
+    pub async fn disarm(&self) -> Result<(), Stopped> {
         self.ask("_session=; answer").await.map(drop)
     }
 
@@ -96,7 +96,7 @@ impl Control {
 
     /// Sends heartbeats, and returns only when the sandbox stops answering. This tells a dead
     /// sandbox from a quiet step.
-    pub async fn keep_watch(&self, sandbox: &dyn Sandbox) -> Stopped {
+    pub async fn heartbeat(&self, sandbox: &dyn Sandbox) -> Stopped {
         loop {
             tokio::time::sleep(HEARTBEAT).await;
             let answer = tokio::select! {

@@ -15,7 +15,7 @@ use crate::fault::Fault;
 
 /// A process on a dead mount outlives its SIGKILL.
 const TIMEOUT: Duration = Duration::from_secs(30);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The session dies too, since its memory has held the steps' variables. Returns how many other
 /// processes were killed.
@@ -34,7 +34,7 @@ pub async fn kill(
         let kill = move || executor::shell::kill_tree(session_pid, TIMEOUT);
         blocking(kill).await.map_err(Fault::cannot("kill what the steps left running"))?
     };
-    control.stand_down().await?;
+    control.disarm().await?;
     Ok(killed.ok_or_else(|| {
         Fault::infrastructure("a process that a step left running cannot be killed")
     })?)
@@ -56,7 +56,7 @@ async fn kill_in_container(control: &Control, session_pid: u32) -> Result<Option
         if started.elapsed() > TIMEOUT {
             return Ok(None);
         }
-        tokio::time::sleep(BETWEEN_LOOKS).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
     Ok(Some(killed))
 }

@@ -53,7 +53,7 @@ pub async fn try_disk(
     let script = format!(
         "true >{file} && {{ printf %65536s '' >{file} || echo {WRITE_FAILED}; true >{file}; }}; answer"
     );
-    report_disk_complaint(&control.overhear(&script).await?, observer);
+    report_disk_complaint(&control.output_of(&script).await?, observer);
     Ok(())
 }
 

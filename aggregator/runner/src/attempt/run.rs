@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use nodewell_base::remove_tree;
 use nodewell_base::units::show_duration;
-use nodewell_workflow::{Course, Env};
+use nodewell_workflow::{Env, StepEvaluator};
 use tokio::sync::OnceCell;
 
 use super::cache::RunCache;
@@ -14,7 +14,7 @@ use super::context::{Attempt, within_transfer_limit};
 use super::control::{self, Control};
 use super::session::Session;
 use super::shell::Shell;
-use super::start_over::{Means, StartOver};
+use super::start_over::{Speedups, StartOver};
 use super::steps::{self, Steps};
 use super::{artifacts, meter, services, upload};
 use crate::blocking::blocking;
@@ -40,11 +40,11 @@ impl Ended {
 }
 
 /// What a second sandbox takes over from the first.
-struct Materials<'a> {
+struct Carryover<'a> {
     source: Source<'a>,
     lease: Lease,
     granted: OnceCell<Granted>,
-    course: Course<'a>,
+    evaluator: StepEvaluator<'a>,
     exports: OnceLock<Env>,
 }
 
@@ -81,15 +81,15 @@ impl Attempt<'_> {
             Ok(job) => job,
             Err(mistake) => return refuse(mistake.as_reason()),
         };
-        match Course::new(&job, self.after) {
-            Ok(course) => Attempt { job: &job, ..self }.run_evaluated(course).await,
+        match StepEvaluator::new(&job, self.after) {
+            Ok(evaluator) => Attempt { job: &job, ..self }.run_evaluated(evaluator).await,
             Err(why) => refuse(format!("{why}; choose one by setting {} in `env`", why.name)),
         }
     }
 
-    async fn run_evaluated(&self, course: Course<'_>) -> Ended {
+    async fn run_evaluated(&self, evaluator: StepEvaluator<'_>) -> Ended {
         let started = Instant::now();
-        for name in course.withheld() {
+        for name in evaluator.withheld() {
             self.log.note(format_args!(
                 "the export {name} is not set as a variable, since this workflow has secrets and \
                  does not ask for it; to have it, set it in `env` to ${{{{ after.WORKFLOW.exports.{name} }}}}"
@@ -99,12 +99,12 @@ impl Attempt<'_> {
             Source { mirror: self.mirror, revision: self.revision, options: self.job.checkout };
         let (lease, granted, exports) =
             (self.checkouts.lease(&source), OnceCell::new(), OnceLock::new());
-        let materials = Materials { source, lease, granted, course, exports };
+        let carryover = Carryover { source, lease, granted, evaluator, exports };
         let result = tokio::select! {
             // The attempt is polled first, so that a run that has passed and is only saving its
             // cache ends as passed.
             biased;
-            result = self.run_warm_or_cold(&materials) => result,
+            result = self.run_warm_or_cold(&carryover) => result,
             fault = self.interrupted(|it| matches!(it, Interrupt::Aborted(_))) => Err(fault.into()),
         };
         self.log.write_tail();
@@ -128,22 +128,22 @@ impl Attempt<'_> {
             Ok(()) => format!("success after {time}"),
             Err(fault) => format!("{} after {time}: {fault}", fault.kind.status()),
         });
-        let exports = materials.exports.into_inner().unwrap_or_default();
+        let exports = carryover.exports.into_inner().unwrap_or_default();
         Ended { result, is_sandbox_gone: removal.is_ok(), exports }
     }
 
-    async fn run_warm_or_cold(&self, materials: &Materials<'_>) -> Result<(), Failure> {
+    async fn run_warm_or_cold(&self, carryover: &Carryover<'_>) -> Result<(), Failure> {
         let (store, floor) = (self.caches.store.clone(), self.caches.limits.floor);
         let _ = blocking(move || store.keep_floor(floor)).await;
         self.wait_for_stored_inputs().await?;
-        let mut means = Means { cache: true, helper: self.needs_helper().await };
+        let mut speedups = Speedups { cache: true, helper: self.needs_helper().await };
         loop {
-            match self.run_in_sandbox(materials, means).await {
+            match self.run_in_sandbox(carryover, speedups).await {
                 Err(Failure::StartOver(why)) => {
                     self.log.note(&why);
                     self.executor.remove(&self.sandbox_id).await?;
                     self.wait_for_stored_inputs().await?;
-                    means = why.leaves(means);
+                    speedups = why.remaining(speedups);
                 }
                 result => return result,
             }
@@ -162,17 +162,17 @@ impl Attempt<'_> {
 
     async fn gather<'m>(
         &self,
-        it: &'m Materials<'_>,
-        means: Means,
+        it: &'m Carryover<'_>,
+        speedups: Speedups,
     ) -> Result<(&'m Checkout, &'m Granted), Fault> {
         let checkout = it.lease.get(&it.source).await?;
-        let Self { revision, job, mirror, is_developers, log, .. } = *self;
-        let request = Request { revision, job, mirror, is_developers, log };
+        let Self { revision, job, mirror, is_local_run, log, .. } = *self;
+        let request = Request { revision, job, mirror, is_local_run, log };
         let granted = it.granted.get_or_try_init(|| Granted::find(self.secrets, request)).await?;
         steps::check_required(self, granted)?;
         self.note_size(Kind::Checkout, checkout.size.as_u64());
         if let Some(bucket) =
-            self.bucket.filter(|it| means.helper && upload::is_large(checkout, it))
+            self.bucket.filter(|it| speedups.helper && upload::is_large(checkout, it))
         {
             // The upload overlaps with the pod's start. If it fails, the later try logs why and
             // falls back to exec.
@@ -181,30 +181,34 @@ impl Attempt<'_> {
         Ok((checkout, granted))
     }
 
-    async fn run_in_sandbox(&self, materials: &Materials<'_>, means: Means) -> Result<(), Failure> {
-        let helper = self.bucket.and_then(|it| it.helper.as_deref()).filter(|_| means.helper);
+    async fn run_in_sandbox(
+        &self,
+        carryover: &Carryover<'_>,
+        speedups: Speedups,
+    ) -> Result<(), Failure> {
+        let helper = self.bucket.and_then(|it| it.helper.as_deref()).filter(|_| speedups.helper);
         let (plan, checkout_folder) =
-            (SandboxPlan { helper, ..self.plan() }, materials.lease.folder());
+            (SandboxPlan { helper, ..self.plan() }, carryover.lease.folder());
         let prepare = async {
             let (sandbox, (checkout, granted)) =
-                tokio::try_join!(self.open(&plan), self.gather(materials, means))?;
+                tokio::try_join!(self.open(&plan), self.gather(carryover, speedups))?;
             self.observer.placed(sandbox.node()).await;
-            let cache = RunCache::prepare(self, sandbox.paths(), checkout, granted, means.cache);
+            let cache = RunCache::prepare(self, sandbox.paths(), checkout, granted, speedups.cache);
             Ok::<_, Fault>((cache.await?, sandbox, checkout, granted))
         };
         let (cache, sandbox, checkout, granted) = tokio::select! {
             prepared = prepare => prepared?,
             fault = self.interrupted(|_| true) => return Err(fault.into()),
-            fault = self.outgrown("the checkout", &checkout_folder) => return Err(fault.into()),
+            fault = self.until_over_limit("the checkout", &checkout_folder) => return Err(fault.into()),
         };
 
         let (paths, mut steps) =
-            (sandbox.paths(), Steps::new(self, granted, materials.course.clone()));
+            (sandbox.paths(), Steps::new(self, granted, carryover.evaluator.clone()));
         let folder = Path::new(&paths.root);
         let used = tokio::select! {
             result = self.use_sandbox(&*sandbox, checkout, &mut steps, cache.as_ref()) => result,
             fault = sandbox.lost() => Err(fault.into()),
-            fault = self.outgrown("the run's folder", folder), if !paths.is_container => Err(fault.into()),
+            fault = self.until_over_limit("the run's folder", folder), if !paths.is_container => Err(fault.into()),
         };
         let (shells, late_fault) = match used {
             Ok(Use::Done(shells)) => (Some(*shells), None),
@@ -212,7 +216,7 @@ impl Attempt<'_> {
             Err(Stopped::Fault(fault)) => (None, Some(fault)),
             Err(Stopped::Broken) => (None, Some(sandbox.explain_break().await)),
         };
-        materials.exports.get_or_init(|| steps.exports().clone());
+        carryover.exports.get_or_init(|| steps.exports().clone());
         steps.conclude(late_fault).map_err(|fault| match fault.kind {
             FaultKind::StepFailed if !paths.is_container => Failure::OnHost(fault),
             _ => Failure::Fault(fault),
@@ -265,7 +269,7 @@ impl Attempt<'_> {
         };
         let start_over = tokio::select! {
             result = work => result?,
-            silence = control.keep_watch(sandbox) => return Err(silence),
+            silence = control.heartbeat(sandbox) => return Err(silence),
             silence = meter::keep_reading(sandbox.paths(), &control, self.observer) => {
                 return Err(silence);
             }

@@ -11,7 +11,7 @@ use super::stopwatch::Stopwatch;
 use crate::executor::Stopped;
 use crate::fault::Fault;
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Reads the kernel's socket table and makes no connection, since an image need have no program for
 /// that.
@@ -29,7 +29,7 @@ pub async fn wait(attempt: &Attempt<'_>, control: &Control) -> Result<(), Stoppe
                     format!("the service {name} did not listen on port {port} within {limit}");
                 return Err(Fault::code(why).into());
             }
-            tokio::time::sleep(BETWEEN_LOOKS).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use std::fmt;
 
 /// Each start that fails gives up one of these, so an attempt has three sandboxes at most.
 #[derive(Clone, Copy)]
-pub struct Means {
+pub struct Speedups {
     pub cache: bool,
     pub helper: bool,
 }
@@ -23,10 +23,10 @@ pub enum StartOver {
 }
 
 impl StartOver {
-    pub fn leaves(&self, means: Means) -> Means {
+    pub fn remaining(&self, speedups: Speedups) -> Speedups {
         match self {
-            Self::Cold { .. } => Means { cache: false, ..means },
-            Self::WithoutHelper(_) => Means { helper: false, ..means },
+            Self::Cold { .. } => Speedups { cache: false, ..speedups },
+            Self::WithoutHelper(_) => Speedups { helper: false, ..speedups },
         }
     }
 }

@@ -39,7 +39,7 @@ pub struct Ran {
 impl Shells<'_> {
     /// Kills leftover processes and opens a new session. A process can read the environment of any
     /// other of its user, so none may run beside a step with secrets.
-    pub async fn start_afresh(&mut self, whose: &str) -> Result<(), Stopped> {
+    pub async fn restart_session(&mut self, whose: &str) -> Result<(), Stopped> {
         match leftovers::kill(self.sandbox.paths(), self.control, self.session).await? {
             0 => {}
             1 => self.attempt.log.note(format_args!("killed 1 process that {whose}")),

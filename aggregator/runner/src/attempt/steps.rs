@@ -1,7 +1,7 @@
 //! The steps in order, then `stop`: which of them run, their time limits and interruption.
 
 use nodewell_base::units::show_duration;
-use nodewell_workflow::{Course, Env, Prospect, Shell, Step};
+use nodewell_workflow::{Env, Prediction, Shell, Step, StepEvaluator};
 
 use super::assignments::{Assignments, File};
 use super::context::{Attempt, STOP_TIME_LIMIT};
@@ -18,7 +18,7 @@ use crate::spec::{Interrupt, Progress};
 pub struct Steps<'a> {
     attempt: &'a Attempt<'a>,
     granted: &'a Granted,
-    course: Course<'a>,
+    evaluator: StepEvaluator<'a>,
     env: Assignments,
     exports: Assignments,
     /// Until a step has had a secret, a value that equals one is a coincidence.
@@ -33,7 +33,7 @@ pub struct Steps<'a> {
 /// Checks, before any step starts, the required secrets of the steps that are sure to run.
 pub fn check_required(attempt: &Attempt<'_>, granted: &Granted) -> Result<(), Fault> {
     let is_certain =
-        |step: &&Step| step.prospect == Prospect::Certain && attempt.revision.runs(step);
+        |step: &&Step| step.prediction == Prediction::Certain && attempt.revision.runs(step);
     attempt
         .job
         .steps
@@ -53,11 +53,15 @@ fn has_required(attempt: &Attempt<'_>, granted: &Granted, step: &Step) -> Result
 }
 
 impl<'a> Steps<'a> {
-    pub fn new(attempt: &'a Attempt<'a>, granted: &'a Granted, course: Course<'a>) -> Self {
+    pub fn new(
+        attempt: &'a Attempt<'a>,
+        granted: &'a Granted,
+        evaluator: StepEvaluator<'a>,
+    ) -> Self {
         Self {
             attempt,
             granted,
-            course,
+            evaluator,
             env: Assignments::new(File::Env),
             exports: Assignments::new(File::Exports),
             has_given_a_secret: false,
@@ -103,7 +107,7 @@ impl<'a> Steps<'a> {
             if let Some(fault) = self.interrupt_before(step).await {
                 self.end_early(fault, &mut stopwatch);
             }
-            match self.course.enter(step).map_err(|mistake| Fault::code(mistake.as_reason())) {
+            match self.evaluator.enter(step).map_err(|mistake| Fault::code(mistake.as_reason())) {
                 Ok(Some(env)) => self.run(&mut shells, (number, step), env, &mut stopwatch).await?,
                 Ok(None) => skip(self.fault.is_some(), "by `if`"),
                 Err(fault) => self.abandon(fault),
@@ -135,7 +139,7 @@ impl<'a> Steps<'a> {
         };
         let is_interrupted =
             !self.is_winding_down && self.attempt.interrupts.borrow().as_ref().is_some_and(counts);
-        if !is_interrupted || self.course.clone().enter(step) == Ok(None) {
+        if !is_interrupted || self.evaluator.clone().enter(step) == Ok(None) {
             return None;
         }
         Some(self.attempt.interrupted(counts).await)
@@ -155,7 +159,7 @@ impl<'a> Steps<'a> {
         }
         let has_secrets = job.secrets_of(step).iter().any(|name| self.granted.has(name));
         if has_secrets && shells.is_used {
-            shells.start_afresh("earlier steps left, since the next has secrets").await?;
+            shells.restart_session("earlier steps left, since the next has secrets").await?;
         }
         if (step.finish || has_secrets)
             && let Err(fault) = observer.irreversible(&step.name).await
@@ -189,7 +193,7 @@ impl<'a> Steps<'a> {
             {
                 self.end_early(fault, stopwatch);
             }
-            Some(fault) if self.course.fail(step) => self.keep(fault),
+            Some(fault) if self.evaluator.fail(step) => self.keep(fault),
             Some(fault) => {
                 observer.progress(Progress::StepExcused);
                 log.note(format_args!(
@@ -198,7 +202,7 @@ impl<'a> Steps<'a> {
             }
         }
         if has_secrets {
-            shells.start_afresh("the step left, since it had secrets").await?;
+            shells.restart_session("the step left, since it had secrets").await?;
         }
         let has_failed = self.fault.as_ref().is_some_and(|it| it.kind != FaultKind::Cancelled);
         if let Some(keyboard) = (was_sound && has_failed).then(|| observer.keyboard()).flatten() {
@@ -231,7 +235,7 @@ impl<'a> Steps<'a> {
                 ))
                 .with(Sign::OwnLimit)
             })?;
-            self.course.set(self.env.variables.clone());
+            self.evaluator.set(self.env.variables.clone());
         }
         Ok(())
     }
@@ -247,7 +251,7 @@ impl<'a> Steps<'a> {
 
     /// For a fault that no `continue_on_error` excuses.
     fn abandon(&mut self, fault: Fault) {
-        self.course.abandon();
+        self.evaluator.abandon();
         self.keep(fault);
     }
 
@@ -256,7 +260,7 @@ impl<'a> Steps<'a> {
             *stopwatch = Stopwatch::start();
         }
         if fault.kind == FaultKind::Cancelled {
-            self.course.cancel();
+            self.evaluator.cancel();
             self.keep(fault);
         } else {
             self.abandon(fault);
@@ -278,7 +282,7 @@ impl<'a> Steps<'a> {
             shells.sandbox.paths(),
             self.granted,
             step,
-            self.course.variables(),
+            self.evaluator.variables(),
         );
         let Ran { fault, written } = shells.run(0, step, &env, timed_out).await?;
         if let Some(fault) = fault {

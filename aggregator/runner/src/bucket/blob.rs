@@ -23,7 +23,7 @@ use super::pins::Pin;
 use crate::blocking::blocking;
 
 /// Kept low, since each part in flight takes up to 16 MiB of the aggregator's memory.
-const LANES: usize = 2;
+const PARALLEL_PARTS: usize = 2;
 pub(super) const PARALLEL_REQUESTS: usize = 8;
 /// As long as a transfer may take.
 const DOWNLOAD_URL_LIFETIME: Duration = Duration::from_mins(30);
@@ -74,7 +74,7 @@ impl Bucket {
                 bucket.s3.put(&key, part.into()).await.map(drop).map_err(|it| bucket.fail(it))
             })
         };
-        let mut writer = Writer::new(LANES, Arc::new(put));
+        let mut writer = Writer::new(PARALLEL_PARTS, Arc::new(put));
         let filled = fill(&mut writer)?;
         pinned.blob.manifest = writer.finish()?;
         Ok((pinned, filled))
@@ -88,7 +88,7 @@ impl Bucket {
             *into = wait(&runtime, async move { bucket.get(&blob, index, buffer).await })?;
             Ok(())
         };
-        Reader::new(blob.manifest.clone(), LANES, Arc::new(get))
+        Reader::new(blob.manifest.clone(), PARALLEL_PARTS, Arc::new(get))
     }
 
     async fn get(&self, blob: &Blob, index: usize, mut into: Vec<u8>) -> Result<Vec<u8>, Failure> {
@@ -112,7 +112,11 @@ impl Bucket {
     }
 
     /// Lets a pod read this blob, and nothing else.
-    pub(crate) async fn lend(&self, blob: &Blob, target: Target) -> Result<Download, Failure> {
+    pub(crate) async fn presign_download(
+        &self,
+        blob: &Blob,
+        target: Target,
+    ) -> Result<Download, Failure> {
         self.ensure_up()?;
         let keys = (0..blob.manifest.parts.len()).map(|it| self.key(blob.kind, &blob.id, it));
         let keys: Vec<_> = keys.collect();

@@ -27,8 +27,8 @@ use crate::spec::Helper;
 const CONNECT_TIME_LIMIT: Duration = Duration::from_secs(5);
 /// The timeout for one part. A slower store counts as down.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
-const BETWEEN_PROBES: Duration = Duration::from_secs(30);
-const BETWEEN_PROBES_WHEN_AWAY: Duration = Duration::from_secs(3);
+const PROBE_INTERVAL: Duration = Duration::from_secs(30);
+const PROBE_INTERVAL_WHEN_DOWN: Duration = Duration::from_secs(3);
 
 /// A clone shares the connection and the health.
 #[derive(Clone)]
@@ -150,8 +150,8 @@ impl Bucket {
                 let _ = self.probe().await;
                 let mut health = self.health.subscribe();
                 let fails = async { drop(health.wait_for(|it| it.outage.is_some()).await) };
-                let _ = tokio::time::timeout(BETWEEN_PROBES, fails).await;
-                tokio::time::sleep(BETWEEN_PROBES_WHEN_AWAY).await;
+                let _ = tokio::time::timeout(PROBE_INTERVAL, fails).await;
+                tokio::time::sleep(PROBE_INTERVAL_WHEN_DOWN).await;
             }
         };
         tokio::join!(telling, probing);

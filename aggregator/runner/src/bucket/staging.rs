@@ -43,7 +43,7 @@ impl Staging {
             || size > MAX_PACKED_BYTES
             || self.granted.insert(index, size).is_some()
         {
-            return Err(untrue());
+            return Err(mismatch());
         }
         self.total += size as u64;
         (self.admit)(self.total)?;
@@ -56,7 +56,7 @@ impl Staging {
     pub fn close(&mut self, manifest: Manifest) -> Result<(), Failure> {
         let sizes = manifest.parts.iter().map(|part| part.size).enumerate();
         if !manifest.is_valid() || !sizes.eq(self.granted.clone()) {
-            return Err(untrue());
+            return Err(mismatch());
         }
         self.pinned.blob.manifest = manifest;
         Ok(())
@@ -80,7 +80,7 @@ impl Staging {
                 // A presigned URL does not limit the upload's size, so the copy's size is checked.
                 match copied.await {
                     Ok(copy) if copy.size == manifest.parts[index].size as u64 => Ok(()),
-                    Ok(_) | Err(object_store::Error::NotFound { .. }) => Err(untrue()),
+                    Ok(_) | Err(object_store::Error::NotFound { .. }) => Err(mismatch()),
                     Err(error) => Err(bucket.fail(error)),
                 }
             }
@@ -92,7 +92,7 @@ impl Staging {
     }
 }
 
-fn untrue() -> Failure {
+fn mismatch() -> Failure {
     Failure::Other("the pod's upload does not match what it announced".to_owned())
 }
 
@@ -127,14 +127,14 @@ mod tests {
         assert!(url.starts_with("http://127.0.0.1:1/b/p/i/staging/"), "{url}");
         assert!(url.contains("X-Amz-Expires=300&") && !url.contains("made-up"), "{url}");
         for (index, size) in [(0, 60), (MAX_PARTS, 1), (1, usize::MAX)] {
-            assert_eq!(staging.grant(index, size).await, Err(untrue()));
+            assert_eq!(staging.grant(index, size).await, Err(mismatch()));
         }
         let manifest = |length: usize, sizes: &[usize]| Manifest {
             length: length as u64,
             parts: sizes.iter().map(|&size| Part { size, crc: 0 }).collect(),
         };
-        for untrue in [manifest(9, &[1]), manifest(PART_BYTES + 1, &[60]), manifest(0, &[])] {
-            assert!(staging.close(untrue).is_err());
+        for mismatch in [manifest(9, &[1]), manifest(PART_BYTES + 1, &[60]), manifest(0, &[])] {
+            assert!(staging.close(mismatch).is_err());
         }
         assert_eq!(staging.close(manifest(9, &[60])), Ok(()));
         assert_eq!(staging.grant(1, 41).await, Err(Failure::Other("too large".into())));

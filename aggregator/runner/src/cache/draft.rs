@@ -17,12 +17,12 @@ use crate::bucket::{Bucket, Kind, Pinned};
 
 const COMPRESSION_LEVEL: i32 = 1;
 /// A draft checks the disk's free space each time it has grown by this much.
-const BETWEEN_LOOKS: u64 = 16 << 20;
+const FREE_SPACE_CHECK_BYTES: u64 = 16 << 20;
 
 impl Store {
     pub(crate) fn draft(&self, limits: Limits) -> io::Result<Draft> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        let _held = self.hold()?;
+        let _held = self.lock_folder()?;
         let suffix = format!(".{PARTIAL}");
         let file = tempfile::Builder::new().prefix("").suffix(&suffix).tempfile_in(&self.folder)?;
         file.as_file().lock()?;
@@ -38,7 +38,7 @@ impl Store {
 
     /// Atomically replaces the key's cache with the draft.
     pub(crate) fn promote(&self, draft: Draft, key: &Key, limits: Limits) -> io::Result<()> {
-        let (path, _held) = (self.path(key), self.hold()?);
+        let (path, _held) = (self.path(key), self.lock_folder()?);
         let mut others = self.stored(WHOLE)?;
         others.retain(|stored| stored.path != path);
         let in_use: u64 = others.iter().filter(|it| it.is_in_use).map(|it| it.size).sum();
@@ -157,7 +157,7 @@ impl Write for Draft {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let grown = self.written + bytes.len() as u64;
         self.limits.admit(self.size().as_u64() + bytes.len() as u64)?;
-        if grown / BETWEEN_LOOKS != self.written / BETWEEN_LOOKS {
+        if grown / FREE_SPACE_CHECK_BYTES != self.written / FREE_SPACE_CHECK_BYTES {
             self.store.keep_floor(self.limits.floor)?;
         }
         self.file.as_file().write_all(bytes)?;

@@ -63,9 +63,9 @@ pub(super) struct Stored {
 }
 
 /// The lock on the folder.
-pub(super) struct Held(File);
+pub(super) struct FolderLock(File);
 
-impl Drop for Held {
+impl Drop for FolderLock {
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }
@@ -78,7 +78,7 @@ impl Store {
 
     /// A damaged cache is removed, and is an error.
     pub(crate) fn open(&self, key: &Key) -> io::Result<Option<Base>> {
-        let Some(held) = self.hold()? else { return Ok(None) };
+        let Some(held) = self.lock_folder()? else { return Ok(None) };
         let Some(file) = unless_absent(File::open(self.path(key)))? else { return Ok(None) };
         file.lock_shared()?;
         let _ = file.set_modified(SystemTime::now());
@@ -101,7 +101,7 @@ impl Store {
 
     /// Removes the cache, unless another run has replaced it meanwhile.
     pub(crate) fn remove_damaged(&self, key: &Key, damaged: &Blob) -> io::Result<()> {
-        let _held = self.hold()?;
+        let _held = self.lock_folder()?;
         match self.peek(key).and_then(|trailer| trailer.blob) {
             Some(blob) if blob.id == damaged.id => self.remove(key),
             _ => Ok(()),
@@ -112,7 +112,7 @@ impl Store {
     /// every other blob.
     pub(crate) fn blob_ids(&self) -> io::Result<HashSet<String>> {
         let mut ids = HashSet::new();
-        let Some(_held) = self.hold()? else { return Ok(ids) };
+        let Some(_held) = self.lock_folder()? else { return Ok(ids) };
         for entry in self.folder.read_dir()? {
             let path = entry?.path();
             if path.extension().is_some_and(|it| it == WHOLE)
@@ -139,7 +139,7 @@ impl Store {
     pub fn keep_floor(&self, floor: ByteSize) -> io::Result<()> {
         let is_short = || disk::free(&self.folder).is_ok_and(|free| free < floor);
         if is_short()
-            && let Some(_held) = self.hold()?
+            && let Some(_held) = self.lock_folder()?
         {
             self.remove_abandoned_drafts()?;
             let why = format!("the disk has less free space than --disk-floor, {floor}");
@@ -159,7 +159,7 @@ impl Store {
 
     /// Removes what a killed process left, and applies a limit that was lowered.
     pub fn evict(&self, total: ByteSize) -> io::Result<()> {
-        let Some(_held) = self.hold()? else { return Ok(()) };
+        let Some(_held) = self.lock_folder()? else { return Ok(()) };
         self.remove_abandoned_drafts()?;
         shrink(self.stored(WHOLE)?, total.as_u64(), total);
         Ok(())
@@ -167,7 +167,7 @@ impl Store {
 
     /// All caches, sorted by key.
     pub fn list(&self) -> io::Result<Vec<Listed>> {
-        let Some(_held) = self.hold()? else { return Ok(Vec::new()) };
+        let Some(_held) = self.lock_folder()? else { return Ok(Vec::new()) };
         let listed = |stored: Stored| {
             Some(Listed {
                 description: stored.describe()?,
@@ -183,7 +183,7 @@ impl Store {
 
     /// Removes the chosen caches, in use or not, and any that is damaged. Returns the size of each.
     pub fn clear(&self, is_chosen: impl Fn(&Key) -> bool) -> io::Result<Vec<u64>> {
-        let Some(_held) = self.hold()? else { return Ok(Vec::new()) };
+        let Some(_held) = self.lock_folder()? else { return Ok(Vec::new()) };
         let mut chosen = self.stored(WHOLE)?;
         chosen.retain(|stored| stored.describe().is_none_or(|it| is_chosen(&it.key)));
         let remove = |it: &Stored| unless_absent(fs::remove_file(&it.path)).map(|_| it.size);
@@ -198,10 +198,10 @@ impl Store {
     }
 
     /// Locks the folder. `None` while there is no folder.
-    pub(super) fn hold(&self) -> io::Result<Option<Held>> {
+    pub(super) fn lock_folder(&self) -> io::Result<Option<FolderLock>> {
         let Some(folder) = unless_absent(File::open(&self.folder))? else { return Ok(None) };
         folder.lock()?;
-        Ok(Some(Held(folder)))
+        Ok(Some(FolderLock(folder)))
     }
 
     /// The least recently used first. The caller holds the folder's lock.

@@ -146,7 +146,7 @@ impl Lease {
 /// deleted. `false` if nothing was wrong with the mirror.
 pub async fn restore_commit(mirror: &Mirror, revision: &Revision) -> Result<bool, Fault> {
     let Revision { full_ref, sha, merge, .. } = revision;
-    if !mirror.heal().await.map_err(Fault::infrastructure)? {
+    if !mirror.repair().await.map_err(Fault::infrastructure)? {
         if mirror.has(sha).await {
             return Ok(false);
         }

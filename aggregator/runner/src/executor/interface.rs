@@ -58,7 +58,7 @@ pub trait Sandbox: Send + Sync {
     }
 
     /// How many parts its transfer helper may move at once, if it has one.
-    fn helper_lanes(&self) -> Option<usize> {
+    fn helper_parallel_parts(&self) -> Option<usize> {
         None
     }
 

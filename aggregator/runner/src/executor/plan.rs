@@ -8,7 +8,7 @@ use crate::fault::{Fault, Sign};
 use crate::log::Log;
 use crate::spec::{Helper, Observer, Obstacle, Revision, SandboxId, SizeClass, Sizes};
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct SandboxPlan<'a> {
     pub id: &'a SandboxId,
@@ -16,7 +16,7 @@ pub struct SandboxPlan<'a> {
     pub job: &'a Job,
     pub default_image: Option<&'a str>,
     /// See [`crate::attempt::Attempt`].
-    pub is_developers: bool,
+    pub is_local_run: bool,
     /// See [`crate::attempt::Attempt`].
     pub is_from_stranger: bool,
     pub start_timeout: Duration,
@@ -65,7 +65,7 @@ impl SandboxPlan<'_> {
             return Ok(size);
         }
         let unknown = format!("the operator named no size {name:?}");
-        if !self.job.is_size_a_hint && !self.is_developers {
+        if !self.job.is_size_a_hint && !self.is_local_run {
             let advice = format!("add [sizes.{name}] to the config file, or change `executor`");
             return Err(Fault::code(format!("{unknown}; {advice}")));
         }
@@ -93,7 +93,7 @@ impl SandboxPlan<'_> {
                 return Err(obstacle.fault("the run", self.start_timeout));
             }
             self.tell(&mut told, obstacle);
-            tokio::time::sleep(LOOK_INTERVAL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
         Ok(())
     }

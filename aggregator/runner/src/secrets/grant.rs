@@ -26,7 +26,7 @@ pub struct Request<'a> {
     pub job: &'a Job,
     pub mirror: &'a Mirror,
     /// A developer does not have the aggregator's key.
-    pub is_developers: bool,
+    pub is_local_run: bool,
     pub log: &'a Log,
 }
 
@@ -94,7 +94,7 @@ impl Granted {
                     values.insert(secret.name, secret.value);
                 }
                 Ok(_) => {}
-                Err(why) if request.is_developers => {
+                Err(why) if request.is_local_run => {
                     log.note(format_args!("{path} is refused: {why}"))
                 }
                 Err(SealError::KeyFile(why)) => {

@@ -27,7 +27,7 @@ pub fn imports(job: &Job, after: &After, own: &Env) -> Result<Imports, ExportCon
     for (_, exports) in &mut all {
         exports.retain(|name, _| !own.contains_key(name) && !job.env.contains_key(name));
         let is_unasked = |name: &String, _: &mut _| {
-            has_secrets && (!words.contains(name.as_str()) || finds_code(name))
+            has_secrets && (!words.contains(name.as_str()) || decides_loaded_code(name))
         };
         withheld.extend(exports.extract_if(.., is_unasked).map(|(name, _)| name));
     }
@@ -37,7 +37,7 @@ pub fn imports(job: &Job, after: &After, own: &Env) -> Result<Imports, ExportCon
 
 /// Whether the variable decides which code is loaded. A script that mentions one means the image's
 /// value, and does not ask for an export.
-fn finds_code(name: &str) -> bool {
+fn decides_loaded_code(name: &str) -> bool {
     let is_search_path = name.ends_with("PATH") && !name.ends_with("_PATH");
     is_search_path
         || name.starts_with("LD_")

@@ -6,11 +6,11 @@ use crate::job::Job;
 use crate::matrix::Cell;
 use crate::mistake::{Mistake, Place};
 use crate::run_condition::RunCondition;
-use crate::scope::Occasion;
+use crate::scope::EventContext;
 
 impl WorkflowFile {
     /// One job for each cell, and at least one. A file with an error gives that error once.
-    pub fn jobs(&self, occasion: &Occasion) -> Vec<(Cell, Result<Job, Mistake>)> {
+    pub fn jobs(&self, event_context: &EventContext) -> Vec<(Cell, Result<Job, Mistake>)> {
         if let Some(error) = self.first_error() {
             return vec![(Cell::default(), Err(error.clone()))];
         }
@@ -19,7 +19,7 @@ impl WorkflowFile {
             if self.workflow.cells.is_empty() { &no_matrix[..] } else { &self.workflow.cells };
         cells
             .iter()
-            .map(|cell| (cell.clone(), self.workflow.job_of(&self.path, cell, occasion)))
+            .map(|cell| (cell.clone(), self.workflow.job_of(&self.path, cell, event_context)))
             .collect()
     }
 }
@@ -29,21 +29,21 @@ impl Workflow {
         &self,
         path: &str,
         cell: &Cell,
-        occasion: &Occasion,
+        event_context: &EventContext,
     ) -> Result<Job, Mistake> {
-        let with = |declared: &Inputs| match inputs::values(declared, &occasion.inputs) {
-            Ok(inputs) => Ok(Occasion { inputs, ..occasion.clone() }),
+        let with = |declared: &Inputs| match inputs::values(declared, &event_context.inputs) {
+            Ok(inputs) => Ok(EventContext { inputs, ..event_context.clone() }),
             Err(why) => Err(Place { file: path.to_owned(), line: 1 }.error(why)),
         };
         let mut job = Job { cell: cell.clone(), ..self.job.clone() };
         if let Some((guard, declared)) = &self.guard {
             let (guard, cell) = (guard.clone(), cell.clone());
-            job.condition = Some(RunCondition { guard, occasion: with(declared)?, cell });
+            job.condition = Some(RunCondition { guard, event_context: with(declared)?, cell });
         }
         let reads_event = job.expressions().any(|it| !it.keys_of("event").is_empty());
         job.varies_by_event = reads_event || !self.inputs.is_empty();
         if job.expressions().next().is_some() || !job.calls.is_empty() || !self.inputs.is_empty() {
-            job.occasion = Some(with(&self.inputs)?);
+            job.event_context = Some(with(&self.inputs)?);
         }
         job.evaluate(None).map(|()| job)
     }

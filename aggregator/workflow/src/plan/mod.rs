@@ -3,12 +3,12 @@
 //! An expression is evaluated at the first of three moments at which all that it reads is known:
 //! when the pipeline is planned, when an attempt begins, or when its step is next.
 
-mod course;
 mod exports;
 mod jobs;
-mod prospect;
+mod prediction;
 mod settings;
+mod step_evaluator;
 #[cfg(test)]
 mod tests;
 
-pub use self::course::Course;
+pub use self::step_evaluator::StepEvaluator;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use nodewell_base::units;
 
-use super::prospect;
+use super::prediction;
 use crate::after::After;
 use crate::expression::{Template, Work};
 use crate::job::Job;
@@ -15,7 +15,7 @@ use crate::values;
 
 impl Job {
     /// The job as an attempt runs it. Only its steps' expressions are left, for a
-    /// [`super::Course`].
+    /// [`super::StepEvaluator`].
     pub fn with_after(&self, after: &After) -> Result<Self, Mistake> {
         let mut job = self.clone();
         job.evaluate(Some(after)).map(|()| job)
@@ -24,10 +24,10 @@ impl Job {
     /// Without `after`, expressions that read it stay unevaluated. So does `env`, whose values may
     /// be large and would be stored with each cell.
     pub(super) fn evaluate(&mut self, after: Option<&After>) -> Result<(), Mistake> {
-        let (Some(occasion), cell) = (self.occasion.clone(), self.cell.clone()) else {
+        let (Some(event_context), cell) = (self.event_context.clone(), self.cell.clone()) else {
             return Ok(());
         };
-        let (scope, work) = (Scope::new(&occasion, &cell, after), Work::default());
+        let (scope, work) = (Scope::new(&event_context, &cell, after), Work::default());
         let is_due = |template: &Template| after.is_some() || !self.waits_for_after(template);
         let (due, left): (Vec<_>, Vec<_>) =
             self.formulas.iter().cloned().partition(|it| is_due(&it.template));
@@ -39,7 +39,7 @@ impl Job {
         for formula in &due {
             self.apply(formula, &with_env, &work)?;
         }
-        self.needs.settle();
+        self.needs.normalize();
         if let (Some(last), Err(why)) = (due.last(), self.resources.check()) {
             return Err(last.template.place.error(why));
         }
@@ -52,7 +52,7 @@ impl Job {
             }
             (self.env, self.env_templates) = (env, Default::default());
         }
-        prospect::foresee(self, &scope, after.is_some());
+        prediction::predict(self, &scope, after.is_some());
         Ok(())
     }
 

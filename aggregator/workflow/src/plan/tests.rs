@@ -1,14 +1,14 @@
 use crate::read::tests::read;
 use crate::*;
 
-fn occasion(event: Event, full_ref: &str) -> Occasion {
+fn event_context(event: Event, full_ref: &str) -> EventContext {
     let (repo, full_ref, sha) = ("acme/app".to_owned(), full_ref.to_owned(), "f".repeat(40));
     let pull = (event == Event::Pull).then(|| "7".to_owned());
-    Occasion { event, repo, full_ref, sha, pull, inputs: Env::new() }
+    EventContext { event, repo, full_ref, sha, pull, inputs: Env::new() }
 }
 
-fn push() -> Occasion {
-    occasion(Event::Push, "refs/heads/main")
+fn push() -> EventContext {
+    event_context(Event::Push, "refs/heads/main")
 }
 
 /// With the workflows `a` and `b` beside it, and shared steps in `s/`.
@@ -25,9 +25,12 @@ fn file(text: &str, shared: &[(&str, &str)]) -> WorkflowFile {
 }
 
 /// As a run stores them.
-fn jobs(file: &WorkflowFile, occasion: &Occasion) -> Vec<Job> {
+fn jobs(file: &WorkflowFile, event_context: &EventContext) -> Vec<Job> {
     let stored = |(_, job): (_, Result<Job, _>)| serde_json::to_string(&job.unwrap()).unwrap();
-    file.jobs(occasion).into_iter().map(|it| serde_json::from_str(&stored(it)).unwrap()).collect()
+    file.jobs(event_context)
+        .into_iter()
+        .map(|it| serde_json::from_str(&stored(it)).unwrap())
+        .collect()
 }
 
 type Pairs<'a> = &'a [(&'a str, &'a str)];
@@ -46,16 +49,16 @@ fn after(all: &[(&str, Outcome, Pairs<'_>)]) -> After {
 /// The steps that run, with their variables. One named `fail` fails, and `set` sets `SET`.
 fn walk(job: &Job, after: &After) -> (Vec<(String, Env)>, bool) {
     let job = job.with_after(after).unwrap();
-    let (mut course, mut ran, mut has_failed) =
-        (Course::new(&job, after).unwrap(), Vec::new(), false);
+    let (mut evaluator, mut ran, mut has_failed) =
+        (StepEvaluator::new(&job, after).unwrap(), Vec::new(), false);
     for step in &job.steps {
-        let Some(variables) = course.enter(step).unwrap() else { continue };
-        assert_ne!(step.prospect, Prospect::Never, "{}", step.name);
+        let Some(variables) = evaluator.enter(step).unwrap() else { continue };
+        assert_ne!(step.prediction, Prediction::Never, "{}", step.name);
         ran.push((step.name.clone(), variables));
         match step.name.as_str() {
-            "fail" => has_failed |= course.fail(step),
-            "set" => course.set(env(&[("SET", "yes")])),
-            "cancel" => course.cancel(),
+            "fail" => has_failed |= evaluator.fail(step),
+            "set" => evaluator.set(env(&[("SET", "yes")])),
+            "cancel" => evaluator.cancel(),
             _ => {}
         }
     }
@@ -109,7 +112,7 @@ fn each_cell_has_a_name_of_its_own_that_is_fit_for_a_folder() {
 fn what_an_expression_gives_is_checked_like_a_typed_value() {
     let file = file("\nimage: app:${{ branch }}\nconcurrency: deploy-${{ branch }}", &[]);
     assert_eq!(jobs(&file, &push())[0].concurrency.as_deref(), Some("deploy-main"));
-    let error = file.jobs(&occasion(Event::Push, "refs/heads/$(id)")).remove(0).1.unwrap_err();
+    let error = file.jobs(&event_context(Event::Push, "refs/heads/$(id)")).remove(0).1.unwrap_err();
     assert_eq!(
         error.as_reason(),
         ".nodewell/workflows/ci.yml:2: `image`: \"app:$(id)\" is not an image's name"
@@ -123,7 +126,7 @@ fn a_batch_is_a_pull_to_every_expression() {
         &[],
     );
     let all = |event, full_ref| {
-        walk(&jobs(&file, &occasion(event, full_ref))[0], &After::new()).0[0].1["ALL"].clone()
+        walk(&jobs(&file, &event_context(event, full_ref))[0], &After::new()).0[0].1["ALL"].clone()
     };
     assert_eq!(all(Event::Batch, "refs/heads/queue/main"), "pull true [] true");
     assert_eq!(all(Event::Pull, "refs/pull/7/head"), "pull false [] true");
@@ -156,7 +159,7 @@ fn a_pull_cannot_change_what_the_if_of_its_base_gives() {
     let base = file(&format!("{}\nif: env.E == 'go' && inputs.I == 'go'", with("go")), &[]);
     let mut pull = file(&format!("{}\nif: 'false'\nmatrix: {{A: [1, 2]}}", with("no")), &[]);
     pull.workflow.take_gate_of(base.workflow);
-    let jobs = jobs(&pull, &occasion(Event::Pull, "refs/pull/7/head"));
+    let jobs = jobs(&pull, &event_context(Event::Pull, "refs/pull/7/head"));
     let holds = |job: &Job| job.condition.as_ref().unwrap().holds(&After::new()).unwrap();
     assert_eq!(jobs.iter().map(holds).collect::<Vec<_>>(), [true, true]);
 }
@@ -170,8 +173,9 @@ fn inputs_are_checked_and_have_their_defaults_on_any_event() {
     assert_eq!(check(&[]), Err(InputError::Missing("WHY".into())));
     assert!(matches!(check(&[("WHY", ""), ("TO", "c")]), Err(InputError::NotAnOption { .. })));
     assert!(matches!(check(&[("WHY", ""), ("to", "a")]), Err(InputError::Unknown { .. })));
-    let variables =
-        |inputs| walk(&jobs(&file, &Occasion { inputs, ..push() })[0], &After::new()).0.remove(0).1;
+    let variables = |inputs| {
+        walk(&jobs(&file, &EventContext { inputs, ..push() })[0], &After::new()).0.remove(0).1
+    };
     assert_eq!(variables(Env::new()), env(&[("TO", "a"), ("WHY", "")]));
     assert_eq!(
         variables(env(&[("WHY", "${{ sha }}"), ("PATH", "/")])),
@@ -193,7 +197,7 @@ fn exports_are_read_when_the_attempt_begins() {
 
     let job = jobs(&file("after: [a, b]\nif: after.a.status == 'success'", &[]), &push()).remove(0);
     assert!(!job.reads_exports());
-    let conflict = Course::new(&job, &exports).err().unwrap();
+    let conflict = StepEvaluator::new(&job, &exports).err().unwrap();
     assert_eq!(conflict.to_string(), "a and b export different values as V");
 }
 
@@ -232,10 +236,10 @@ fn a_step_that_cannot_run_is_known_when_the_run_is_planned() {
         - {run: d, if: env.X}\n- {run: e, if: after.a.exports.X}\n- {uses: ./s/x.yml, with: {ON: '${{ tag }}'}}";
     let shared = [("s/x.yml", "inputs: {ON: {}}\nsteps: [{run: f, if: inputs.ON}]")];
     let job = jobs(&file(text, &shared), &push()).remove(0);
-    let prospects = |job: &Job| job.steps.iter().map(|step| step.prospect).collect::<Vec<_>>();
-    use Prospect::*;
-    assert_eq!(prospects(&job), [Certain, Never, Possible, Possible, Possible, Never]);
-    assert_eq!(prospects(&job.with_after(&After::new()).unwrap())[4], Never);
+    let predictions = |job: &Job| job.steps.iter().map(|step| step.prediction).collect::<Vec<_>>();
+    use Prediction::*;
+    assert_eq!(predictions(&job), [Certain, Never, Possible, Possible, Possible, Never]);
+    assert_eq!(predictions(&job.with_after(&After::new()).unwrap())[4], Never);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::reader::{Entry, Fields, Reader};
 use super::secrets::secrets;
 use super::steps::{Steps, steps};
 use super::yaml::{Node, Value};
-use super::{advice, inputs, matrix, trial, triggers};
+use super::{advice, dry_run, inputs, matrix, triggers};
 use crate::artifact_path::ArtifactPath;
 use crate::cache_path::CachePath;
 use crate::file::Workflow;
@@ -98,8 +98,8 @@ pub fn workflow(
     let is_preflight = reader.field(&fields, "queue", values::first).is_some();
     let workflow = Workflow { on, inputs, runners, is_preflight, cells, guard, job };
     if reader.error_count() == 0 {
-        trial::check_cells(reader, &workflow);
-        trial::check_required(reader, &workflow, (&secrets.required, &required_at));
+        dry_run::check_cells(reader, &workflow);
+        dry_run::check_required(reader, &workflow, (&secrets.required, &required_at));
     }
     (workflow, shared)
 }
@@ -202,7 +202,7 @@ fn needs(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
         {
             reader.error(fields.line("needs"), "`needs` asks both for a GPU and for none");
         }
-        job.needs.settle();
+        job.needs.normalize();
     }
 }
 

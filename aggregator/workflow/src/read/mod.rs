@@ -2,6 +2,7 @@
 
 mod advice;
 mod dialect;
+mod dry_run;
 mod expressions;
 mod foreign;
 mod inputs;
@@ -15,7 +16,6 @@ mod set;
 mod steps;
 #[cfg(test)]
 pub mod tests;
-mod trial;
 mod triggers;
 mod vocabulary;
 mod yaml;

@@ -51,7 +51,11 @@ impl Selection {
     pub fn admit(&mut self, path: &str, is_file: bool, size: u64) -> Option<Result<(), Refusal>> {
         workflow_name(path).filter(|_| self.files <= MAX_FILES)?;
         self.files += 1;
-        Some(if self.files > MAX_FILES { Err(Refusal::TooMany) } else { self.weigh(is_file, size) })
+        Some(if self.files > MAX_FILES {
+            Err(Refusal::TooMany)
+        } else {
+            self.admit_size(is_file, size)
+        })
     }
 
     /// Whether to look for one more file of shared steps.
@@ -61,7 +65,7 @@ impl Selection {
     }
 
     /// Whether to read a file that was admitted.
-    pub fn weigh(&mut self, is_file: bool, size: u64) -> Result<(), Refusal> {
+    pub fn admit_size(&mut self, is_file: bool, size: u64) -> Result<(), Refusal> {
         if !is_file {
             Err(Refusal::NotAFile)
         } else if size > MAX_FILE_BYTES {

@@ -33,7 +33,7 @@ impl RunCache<'_> {
         let saving = within_transfer_limit("it", self.promote(sandbox, control, session));
         let stopped = tokio::select! {
             saved = saving => saved.err(),
-            silence = control.keep_watch(sandbox) => Some(silence),
+            silence = control.heartbeat(sandbox) => Some(silence),
             fault = sandbox.lost() => Some(fault.into()),
             fault = attempt.interrupted(|it| !matches!(it, Interrupt::Superseded(_))) => Some(fault.into()),
         };
@@ -113,7 +113,8 @@ impl RunCache<'_> {
             let packed = draft.fill(SyncIoBridge::new(reader), &filter, bucket.as_ref())?;
             io::Result::Ok((draft, packed))
         });
-        let status = pour(shell, &format!("{}; answer $?", self.tar_script(paths)), writer).await;
+        let status =
+            stream_output(shell, &format!("{}; answer $?", self.tar_script(paths)), writer).await;
         let filled = filling.await.map_err(not_saved)?;
         if matches!(status, Err(Stopped::Broken)) {
             return Err(Stopped::Broken);
@@ -188,7 +189,11 @@ impl RunCache<'_> {
 }
 
 /// Returns the script's answer.
-async fn pour(mut shell: Shell, script: &str, mut into: DuplexStream) -> Result<String, Stopped> {
+async fn stream_output(
+    mut shell: Shell,
+    script: &str,
+    mut into: DuplexStream,
+) -> Result<String, Stopped> {
     shell.send(script.as_bytes()).await?;
     loop {
         match shell.next_reply().await? {

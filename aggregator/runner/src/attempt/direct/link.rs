@@ -1,6 +1,6 @@
 //! Talking to the helper. A step could forge its messages, so they never affect another run.
 
-use nodewell_transfer::protocol::{Message, Order, Raw, Request, Target, Uploaded};
+use nodewell_transfer::protocol::{Message, Operation, Raw, Request, Target, Uploaded};
 use nodewell_transfer::{Failure, Filter, Packed};
 
 use crate::attempt::context::Attempt;
@@ -19,22 +19,22 @@ pub struct Link<'a> {
     helper: &'a Helper,
     attempt: &'a Attempt<'a>,
     sandbox: &'a dyn Sandbox,
-    lanes: usize,
+    parallel_parts: usize,
 }
 
 impl<'a> Link<'a> {
     /// `None` if the sandbox has no helper.
     pub fn to(attempt: &'a Attempt<'a>, sandbox: &'a dyn Sandbox) -> Option<Self> {
-        let (bucket, lanes) = (attempt.bucket?, sandbox.helper_lanes()?);
-        Some(Self { bucket, helper: bucket.helper.as_deref()?, attempt, sandbox, lanes })
+        let (bucket, parallel_parts) = (attempt.bucket?, sandbox.helper_parallel_parts()?);
+        Some(Self { bucket, helper: bucket.helper.as_deref()?, attempt, sandbox, parallel_parts })
     }
 
     pub async fn unpack(&self, blobs: Vec<(Blob, Target)>) -> Result<(), Failure> {
         let mut downloads = Vec::new();
         for (blob, target) in blobs {
-            downloads.push(self.bucket.lend(&blob, target).await?);
+            downloads.push(self.bucket.presign_download(&blob, target).await?);
         }
-        self.order(Order::Unpack(downloads), None).await.map(drop)
+        self.perform(Operation::Unpack(downloads), None).await.map(drop)
     }
 
     /// Has the helper upload the script's output to `staging`.
@@ -44,17 +44,17 @@ impl<'a> Link<'a> {
         filter: Option<Filter>,
         staging: &mut Staging,
     ) -> Result<Option<Packed>, Failure> {
-        let order = Order::Pack { script: Raw(script), filter };
-        let Uploaded { manifest, packed } = self.order(order, Some(staging)).await?;
+        let operation = Operation::Pack { script: Raw(script), filter };
+        let Uploaded { manifest, packed } = self.perform(operation, Some(staging)).await?;
         staging.close(manifest).map(|()| packed)
     }
 
-    async fn order(
+    async fn perform(
         &self,
-        order: Order,
+        operation: Operation,
         staging: Option<&mut Staging>,
     ) -> Result<Uploaded, Failure> {
-        let result = self.converse(order, staging).await;
+        let result = self.exchange(operation, staging).await;
         match &result {
             _ if self.attempt.is_from_stranger => {}
             Ok(_) => self.bucket.pod_succeeded(),
@@ -68,9 +68,9 @@ impl<'a> Link<'a> {
         result
     }
 
-    async fn converse(
+    async fn exchange(
         &self,
-        order: Order,
+        operation: Operation,
         mut staging: Option<&mut Staging>,
     ) -> Result<Uploaded, Failure> {
         let roots = self.bucket.roots.as_deref().map(String::from);
@@ -78,8 +78,8 @@ impl<'a> Link<'a> {
         let request = Request {
             roots,
             host: (name, self.helper.addresses().await),
-            lanes: self.lanes,
-            order,
+            parallel_parts: self.parallel_parts,
+            operation,
         };
         let request = blocking(move || request.encode()).await?;
         let mut shell = Shell::open(self.sandbox).await.map_err(broken)?;
@@ -92,14 +92,14 @@ impl<'a> Link<'a> {
             let line = next_line(&mut shell, &mut said).await?;
             match (serde_json::from_slice(&line), &mut staging) {
                 (Ok(Message::Done(uploaded)), _) => return Ok(uploaded),
-                (Ok(Message::Failed(failure)), _) => return Err(fit_for_a_log(failure)),
+                (Ok(Message::Failed(failure)), _) => return Err(redact(failure)),
                 (Ok(Message::WantsUrl { index, size }), Some(staging)) => {
                     let url = staging.grant(index, size).await? + "\n";
                     let _ = shell.write(url.as_bytes()).await;
                 }
                 _ => {
                     let words = String::from_utf8_lossy(&line).into_owned();
-                    return Err(fit_for_a_log(Failure::Helper(words)));
+                    return Err(redact(Failure::Helper(words)));
                 }
             }
         }
@@ -117,7 +117,7 @@ async fn next_line(shell: &mut Shell, said: &mut Vec<u8>) -> Result<Vec<u8>, Fai
         match shell.next_reply().await.map_err(broken)? {
             Reply::Output(bytes) => said.extend_from_slice(&bytes),
             Reply::Answer(code) => {
-                return Err(fit_for_a_log(Failure::Helper(format!("its exit code is {code}"))));
+                return Err(redact(Failure::Helper(format!("its exit code is {code}"))));
             }
         }
     }
@@ -131,7 +131,7 @@ fn broken(stopped: Stopped) -> Failure {
 }
 
 /// Masks the signature of any presigned URL, which is a credential until it expires.
-fn fit_for_a_log(failure: Failure) -> Failure {
+fn redact(failure: Failure) -> Failure {
     let clean = |text: String| {
         let words = text.split_whitespace().map(|word| match word.find("X-Amz-") {
             Some(at) => format!("{}***", &word[..at]),
@@ -154,7 +154,7 @@ mod tests {
     #[test]
     fn a_urls_signature_is_masked() {
         let said = "GET http://s3/b/k.0?X-Amz-Credential=id&X-Amz-Signature=f00\nfailed".to_owned();
-        let shown = fit_for_a_log(Failure::Store(said)).to_string();
+        let shown = redact(Failure::Store(said)).to_string();
         assert_eq!(shown, "the store fails: GET http://s3/b/k.0?*** failed");
     }
 }

@@ -17,7 +17,7 @@ use super::job::Template;
 use super::network_policy::Egress;
 use super::pod::PodSandbox;
 use super::probe::Probe;
-use super::quota::Line;
+use super::quota::QuotaQueue;
 use super::resources::PodResources;
 use super::settings::PodSettings;
 use super::start::{NotStarted, Wait};
@@ -45,7 +45,7 @@ pub struct KubernetesExecutor {
     sandbox: SandboxSettings,
     egress: Egress,
     isolation: IsolationCheck,
-    line: Line,
+    queue: QuotaQueue,
     watcher: Watcher,
 }
 
@@ -67,7 +67,7 @@ impl KubernetesExecutor {
             sandbox,
             egress,
             isolation: IsolationCheck::default(),
-            line: Line::default(),
+            queue: QuotaQueue::default(),
         }
     }
 
@@ -128,9 +128,9 @@ impl KubernetesExecutor {
 
     async fn start(&self, template: &Template<'_>) -> Result<PodSandbox, Fault> {
         let (plan, policy) = (template.plan, self.policy(template).await?);
-        let mut wait = Wait::begin(self.line.place());
+        let mut wait = Wait::begin(self.queue.ticket());
         loop {
-            wait.place.turn().await;
+            wait.ticket.turn().await;
             match self.start_job(template, &policy, &mut wait).await {
                 Ok(sandbox) => return Ok(sandbox),
                 Err(NotStarted::Fault(fault)) => return Err(fault),
@@ -142,7 +142,7 @@ impl KubernetesExecutor {
                     wait.after_misplacement(plan).await?;
                 }
                 Err(NotStarted::NoRoom(full)) => {
-                    wait.place.refused(&full);
+                    wait.ticket.refused(&full);
                     self.remove(plan.id).await?;
                     wait.for_room(plan, full).await?;
                 }
@@ -188,7 +188,7 @@ impl KubernetesExecutor {
             services: plan.job.services.clone(),
             watch,
             node,
-            helper_lanes: template.helper().map(|(_, lanes)| lanes),
+            helper_parallel_parts: template.helper().map(|(_, parallel_parts)| parallel_parts),
         })
     }
 }
@@ -214,7 +214,7 @@ impl Executor for KubernetesExecutor {
 
     async fn remove(&self, id: &SandboxId) -> Result<(), Fault> {
         let removed = removal::remove(&self.cluster, id).await;
-        self.line.release(id);
+        self.queue.release(id);
         removed
     }
 

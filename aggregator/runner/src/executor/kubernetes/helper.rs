@@ -11,9 +11,9 @@ use crate::spec::Helper;
 /// The name of both the init container and the volume.
 pub const NAME: &str = "transfer";
 /// Each part in flight takes up to 24 MiB.
-const MEMORY_FOR_A_LANE: ByteSize = ByteSize::mib(64);
-const MIN_LANES: u64 = 2;
-const MAX_LANES: u64 = 8;
+const MEMORY_PER_PART: ByteSize = ByteSize::mib(64);
+const MIN_PARALLEL_PARTS: u64 = 2;
+const MAX_PARALLEL_PARTS: u64 = 8;
 
 /// Adds to a pod's spec, whose first container is the steps'. The init container copies its
 /// resources, so the pod takes no more of a node or a quota.
@@ -44,9 +44,11 @@ pub fn add(helper: &Helper, security: Value, pod: &mut Value) {
 
 /// How many parts the helper may move at once. `None` if it might take so much of the limit that
 /// the container is killed.
-pub fn lanes(memory_limit: Option<ByteSize>) -> Option<usize> {
-    let lanes = memory_limit.map_or(MAX_LANES, |it| it.0 / MEMORY_FOR_A_LANE.0).min(MAX_LANES);
-    (lanes >= MIN_LANES).then_some(lanes as usize)
+pub fn parallel_parts(memory_limit: Option<ByteSize>) -> Option<usize> {
+    let parallel_parts = memory_limit
+        .map_or(MAX_PARALLEL_PARTS, |it| it.0 / MEMORY_PER_PART.0)
+        .min(MAX_PARALLEL_PARTS);
+    (parallel_parts >= MIN_PARALLEL_PARTS).then_some(parallel_parts as usize)
 }
 
 /// Why the pod will not get its helper soon.

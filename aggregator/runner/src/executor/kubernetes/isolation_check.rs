@@ -11,7 +11,7 @@ use super::probe::Probe;
 use crate::executor::isolation::Isolation;
 
 /// A cluster's network plugin can be changed.
-const BETWEEN_CHECKS: Duration = Duration::from_hours(6);
+const CHECK_INTERVAL: Duration = Duration::from_hours(6);
 const FIRST_RETRY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -45,8 +45,8 @@ async fn keep_checking(probe: Probe, latest: watch::Sender<Isolation>) {
             }
             (false, false) => tracing::info!("{found}"),
         }
-        let retry = Backoff::new(FIRST_RETRY, BETWEEN_CHECKS);
-        tokio::time::sleep(if failures == 0 { BETWEEN_CHECKS } else { retry.jittered(failures) })
+        let retry = Backoff::new(FIRST_RETRY, CHECK_INTERVAL);
+        tokio::time::sleep(if failures == 0 { CHECK_INTERVAL } else { retry.jittered(failures) })
             .await;
     }
 }

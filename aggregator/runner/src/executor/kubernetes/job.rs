@@ -21,7 +21,7 @@ use crate::spec::{Helper, SandboxId, SizeClass};
 pub const STEPS_CONTAINER: &str = "steps";
 const SERVICE_PREFIX: &str = "service-";
 /// Only a container's log shows that its image is for another architecture.
-const LAST_WORDS: &str = "FallbackToLogsOnError";
+const TERMINATION_MESSAGE_POLICY: &str = "FallbackToLogsOnError";
 const SECONDS_KEPT_AFTER_END: u32 = 30;
 
 /// What all the Jobs of one attempt have in common.
@@ -65,7 +65,7 @@ impl Template<'_> {
 
     /// The transfer helper and how many parts it may move at once, if the pod gets one.
     pub fn helper(&self) -> Option<(&Helper, usize)> {
-        self.plan.helper.zip(helper::lanes(self.resources.steps.memory_limit()))
+        self.plan.helper.zip(helper::parallel_parts(self.resources.steps.memory_limit()))
     }
 
     fn steps(&self) -> Result<Value, Fault> {
@@ -84,7 +84,7 @@ impl Template<'_> {
             "resources": self.resources.steps.manifest(),
             "securityContext": self.pod.steps_security(&self.size),
             "volumeMounts": mounts.into_iter().chain(self.shm_mount()).collect::<Value>(),
-            "terminationMessagePolicy": LAST_WORDS,
+            "terminationMessagePolicy": TERMINATION_MESSAGE_POLICY,
         }))
     }
 
@@ -99,7 +99,7 @@ impl Template<'_> {
             "resources": self.resources.service.manifest(),
             "securityContext": self.pod.container_security(),
             "volumeMounts": self.shm_mount().into_iter().collect::<Value>(),
-            "terminationMessagePolicy": LAST_WORDS,
+            "terminationMessagePolicy": TERMINATION_MESSAGE_POLICY,
         })
     }
 

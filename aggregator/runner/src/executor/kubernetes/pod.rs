@@ -44,7 +44,7 @@ pub struct PodSandbox {
     pub services: Vec<Service>,
     pub watch: PodWatch,
     pub node: String,
-    pub helper_lanes: Option<usize>,
+    pub helper_parallel_parts: Option<usize>,
 }
 
 impl PodSandbox {
@@ -63,8 +63,8 @@ impl Sandbox for PodSandbox {
         Some(&self.node)
     }
 
-    fn helper_lanes(&self) -> Option<usize> {
-        self.helper_lanes
+    fn helper_parallel_parts(&self) -> Option<usize> {
+        self.helper_parallel_parts
     }
 
     async fn shell(&self) -> Result<(Input, Output), Stopped> {
@@ -151,7 +151,7 @@ mod tests {
             paths: SandboxPaths { root: "".into(), workspace_name: "w".into(), is_container: true },
             services: Vec::new(),
             node: "edge".into(),
-            helper_lanes: None,
+            helper_parallel_parts: None,
         };
         let fault = sandbox.explain_silence().await.unwrap();
         assert_eq!(fault.sign, Some(Sign::NodeLost), "{fault}");

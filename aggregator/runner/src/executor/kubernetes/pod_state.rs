@@ -124,11 +124,11 @@ pub fn end(pod: &Pod) -> Option<Fault> {
 /// An image with a single manifest is pulled whatever it is for, and its first process then dies.
 fn foreign_image(status: &ContainerStatus) -> Option<Fault> {
     let states = [&status.state, &status.last_state].into_iter().flatten();
-    let mut last_words = states.filter_map(|state| state.terminated.as_ref()?.message.as_deref());
+    let mut messages = states.filter_map(|state| state.terminated.as_ref()?.message.as_deref());
     let is_foreign = |words: &str| {
         words.starts_with("exec ") && words.to_lowercase().contains(container::FOREIGN_PROGRAM)
     };
-    (last_words.any(is_foreign))
+    (messages.any(is_foreign))
         .then(|| container::foreign_image(&status.image, container::FOREIGN_PROGRAM))
 }
 

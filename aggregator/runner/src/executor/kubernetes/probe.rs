@@ -37,7 +37,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(45);
 const APPLY_TIMEOUT: Duration = Duration::from_secs(10);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const LIFETIME: Duration = Duration::from_secs(180);
-const BETWEEN_TRIES: Duration = Duration::from_millis(500);
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// One connection may fail just because the listener is starting again.
 const FAILURES_IN_A_ROW: usize = 3;
 /// The pod ends when our stream does, as a run's does.
@@ -85,7 +85,7 @@ impl Probe {
                     "two pods cannot reach each other, although their policies allow it",
                 ));
             }
-            sleep(BETWEEN_TRIES).await;
+            sleep(RETRY_INTERVAL).await;
         }
 
         let nothing = &Patch::Merge(json!({"spec": {"ingress": null, "egress": null}}));
@@ -101,7 +101,7 @@ impl Probe {
                 _ if is_late => return Ok(Isolation::NotEnforced),
                 _ => failures = 0,
             }
-            sleep(BETWEEN_TRIES).await;
+            sleep(RETRY_INTERVAL).await;
         }
         match tokio::try_join!(closed.reaches("127.0.0.1"), open.reaches("127.0.0.1"))? {
             (true, true) => Ok(Isolation::Enforced),

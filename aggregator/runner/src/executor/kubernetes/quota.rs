@@ -42,7 +42,7 @@ impl FullQuota {
 /// The attempts that have a pod, and those that a quota has refused. When a pod goes, the one that
 /// has waited longest tries first. The others follow, since they may ask for less.
 #[derive(Default)]
-pub struct Line(watch::Sender<State>);
+pub struct QuotaQueue(watch::Sender<State>);
 
 /// An attempt gets its number from the cluster's first answer.
 #[derive(Default)]
@@ -58,14 +58,14 @@ struct Waiter {
     is_due: bool,
 }
 
-pub struct Place<'a> {
-    line: &'a watch::Sender<State>,
+pub struct Ticket<'a> {
+    queue: &'a watch::Sender<State>,
     number: Option<u64>,
 }
 
-impl Line {
-    pub fn place(&self) -> Place<'_> {
-        Place { line: &self.0, number: None }
+impl QuotaQueue {
+    pub fn ticket(&self) -> Ticket<'_> {
+        Ticket { queue: &self.0, number: None }
     }
 
     pub fn release(&self, id: &SandboxId) {
@@ -77,14 +77,14 @@ impl Line {
     }
 }
 
-impl Place<'_> {
+impl Ticket<'_> {
     /// Waits while the longest waiter is due to try, unless that is this attempt.
     pub async fn turn(&self) {
         let is_free = |state: &State| {
             let first = state.waiting.first_key_value();
             first.is_none_or(|(number, waiter)| !waiter.is_due || Some(*number) == self.number)
         };
-        let _ = self.line.subscribe().wait_for(is_free).await;
+        let _ = self.queue.subscribe().wait_for(is_free).await;
     }
 
     pub fn admitted(&mut self, id: &SandboxId) {
@@ -103,7 +103,7 @@ impl Place<'_> {
 
     /// Whether an earlier attempt has a pod. That run will end, so the wait is bounded.
     pub fn is_behind_a_run(&self) -> bool {
-        self.line.borrow().holders.values().any(|&number| Some(number) < self.number)
+        self.queue.borrow().holders.values().any(|&number| Some(number) < self.number)
     }
 
     /// Waits for one of our pods to end, or for `limit`, since nothing announces the end of other
@@ -111,16 +111,16 @@ impl Place<'_> {
     pub async fn until_a_pod_goes(&self, limit: Duration) {
         let Some(number) = self.number else { return };
         let is_due = |state: &State| state.waiting.get(&number).is_none_or(|it| it.is_due);
-        let _ = tokio::time::timeout(limit, self.line.subscribe().wait_for(is_due)).await;
+        let _ = tokio::time::timeout(limit, self.queue.subscribe().wait_for(is_due)).await;
         let is_first_of_its_kind = |state: &State| {
             let own = state.waiting.get(&number).map(|it| &it.request);
             state.waiting.range(..number).all(|(_, earlier)| Some(&earlier.request) != own)
         };
-        let _ = self.line.subscribe().wait_for(is_first_of_its_kind).await;
+        let _ = self.queue.subscribe().wait_for(is_first_of_its_kind).await;
     }
 
     fn update(&mut self, change: impl FnOnce(&mut State, u64)) {
-        self.line.send_modify(|state| {
+        self.queue.send_modify(|state| {
             state.last_number += 1;
             let number = *self.number.get_or_insert(state.last_number);
             change(state, number);
@@ -128,10 +128,10 @@ impl Place<'_> {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Ticket<'_> {
     fn drop(&mut self) {
         if let Some(number) = self.number {
-            self.line.send_if_modified(|state| state.waiting.remove(&number).is_some());
+            self.queue.send_if_modified(|state| state.waiting.remove(&number).is_some());
         }
     }
 }
@@ -162,13 +162,13 @@ mod tests {
 
     #[tokio::test]
     async fn only_a_waiter_that_asks_for_something_else_tries_before_an_earlier_one_is_served() {
-        let line = Line::default();
-        let [mut first, mut same, mut other] = [(); 3].map(|()| line.place());
+        let queue = QuotaQueue::default();
+        let [mut first, mut same, mut other] = [(); 3].map(|()| queue.ticket());
         first.refused(&full("cpu=2"));
         same.refused(&full("cpu=2"));
         other.refused(&full("cpu=1"));
-        line.0.send_modify(|state| state.waiting.values_mut().for_each(|it| it.is_due = true));
-        let wakes = |it: &Place<'_>| it.until_a_pod_goes(Duration::MAX).now_or_never().is_some();
+        queue.0.send_modify(|state| state.waiting.values_mut().for_each(|it| it.is_due = true));
+        let wakes = |it: &Ticket<'_>| it.until_a_pod_goes(Duration::MAX).now_or_never().is_some();
         assert_eq!([&first, &same, &other].map(wakes), [true, false, true]);
         first.admitted(&SandboxId::generate());
         assert!(wakes(&same));
@@ -176,23 +176,23 @@ mod tests {
 
     #[test]
     fn the_longest_waiter_tries_first_and_only_earlier_runs_excuse_a_wait() {
-        let (line, ids) = (Line::default(), [SandboxId::generate(), SandboxId::generate()]);
-        let [mut running, mut first, mut second, mut small] = [(); 4].map(|()| line.place());
-        let may_try = |place: &Place<'_>| place.turn().now_or_never().is_some();
+        let (queue, ids) = (QuotaQueue::default(), [SandboxId::generate(), SandboxId::generate()]);
+        let [mut running, mut first, mut second, mut small] = [(); 4].map(|()| queue.ticket());
+        let may_try = |ticket: &Ticket<'_>| ticket.turn().now_or_never().is_some();
         running.admitted(&ids[0]);
         first.refused(&full("pods=1"));
         second.refused(&full("pods=1"));
         assert!(first.is_behind_a_run() && may_try(&small));
 
-        line.release(&ids[0]);
+        queue.release(&ids[0]);
         assert_eq!([&first, &second, &small].map(may_try), [true, false, false]);
         first.refused(&full("pods=1"));
         assert_eq!([&second, &small].map(may_try), [true, true]);
         small.admitted(&ids[1]);
         assert!(!first.is_behind_a_run());
 
-        line.release(&ids[1]);
+        queue.release(&ids[1]);
         drop(first);
-        assert_eq!([&second, &line.place()].map(may_try), [true, false]);
+        assert_eq!([&second, &queue.ticket()].map(may_try), [true, false]);
     }
 }

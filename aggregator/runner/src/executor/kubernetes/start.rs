@@ -12,7 +12,7 @@ use super::cluster::Cluster;
 use super::error::ApiError;
 use super::pod::explain_deletion;
 use super::pod_state::{self, Start};
-use super::quota::{FullQuota, Place};
+use super::quota::{FullQuota, Ticket};
 use super::watch::PodWatch;
 use crate::executor::plan::SandboxPlan;
 use crate::fault::{Fault, FaultKind};
@@ -20,7 +20,7 @@ use crate::spec::{Obstacle, Progress};
 
 /// How often the Job is polled while its pod does not change. A refusal also counts only after this
 /// long, since an early one may be transient.
-const LOOK_INTERVAL: Duration = Duration::from_secs(4);
+const POLL_INTERVAL: Duration = Duration::from_secs(4);
 /// The poll interval while there is no pod. By then the Job's controller has tried twice.
 pub const REFUSAL_INTERVAL: Duration = Duration::from_millis(1200);
 const FIRST_QUOTA_PAUSE: Duration = Duration::from_millis(500);
@@ -28,7 +28,7 @@ const MAX_QUOTA_PAUSE: Duration = Duration::from_secs(30);
 
 /// One attempt's wait, which may span several Jobs.
 pub struct Wait<'a> {
-    pub place: Place<'a>,
+    pub ticket: Ticket<'a>,
     started: Instant,
     /// How long a pod that waits for a node is left alone. It doubles, since a new pod loses its
     /// place with the scheduler and with an autoscaler.
@@ -64,10 +64,10 @@ impl From<ApiError> for NotStarted {
 }
 
 impl<'a> Wait<'a> {
-    pub fn begin(place: Place<'a>) -> Self {
-        let (grace, quota_pause) = (LOOK_INTERVAL, FIRST_QUOTA_PAUSE);
+    pub fn begin(ticket: Ticket<'a>) -> Self {
+        let (grace, quota_pause) = (POLL_INTERVAL, FIRST_QUOTA_PAUSE);
         Self {
-            place,
+            ticket,
             started: Instant::now(),
             grace,
             quota_pause,
@@ -94,13 +94,13 @@ impl<'a> Wait<'a> {
         let obstacle = Obstacle { reason, is_need };
         plan.tell(&mut self.told, obstacle.clone());
         self.quota_pause = (self.quota_pause * 2).min(MAX_QUOTA_PAUSE);
-        if self.place.is_behind_a_run() {
-            self.place.until_a_pod_goes(self.quota_pause).await;
+        if self.ticket.is_behind_a_run() {
+            self.ticket.until_a_pod_goes(self.quota_pause).await;
             self.started = Instant::now();
             return Ok(());
         }
         let left = plan.start_timeout.saturating_sub(self.started.elapsed());
-        self.place.until_a_pod_goes(self.quota_pause.min(left)).await;
+        self.ticket.until_a_pod_goes(self.quota_pause.min(left)).await;
         match self.started.elapsed() < plan.start_timeout {
             true => Ok(()),
             false => Err(obstacle.fault("the pod", plan.start_timeout)),
@@ -135,7 +135,7 @@ impl<'a> Wait<'a> {
             let pod = changes.borrow_and_update().clone();
             if pod.is_some() && !has_pod {
                 (has_pod, self.told) = (true, None);
-                self.place.admitted(plan.id);
+                self.ticket.admitted(plan.id);
             }
             let time_left = plan.start_timeout.checked_sub(self.started.elapsed());
             if let Some(pod) = &pod {
@@ -169,11 +169,11 @@ impl<'a> Wait<'a> {
                 let obstacle = self.told.take().unwrap_or_else(unknown);
                 return Err(obstacle.fault("the pod", plan.start_timeout).into());
             };
-            let interval = if has_pod { LOOK_INTERVAL } else { REFUSAL_INTERVAL };
+            let interval = if has_pod { POLL_INTERVAL } else { REFUSAL_INTERVAL };
             if tokio::time::timeout(left.min(interval), changes.changed()).await.is_ok() {
                 continue;
             }
-            match look_at_job(cluster, plan, job_uid, has_pod).await {
+            match poll_job(cluster, plan, job_uid, has_pod).await {
                 Ok(JobState::Waiting) => {}
                 Ok(JobState::Deleted) => {
                     let reason = format!("the Job {} was deleted", plan.id);
@@ -183,7 +183,7 @@ impl<'a> Wait<'a> {
                 Ok(JobState::Refused(_)) if changes.borrow().is_some() => {}
                 Ok(JobState::Refused(words)) => match FullQuota::in_refusal(&words) {
                     Some(full) => return Err(NotStarted::NoRoom(full)),
-                    None if made.elapsed() < LOOK_INTERVAL => {}
+                    None if made.elapsed() < POLL_INTERVAL => {}
                     None => return Err(refused(&words).into()),
                 },
                 Err(fault) if fault.kind == FaultKind::Credential => return Err(fault.into()),
@@ -200,7 +200,7 @@ enum JobState {
     Refused(String),
 }
 
-async fn look_at_job(
+async fn poll_job(
     cluster: &Cluster,
     plan: &SandboxPlan<'_>,
     job_uid: &str,

@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::cluster::Cluster;
 
 const JOB_UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
-const AFTER_AN_ERROR: Duration = Duration::from_secs(2);
+const RETRY_DELAY: Duration = Duration::from_secs(2);
 
 pub struct Watcher {
     cluster: Arc<Cluster>,
@@ -69,7 +69,7 @@ async fn follow(cluster: Arc<Cluster>, ours: watcher::Config, pods: Arc<Mutex<Po
         while let Some(Ok(event)) = events.next().await {
             pods.lock().unwrap_or_else(PoisonError::into_inner).handle(event);
         }
-        tokio::time::sleep(AFTER_AN_ERROR).await;
+        tokio::time::sleep(RETRY_DELAY).await;
     }
 }
 

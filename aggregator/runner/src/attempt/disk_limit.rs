@@ -11,7 +11,7 @@ use crate::fault::{Fault, Sign};
 
 impl Attempt<'_> {
     /// Returns only when the folder has grown past the limit of a run's work.
-    pub(super) async fn outgrown(&self, what: &str, folder: &Path) -> Fault {
+    pub(super) async fn until_over_limit(&self, what: &str, folder: &Path) -> Fault {
         let limit = self.limits.work;
         until_larger(folder.to_owned(), limit).await;
         Fault::step_failed(format!("{what} went over its limit of {limit}, the --work-max"))

@@ -8,14 +8,14 @@ use crate::file::Workflow;
 use crate::job::Job;
 use crate::matrix::Cell;
 use crate::mistake::{Place, Severity};
-use crate::scope::{CONTEXTS, Occasion, Scope};
+use crate::scope::{CONTEXTS, EventContext, Scope};
 use crate::trigger::Event;
 
 const PULL_REF: &str = "refs/pull/1/head";
 
-fn pull() -> Occasion {
+fn pull() -> EventContext {
     let (repo, full_ref, sha) = ("a/b".to_owned(), PULL_REF.to_owned(), "0".repeat(40));
-    Occasion {
+    EventContext {
         event: Event::Pull,
         repo,
         full_ref,
@@ -27,7 +27,7 @@ fn pull() -> Occasion {
 
 /// A setting that reads only the matrix must be valid in every cell.
 pub fn check_cells(reader: &mut Reader, Workflow { job, cells, .. }: &Workflow) {
-    let (occasion, work, no_matrix) = (pull(), Work::default(), [Cell::default()]);
+    let (event_context, work, no_matrix) = (pull(), Work::default(), [Cell::default()]);
     let cells = if cells.is_empty() { &no_matrix[..] } else { cells };
     let mut scratch = Job { services: job.services.clone(), ..Job::default() };
     for formula in &job.formulas {
@@ -36,7 +36,7 @@ pub fn check_cells(reader: &mut Reader, Workflow { job, cells, .. }: &Workflow) 
         }
         let failure = |cell: &Cell| {
             let mut mistake =
-                scratch.apply(formula, &Scope::new(&occasion, cell, None), &work).err()?;
+                scratch.apply(formula, &Scope::new(&event_context, cell, None), &work).err()?;
             if !cell.name.is_empty() {
                 mistake.message += &format!(", in the cell {}", cell.name);
             }

@@ -3,12 +3,12 @@
 use crate::expression::{Condition, Status, Work};
 use crate::job::Job;
 use crate::scope::Scope;
-use crate::step::{Call, Prospect};
+use crate::step::{Call, Prediction};
 use crate::variables::Env;
 
 /// What is known within the workflow, or within one `uses`.
 struct Level {
-    prospect: Prospect,
+    prediction: Prediction,
     inputs: Option<Env>,
 }
 
@@ -18,19 +18,21 @@ struct Predictor<'a> {
     work: Work,
 }
 
-pub fn foresee(job: &mut Job, scope: &Scope<'_>, knows_after: bool) {
+pub fn predict(job: &mut Job, scope: &Scope<'_>, knows_after: bool) {
     let predictor = Predictor { scope, knows_after, work: Work::default() };
-    let top =
-        Level { prospect: Prospect::Certain, inputs: job.occasion.clone().map(|it| it.inputs) };
+    let top = Level {
+        prediction: Prediction::Certain,
+        inputs: job.event_context.clone().map(|it| it.inputs),
+    };
     let mut levels = Vec::<Level>::new();
     for call @ Call { condition, within, .. } in &job.calls {
         let outer = within.and_then(|index| levels.get(index)).unwrap_or(&top);
-        let prospect = predictor.prospect(condition.as_ref(), outer);
-        levels.push(Level { prospect, inputs: predictor.inputs(call, outer) });
+        let prediction = predictor.prediction(condition.as_ref(), outer);
+        levels.push(Level { prediction, inputs: predictor.inputs(call, outer) });
     }
     for step in &mut job.steps {
         let outer = step.within.and_then(|index| levels.get(index)).unwrap_or(&top);
-        step.prospect = predictor.prospect(step.condition.as_ref(), outer);
+        step.prediction = predictor.prediction(step.condition.as_ref(), outer);
     }
 }
 
@@ -49,21 +51,22 @@ impl Predictor<'_> {
     }
 
     /// An `if` that cannot be evaluated is left for its step to report.
-    fn prospect(&self, condition: Option<&Condition>, outer: &Level) -> Prospect {
-        let Some(condition) = condition else { return outer.prospect };
-        let own = self.scope(|it| condition.reads(it), outer).map_or(Prospect::Possible, |scope| {
-            let holds = |status| condition.holds(&scope, status, &self.work).ok();
-            let mut statuses = (0..8).map(|bits| Status {
-                success: bits & 1 != 0,
-                failure: bits & 2 != 0,
-                cancelled: bits & 4 != 0,
+    fn prediction(&self, condition: Option<&Condition>, outer: &Level) -> Prediction {
+        let Some(condition) = condition else { return outer.prediction };
+        let own =
+            self.scope(|it| condition.reads(it), outer).map_or(Prediction::Possible, |scope| {
+                let holds = |status| condition.holds(&scope, status, &self.work).ok();
+                let mut statuses = (0..8).map(|bits| Status {
+                    success: bits & 1 != 0,
+                    failure: bits & 2 != 0,
+                    cancelled: bits & 4 != 0,
+                });
+                match holds(Status::SUCCESS) {
+                    Some(true) => Prediction::Certain,
+                    _ if statuses.all(|status| holds(status) == Some(false)) => Prediction::Never,
+                    _ => Prediction::Possible,
+                }
             });
-            match holds(Status::SUCCESS) {
-                Some(true) => Prospect::Certain,
-                _ if statuses.all(|status| holds(status) == Some(false)) => Prospect::Never,
-                _ => Prospect::Possible,
-            }
-        });
-        own.max(outer.prospect)
+        own.max(outer.prediction)
     }
 }

@@ -12,7 +12,7 @@ use crate::step::Step;
 use crate::variables::Env;
 
 #[derive(Clone)]
-pub struct Course<'a> {
+pub struct StepEvaluator<'a> {
     job: &'a Job,
     after: &'a After,
     /// Exports, inputs and the cell's values. Any `env` wins over them.
@@ -44,10 +44,10 @@ struct Entry<'a> {
     env_templates: &'a Templates,
 }
 
-impl<'a> Course<'a> {
+impl<'a> StepEvaluator<'a> {
     /// The job is one that [`Job::with_after`] gave.
     pub fn new(job: &'a Job, after: &'a After) -> Result<Self, ExportConflict> {
-        let inputs = job.occasion.as_ref().map(|it| it.inputs.clone()).unwrap_or_default();
+        let inputs = job.event_context.as_ref().map(|it| it.inputs.clone()).unwrap_or_default();
         let own: Env = inputs.clone().into_iter().chain(job.cell.values.clone()).collect();
         let Imports { variables: mut given, withheld } = imports(job, after, &own)?;
         given.extend(own);
@@ -174,9 +174,9 @@ impl<'a> Course<'a> {
         own: &Env,
         evaluate: impl FnOnce(&Scope<'_>, &Work) -> Result<T, Mistake>,
     ) -> Result<T, Mistake> {
-        let Some(occasion) = &self.job.occasion else { return Ok(T::default()) };
+        let Some(event_context) = &self.job.event_context else { return Ok(T::default()) };
         let env: Env = [&self.env, &level.env, own].into_iter().flat_map(Env::clone).collect();
-        let scope = Scope::new(occasion, &self.job.cell, Some(self.after));
+        let scope = Scope::new(event_context, &self.job.cell, Some(self.after));
         evaluate(&scope.with_inputs(&level.inputs).with_env(&env), &Work::default())
     }
 }
