@@ -270,7 +270,9 @@ impl<'a> Steps<'a> {
     async fn run_stop(&self, shells: &mut Shells<'_>) -> Result<(), Stopped> {
         let attempt @ Attempt { job, log, .. } = self.attempt;
         log.write_tail();
-        let Some(step) = &job.stop else { return Ok(()) };
+        let Some(stop) = &job.stop else { return Ok(()) };
+        // A step with no list of its own would get the job's secrets.
+        let step = &Step { secrets: Some(Vec::new()), ..stop.clone() };
         attempt.observer.progress(Progress::StepBegan { number: 0, name: "stop" });
         log.note("stop");
         let timed_out = async {
