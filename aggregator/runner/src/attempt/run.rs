@@ -92,7 +92,8 @@ impl Attempt<'_> {
         for name in evaluator.withheld() {
             self.log.note(format_args!(
                 "the export {name} is not set as a variable, since this workflow has secrets and \
-                 does not ask for it; to have it, set it in `env` to ${{{{ after.WORKFLOW.exports.{name} }}}}"
+                 does not ask for it; to have it, set it in `env` to \
+                 ${{{{ after.WORKFLOW.exports.{name} }}}}"
             ));
         }
         let source =
@@ -199,7 +200,9 @@ impl Attempt<'_> {
         let (cache, sandbox, checkout, granted) = tokio::select! {
             prepared = prepare => prepared?,
             fault = self.interrupted(|_| true) => return Err(fault.into()),
-            fault = self.until_over_limit("the checkout", &checkout_folder) => return Err(fault.into()),
+            fault = self.until_over_limit("the checkout", &checkout_folder) => {
+                return Err(fault.into());
+            }
         };
 
         let (paths, mut steps) =
@@ -208,7 +211,9 @@ impl Attempt<'_> {
         let used = tokio::select! {
             result = self.use_sandbox(&*sandbox, checkout, &mut steps, cache.as_ref()) => result,
             fault = sandbox.lost() => Err(fault.into()),
-            fault = self.until_over_limit("the run's folder", folder), if !paths.is_container => Err(fault.into()),
+            fault = self.until_over_limit("the run's folder", folder), if !paths.is_container => {
+                Err(fault.into())
+            }
         };
         let (shells, late_fault) = match used {
             Ok(Use::Done(shells)) => (Some(*shells), None),
