@@ -15,7 +15,7 @@ use crate::parts::Manifest;
 pub use crate::raw::Raw;
 use crate::sources::Sources;
 
-/// It is raised with any change to these types.
+/// Raise this with any change to these types.
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -25,12 +25,12 @@ pub struct Request {
     /// The store's name and addresses. A static program cannot load an image's resolver plug-ins.
     pub host: (String, Vec<SocketAddr>),
     /// How many parts to move at once.
-    pub lanes: usize,
-    pub order: Order,
+    pub parallel_parts: usize,
+    pub operation: Operation,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum Operation {
     Unpack(Vec<Download>),
     /// Uploads what a script of `sh` prints.
     Pack {
@@ -52,7 +52,7 @@ pub struct Download {
 pub enum Target {
     /// The aggregator made the archive. A path keeps its time unless `times` has one.
     Folder { path: String, times: Option<Sources> },
-    /// A run made it.
+    /// A run made the archive, so it is filtered.
     Cache(Filter),
 }
 
@@ -62,7 +62,7 @@ pub enum Message {
         index: usize,
         size: usize,
     },
-    /// After an [`Order::Unpack`] it is empty.
+    /// The result is empty after an [`Operation::Unpack`].
     Done(Uploaded),
     Failed(Failure),
 }
@@ -75,7 +75,8 @@ pub struct Uploaded {
 }
 
 impl Request {
-    /// The version, a length, and that much compressed JSON. It may name each file of a checkout.
+    /// The version, a length, and that much compressed JSON. The JSON may name each file of a
+    /// checkout.
     pub fn encode(&self) -> io::Result<Vec<u8>> {
         let packed = zstd::bulk::compress(&serde_json::to_vec(self)?, 1)?;
         let length = u32::try_from(packed.len()).map_err(io::Error::other)?;
@@ -90,7 +91,7 @@ impl Request {
         if number()? != VERSION {
             let release = nodewell_base::RELEASE;
             return Err(io::Error::other(format!(
-                "it is of release {release}; give --transfer-image the aggregator's own"
+                "it is from release {release}; set --transfer-image to the aggregator's release"
             )));
         }
         let mut packed = vec![0; number()? as usize];
@@ -105,13 +106,15 @@ mod tests {
 
     #[test]
     fn a_request_keeps_any_bytes_leaves_what_follows_and_names_another_version() {
-        let order = Order::Pack { script: Raw(b"\xff%41\n".into()), filter: None };
+        let operation = Operation::Pack { script: Raw(b"\xff%41\n".into()), filter: None };
         let mut sent =
-            Request { roots: None, host: Default::default(), lanes: 1, order }.encode().unwrap();
+            Request { roots: None, host: Default::default(), parallel_parts: 1, operation }
+                .encode()
+                .unwrap();
         sent.extend(b"url");
         let mut rest = &sent[..];
-        let order = Request::decode(&mut rest).unwrap().order;
-        assert!(matches!(order, Order::Pack { script, .. } if script.0 == b"\xff%41\n"));
+        let operation = Request::decode(&mut rest).unwrap().operation;
+        assert!(matches!(operation, Operation::Pack { script, .. } if script.0 == b"\xff%41\n"));
         assert_eq!(rest, b"url");
         sent[0] += 1;
         let refusal = Request::decode(&sent[..]).err().unwrap().to_string();

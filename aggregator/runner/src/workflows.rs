@@ -1,5 +1,5 @@
-//! Reads the workflow files of a commit or a folder, with the shared steps that they use. Each comes
-//! after those that it waits for.
+//! Reads the workflow files of a commit or a folder, with the shared steps that they use. Each
+//! comes after those that it waits for.
 
 use std::collections::BTreeSet;
 use std::fs::DirEntry;
@@ -18,10 +18,10 @@ struct Sources {
     shared: SharedSources,
 }
 
-/// It starts two git processes, however many files there are, and two for each level of shared steps.
+/// Starts two git processes, however many files there are, and two for each level of shared steps.
 pub async fn read_commit(mirror: &Mirror, sha: &Sha) -> Result<Vec<WorkflowFile>, git::Error> {
     match try_commit(mirror, sha).await {
-        Err(_) if mirror.heal().await? => try_commit(mirror, sha).await,
+        Err(_) if mirror.repair().await? => try_commit(mirror, sha).await,
         files => files,
     }
 }
@@ -72,8 +72,10 @@ async fn read_shared(
     while let Some((mirror, sha, top, mut paths, depth)) = pending.pop() {
         let entries = mirror.list_paths(&sha, &paths).await?;
         paths.retain(|path| entries.iter().all(|entry| entry.path != *path));
-        let weigh = |it: git::TreeEntry| (sources.selection.weigh(it.is_file, it.size), it);
-        let chosen = entries.into_iter().map(weigh).map(|(verdict, it)| (it, verdict)).collect();
+        let admit_size =
+            |it: git::TreeEntry| (sources.selection.admit_size(it.is_file, it.size), it);
+        let chosen =
+            entries.into_iter().map(admit_size).map(|(verdict, it)| (it, verdict)).collect();
         for Source { path, content } in read_entries(&mirror, chosen).await? {
             sources.shared.insert(format!("{top}{path}"), content);
         }
@@ -102,7 +104,7 @@ async fn read_shared(
     Ok(())
 }
 
-/// For a working tree, or for one of the folders of workflows itself.
+/// Reads the workflows of a working tree, or of one of the folders of workflows itself.
 pub fn read_folder(root: &Path) -> io::Result<Vec<WorkflowFile>> {
     let root = root.canonicalize()?;
     let is_a_folder_of_them = FOLDERS.iter().any(|folder| root.ends_with(folder));
@@ -123,7 +125,7 @@ pub fn read_folder(root: &Path) -> io::Result<Vec<WorkflowFile>> {
     Ok(parse_in_folder(root, sources))
 }
 
-/// One file by itself, wherever it is in the working tree. It may be another CI system's.
+/// Reads one file by itself, wherever it is in the working tree. It may be another CI system's.
 pub fn read_one(root: &Path, path: &str) -> io::Result<Vec<WorkflowFile>> {
     let mut sources = Sources::default();
     let content = read_in_folder(&root.canonicalize()?, path, &mut sources.selection);
@@ -149,7 +151,7 @@ fn read_in_folder(root: &Path, path: &str, selection: &mut Selection) -> Result<
         io::ErrorKind::NotFound => Refusal::Missing,
         _ => Refusal::Unreadable(error),
     })?;
-    selection.weigh(
+    selection.admit_size(
         facts.is_file() && file.canonicalize().is_ok_and(|real| real == file),
         facts.len(),
     )?;

@@ -11,9 +11,10 @@ pub(crate) type Values = Vec<(String, String)>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cell {
-    /// Empty without a matrix. Else it is unique in its workflow, and fit to be a folder's name.
+    /// Empty without a matrix. Otherwise the name is unique in its workflow, and valid as a
+    /// folder's name.
     pub name: String,
-    /// In the order of the file.
+    /// The keys and values, in the order of the file.
     pub values: Vec<(String, String)>,
 }
 
@@ -58,7 +59,7 @@ impl Matrix {
         }
         match cells.len() {
             0 => Err(MatrixError::Empty),
-            1..=MAX_CELLS => Ok(told_apart(cells)),
+            1..=MAX_CELLS => Ok(with_unique_names(cells)),
             _ => Err(MatrixError::TooLarge),
         }
     }
@@ -98,8 +99,8 @@ impl Cell {
         cell
     }
 
-    /// Of the values and not of the cell's position, so that a name never passes to another cell,
-    /// and with it a cache. This is FNV-1a.
+    /// Appends an FNV-1a hash of the values. The cell's position would not do, since a name, and
+    /// with it a cache, must never pass to another cell.
     fn add_digest(&mut self) {
         let words = self.values.iter().flat_map(|(key, value)| [key, "\0", value, "\0"]);
         let digest = (words.flat_map(str::bytes)).fold(0x811c_9dc5_u32, |digest, byte| {
@@ -110,7 +111,7 @@ impl Cell {
     }
 }
 
-fn told_apart(mut cells: Vec<Cell>) -> Vec<Cell> {
+fn with_unique_names(mut cells: Vec<Cell>) -> Vec<Cell> {
     let names: Vec<_> = cells.iter().map(|cell| cell.name.clone()).collect();
     let mut taken = HashSet::new();
     for (index, cell) in cells.iter_mut().enumerate() {

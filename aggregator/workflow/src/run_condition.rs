@@ -6,7 +6,7 @@ use crate::after::{After, Outcome};
 use crate::expression::{Condition, Status, Work};
 use crate::matrix::Cell;
 use crate::mistake::Mistake;
-use crate::scope::{Occasion, Scope, Templates};
+use crate::scope::{EventContext, Scope, Templates};
 use crate::variables::Env;
 
 /// The `if` of a file, with those of that file's variables that it reads. So a pull cannot change
@@ -23,14 +23,17 @@ pub(crate) struct Guard {
 pub struct RunCondition {
     #[serde(flatten)]
     pub(crate) guard: Guard,
-    pub(crate) occasion: Occasion,
+    #[serde(rename = "occasion")]
+    pub(crate) event_context: EventContext,
     pub(crate) cell: Cell,
 }
 
 impl RunCondition {
-    /// For when all of `after` has ended. With no status function it means `success() && …`.
+    /// Call this once all of `after` has ended. A condition with no status function means
+    /// `success() && …`.
     pub fn holds(&self, after: &After) -> Result<bool, Mistake> {
-        let (scope, work) = (Scope::new(&self.occasion, &self.cell, Some(after)), Work::default());
+        let (scope, work) =
+            (Scope::new(&self.event_context, &self.cell, Some(after)), Work::default());
         let any = |outcomes: &[Outcome]| after.values().any(|it| outcomes.contains(&it.outcome));
         let failure = any(&[Outcome::Failure, Outcome::Error, Outcome::Blocked]);
         let cancelled = any(&[Outcome::Cancelled]);
@@ -44,7 +47,7 @@ impl RunCondition {
         self.guard.condition.holds(&scope.with_env(&env), status, &work)
     }
 
-    /// If so, it may hold although `after` did not pass.
+    /// A condition with a status function may hold although `after` did not pass.
     pub fn has_status_function(&self) -> bool {
         self.guard.condition.expression.has_status_function()
     }

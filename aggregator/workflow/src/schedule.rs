@@ -43,17 +43,20 @@ pub(crate) struct Cron {
 pub(crate) enum ScheduleError {
     #[error("expected five fields: minute, hour, day, month and weekday, as in \"0 3 * * 1-5\"")]
     Fields,
-    #[error("{found:?} is no {field}: write `*`, a number from {low} to {high}, `A-B` or `*/STEP`")]
+    #[error(
+        "{found:?} is not a valid {field}: write `*`, a number from {low} to {high}, `A-B` or \
+         `*/STEP`"
+    )]
     Field { field: &'static str, found: String, low: i8, high: i8 },
-    #[error("no month of those has such a day")]
+    #[error("the schedule never matches, since none of its months has that day")]
     Never,
-    #[error("{0:?} is no time zone; write a name such as `Europe/Berlin`")]
+    #[error("{0:?} is not a time zone; write a name such as `Europe/Berlin`")]
     Zone(String),
 }
 
 impl Schedule {
-    /// A time that the clocks skip ticks as much later as they jump. One that they repeat ticks
-    /// once, unless the schedule is for every hour.
+    /// When daylight saving skips a time, the tick comes later by the length of the jump. A time
+    /// that occurs twice ticks once, unless the schedule is for every hour.
     pub(crate) fn next_tick(&self, after: Timestamp) -> Option<Timestamp> {
         let Self { cron, zone } = self;
         let is_hourly = cron.hours.count_ones() == 24;

@@ -15,7 +15,7 @@ use crate::spec::Keyboard;
 /// input, or they would read the next lines.
 const PROMPT: &str = r#"while printf 'debug$ '; IFS= read -r _typed; do command eval "$_typed" </dev/null; done; echo"#;
 
-/// `env` has what the workflow gives the step. It returns once the person has left the shell.
+/// `env` has what the workflow gives the step. Returns once the person has left the shell.
 pub async fn open(
     shells: &mut Shells<'_>,
     granted: &Granted,
@@ -42,7 +42,8 @@ pub async fn open(
         prompt = shell_quote(PROMPT),
     );
     log.note(format_args!(
-        "a shell at step {:?}, with its variables and no secret. Its script is $STEP. `exit` goes on",
+        "a shell at step {:?} is open, with its variables and no secret. The step's script is \
+         $STEP. Type `exit` to continue the run",
         step.name
     ));
     let mut show = |bytes: &[u8]| log.output(bytes).map_err(Fault::cannot("write the log"));

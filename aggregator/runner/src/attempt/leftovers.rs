@@ -1,7 +1,7 @@
 //! Killing all that steps have left running, however it detached.
 //!
-//! A tag in the environment can be shed. So this goes by what a process cannot leave: its
-//! container, or on the aggregator's host the shell that adopts it.
+//! A process can remove the tag from its environment. So this goes by what a process cannot leave:
+//! its container, or on the aggregator's host the shell that adopts it.
 
 use std::time::{Duration, Instant};
 
@@ -15,9 +15,10 @@ use crate::fault::Fault;
 
 /// A process on a dead mount outlives its SIGKILL.
 const TIMEOUT: Duration = Duration::from_secs(30);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// The session dies too, since its memory has held the steps' variables. Returns how many others did.
+/// The session dies too, since its memory has held the steps' variables. Returns how many other
+/// processes were killed.
 pub async fn kill(
     paths: &SandboxPaths,
     control: &Control,
@@ -33,9 +34,10 @@ pub async fn kill(
         let kill = move || executor::shell::kill_tree(session_pid, TIMEOUT);
         blocking(kill).await.map_err(Fault::cannot("kill what the steps left running"))?
     };
-    control.stand_down().await?;
-    Ok(killed
-        .ok_or_else(|| Fault::infrastructure("a process that a step left running does not die"))?)
+    control.disarm().await?;
+    Ok(killed.ok_or_else(|| {
+        Fault::infrastructure("a process that a step left running cannot be killed")
+    })?)
 }
 
 async fn kill_in_container(control: &Control, session_pid: u32) -> Result<Option<usize>, Stopped> {
@@ -54,7 +56,7 @@ async fn kill_in_container(control: &Control, session_pid: u32) -> Result<Option
         if started.elapsed() > TIMEOUT {
             return Ok(None);
         }
-        tokio::time::sleep(BETWEEN_LOOKS).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
     Ok(Some(killed))
 }

@@ -42,7 +42,8 @@ pub async fn keep_reading(
     }
 }
 
-/// A full disk may be empty again before the node's agent next looks, so it is tried at once.
+/// A full disk may be empty again before the node's agent next looks, so this tests a write at
+/// once.
 pub async fn try_disk(
     paths: &SandboxPaths,
     control: &Control,
@@ -52,7 +53,7 @@ pub async fn try_disk(
     let script = format!(
         "true >{file} && {{ printf %65536s '' >{file} || echo {WRITE_FAILED}; true >{file}; }}; answer"
     );
-    report_disk_complaint(&control.overhear(&script).await?, observer);
+    report_disk_complaint(&control.output_of(&script).await?, observer);
     Ok(())
 }
 

@@ -1,31 +1,32 @@
 //! Why an attempt starts again in a new sandbox, and what it then does without.
 //!
-//! An image may have no `rm`, so only a new sandbox is surely rid of half an archive.
+//! An image may have no `rm`, so only a new sandbox is sure to hold no half-unpacked archive.
 
 use std::fmt;
 
 /// Each start that fails gives up one of these, so an attempt has three sandboxes at most.
 #[derive(Clone, Copy)]
-pub struct Means {
+pub struct Speedups {
     pub cache: bool,
     pub helper: bool,
 }
 
-/// No step has run.
+/// Why the attempt needs a new sandbox. No step has run yet.
 pub enum StartOver {
     Cold {
         full_ref: String,
         why: String,
     },
-    /// The aggregator then reads the store itself, and so takes no pod's word that an object is damaged.
+    /// The aggregator then reads the store itself, and so does not trust a pod's claim that an
+    /// object is damaged.
     WithoutHelper(String),
 }
 
 impl StartOver {
-    pub fn leaves(&self, means: Means) -> Means {
+    pub fn remaining(&self, speedups: Speedups) -> Speedups {
         match self {
-            Self::Cold { .. } => Means { cache: false, ..means },
-            Self::WithoutHelper(_) => Means { helper: false, ..means },
+            Self::Cold { .. } => Speedups { cache: false, ..speedups },
+            Self::WithoutHelper(_) => Speedups { helper: false, ..speedups },
         }
     }
 }

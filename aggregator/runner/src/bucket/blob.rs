@@ -1,4 +1,4 @@
-//! One stream in the store: writing it, reading it, lending it to a pod, and removing it.
+//! One stream in the store: writing it, reading it, signing URLs for a pod, and removing it.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -12,33 +12,23 @@ use nodewell_base::random_id;
 use nodewell_transfer::Failure;
 use nodewell_transfer::parts::{MAX_PACKED_BYTES, Manifest, Reader, Writer};
 use nodewell_transfer::protocol::{Download, Target};
-use object_store::path::Path;
 use object_store::signer::Signer;
 use object_store::{ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
 use super::client::Bucket;
+use super::kind::Kind;
 use super::pins::Pin;
 use crate::blocking::blocking;
 
-/// Few, since each takes up to 16 MiB of the aggregator's memory for each transfer.
-const LANES: usize = 2;
+/// Kept low, since each part in flight takes up to 16 MiB of the aggregator's memory.
+const PARALLEL_PARTS: usize = 2;
 pub(super) const PARALLEL_REQUESTS: usize = 8;
 /// As long as a transfer may take.
 const DOWNLOAD_URL_LIFETIME: Duration = Duration::from_mins(30);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Artifacts,
-    Cache,
-    Checkout,
-    /// The only kind that a pod can write.
-    Staging,
-}
-
-/// Its objects never change, and no other blob ever has their keys.
+/// A stream in the store. Its objects never change, and no other blob ever has their keys.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blob {
     /// The store and the folder that it was written to.
@@ -54,19 +44,6 @@ pub struct Pinned {
 }
 
 impl Bucket {
-    pub(super) fn folder_of(&self, kind: Kind) -> Path {
-        Path::from(&*self.folder).join(match kind {
-            Kind::Artifacts => "artifacts",
-            Kind::Cache => "caches",
-            Kind::Checkout => "checkouts",
-            Kind::Staging => "staging",
-        })
-    }
-
-    pub(super) fn key(&self, kind: Kind, id: &str, index: usize) -> Path {
-        self.folder_of(kind).join(format!("{id}.{index}"))
-    }
-
     /// A new blob with no parts yet.
     pub(super) fn reserve(&self, kind: Kind) -> Result<Pinned, Failure> {
         self.ensure_up()?;
@@ -79,7 +56,7 @@ impl Bucket {
         blob.home == *self.home
     }
 
-    /// Stores what `fill` writes, while `admit` allows the size so far. It blocks.
+    /// Stores what `fill` writes, while `admit` accepts the size so far. This call blocks.
     pub(crate) fn write<T>(
         &self,
         kind: Kind,
@@ -97,13 +74,13 @@ impl Bucket {
                 bucket.s3.put(&key, part.into()).await.map(drop).map_err(|it| bucket.fail(it))
             })
         };
-        let mut writer = Writer::new(LANES, Arc::new(put));
+        let mut writer = Writer::new(PARALLEL_PARTS, Arc::new(put));
         let filled = fill(&mut writer)?;
         pinned.blob.manifest = writer.finish()?;
         Ok((pinned, filled))
     }
 
-    /// Its reads block.
+    /// The reader's reads block.
     pub(crate) fn reader(&self, blob: &Blob) -> Reader {
         let (bucket, shared, runtime) = (self.clone(), Arc::new(blob.clone()), Handle::current());
         let get = move |index, into: &mut Vec<u8>| {
@@ -111,7 +88,7 @@ impl Bucket {
             *into = wait(&runtime, async move { bucket.get(&blob, index, buffer).await })?;
             Ok(())
         };
-        Reader::new(blob.manifest.clone(), LANES, Arc::new(get))
+        Reader::new(blob.manifest.clone(), PARALLEL_PARTS, Arc::new(get))
     }
 
     async fn get(&self, blob: &Blob, index: usize, mut into: Vec<u8>) -> Result<Vec<u8>, Failure> {
@@ -135,7 +112,11 @@ impl Bucket {
     }
 
     /// Lets a pod read this blob, and nothing else.
-    pub(crate) async fn lend(&self, blob: &Blob, target: Target) -> Result<Download, Failure> {
+    pub(crate) async fn presign_download(
+        &self,
+        blob: &Blob,
+        target: Target,
+    ) -> Result<Download, Failure> {
         self.ensure_up()?;
         let keys = (0..blob.manifest.parts.len()).map(|it| self.key(blob.kind, &blob.id, it));
         let keys: Vec<_> = keys.collect();
@@ -177,7 +158,7 @@ impl Bucket {
     }
 }
 
-/// Not `block_on`, whose timers panic once the runtime shuts down.
+/// Avoids `block_on`, whose timers panic once the runtime shuts down.
 fn wait<T: Send + 'static>(
     runtime: &Handle,
     request: impl Future<Output = Result<T, Failure>> + Send + 'static,

@@ -1,4 +1,4 @@
-//! An upload by a pod. The pod is not believed, and writes only to keys that no other run reads.
+//! An upload by a pod. The pod is not trusted, and writes only to keys that no other run reads.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,16 +11,17 @@ use nodewell_transfer::parts::{MAX_PACKED_BYTES, MAX_PARTS, Manifest, Reader};
 use object_store::ObjectStoreExt;
 use object_store::signer::Signer;
 
-use super::blob::{Blob, Kind, PARALLEL_REQUESTS, Pinned};
+use super::blob::{Blob, PARALLEL_REQUESTS, Pinned};
 use super::client::Bucket;
+use super::kind::Kind;
 
-/// Each is signed when its part is ready.
+/// Each URL is signed only when its part is ready.
 const UPLOAD_URL_LIFETIME: Duration = Duration::from_mins(5);
 
 pub struct Staging {
     bucket: Bucket,
     pinned: Pinned,
-    /// It judges the size of all parts so far.
+    /// Checks the total size of the parts so far.
     admit: Box<dyn Fn(u64) -> io::Result<()> + Send + Sync>,
     /// The size of each part that has a URL, by its index.
     granted: BTreeMap<usize, usize>,
@@ -42,7 +43,7 @@ impl Staging {
             || size > MAX_PACKED_BYTES
             || self.granted.insert(index, size).is_some()
         {
-            return Err(untrue());
+            return Err(mismatch());
         }
         self.total += size as u64;
         (self.admit)(self.total)?;
@@ -51,11 +52,11 @@ impl Staging {
         url.map(String::from).map_err(|error| self.bucket.fail(error))
     }
 
-    /// Takes the pod's word for what it has uploaded, if that is what it was granted.
+    /// Accepts the pod's manifest if it matches the parts that were granted.
     pub fn close(&mut self, manifest: Manifest) -> Result<(), Failure> {
         let sizes = manifest.parts.iter().map(|part| part.size).enumerate();
         if !manifest.is_valid() || !sizes.eq(self.granted.clone()) {
-            return Err(untrue());
+            return Err(mismatch());
         }
         self.pinned.blob.manifest = manifest;
         Ok(())
@@ -76,10 +77,10 @@ impl Staging {
             async move {
                 let copied =
                     async { bucket.s3.copy(&from, &to).await.and(bucket.s3.head(&to).await) };
-                // A presigned URL does not bound a size, so that of the copy counts.
+                // A presigned URL does not limit the upload's size, so the copy's size is checked.
                 match copied.await {
                     Ok(copy) if copy.size == manifest.parts[index].size as u64 => Ok(()),
-                    Ok(_) | Err(object_store::Error::NotFound { .. }) => Err(untrue()),
+                    Ok(_) | Err(object_store::Error::NotFound { .. }) => Err(mismatch()),
                     Err(error) => Err(bucket.fail(error)),
                 }
             }
@@ -91,8 +92,8 @@ impl Staging {
     }
 }
 
-fn untrue() -> Failure {
-    Failure::Other("the pod's upload is not what it announced".to_owned())
+fn mismatch() -> Failure {
+    Failure::Other("the pod's upload does not match what it announced".to_owned())
 }
 
 #[cfg(test)]
@@ -126,14 +127,14 @@ mod tests {
         assert!(url.starts_with("http://127.0.0.1:1/b/p/i/staging/"), "{url}");
         assert!(url.contains("X-Amz-Expires=300&") && !url.contains("made-up"), "{url}");
         for (index, size) in [(0, 60), (MAX_PARTS, 1), (1, usize::MAX)] {
-            assert_eq!(staging.grant(index, size).await, Err(untrue()));
+            assert_eq!(staging.grant(index, size).await, Err(mismatch()));
         }
         let manifest = |length: usize, sizes: &[usize]| Manifest {
             length: length as u64,
             parts: sizes.iter().map(|&size| Part { size, crc: 0 }).collect(),
         };
-        for untrue in [manifest(9, &[1]), manifest(PART_BYTES + 1, &[60]), manifest(0, &[])] {
-            assert!(staging.close(untrue).is_err());
+        for mismatch in [manifest(9, &[1]), manifest(PART_BYTES + 1, &[60]), manifest(0, &[])] {
+            assert!(staging.close(mismatch).is_err());
         }
         assert_eq!(staging.close(manifest(9, &[60])), Ok(()));
         assert_eq!(staging.grant(1, 41).await, Err(Failure::Other("too large".into())));

@@ -1,7 +1,7 @@
 //! The folder of caches, which `serve` and any number of `nodewell run` share.
 //!
 //! It has no index. A file's name is the hash of its key, its time says when it was last used, and
-//! a lock on it says that it is in use. A lock on the folder makes each change whole.
+//! a lock on it says that it is in use. A lock on the folder makes each change atomic.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -31,9 +31,9 @@ pub struct Caches {
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub total: ByteSize,
-    /// Of one archive, compressed.
+    /// The limit for one compressed archive.
     pub archive: ByteSize,
-    /// Caches give way when the disk has less free.
+    /// Caches are evicted when the disk has less free space than this.
     pub floor: ByteSize,
 }
 
@@ -43,7 +43,7 @@ pub struct Store {
     pins: Pins,
 }
 
-/// Its fields are the HTTP API's.
+/// The field names belong to the HTTP API.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Listed {
     #[serde(flatten)]
@@ -55,7 +55,7 @@ pub struct Listed {
 
 pub(super) struct Stored {
     pub path: PathBuf,
-    /// With what it has in the store.
+    /// The size on disk plus the size in the object store.
     pub size: u64,
     is_on_disk: bool,
     used: SystemTime,
@@ -63,9 +63,9 @@ pub(super) struct Stored {
 }
 
 /// The lock on the folder.
-pub(super) struct Held(File);
+pub(super) struct FolderLock(File);
 
-impl Drop for Held {
+impl Drop for FolderLock {
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }
@@ -78,7 +78,7 @@ impl Store {
 
     /// A damaged cache is removed, and is an error.
     pub(crate) fn open(&self, key: &Key) -> io::Result<Option<Base>> {
-        let Some(held) = self.hold()? else { return Ok(None) };
+        let Some(held) = self.lock_folder()? else { return Ok(None) };
         let Some(file) = unless_absent(File::open(self.path(key)))? else { return Ok(None) };
         file.lock_shared()?;
         let _ = file.set_modified(SystemTime::now());
@@ -87,29 +87,32 @@ impl Store {
         drop(held);
         match Base::check(file, pin) {
             Ok(base) if base.trailer.description.key == *key => Ok(Some(base)),
-            Ok(_) => self.remove(key).and(Err(io::Error::other("it is another's cache"))),
+            Ok(_) => {
+                self.remove(key).and(Err(io::Error::other("it was saved under another cache key")))
+            }
             Err(error) => self.remove(key).and(Err(error)),
         }
     }
 
-    /// It neither checks the cache nor counts as a use.
+    /// Reads the trailer without verifying the cache or marking it as used.
     pub(crate) fn peek(&self, key: &Key) -> Option<Trailer> {
         Trailer::read(&File::open(self.path(key)).ok()?).ok()
     }
 
-    /// Unless another run has replaced that cache meanwhile.
+    /// Removes the cache, unless another run has replaced it meanwhile.
     pub(crate) fn remove_damaged(&self, key: &Key, damaged: &Blob) -> io::Result<()> {
-        let _held = self.hold()?;
+        let _held = self.lock_folder()?;
         match self.peek(key).and_then(|trailer| trailer.blob) {
             Some(blob) if blob.id == damaged.id => self.remove(key),
             _ => Ok(()),
         }
     }
 
-    /// It fails if a file cannot be read, since the caller removes every other blob.
+    /// The blobs that the caches name. Fails if a file cannot be read, since the caller removes
+    /// every other blob.
     pub(crate) fn blob_ids(&self) -> io::Result<HashSet<String>> {
         let mut ids = HashSet::new();
-        let Some(_held) = self.hold()? else { return Ok(ids) };
+        let Some(_held) = self.lock_folder()? else { return Ok(ids) };
         for entry in self.folder.read_dir()? {
             let path = entry?.path();
             if path.extension().is_some_and(|it| it == WHOLE)
@@ -132,14 +135,14 @@ impl Store {
         unless_absent(fs::remove_file(self.path(key))).map(drop)
     }
 
-    /// Evicts until the disk has this much free. It is an error if that is not enough.
+    /// Evicts until the disk has this much free. Fails if that is not enough.
     pub fn keep_floor(&self, floor: ByteSize) -> io::Result<()> {
         let is_short = || disk::free(&self.folder).is_ok_and(|free| free < floor);
         if is_short()
-            && let Some(_held) = self.hold()?
+            && let Some(_held) = self.lock_folder()?
         {
             self.remove_abandoned_drafts()?;
-            let why = format!("the disk has less free than --disk-floor, {floor}");
+            let why = format!("the disk has less free space than --disk-floor, {floor}");
             for stored in self.stored(WHOLE)?.iter().filter(|it| it.is_on_disk && !it.is_in_use) {
                 if is_short() {
                     stored.evict(&why);
@@ -148,7 +151,7 @@ impl Store {
         }
         match is_short() {
             true => Err(io::Error::other(format!(
-                "the aggregator's disk has less free than --disk-floor, {floor}"
+                "the aggregator's disk has less free space than --disk-floor, {floor}"
             ))),
             false => Ok(()),
         }
@@ -156,15 +159,15 @@ impl Store {
 
     /// Removes what a killed process left, and applies a limit that was lowered.
     pub fn evict(&self, total: ByteSize) -> io::Result<()> {
-        let Some(_held) = self.hold()? else { return Ok(()) };
+        let Some(_held) = self.lock_folder()? else { return Ok(()) };
         self.remove_abandoned_drafts()?;
         shrink(self.stored(WHOLE)?, total.as_u64(), total);
         Ok(())
     }
 
-    /// In the order of their keys.
+    /// All caches, sorted by key.
     pub fn list(&self) -> io::Result<Vec<Listed>> {
-        let Some(_held) = self.hold()? else { return Ok(Vec::new()) };
+        let Some(_held) = self.lock_folder()? else { return Ok(Vec::new()) };
         let listed = |stored: Stored| {
             Some(Listed {
                 description: stored.describe()?,
@@ -180,7 +183,7 @@ impl Store {
 
     /// Removes the chosen caches, in use or not, and any that is damaged. Returns the size of each.
     pub fn clear(&self, is_chosen: impl Fn(&Key) -> bool) -> io::Result<Vec<u64>> {
-        let Some(_held) = self.hold()? else { return Ok(Vec::new()) };
+        let Some(_held) = self.lock_folder()? else { return Ok(Vec::new()) };
         let mut chosen = self.stored(WHOLE)?;
         chosen.retain(|stored| stored.describe().is_none_or(|it| is_chosen(&it.key)));
         let remove = |it: &Stored| unless_absent(fs::remove_file(&it.path)).map(|_| it.size);
@@ -194,14 +197,14 @@ impl Store {
         self.folder.join(hex::encode(digest)).with_extension(WHOLE)
     }
 
-    /// `None` while there is no folder.
-    pub(super) fn hold(&self) -> io::Result<Option<Held>> {
+    /// Locks the folder. `None` while there is no folder.
+    pub(super) fn lock_folder(&self) -> io::Result<Option<FolderLock>> {
         let Some(folder) = unless_absent(File::open(&self.folder))? else { return Ok(None) };
         folder.lock()?;
-        Ok(Some(Held(folder)))
+        Ok(Some(FolderLock(folder)))
     }
 
-    /// The least recently used first. The caller holds the folder.
+    /// The least recently used first. The caller holds the folder's lock.
     pub(super) fn stored(&self, extension: &str) -> io::Result<Vec<Stored>> {
         let mut all = Vec::new();
         for entry in self.folder.read_dir()? {

@@ -8,7 +8,7 @@ use crate::fault::{Fault, Sign};
 use crate::log::Log;
 use crate::spec::{Helper, Observer, Obstacle, Revision, SandboxId, SizeClass, Sizes};
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct SandboxPlan<'a> {
     pub id: &'a SandboxId,
@@ -16,13 +16,13 @@ pub struct SandboxPlan<'a> {
     pub job: &'a Job,
     pub default_image: Option<&'a str>,
     /// See [`crate::attempt::Attempt`].
-    pub is_developers: bool,
+    pub is_local_run: bool,
     /// See [`crate::attempt::Attempt`].
     pub is_from_stranger: bool,
     pub start_timeout: Duration,
     /// No attempt needs its sandbox for longer.
     pub lifetime: Duration,
-    /// Only a cluster is asked for it.
+    /// The transfer helper, which only the Kubernetes executor uses.
     pub helper: Option<&'a Helper>,
     pub log: &'a Log,
     pub observer: &'a dyn Observer,
@@ -47,7 +47,8 @@ impl SandboxPlan<'_> {
         Ok(class)
     }
 
-    /// For a size that confines a run less than others do. `how` says in which way.
+    /// Refuses a stranger's pull on a size that confines a run less than others do. `how` says in
+    /// which way.
     pub(super) fn keep_from_strangers(&self, how: &str) -> Result<(), Fault> {
         if !self.is_from_stranger {
             return Ok(());
@@ -64,7 +65,7 @@ impl SandboxPlan<'_> {
             return Ok(size);
         }
         let unknown = format!("the operator named no size {name:?}");
-        if !self.job.is_size_a_hint && !self.is_developers {
+        if !self.job.is_size_a_hint && !self.is_local_run {
             let advice = format!("add [sizes.{name}] to the config file, or change `executor`");
             return Err(Fault::code(format!("{unknown}; {advice}")));
         }
@@ -92,12 +93,12 @@ impl SandboxPlan<'_> {
                 return Err(obstacle.fault("the run", self.start_timeout));
             }
             self.tell(&mut told, obstacle);
-            tokio::time::sleep(LOOK_INTERVAL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
         Ok(())
     }
 
-    /// For an executor that has one machine. `found` is what that calls its architecture.
+    /// For an executor that has one machine. `found` is that machine's architecture.
     pub(super) fn check_arch(&self, machine: &str, found: &str) -> Result<(), Fault> {
         match self.job.needs.arch {
             Some(arch) if found.parse().ok() != Some(arch) => {

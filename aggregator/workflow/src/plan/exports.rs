@@ -1,8 +1,8 @@
 //! Which exports of earlier workflows become variables of a job's steps.
 //!
 //! A workflow that builds what is not trusted can export any name, and one such as `BASH_ENV` or
-//! `HTTPS_PROXY` would hand it the secrets of the workflow that deploys. So a job with secrets takes
-//! only the names that it asks for.
+//! `HTTPS_PROXY` would hand it the secrets of the workflow that deploys. So a job with secrets
+//! takes only the names that it asks for.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -27,7 +27,7 @@ pub fn imports(job: &Job, after: &After, own: &Env) -> Result<Imports, ExportCon
     for (_, exports) in &mut all {
         exports.retain(|name, _| !own.contains_key(name) && !job.env.contains_key(name));
         let is_unasked = |name: &String, _: &mut _| {
-            has_secrets && (!words.contains(name.as_str()) || finds_code(name))
+            has_secrets && (!words.contains(name.as_str()) || decides_loaded_code(name))
         };
         withheld.extend(exports.extract_if(.., is_unasked).map(|(name, _)| name));
     }
@@ -35,8 +35,9 @@ pub fn imports(job: &Job, after: &After, own: &Env) -> Result<Imports, ExportCon
     Ok(Imports { variables, withheld })
 }
 
-/// A script that names one of these means the image's own.
-fn finds_code(name: &str) -> bool {
+/// Whether the variable decides which code is loaded. A script that mentions one means the image's
+/// value, and does not ask for an export.
+fn decides_loaded_code(name: &str) -> bool {
     let is_search_path = name.ends_with("PATH") && !name.ends_with("_PATH");
     is_search_path
         || name.starts_with("LD_")

@@ -36,7 +36,7 @@ pub fn template(reader: &mut Reader, key: &str, node: &Node) -> Option<Template>
     template.map_err(|why| reader.error(node.line, format!("`{key}`: {why}"))).ok()
 }
 
-/// Sets it, or leaves a formula for it.
+/// Applies the setting, or stores it as a formula if it has an expression.
 pub fn setting(reader: &mut Reader, fields: &Fields<'_>, setting: Setting, job: &mut Job) {
     let key = setting.key();
     let Some(&Entry { value, .. }) = fields.entry(key) else { return };
@@ -44,7 +44,7 @@ pub fn setting(reader: &mut Reader, fields: &Fields<'_>, setting: Setting, job: 
         reader.scalar(key, value, |text| job.set(&setting, text));
     } else if let Some(template) = template(reader, key, value) {
         if setting.is_wanted_early() && job.waits_for_after(&template) {
-            let why = "it cannot read `after`, since a run is queued by it before those have ended";
+            let why = "it cannot read `after`, since it is needed before those workflows end";
             reader.error(value.line, format!("`{key}`: {why}"));
         }
         job.formulas.push(Formula { setting, template });

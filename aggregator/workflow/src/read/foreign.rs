@@ -1,4 +1,4 @@
-//! Recognises a file of another CI system, and names our way to say each of its keys.
+//! Recognises a file of another CI system, and gives nodewell's equivalent of each of its keys.
 
 use super::advice::{self, Advice};
 use super::job::WORKFLOW_KEYS;
@@ -14,7 +14,7 @@ enum System {
     Woodpecker,
 }
 
-/// `false` if the file is not foreign. One with a step of ours never is.
+/// `false` if the file is not foreign. A file with a nodewell step never is.
 pub fn explain(reader: &mut Reader, root: &Node) -> bool {
     let Some(system) = recognise(root) else { return false };
     let name = match system {
@@ -24,9 +24,7 @@ pub fn explain(reader: &mut Reader, root: &Node) -> bool {
     };
     reader.error(
         1,
-        format!(
-            "this is a {name} file, which nodewell does not run; our way to say each key follows"
-        ),
+        format!("this is a {name} file, which nodewell does not run; advice for each key follows"),
     );
     job(reader, system, root);
     root.get("jobs")
@@ -57,7 +55,7 @@ fn is_gitlab_job(node: &Node) -> bool {
     ["script", "extends", "trigger", "stage"].iter().any(|key| node.get(key).is_some())
 }
 
-/// Woodpecker's may be a map by their names.
+/// Woodpecker's steps may be a map by name.
 fn steps_of(job: &Node) -> Vec<&Node> {
     match job.get("steps").or_else(|| job.get("pipeline")) {
         Some(map) if map.pairs().any(|(_, _, it)| it.get("image").is_some()) => {
@@ -72,7 +70,7 @@ fn job(reader: &mut Reader, system: System, node: &Node) {
         let mut say = |advice: &str| reader.error(line, format!("`{key}`: {advice}"));
         let is_map = matches!(*value.value, Value::Map(_));
         match key {
-            "needs" => say("write `after`; our `needs` is for hardware"),
+            "needs" => say("write `after`; in nodewell, `needs` is for hardware"),
             "concurrency" if is_map => {
                 say("write only the name; a newer push cancels older runs by itself")
             }

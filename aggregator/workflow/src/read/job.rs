@@ -8,7 +8,7 @@ use super::reader::{Entry, Fields, Reader};
 use super::secrets::secrets;
 use super::steps::{Steps, steps};
 use super::yaml::{Node, Value};
-use super::{advice, inputs, matrix, trial, triggers};
+use super::{advice, dry_run, inputs, matrix, triggers};
 use crate::artifact_path::ArtifactPath;
 use crate::cache_path::CachePath;
 use crate::file::Workflow;
@@ -58,10 +58,11 @@ const MAX_COMMAND_WORDS: usize = 100;
 const MAX_CACHE_PATHS: usize = 100;
 const MAX_REPORT_PATHS: usize = 100;
 const MAX_ARTIFACT_PATHS: usize = 10_000;
-/// Of `after` and `runners`.
+/// The limit for the entries of `after` and of `runners`.
 const MAX_NAMES: usize = 200;
 
-/// What could be read, and the paths of its shared steps. It is fit to run only if no error was noted.
+/// The workflow as far as it could be read, and the paths of its shared steps. It may run only if
+/// no error was noted.
 pub fn workflow(
     reader: &mut Reader,
     root: &Node,
@@ -97,8 +98,8 @@ pub fn workflow(
     let is_preflight = reader.field(&fields, "queue", values::first).is_some();
     let workflow = Workflow { on, inputs, runners, is_preflight, cells, guard, job };
     if reader.error_count() == 0 {
-        trial::check_cells(reader, &workflow);
-        trial::check_required(reader, &workflow, (&secrets.required, &required_at));
+        dry_run::check_cells(reader, &workflow);
+        dry_run::check_required(reader, &workflow, (&secrets.required, &required_at));
     }
     (workflow, shared)
 }
@@ -201,7 +202,7 @@ fn needs(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
         {
             reader.error(fields.line("needs"), "`needs` asks both for a GPU and for none");
         }
-        job.needs.settle();
+        job.needs.normalize();
     }
 }
 
@@ -224,7 +225,8 @@ fn services(reader: &mut Reader, fields: &Fields<'_>, job: &mut Job) {
         let port = reader.field(&fields, "port", values::port);
         if let Some(other) = job.services.iter().find(|other| port.is_some() && other.port == port)
         {
-            let why = format!("`{}` has it too, and all services share localhost", other.name);
+            let why =
+                format!("`{}` uses that port too, and all services share localhost", other.name);
             reader.error(fields.line("port"), format!("`port`: {why}"));
         }
         let (env, env_templates) = expressions::env(reader, &fields, values::service_variable_name);

@@ -1,4 +1,4 @@
-//! Which files are read at all, decided from a listing before any is.
+//! Which files are read at all, decided from a listing before any file is opened.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ const MAX_FILE_BYTES: u64 = 256 << 10;
 const MAX_TOTAL_BYTES: u64 = 4 << 20;
 
 pub struct Source {
-    /// From the top of the repository.
+    /// Relative to the top of the repository.
     pub path: String,
     pub content: Result<Vec<u8>, Refusal>,
 }
@@ -25,7 +25,7 @@ pub enum Refusal {
     TooManyShared,
     #[error("there is no such file")]
     Missing,
-    /// In the words of whoever fetches it.
+    /// The error from fetching the submodule that holds the file.
     #[error("{0}")]
     Submodule(String),
     #[error("it must be a plain file, not a link or a folder")]
@@ -34,7 +34,7 @@ pub enum Refusal {
     TooLarge,
     #[error("a repository's workflow files may be at most {} MiB in all", MAX_TOTAL_BYTES >> 20)]
     TooLargeInAll,
-    #[error("cannot be read: {0}")]
+    #[error("the file cannot be read: {0}")]
     Unreadable(std::io::Error),
 }
 
@@ -46,11 +46,16 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Whether to read an entry of one of the [folders](super::FOLDERS). `None` to pass over it.
+    /// Whether to read an entry of one of the [folders](super::FOLDERS). `None` means that it is
+    /// ignored.
     pub fn admit(&mut self, path: &str, is_file: bool, size: u64) -> Option<Result<(), Refusal>> {
         workflow_name(path).filter(|_| self.files <= MAX_FILES)?;
         self.files += 1;
-        Some(if self.files > MAX_FILES { Err(Refusal::TooMany) } else { self.weigh(is_file, size) })
+        Some(if self.files > MAX_FILES {
+            Err(Refusal::TooMany)
+        } else {
+            self.admit_size(is_file, size)
+        })
     }
 
     /// Whether to look for one more file of shared steps.
@@ -60,7 +65,7 @@ impl Selection {
     }
 
     /// Whether to read a file that was admitted.
-    pub fn weigh(&mut self, is_file: bool, size: u64) -> Result<(), Refusal> {
+    pub fn admit_size(&mut self, is_file: bool, size: u64) -> Result<(), Refusal> {
         if !is_file {
             Err(Refusal::NotAFile)
         } else if size > MAX_FILE_BYTES {

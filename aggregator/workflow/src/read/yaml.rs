@@ -7,7 +7,7 @@ use granit_parser::{Event, Parser, ScalarStyle, Span};
 use nodewell_base::text_file::{self, NotText};
 
 const MAX_NESTING: usize = 16;
-/// With aliases expanded. A node weighs its text and a little more.
+/// The limit for one file, with its aliases expanded. A node weighs its text and a little more.
 const MAX_FILE_WEIGHT: usize = 2 << 20;
 const MAX_TOTAL_WEIGHT: usize = 8 << 20;
 const NODE_WEIGHT: usize = 32;
@@ -63,7 +63,7 @@ impl Node {
         pairs.iter().filter_map(|(key, value)| Some((key.text()?, key.line, value)))
     }
 
-    /// Also from what `<<` merges in.
+    /// Looks up a key, also in the maps that `<<` merges in.
     pub fn get(&self, wanted: &str) -> Option<&Self> {
         let own = |wanted| self.pairs().find(|(key, ..)| *key == wanted).map(|(.., value)| value);
         own(wanted).or_else(|| items(own("<<")?).iter().find_map(|merged| merged.get(wanted)))
@@ -159,7 +159,7 @@ impl Builder<'_> {
             },
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 if self.open.len() == MAX_NESTING {
-                    return error(line, format!("nested more than {MAX_NESTING} deep"));
+                    return error(line, format!("YAML is nested more than {MAX_NESTING} deep"));
                 }
                 self.open.push(Collection { line, anchor: anchor_id, items: Vec::new() });
                 Ok(())
@@ -191,7 +191,12 @@ impl Builder<'_> {
             Some(collection) => collection.items.push(node),
             None if matches!(*node.value, Value::Empty) => {}
             None if self.root.is_none() => self.root = Some(node),
-            None => return error(node.line, "a second YAML document; a file holds one workflow"),
+            None => {
+                return error(
+                    node.line,
+                    "a second YAML document starts here; a file holds one workflow",
+                );
+            }
         }
         Ok(())
     }

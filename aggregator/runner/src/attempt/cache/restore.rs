@@ -33,12 +33,12 @@ const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
 
 pub struct RunCache<'a> {
     pub(super) attempt: &'a Attempt<'a>,
-    /// Of the run's own ref.
+    /// The cache key of the run's own ref.
     pub(super) key: Key,
     pub(super) promotes: bool,
     pub(super) base: Option<Arc<Base>>,
     pub(super) filter: Arc<Filter>,
-    /// What the run's copy may hold once the steps have run.
+    /// The secrets that the run's copy may hold once the steps have run.
     pub(super) secrets: HeldSecrets,
 }
 
@@ -83,7 +83,8 @@ impl<'a> RunCache<'a> {
         self.filter.clone()
     }
 
-    /// After the checkout is in. A cache never fails a run, so whatever stops it is a [`StartOver`].
+    /// Call this after the checkout is unpacked. A cache never fails a run, so whatever stops it is
+    /// a [`StartOver`].
     pub async fn restore(
         &self,
         sandbox: &dyn Sandbox,
@@ -149,7 +150,7 @@ impl<'a> RunCache<'a> {
     }
 }
 
-/// From the top of the sandbox, and none inside another.
+/// The cached paths, relative to the top of the sandbox. None is inside another.
 fn roots(attempt: &Attempt<'_>, paths: &SandboxPaths) -> Vec<PathBuf> {
     let mut roots = Vec::new();
     for path in &attempt.job.cache {
@@ -174,7 +175,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// If there is none, the log says that the run is cold.
+    /// The first usable cache of these refs. If there is none, the log says that the run is cold.
     async fn find(&self, refs: &[String]) -> Option<Base> {
         let Attempt { caches, log, .. } = self.attempt;
         let overlaps =
@@ -185,21 +186,25 @@ impl Search<'_> {
             match blocking(move || store.open(&key)).await {
                 Ok(Some(base)) if base.trailer.roots.iter().any(overlaps) => {
                     match self.objection(&base).map(String::from).or(self.obstacle(&base)) {
-                        Some(why) => log
-                            .note(format_args!("cache: the one of {full_ref} is not used: {why}")),
+                        Some(why) => log.note(format_args!(
+                            "cache: the cache of {full_ref} is not used: {why}"
+                        )),
                         None => return Some(base),
                     }
                 }
                 Ok(_) => {}
                 Err(error) => {
-                    log.note(format_args!("cache: the one of {full_ref} is removed: {error}"))
+                    log.note(format_args!("cache: the cache of {full_ref} is removed: {error}"))
                 }
             }
         }
         let kind = if self.own.with_secrets { "with" } else { "without" };
         log.note(match refs {
             [] => "cache: cold, since the operator set --cold-pulls".to_owned(),
-            _ => format!("cache: cold, with none of {} for runs {kind} secrets", refs.join(" or ")),
+            _ => {
+                let refs = refs.join(" or ");
+                format!("cache: cold, since {refs} has no usable cache for runs {kind} secrets")
+            }
         });
         None
     }
@@ -209,7 +214,8 @@ impl Search<'_> {
         if !trailer.secrets.admits(self.granted.values(), is_same_ref) {
             return Some(match trailer.secrets.has_unknown && !is_same_ref {
                 true => {
-                    "it began before caches recorded their secrets; `nodewell cache clear` starts it anew"
+                    "it dates from before caches recorded their secrets; remove it with \
+                     `nodewell cache clear`"
                 }
                 false => "its run held a secret that this one does not",
             });
@@ -228,7 +234,8 @@ impl Search<'_> {
     }
 }
 
-/// New files get a second that has passed if they can, so that a step's change to one shows.
+/// Changed files get an mtime in the past where possible, so that a step's own change to one is
+/// detected.
 async fn date_sources(checkout: PathBuf, base: Option<Arc<Base>>) -> io::Result<Sources> {
     blocking(move || {
         let after_base = base.as_ref().map_or(0, |base| base.trailer.clock.saturating_add(1));

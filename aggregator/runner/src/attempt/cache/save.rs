@@ -27,13 +27,13 @@ use crate::fault::Fault;
 use crate::spec::Interrupt;
 
 impl RunCache<'_> {
-    /// The run has passed, and stays so whatever happens here.
+    /// A failure here is only logged, and the run still passes.
     pub async fn save(self, sandbox: &dyn Sandbox, control: &Control, session: &mut Session) {
         let (attempt, true) = (self.attempt, self.promotes) else { return };
         let saving = within_transfer_limit("it", self.promote(sandbox, control, session));
         let stopped = tokio::select! {
             saved = saving => saved.err(),
-            silence = control.keep_watch(sandbox) => Some(silence),
+            silence = control.heartbeat(sandbox) => Some(silence),
             fault = sandbox.lost() => Some(fault.into()),
             fault = attempt.interrupted(|it| !matches!(it, Interrupt::Superseded(_))) => Some(fault.into()),
         };
@@ -61,7 +61,7 @@ impl RunCache<'_> {
             return Err(not_saved(format_args!("{} lacks this commit", revision.full_ref)));
         }
         let (started, paths) = (Instant::now(), sandbox.paths());
-        // So that nothing changes the files while they are read.
+        // Nothing may change the files while they are read.
         leftovers::kill(paths, control, session).await?;
         let mut shell = Shell::open(sandbox).await?;
         let times = self.unchanged_sources(paths, &mut shell).await?;
@@ -100,7 +100,7 @@ impl RunCache<'_> {
         Ok(())
     }
 
-    /// Through the aggregator.
+    /// Streams the cache through the aggregator.
     async fn receive(
         &self,
         shell: Shell,
@@ -113,7 +113,8 @@ impl RunCache<'_> {
             let packed = draft.fill(SyncIoBridge::new(reader), &filter, bucket.as_ref())?;
             io::Result::Ok((draft, packed))
         });
-        let status = pour(shell, &format!("{}; answer $?", self.tar_script(paths)), writer).await;
+        let status =
+            stream_output(shell, &format!("{}; answer $?", self.tar_script(paths)), writer).await;
         let filled = filling.await.map_err(not_saved)?;
         if matches!(status, Err(Stopped::Broken)) {
             return Err(Stopped::Broken);
@@ -141,7 +142,8 @@ impl RunCache<'_> {
         Ok((draft, packed))
     }
 
-    /// What was built from a source that a step changed must not pass for the commit's own.
+    /// The mtimes of the sources that no step changed. Output built from a changed source must not
+    /// look up to date in the next run.
     async fn unchanged_sources(
         &self,
         paths: &SandboxPaths,
@@ -187,7 +189,11 @@ impl RunCache<'_> {
 }
 
 /// Returns the script's answer.
-async fn pour(mut shell: Shell, script: &str, mut into: DuplexStream) -> Result<String, Stopped> {
+async fn stream_output(
+    mut shell: Shell,
+    script: &str,
+    mut into: DuplexStream,
+) -> Result<String, Stopped> {
     shell.send(script.as_bytes()).await?;
     loop {
         match shell.next_reply().await? {

@@ -47,17 +47,20 @@ impl DockerExecutor {
         paths: &SandboxPaths,
     ) -> Result<(), Fault> {
         let (image, id) = (plan.image()?, plan.id.as_str());
-        self.create(plan, id, self.steps_spec(plan, class)?).await?;
+        let steps_spec = self.steps_spec(plan, class)?;
+        let image_arch = self.ensure_image(plan, image).await?;
+        self.create(id, steps_spec).await?;
         self.make_folders(id, paths).await?;
         let started = self.engine.docker.start_container(id, None).await;
-        self.refuse_foreign_image(image, id).await?;
+        self.refuse_foreign_image(image, image_arch, id).await?;
         started.map_err(|error| container::start_fault(plan, &error.to_string()))?;
 
         for (index, service) in plan.job.services.iter().enumerate() {
             let name = service_container(plan.id, index);
             let mut spec = self.spec(plan, &service.image, class.of_services(), &service.env);
             spec.cmd = Some(service.command.clone()).filter(|words| !words.is_empty());
-            // A second try, as on Kubernetes. The container must then stay, to show its exit code.
+            // A service is restarted once, as on Kubernetes. The container must then stay, to show
+            // its exit code.
             let host_config = spec.host_config.get_or_insert_default();
             host_config.network_mode = Some(format!("container:{id}"));
             host_config.auto_remove = Some(false);
@@ -65,7 +68,8 @@ impl DockerExecutor {
                 name: Some(RestartPolicyNameEnum::ON_FAILURE),
                 maximum_retry_count: Some(1),
             });
-            self.create(plan, &name, spec).await?;
+            self.ensure_image(plan, &service.image).await?;
+            self.create(&name, spec).await?;
             self.engine.docker.start_container(&name, None).await.map_err(|error| {
                 Fault::code(format!("the service {} did not start: {error}", service.name))
             })?;
@@ -87,7 +91,8 @@ impl DockerExecutor {
         spec.open_stdin = Some(true);
         spec.working_dir = Some("/".to_owned());
         let host_config = spec.host_config.get_or_insert_default();
-        // Podman cannot remove it while a service has its network, and would leave it half stopped.
+        // Podman cannot remove the container while a service uses its network, and would leave it
+        // half stopped.
         host_config.auto_remove = Some(!self.engine.is_podman || plan.job.services.is_empty());
         host_config.shm_size = plan.job.resources.shm().and_then(|shm| shm.0.try_into().ok());
         let security = host_config.security_opt.get_or_insert_default();
@@ -101,15 +106,20 @@ impl DockerExecutor {
         Ok(spec)
     }
 
-    /// The engine may emulate the image's architecture, so only a try tells.
-    async fn refuse_foreign_image(&self, image: &str, container: &str) -> Result<(), Fault> {
+    /// The engine may emulate the image's architecture, so only running a shell shows whether it
+    /// works.
+    async fn refuse_foreign_image(
+        &self,
+        image: &str,
+        image_arch: Option<String>,
+        container: &str,
+    ) -> Result<(), Fault> {
         let Engine { docker, arch, .. } = &self.engine;
-        let found = docker.inspect_image(image).await.ok().and_then(|it| it.architecture);
-        match found.filter(|found| !found.is_empty() && found != arch) {
+        match image_arch.filter(|found| !found.is_empty() && found != arch) {
             Some(found) if !has_working_shell(docker, container).await => {
                 Err(container::foreign_image(
                     image,
-                    &format!("it is for {found}, and the engine {arch}"),
+                    &format!("the image is for {found}, and the engine runs on {arch}"),
                 ))
             }
             _ => Ok(()),
@@ -129,11 +139,12 @@ impl DockerExecutor {
         let host_config = HostConfig {
             memory,
             memory_swap: memory,
-            // A quota, since the engine refuses a CPU count above the host's.
+            // This uses a quota, since the engine refuses a CPU count above the host's.
             cpu_quota: size.cpu.map(|cpu| i64::from(cpu.0) * 100),
             security_opt: Some(vec!["no-new-privileges".to_owned()]),
             auto_remove: Some(true),
-            // Whatever the engine's default, since the steps' container relies on its first process.
+            // No init is added, whatever the engine's default, since the steps' container relies on
+            // its own first process.
             init: Some(false),
             ..HostConfig::default()
         };
@@ -146,32 +157,36 @@ impl DockerExecutor {
         }
     }
 
-    /// Pulls the image only if the engine lacks it.
-    async fn create(
+    /// Pulls the image if the engine lacks it. Returns its architecture, if the engine knows that.
+    async fn ensure_image(
         &self,
         plan: &SandboxPlan<'_>,
-        name: &str,
-        spec: ContainerCreateBody,
-    ) -> Result<(), Fault> {
-        let image = spec.image.clone().unwrap_or_default();
-        if self.engine.docker.inspect_image(&image).await.is_err() {
-            plan.waiting(&format!("pulling {image}").into());
-            // With no tag at all, the engine would pull every tag.
-            let is_pinned = image.rsplit('/').next().is_some_and(|last| last.contains(':'));
-            let tagged = if is_pinned { image.clone() } else { format!("{image}:latest") };
-            let options = CreateImageOptionsBuilder::new().from_image(&tagged).build();
-            let pull = self.engine.docker.create_image(Some(options), None, None);
-            pull.try_for_each(|_| async { Ok(()) }).await.map_err(|error| {
-                container::pull_fault(&image, &error.to_string())
-                    .unwrap_or_else(|| Fault::cannot(format!("pull {image}"))(error))
-            })?;
+        image: &str,
+    ) -> Result<Option<String>, Fault> {
+        let docker = &self.engine.docker;
+        if let Ok(found) = docker.inspect_image(image).await {
+            return Ok(found.architecture);
         }
+        plan.waiting(&format!("pulling {image}").into());
+        // With no tag at all, the engine would pull every tag.
+        let is_pinned = image.rsplit('/').next().is_some_and(|last| last.contains(':'));
+        let tagged = if is_pinned { image.to_owned() } else { format!("{image}:latest") };
+        let options = CreateImageOptionsBuilder::new().from_image(&tagged).build();
+        let pull = docker.create_image(Some(options), None, None);
+        pull.try_for_each(|_| async { Ok(()) }).await.map_err(|error| {
+            container::pull_fault(image, &error.to_string())
+                .unwrap_or_else(|| Fault::cannot(format!("pull {image}"))(error))
+        })?;
+        Ok(docker.inspect_image(image).await.ok().and_then(|it| it.architecture))
+    }
+
+    async fn create(&self, name: &str, spec: ContainerCreateBody) -> Result<(), Fault> {
         let options = CreateContainerOptionsBuilder::new().name(name).build();
         let created = self.engine.docker.create_container(Some(options), spec).await;
         created.map(drop).map_err(Fault::cannot("create the container"))
     }
 
-    /// Through the engine, since the image's user may not be able to write to `/`.
+    /// The engine makes the folders, since the image's user may not be able to write to `/`.
     async fn make_folders(&self, id: &str, paths: &SandboxPaths) -> Result<(), Fault> {
         let mut folders = tar::Builder::new(Vec::new());
         let packed = [&paths.workspace_name, SCRATCH]
@@ -209,8 +224,8 @@ impl DockerExecutor {
         Ok(())
     }
 
-    /// Each container's id and its sandbox's. Services come first, since Podman removes no container
-    /// while another uses its network.
+    /// Each container's id and its sandbox's. Services come first, since Podman removes no
+    /// container while another uses its network.
     async fn containers(&self, label: &str) -> Result<Vec<(String, SandboxId)>, Fault> {
         let filters = HashMap::from([("label", vec![label])]);
         let options = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();

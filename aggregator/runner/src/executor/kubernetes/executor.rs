@@ -17,7 +17,7 @@ use super::job::Template;
 use super::network_policy::Egress;
 use super::pod::PodSandbox;
 use super::probe::Probe;
-use super::quota::Line;
+use super::quota::QuotaQueue;
 use super::resources::PodResources;
 use super::settings::PodSettings;
 use super::start::{NotStarted, Wait};
@@ -31,7 +31,8 @@ use crate::executor::settings::SandboxSettings;
 use crate::fault::Fault;
 use crate::spec::{Progress, SandboxId, Size};
 
-/// How the API server refuses a bound, a ratio, and a default limit under the request.
+/// Parts of the API server's messages for a pod that breaks a LimitRange: a minimum or maximum, a
+/// ratio, and a default limit under the request.
 const LIMIT_RANGE_WORDS: [&str; 3] =
     [" usage per ", " ratio per ", "must be less than or equal to"];
 const LIMIT_RANGE_ADVICE: &str = "the credential may not list limitranges, so the pod could not \
@@ -44,7 +45,7 @@ pub struct KubernetesExecutor {
     sandbox: SandboxSettings,
     egress: Egress,
     isolation: IsolationCheck,
-    line: Line,
+    queue: QuotaQueue,
     watcher: Watcher,
 }
 
@@ -66,11 +67,11 @@ impl KubernetesExecutor {
             sandbox,
             egress,
             isolation: IsolationCheck::default(),
-            line: Line::default(),
+            queue: QuotaQueue::default(),
         }
     }
 
-    /// Tries it between two pods, which takes up to a minute or so.
+    /// Tests the isolation between two pods, which takes up to a minute or so.
     pub async fn check_isolation(&self, default_image: Option<&str>) -> Isolation {
         self.probe(default_image).run().await
     }
@@ -127,21 +128,21 @@ impl KubernetesExecutor {
 
     async fn start(&self, template: &Template<'_>) -> Result<PodSandbox, Fault> {
         let (plan, policy) = (template.plan, self.policy(template).await?);
-        let mut wait = Wait::begin(self.line.place());
+        let mut wait = Wait::begin(self.queue.ticket());
         loop {
-            wait.place.turn().await;
+            wait.ticket.turn().await;
             match self.start_job(template, &policy, &mut wait).await {
                 Ok(sandbox) => return Ok(sandbox),
                 Err(NotStarted::Fault(fault)) => return Err(fault),
                 Err(NotStarted::Outdated) => {
                     plan.log.note(
-                        "the nodes that are fit for it have changed, so the Job is made again",
+                        "the nodes that can take the run have changed, so the Job is made again",
                     );
                     self.remove(plan.id).await?;
                     wait.after_misplacement(plan).await?;
                 }
                 Err(NotStarted::NoRoom(full)) => {
-                    wait.place.refused(&full);
+                    wait.ticket.refused(&full);
                     self.remove(plan.id).await?;
                     wait.for_room(plan, full).await?;
                 }
@@ -169,7 +170,8 @@ impl KubernetesExecutor {
         let job_uid = job.uid().unwrap_or_default();
         let watch = self.watcher.of_job(&job_uid);
 
-        // So that the policy goes with the Job even if this process never comes back.
+        // The Job owns the policy, so that both are deleted together even if this process never
+        // comes back.
         let patch = &Patch::Merge(json!({"metadata": {"ownerReferences": [job::as_owner(&job)]}}));
         let adopt =
             async |api: Api<NetworkPolicy>| api.patch(name, &PatchParams::default(), patch).await;
@@ -186,7 +188,7 @@ impl KubernetesExecutor {
             services: plan.job.services.clone(),
             watch,
             node,
-            helper_lanes: template.helper().map(|(_, lanes)| lanes),
+            helper_parallel_parts: template.helper().map(|(_, parallel_parts)| parallel_parts),
         })
     }
 }
@@ -212,7 +214,7 @@ impl Executor for KubernetesExecutor {
 
     async fn remove(&self, id: &SandboxId) -> Result<(), Fault> {
         let removed = removal::remove(&self.cluster, id).await;
-        self.line.release(id);
+        self.queue.release(id);
         removed
     }
 

@@ -44,7 +44,7 @@ pub struct PodSandbox {
     pub services: Vec<Service>,
     pub watch: PodWatch,
     pub node: String,
-    pub helper_lanes: Option<usize>,
+    pub helper_parallel_parts: Option<usize>,
 }
 
 impl PodSandbox {
@@ -63,8 +63,8 @@ impl Sandbox for PodSandbox {
         Some(&self.node)
     }
 
-    fn helper_lanes(&self) -> Option<usize> {
-        self.helper_lanes
+    fn helper_parallel_parts(&self) -> Option<usize> {
+        self.helper_parallel_parts
     }
 
     async fn shell(&self) -> Result<(Input, Output), Stopped> {
@@ -82,8 +82,8 @@ impl Sandbox for PodSandbox {
         self.explain_silence().await.unwrap_or_else(|| Fault::infrastructure(BROKEN))
     }
 
-    /// The API server answers for the pod by itself, but must reach the kubelet for its log. An exec
-    /// would not do: it waits on a container that is only starved, too.
+    /// The API server answers for the pod by itself, but must reach the kubelet for its log. An
+    /// exec would not do, since it also hangs on a container that is only starved.
     async fn explain_silence(&self) -> Option<Fault> {
         let name = self.name.as_str();
         let read = self.cluster.call("read the pod", async |api: Api<Pod>| api.get_opt(name).await);
@@ -151,7 +151,7 @@ mod tests {
             paths: SandboxPaths { root: "".into(), workspace_name: "w".into(), is_container: true },
             services: Vec::new(),
             node: "edge".into(),
-            helper_lanes: None,
+            helper_parallel_parts: None,
         };
         let fault = sandbox.explain_silence().await.unwrap();
         assert_eq!(fault.sign, Some(Sign::NodeLost), "{fault}");

@@ -1,7 +1,7 @@
 //! Finds out whether the cluster enforces NetworkPolicies, which it stores either way.
 //!
-//! Two pods of our own must first reach each other. Then one gets a policy that allows nothing. If
-//! neither can reach the other any more, while both still answer themselves, it is enforced.
+//! Two pods of our own must first reach each other. Then one gets a policy that allows nothing.
+//! Policies are enforced if neither can then reach the other, while each still reaches itself.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,7 +29,7 @@ use crate::executor::isolation::Isolation;
 use crate::fault::Fault;
 use crate::spec::SandboxId;
 
-/// In place of the instance's label, so that no aggregator sweeps a check that is under way.
+/// Used in place of the instance's label, so that no aggregator sweeps a check that is under way.
 const PROBE_LABEL: &str = "nodewell/probe";
 const IMAGE_ADVICE: &str = "set `probe_image` under [egress] to one such as busybox";
 const START_TIMEOUT: Duration = Duration::from_secs(45);
@@ -37,7 +37,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(45);
 const APPLY_TIMEOUT: Duration = Duration::from_secs(10);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const LIFETIME: Duration = Duration::from_secs(180);
-const BETWEEN_TRIES: Duration = Duration::from_millis(500);
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// One connection may fail just because the listener is starting again.
 const FAILURES_IN_A_ROW: usize = 3;
 /// The pod ends when our stream does, as a run's does.
@@ -48,7 +48,7 @@ const LISTEN: &str = "trap 'kill -s USR1 1' EXIT; trap exit HUP PIPE
 pub struct Probe {
     pub cluster: Arc<Cluster>,
     pub settings: PodSettings,
-    /// It needs `sh` and `nc`.
+    /// The image needs `sh` and `nc`.
     pub image: Option<String>,
 }
 
@@ -62,11 +62,11 @@ struct Peer {
 impl Probe {
     pub async fn run(&self) -> Isolation {
         let Some(image) = &self.image else {
-            return Isolation::Unknown(format!("there is no image to do it with; {IMAGE_ADVICE}"));
+            return Isolation::Unknown(format!("there is no image for the check; {IMAGE_ADVICE}"));
         };
         let ids = [SandboxId::generate(), SandboxId::generate()];
         let found = self.try_between(&ids, image).await;
-        // If this fails, they end by themselves.
+        // If the removal fails, the pods end by themselves.
         let remove = |id| removal::remove(&self.cluster, id);
         let _ = tokio::join!(remove(&ids[0]), remove(&ids[1]));
         found.unwrap_or_else(|fault| Isolation::Unknown(fault.reason))
@@ -82,10 +82,10 @@ impl Probe {
         while !(closed.reaches(&addresses.1).await? && open.reaches(&addresses.0).await?) {
             if Instant::now() > deadline {
                 return Err(Fault::infrastructure(
-                    "two pods do not reach each other even where that is allowed",
+                    "two pods cannot reach each other, although their policies allow it",
                 ));
             }
-            sleep(BETWEEN_TRIES).await;
+            sleep(RETRY_INTERVAL).await;
         }
 
         let nothing = &Patch::Merge(json!({"spec": {"ingress": null, "egress": null}}));
@@ -101,7 +101,7 @@ impl Probe {
                 _ if is_late => return Ok(Isolation::NotEnforced),
                 _ => failures = 0,
             }
-            sleep(BETWEEN_TRIES).await;
+            sleep(RETRY_INTERVAL).await;
         }
         match tokio::try_join!(closed.reaches("127.0.0.1"), open.reaches("127.0.0.1"))? {
             (true, true) => Ok(Isolation::Enforced),
@@ -172,7 +172,8 @@ impl Probe {
         }
     }
 
-    /// Under a full quota, the other pod must not keep runs waiting for this one.
+    /// Returns when the cluster refuses the pod. Under a full quota the check gives up at once, so
+    /// that its other pod does not keep runs waiting.
     async fn refusal(&self, job_uid: &str, watch: &PodWatch) -> Fault {
         loop {
             sleep(start::REFUSAL_INTERVAL).await;
@@ -182,7 +183,12 @@ impl Probe {
             if let Ok(Some(words)) = start::refusal(&self.cluster, job_uid).await {
                 return FullQuota::in_refusal(&words).map_or_else(
                     || start::refused(&words),
-                    |full| Fault::infrastructure(format!("it takes room for two pods: {}", full.0)),
+                    |full| {
+                        Fault::infrastructure(format!(
+                            "the check needs room for two pods: {}",
+                            full.0
+                        ))
+                    },
                 );
             }
         }

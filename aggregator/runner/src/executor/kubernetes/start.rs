@@ -12,23 +12,23 @@ use super::cluster::Cluster;
 use super::error::ApiError;
 use super::pod::explain_deletion;
 use super::pod_state::{self, Start};
-use super::quota::{FullQuota, Place};
+use super::quota::{FullQuota, Ticket};
 use super::watch::PodWatch;
 use crate::executor::plan::SandboxPlan;
 use crate::fault::{Fault, FaultKind};
 use crate::spec::{Obstacle, Progress};
 
-/// How often the Job is looked at while its pod is silent. Nor does a refusal count any sooner,
-/// since one in the first moments may pass by itself.
-const LOOK_INTERVAL: Duration = Duration::from_secs(4);
-/// The same while there is no pod. By then the Job's controller has tried twice.
+/// How often the Job is polled while its pod does not change. A refusal also counts only after this
+/// long, since an early one may be transient.
+const POLL_INTERVAL: Duration = Duration::from_secs(4);
+/// The poll interval while there is no pod. By then the Job's controller has tried twice.
 pub const REFUSAL_INTERVAL: Duration = Duration::from_millis(1200);
 const FIRST_QUOTA_PAUSE: Duration = Duration::from_millis(500);
 const MAX_QUOTA_PAUSE: Duration = Duration::from_secs(30);
 
-/// One attempt's wait, which may take in several Jobs.
+/// One attempt's wait, which may span several Jobs.
 pub struct Wait<'a> {
-    pub place: Place<'a>,
+    pub ticket: Ticket<'a>,
     started: Instant,
     /// How long a pod that waits for a node is left alone. It doubles, since a new pod loses its
     /// place with the scheduler and with an autoscaler.
@@ -37,7 +37,7 @@ pub struct Wait<'a> {
     told: Option<Obstacle>,
     /// How many Jobs have been outdated.
     pub remakes: u32,
-    /// How many of their pods were given to a barred node, and whether the last was.
+    /// How many of those Jobs' pods were scheduled on a barred node, and whether the last one was.
     misplaced: (u32, bool),
 }
 
@@ -64,10 +64,10 @@ impl From<ApiError> for NotStarted {
 }
 
 impl<'a> Wait<'a> {
-    pub fn begin(place: Place<'a>) -> Self {
-        let (grace, quota_pause) = (LOOK_INTERVAL, FIRST_QUOTA_PAUSE);
+    pub fn begin(ticket: Ticket<'a>) -> Self {
+        let (grace, quota_pause) = (POLL_INTERVAL, FIRST_QUOTA_PAUSE);
         Self {
-            place,
+            ticket,
             started: Instant::now(),
             grace,
             quota_pause,
@@ -77,7 +77,7 @@ impl<'a> Wait<'a> {
         }
     }
 
-    /// Returns when it is worth making the Job again. None is left waiting meanwhile, since its
+    /// Returns when it is worth making the Job again. No Job is left waiting meanwhile, since its
     /// controller would pause for up to a minute, and serve the newest first.
     pub async fn for_room(&mut self, plan: &SandboxPlan<'_>, full: FullQuota) -> Result<(), Fault> {
         if full.can_never_fit() {
@@ -87,26 +87,28 @@ impl<'a> Wait<'a> {
                 full.0
             )));
         }
-        // A device's name has a domain. Runs that need none must not wait behind this one.
+        // Only a device resource has a `/` in its name. Runs that need no device must not wait
+        // behind this one.
         let is_need = plan.job.needs.gpu.is_some() && full.0.contains('/');
         let reason = format!("the namespace's quota is full: {}", full.0);
         let obstacle = Obstacle { reason, is_need };
         plan.tell(&mut self.told, obstacle.clone());
         self.quota_pause = (self.quota_pause * 2).min(MAX_QUOTA_PAUSE);
-        if self.place.is_behind_a_run() {
-            self.place.until_a_pod_goes(self.quota_pause).await;
+        if self.ticket.is_behind_a_run() {
+            self.ticket.until_a_pod_goes(self.quota_pause).await;
             self.started = Instant::now();
             return Ok(());
         }
         let left = plan.start_timeout.saturating_sub(self.started.elapsed());
-        self.place.until_a_pod_goes(self.quota_pause.min(left)).await;
+        self.ticket.until_a_pod_goes(self.quota_pause.min(left)).await;
         match self.started.elapsed() < plan.start_timeout {
             true => Ok(()),
             false => Err(obstacle.fault("the pod", plan.start_timeout)),
         }
     }
 
-    /// With more barred nodes than a spec can name, the next pod may well land on another.
+    /// Backs off after repeated pods on barred nodes, which happens when there are more of those
+    /// than a spec can name.
     pub async fn after_misplacement(&mut self, plan: &SandboxPlan<'_>) -> Result<(), Fault> {
         let (count @ 2.., true) = self.misplaced else { return Ok(()) };
         let usual = || "the scheduler keeps choosing barred nodes".to_owned().into();
@@ -133,7 +135,7 @@ impl<'a> Wait<'a> {
             let pod = changes.borrow_and_update().clone();
             if pod.is_some() && !has_pod {
                 (has_pod, self.told) = (true, None);
-                self.place.admitted(plan.id);
+                self.ticket.admitted(plan.id);
             }
             let time_left = plan.start_timeout.checked_sub(self.started.elapsed());
             if let Some(pod) = &pod {
@@ -167,11 +169,11 @@ impl<'a> Wait<'a> {
                 let obstacle = self.told.take().unwrap_or_else(unknown);
                 return Err(obstacle.fault("the pod", plan.start_timeout).into());
             };
-            let interval = if has_pod { LOOK_INTERVAL } else { REFUSAL_INTERVAL };
+            let interval = if has_pod { POLL_INTERVAL } else { REFUSAL_INTERVAL };
             if tokio::time::timeout(left.min(interval), changes.changed()).await.is_ok() {
                 continue;
             }
-            match look_at_job(cluster, plan, job_uid, has_pod).await {
+            match poll_job(cluster, plan, job_uid, has_pod).await {
                 Ok(JobState::Waiting) => {}
                 Ok(JobState::Deleted) => {
                     let reason = format!("the Job {} was deleted", plan.id);
@@ -181,7 +183,7 @@ impl<'a> Wait<'a> {
                 Ok(JobState::Refused(_)) if changes.borrow().is_some() => {}
                 Ok(JobState::Refused(words)) => match FullQuota::in_refusal(&words) {
                     Some(full) => return Err(NotStarted::NoRoom(full)),
-                    None if made.elapsed() < LOOK_INTERVAL => {}
+                    None if made.elapsed() < POLL_INTERVAL => {}
                     None => return Err(refused(&words).into()),
                 },
                 Err(fault) if fault.kind == FaultKind::Credential => return Err(fault.into()),
@@ -198,7 +200,7 @@ enum JobState {
     Refused(String),
 }
 
-async fn look_at_job(
+async fn poll_job(
     cluster: &Cluster,
     plan: &SandboxPlan<'_>,
     job_uid: &str,
@@ -218,7 +220,7 @@ pub async fn refusal(cluster: &Cluster, job_uid: &str) -> Result<Option<String>,
         &ListParams::default().fields(&format!("involvedObject.uid={job_uid},reason=FailedCreate"));
     let events =
         cluster.call("list events", async |api: Api<Event>| api.list(refusals).await).await?;
-    // A quota that is new, or that two pods write at once, has judged nothing.
+    // These two errors are transient: the quota is new, or two pods updated it at once.
     let is_verdict = |words: &String| {
         !words.contains("status unknown for quota")
             && !words.contains("fulfilled on resourcequotas")
