@@ -1,4 +1,4 @@
-//! Puts what the probes found together, and gives every subject a name of its own.
+//! Assembles what the probes found into `Facts`, and makes every subject's name unique.
 
 use std::collections::HashMap;
 
@@ -19,7 +19,8 @@ macro_rules! facts {
             $($one(Box<$one>),)*
             $($many(Box<$many>),)*
             Uptime(Option<u64>),
-            /// Read apart from the filesystem's space, and joined to it by the device's name.
+            /// A filesystem's errors, which have their own probe and are joined by the device's
+            /// name.
             ErrorsOf(String, FilesystemErrors),
         }
 
@@ -34,7 +35,7 @@ macro_rules! facts {
             }
         })*
 
-        /// It names every field, so that one with no kind of fact does not compile.
+        /// This names every field, so that a field with no kind of `Fact` fails to compile.
         fn no_facts() -> Facts {
             Facts { $($slot: None,)* $($list: Vec::new(),)* uptime_seconds: None }
         }
@@ -94,7 +95,8 @@ pub(crate) fn assemble(found: Vec<Fact>) -> Facts {
     facts
 }
 
-/// A GPU can be found by its card, by its render node and on the PCI bus, in that order.
+/// Merges duplicates: a GPU can be found by its card, its render node and the PCI bus, in that
+/// order.
 fn each_once(found: Vec<Gpu>) -> Vec<Gpu> {
     let mut gpus: Vec<Gpu> = Vec::new();
     for gpu in found {

@@ -34,17 +34,17 @@ pub struct Loaded<T> {
 }
 
 pub trait Dump: Serialize + DeserializeOwned {
-    /// Where the agent looks.
+    /// The directory in which the agent looks for this dump.
     const DIRECTORY: &str;
 
-    /// Removes what tells this host, or its users, from others.
+    /// Removes whatever identifies this host or its users.
     fn anonymize(&mut self);
 
     fn directory_under(root: Option<&Path>) -> PathBuf {
         root.unwrap_or(Path::new("/")).join(Self::DIRECTORY.trim_start_matches('/'))
     }
 
-    /// `every` is how often it is written, if that is known. Gives the file's path.
+    /// Writes the dump and returns its path. `every` is how often it is written, if that is known.
     fn save(&self, directory: &Path, every: Option<Duration>) -> io::Result<PathBuf> {
         let path = directory.join(FILE);
         create_readable(directory)?;
@@ -52,7 +52,7 @@ pub trait Dump: Serialize + DeserializeOwned {
         Ok(path)
     }
 
-    /// What was last saved there, if it can be read.
+    /// The dump that was last saved in `directory`, if it can be read.
     fn saved_in(directory: &Path) -> Option<Self> {
         Some(decode(&fs::read(directory.join(FILE)).ok()?, FILE).ok()?.data)
     }
@@ -94,14 +94,14 @@ pub(crate) fn load<T: Dump>(root: &Root) -> Read<Option<Loaded<T>>> {
     Ok(Some(Loaded { data, age_seconds, is_stale: age_seconds > max_age_seconds }))
 }
 
-/// In a snapshot, what the agent read for itself stands as a dump.
+/// Stores what the agent read directly as a dump, if a snapshot is being taken.
 pub(crate) fn record<T: Dump>(root: &Root, data: &T) {
     if let Some(recorder) = root.recorder() {
         recorder.file(path_of::<T>(), encode(data, MIN_MAX_AGE.as_secs()), None);
     }
 }
 
-/// None if `path` is no dump of this kind. What cannot be understood is left out whole.
+/// None if `path` is not a dump of this kind. A dump that cannot be parsed becomes empty.
 pub(crate) fn anonymized<T: Dump>(path: &str, bytes: &[u8]) -> Option<Vec<u8>> {
     let rewrite = |mut envelope: Envelope<T>| {
         envelope.data.anonymize();
@@ -143,7 +143,7 @@ pub fn create_readable(directory: &Path) -> io::Result<()> {
     fs::set_permissions(directory, Permissions::from_mode(0o755))
 }
 
-/// A reader sees the old file or the new one, and never a part.
+/// Replaces the file atomically, and makes it readable by everyone.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     atomic_file::replace(path, bytes, Access::Everyone)
 }

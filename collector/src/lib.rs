@@ -3,7 +3,7 @@
 //! Each file in `sources` describes what it reads as a tree of probes. The `probe` module runs
 //! them, each at its own pace and under a deadline. Every read goes through [`Root`].
 
-// A source that `sources::all` lacks is dead code.
+// A source that is missing from `sources::all` fails to compile, as dead code.
 #![deny(dead_code)]
 
 mod assemble;
@@ -65,7 +65,7 @@ impl Collector {
         Self { schedule, devices: HashSet::new(), xids: XidAttribution::default() }
     }
 
-    /// Reads what is due, and gives it with the latest readings of the rest.
+    /// Runs the probes that are due, and returns their facts with the latest facts of the others.
     pub fn collect(&mut self) -> Facts {
         let mut facts = assemble::assemble(self.schedule.run(DEADLINE));
         // A device that is being renamed, or bound anew, is in no list for a moment.

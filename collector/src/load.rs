@@ -1,4 +1,5 @@
-//! The kernel's counters of work done. Only a watch reads them, so they are no part of the facts.
+//! The kernel's counters of work done. Only `report --watch` reads them, so they are not in
+//! `Facts`.
 
 use std::path::Path;
 
@@ -34,15 +35,15 @@ pub struct DiskWork {
     pub busy_milliseconds: u64,
 }
 
-/// What holds a directory.
+/// The storage that a directory is on.
 pub enum Volume {
-    /// There are several under btrfs.
+    /// Block devices. A btrfs filesystem can have several.
     Devices(Vec<String>),
     ZfsDataset(String),
 }
 
 impl Volume {
-    /// None if it is on nothing whose work the kernel counts, such as a tmpfs or a file server.
+    /// None if the kernel counts no I/O for that storage, as with a tmpfs or a file server.
     pub fn holding(root: &Root, directory: &Path) -> Option<Self> {
         let process = if root.is_live() { "self" } else { "1" };
         let mounts = root.text(&format!("/proc/{process}/mountinfo")).ok()?;

@@ -35,13 +35,14 @@ pub(crate) fn failed(what: impl Display, error: impl Into<io::Error>) -> Unread 
 }
 
 pub(crate) trait ReadExt<T> {
-    /// For what not every host has: missing is no value, and other failures stay failures.
+    /// For a file that not every host has: a missing one gives None, and other failures stay
+    /// failures.
     fn optional(self) -> Read<Option<T>>;
 
-    /// The value, or else none, with the first such failure kept in `unread`.
+    /// Returns the value. On a failure it returns None, and keeps the first failure in `unread`.
     fn or_note(self, unread: &mut Option<Unread>) -> Option<T>;
 
-    /// As `or_note`, but it is no failure to be missing.
+    /// Like `or_note`, but a missing file is not a failure.
     fn if_present(self, unread: &mut Option<Unread>) -> Option<T>;
 }
 

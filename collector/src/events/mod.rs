@@ -1,4 +1,4 @@
-//! The kernel's own word that something changed, so that it need not wait for the next poll.
+//! Notifications from the kernel, so that a change is noticed before the next poll.
 
 mod stalls;
 mod uevents;
@@ -21,11 +21,11 @@ pub enum Event {
     Stall,
     /// The kernel has logged a fault, or the end of one.
     Logged,
-    /// The caller's own descriptor can be read.
+    /// The descriptor that the caller passed to `wait` is readable.
     Caller,
 }
 
-/// Whatever the kernel refuses is left to polling.
+/// The subscriptions. Polling covers any that the kernel refuses.
 pub struct Events {
     uevents: Option<Uevents>,
     stalls: Stalls,
@@ -49,7 +49,7 @@ impl Events {
         self.stalls = Stalls::listen(&self.stalls.root, triggers);
     }
 
-    /// Waits for an event, or gives none when the time is up and none is waiting.
+    /// Waits for an event. Returns None if there is none by `until`.
     pub fn wait(&mut self, caller: BorrowedFd, until: Instant) -> Option<Event> {
         loop {
             let mut fds =
@@ -59,11 +59,10 @@ impl Events {
             );
             let first_trigger = fds.len();
             fds.extend(self.stalls.fds().map(|fd| PollFd::new(fd, PollFlags::POLLPRI)));
-            let left =
-                until.saturating_duration_since(Instant::now()).min(self.stalls.longest_wait());
+            let left = until.saturating_duration_since(Instant::now()).min(self.stalls.max_wait());
             // Rounded up, or the last millisecond would be spent spinning.
             let timeout = PollTimeout::try_from(left + Duration::from_nanos(999_999));
-            // It can only have been interrupted, and then nothing is ready.
+            // `poll` can fail only by being interrupted, and then no descriptor is ready.
             _ = poll(&mut fds, timeout.unwrap_or(PollTimeout::MAX));
 
             let ready: Vec<_> =

@@ -1,8 +1,9 @@
 //! PSI triggers.
 //!
 //! A minute's average can reach a level only while the last seconds are above it, which is when a
-//! trigger at that level fires. On a busy host it fires all day, so it is followed with a cheap
-//! look at the average, and only the start of a stall or a crossing is news.
+//! trigger at that level fires. On a busy host it fires all day, so each firing only prompts a
+//! cheap read of the average. An event is raised when a stall starts or the average crosses the
+//! level.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -16,9 +17,9 @@ use nodewell_proto::Resource;
 use crate::Root;
 use crate::sources::pressure;
 
-/// The shortest that the kernel grants without privileges.
+/// The shortest window that the kernel allows an unprivileged process.
 const WINDOW: Duration = Duration::from_secs(2);
-/// The averages move at a beat of their own, so they are watched for a while after a firing.
+/// The kernel updates the averages on its own timer, so they are polled for a while after a firing.
 const FOLLOW_FOR: Duration = Duration::from_secs(3);
 const FOLLOW_EVERY: Duration = Duration::from_millis(500);
 /// A firing after this much quiet starts a new stall.
@@ -58,12 +59,12 @@ impl Stalls {
         self.armed.iter().map(|armed| armed.file.as_fd())
     }
 
-    pub fn longest_wait(&self) -> Duration {
+    pub fn max_wait(&self) -> Duration {
         let is_following = self.armed.iter().any(|armed| armed.fired_within(FOLLOW_FOR));
         if is_following { FOLLOW_EVERY } else { Duration::MAX }
     }
 
-    /// `ready` is what a poll said of each of `fds`.
+    /// Whether to raise an event. `ready` holds the result of `poll` for each of `fds`.
     pub fn has_news(&mut self, ready: &[PollFlags]) -> bool {
         if ready.iter().any(|flags| flags.contains(PollFlags::POLLERR)) {
             self.armed.clear();

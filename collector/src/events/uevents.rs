@@ -7,7 +7,7 @@ use nix::sys::socket::{
     AddressFamily, MsgFlags, NetlinkAddr, SockFlag, SockProtocol, SockType, bind, recv, socket,
 };
 
-/// The multicast group of the kernel's own uevents. udev repeats them on the next.
+/// The multicast group of the kernel's own uevents. udev repeats them on group 2.
 const KERNEL_GROUP: u32 = 1;
 const HARDWARE_SUBSYSTEMS: [&str; 7] = ["block", "drm", "hwmon", "net", "nvme", "pci", "scsi"];
 

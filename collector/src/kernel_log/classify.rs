@@ -1,13 +1,13 @@
-//! From a line of the log to what it means, and for which device.
+//! Works out what a line of the log means, and which device it is about.
 
 use nodewell_proto::KernelEventKind::{self, *};
 
 use super::patterns::{GROUPS, Meaning};
 use super::{glob, xid};
 
-/// A machine check that is found so soon was left in the CPU's banks by the boot before.
+/// A machine check that is found this early was left in the CPU's banks by the previous boot.
 const EARLY_BOOT_SECONDS: u64 = 10;
-/// Programs make these at will, or what is behind them is no part of the host.
+/// Devices that programs create at will, or whose medium is not a part of the host.
 const NOT_HARDWARE: [&str; 10] =
     ["loop", "nbd", "ram", "zram", "sr", "fd", "rbd", "ublkb", "nullb", "mtdblock"];
 

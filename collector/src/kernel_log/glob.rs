@@ -1,8 +1,8 @@
 //! The patterns of log lines. A pattern matches the start of a text.
 //!
-//! `*` stands for any text and `%` for a word. `@` is a word too, and is what the match gives.
+//! `*` stands for any text and `%` for a word. `@` matches a word too, and captures it.
 
-/// Longer than any device's name. It bounds what a word costs to match.
+/// No device's name is longer. The limit bounds the cost of matching a word.
 const MAX_WORD_BYTES: usize = 64;
 
 #[derive(Debug, PartialEq)]

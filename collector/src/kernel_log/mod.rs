@@ -1,6 +1,7 @@
 //! The kernel's log, as a count of the events that tell of faults.
 //!
-//! `stream` reads records, `classify` looks each up in `patterns`, and `tally` counts what it finds.
+//! `stream` reads records, `classify` looks each up in `patterns`, and `tally` counts what it
+//! finds.
 
 mod classify;
 mod glob;

@@ -10,11 +10,12 @@ use self::Meaning::*;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Meaning {
     Is(KernelEventKind),
-    /// It belongs to an event that another line announces, and counts only if that one was lost.
+    /// The line belongs to an event that another line announces, and counts only if that line was
+    /// lost.
     Detail(KernelEventKind),
     /// The device's events of these kinds are over.
     Ends(&'static [KernelEventKind]),
-    /// It looks like a fault of a later row, and is none.
+    /// The line would match a later row, but is not a fault.
     Harmless,
     /// The rest of the line is the status of a machine check, which was found by polling or raised.
     MachineCheck {
@@ -26,7 +27,7 @@ pub(super) enum Meaning {
 
 type Rows = &'static [(&'static str, Meaning)];
 
-/// `@` is the device: that of the row, or else that of the group.
+/// `@` captures the device. A row's capture takes precedence over its group's.
 pub(super) const GROUPS: &[(&str, Rows)] = &[
     ("", PLAIN),
     ("", BLOCK),
@@ -64,7 +65,7 @@ const PLAIN: Rows = &[
     ("Buffer I/O error on dev @, logical", Is(DiskError)),
     ("Buffer I/O error on device @, logical", Is(DiskError)),
     ("block @: no available path - failing I/O", Is(DiskError)),
-    // Status type 2 is that of errors of the medium.
+    // Status code type 2 means a media error.
     ("@: * LBA %, % blocks, *(sct 0x2 ", Is(DiskError)),
     ("Aborting journal on device @.", Is(FilesystemStopped)),
     ("JBD2: I/O error when updating journal superblock for @.", Is(FilesystemError)),
@@ -105,7 +106,7 @@ const PLAIN: Rows = &[
     ("INFO: rcu_% self-detected stall on CPU", Is(SoftLockup)),
     ("INFO: rcu_% detected stalls on CPUs", Is(SoftLockup)),
     ("INFO: task * blocked for more than ", Is(HungTask)),
-    // The queue of a tunnel stands whenever the program behind it does.
+    // A tunnel's queue stalls whenever the program behind it does.
     ("NETDEV WATCHDOG: % (tun)", Harmless),
     ("NETDEV WATCHDOG: @ (%): transmit queue ", Is(NicHang)),
     ("%: (slave @): link status definitely down", Is(BondMemberDown)),
@@ -189,7 +190,7 @@ const EXT4: Rows = &[
 ];
 
 const XFS: Rows = &[
-    // A program asked for it.
+    // A program asked for this shutdown.
     ("* detected at xfs_fs_goingdown", Harmless),
     ("*Shutting down filesystem", Is(FilesystemStopped)),
     ("Filesystem has been shut down due to log error", Is(FilesystemStopped)),
@@ -239,7 +240,7 @@ const MACHINE_CHECK: Rows = &[
     ("CPU% BANK% CMCI storm detected", Is(HardwareCorrected)),
 ];
 
-/// What AMD's decoder says, and the firmware's record of the boot before.
+/// Lines from AMD's decoder, and the firmware's record of the previous boot.
 const HARDWARE_ERROR: Rows = &[
     ("CPU:% (%) MC%_STATUS[%]: 0x", MachineCheck { polled: true }),
     ("Corrected error, no action required", MachineCheck { polled: true }),
@@ -287,7 +288,7 @@ const NIC: Rows = &[
     ("Network adapter has been stopped because it has over heated", Is(NicFault)),
 ];
 
-/// Its lines begin with the name of a function.
+/// This driver's lines begin with the name of a function.
 const MELLANOX: Rows = &[
     ("*timeout. Will cause a leak of a command resource", Is(NicFault)),
     ("*device's health compromised", Is(NicFault)),

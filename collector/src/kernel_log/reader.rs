@@ -17,7 +17,7 @@ use super::stream::{Kind, Stream, is_readable};
 use crate::Root;
 
 const DEVICE: &str = "/dev/kmsg";
-/// A pipe has told all of the past once it is silent for so long: before its first record, and after.
+/// A pipe's backlog counts as read after this much silence: before its first record, and after it.
 const PIPE_SILENCE_MS: [u16; 2] = [3000, 1000];
 
 /// A thread of its own follows the device or a pipe, so that a flood overwrites no record unread.
@@ -26,16 +26,16 @@ pub struct KernelLogReader(Arc<Shared>);
 
 struct Shared {
     root: Root,
-    /// With none it is the root's own device.
+    /// None means /dev/kmsg under the root.
     path: Option<PathBuf>,
     stream: Mutex<Source>,
-    /// A datagram goes from the first to the second with each new event.
+    /// A socket pair for wake-ups. Each new event sends a datagram from the first to the second.
     news: (UnixDatagram, UnixDatagram),
 }
 
 enum Source {
     Missing,
-    /// It is not tried again, since each refusal may be audited.
+    /// Opening is not retried, since each refusal may be audited.
     Refused,
     Open(Box<Stream>),
 }
@@ -56,7 +56,7 @@ impl KernelLogReader {
         }
     }
 
-    /// What a later reader needs, to go on from here.
+    /// The state that a later reader needs for `resume`.
     pub fn memory(&self) -> Option<KernelLog> {
         self.with_stream(|stream| stream.memory())
     }
@@ -73,7 +73,7 @@ impl KernelLogReader {
             self.start(Duration::ZERO).ok()?;
         }
         if self.with_stream(|stream| stream.kind)? == Kind::File {
-            // While it has no name, as in a rotation, the old file is read on.
+            // While the path is missing, as during a rotation, reading continues in the old file.
             if !self.is_stdin() {
                 self.with_stream(|stream| stream.follow_rotation(self.open_file()));
             }
@@ -118,7 +118,7 @@ impl KernelLogReader {
             stream.read_some();
             stream.has_stopped = stream.has_ended;
             if std::mem::take(&mut stream.has_news) {
-                // It fails only if news is waiting already.
+                // The send fails only if a wake-up is already waiting.
                 _ = self.0.news.0.send(&[0]);
             }
             stream.has_ended
@@ -158,7 +158,7 @@ impl KernelLogReader {
     }
 }
 
-/// It can be read while [`KernelLogReader::has_news`] would be true.
+/// The descriptor is readable while [`KernelLogReader::has_news`] would be true.
 impl AsFd for KernelLogReader {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.news.1.as_fd()

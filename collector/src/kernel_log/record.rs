@@ -43,7 +43,7 @@ impl Lines {
         }
     }
 
-    /// What has come of a line that has no end yet.
+    /// The line so far, whose newline has not arrived.
     pub fn partial(&self) -> String {
         String::from_utf8_lossy(&self.partial).into_owned()
     }

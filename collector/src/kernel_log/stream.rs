@@ -20,9 +20,9 @@ use crate::sources::host::{boot_id, uptime};
 use crate::sources::workload;
 use crate::unread::{failed, unread};
 
-/// The device refuses a read into less than its longest record.
+/// The device refuses a buffer that is smaller than its longest record.
 const BUFFER_BYTES: usize = 8192;
-/// After so many reads a flood lets others have the tally.
+/// The lock is released after this many reads, so that a flood does not starve other threads.
 const MAX_READS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,9 +37,10 @@ pub(super) struct Stream {
     pub kind: Kind,
     /// Nothing more will come.
     pub has_ended: bool,
-    /// It was being followed when it ended, so it is no mere capture.
+    /// The stream ended while it was being followed, so its tally is stale. A capture never sets
+    /// this.
     pub has_stopped: bool,
-    /// Set with each new event, for whoever takes it.
+    /// Each new event sets this, and the reader clears it.
     pub has_news: bool,
     name: String,
     root: Root,
@@ -50,7 +51,7 @@ pub(super) struct Stream {
     /// Records up to this number have been counted, and may come again.
     counted_through: Option<u64>,
     has_other_lines: bool,
-    /// The device has nothing more from the past, so a record is as old as its read.
+    /// The device's backlog has been read, so each further record is dated when it is read.
     is_live: bool,
     failure: Option<Unread>,
 }
@@ -62,7 +63,7 @@ impl Stream {
             kind if kind.is_file() => Kind::File,
             kind if kind.is_fifo() || kind.is_socket() => Kind::Pipe,
             kind if kind.is_char_device() && metadata.rdev() == makedev(1, 11) => Kind::Device,
-            _ => return Err(io::Error::other("it is no file, no pipe, and not /dev/kmsg")),
+            _ => return Err(io::Error::other("it is not a file, a pipe or /dev/kmsg")),
         };
         Ok(Self {
             file: Arc::new(file),
@@ -113,7 +114,8 @@ impl Stream {
         false
     }
 
-    /// Starts anew with a file that was replaced or cut short. `current` is what has its name now.
+    /// Starts over if the file was replaced or truncated. `current` is the file that is at its
+    /// path.
     pub fn follow_rotation(&mut self, current: io::Result<File>) -> io::Result<()> {
         let current = current?;
         let (was, is) = (self.file.metadata()?, current.metadata()?);
@@ -127,7 +129,8 @@ impl Stream {
         Ok(())
     }
 
-    /// Goes on from what an earlier reader counted in this boot, whose records may be gone by now.
+    /// Continues an earlier reader's tally of this boot, whose records may have been overwritten
+    /// since.
     pub fn resume(&mut self, earlier: KernelLog) {
         let saw_as_much = match (earlier.first_sequence, self.log.first_sequence) {
             (Some(theirs), ours) => ours.is_none_or(|ours| theirs <= ours),
@@ -145,7 +148,7 @@ impl Stream {
         }
     }
 
-    /// The tally, without what changes by itself.
+    /// The tally, without the fields that depend on the current time.
     pub fn memory(&self) -> KernelLog {
         self.log.clone()
     }
@@ -187,8 +190,8 @@ impl Stream {
         now.max(of_events)
     }
 
-    /// A file's last line may lack its end for good, or only for now. A line that comes twice is
-    /// one burst.
+    /// Takes a last line that has no newline, since one may never come. If it does, the repeated
+    /// line falls into the same burst.
     fn take_partial_line(&mut self) {
         self.take_line(&self.lines.partial());
     }
@@ -212,7 +215,7 @@ impl Stream {
         let finding = Some(record.text).filter(|_| record.is_from_kernel);
         let Some(finding) = finding.and_then(|text| classify(text, seconds)) else { return };
         let is_of_a_program = finding.change == Change::Add(KernelEventKind::GpuApplication);
-        // The number of a process of long ago may be another's by now.
+        // The PID in an old record may have been reused.
         let pid =
             finding.pid.filter(|_| is_of_a_program && (self.is_live || self.kind != Kind::Device));
         let container =
@@ -225,12 +228,12 @@ impl Stream {
     }
 }
 
-/// It is also true of a pipe that nobody writes to any more.
+/// This is also true of a pipe whose writers have all closed it.
 pub(super) fn is_readable(file: &impl AsFd, timeout: PollTimeout) -> bool {
     poll(&mut [PollFd::new(file.as_fd(), PollFlags::POLLIN)], timeout).is_ok_and(|ready| ready > 0)
 }
 
-/// Like the log's clock, it stands while the host is suspended.
+/// Like the log's clock, this one stops while the host is suspended.
 fn seconds_awake() -> u64 {
     clock_gettime(ClockId::CLOCK_MONOTONIC).map_or(0, |now| Duration::from(now).as_secs())
 }

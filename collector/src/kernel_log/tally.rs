@@ -50,7 +50,8 @@ pub(super) fn count(
     };
     if kind == DiskAttached {
         tallies.retain(|it| it.device != device || it.kind() != RemovableDiskAttached);
-        // It matters only to a name that has had events, and a host may have hundreds of disks.
+        // An attachment matters only for a device name that has had events, and a host may have
+        // hundreds of disks.
         if !tallies.iter().any(|it| it.device.starts_with(&device)) {
             return Effect::None;
         }

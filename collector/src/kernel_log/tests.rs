@@ -1,4 +1,4 @@
-//! Lines as the kernel's and the drivers' sources word them, and what each must come to.
+//! Lines as the kernel's and the drivers' sources word them, and how each must be classified.
 
 use nodewell_proto::KernelEventKind::{self, *};
 use nodewell_proto::KernelLog;

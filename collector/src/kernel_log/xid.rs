@@ -13,14 +13,14 @@ pub(super) fn xid(text: &str) -> (u32, Meaning) {
     let meaning = match code {
         _ if follows_another(text) => Harmless,
         0 | 93 | 106 | 107 | 162 | 174 => Harmless,
-        // Exceptions of a channel or an engine, which end the program that raised them.
+        // Exceptions of a channel or an engine, which kill the program that raised them.
         8 | 11 | 13 | 25 | 31 | 32 | 39..=41 | 43 | 45 | 60 | 68..=72 | 75..=77 | 80 => {
             Is(GpuApplication)
         }
         82..=86 | 88 | 89 | 96..=105 | 126..=135 | 137 | 139 => Is(GpuApplication),
         // Memory errors that were corrected, contained or retired, and firmware that misbehaves.
         54 | 63 | 78 | 92 | 94 | 142 | 157 | 159..=161 | 165 | 168 => Is(GpuWatch),
-        // NVIDIA asks for a reset, yet a kernel that never yields is enough to raise it.
+        // NVIDIA asks for a reset, yet a kernel that never yields is enough to raise this Xid.
         109 => Is(GpuWatch),
         74 if text.contains("fatal error") && !text.contains("non-fatal") => Is(GpuReset),
         74 => Is(GpuWatch),
@@ -41,7 +41,7 @@ pub(super) fn sxid(text: &str) -> (u32, Meaning) {
     let meaning = match code(text) {
         _ if says("%, Fatal,") => Is(NvswitchFatal),
         _ if says("%, Severity 1 ") => Detail(NvswitchFatal),
-        // It is raised whenever a GPU's links are reset.
+        // This SXid is raised whenever a GPU's links are reset.
         22013 => Harmless,
         _ if says("%, Non-fatal,") => Is(NvswitchNonfatal),
         _ => Harmless,

@@ -14,7 +14,7 @@ const MAX_EVENTS: usize = 256;
 const FIRST_RECORD: u16 = 0;
 const NO_MORE_RECORDS: u16 = 0xffff;
 const SYSTEM_EVENT: u8 = 2;
-/// A time up to this counts from the BMC's own start.
+/// A timestamp up to this value is relative to the BMC's start, and is not a date.
 const LAST_UNSET_TIME: u32 = 0x2000_0000;
 
 pub(super) fn read(device: &File, now: SystemTime) -> BmcLog {
@@ -52,7 +52,7 @@ fn ask<const N: usize>(device: &File, command: SelCommand, request: &[u8]) -> Re
     {
         Some((0, data)) => data.first_chunk().copied().ok_or_else(|| garbled("the BMC's answer")),
         Some((code, _)) => {
-            Err(unread(Obstacle::Failed, format!("the BMC refused, with {code:#04x}")))
+            Err(unread(Obstacle::Failed, format!("the BMC answered with error {code:#04x}")))
         }
         None => Err(garbled("the BMC's answer")),
     }

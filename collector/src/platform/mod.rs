@@ -8,7 +8,7 @@ use nodewell_proto::{Platform, Unread};
 use crate::Root;
 use crate::unread::{ReadExt, failed};
 
-/// It fails if it may not read one of them, so that a run without privileges spoils no good dump.
+/// Fails if either source is denied, so that an unprivileged run does not overwrite a good dump.
 pub fn read_platform(root: &Root) -> Result<Platform, Unread> {
     let device = root.open_file(bmc::DEVICE, nix::fcntl::OFlag::O_RDONLY);
     let device = device.map_err(|error| failed(bmc::DEVICE, error)).optional()?;

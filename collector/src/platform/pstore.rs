@@ -1,4 +1,4 @@
-//! The kernel's last words before a panic, which the firmware keeps over the reboot.
+//! The end of the kernel's log at a panic, which the firmware keeps across the reboot.
 
 use std::time::UNIX_EPOCH;
 
@@ -30,7 +30,7 @@ pub(super) fn crashes(root: &Root) -> Read<Option<Vec<Crash>>> {
     search(root, MOUNT, 0, &mut crashes)?;
     search(root, ARCHIVE, ARCHIVE_DEPTH, &mut crashes)?;
     crashes.sort_by_key(|crash| crash.at_unix);
-    // systemd may be told to leave what it has copied.
+    // systemd can be configured to leave the originals, so a crash may be found twice.
     crashes.dedup();
     crashes.drain(..crashes.len().saturating_sub(MAX_CRASHES));
     let backend = root.dir("/sys/module/pstore/parameters").label("backend");

@@ -1,6 +1,6 @@
 //! A probe is a few reads about one subject. It finds facts, or further probes.
 //!
-//! It is the unit of isolation: when one of its reads hangs, only its subject is unread.
+//! A probe is the unit of isolation: when one of its reads hangs, only its subject is unread.
 
 mod pool;
 mod schedule;
@@ -17,15 +17,15 @@ use crate::unread::{Read, ReadExt};
 /// How often a probe is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pace {
-    /// What can change from one second to the next.
+    /// For values that can change from one second to the next.
     Live,
-    /// Error counters.
+    /// For error counters.
     Steady,
-    /// What costs the device a command, or takes many files.
+    /// For reads that send the device a command, or open many files.
     Slow,
-    /// What changes only when hardware does. A kernel event brings it forward.
+    /// For values that change only with the hardware. A uevent triggers an early read.
     Inventory,
-    /// What is costly and all but fixed.
+    /// For values that are costly to read and almost never change.
     Rare,
 }
 

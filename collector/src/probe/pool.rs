@@ -13,7 +13,7 @@ const MAX_THREADS: usize = 512;
 const STACK_BYTES: usize = 512 << 10;
 
 pub(super) trait Job: Sized + Send + 'static {
-    /// Gives the jobs that follow from this one.
+    /// Runs the job, and returns its follow-up jobs.
     fn run(self) -> Vec<Self>;
 }
 
@@ -27,7 +27,7 @@ struct Shared<J> {
 
 struct State<J> {
     queue: VecDeque<J>,
-    /// Counts the calls of `run`, so that a job that ends late is not taken for a current one.
+    /// Counts the calls of `run`, so that a late job is not counted in a later round.
     round: u64,
     running: usize,
     started: u64,

@@ -30,14 +30,14 @@ struct Node {
 
 #[derive(Default)]
 struct State {
-    /// Away while the probe runs, so that a stuck probe is never started a second time.
+    /// None while the probe runs, so that a stuck probe is never started a second time.
     read: Option<Reader>,
     read_at: Option<Instant>,
     facts: Vec<Fact>,
     children: Vec<Arc<Node>>,
 }
 
-/// What the probes of one sample share.
+/// The state that the probes of one sample share.
 struct Round {
     root: Root,
     interval: Duration,

@@ -54,7 +54,7 @@ impl<'a> Dir<'a> {
         self.root.text(&self.join(name))
     }
 
-    /// A description that is nice to have: empty if it cannot be read.
+    /// Reads an optional description. It is empty if the file cannot be read.
     pub fn label(&self, name: &str) -> String {
         self.text(name).map(|text| clean(&text)).unwrap_or_default()
     }
@@ -79,7 +79,7 @@ impl<'a> Dir<'a> {
         text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('=')).map(clean)
     }
 
-    /// The name of what a link points at. None if `name` is no link.
+    /// The name of what a link points at. None if `name` is not a link.
     pub fn link(&self, name: &str) -> Option<String> {
         let target = self.dir(name).canonical();
         (target.name() != name).then(|| clean(target.name()))

@@ -22,7 +22,7 @@ pub use self::recorder::Entry;
 pub(crate) use self::recorder::Recorder;
 use crate::unread::{Read, failed, garbled, unread};
 
-/// Larger than the mount table or the CPU list of any host.
+/// No host's mount table or CPU list is larger.
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// The live host, or a directory that stands for a host.
@@ -32,13 +32,13 @@ pub struct Root {
     handle: Arc<OwnedFd>,
     has_kernel_proc: bool,
     has_kernel_sys: bool,
-    /// When it was taken, if this is an unpacked snapshot.
+    /// When the snapshot was taken, if this root is an unpacked one.
     taken_at: Option<SystemTime>,
     recorder: Option<Arc<Recorder>>,
 }
 
 impl Root {
-    /// With no directory it is the live host.
+    /// Opens the live host if there is no directory.
     pub fn open(directory: Option<&Path>) -> io::Result<Self> {
         let base = directory.unwrap_or(Path::new("/")).canonicalize()?;
         let flags = OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
@@ -62,7 +62,7 @@ impl Root {
         Self { recorder: Some(recorder), ..self }
     }
 
-    /// For looking through what a snapshot must not hold, such as other people's command lines.
+    /// A root for reading what a snapshot must not hold, such as other people's command lines.
     pub(crate) fn unrecorded(&self) -> Self {
         Self { recorder: None, ..self.clone() }
     }
@@ -79,7 +79,7 @@ impl Root {
         self.base == Path::new("/")
     }
 
-    /// Its /proc is the running kernel's, so that system calls speak of the same host.
+    /// Whether its /proc is the running kernel's, so that system calls describe the same host.
     pub(crate) fn has_kernel_proc(&self) -> bool {
         self.has_kernel_proc
     }
@@ -92,12 +92,12 @@ impl Root {
         self.taken_at.is_some()
     }
 
-    /// In a snapshot, now is when it was taken.
+    /// The current time, or for a snapshot the time at which it was taken.
     pub fn now(&self) -> SystemTime {
         self.taken_at.unwrap_or_else(SystemTime::now)
     }
 
-    /// In seconds.
+    /// The seconds since `time`.
     pub(crate) fn age_of(&self, time: SystemTime) -> u64 {
         self.now().duration_since(time).map_or(0, |age| age.as_secs())
     }
@@ -132,7 +132,7 @@ impl Root {
         file.and_then(|file| file.metadata()?.modified()).map_err(|error| failed(path, error))
     }
 
-    /// It never opens the file itself, so it cannot hang on it or wake its device.
+    /// Uses `O_PATH`, so that it can neither hang on the file nor wake its device.
     pub(crate) fn exists(&self, path: &str) -> bool {
         let Ok(file) = self.open_file(path, OFlag::O_PATH) else { return false };
         if let Some(recorder) = self.recorder() {

@@ -47,7 +47,7 @@ impl Recorder {
         self.entries().insert(path, Entry::File { bytes, modified });
     }
 
-    /// Something that was seen and not read.
+    /// Records a path that was found to exist, but was not read.
     pub fn presence(&self, path: String, is_directory: bool) {
         let empty = Entry::File { bytes: Vec::new(), modified: None };
         self.entries().entry(path).or_insert(if is_directory { Entry::Directory } else { empty });

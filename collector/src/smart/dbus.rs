@@ -13,14 +13,15 @@ use crate::Root;
 pub(super) const SOCKET: &str = "/run/dbus/system_bus_socket";
 const TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
-/// Signals that may come before a reply.
+/// How many other messages, such as signals, may come before a reply.
 const MAX_OTHER_MESSAGES: usize = 32;
 
 pub(super) struct Bus(BufReader<UnixStream>);
 
 impl Bus {
     pub fn connect(root: &Root) -> zbus::Result<Self> {
-        // By way of a descriptor, so that no link leads out of the root and no path is too long.
+        // The connection goes through a descriptor, so that no link leads out of the root and no
+        // path is too long.
         let socket = root.open_file(SOCKET, OFlag::O_PATH)?;
         let mut stream = UnixStream::connect(format!("/proc/self/fd/{}", socket.as_raw_fd()))?;
         stream.set_read_timeout(Some(TIMEOUT))?;

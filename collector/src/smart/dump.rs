@@ -28,7 +28,7 @@ const READABLE_VERSIONS: [&str; 2] = ["1", VERSION];
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// The largest page is a SCSI log.
 const MAX_PAGE_BYTES: u64 = 1 << 17;
-/// A note that the disk sleeps holds only while the dump that wrote it still runs.
+/// A status of `asleep` expires after this long, in case the dumps have stopped.
 const ASLEEP_NOTE_SECONDS: u64 = 3600;
 
 /// How the dump of one disk went.
@@ -39,7 +39,8 @@ pub struct Dumped {
 
 #[derive(Default)]
 pub struct SmartDumper {
-    /// By disk. Such a drive is not asked again, or each dump would leave another thread stuck.
+    /// The pending answers of hung drives, by disk. They are not asked again, or each dump would
+    /// leave another thread stuck.
     unanswered: HashMap<String, Receiver<Read<Pages>>>,
 }
 
@@ -139,7 +140,7 @@ fn field<'a>(status: &'a str, key: &str) -> Option<&'a str> {
     status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
 }
 
-/// In a snapshot, what the drive itself answered stands as a dump.
+/// Stores the drive's direct answer as a dump, if a snapshot is being taken.
 pub(crate) fn record(root: &Root, disk: &Disk, pages: &Pages) {
     let Some(recorder) = root.recorder() else { return };
     let path = |file| format!("{DUMP_DIRECTORY}/{}/{file}", disk.name);

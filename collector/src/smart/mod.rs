@@ -157,7 +157,8 @@ impl Pages {
 }
 
 impl Reading {
-    /// The drive's own names are whole, where sysfs has them cut short or a USB bridge's.
+    /// Prefers the drive's own model, serial and firmware, since sysfs may truncate them or show a
+    /// USB bridge's.
     pub fn apply_to(self, disk: &mut Disk) {
         let Identity { model, serial, firmware } = self.identity;
         for (known, own) in

@@ -45,7 +45,7 @@ pub(super) fn celsius(kelvin: u16) -> Option<i32> {
     plausible_celsius(i32::from(kelvin) - 273)
 }
 
-/// Counters are 128 bits wide. One that JSON could not hold stops at the largest that it can.
+/// Counters are 128 bits wide. They are capped at the largest integer that JSON holds exactly.
 fn counter(input: &[u8]) -> IResult<&[u8], u64> {
     map(le_u128, |wide| wide.min(MAX_EXACT_INTEGER.into()) as u64).parse(input)
 }

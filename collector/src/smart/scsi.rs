@@ -112,7 +112,7 @@ fn value(parameters: &Parameters, code: u16) -> Option<&[u8]> {
     parameters.iter().find(|(own, _)| *own == code).map(|(_, value)| value.as_slice())
 }
 
-/// A counter is as wide as its drive likes.
+/// Reads a big-endian counter, whose width the drive chooses.
 fn number(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0, |number, byte| (number << 8 | u64::from(*byte)).min(MAX_EXACT_INTEGER))
 }
@@ -127,7 +127,7 @@ fn self_test(entry: &[u8], hours_now: Option<u64>) -> Option<Logged> {
         4..=7 => "a failed segment",
         _ => return None,
     };
-    // The entry's hours stop at the largest number that they can hold.
+    // The entry's hours saturate at 65,535.
     let hours_ago =
         hours_now.filter(|_| hours != u16::MAX).and_then(|now| now.checked_sub(hours.into()));
     let test = SelfTest { passed: failure.is_empty(), failure: failure.to_owned(), hours_ago };
@@ -135,7 +135,7 @@ fn self_test(entry: &[u8], hours_now: Option<u64>) -> Option<Logged> {
 }
 
 /// The header of READ DEFECT DATA, whose two forms have the list's length in different places. The
-/// inner none is for a list of the vendor's own format.
+/// inner None is for a list of the vendor's own format.
 fn grown_defects(header: &[u8], length: Range<usize>) -> Option<Option<u64>> {
     let (flags, length) = (header.get(1)?, number(header.get(length)?));
     let is_only_grown = flags & 0x18 == 0x08;

@@ -1,4 +1,4 @@
-//! Which entry of a drive's log of self-tests speaks for it.
+//! Picks the entry of a drive's self-test log that decides its result.
 
 use nodewell_proto::SelfTest;
 
@@ -7,7 +7,8 @@ pub(super) struct Logged {
     pub is_long: bool,
 }
 
-/// The newest, but a short test reads too little of the drive to clear a long one that failed.
+/// The newest test decides, but a short test reads too little of the drive to clear a long one that
+/// failed.
 pub(super) fn deciding_test(newest_first: impl Iterator<Item = Logged>) -> Option<SelfTest> {
     let mut entries = newest_first;
     let newest = entries.next()?;

@@ -107,7 +107,8 @@ fn from_ata(disk: &Disk, health: &Properties, attributes: Vec<Attribute>) -> Sma
 }
 
 /// libblockdev 3.2 and 3.3 say that a drive fails once it has a bad sector, or when an attribute
-/// was ever at its threshold. Such a drive is left to its attributes, which its own verdict follows.
+/// was ever at its threshold. That verdict is dropped, and the drive is graded by its attributes,
+/// as its own verdict would be.
 fn may_be_mistaken(smart: &Smart) -> bool {
     let mut attributes = smart.ata.iter().flat_map(|ata| &ata.attributes);
     let was_at_threshold = |it: &AtaAttribute| (1..=it.threshold()).contains(&it.worst);

@@ -78,7 +78,8 @@ impl Aliases<'_> {
         }
     }
 
-    /// Its name and its UUID can hold a volume's worldwide id. The UUID's first word tells its kind.
+    /// A mapped device's name and UUID can hold a volume's worldwide id. The UUID's first word
+    /// tells its kind.
     fn mapped_device(&mut self, file: &str, bytes: &[u8]) -> Vec<u8> {
         let text = String::from_utf8_lossy(bytes);
         let kind =

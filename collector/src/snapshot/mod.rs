@@ -27,7 +27,7 @@ impl Snapshot {
         Self { entries: recorder.finish(taken_at), taken_at, facts }
     }
 
-    /// Puts made-up names in the place of the host's name and of every serial number.
+    /// Substitutes made-up names for the host's name and of every serial number.
     pub fn anonymize(&mut self) {
         anonymize::anonymize(&mut self.entries, &self.facts);
     }

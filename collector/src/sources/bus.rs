@@ -5,7 +5,7 @@ use crate::root::clean;
 
 pub(super) const AMD: u32 = 0x1002;
 
-/// Whether `name` is such as `0000:01:00.0`.
+/// Whether `name` is a PCI address, such as `0000:01:00.0`.
 pub(super) fn is_address(name: &str) -> bool {
     let lengths: Vec<usize> = name.split([':', '.']).map(str::len).collect();
     matches!(lengths[..], [4..=8, 2, 2, 1])
@@ -17,8 +17,8 @@ pub(super) fn address_on(path: &str) -> Option<&str> {
     path.rsplit('/').find(|part| is_address(part))
 }
 
-/// Where a device sits, in words that outlast a reboot: its PCI address and what follows that.
-/// Numbers that the kernel gives out in the order of probing are left out.
+/// Where a device sits, in a form that is stable across reboots: its PCI address and what follows
+/// that. Numbers that the kernel gives out in the order of probing are left out.
 pub(super) fn place_of(path: &str) -> Option<String> {
     let below = match address_on(path) {
         Some(address) => &path[path.rfind(address)?..],

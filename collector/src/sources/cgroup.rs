@@ -7,9 +7,9 @@ use crate::root::{Dir, clean};
 pub(super) const TOP: &str = "/sys/fs/cgroup";
 /// Bounds what one search costs.
 const MAX_GROUPS: usize = 2000;
-/// Reclaim keeps a group a little below its limit.
+/// The share of its limit from which a group is at the limit. Reclaim keeps it a little below.
 const NEAR_LIMIT: f64 = 0.9;
-/// A group that was throttled in more than one period of so many is held back by its limit.
+/// A group that was throttled in more than one of this many periods is held back by its limit.
 const OFTEN_THROTTLED: u64 = 10;
 /// Some CPU pressure is normal, so only this much is worth a search.
 pub(super) const HIGH_CPU_PRESSURE: f64 = 50.0;

@@ -80,7 +80,7 @@ fn is_busy((name, worked, all): &Times, (earlier_name, had_worked, had_all): &Ti
     name == earlier_name && all > 0 && worked as f64 >= BUSY_SHARE * all as f64
 }
 
-/// With no earlier look, only the load can tell: `7.93 7.10 5.02 9/812 4242`.
+/// With no earlier reading, only the load average can tell: `7.93 7.10 5.02 9/812 4242`.
 fn are_all_busy(root: &Root, cpus: usize) -> bool {
     let text = root.dir("/proc").label("loadavg");
     let numbers: Vec<f64> = text.split([' ', '/']).map_while(|it| it.parse().ok()).collect();

@@ -16,7 +16,8 @@ use crate::unread::{Read, ReadExt, failed, unread};
 const DIRECTORY: &str = "/run/nodewell/checks";
 const MAX_FILE_BYTES: usize = 64 << 10;
 const MAX_CHECKS_IN_A_FILE: usize = 100;
-/// Of all files together, so that they cannot crowd the built-in checks out of a message.
+/// These three limits are for all files together, so that custom checks cannot crowd the built-in
+/// checks out of a message.
 const MAX_FILES: usize = 200;
 const MAX_BYTES: usize = 256 << 10;
 const MAX_CHECKS: usize = 500;
@@ -85,7 +86,7 @@ pub(super) fn probes() -> Vec<Probe> {
 /// The checks, and whether they are stale.
 fn read(root: &Root, path: &str, budget: &mut Budget) -> Read<(Vec<Check>, bool)> {
     let bad = |what: String| unread(Obstacle::Garbled, line(&format!("{path}: {what}")));
-    // To open a named pipe would hang, and take every other file with it.
+    // Opening a named pipe would hang, and the other files would go unread too.
     let metadata = root.open_file(path, OFlag::O_PATH).and_then(|file| file.metadata());
     if !metadata.map_err(|error| failed(path, error))?.is_file() {
         return Err(bad("it is not a plain file".into()));
@@ -150,7 +151,8 @@ fn line(text: &str) -> String {
     printable.take(MAX_TEXT_CHARS).collect()
 }
 
-/// None if `path` is no such file. Only ids and grades are kept, since the rest is free text.
+/// None if `path` is not a file of custom checks. Only ids and grades are kept, since the rest is
+/// free text.
 pub(crate) fn anonymized(path: &str, bytes: &[u8]) -> Option<Vec<u8>> {
     let rewrite = |File { checks, max_age }| {
         let check = |(number, Entry { id, grade, subject, .. }): (usize, Entry)| {

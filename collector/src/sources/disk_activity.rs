@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::Root;
 use crate::root::clean;
 
-/// On a running host the first look is over this long, since a disk works in bursts.
+/// On a running host the first measurement lasts this long, since a disk works in bursts.
 const FIRST_LOOK: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ struct Counters {
 }
 
 impl DiskActivity {
-    /// Its name, and the share of the time since the last call in which it had work.
+    /// The busiest disk's name, and the share of the time since the last call in which it had work.
     pub fn busiest(&mut self, root: &Root) -> Option<(String, u32)> {
         if self.last.is_none() && root.has_kernel_proc() {
             self.last = Some((Instant::now(), read(root)));

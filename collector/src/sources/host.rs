@@ -1,4 +1,4 @@
-//! Who the host is: its names, its CPUs and its clock.
+//! The host's description: its names, its CPUs and its clock.
 
 use nix::unistd::gethostname;
 use nodewell_proto::{Clock, Cpu, Host, Obstacle};
@@ -12,7 +12,7 @@ use crate::{Root, sys};
 
 /// The kernel's error bound stops here when nothing disciplines the clock.
 const UNDISCIPLINED_SECONDS: f64 = 16.0;
-/// Parts of the names that they give their guests.
+/// Parts of the vendor and product names that hypervisors give their guests.
 const HYPERVISORS: [&str; 13] = [
     "Amazon EC2",
     "Google Compute Engine",
@@ -119,7 +119,7 @@ fn cpu(root: &Root) -> Cpu {
     cpu
 }
 
-/// Only x86 has a flag for it. Elsewhere the machine's name tells.
+/// Only x86 has a CPU flag for a hypervisor. Elsewhere the machine's name tells.
 fn firmware_is_virtual(root: &Root) -> bool {
     let (dmi, tree) = (root.dir("/sys/class/dmi/id"), root.dir("/sys/firmware/devicetree/base"));
     let names =

@@ -38,13 +38,13 @@ struct Chip {
     /// What a person calls it: `nvme0`, `sda` or `card0` for a device's own chip.
     owner: String,
     place: String,
-    /// Its device can be asleep, and would be woken by a read.
+    /// The chip's device can be asleep, and would be woken by a read.
     can_sleep: bool,
 }
 
 fn describe(root: &Root, entry: &str) -> Read<Vec<Probe>> {
     let mut dir = root.dir(CHIPS).dir(entry).canonical();
-    // A thermal zone's twin has the same reading and fewer limits.
+    // The hwmon copy of a thermal zone has the same reading and fewer limits.
     if dir.path.contains("/thermal/thermal_zone") && root.exists("/sys/class/thermal") {
         return Ok(Vec::new());
     }
@@ -136,7 +136,7 @@ fn temperature(chip: Chip, input: String) -> Probe {
     Probe::new(input, pace, subject, move |root| thermometer.read(root))
 }
 
-/// It keeps the last reading while its device sleeps.
+/// One sensor's reader, which keeps the last reading while its device sleeps.
 struct Thermometer {
     chip: Chip,
     input: String,

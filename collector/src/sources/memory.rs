@@ -52,7 +52,7 @@ fn ram(root: &Root) -> Read<Ram> {
         swap_total_bytes: swap_total,
         swap_used_bytes: swap_total.and_then(|total| total.checked_sub(bytes("SwapFree")?)),
         corrupted_bytes: bytes("HardwareCorrupted"),
-        // It costs a file, and matters only once memory looks short.
+        // This costs another read, and matters only once memory looks short.
         zfs_reclaimable_bytes: available
             .filter(|available| *available < total / 4)
             .and_then(|_| zfs_reclaimable(root)),

@@ -13,9 +13,9 @@ use crate::unread::{Read, garbled};
 const OF_INIT: &str = "/proc/1/mountinfo";
 pub(super) const OF_SELF: &str = "/proc/self/mountinfo";
 
-/// Images, which are always full.
+/// The types of read-only images, which are always full.
 const IMAGE_TYPES: [&str; 5] = ["squashfs", "erofs", "iso9660", "udf", "cramfs"];
-/// The starts of the types whose files are on another machine.
+/// Prefixes of the filesystem types whose files are on another machine.
 const NETWORK_TYPES: [&str; 13] = [
     "nfs",
     "cifs",
@@ -67,7 +67,7 @@ const MAX_NETWORK_SOURCES: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Table {
-    /// The host's own mounts that are in sight. A filesystem can have several.
+    /// The host's own mounts that no later mount hides. A filesystem can have several.
     pub local: Vec<MountInfo>,
     /// The mounts of pods' volumes whose device the host itself has not mounted.
     pub of_pods: Vec<MountInfo>,
@@ -149,7 +149,7 @@ impl Table {
             let upper = line.options.split(',').find_map(|option| option.strip_prefix("upperdir="));
             self.images_path = upper.map(PathBuf::from);
         }
-        // `nfsd` is the server's own control.
+        // `nfsd` is the NFS server's control filesystem, and not a remote mount.
         if NETWORK_TYPES.iter().any(|kind| line.kind.starts_with(kind))
             && line.kind != "nfsd"
             && self.network_sources.len() < MAX_NETWORK_SOURCES

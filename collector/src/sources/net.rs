@@ -10,7 +10,7 @@ use crate::unread::{Read, ReadExt};
 
 const INTERFACES: &str = "/sys/class/net";
 const IFF_UP: u32 = 1;
-/// Containers bring these by the hundred. Their names alone spare a look at each.
+/// Containers create hundreds of these interfaces, so they are skipped by name alone.
 const VIRTUAL_PREFIXES: [&str; 4] = ["veth", "cali", "lxc", "br-"];
 
 pub(super) fn probes() -> Vec<Probe> {
@@ -47,8 +47,8 @@ fn describe(root: &Root, name: &str) -> Read<Vec<Probe>> {
     })])
 }
 
-/// An InfiniBand partition, such as `ib0.8001`, and the stand-in for a virtual function, named such
-/// as `pf0vf1`, share the device of a real port, and come and go.
+/// An InfiniBand partition, such as `ib0.8001`, and a virtual function's representor, such as
+/// `pf0vf1`, share the device of a real port, and come and go.
 fn is_secondary(interface: &Dir) -> bool {
     let port = interface.label("phys_port_name");
     interface.has("parent") || (port.contains("pf") && (port.contains("vf") || port.contains("sf")))
@@ -70,7 +70,8 @@ fn bond_member(interface: &Dir) -> Option<BondMember> {
     if !member.exists() || !is_enabled(&interface.dir("master")) {
         return None;
     }
-    // It is `N/A` in other modes. With no partner it holds at most the default, the activity bit.
+    // The file says `N/A` unless the bond uses LACP. With no partner, at most the activity bit is
+    // set.
     let partner = member.number::<u8>("ad_partner_oper_port_state").ok();
     Some(BondMember {
         name: interface.link("master").unwrap_or_else(|| "its bond".to_owned()),
@@ -90,7 +91,8 @@ fn read(interface: &Dir, mut link: NetLink) -> NetLink {
         // An unknown speed is -1, which older kernels print as one of two unsigned numbers.
         let is_known = |speed: &u64| ![0, u16::MAX.into(), u32::MAX.into()].contains(speed);
         link.speed_mbps = interface.number("speed").ok().filter(is_known);
-        // USB's own network classes, as a BMC uses them, know no duplex. It then shows as half.
+        // USB's own network classes, as a BMC uses them, have no duplex setting, and report half
+        // duplex.
         let knows_duplex = link.speed_mbps.is_some() && !link.driver.starts_with("cdc_");
         link.half_duplex = knows_duplex && interface.label("duplex") == "half";
     }

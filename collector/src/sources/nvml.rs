@@ -20,7 +20,7 @@ fn read(root: &Root) -> Option<Nvml> {
     })
 }
 
-/// Whether the driver has GPUs and has put them all to sleep. To start NVML would wake them.
+/// Whether the driver has GPUs and has put them all to sleep. Starting NVML would wake them.
 pub fn nvidia_gpus_sleep(root: &Root) -> bool {
     let driver = root.dir("/sys/bus/pci/drivers/nvidia");
     let addresses =
@@ -29,7 +29,8 @@ pub fn nvidia_gpus_sleep(root: &Root) -> bool {
         == Some(true)
 }
 
-/// Gives these GPUs what other drivers show in sysfs: their memory, their load and a sensor.
+/// Fills in for NVIDIA's GPUs what other drivers show in sysfs: their memory, their load and a
+/// sensor.
 pub(crate) fn describe_gpus(facts: &mut Facts) {
     let Some(nvml) = &facts.nvml else { return };
     for gpu in facts.gpus.iter_mut().filter(|gpu| gpu.driver == "nvidia") {

@@ -19,7 +19,7 @@ pub(super) fn probes() -> Vec<Probe> {
 fn describe(root: &Root, address: &str) -> Read<Vec<Probe>> {
     let device = root.dir(DEVICES).dir(address).canonical();
     let Some(class) = device.hex("class").optional()?.map(|class| class >> 8).or_else(|| {
-        // Without a class it is still worth its link and counters, if it is there at all.
+        // A device with no class may still have a link and error counters, if it exists at all.
         device.exists().then_some(0)
     }) else {
         return Ok(Vec::new());
@@ -60,7 +60,7 @@ fn switch_above(device: &Dir) -> String {
 
 /// The functions of a card share one link, and a port's link is its device's.
 fn has_own_link(device: &Dir, address: &str, class: u32) -> bool {
-    // Down from the root, ports that face down and devices that face up take turns.
+    // Below the root complex, downstream ports and upstream ports alternate.
     let depth = device.path.rsplit('/').take_while(|part| is_address(part)).count();
     address.ends_with(".0")
         && (class != BRIDGE_CLASS || depth % 2 == 0)
@@ -75,7 +75,7 @@ fn link(device: &Dir, class: u32, mut link: PciLink) -> Option<PciLink> {
     }
     link.width = device.number("current_link_width").or_note(&mut link.unread);
     link.max_width = device.number("max_link_width").or_note(&mut link.unread);
-    // What is built into the chipset has the files and no link: it shows 0, 63 or 255.
+    // A device that is built into the chipset has the files but no link: it shows 0, 63 or 255.
     let is_width = |lanes: &u32| (1..=32).contains(lanes);
     if [link.width, link.max_width].iter().flatten().any(|lanes| !is_width(lanes)) {
         return None;

@@ -11,7 +11,8 @@ const NETWORK: u32 = 0x02;
 const DISPLAY: u32 = 0x03;
 const BRIDGE: u32 = 0x06;
 
-/// `class` is the base class and the subclass. What is built into a CPU has no link, and is left out.
+/// `class` is the base class and the subclass. A device that is built into a CPU has no link, and
+/// is left out.
 pub(super) fn probe(device: &Dir, class: u32, has_link: bool) -> Option<Probe> {
     let is_wanted = match class >> 8 {
         STORAGE | NETWORK => !device.has("physfn"),

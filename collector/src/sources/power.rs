@@ -12,7 +12,7 @@ const INPUTS: [(&str, f64); 3] = [("in", 1e3), ("curr", 1e3), ("power", 1e6)];
 
 const CHIPS: &str = "/sys/class/hwmon";
 
-/// The source of temperatures tells when the chips cannot be listed.
+/// If the chips cannot be listed, the `hwmon` source reports it.
 pub(super) fn probes() -> Vec<Probe> {
     vec![Probe::new(
         "power",
@@ -40,7 +40,7 @@ fn describe(chip: Dir) -> Option<Probe> {
         name,
         ..PowerMonitor::default()
     };
-    // To reach a cap that was set on purpose is no fault, and is all that this chip's alarm means.
+    // Reaching a configured power cap is not a fault, and a `power_meter` alarm means nothing else.
     let is_cap = |file: &str| file.ends_with("_cap_alarm") || subject.chip == "power_meter";
     let is_alarm =
         |file: &&String| file.ends_with("_alarm") && input_of(file).is_some() && !is_cap(file);

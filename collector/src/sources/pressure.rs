@@ -21,7 +21,7 @@ pub(super) fn probes() -> Vec<Probe> {
             if resource == Resource::Cpu {
                 pressure.load = load(root);
             }
-            // Its cause is looked for only while there is any.
+            // The cause is looked for only while there is pressure.
             if !pressure.some.is_some_and(|some| some.avg60 >= 1.0) {
                 disks = DiskActivity::default();
                 return pressure;

@@ -63,8 +63,8 @@ fn parse_mdstat(text: &str) -> Read<Vec<RaidArray>> {
         let is_detail = |line: &&str| line.starts_with(char::is_whitespace);
         let details: String = std::iter::from_fn(|| lines.next_if(is_detail)).collect();
         let array = parse_array(name, heading, &details);
-        // A container, `external:imsm`, only holds the metadata of other arrays, and is inactive for
-        // ever. Its volumes name it, as in `external:/md127/0` or `external:-md127/0`.
+        // A container, `external:imsm`, only holds the metadata of other arrays, and is inactive
+        // for ever. Its volumes name it, as in `external:/md127/0` or `external:-md127/0`.
         let metadata = details.split_once("external:").map(|(_, rest)| rest);
         if array.active || metadata.is_none_or(|metadata| metadata.starts_with(['/', '-'])) {
             arrays.push(array);

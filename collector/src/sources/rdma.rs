@@ -9,7 +9,7 @@ use crate::root::{Dir, clean};
 use crate::unread::{Read, ReadExt};
 
 const ADAPTERS: &str = "/sys/class/infiniband";
-/// Each counter, with the top at which it sticks.
+/// Each counter, with the value at which it saturates.
 const LINK_LOSSES: (&str, u64) = ("link_downed", 0xff);
 const ERRORS: [(&str, u64); 3] =
     [("symbol_error", 0xffff), ("port_rcv_errors", 0xffff), ("link_error_recovery", 0xff)];

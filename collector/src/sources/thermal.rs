@@ -34,7 +34,7 @@ fn zone(root: &Root, name: &str) -> Read<Vec<Probe>> {
             format!("zone/{chip}@{place}")
         },
         kind: hwmon::kind_of(&chip).into(),
-        // A passive or an active trip is where cooling sets in, and no limit.
+        // A passive or an active trip point only starts the cooling, and is not a limit.
         max_celsius: trip(&zone, "hot"),
         critical_celsius: trip(&zone, "critical"),
         device: place,

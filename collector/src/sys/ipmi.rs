@@ -75,7 +75,8 @@ pub(crate) fn ask(device: &File, command: SelCommand, data: &[u8]) -> Result<Vec
         id: 0,
         message: message(&mut data),
     };
-    // SAFETY: the kernel only reads `address` and `data`, which outlive the call, within their lengths.
+    // SAFETY: the kernel only reads `address` and `data`, which outlive the call, within their
+    // lengths.
     unsafe { ioctl::send(device.as_raw_fd(), &raw mut request) }?;
     if poll(&mut [PollFd::new(device.as_fd(), PollFlags::POLLIN)], TIMEOUT_MS)? == 0 {
         return Err(Errno::ETIMEDOUT);
@@ -88,7 +89,8 @@ pub(crate) fn ask(device: &File, command: SelCommand, data: &[u8]) -> Result<Vec
         id: 0,
         message: message(&mut answer),
     };
-    // SAFETY: the kernel writes `sender` and `answer`, which outlive the call, within their lengths.
+    // SAFETY: the kernel writes `sender` and `answer`, which outlive the call, within their
+    // lengths.
     unsafe { ioctl::receive(device.as_raw_fd(), &raw mut response) }?;
     answer.truncate(response.message.length.into());
     Ok(answer)

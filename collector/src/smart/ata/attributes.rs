@@ -4,7 +4,7 @@ use nodewell_proto::AtaAttribute;
 
 pub(in crate::smart) struct Attributes {
     pub table: Vec<AtaAttribute>,
-    /// The source gave only the normalised value of these.
+    /// The ids of the attributes for which the source gave only the normalised value.
     pub without_raw: Vec<u32>,
 }
 

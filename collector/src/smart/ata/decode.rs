@@ -8,7 +8,7 @@ use super::quirks::Quirks;
 use super::statistics::Statistics;
 use crate::smart::{Identity, plausible_celsius};
 
-/// Over twenty years. More is another unit, or a counter that did not start at zero.
+/// This is over twenty years. A larger value is in another unit, or did not start at zero.
 const MAX_HOURS: u64 = 200_000;
 
 const REALLOCATED: u32 = 5;

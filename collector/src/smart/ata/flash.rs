@@ -1,6 +1,6 @@
 //! Where each family of SSDs keeps its wear and its spare blocks. No standard says so.
 //!
-//! The table was made by holding the attributes of real drives against the wear in their Device
+//! The table was made by comparing the attributes of real drives with the wear in their Device
 //! Statistics logs.
 
 use super::attributes::Attributes;
@@ -17,16 +17,16 @@ pub(super) struct Wear {
 
 pub(super) struct Family {
     known_by: Mark,
-    /// Of each list, the first that the drive has counts.
+    /// In this list and the next, the first attribute that the drive has is used.
     wear: &'static [Scale],
     spare: &'static [Spare],
-    /// These attributes hold something else than the usual count.
+    /// These attributes hold something other than the usual count.
     pub misused: &'static [u32],
 }
 
 enum Mark {
     Models(&'static [&'static str]),
-    /// Many brands sell one controller, which shows by having all of these attributes.
+    /// A controller that many brands sell. A drive has it if it has all of these attributes.
     Layout(&'static [u32]),
 }
 

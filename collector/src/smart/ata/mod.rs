@@ -30,7 +30,7 @@ pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
     let (identity, mut attributes) = match (identity, pages.need(Page::AtaData, attributes)) {
         (Ok(identity), Ok(attributes)) => (identity, attributes),
         (Err(why), _) | (_, Err(why)) if passed != Some(false) => return Err(why),
-        // The drive's word that it is failing counts, whichever page is garbled.
+        // The drive's own verdict of failure counts, whichever page is garbled.
         (identity, attributes) => {
             let unread = identity.as_ref().err().cloned().or(attributes.err());
             let smart = Smart { passed, unread, ..Smart::default() };
@@ -62,7 +62,7 @@ pub(super) fn parse(pages: &Pages) -> Read<(Identity, Smart)> {
     Ok((identity, smart))
 }
 
-/// Its strings have the bytes of each word swapped.
+/// Parses IDENTIFY DEVICE, whose strings have the bytes of each word swapped.
 pub(crate) fn identity(page: &[u8]) -> Option<Identity> {
     let fields: IResult<_, _> =
         (take(20usize), take(20usize), take(6usize), take(8usize), take(40usize))

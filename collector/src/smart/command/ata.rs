@@ -60,7 +60,7 @@ pub(super) fn pages(drive: &impl Target) -> Read<Pages> {
         pages.bytes.insert(Page::AtaStatus, word.into());
     }
     let data = match read(drive, Command::SmartData) {
-        // A dying drive may give its verdict, and no longer its attributes.
+        // A dying drive may give its verdict, but not its attributes.
         Err(_) if passed == Some(false) => Vec::new(),
         data => data?,
     };

@@ -25,7 +25,7 @@ pub(super) trait Target {
         let reply = self.send(command, length)?;
         match sense::codes(&reply.sense).map(|(key, ..)| key) {
             _ if reply.is_good => Ok(reply.data),
-            // No sense, or a recovered error.
+            // The sense key is NO SENSE or RECOVERED ERROR.
             Some(0 | 1) => Ok(reply.data),
             Some(sense::ILLEGAL_REQUEST | sense::ABORTED) => {
                 Err(self

@@ -35,7 +35,7 @@ pub(crate) fn read_pages(root: &Root, drive: &Drive) -> Read<Pages> {
 
 fn open(root: &Root, drive: &Drive) -> Read<Device> {
     let mut why = unread(Obstacle::Missing, format!("/dev/{} is not there", drive.disk.name));
-    // The controller's node is root's alone. Its namespaces answer the same commands.
+    // Only root can open the controller's node. Its namespaces answer the same commands.
     for name in [&drive.disk.name].into_iter().chain(drive.disk.block_devices.first()) {
         let path = format!("/dev/{name}");
         let node = root.open_file(&path, OFlag::O_PATH).and_then(|node| node.metadata());

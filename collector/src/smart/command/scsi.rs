@@ -20,7 +20,7 @@ pub(super) fn pages(drive: &impl Target) -> Read<Pages> {
     let mut pages = Pages::new(DiskProtocol::Scsi);
     let is_failing = sense::predicted_failure(&sense).is_some();
     match add_logs(drive, &mut pages) {
-        // A dying drive may predict its failure, and no longer give its logs.
+        // A dying drive may predict its failure, but not give its logs.
         Err(_) if is_failing => _ = pages.bytes.insert(Page::ScsiExceptions, Vec::new()),
         outcome => outcome?,
     }
@@ -36,7 +36,7 @@ pub(super) fn pages(drive: &impl Target) -> Read<Pages> {
     Ok(pages)
 }
 
-/// Only the page of exceptions must be there.
+/// Only the Informational Exceptions page is required.
 fn add_logs(drive: &impl Target, pages: &mut Pages) -> Read<()> {
     let supported = log_page(drive, 0)?;
     for page in Page::all_of(DiskProtocol::Scsi) {

@@ -8,7 +8,7 @@ use crate::smart::Pages;
 use crate::sys::ScsiReply;
 use crate::unread::Read;
 
-/// It refuses each command for which the script has no data.
+/// A drive that refuses each command for which the script has no data.
 struct Scripted<F>(F);
 
 impl<F: Fn(&[u8]) -> Option<Vec<u8>>> Target for Scripted<F> {
@@ -70,7 +70,7 @@ fn an_ssd_that_refuses_the_log_keeps_its_attributes() {
     assert_eq!((smart.percentage_used, smart.power_cycles, smart.unread), (None, Some(0), None));
 }
 
-/// It lists the page of read errors, and then refuses it. Its other pages have odd lengths.
+/// This drive lists the page of read errors, and then refuses it. Its other pages have odd lengths.
 fn sas(command: &[u8]) -> Option<Vec<u8>> {
     match (command[0], command[2] & 0x3f) {
         (0x4d, 0) => Some(vec![0, 0, 0, 3, 0, 0x03, 0x2f]),

@@ -118,7 +118,8 @@ pub(super) fn block_device(root: &Root, name: &str) -> Option<Drive> {
     let block = root.dir(BLOCKS).dir(name);
     let device = block.dir("device").canonical();
     if name.starts_with("nvme") {
-        // Only where the controllers are not listed. A namespace's device is its controller.
+        // This is the fallback for a root without /sys/class/nvme. A namespace's device is its
+        // controller.
         let controller = name.strip_suffix("n1").filter(|name| is_numbered(name, "nvme"))?;
         return if root.exists(CONTROLLERS) { None } else { nvme(&device, controller) };
     }
@@ -171,8 +172,8 @@ pub(super) fn block_device(root: &Root, name: &str) -> Option<Drive> {
 fn describe_scsi(device: &Dir, disk: &mut Disk) {
     let (vendor, model) = (device.label("vendor"), device.label("model"));
     let wrapped = device.bytes("vpd_pg89").unwrap_or_default();
-    // Whatever translates for an ATA disk must give that as the vendor. Some SCSI targets have the
-    // page too, with made-up contents.
+    // A SCSI-to-ATA translator must give `ATA` as the vendor. Some SCSI targets have page 89h too,
+    // with made-up contents.
     let identity = wrapped
         .get(IDENTIFY_IN_VPD..)
         .and_then(ata::identity)
@@ -194,7 +195,7 @@ fn describe_scsi(device: &Dir, disk: &mut Disk) {
 }
 
 /// The controller's address, and the enclosure's bay or the phy where the driver tells it. Without
-/// either, all its bays are as one.
+/// either, all of the controller's bays get the same name.
 fn sas_bay(device: &Dir) -> Option<String> {
     let sas = sas_device(device)?;
     let bay =
@@ -218,7 +219,7 @@ fn enclosure_slot(device: &Dir) -> Option<String> {
     }
 }
 
-/// A slot's `address` is that of its card, without the function.
+/// A slot's `address` is its card's address, without the function.
 fn pci_slot(root: &Root, address: &str) -> Option<String> {
     let (slots, (card, _)) = (root.dir("/sys/bus/pci/slots"), address.split_once('.')?);
     let name = slots.list().ok()?.into_iter().find(|it| slots.dir(it).label("address") == card)?;

@@ -47,7 +47,7 @@ type Timed<T> = Option<(Instant, T)>;
 struct Watch {
     drive: Drive,
     direct: Timed<Read<Reading>>,
-    /// The latest that succeeded, which stands while the disk sleeps.
+    /// The latest direct reading that succeeded. It is reported while the disk sleeps.
     last_direct: Timed<Reading>,
     udisks: Timed<Read<Smart>>,
     alarm: Timed<bool>,
@@ -101,7 +101,7 @@ impl Watch {
                 }
             }
         }
-        // A dump that is there and is no good says more than a refused ioctl.
+        // The error of an unusable dump is more useful than that of a refused ioctl.
         dumped.map_err(|why| if why.obstacle() == Obstacle::Missing { direct_failure } else { why })
     }
 
@@ -139,7 +139,7 @@ fn cached<'a, T>(
 }
 
 fn temperature_alarm(controller: &Dir) -> bool {
-    // Before Linux 5.10 the chip hung from the PCI device.
+    // Before Linux 5.10 the hwmon chip was a child of the PCI device.
     [controller.path.clone(), controller.join("hwmon"), controller.join("device/hwmon")]
         .into_iter()
         .any(|path| {
@@ -151,7 +151,7 @@ fn temperature_alarm(controller: &Dir) -> bool {
         })
 }
 
-/// `life_time` is such as `0x01 0x02`: the wear of two kinds of cell, in steps of 10% from 1.
+/// `life_time` looks like `0x01 0x02`: the wear of two kinds of cell, in steps of 10% from 1.
 fn mmc_health(card: &Dir) -> Read<Smart> {
     let step = |word: &str| u32::from_str_radix(word.trim_start_matches("0x"), 16).ok();
     let wear = card.text("life_time")?.split_whitespace().filter_map(step).max();

@@ -82,11 +82,11 @@ fn btrfs(dir: &Dir) -> Read<FilesystemErrors> {
             errors.count = Some(count.saturating_add(errors.count()));
         }
     }
-    // btrfs calls a member missing only if it was so when it was mounted.
+    // btrfs marks a member as missing only if it was absent at mount time.
     let disks = dir.dir("devices");
     let names = disks.list().unwrap_or_default();
     errors.missing_devices.extend(names.iter().filter(|name| !disks.has(name)).map(|it| clean(it)));
-    // A sum that lacks a member would step back, and then seem to grow.
+    // A sum that lacks a member would drop, and then seem to grow.
     errors.count = errors.count.filter(|_| errors.unread.is_none());
     Ok(errors)
 }

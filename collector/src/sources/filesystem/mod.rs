@@ -1,4 +1,5 @@
-//! Local filesystems: their space, their recorded errors, and whether they and their disks still work.
+//! Local filesystems: their space, their recorded errors, and whether they and their disks still
+//! work.
 
 mod errors;
 mod space;
@@ -106,7 +107,8 @@ fn others(root: &Root, table: Table) -> Mounts {
         if block.has("partition") {
             pending.push(base_name(parent(&block.path)).to_owned());
         }
-        // An encrypted or multipath volume is all of the disks below it. A logical one is a part.
+        // An encrypted or multipath volume takes up the disks below it. An LVM volume may take only
+        // a part.
         let block = root.dir("/sys/block").dir(&name);
         if is_numbered(&name, "dm-") && !block.label("dm/uuid").starts_with("LVM-") {
             pending.extend(block.dir("slaves").list().unwrap_or_default());

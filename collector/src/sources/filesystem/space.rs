@@ -23,7 +23,8 @@ pub(super) struct OwnMount {
     path: PathBuf,
 }
 
-/// Our mounts at or below the root, by device. It reads our own table, which tells nothing of the host.
+/// Our mounts at or below the root, by device. They come from this process's mount table, and not
+/// from the host's.
 pub(super) fn own_mounts(root: &Root) -> HashMap<String, Vec<OwnMount>> {
     let text =
         String::from_utf8_lossy(&std::fs::read(mounts::OF_SELF).unwrap_or_default()).into_owned();
@@ -45,8 +46,8 @@ pub(super) fn space(root: &Root, mounts: &[OwnMount]) -> Read<Space> {
     measure(&top).map_err(|error| failed(path, error))
 }
 
-/// A dataset shows its own use beside the pool's free space, so the pool's use is the sum. The first
-/// dataset stands for itself if a quota leaves it less.
+/// A dataset shows its own use beside the pool's free space, so the pool's use is the sum. If a
+/// quota leaves the first dataset much less than the others, its own space is reported.
 pub(super) fn space_of_pool(root: &Root, datasets: &[Vec<OwnMount>]) -> Read<Space> {
     let reachable: Vec<_> = datasets.iter().filter_map(|mounts| space(root, mounts).ok()).collect();
     let [first, ref others @ ..] = reachable[..] else { return space(root, &datasets[0]) };
@@ -59,8 +60,8 @@ pub(super) fn space_of_pool(root: &Root, datasets: &[Vec<OwnMount>]) -> Read<Spa
     Ok(Space { used_bytes, total_bytes: used_bytes.saturating_add(first.available_bytes), ..first })
 }
 
-/// One that has shut down stays mounted `rw` and still tells its space. XFS then refuses `stat`,
-/// and ext4 refuses to look for an extended attribute.
+/// A filesystem that has shut down stays mounted `rw` and still reports its space. XFS then refuses
+/// `stat`, and ext4 refuses to look for an extended attribute.
 pub(super) fn is_responsive(root: &Root, mounts: &[OwnMount], is_ext4: bool) -> Read<bool> {
     let (path, top) = open(root, mounts)?;
     match fstat(&top) {
@@ -70,7 +71,7 @@ pub(super) fn is_responsive(root: &Root, mounts: &[OwnMount], is_ext4: bool) -> 
     }
 }
 
-/// `mounts` are those of one device. One that another mount hides is passed over.
+/// Opens the first of one device's `mounts` that no other mount hides.
 fn open(root: &Root, mounts: &[OwnMount]) -> Read<(String, File)> {
     let mut why = unread(Obstacle::Missing, "it is not mounted where the agent can see it");
     for mount in mounts {

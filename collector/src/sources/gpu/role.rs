@@ -10,7 +10,7 @@ const SOFTWARE_DEVICES: [&str; 3] = ["vgem", "vkms", "evdi"];
 const GPU_MAKERS: [&str; 3] = ["10de:", "1002:", "8086:"];
 /// The ES1000 and the Rage XL, which older servers have for their console.
 const CONSOLE_CHIPS: [&str; 2] = ["1002:515e", "1002:4752"];
-/// They show a picture on hardware from the makers above, and cannot render.
+/// These drivers show a picture on hardware from the makers above, and cannot render.
 const DISPLAY_DRIVERS: [&str; 3] = ["gma500", "simple-framebuffer", "efi-framebuffer"];
 /// Such a driver with no render node is a fault, whoever made the device.
 const RENDER_DRIVERS: [&str; 6] = ["amdgpu", "i915", "xe", "nouveau", "nvidia", "radeon"];

@@ -13,7 +13,7 @@ use crate::unread::{Read, ReadExt, asleep, garbled};
 /// Each RAS counter is a query to the GPU's firmware.
 const ERRORS_PERIOD: Duration = Duration::from_secs(30);
 
-/// It keeps the last readings while the GPU sleeps.
+/// One GPU's reader, which keeps the last readings while the GPU sleeps.
 pub(super) struct GpuState {
     path: String,
     gpu: Gpu,
@@ -72,7 +72,7 @@ impl GpuState {
     }
 }
 
-/// Looks for its nodes under /dev.
+/// Looks for the GPU's device nodes under /dev.
 pub(super) fn find_nodes(root: &Root, gpu: &mut Gpu) {
     if let Some(node) = &mut gpu.render_node {
         node.exists = node_exists(root, &node.path);

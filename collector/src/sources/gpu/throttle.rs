@@ -3,7 +3,8 @@
 use crate::root::Dir;
 use crate::sources::is_numbered;
 
-/// Of `indep_throttle_status`. The lower bits are limits of power, which are normal under load.
+/// The thermal bits of `indep_throttle_status`. The lower bits are power limits, which are normal
+/// under load.
 const AMD_HEAT_BITS: u64 = 0xffff << 32;
 const INTEL_HEAT_REASONS: [&str; 4] = ["thermal", "prochot", "ratl", "vr_thermalert"];
 

@@ -40,7 +40,7 @@ impl Layout {
 /// Reads one container, and remembers the peaks that the kernel does not keep.
 pub(super) struct Meter {
     layout: Layout,
-    /// From the top of the tree, with a slash first.
+    /// The group's path from the top of the tree, with a leading slash.
     group: String,
     subject: Workload,
 }
@@ -51,7 +51,7 @@ impl Meter {
         Self { layout, group, subject }
     }
 
-    /// None once it is gone.
+    /// None once the container is gone.
     pub fn read(&mut self, root: &Root) -> Option<Workload> {
         let mut workload = self.subject.clone();
         let memory = self.dir(root, "memory");
@@ -106,13 +106,13 @@ fn stall_file(resource: Resource) -> &'static str {
     }
 }
 
-/// Keeps the first failure. A controller that is switched off has no files, and that is none.
+/// Keeps the first failure. A controller that is switched off has no files, which is not a failure.
 struct Files {
     unread: Option<Unread>,
 }
 
 impl Files {
-    /// Gives the memory that it holds now.
+    /// Returns the group's current memory use.
     fn read_v2(&mut self, group: &Dir, workload: &mut Workload) -> Option<u64> {
         let cpu = self.table(group, "cpu.stat");
         workload.cpu_microseconds = number_after(&cpu, "usage_usec");
@@ -130,7 +130,8 @@ impl Files {
         let events = self.table(group, "memory.events");
         workload.oom_kills = number_after(&events, "oom_kill");
         workload.limit_ooms = number_after(&events, "oom");
-        // A pod has the sum of its containers' limits, and reaches it first: it holds one more.
+        // A pod's limit is the sum of its containers', and is hit first: it also holds the pause
+        // container.
         if workload.oom_kills > Some(0) && !workload.pod_uid.is_empty() {
             let events = self.table(&group.root.dir(parent(&group.path)), "memory.events");
             workload.limit_ooms = workload.limit_ooms.max(number_after(&events, "oom"));
@@ -219,7 +220,7 @@ fn throttling(stat: &str, microseconds: Option<u64>, workload: &mut Workload) {
     }
 }
 
-/// As the kubelet counts it.
+/// The working set, as the kubelet counts it.
 fn working_set(held: Option<u64>, inactive_file: Option<u64>) -> Option<u64> {
     Some(held?.saturating_sub(inactive_file?))
 }

@@ -1,4 +1,4 @@
-//! Tells whose a container is, which its control group does not say.
+//! Finds which run a container belongs to, which its control group does not say.
 //!
 //! The runner starts each run's container as `sh -c SCRIPT nodewell-sandbox NAME`, and any user can
 //! read a command line.
@@ -13,13 +13,13 @@ use crate::Root;
 use crate::unread::{Read, unread};
 
 const MARK: &[u8] = b"nodewell-sandbox";
-/// Several times the runner's own command line.
+/// This is several times the length of the runner's own command line.
 const MAX_COMMAND_BYTES: u64 = 2048;
 const MAX_NAME_BYTES: usize = 63;
 
-/// The processes of one moment.
+/// Looks for the runner's mark on processes, during one sample.
 pub(super) struct Marks<'a> {
-    /// Records what tells of a run, if a snapshot is being taken.
+    /// Records the files that identify a run, if a snapshot is being taken.
     root: &'a Root,
     unrecorded: &'a Root,
     /// Each marked container's sandbox, where all processes had to be looked through.

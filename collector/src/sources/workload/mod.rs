@@ -1,7 +1,8 @@
 //! The containers of runs: found by their control groups, and measured by them.
 //!
 //! `tree` finds every container, `marks` tells those of runs from the rest, and `counters` reads
-//! them. No runtime is asked, and a container that is not a run's is looked at only while it is new.
+//! them. No runtime is asked, and a container that is not a run's is looked at only while it is
+//! new.
 
 mod counters;
 mod marks;
@@ -16,7 +17,7 @@ use self::tree::{Container, Tree};
 pub(crate) use self::xids::{XidAttribution, container_of};
 use crate::probe::{Pace, Probe};
 
-/// No node holds so many. Any program can claim to be a run, and this bounds what that costs.
+/// No node holds this many. Any program can claim to be a run, and this bounds what that costs.
 const MAX_CONTAINERS: usize = 500;
 
 pub(super) fn probes() -> Vec<Probe> {

@@ -19,8 +19,8 @@ pub(super) fn pod_uid(name: &str) -> Option<String> {
     is_uid.then(|| uid.replace('_', "-"))
 }
 
-/// Whether a runtime puts its pods or containers right here.
-pub(super) fn is_a_home(name: &str) -> bool {
+/// Whether a runtime creates its pods or containers directly in this group.
+pub(super) fn is_runtime_parent(name: &str) -> bool {
     ["docker", "system.slice", "burstable", "besteffort"].contains(&name)
         || name.contains("kubepods")
 }

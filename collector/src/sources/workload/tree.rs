@@ -11,7 +11,7 @@ use crate::unread::{Read, ReadExt};
 
 /// Rootless Docker's containers lie five levels down, and a nested cluster's about eight.
 const MAX_DEPTH: usize = 12;
-/// A container's group is made before its command starts, but not by this long.
+/// The longest time from the creation of a container's group to the start of its command.
 const STARTING_TIME: Duration = Duration::from_secs(30);
 
 /// A container of a run.
@@ -28,13 +28,13 @@ pub(super) struct Tree(Group);
 struct Group {
     path: String,
     kind: Kind,
-    looks: Looks,
+    backoff: Backoff,
     children: Vec<Group>,
 }
 
 enum Kind {
     /// Pods or containers come and go in it, so it is listed in every sample.
-    Home,
+    RuntimeParent,
     Pod,
     Container(Owner),
     Other,
@@ -46,8 +46,8 @@ enum Owner {
     SomeoneElse,
 }
 
-/// The samples between two looks double for as long as nothing changes.
-struct Looks {
+/// Exponential backoff: the number of samples between two reads doubles while nothing changes.
+struct Backoff {
     last: Instant,
     gap: u32,
     samples_left: u32,
@@ -64,7 +64,7 @@ struct Walk<'a> {
 
 impl Tree {
     pub fn new(top: &str) -> Self {
-        Self(Group { kind: Kind::Home, ..Group::new(top.to_owned(), Instant::now()) })
+        Self(Group { kind: Kind::RuntimeParent, ..Group::new(top.to_owned(), Instant::now()) })
     }
 
     pub fn containers_of_runs(&mut self, root: &Root) -> Read<Vec<Container>> {
@@ -82,10 +82,10 @@ impl Group {
         let kind = match () {
             () if names::container_id(name).is_some() => Kind::Container(Owner::UnknownSince(now)),
             () if names::pod_uid(name).is_some() => Kind::Pod,
-            () if names::is_a_home(name) => Kind::Home,
+            () if names::is_runtime_parent(name) => Kind::RuntimeParent,
             () => Kind::Other,
         };
-        Self { path, kind, looks: Looks::new(now), children: Vec::new() }
+        Self { path, kind, backoff: Backoff::new(now), children: Vec::new() }
     }
 
     fn visit(&mut self, walk: &mut Walk, depth: usize) -> Read<()> {
@@ -93,12 +93,12 @@ impl Group {
             Kind::Container(Owner::Sandbox(_)) => return Ok(()),
             // Any other container may be a node of a cluster, as with kind or k3d.
             Kind::Container(_) => {
-                let is_due = self.looks.is_due(walk.now);
+                let is_due = self.backoff.is_due(walk.now);
                 self.identify(walk, is_due)?;
                 is_due && !matches!(self.kind, Kind::Container(Owner::Sandbox(_)))
             }
-            Kind::Home => true,
-            Kind::Pod | Kind::Other => self.sandbox().is_some() || self.looks.is_due(walk.now),
+            Kind::RuntimeParent => true,
+            Kind::Pod | Kind::Other => self.sandbox().is_some() || self.backoff.is_due(walk.now),
         };
         if is_due && depth < MAX_DEPTH {
             match walk.unrecorded.directories(&self.path).optional() {
@@ -116,12 +116,12 @@ impl Group {
         Ok(())
     }
 
-    /// Both lists are in one order, so a single pass pairs them.
+    /// Both lists are sorted alike, so a single pass pairs them.
     fn take_listing(&mut self, names: Vec<String>, now: Instant) {
         if self.children.iter().map(Self::name).eq(names.iter().map(String::as_str)) {
             return;
         }
-        self.looks = Looks::new(now);
+        self.backoff = Backoff::new(now);
         let mut known = std::mem::take(&mut self.children).into_iter().peekable();
         for name in names {
             while known.next_if(|it| (it.name().len(), it.name()) < (name.len(), &name)).is_some() {
@@ -130,9 +130,10 @@ impl Group {
             self.children
                 .push(kept.unwrap_or_else(|| Self::new([&*self.path, &name].join("/"), now)));
         }
-        let is_a_tenant = |child: &Self| matches!(child.kind, Kind::Pod | Kind::Container(_));
-        if matches!(self.kind, Kind::Other) && self.children.iter().any(is_a_tenant) {
-            self.kind = Kind::Home;
+        let is_pod_or_container =
+            |child: &Self| matches!(child.kind, Kind::Pod | Kind::Container(_));
+        if matches!(self.kind, Kind::Other) && self.children.iter().any(is_pod_or_container) {
+            self.kind = Kind::RuntimeParent;
         }
     }
 
@@ -154,7 +155,7 @@ impl Group {
         Ok(())
     }
 
-    /// That of the first marked container right below it.
+    /// The sandbox of the first marked container directly below this group.
     fn sandbox(&self) -> Option<&str> {
         self.children.iter().find_map(|child| match &child.kind {
             Kind::Container(Owner::Sandbox(sandbox)) => Some(&**sandbox),
@@ -184,7 +185,7 @@ impl Group {
     }
 }
 
-impl Looks {
+impl Backoff {
     fn new(now: Instant) -> Self {
         Self { last: now, gap: 0, samples_left: 0 }
     }

@@ -8,12 +8,12 @@ use nodewell_proto::{Facts, KernelEventKind};
 use super::names;
 use crate::Root;
 
-/// What stands for the container of a process that is in none.
+/// The container id that is recorded for a process outside any container.
 const NO_CONTAINER: &str = "none";
 /// A run may have begun this long before it was first seen.
 const UNSEEN_SECONDS: u64 = 15;
 
-/// None if the process has ended.
+/// The id of a process's container. None if the process has ended.
 pub(crate) fn container_of(root: &Root, pid: u32) -> Option<String> {
     let groups = root.text(&format!("/proc/{pid}/cgroup")).ok()?;
     Some(groups.split(['/', '\n']).find_map(names::container_id).unwrap_or(NO_CONTAINER).to_owned())
