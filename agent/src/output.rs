@@ -10,7 +10,7 @@ use nodewell_base::atomic_file::{self, Access};
 /// The exit status when a command could not run. 1 and 2 are grades.
 pub(crate) const COULD_NOT_RUN: u8 = 3;
 
-/// Colours reach only a terminal that wants them. A reader that has seen enough is no error.
+/// Colours reach only a terminal that wants them. A closed pipe is not an error.
 pub(crate) fn print(text: &str) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -19,7 +19,7 @@ pub(crate) fn print(text: &str) -> io::Result<()> {
     }
 }
 
-/// None when the output is no terminal.
+/// None when stdout is not a terminal.
 pub(crate) fn terminal_width() -> Option<usize> {
     let size = io::stdout().is_terminal().then(terminal_size::terminal_size)??;
     Some(size.0.0.into())

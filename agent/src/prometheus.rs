@@ -26,7 +26,7 @@ pub const CHECK_VALUE: Family = Family {
 /// Writes the series of one host.
 pub struct Writer<'a> {
     pub text: &'a mut String,
-    /// It is a label of each series, where there are several hosts.
+    /// The `node` label of each series, when there are several hosts.
     pub node: Option<&'a str>,
 }
 
@@ -63,7 +63,7 @@ impl Writer<'_> {
         self.of_check(CHECK_GRADE, check, ("grade", check.grade().name()), 1.0);
     }
 
-    /// It writes nothing if that evidence is no number.
+    /// Writes nothing if that evidence is not a number.
     pub fn check_value(&mut self, check: &Check, key: &str) {
         if let Some(value) = check.number(key) {
             self.of_check(CHECK_VALUE, check, ("key", key), value);

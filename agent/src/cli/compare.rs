@@ -14,7 +14,7 @@ use crate::report::saved::{self, Saved};
 #[command(after_help = "Exits with 0 if the machines are alike and none has an alarm, 1 if not, \
     and 3 if it could not run.")]
 pub(super) struct CompareArgs {
-    /// What `report --format json` gave on each machine
+    /// The output of `report --format json` from each machine
     #[arg(value_name = "REPORT.json", required = true, num_args = 2..)]
     reports: Vec<PathBuf>,
 }
@@ -57,7 +57,7 @@ pub(super) fn run(args: &CompareArgs) -> anyhow::Result<ExitCode> {
     let unwatched = machines.iter().filter(|machine| machine.peaks.is_empty()).count();
     if unwatched > 0 {
         let note = format!(
-            "Temperatures are not compared for {unwatched} of them: that takes a report of a watch."
+            "Temperatures are not compared for {unwatched} of them: that needs `report --for`."
         );
         text.extend([String::new(), note]);
     }
@@ -74,7 +74,7 @@ fn heading(aspect: Aspect) -> &'static str {
     }
 }
 
-/// Machines that all have one fault are alike, and yet no good delivery.
+/// A report's own worst problem. Machines that share a fault are alike, but must not pass.
 fn own_result(report: &Saved) -> Option<String> {
     let worst = report
         .checks

@@ -13,7 +13,7 @@ use crate::daemon::interval;
 use crate::monitor::open_root;
 use crate::output::print;
 
-/// However many events come, the log's dump is written no more often.
+/// The shortest time between two writes of the log's dump, however many events come.
 const MIN_GAP: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub(super) struct DumpArgs {
     /// Where to write [default: its folder in /run/nodewell, under --root]
     #[arg(long, value_name = "DIR", env = "NODEWELL_AGENT_OUT")]
     out: Option<PathBuf>,
-    /// Keep running, and dump again after each such pause
+    /// Keep running, and dump again at this interval
     #[arg(long, value_name = "TIME", env = "NODEWELL_AGENT_EVERY", value_parser = interval)]
     every: Option<Duration>,
     #[command(flatten)]

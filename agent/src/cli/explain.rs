@@ -15,7 +15,7 @@ const WIDTH: usize = 100;
 pub(super) struct ExplainArgs {
     /// A check's id, such as disk.smart. With none, every id is listed
     id: Option<String>,
-    /// Tell the thresholds of this policy, not the defaults
+    /// Show the thresholds of this policy, not the defaults
     #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_POLICY")]
     policy: Option<PathBuf>,
 }
@@ -27,7 +27,7 @@ pub(super) fn explain(args: &ExplainArgs) -> anyhow::Result<String> {
         let line = |id: &CheckId| format!("{:18}{}\n", id.name(), policy.describe(*id).title);
         return Ok(CheckId::ALL.iter().map(line).collect());
     };
-    // The operator's own checks have one page between them.
+    // All custom checks share one description.
     let name = if name.starts_with("custom.") { CheckId::CustomFile.name() } else { name };
     let Ok(id) = name.parse() else {
         match nearest(name, CheckId::NAMES.iter().copied()) {

@@ -59,7 +59,7 @@ enum Command {
     Policy,
     /// Print this host's hardware, as a file for --expect
     Profile(RootArg),
-    /// Name the machine of a delivery that differs from the others, by their reports
+    /// Compare the reports of machines that should be alike, and name those that differ
     Compare(compare::CompareArgs),
     /// Save all that the collectors read; unpacked, it serves as --root
     Snapshot(snapshot::SnapshotArgs),

@@ -25,7 +25,7 @@ pub(super) struct SmartDumpArgs {
     /// Where to write [default: /run/nodewell/smart, under --root]
     #[arg(long, value_name = "DIR", env = "NODEWELL_AGENT_OUT")]
     out: Option<PathBuf>,
-    /// Keep running, and dump again after each such pause. For hosts with no timer
+    /// Keep running, and dump again at this interval. For hosts with no timer
     #[arg(long, value_name = "TIME", env = "NODEWELL_AGENT_EVERY", value_parser = interval)]
     every: Option<Duration>,
     #[command(flatten)]
@@ -53,7 +53,7 @@ fn dump(dumper: &mut SmartDumper, args: &SmartDumpArgs) -> anyhow::Result<ExitCo
     let line = |disk: &Dumped| match &disk.outcome {
         Ok(()) => format!("{}: saved in {}\n", disk.disk, out.join(&disk.disk).display()),
         Err(why) if why.obstacle() == Obstacle::Asleep => {
-            format!("{}: asleep, and left so\n", disk.disk)
+            format!("{}: asleep, so it was not read\n", disk.disk)
         }
         Err(why) => format!("{}: {}\n", disk.disk, why.detail),
     };

@@ -17,7 +17,8 @@ use crate::output::write_atomically;
 pub(super) struct SnapshotArgs {
     #[arg(value_name = "FILE.tar.gz")]
     file: PathBuf,
-    /// Leave out serial numbers, the host's name and the kernel's lines, so that it can go into a bug report
+    /// Leave out serial numbers, the host's name and the kernel's lines, so that it can go into a
+    /// bug report
     #[arg(long, env = "NODEWELL_AGENT_ANONYMIZE", value_parser = clap::builder::BoolishValueParser::new())]
     anonymize: bool,
     #[command(flatten)]

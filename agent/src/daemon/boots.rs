@@ -1,4 +1,4 @@
-//! Tells a reboot that nobody asked for: the daemon of the boot before was never stopped.
+//! Detects an unclean reboot: one before which the daemon was never stopped.
 
 use nodewell_collector::boot_id;
 use nodewell_proto::Boots;
@@ -14,19 +14,19 @@ const MAX_KEPT: usize = 32;
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
     version: u32,
-    /// The boot in which a daemon runs. It is empty once that was stopped.
+    /// The id of the boot in which a daemon is running. A clean stop empties it.
     running_in: String,
     unclean_at_unix: Vec<i64>,
 }
 
-/// To drop it says that the daemon was stopped in good order.
+/// Dropping this records a clean stop.
 pub(super) struct BootMarker {
     state_dir: StateDir,
     record: Record,
 }
 
 impl BootMarker {
-    /// Tells the monitor how earlier boots ended.
+    /// Records the current boot, and tells the monitor how earlier boots ended.
     pub fn set(state_dir: StateDir, monitor: &mut Monitor) -> Self {
         let (boot_id, now_unix) = (boot_id(monitor.root()), unix_seconds(monitor.root()) as i64);
         let stored = state_dir
@@ -46,7 +46,7 @@ impl BootMarker {
         marker
     }
 
-    /// Tells whether it was written.
+    /// Returns whether the record was written.
     fn save(&self) -> bool {
         let json = serde_json::to_vec(&self.record).expect("numbers and text have a JSON form");
         self.state_dir.replace(FILE, &json).inspect_err(|error| tracing::warn!("{error:#}")).is_ok()

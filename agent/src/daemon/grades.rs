@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nodewell_proto::{Check, GradeChange};
 
-/// Brings `known`, the checks of the last sample cut down to their grades, up to date.
+/// Updates `known`, which holds the last sample's grades, and returns the changes.
 ///
 /// A check that comes or goes is a change only if it warns or fails: containers do both all day.
 pub fn update(known: &mut Vec<Check>, checks: &[Check]) -> Vec<GradeChange> {

@@ -29,49 +29,49 @@ pub trait Dial: Send {
 }
 
 pub enum DialError {
-    /// Time or an operator may mend it.
+    /// A retry may succeed, at once or after an operator has acted.
     Transient(anyhow::Error),
-    /// The agent was started with something wrong, and should exit.
+    /// The agent's configuration is wrong, so it should exit.
     Fatal(anyhow::Error),
 }
 
-pub enum News {
+pub enum LinkEvent {
     Opened(mpsc::Sender<AgentMessage>),
-    Heard(Box<ServerMessage>),
+    Received(Box<ServerMessage>),
     Closed,
 }
 
 pub async fn keep_open(
     mut dial: impl Dial,
     mut hello: Hello,
-    news: mpsc::Sender<News>,
+    events: mpsc::Sender<LinkEvent>,
 ) -> anyhow::Error {
     let mut failures = 0_u32;
-    let mut last_trouble = String::new();
+    let mut last_error = String::new();
     loop {
-        let trouble = match timeout(DIAL_TIMEOUT, dial.dial(&hello)).await {
+        let error = match timeout(DIAL_TIMEOUT, dial.dial(&hello)).await {
             Ok(Ok((outgoing, incoming))) => {
                 tracing::info!("connected as {}", hello.node);
                 let opened = Instant::now();
-                last_trouble.clear();
-                let _ = news.send(News::Opened(outgoing)).await;
-                let trouble = listen(incoming, &mut dial, &mut hello, &news).await;
-                let _ = news.send(News::Closed).await;
-                // A stream that is refused just after it opens must not be tried at full speed.
+                last_error.clear();
+                let _ = events.send(LinkEvent::Opened(outgoing)).await;
+                let error = listen(incoming, &mut dial, &mut hello, &events).await;
+                let _ = events.send(LinkEvent::Closed).await;
+                // A stream that is refused just after it opens must not reset the backoff.
                 if opened.elapsed() > MAX_WAIT {
                     failures = 0;
                 }
-                trouble
+                error
             }
             Ok(Err(DialError::Fatal(error))) => return error,
             Ok(Err(DialError::Transient(error))) => Some(error),
             Err(_) => Some(anyhow!("the aggregator did not answer in {DIAL_TIMEOUT:?}")),
         };
-        if let Some(trouble) = trouble.map(|trouble| format!("{trouble:#}"))
-            && trouble != last_trouble
+        if let Some(error) = error.map(|error| format!("{error:#}"))
+            && error != last_error
         {
-            tracing::warn!("will try again: {trouble}");
-            last_trouble = trouble;
+            tracing::warn!("will try again: {error}");
+            last_error = error;
         }
         failures = failures.saturating_add(1);
         // The jitter spreads a whole fleet's return after a restart.
@@ -79,12 +79,12 @@ pub async fn keep_open(
     }
 }
 
-/// Passes messages on until the stream ends. It ends without trouble after a goodbye.
+/// Passes messages on until the stream ends. Returns None for a clean end, as after a goodbye.
 async fn listen(
     mut incoming: Incoming,
     dial: &mut impl Dial,
     hello: &mut Hello,
-    news: &mpsc::Sender<News>,
+    events: &mpsc::Sender<LinkEvent>,
 ) -> Option<anyhow::Error> {
     loop {
         let mut message = match incoming.next().await? {
@@ -95,11 +95,11 @@ async fn listen(
         if let Some(credential) = message.renewed.take() {
             dial.renew(credential);
         }
-        let _ = news.send(News::Heard(Box::new(message))).await;
+        let _ = events.send(LinkEvent::Received(Box::new(message))).await;
     }
 }
 
-/// The aggregator's own words, or what broke on the way.
+/// The aggregator's message, or the root cause of a transport error.
 pub fn reason(status: &Status) -> anyhow::Error {
     let cause = std::error::Error::source(status);
     anyhow!(cause.map_or_else(|| status.message().to_owned(), root_cause))

@@ -1,4 +1,4 @@
-//! Whether the agent's loop goes on, seen from outside it.
+//! Tracks whether the agent's loop is making progress, for probes and the watchdog.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -18,25 +18,25 @@ const GRACE: Duration = Duration::from_secs(60);
 pub enum Health {
     Connected,
     Disconnected,
-    /// It has asked for a sample and none comes. Only a restart helps.
+    /// A sample is overdue. Only a restart helps.
     Stuck,
 }
 
 #[derive(Clone)]
 pub struct Liveness {
     interval: Duration,
-    signs: Arc<Mutex<Signs>>,
+    activity: Arc<Mutex<Activity>>,
 }
 
 #[derive(Default)]
-struct Signs {
+struct Activity {
     /// An agent that waits for its inventory asks for no sample, and is not stuck.
     asking_since: Option<Instant>,
     /// The reporter holds the other end while the stream is open.
     stream: Option<mpsc::WeakSender<AgentMessage>>,
 }
 
-/// A source or a dial that leaves signs of life.
+/// Wraps a `Source` or a `Dial`, and records its activity in a `Liveness`.
 pub struct Watched<T> {
     inner: T,
     liveness: Liveness,
@@ -44,7 +44,7 @@ pub struct Watched<T> {
 
 impl Liveness {
     pub fn new(interval: Duration) -> Self {
-        Self { interval, signs: Arc::default() }
+        Self { interval, activity: Arc::default() }
     }
 
     pub fn watch<T>(&self, inner: T) -> Watched<T> {
@@ -52,26 +52,26 @@ impl Liveness {
     }
 
     pub fn health(&self, now: Instant) -> Health {
-        let signs = self.signs();
-        if signs.asking_since.is_some_and(|since| now > since + self.interval + GRACE) {
+        let activity = self.activity();
+        if activity.asking_since.is_some_and(|since| now > since + self.interval + GRACE) {
             Health::Stuck
-        } else if signs.stream.as_ref().is_some_and(|stream| stream.strong_count() > 0) {
+        } else if activity.stream.as_ref().is_some_and(|stream| stream.strong_count() > 0) {
             Health::Connected
         } else {
             Health::Disconnected
         }
     }
 
-    fn signs(&self) -> MutexGuard<'_, Signs> {
-        self.signs.lock().unwrap_or_else(PoisonError::into_inner)
+    fn activity(&self) -> MutexGuard<'_, Activity> {
+        self.activity.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<S: Source> Source for Watched<S> {
     async fn next(&mut self) -> Sample {
-        self.liveness.signs().asking_since.get_or_insert_with(Instant::now);
+        self.liveness.activity().asking_since.get_or_insert_with(Instant::now);
         let sample = self.inner.next().await;
-        self.liveness.signs().asking_since = None;
+        self.liveness.activity().asking_since = None;
         sample
     }
 
@@ -110,7 +110,7 @@ impl<D: Dial> Dial for Watched<D> {
         hello: &Hello,
     ) -> Result<(mpsc::Sender<AgentMessage>, Incoming), DialError> {
         let (outgoing, incoming) = self.inner.dial(hello).await?;
-        self.liveness.signs().stream = Some(outgoing.downgrade());
+        self.liveness.activity().stream = Some(outgoing.downgrade());
         Ok((outgoing, incoming))
     }
 

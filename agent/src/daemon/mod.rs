@@ -1,7 +1,8 @@
 //! `nodewell-agent run`: streams the host's checks to an aggregator.
 //!
 //! `reporter` turns samples into messages, `spool` keeps what must outlive an outage, `link` keeps
-//! a stream open, and `remote` opens one over the network. `liveness` shows that all this goes on.
+//! a stream open, and `remote` opens one over the network. `liveness` tracks whether they are
+//! making progress.
 
 mod boots;
 mod grades;
@@ -41,7 +42,8 @@ pub struct RunArgs {
     /// A file with the token from `nodewell token create`. It is read only to enrol
     #[arg(long, env = "NODEWELL_AGENT_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
-    /// Where to keep the key and the spool [default: $STATE_DIRECTORY, else ~/.local/state/nodewell-agent]
+    /// Where to keep the key and the spool [default: $STATE_DIRECTORY, else
+    /// ~/.local/state/nodewell-agent]
     #[arg(long, env = "NODEWELL_AGENT_STATE_DIR", value_name = "DIR")]
     state_dir: Option<PathBuf>,
     /// This node's name [default: the host's name]
@@ -91,14 +93,14 @@ async fn stream_until_signalled(args: RunArgs) -> anyhow::Result<()> {
     let remote = Remote::new(args.server, args.token_file, state_dir.clone())?;
     let liveness = Liveness::new(args.interval);
     status::answer_probes(&state_dir, liveness.clone());
-    status::keep_systemd_told(liveness.clone());
+    status::notify_systemd(liveness.clone());
     let agent = Agent { node, interval: args.interval, ephemeral: args.ephemeral, state_dir };
     let signalled = async {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
-        // At once, since a shutdown may not wait for the goodbye.
+        // The clean stop is recorded at once, since a shutdown may not wait for the goodbye.
         drop(boot);
     };
     agent.stream(liveness.watch(monitor), liveness.watch(remote), signalled).await
@@ -130,10 +132,10 @@ impl Agent {
             instance: fastrand::u64(..),
             takes_group_files: true,
         };
-        let (news, heard) = mpsc::channel(4);
+        let (events, received) = mpsc::channel(4);
         tokio::select! {
-            fatal = link::keep_open(dial, hello, news) => Err(fatal),
-            () = Reporter::new(source, spool, self.interval).run(heard, stop) => Ok(()),
+            fatal = link::keep_open(dial, hello, events) => Err(fatal),
+            () = Reporter::new(source, spool, self.interval).run(received, stop) => Ok(()),
         }
     }
 }
@@ -145,10 +147,10 @@ pub trait Source: Send {
     fn memory(&self) -> Memory;
     fn restore(&mut self, memory: Memory);
     fn set_acknowledgements(&mut self, all: Vec<Acknowledgement>);
-    /// Gives whether they are in force now.
+    /// Returns whether the files were accepted.
     fn set_group_files(&mut self, files: &GroupFiles) -> bool;
     fn policy_status(&self) -> PolicyStatus;
-    /// A simulated host answers none, as an agent of 0.1.0 does not.
+    /// By default the request is ignored, as an agent of 0.1.0 ignores it.
     fn request_sample(&mut self, _request: i64) {}
     fn answered_request(&self) -> i64 {
         0

@@ -110,10 +110,10 @@ impl Remote {
         let stream = tls::handshake(config, tcp).await.map_err(|error| {
             if tls::is_foreign(&error) {
                 Failure::Distrust(anyhow!(
-                    "{server} is not the aggregator that made this node's token: its CA is another"
+                    "{server} is not the aggregator that made this node's token: its CA differs"
                 ))
             } else {
-                let hint = format!("no TLS with {server}; is that the aggregator's gRPC port?");
+                let hint = format!("TLS with {server} failed; is that the aggregator's gRPC port?");
                 Failure::Other(anyhow::Error::new(error).context(hint))
             }
         })?;
@@ -129,7 +129,10 @@ impl Remote {
                 .connect_with_connector(connector)
                 .await
         };
-        connecting.await.with_context(|| format!("no gRPC with {server}")).map_err(Failure::Other)
+        connecting
+            .await
+            .with_context(|| format!("cannot start gRPC with {server}"))
+            .map_err(Failure::Other)
     }
 
     fn refused(&self, status: &Status) -> Failure {
@@ -157,7 +160,8 @@ impl Dial for Remote {
         let config =
             self.enrol(&hello.node).await.map_err(|failure| match (failure, why_enrol) {
                 (Failure::Distrust(error), None) => DialError::Fatal(error),
-                // A node that once belonged keeps grading and spooling until someone mends its token.
+                // A node that was once enrolled keeps grading and spooling until it gets a valid
+                // token.
                 (Failure::Distrust(error), Some(why)) => {
                     DialError::Transient(error.context(format!("{why:#}; cannot enrol again")))
                 }

@@ -13,11 +13,11 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Source;
-use super::link::News;
+use super::link::LinkEvent;
 use super::spool::Spool;
 use crate::monitor::Sample;
 
-/// A baseline may move with every sample, so without news they are saved only this often.
+/// Baselines may move with every sample, so they are saved only this often unless a grade changes.
 const MEMORY_PERIOD: Duration = Duration::from_secs(60);
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -35,7 +35,7 @@ pub struct Reporter<S> {
 
 struct Stream {
     outgoing: mpsc::Sender<AgentMessage>,
-    has_news: bool,
+    has_pending: bool,
     last_message: Instant,
 }
 
@@ -59,12 +59,16 @@ impl<S: Source> Reporter<S> {
         reporter
     }
 
-    pub async fn run(mut self, mut news: mpsc::Receiver<News>, stop: impl Future<Output = ()>) {
+    pub async fn run(
+        mut self,
+        mut events: mpsc::Receiver<LinkEvent>,
+        stop: impl Future<Output = ()>,
+    ) {
         let mut stop = pin!(stop);
         loop {
             tokio::select! {
                 () = &mut stop => break,
-                () = self.step(&mut news) => {}
+                () = self.step(&mut events) => {}
             }
         }
         self.is_leaving = true;
@@ -72,22 +76,22 @@ impl<S: Source> Reporter<S> {
             self.spool.set_memory(self.source.memory().encode_to_vec());
         }
         self.spool.save();
-        self.note_news();
+        self.mark_pending();
         let _ = timeout(GOODBYE_TIMEOUT, async {
             while self.stream.is_some() {
-                self.step(&mut news).await;
+                self.step(&mut events).await;
             }
         })
         .await;
     }
 
-    async fn step(&mut self, news: &mut mpsc::Receiver<News>) {
+    async fn step(&mut self, events: &mut mpsc::Receiver<LinkEvent>) {
         // Without its inventory, an agent would pass a host whose GPU has vanished.
         let may_sample = self.spool.memory().is_some() && !self.is_leaving;
         let send_at = self.next_message_at();
         tokio::select! {
             sample = self.source.next(), if may_sample => self.take_sample(sample),
-            Some(news) = news.recv() => self.take_news(news),
+            Some(event) = events.recv() => self.handle_event(event),
             () = sleep_until(send_at.unwrap_or_else(Instant::now)), if send_at.is_some() => self.send(),
         }
     }
@@ -103,18 +107,18 @@ impl<S: Source> Reporter<S> {
         let answered_request = self.source.answered_request();
         let snapshot = Snapshot { facts: Some(facts), checks, memory, policy, answered_request };
         self.unsent = Some(snapshot.encode_to_vec());
-        self.note_news();
+        self.mark_pending();
     }
 
-    fn take_news(&mut self, news: News) {
-        match news {
-            News::Opened(outgoing) => {
+    fn handle_event(&mut self, event: LinkEvent) {
+        match event {
+            LinkEvent::Opened(outgoing) => {
                 self.unsent = self.unsent.take().or(self.sent.take());
-                let has_news = self.unsent.is_some() || self.spool.len() > 0;
-                self.stream = Some(Stream { outgoing, has_news, last_message: Instant::now() });
+                let has_pending = self.unsent.is_some() || self.spool.len() > 0;
+                self.stream = Some(Stream { outgoing, has_pending, last_message: Instant::now() });
             }
-            News::Heard(message) => self.take_message(*message),
-            News::Closed => self.stream = None,
+            LinkEvent::Received(message) => self.take_message(*message),
+            LinkEvent::Closed => self.stream = None,
         }
     }
 
@@ -143,7 +147,7 @@ impl<S: Source> Reporter<S> {
         if let Some(id) = message.stored_through {
             self.spool.confirm_through(id);
             if self.spool.len() > 0 {
-                self.note_news();
+                self.mark_pending();
             }
         }
         self.spool.save();
@@ -165,18 +169,18 @@ impl<S: Source> Reporter<S> {
         }
     }
 
-    fn note_news(&mut self) {
+    fn mark_pending(&mut self) {
         if let Some(stream) = &mut self.stream {
-            stream.has_news = true;
+            stream.has_pending = true;
         }
     }
 
-    /// News goes as soon as the rate limit allows. A late sample is covered by a keepalive.
+    /// New data is sent as soon as the rate limit allows. A late sample is covered by a keepalive.
     fn next_message_at(&self) -> Option<Instant> {
         let stream = self.stream.as_ref()?;
         let size = self.unsent.as_ref().or(self.sent.as_ref()).map_or(0, Vec::len);
         let pause = pause_after(size);
-        let wait = if stream.has_news { pause } else { pause.max(self.interval * 5 / 4) };
+        let wait = if stream.has_pending { pause } else { pause.max(self.interval * 5 / 4) };
         Some(stream.last_message + wait)
     }
 
@@ -198,7 +202,7 @@ impl<S: Source> Reporter<S> {
             self.sent = Some(snapshot);
         }
         permit.send(message);
-        stream.has_news = false;
+        stream.has_pending = false;
     }
 }
 

@@ -31,13 +31,14 @@ struct Contents {
     memory: Option<Vec<u8>>,
     #[prost(message, repeated, tag = "5")]
     acknowledgements: Vec<Acknowledgement>,
-    /// By the node's clock, which serves only to tell how long the agent was not running.
+    /// The node's wall-clock time at the save. It is used only to tell how long the agent was not
+    /// running.
     #[prost(int64, tag = "6")]
     saved_unix_ms: i64,
-    /// The spool's own time at that moment.
+    /// The spool's monotonic time at the save.
     #[prost(uint64, tag = "7")]
     saved_at_ms: u64,
-    /// The last that were in force.
+    /// The group files that were last in force.
     #[prost(message, required, tag = "8")]
     group_files: GroupFiles,
 }
@@ -46,7 +47,7 @@ struct Contents {
 struct Entry {
     #[prost(message, required, tag = "1")]
     event: SpooledEvent,
-    /// In the spool's own time, which never steps.
+    /// When the event happened, in the spool's monotonic time.
     #[prost(uint64, tag = "2")]
     at_ms: u64,
 }
@@ -60,7 +61,7 @@ pub struct Spool {
     saving_fails: bool,
     /// How many of the oldest events are in the file.
     events_in_file: usize,
-    /// Logged only after a save, so that a kill loses no change that the log shows.
+    /// Changes are logged only after a save, so that a kill loses no change that the log shows.
     unlogged: Vec<String>,
 }
 
@@ -99,7 +100,8 @@ impl Spool {
         Ok(spool)
     }
 
-    /// An encoded `Memory`, or `None` for an agent that has yet to learn what it knew before.
+    /// The encoded `Memory`. It is None until an agent with no spool has got it from the
+    /// aggregator.
     pub fn memory(&self) -> Option<&[u8]> {
         self.contents.memory.as_deref()
     }
@@ -127,7 +129,7 @@ impl Spool {
         self.contents.group_files = files;
     }
 
-    /// Goes on from the last snapshot that the aggregator has.
+    /// Resumes from the last snapshot that the aggregator has.
     pub fn resume_from(&mut self, last: Snapshot) {
         self.contents.grades = last.checks.iter().map(grades::grade_of).collect();
         self.set_memory(last.memory);
@@ -195,7 +197,7 @@ impl Spool {
     }
 
     fn push(&mut self, event: SpooledEvent) {
-        // A counter could repeat itself after a save that failed.
+        // The id is random, since a counter could repeat itself after a save that failed.
         let event = SpooledEvent { id: fastrand::u64(..), ..event };
         self.contents.entries.push(Entry { event, at_ms: self.now_ms() });
         self.is_saved = false;

@@ -17,7 +17,7 @@ use super::liveness::{Health, Liveness};
 use super::{StateDir, state_dir};
 use crate::output::print;
 
-/// In the state directory. It answers each connection with one line.
+/// A socket in the state directory, which answers each connection with one line.
 const SOCKET_FILE: &str = "status.sock";
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -52,17 +52,19 @@ fn line(health: Health) -> &'static str {
     match health {
         Health::Connected => "connected\n",
         Health::Disconnected => "disconnected: it keeps trying, and its log says why\n",
-        Health::Stuck => "stuck: no sample comes; restart it\n",
+        Health::Stuck => "stuck: sampling has stopped; restart the agent\n",
     }
 }
 
 pub(super) fn answer_probes(state_dir: &StateDir, liveness: Liveness) {
     let path = state_dir.path_of(SOCKET_FILE);
-    // The directory is claimed, so a socket in it is that of an agent that has ended.
+    // The directory is claimed, so a socket in it was left by an agent that has ended.
     _ = std::fs::remove_file(&path);
     let listener = match UnixListener::bind(&path) {
         Ok(listener) => listener,
-        Err(error) => return tracing::info!(%error, "`status` cannot reach {}", path.display()),
+        Err(error) => {
+            return tracing::info!(%error, "cannot listen on {}, so `status` will fail", path.display());
+        }
     };
     tokio::spawn(async move {
         loop {
@@ -76,15 +78,17 @@ pub(super) fn answer_probes(state_dir: &StateDir, liveness: Liveness) {
     });
 }
 
-/// Ready does not wait for the aggregator, so that no boot does.
-pub(super) fn keep_systemd_told(liveness: Liveness) {
+/// Reports readiness at once, so that no boot waits for the aggregator, then feeds the watchdog.
+pub(super) fn notify_systemd(liveness: Liveness) {
     systemd::notify(NotifyState::Ready);
     let Some(limit) = systemd::watchdog_timeout() else { return };
     tokio::spawn(async move {
         loop {
             tokio::time::sleep(limit / 4).await;
             match liveness.health(Instant::now()) {
-                Health::Stuck => tracing::error!("no sample comes, so the watchdog is not fed"),
+                Health::Stuck => {
+                    tracing::error!("sampling has stopped, so the watchdog is not fed")
+                }
                 _ => systemd::notify(NotifyState::Watchdog),
             }
         }

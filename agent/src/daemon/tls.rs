@@ -14,7 +14,8 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
-/// The aggregator's certificate is valid at all times, so a node's clock need not be asked.
+/// The aggregator's certificate is valid at all times, so a wrong clock on the node does not
+/// matter.
 const ANY_TIME: Duration = Duration::from_secs(1_800_000_000);
 
 pub fn pin_of(certificate: &CertificateDer) -> String {

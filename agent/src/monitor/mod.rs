@@ -34,12 +34,13 @@ pub struct MonitorArgs {
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct KernelLogArg {
-    /// Records in the format of /dev/kmsg; `-` is stdin [default: /dev/kmsg under --root if it opens, else its dump]
+    /// Records in the format of /dev/kmsg; `-` is stdin [default: /dev/kmsg under --root if it
+    /// opens, else its dump]
     #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_KERNEL_LOG")]
     kernel_log: Option<PathBuf>,
 }
 
-/// How long a command that looks once may take over a long log.
+/// How long a one-shot command may spend reading a long kernel log.
 pub(crate) const ONE_SHOT_LOG_TIMEOUT: Duration = Duration::from_secs(60);
 
 impl KernelLogArg {
@@ -64,7 +65,7 @@ pub struct Monitor {
     root: Root,
     sampler: Sampler,
     log: KernelLogReader,
-    /// The sample that waits was taken before the log was resumed.
+    /// The pending sample was taken before the log was resumed.
     has_resumed: bool,
     answered_request: i64,
     boots: Option<Boots>,
@@ -145,7 +146,7 @@ impl Monitor {
         self.assess(facts)
     }
 
-    /// Has a sample taken now.
+    /// Asks for an extra sample now.
     pub fn request_sample(&mut self, request: i64) {
         self.sampler.request(request);
     }
@@ -180,7 +181,7 @@ impl Monitor {
         self.boots = Some(boots).filter(|boots| !boots.unclean_at_unix.is_empty());
     }
 
-    /// What must be kept over a restart.
+    /// The state that must be kept across a restart.
     pub fn memory(&self) -> Memory {
         Memory { kernel_log: self.log.memory(), ..self.assessor.memory() }
     }
@@ -202,12 +203,12 @@ impl Monitor {
         }
     }
 
-    /// Whoever notifies this has the monitor read its own policy and profile again.
+    /// Notifying this makes the monitor read its own policy and profile again.
     pub fn reloads(&self) -> Arc<Notify> {
         self.reloads.clone()
     }
 
-    /// Gives whether they are in force now.
+    /// Returns whether the files were accepted.
     pub fn set_group_files(&mut self, files: &GroupFiles) -> bool {
         let is_taken = self.policies.set_group_files(files);
         self.apply_policies();

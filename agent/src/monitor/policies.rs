@@ -38,7 +38,7 @@ impl Policies {
         Ok(Self { own: unread.read_own()?, ..unread })
     }
 
-    /// After a mistake the earlier files stay in force.
+    /// Reloads the host's own files. If one has an error, the earlier ones stay in force.
     pub fn read_again(&mut self) {
         self.status.own_error.clear();
         match self.read_own() {
@@ -53,7 +53,7 @@ impl Policies {
         }
     }
 
-    /// Takes both files or neither, and gives which.
+    /// Accepts both files or neither, and returns whether it accepted them.
     pub fn set_group_files(&mut self, files: &GroupFiles) -> bool {
         self.status.refusal.clear();
         let parsed = Layer::of_group(files).inspect_err(|error| {
@@ -74,10 +74,10 @@ impl Policies {
         true
     }
 
-    /// What is in force now. It brings the status up to date.
+    /// Returns the policy and the profile that are in force, and updates the status.
     pub fn resolve(&mut self) -> (Policy, Expectations) {
         let mut policy = self.group.policy.clone();
-        self.status.overridden = lay_over(&mut policy, &self.own.policy, "");
+        self.status.overridden = merge(&mut policy, &self.own.policy, "");
         let expect = self.own.expect.as_ref().or(self.group.expect.as_ref());
         let policy =
             policy.try_into().expect("each key was read by itself, and none binds another");
@@ -112,7 +112,7 @@ fn policy(path: &Path, text: &str) -> anyhow::Result<Table> {
     Ok(toml_file::parse(path, text)?)
 }
 
-/// A file that was cut to nothing must not open the gate.
+/// An empty profile is refused, so that a truncated file does not pass every host.
 fn expect(path: &Path, text: &str) -> anyhow::Result<Expectations> {
     let expectations: Expectations = toml_file::parse(path, text)?;
     ensure!(
@@ -123,13 +123,14 @@ fn expect(path: &Path, text: &str) -> anyhow::Result<Expectations> {
     Ok(expectations)
 }
 
-/// Lists are joined, with `own` first. Gives the keys whose value this changes.
-fn lay_over(group: &mut Table, own: &Table, prefix: &str) -> Vec<String> {
+/// Merges `own` into `group`, and returns the keys that it overrides. The lists `ignore` and
+/// `sensor` are joined, with `own` first.
+fn merge(group: &mut Table, own: &Table, prefix: &str) -> Vec<String> {
     let mut overridden = Vec::new();
     for (key, value) in own.iter().filter(|(key, _)| *key != "version") {
         match (group.get_mut(key), value) {
             (Some(Value::Table(under)), Value::Table(over)) => {
-                overridden.extend(lay_over(under, over, &format!("{key}.")));
+                overridden.extend(merge(under, over, &format!("{key}.")));
             }
             (Some(Value::Array(under)), Value::Array(over))
                 if ["ignore", "sensor"].contains(&&**key) =>

@@ -1,4 +1,4 @@
-//! A thread that collects facts at an interval, and sooner on the kernel's news or on request.
+//! A thread that collects facts at an interval, and sooner on a kernel event or on request.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
@@ -11,22 +11,22 @@ use nodewell_collector::{Collector, Event, Events, KernelLogReader, Root, StallT
 use nodewell_proto::{Facts, Resource};
 use tokio::sync::Notify;
 
-/// A device's removal is many events. This lets them end, and sysfs settle.
+/// A device's removal sends many events. This delay lets them end, and lets sysfs settle.
 const SETTLING_TIME: Duration = Duration::from_millis(200);
 /// However many events come, samples are at least this far apart.
 const MIN_EVENT_GAP: Duration = Duration::from_millis(500);
 /// However many requests come, the samples that answer them are at least this far apart.
 const MIN_REQUEST_GAP: Duration = Duration::from_millis(200);
 
-/// What goes down the pipe.
+/// The bytes that are sent through `Sampler::requests`.
 const REFRESH: u8 = 0;
 const EXTRA: u8 = 1;
 
 pub(super) struct Collected {
     pub facts: Facts,
-    /// The last request that came before it began.
+    /// The last request that came before this collection began.
     pub request: i64,
-    /// It was taken only to answer that.
+    /// The sample was taken only to answer that request.
     pub is_extra: bool,
 }
 
@@ -42,7 +42,7 @@ struct Latest {
     facts: Mutex<Option<Collected>>,
     request: AtomicI64,
     has_arrived: Notify,
-    /// Those of a new policy, until the thread has armed them.
+    /// The triggers of a new policy, until the thread has armed them.
     triggers: Mutex<Option<Vec<StallTrigger>>>,
 }
 
@@ -84,7 +84,7 @@ impl Sampler {
         self.wake(REFRESH);
     }
 
-    /// Has an extra sample taken, which leaves the times of the others as they are.
+    /// Asks for an extra sample, which does not shift the regular ones.
     pub fn request(&mut self, request: i64) {
         self.latest.request.store(request, Ordering::SeqCst);
         self.wake(EXTRA);
@@ -107,7 +107,7 @@ impl Latest {
     }
 }
 
-/// One for each level at which a grade changes.
+/// One trigger for each level at which a grade changes.
 fn stall_triggers(policy: &Policy) -> Vec<StallTrigger> {
     let limits = &policy.pressure;
     let triggers = [

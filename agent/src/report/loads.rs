@@ -1,4 +1,4 @@
-//! Measures the load on each part during a watch, and hears how the programs that make it end.
+//! Measures the load on each part during a watch, and reads how the load programs ended.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,9 +13,9 @@ use nodewell_proto::{Facts, Gpu};
 
 /// A disk's work comes in bursts, so it is measured over at least this many seconds.
 const DISK_SECONDS: f64 = 1.0;
-/// Counters of the CPUs that have stood still for this many seconds measure nothing.
+/// CPU counters that have not moved for this many seconds count as unmeasured.
 const STALLED_SECONDS: f64 = 1.0;
-/// What a GPU's load last wrote counts for this long.
+/// How long a reading from a GPU's load program stays valid.
 const MAX_GPU_AGE: Duration = Duration::from_secs(10);
 const MAX_OUTCOME_CHARS: usize = 300;
 

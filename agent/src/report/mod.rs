@@ -33,7 +33,8 @@ use crate::output::{COULD_NOT_RUN, print, terminal_width, write_atomically};
 
 #[derive(clap::Args)]
 pub(crate) struct ReportArgs {
-    /// A table, the checks with the facts, a page for a vendor, or metrics for node_exporter's textfile directory
+    /// A table, the checks with the facts, a page for a vendor, or metrics for node_exporter's
+    /// textfile directory
     #[arg(long, value_enum, default_value_t, env = "NODEWELL_AGENT_FORMAT")]
     format: Format,
     /// The mildest result that makes the exit status other than 0
@@ -48,7 +49,8 @@ pub(crate) struct ReportArgs {
     /// Also write the report to this .html, .json or .txt file; can be repeated
     #[arg(long, value_name = "FILE", env = "NODEWELL_AGENT_SAVE")]
     save: Vec<PathBuf>,
-    /// Watch for this long, such as 4h, and give the worst grades, the peaks and each counter's growth
+    /// Watch for this long, such as 4h, and give the worst grades, the peaks and each counter's
+    /// growth
     #[arg(long = "for", value_name = "TIME", env = "NODEWELL_AGENT_FOR", value_parser = duration)]
     duration: Option<Duration>,
     /// The time between samples with --for [default: 5s, or less for a short watch]
@@ -60,10 +62,11 @@ pub(crate) struct ReportArgs {
     /// With --burn-in: the disk of this directory must be under load too; can be repeated
     #[arg(long, value_name = "DIR", requires = "burn_in", env = "NODEWELL_AGENT_LOADED")]
     loaded: Vec<PathBuf>,
-    /// With --burn-in: where the programs that make the load say how they end
+    /// With --burn-in: the directory in which the load programs write their outcomes
     #[arg(long, value_name = "DIR", requires = "burn_in", env = "NODEWELL_AGENT_LOADS")]
     loads: Option<PathBuf>,
-    /// Compare with an earlier `report --format json`: growth since counts, and a reboot or a vanished device fails
+    /// Compare with an earlier `report --format json`: growth since counts, and a reboot or a
+    /// vanished device fails
     #[arg(long, value_name = "REPORT.json", env = "NODEWELL_AGENT_BASELINE")]
     baseline: Option<PathBuf>,
     #[command(flatten)]
@@ -103,7 +106,7 @@ pub(crate) fn run(args: &ReportArgs) -> anyhow::Result<ExitCode> {
         let plain = anstream::adapter::strip_str(&render(format, None)?).to_string();
         write_atomically(path, plain.as_bytes())
     };
-    // Each place gets the report even if another cannot, since it may have taken hours.
+    // Every destination is tried even if one fails, since the report may have taken hours.
     let mut outcomes: Vec<_> =
         args.save.iter().zip(formats).map(|(path, it)| write(path, it)).collect();
     outcomes.push(match &args.output {
@@ -120,7 +123,7 @@ pub(crate) fn run(args: &ReportArgs) -> anyhow::Result<ExitCode> {
     Ok(status.into())
 }
 
-/// It also tries the file's directory, so that a mistake shows before a long watch.
+/// Also checks that the file's directory is writable, so that a mistake shows before a long watch.
 fn format_to_save(path: &Path) -> anyhow::Result<Format> {
     let format = match path.extension().and_then(|extension| extension.to_str()) {
         Some("html") => Format::Html,
@@ -187,7 +190,7 @@ fn make_report(args: &ReportArgs) -> anyhow::Result<Report> {
 
 /// Any part of a root may be missing, but not all of them.
 pub(crate) fn ensure_readable(facts: &Facts, root: Option<&Path>) -> anyhow::Result<()> {
-    // On a root with nothing in it, the rules have only the host as a whole to speak of.
+    // On a root with nothing in it, every check is about the host as a whole, and has no identity.
     let checks = Assessor::default().assess(facts, 0.0);
     let is_unlisted = |check: &Check| facts.unlisted.iter().any(|it| it.name == check.identity);
     let has_anything = checks.iter().any(|check| !check.identity.is_empty() && !is_unlisted(check))

@@ -25,7 +25,7 @@ pub(super) struct Report {
     pub checks: Vec<Check>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watch: Option<Watch>,
-    /// With `--for` or `--baseline`.
+    /// Present with `--for` or `--baseline`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub growth: Option<Vec<CounterGrowth>>,
     pub facts: Facts,

@@ -43,7 +43,7 @@ struct Peak {
     value: Value,
 }
 
-/// The facts that tell what a machine is made of. A reader for each of the rest would only make the
+/// The facts that tell what a machine is made of. Deserialising the other facts would only make the
 /// agent larger.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -143,7 +143,7 @@ impl Saved {
 }
 
 impl Hardware {
-    /// Leaves out what schema 1 lacks, so that such a report can be held against a newer one.
+    /// Leaves out what schema 1 lacks, so that such a report can be compared with a newer one.
     pub fn cut_to_schema_1(&mut self) {
         (self.dimms, self.rdma_ports, self.pci_devices) = Default::default();
         for link in &mut self.pci_links {

@@ -14,9 +14,9 @@ use crate::output::wrap;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const GRADE_WIDTH: usize = "UNKNOWN".len() + 2;
-/// A longer subject pushes its own summary aside, and not everyone's.
+/// A longer subject shifts only its own summary, and does not widen the column.
 const MAX_SUBJECT_WIDTH: usize = 28;
-/// On a narrow terminal, the subjects give way until the summaries have this much.
+/// On a narrow terminal, the subjects' column shrinks until the summaries have this width.
 const SUMMARY_WIDTH: usize = 42;
 const MIN_WIDTH: usize = 60;
 /// More passing checks of one id than this become one line.

@@ -7,7 +7,7 @@ use nodewell_assess::summary::CounterGrowth;
 use nodewell_proto::{Check, CheckId, Facts};
 
 const STEPS: f64 = 240.0;
-/// These counters grow on a sound host.
+/// The counters of these checks also grow on a healthy host.
 const NO_ERRORS: [&str; 4] = ["workload.", "memory.swap", "thermal.", "pressure."];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ pub(super) enum Plot {
     Errors,
 }
 
-/// By step, the second of the watch and the value.
+/// Maps each step to the second of the watch and the value.
 pub(super) type Series = BTreeMap<u32, (f64, f64)>;
 
 #[derive(Default)]

@@ -15,9 +15,10 @@ use super::progress::Progress;
 use super::timeline::Timeline;
 use crate::monitor::{Monitor, Sample};
 
-/// How often the programs that make the load are looked at.
+/// How often the outcomes of the load programs are polled.
 const POLL: Duration = Duration::from_millis(200);
-/// A program may tell of an error only as it ends, and takes a while to free terabytes of memory.
+/// How long a load program may take to end. It may report an error only then, and freeing terabytes
+/// of memory takes a while.
 const END_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub(super) fn interval_for(duration: Duration) -> Duration {
@@ -61,7 +62,7 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    /// `vet` is shown the first facts, and can refuse them. It gives the last facts.
+    /// `vet` is shown the first facts, and can refuse them. Returns the last facts.
     pub fn run(
         self,
         monitor: Monitor,
@@ -171,7 +172,7 @@ async fn until(programs: &Programs, holds: impl Fn(&Programs) -> bool) {
     }
 }
 
-/// A hang-up is left alone, so that `nohup` keeps a watch going.
+/// SIGHUP is left alone, so that `nohup` keeps a watch going.
 fn interruption() -> std::io::Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);

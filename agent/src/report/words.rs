@@ -1,4 +1,4 @@
-//! What the formats of a report say alike.
+//! Wording that the formats of a report share.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Builds HTML. Only a literal of this program is markup, so a device's text stays text.
+//! Builds HTML. Only string literals can be markup, so a device's text is always escaped.
 
 #[derive(Default)]
 pub(super) struct Markup(String);
@@ -9,7 +9,7 @@ impl Markup {
         self
     }
 
-    /// It is safe between tags, and in an attribute with double quotes.
+    /// Escapes text for use between tags, or in an attribute with double quotes.
     pub fn text(&mut self, text: impl AsRef<str>) -> &mut Self {
         for char in text.as_ref().chars() {
             match char {
