@@ -1,4 +1,4 @@
-//! expect.baseline: holds a host against an earlier report of itself.
+//! expect.baseline: compares a host with an earlier report of itself.
 
 use nodewell_proto::{
     Attachment, Check, CheckId, Facts, GaugeKind, Grade, History, HistoryStep, KnownDevice, Memory,
@@ -25,7 +25,7 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// Its counters and its devices, so that an assessor sees what has grown or gone since.
+    /// The baseline's counters and devices, so that an assessor sees what has grown or gone since.
     pub(crate) fn memory(&self) -> Memory {
         let mut memory = Memory { boot_id: self.boot_id.clone(), ..Memory::default() };
         for check in &self.checks {
@@ -48,7 +48,7 @@ impl Baseline {
     }
 }
 
-/// It has no place, since another device is no replacement for the one that was tested.
+/// The device gets no `place`, since another device must not replace the one that was tested.
 fn known(check: &Check) -> Option<KnownDevice> {
     let device = check.device.as_ref()?;
     matches!(device.attachment(), Attachment::Fitted | Attachment::Assembled).then(|| KnownDevice {

@@ -1,5 +1,5 @@
-//! The list of every rule, descriptor and section of the policy. The compiler sees to it that none
-//! is left out.
+//! The list of every rule, descriptor and section of the policy. The build fails if one is left
+//! out.
 
 use nodewell_proto::CheckId;
 use serde::Deserialize;
@@ -72,7 +72,7 @@ pub(crate) fn descriptor(id: CheckId) -> &'static Descriptor {
 }
 
 pub(crate) fn grade(context: &mut Context, policy: &Policy) {
-    kernel::events::hand_out(context, &policy.kernel);
+    kernel::events::attribute(context, &policy.kernel);
     gpu::grade(context, &policy.gpu);
     disk::grade(context, &policy.disk, (&policy.thermal, &policy.sensor));
     filesystem::grade(context, &policy.filesystem);
@@ -141,7 +141,8 @@ pub struct Description {
     pub title: &'static str,
     pub reads: &'static str,
     pub judges: String,
-    /// The name of the section of the policy that holds its thresholds, and that section's defaults.
+    /// The name of the section of the policy that holds its thresholds, and that section's
+    /// defaults.
     pub section: Option<(&'static str, String)>,
 }
 

@@ -1,4 +1,4 @@
-//! Holds the machines of one delivery against each other.
+//! Compares the machines of one delivery with each other.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,8 @@ use nodewell_proto::Facts;
 use crate::parts::{Part, memory_tolerance, parts};
 use crate::words::binary_size;
 
-/// Like parts in like slots differ by a few degrees, with their silicon and their place in the rack.
+/// Identical parts in the same slot differ by a few degrees, with their silicon and their place in
+/// the rack.
 const HOTTER_CELSIUS: f64 = 10.0;
 
 pub struct Machine {
@@ -56,7 +57,7 @@ pub fn compare(machines: &[Machine]) -> Vec<Difference> {
     found
 }
 
-/// One part, as far as one aspect goes. Names and serial numbers differ between like machines.
+/// One part, reduced to one aspect. Names and serial numbers differ between like machines.
 struct Item {
     name: String,
     /// Such as `Drive SAMSUNG MZQL23T8HCLS 3.8 TB`.
@@ -89,7 +90,7 @@ impl Item {
     }
 }
 
-/// The largest group of machines that agree is the norm. Of equal groups, the first is.
+/// The largest group of machines that agree is the norm. In a tie, the first group wins.
 fn odd_ones(machines: &[Machine], aspect: Aspect, items: &[Vec<Item>]) -> Vec<Difference> {
     let mut groups = BTreeMap::<Vec<_>, Vec<usize>>::new();
     for (machine, own) in items.iter().enumerate() {
@@ -133,7 +134,7 @@ fn odd_ones(machines: &[Machine], aspect: Aspect, items: &[Vec<Item>]) -> Vec<Di
     found
 }
 
-/// The items that are left when each of `others` has taken one like it away.
+/// The multiset difference: `items` without one equal item for each of `others`.
 fn without<'a>(items: &'a [Item], others: &[Item]) -> Vec<&'a Item> {
     let mut left: Vec<_> = items.iter().collect();
     for other in others {
@@ -161,7 +162,7 @@ fn memory(machines: &[Machine]) -> Vec<Difference> {
     machines.iter().enumerate().filter_map(difference).collect()
 }
 
-/// Each device is held against those in the same place, since the air warms on its way through.
+/// Each device is compared with those in the same place, since the air warms on its way through.
 fn temperatures(machines: &[Machine]) -> Vec<Difference> {
     let mut by_place = BTreeMap::<&str, BTreeMap<usize, (&str, f64)>>::new();
     for (position, machine) in machines.iter().enumerate() {

@@ -21,7 +21,7 @@ pub(crate) struct Context<'a> {
     pub acknowledgements: &'a [Acknowledgement],
     pub state: &'a mut State,
     pub logged: Logged,
-    /// Those that the rules have made so far.
+    /// The checks that the rules have made so far.
     pub checks: Vec<Check>,
 }
 

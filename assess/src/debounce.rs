@@ -73,7 +73,8 @@ impl Debouncer {
         pending.cause.filter(|(_, is_past)| *is_past).map(|(worst, _)| worst)
     }
 
-    /// What a restored memory adds has lasted already, in the process that stored it.
+    /// Skips debouncing for one sample, since an earlier process already confirmed the restored
+    /// faults.
     pub fn trust_next_sample(&mut self) {
         self.has_sampled = false;
     }

@@ -1,4 +1,5 @@
-//! All that the rest of the program knows of a check. Each stands beside its rule.
+//! A check's descriptor: all that the rest of the program knows of it. Each is defined beside its
+//! rule.
 
 use nodewell_proto::{DeviceClass, Facts, Grade, Unlisted};
 
@@ -19,7 +20,8 @@ pub(crate) enum Subjects {
     Host,
     /// There is a check for each thing of a kind.
     Each {
-        /// The lists that hold them. While the first cannot be read, the check is unknown.
+        /// The device lists in which the subjects appear. While the first cannot be read, the check
+        /// is unknown.
         lists: &'static [DeviceClass],
         /// What the check says on a host that has no such thing.
         none: &'static str,

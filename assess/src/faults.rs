@@ -16,7 +16,8 @@ pub(crate) struct Faults {
 
 struct Faulty {
     latest: Check,
-    /// A level changes in every sample, and would have the memory saved each time.
+    /// The copy that is saved. It is kept apart, since a level changes in every sample and would
+    /// cause a save each time.
     stored: Check,
 }
 

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use nodewell_proto::{Check, Facts, History, HistoryStep};
 
-/// Changes that are closer than this part of the window are one step, which bounds a history.
+/// Changes that are closer together than the window divided by this are one step, which bounds a
+/// history.
 pub(crate) const STEPS_PER_WINDOW: i64 = 24;
-/// How many samples pass between searches for the histories of things that are no more.
+/// How many samples pass between searches for the histories of subjects that are gone.
 const SAMPLES_BETWEEN_SWEEPS: u64 = 360;
 const STARTING_SECONDS: u64 = 300;
 const SETTLED_SECONDS: u64 = 6 * 3600;
@@ -23,13 +24,14 @@ pub(crate) struct Histories {
 /// A counter's growth within a window.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Growth {
-    /// What was seen to happen.
+    /// The growth that was observed.
     pub seen: u64,
-    /// The window's even share of what had been counted before the first look, if its age is known.
+    /// The window's pro rata share of the count from before the first reading, if that count's age
+    /// is known.
     pub before: Option<u64>,
     /// How much of the window was watched.
     pub watched_seconds: u64,
-    /// How long the counter had run at the first look, if that is known.
+    /// How long the counter had run at the first reading, if that is known.
     age_at_first_look: u64,
 }
 
@@ -39,8 +41,8 @@ impl Growth {
         self.seen.saturating_add(self.before.unwrap_or(0))
     }
 
-    /// As `recent`, for a counter that a device runs up as it starts. For some hours after boot,
-    /// what came before the first look counts only if it is more than any start explains.
+    /// Like `recent`, for a counter that grows while a device starts. For some hours after boot,
+    /// the count from before the first reading is included only if it exceeds `start_explains`.
     pub fn recent_beyond_start(self, start_explains: u64) -> u64 {
         let counts = match self.age_at_first_look {
             0..STARTING_SECONDS => false,
@@ -89,7 +91,7 @@ impl Histories {
                 last.value = value
             }
             [.., last] if last.value < value => history.steps.push(step),
-            // It stepped back, so nothing is known of the time before.
+            // The counter went down, so nothing is known of the time before.
             _ => *history = History { steps: vec![step], per_boot, zero_at_unix: None },
         }
         let start = now - window;
@@ -194,7 +196,7 @@ mod tests {
     }
 
     #[test]
-    fn a_counter_that_never_rests_has_a_bounded_trail() {
+    fn a_counter_that_never_rests_has_a_bounded_history() {
         let histories = &mut Histories::default();
         for second in 0..10 * HOUR {
             follow(histories, "a", second, second);

@@ -31,8 +31,8 @@ fn is_same(a: &KnownDevice, b: &KnownDevice) -> bool {
 }
 
 impl Inventory {
-    /// Takes the devices that are there now. Gives those that are not, which it no longer holds,
-    /// and apart from them those that a new device has replaced.
+    /// Replaces the inventory with the `present` devices. Returns the earlier devices that are
+    /// missing, and separately those that a new device has replaced.
     pub fn update(&mut self, present: Vec<KnownDevice>) -> (Vec<KnownDevice>, Vec<KnownDevice>) {
         let mut missing = std::mem::replace(&mut self.devices, present);
         let mut new = Vec::new();
@@ -52,7 +52,8 @@ impl Inventory {
         (missing, replaced)
     }
 
-    /// What only this process has seen is new at the next sample, and so can be a replacement.
+    /// Restores an earlier inventory. A device that only this process has seen counts as new at the
+    /// next sample, so it can replace a missing one.
     pub fn restore(&mut self, devices: &[KnownDevice]) {
         if devices.is_empty() {
             return;

@@ -1,9 +1,9 @@
 //! Grades facts into checks, with no I/O and no clock.
 //!
 //! Each file in `rules` holds a check's descriptor, its settings and its rule, and `catalog` lists
-//! them. What a rule needs from earlier samples, such as a counter's growth, its builder keeps.
+//! them. `CheckBuilder` keeps what a rule needs from earlier samples, such as a counter's growth.
 
-// A rule, a descriptor or a section that the catalog lacks is dead code.
+// A rule, a descriptor or a section that the catalog lacks fails to compile, as dead code.
 #![deny(dead_code)]
 
 pub mod baseline;
@@ -58,7 +58,7 @@ impl Assessor {
         &self.policy
     }
 
-    /// What it knows of earlier samples stays.
+    /// Replaces the policy and the profile, and keeps the state from earlier samples.
     pub fn set_policy(&mut self, policy: Policy, expectations: Expectations) {
         (self.policy, self.expectations) = (policy, expectations);
     }
@@ -92,13 +92,14 @@ impl Assessor {
         checks
     }
 
-    /// For a sample that was asked for. However many come, a breach must last no less long.
+    /// Assesses a sample that was requested. It does not advance debouncing, so requests cannot
+    /// confirm a breach sooner.
     pub fn assess_extra(&mut self, facts: &Facts, now: f64) -> Vec<Check> {
         self.state.debouncer.pause_for_a_sample();
         self.assess(facts, now)
     }
 
-    /// Holds the host to the expectations as a new machine, whose drives must be new too.
+    /// Applies the expectations as to a new machine, whose drives must be new too.
     pub fn expect_a_delivery(&mut self) {
         self.expectations.is_delivery = true;
     }
@@ -109,7 +110,7 @@ impl Assessor {
         self.baseline = Some(baseline);
     }
 
-    /// Gives whether they differ from those that it had.
+    /// Returns whether the acknowledgements changed.
     pub fn set_acknowledgements(&mut self, mut acknowledgements: Vec<Acknowledgement>) -> bool {
         acknowledgements.iter_mut().for_each(Acknowledgement::upgrade);
         std::mem::replace(&mut self.acknowledgements, acknowledgements) != self.acknowledgements

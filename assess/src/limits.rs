@@ -30,7 +30,7 @@ impl Limits {
         Self::new(Limit(None), fail)
     }
 
-    /// Low values alarm.
+    /// Makes low values alarm, and not high ones.
     pub fn falling(self) -> Self {
         Self { kind: GaugeKind::Reserve, ..self }
     }
@@ -39,7 +39,7 @@ impl Limits {
         Self { margin, ..self }
     }
 
-    /// One sample does not change the grade.
+    /// Debounces the level, so that one sample does not change the grade.
     pub fn lasting(self) -> Self {
         Self { must_last: true, ..self }
     }

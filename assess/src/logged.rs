@@ -1,10 +1,10 @@
-//! What the kernel's log holds against other checks. Each check takes its own as it ends.
+//! Findings from the kernel's log, which wait here until their check ends and takes them.
 
 use nodewell_proto::{CheckId, Grade, Remedy};
 
 use crate::settings::Span;
 
-/// The key of each such fault begins so.
+/// The prefix of the key of every fault that comes from the log.
 pub(crate) const KEY_PREFIX: &str = "logged_";
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub(crate) struct Finding {
     pub line: String,
     /// None while they are too few or too old.
     pub grade: Option<Grade>,
-    /// Empty if none is recent, and they are no fault.
+    /// Empty if no event is recent and the events are not a fault.
     pub summary: String,
     pub advice: &'static str,
     pub remedy: Remedy,

@@ -54,7 +54,7 @@ impl OwnLimits {
         self.follow_idle_time(facts);
     }
 
-    /// Whether the host's pressure may be only that of a run at its own limit.
+    /// Whether the host's pressure may come only from a run at its own limit.
     pub fn explain(&self, resource: Resource, facts: &Facts, is_memory_low: bool) -> bool {
         let is_recent = |at: Option<f64>| at.is_some_and(|at| self.now - at < ECHO_SECONDS);
         match resource {
@@ -71,7 +71,7 @@ impl OwnLimits {
         Some(idle >= SPARE_CPU * f64::from(threads))
     }
 
-    /// The host kills only after its tasks have tried to free memory. This sign needs no
+    /// The host kills only after its tasks have tried to free memory. This test does not read the
     /// container, which may be gone by the next sample.
     fn killed_while_the_host_had_memory(&mut self, facts: &Facts) -> bool {
         let paging = facts.paging.as_ref();
@@ -96,18 +96,20 @@ impl OwnLimits {
     }
 }
 
-/// Whether it has run out of memory at its own limit. cgroup v1 tells only how near it came.
+/// Whether a container has run out of memory at its own limit. cgroup v1 tells only how near it
+/// came.
 pub(crate) fn has_run_out(workload: &Workload) -> bool {
     workload.limit_ooms.map_or_else(|| has_filled_its_limit(workload), |ooms| ooms > 0)
 }
 
-/// Whether it waits for memory at its own limit. File cache alone fills a limit and harms nothing.
+/// Whether a container waits for memory at its own limit. File cache alone fills a limit and harms
+/// nothing.
 pub(crate) fn is_thrashing(workload: &Workload) -> bool {
     has_filled_its_limit(workload)
         && stalls(workload, Resource::Memory).0.is_some_and(|some| some.avg10 >= 1.0)
 }
 
-/// Its `some` and its `full`.
+/// A container's `some` and `full` pressure.
 pub(crate) fn stalls(workload: &Workload, resource: Resource) -> (Option<Stall>, Option<Stall>) {
     let pressure = workload.pressures.iter().find(|it| it.resource() == resource);
     pressure.map_or((None, None), |pressure| (pressure.some, pressure.full))

@@ -145,7 +145,7 @@ pub(crate) fn memory_tolerance(facts: &Facts, total_bytes: u64) -> u64 {
     smallest.map_or(guessed, |dimm| guessed.min(dimm / 4 * 3))
 }
 
-/// The way from a device to the CPU, which is as narrow and as slow as its worst link.
+/// The path from a device to the CPU, which is as narrow and as slow as its worst link.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Link {
     pub width: Option<u32>,
@@ -160,7 +160,7 @@ impl Link {
         let find = |address: &str| facts.pci_links.iter().find(|link| link.address == address);
         let chain = std::iter::successors(find(&format!("{slot}.0")), |link| find(&link.upstream));
         let chain: Vec<_> = chain.take(facts.pci_links.len()).collect();
-        // An idle GPU slows its link, so there the most that both ends can do stands for it.
+        // An idle GPU slows its link, so the highest speed that both ends support is used instead.
         let mut gpus = facts.gpus.iter().filter(|gpu| gpu.pci_address == place);
         let is_idle = gpus.any(|gpu| gpu.busy_percent < Some(BUSY_PERCENT));
         let generation = |link: &PciLink| {

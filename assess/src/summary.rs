@@ -12,7 +12,7 @@ type Key = (String, String, String);
 
 #[derive(Default)]
 pub struct Summary {
-    /// Its counters are taken up with the first sample.
+    /// The baseline, until its counters are loaded with the first sample.
     baseline: Option<Baseline>,
     worst: Vec<Check>,
     latest: Vec<Check>,
@@ -34,7 +34,7 @@ pub struct Peak {
     pub subject: String,
     pub key: String,
     pub value: Value,
-    /// It is the lowest value and not the highest, as for available memory.
+    /// The peak is the lowest value and not the highest, as for available memory.
     pub lowest: bool,
 }
 
@@ -53,7 +53,8 @@ impl Summary {
         Self { baseline, ..Self::default() }
     }
 
-    /// Counters are measured from the baseline. After a reboot the kernel's began at zero.
+    /// Counters are measured from the baseline. After a reboot, the kernel's counters start from
+    /// zero.
     fn start_from(&mut self, baseline: &Baseline, has_rebooted: bool) {
         self.measure(&baseline.checks);
         self.measures.retain(|_, measure| is_counter(measure.kind));
@@ -87,7 +88,7 @@ impl Summary {
         Verdict::of(self.latest.iter().chain(&self.worst))
     }
 
-    /// The latest checks, but each that was worse before as it was then.
+    /// The latest checks. A check that was worse earlier is given as it was then.
     pub fn checks(&self) -> Vec<Check> {
         let mut checks = self.latest.clone();
         for worst in &self.worst {

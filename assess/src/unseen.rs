@@ -1,4 +1,5 @@
-//! The checks of what no rule saw: what could not be listed, what has vanished, and what never was.
+//! Makes the checks for subjects that no rule saw: those that could not be listed, have vanished,
+//! or never existed.
 
 use nodewell_proto::{Attachment, Check, CheckId, DeviceClass, Facts, KnownDevice, PciDevice};
 
@@ -8,7 +9,7 @@ use crate::context::Context;
 use crate::descriptor::{Subjects, Vanished};
 use crate::{faults, inventory};
 
-/// Comes after every rule.
+/// This must run after every rule.
 pub(crate) fn grade(context: &mut Context) {
     let (gone, replaced) = grade_inventory(context);
     for id in CheckId::ALL.iter().copied() {
@@ -47,7 +48,7 @@ fn grade_inventory(context: &mut Context) -> (Vec<String>, Vec<String>) {
         let Ok(id) = device.check_id.parse() else { continue };
         let Vanished::Missed { grade, advice } = descriptor(id).vanished() else { continue };
         let is_assembled = !device.boot_id.is_empty();
-        // It is there still, and is no longer a kind that is missed. Or an operator has stopped it.
+        // Either the device is still there but is no longer fitted, or an operator has stopped it.
         if context.has_check(id, &device.identity) || (is_assembled && device.boot_id == boot_id) {
             continue;
         }
@@ -86,7 +87,7 @@ fn grade_inventory(context: &mut Context) -> (Vec<String>, Vec<String>) {
     (gone, replaced.into_iter().map(|device| device.identity).collect())
 }
 
-/// The PCI function that a disk or an interface hung from, if that is still there.
+/// The PCI function that a disk or an interface was attached to, if that is still there.
 fn card_of<'a>(facts: &'a Facts, device: &KnownDevice) -> Option<&'a PciDevice> {
     let is_on = |address: &String| {
         [&device.place, &device.identity].iter().any(|at| at.starts_with(address))
@@ -101,7 +102,7 @@ fn class_of(id: CheckId) -> DeviceClass {
     }
 }
 
-/// A subject that had faults and has vanished has not healed.
+/// Keeps the faults of a subject that has vanished, since vanishing is not healing.
 fn grade_faulty(context: &mut Context, earlier: &Check, gone: &[String], replaced: &[String]) {
     let key = faults::key(earlier);
     let Ok(id) = earlier.id.parse() else { return context.state.faults.forget(&key) };

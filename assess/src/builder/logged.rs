@@ -1,4 +1,4 @@
-//! Adds to a check what the kernel's log holds against its subject.
+//! Adds to a check the faults of its subject that the kernel has logged.
 
 use super::CheckBuilder;
 use crate::logged::KEY_PREFIX;
@@ -8,7 +8,7 @@ impl CheckBuilder<'_, '_> {
         let (check, findings) = (&self.check, &mut self.context.logged.findings);
         let own = findings.extract_if(.., |it| check.key() == (it.id.name(), &*it.identity));
         let mut own: Vec<_> = own.collect();
-        // The line of the worst is the one that stays.
+        // The worst finding comes last, so that its line is the one left in the evidence.
         own.sort_by_key(|finding| finding.grade);
         // The log tells what went wrong, and never that a device is sound.
         let is_measured = self.is_measured;
@@ -22,7 +22,8 @@ impl CheckBuilder<'_, '_> {
         self.is_measured = is_measured;
     }
 
-    /// Whether the log, from which a fault of this key comes, is read. None for any other fault.
+    /// For a fault that comes from the kernel's log, whether that log is being read. None for any
+    /// other fault.
     pub(super) fn is_log_read_for(&self, key: &str) -> Option<bool> {
         key.starts_with(KEY_PREFIX).then_some(self.context.logged.is_read)
     }

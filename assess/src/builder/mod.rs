@@ -1,4 +1,4 @@
-//! What a rule writes a check with.
+//! The builder with which a rule writes a check.
 
 mod logged;
 mod verdict;
@@ -16,7 +16,7 @@ use crate::settings::Span;
 
 pub(crate) use self::verdict::{GONE, UNMEASURED};
 
-/// One check in the making. It ends with `finish`, `skip`, `asleep` or `unknown`.
+/// Builds one check. End it with `finish`, `skip`, `asleep` or `unknown`.
 #[must_use]
 pub(crate) struct CheckBuilder<'s, 'a> {
     context: &'s mut Context<'a>,
@@ -27,7 +27,7 @@ pub(crate) struct CheckBuilder<'s, 'a> {
     /// The faults that were looked for and not found, whatever else could not be read.
     ruled_out: Vec<&'static str>,
     lapse: Lapse,
-    /// It follows advice to replace the device.
+    /// A sentence that identifies the device. It is appended to any advice to replace it.
     label: String,
 }
 
@@ -35,14 +35,15 @@ pub(crate) struct CheckBuilder<'s, 'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Lapse {
     Warns,
-    /// The check stands for a list, whose subjects were measured.
+    /// The check stands for an unreadable list, and warns if that list's subjects were measured
+    /// before.
     WarnsForList,
     Harmless,
     /// The rule knows that its source has stopped.
     Certain,
 }
 
-/// What more can be said of a fault.
+/// Sets the optional properties of a fault.
 pub(crate) struct FaultOptions<'f>(&'f mut Fault);
 
 impl<'a> Context<'a> {
@@ -50,7 +51,7 @@ impl<'a> Context<'a> {
         self.start(id.name(), subject, identity)
     }
 
-    /// One of the operator's own.
+    /// Starts one of the operator's custom checks.
     pub fn custom_check(&mut self, id: &str, subject: &str) -> CheckBuilder<'_, 'a> {
         self.start(id, subject, subject)
     }
@@ -107,7 +108,7 @@ impl CheckBuilder<'_, '_> {
         self.label = label;
     }
 
-    /// Adds evidence that only describes, such as a model. It gives no pass.
+    /// Adds evidence that only describes, such as a model. It does not count as a measurement.
     pub fn note(&mut self, key: &str, value: impl Into<Value>) {
         let value = value.into();
         if value.as_number() >= Some(MAX_EXACT_INTEGER as f64) {
@@ -143,12 +144,13 @@ impl CheckBuilder<'_, '_> {
         Some(grade)
     }
 
-    /// The reading that raised a level's alarm, while the level is back and the alarm waits to clear.
+    /// The reading that raised a level's alarm, while the level is back and the alarm waits to
+    /// clear.
     pub fn cause(&self, key: &str) -> Option<f64> {
         self.context.state.debouncer.cause(|| self.history_key(key))
     }
 
-    /// Whether a condition holds, once it has done so, or not, for some samples.
+    /// Debounces a condition: the answer changes only after `confirm_samples` samples in a row.
     pub fn lasts(&mut self, condition: &str, holds: bool) -> bool {
         let key = || history::key(&self.check.id, &self.check.identity, condition);
         let samples = self.context.daemon.confirm_samples;
@@ -156,7 +158,7 @@ impl CheckBuilder<'_, '_> {
         self.context.state.debouncer.settle(key, measured, samples).is_alarm()
     }
 
-    /// Measures a counter that the device keeps for life. `limits` are those of its total.
+    /// Measures a counter that the device keeps for life. `limits` apply to its total.
     pub fn counter(
         &mut self,
         key: &'static str,
@@ -215,8 +217,8 @@ impl CheckBuilder<'_, '_> {
         FaultOptions(self.check.faults.push_mut(fault))
     }
 
-    /// Says that these faults were looked for, so that an earlier one ends although the check has
-    /// a doubt. One whose key is in the evidence needs no such word.
+    /// Records that these faults were looked for, so that an earlier one ends even if the check has
+    /// a doubt. This is implied for a key that is in the evidence.
     pub fn rule_out(&mut self, keys: &[&'static str]) {
         self.ruled_out.extend(keys);
     }
@@ -289,7 +291,8 @@ impl FaultOptions<'_> {
         self
     }
 
-    /// It comes and goes with the load, so an acknowledgement covers its return. A level does so anyway.
+    /// The fault comes and goes with the load, so an acknowledgement covers its return. This is
+    /// implied for a level.
     pub fn recurring(self) -> Self {
         self.0.recurring = true;
         self

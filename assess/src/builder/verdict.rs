@@ -1,4 +1,5 @@
-//! Ends a check: its faults, those that it had and the operator's word together give its grade.
+//! Ends a check, and works out its grade from its faults, its earlier faults and the
+//! acknowledgements.
 
 use nodewell_proto::{Fault, Gauge, GaugeKind, Grade, Unread};
 
@@ -10,7 +11,7 @@ pub(crate) const GONE: &str = "gone_since_unix";
 /// The fault of a check that was measured, and no longer is.
 pub(crate) const UNMEASURED: &str = "unmeasured";
 
-/// What a check comes to if it has no fault and no doubt.
+/// A check's result if it has no fault and no doubt.
 #[derive(Clone, Copy, PartialEq)]
 enum Outcome {
     Pass,
@@ -109,7 +110,8 @@ impl CheckBuilder<'_, '_> {
         self.context.checks.push(self.check);
     }
 
-    /// A source that worked and has stopped must not go quiet.
+    /// Raises a warning if a source that used to work has stopped, so that this is not a silent
+    /// `unknown`.
     fn notice_lapse(&mut self, key: &str) {
         let is_booting = self.context.is_booting();
         let measured = &mut self.context.state.faults.measured;
@@ -135,7 +137,8 @@ impl CheckBuilder<'_, '_> {
         }
     }
 
-    /// Gives each fault what an acknowledgement is held against, and holds it against them.
+    /// Fills in each fault's value, kind, boot and episode, and marks it if an acknowledgement
+    /// covers it.
     fn complete_faults(&mut self) {
         for mut fault in std::mem::take(&mut self.check.faults) {
             let gauge = self.check.gauges.iter().find(|gauge| gauge.key == fault.key);
@@ -180,7 +183,8 @@ impl CheckBuilder<'_, '_> {
         remarks
     }
 
-    /// An acknowledged fault that is measured to be over is mended. The next one is another.
+    /// Starts a new episode for each acknowledged fault that is measured to be over, so that its
+    /// return alarms again.
     fn end_episodes(&mut self, outcome: Outcome) {
         let is_wholly_measured = outcome == Outcome::Pass && self.doubt.is_none();
         let is_over = |known: &&Fault| {

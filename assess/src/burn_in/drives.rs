@@ -19,7 +19,7 @@ pub(crate) const DRIVE: Descriptor = Descriptor {
     subjects: Subjects::Host,
 };
 
-/// A SATA drive is asked every 5 minutes, and so is a dump made.
+/// Three times the 5 minutes at which a SATA drive is read, and at which a dump is made.
 const MAX_AGE_SECONDS: u64 = 900;
 
 #[derive(Default)]

@@ -37,7 +37,7 @@ pub struct Load {
     pub seconds: f64,
     pub busy_percent: Option<f64>,
     pub megabytes_per_second: Option<f64>,
-    /// Of a GPU whose load tells it.
+    /// A GPU's temperature, if its load program reports one.
     pub celsius: Option<f64>,
 }
 

@@ -16,7 +16,7 @@ pub(crate) const THROTTLE: Descriptor = Descriptor {
     subjects: Subjects::Host,
 };
 
-/// So 5% is the rate of events at which `thermal.throttle` warns.
+/// This is chosen so that 5% equals the rate of events at which `thermal.throttle` warns.
 const EVENT_MILLISECONDS: u64 = 30;
 
 /// The kernel's counts of events and of milliseconds when the watch began.

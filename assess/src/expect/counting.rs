@@ -9,7 +9,7 @@ use crate::words::count;
 /// How many of the devices that fall short are named.
 const MAX_NAMED: usize = 6;
 
-/// One line of the file, held against each device of its kind.
+/// One line of the file, compared with each device of its kind.
 pub(super) struct Line {
     count: usize,
     wanted: String,
@@ -93,7 +93,8 @@ pub(super) fn judge(
 
 /// For each device, the line that it counts for, so that as many as possible are counted.
 fn assign(lines: &[Line], devices: usize) -> Vec<Option<usize>> {
-    /// Finds `line` one more device, if need be by finding its holder another.
+    /// An augmenting path: gives `line` one more device, and finds that device's holder another if
+    /// needed.
     fn claim(
         lines: &[Line],
         line: usize,

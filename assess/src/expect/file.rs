@@ -20,7 +20,8 @@ pub struct Expectations {
     pub(super) net: Vec<Net>,
     pub(super) rdma: Vec<Rdma>,
     pub(super) card: Vec<Card>,
-    /// The host is new, and is looked at once. One in service ages, and its devices may sleep.
+    /// The host is a new machine that is graded once. A host in service ages, and its devices may
+    /// sleep.
     #[serde(skip)]
     pub(crate) is_delivery: bool,
 }

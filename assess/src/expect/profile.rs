@@ -12,7 +12,7 @@ use crate::words::link_speed;
 const VRAM_SHARE: f64 = 0.97;
 /// Makers round one capacity differently: 960 GB, 1000 GB and 1024 GB are all "one terabyte".
 const DISK_SHARE: f64 = 0.93;
-/// A like drive may have had a quarter more use than the model's, and this much besides. That is
+/// A drive may have had a quarter more use than the profiled one, and this much besides. That is
 /// room for its maker's tests and a burn-in.
 const EXTRA_HOURS: u64 = 500;
 const EXTRA_WEAR_PERCENT: u64 = 2;
@@ -43,8 +43,8 @@ pub fn profile(facts: &Facts) -> Profile {
     text += &counted("net", nics.clone().map(|link| net_table(facts, link)));
     let ports = facts.rdma_ports.iter().filter(|port| port.state == "ACTIVE");
     text += &counted("rdma", ports.clone().map(|port| rdma_table(facts, port)));
-    // A card that a port stands for may come from another maker. But it is counted beside its twin
-    // with no cable, or it could pass for that one.
+    // A card with a port in use is not asked for, so it may come from another maker. But it is
+    // counted if an unused card has the same driver, or it could pass for that one.
     let in_use: Vec<_> =
         nics.map(|it| &it.identity).chain(ports.map(|it| &it.pci_address)).collect();
     let is_idle =

@@ -1,4 +1,4 @@
-//! The demands of one line of the file, held against one thing.
+//! The conditions of one line of the file, tested on one host or device.
 
 /// Models are written in many ways, so a part of one matches, in any case and spacing.
 pub(super) fn is_model(wanted: &str, model: &str) -> bool {

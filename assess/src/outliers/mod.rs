@@ -12,7 +12,7 @@ use nodewell_proto::{Acknowledgement, Check, Grade, Value};
 pub use self::profile::Profile;
 use self::profile::{Heat, Version};
 
-/// Each exists only while it warns.
+/// The ids of the outlier checks. Each check exists only while it warns.
 pub const CHECKS: [&str; 9] = [
     "fleet.kernel",
     "fleet.driver",
@@ -26,7 +26,7 @@ pub const CHECKS: [&str; 9] = [
 ];
 pub const SPEED: &str = "fleet.speed";
 
-/// With fewer, there is no telling which of them is the odd one.
+/// With fewer peers than this, no node can be called an outlier.
 const MIN_PEERS: usize = 5;
 const MAJORITY_PERCENT: usize = 80;
 const HOTTER_BY_CELSIUS: f64 = 15.0;
@@ -106,7 +106,8 @@ fn odd_versions(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
     found
 }
 
-/// A node is hot when it is far above the most that its peers reach, and is not busier than they get.
+/// A node is hot when it is far above the most that its peers reach, and is not busier than they
+/// get.
 fn hot(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
     let heats = peers.iter().flat_map(|&(node, profile)| {
         profile.heats.iter().map(move |(part, heat)| (*part, (node, *heat)))

@@ -8,7 +8,7 @@ use nodewell_proto::{DeviceClass, Facts, Resource, SensorKind};
 use crate::parts::{is_for_work, memory_tolerance};
 use crate::words::percent;
 
-/// Peaks fade, so that they tell of the last day or so.
+/// Peaks decay by this much an hour, so that they reflect about the last day.
 const FADING_AN_HOUR: f64 = 1.0;
 const PLAUSIBLE_CELSIUS: std::ops::Range<f64> = 1.0..130.0;
 const MIN_POWER_ON_HOURS: u64 = 168;
@@ -17,10 +17,10 @@ const HOURS_A_YEAR: f64 = 8_766.0;
 pub struct Profile {
     /// Equal for nodes of the same hardware. `None` if the facts do not say what it is.
     pub(super) hardware: Option<Vec<String>>,
-    /// The same, however many GPUs of each model there are.
+    /// Like `hardware`, but it ignores how many GPUs of each model there are.
     pub(super) model: Option<Vec<String>>,
     pub(super) gpus: Option<u64>,
-    /// Its bytes, and by how many its twins may differ.
+    /// The memory in bytes, and by how many bytes its twins may differ.
     pub(super) memory: Option<(u64, u64)>,
     pub(super) ports: Vec<Port>,
     /// Which workflow it last passed as its proof, and in how many seconds.

@@ -44,8 +44,8 @@ fn memory(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
     below_usual(sizes.collect()).map(check).collect()
 }
 
-/// Each port is held against its namesakes. Another card has other names, so the fastest port of
-/// each node is compared too.
+/// Each port is compared with the twins' ports of the same name. Another card has other names, so
+/// the fastest port of each node is compared too.
 fn links(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
     let ports = peers.iter().flat_map(|&(node, profile)| {
         profile.ports.iter().map(move |port| (&port.name, ((node, port), port.mbps, 0)))
@@ -71,7 +71,8 @@ fn links(peers: &[(usize, &Profile)]) -> OnNodes<Check> {
     slow.into_iter().map(check).collect()
 }
 
-/// Takes things with their amount and its tolerance. Gives those that have less than most agree on.
+/// Takes things with their amount and its tolerance. Returns those that have less than the
+/// majority.
 fn below_usual<T>(mut all: Vec<(T, u64, u64)>) -> impl Iterator<Item = (T, u64, Usual)> {
     all.sort_by_key(|(_, amount, _)| *amount);
     let (amount, tolerance) = all.get(all.len() / 2).map_or((0, 0), |it| (it.1, it.2));

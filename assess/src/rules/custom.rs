@@ -11,7 +11,7 @@ pub(crate) const FILE: Descriptor = Descriptor {
     reads: "`/run/nodewell/checks/*.json`, in every sample.",
     judges: "Each check in a file has the grade that the file gives it. When the file is older than \
         its `max_age`, or can no longer be read, its checks warn and keep their faults. A file that \
-        cannot be read is unknown here, with the reason. To remove a file ends its checks.",
+        cannot be read is unknown here, with the reason. Removing a file ends its checks.",
     section: None,
     subjects: Subjects::Host,
 };
@@ -23,7 +23,7 @@ pub(crate) fn grade(context: &mut Context) {
     let files = &context.facts.custom_files;
     let mut all: Vec<_> =
         files.iter().flat_map(|file| file.checks.iter().map(move |it| (file, it))).collect();
-    // Of two that claim to be one check, the worse is believed.
+    // If two entries have the same id and subject, the worse one wins.
     all.sort_by_key(|(_, check)| (check.key(), std::cmp::Reverse(check.grade().urgency())));
     all.dedup_by_key(|(_, check)| check.key());
     for (file, written) in all {
@@ -32,7 +32,7 @@ pub(crate) fn grade(context: &mut Context) {
         }
     }
     for file in files {
-        // Its checks say so themselves.
+        // The file's own checks already warn that it is unreadable.
         let is_told = !file.checks.is_empty() && file.unread.is_some();
         let has_reserved_id = file.checks.iter().any(|it| it.is(CheckId::CustomFile));
         let mut check = context.check(CheckId::CustomFile, &file.name, &file.name);

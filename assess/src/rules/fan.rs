@@ -13,10 +13,10 @@ use crate::settings::Limit;
 pub(crate) const FAN: Descriptor = Descriptor {
     title: "Each fan",
     reads: "`fan*_input`, `_min`, `_alarm` and `_fault` under `/sys/class/hwmon`, and `pwm*` while \
-        a fan stands.",
+        a fan is stopped.",
     judges: "A fan that turns warns at 80% of its minimum speed, or below that minimum with its \
         alarm set, and fails at half of it. A flag alone is no fault, since chips latch them.\n\
-        A fan that stands fails if it was ever seen turning, and it is driven at full power, its \
+        A stopped fan fails if it was ever seen turning, and it is driven at full power, its \
         alarm is set or its device is within {fan_margin} °C of a warning.\n\
         One that was never seen turning is taken for an empty header. It fails at full power only \
         on `pwmfan`, and as the only fan of a hot device. It warns if its alarm is set for a \
@@ -140,7 +140,8 @@ impl StoppedFan<'_> {
         }
     }
 
-    /// Firmware gives all headers one minimum. Somebody set this one for a fan.
+    /// Whether a fan is expected here. Firmware gives all headers one minimum, so a different one
+    /// was set for a real fan.
     fn is_missed(&self) -> bool {
         let is_own = self.minimum.is_some() && self.others().all(|it| it.min_rpm != self.minimum);
         is_own && self.fan.alarm && self.fan.pwm != Some(0)

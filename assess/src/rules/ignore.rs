@@ -18,7 +18,7 @@ pub(crate) const IGNORE: Descriptor = Descriptor {
 
 const MAX_NAMED: usize = 4;
 
-/// Comes after every other rule.
+/// This must run after every other rule.
 pub(crate) fn grade(context: &mut Context, sensors: &[SensorLimits]) {
     for ignore in context.ignores {
         // Runs come and go, and a burn-in makes its checks after these.

@@ -40,7 +40,7 @@ settings! {
 }
 
 pub(super) const ADVICE: &str = "Check the cable or transceiver, and the port on the switch.";
-/// The most that setting up a link, its bond and its MTU explains.
+/// The most flaps and errors that setting up a link, its bond and its MTU explains.
 const FLAPS_AT_START: u64 = 20;
 const ERRORS_AT_START: u64 = 1000;
 
@@ -134,7 +134,8 @@ fn connection(check: &mut CheckBuilder, link: &NetLink, carrier: bool) {
     }
 }
 
-/// Judges a link's losses, which come with their key, and its errors, which come with their noun.
+/// Judges a link's losses and its errors. The caller gives the key for the first, and the noun for
+/// the second.
 pub(super) fn counters(
     check: &mut CheckBuilder,
     (losses_key, losses): (&'static str, Option<u64>),

@@ -140,7 +140,7 @@ fn of_io(context: &mut Context, pressure: &Pressure, policy: &Settings) -> Judge
     }
 }
 
-/// A minute's average has lasted by its nature, so it counts at once.
+/// A minute's average is already smoothed, so it is not debounced.
 fn grade_resource(mut check: CheckBuilder, pressure: &Pressure, judgement: Judgement) {
     let why = pressure.unread.as_ref();
     if is_obstacle(why, Obstacle::Missing) || is_obstacle(why, Obstacle::Unsupported) {

@@ -41,7 +41,7 @@ pub(crate) fn grade(context: &mut Context) {
             check.skip("a pod's volume");
             continue;
         }
-        // One that has not run is a leftover, or gets its UUID when it does.
+        // An array that has never run is a leftover, or gets its UUID when it does.
         let has_run = check.peak_ever("active", array.active.into()) > 0;
         let attachment =
             if is_of_images || !has_run { Attachment::Detachable } else { Attachment::Assembled };

@@ -1,7 +1,7 @@
 //! workload.cpu, workload.memory and workload.io
 //!
-//! They warn of what the node does to a run, and only show what a run does to itself. They have no
-//! gauges, since a series for each container would fill the node's history.
+//! These checks warn of what the node does to a run, and only show what a run does to itself. They
+//! have no gauges, since a series for each container would fill the node's history.
 
 use nodewell_proto::{CheckId, DeviceClass, Fault, Grade, Resource, Workload};
 
@@ -67,7 +67,7 @@ settings! {
 
 type Rule = fn(CheckBuilder, &Workload, &Settings);
 
-/// As Docker and kubectl shorten it.
+/// The length to which Docker and kubectl shorten a container's id.
 const SHORT_ID: usize = 12;
 /// A starved run clears this many points below the limit.
 const CLEARING_MARGIN: f64 = 15.0;
@@ -179,7 +179,8 @@ fn io(mut check: CheckBuilder, workload: &Workload, policy: &Settings) {
     check.finish(format!("{} read, {} written", binary_size(read), binary_size(written)));
 }
 
-/// Notes its pressure, and gives the share of the last minute in which all of it was stalled.
+/// Notes a container's pressure, and gives the share of the last minute in which all of it was
+/// stalled.
 fn stalled(check: &mut CheckBuilder, workload: &Workload, resource: Resource) -> Option<f64> {
     let (some, full) = stalls(workload, resource);
     check.note_some("some_avg60", some.map(|stall| stall.avg60));

@@ -36,7 +36,7 @@ fn grade_pool(mut check: CheckBuilder, pool: &ZfsPool) {
             return check.finish("online");
         }
         "DEGRADED" => "it has lost redundancy",
-        "SUSPENDED" => "all its I/O waits",
+        "SUSPENDED" => "all its I/O is blocked",
         "FAULTED" | "UNAVAIL" | "OFFLINE" | "REMOVED" => "its data cannot be reached",
         "" => return check.unknown(pool.unread.as_ref()),
         other => {

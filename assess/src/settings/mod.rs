@@ -78,7 +78,7 @@ impl Section {
 #[serde(deny_unknown_fields)]
 pub struct Ignore {
     pub id: CheckId,
-    /// A subject or an identity. A `*` at its end stands for any rest. Absent, it is every one.
+    /// A subject or an identity. A `*` at its end stands for any rest. None matches every subject.
     pub subject: Option<String>,
     pub reason: String,
 }

@@ -104,8 +104,8 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings, thermal: Thermal) 
     let (facts, is_guest) = (context.facts, context.is_guest());
     for disk in &facts.disks {
         let mut check = context.check(CheckId::DiskSmart, &disk.name, &disk.identity);
-        // A hypervisor or a storage driver attaches a pod's volume as any other disk, and detaches it
-        // once it is unmounted.
+        // A hypervisor or a storage driver attaches a pod's volume as any other disk, and detaches
+        // it once it is unmounted.
         let is_virtual = is_guest || disk.location.contains("tcm_loop");
         let is_mounted_by_pod = disk.block_devices.iter().any(|it| is_a_pods(facts, it));
         let is_a_volume = is_virtual && check.has_held("volume", is_mounted_by_pod);
@@ -179,7 +179,8 @@ fn grade_disk(mut check: CheckBuilder, disk: &Disk, policy: &Settings, thermal: 
     ata::grade(&mut check, disk.kind(), smart, policy);
     scsi::grade(&mut check, smart, policy);
     self_test(&mut check, smart, policy);
-    // Of equal faults the first gives the advice, and one to replace the drive matters more.
+    // This comes last: among equal faults the first gives the advice, and advice to replace the
+    // drive matters more.
     temperature(&mut check, disk, smart, thermal);
     explain_unread(&mut check, smart.unread.as_ref());
     let age = age(&mut check, disk, smart, policy);
@@ -209,7 +210,7 @@ pub(crate) fn label(disk: &Disk) -> String {
     }
 }
 
-/// What the kernel has made of the disk, which any user can read.
+/// Grades the kernel's state of the disk, which any user can read.
 fn kernels_view(check: &mut CheckBuilder, disk: &Disk) {
     const ADVICE: &str = "Look at the kernel log, then check its cable or slot. If it does not \
         come back, replace it.";

@@ -48,7 +48,7 @@ pub(super) fn grade(check: &mut CheckBuilder, smart: &Smart, policy: &Settings) 
     }
     if is_set(RELIABILITY) {
         if smart.percentage_used() >= 100 && !is_spare_low && nvme.media_errors == Some(0) {
-            let summary = "it flags its reliability for that alone: its spare is intact";
+            let summary = "its reliability warning is due to wear alone: its spare is intact";
             replace(check, Grade::Warn, "reliability_degraded", summary, PLAN_TO_REPLACE);
         } else {
             replace(

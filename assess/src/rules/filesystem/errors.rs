@@ -48,7 +48,7 @@ pub(super) fn grade(
     policy: &Settings,
 ) {
     let kind = &*filesystem.r#type;
-    // Once its disk has been pulled, nothing tells what kind that was.
+    // This is remembered, since nothing shows that a disk was detachable once it has been pulled.
     if check.has_held("detachable", filesystem.detachable) {
         check.stands_for(DeviceClass::Filesystem, Attachment::Detachable, "", "");
     }

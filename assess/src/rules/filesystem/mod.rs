@@ -32,7 +32,7 @@ pub(crate) fn grade(context: &mut Context, policy: &Settings) {
     for filesystem in &facts.filesystems {
         let name = &filesystem.mount_point;
         space::grade(context.check(CheckId::DiskSpace, name, name), filesystem, policy);
-        // It has no disk to fail.
+        // A tmpfs has no disk to fail.
         if filesystem.r#type != "tmpfs" {
             let check = context.check(CheckId::DiskFilesystem, name, name);
             errors::grade(check, filesystem, errors::Times { now, booted_at }, policy);

@@ -38,7 +38,7 @@ pub(super) fn grade(mut check: CheckBuilder, filesystem: &Filesystem, policy: &S
         return check.skip("its disk is gone");
     }
     let Some(space) = filesystem.space else {
-        // Every host has these, and no container of the agent is given them.
+        // Every host has these mounts, but the agent's container is never given them.
         let is_runtime_state = ["/run", "/dev/shm"].contains(&&*filesystem.mount_point);
         if is_runtime_state && is_obstacle(filesystem.unread.as_ref(), Obstacle::Missing) {
             return check.skip("not mounted where the agent can see it");
@@ -51,7 +51,7 @@ pub(super) fn grade(mut check: CheckBuilder, filesystem: &Filesystem, policy: &S
     }
     check.note("total_bytes", space.total_bytes);
     check.note("available_bytes", space.available_bytes);
-    // As `df` has it: what is reserved for root is neither used nor free.
+    // As in `df`, what is reserved for root is neither used nor free.
     let used = percent(space.used_bytes, space.used_bytes.saturating_add(space.available_bytes));
     let summary = format!("{used:.0}% full, {} free", binary_size(space.available_bytes));
     let limits = Limits::new(policy.used_warn, policy.used_fail).clearing_by(CLEARING_PERCENT);

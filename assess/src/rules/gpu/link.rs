@@ -25,9 +25,9 @@ pub(crate) const LINK: Descriptor = Descriptor {
 };
 
 const REGISTERED: u32 = 3;
-/// Bridges join only some of the links of these.
+/// Parts of the model names of plug-in cards, whose bridges connect only some of the links.
 const CARDS: [&str; 5] = ["PCIe", "PCIE", "NVL", "RTX", "Quadro"];
-/// The most that training the links explains.
+/// The most recoveries that link training at start-up explains.
 const RECOVERIES_AT_START: u64 = 20;
 const ADVICE: &str =
     "Reset the GPUs, or reboot. If it stays so, reseat the bridge or have the board checked.";

@@ -77,7 +77,7 @@ pub(crate) fn grade(context: &mut Context, policy: &errors::Settings) {
 }
 
 fn driver(mut check: CheckBuilder, gpu: &Gpu) {
-    // A firmware framebuffer goes when the real driver comes, and a display dock when it likes.
+    // A firmware framebuffer goes when the real driver comes, and a display dock can be unplugged.
     let attachment = match gpu.role() {
         GpuRole::Accelerator | GpuRole::PassedThrough => Attachment::Fitted,
         GpuRole::DisplayOnly | GpuRole::Software => Attachment::Detachable,

@@ -14,7 +14,7 @@ const RESET: &str = "Drain the GPU and reset it with `nvidia-smi -r`, or reboot.
 const REBOOT: &str =
     "Drain the node and reboot it. If it happens again, check the card's power and seating.";
 
-/// Notes on a check why NVML's word on a GPU is missing or old, and gives what there is.
+/// Returns a GPU's entry in the NVML dump, and notes on the check if the dump is missing or stale.
 fn dumped<'f>(check: &mut CheckBuilder, facts: &'f Facts, gpu: &Gpu) -> Option<&'f NvmlGpu> {
     let Some(nvml) = &facts.nvml else {
         check.doubt("there is no NVML dump", START_DUMP);
@@ -44,7 +44,7 @@ pub(super) fn grade(
         return check.finish("no Xid against it; ECC and heat need the NVML dump");
     } else if !has_had_dump {
         check.doubt(
-            "nothing tells its health",
+            "there is no source of its health",
             format!("{START_DUMP} Xids are in the kernel's log. {HOW_TO_READ}"),
         );
     }
@@ -111,13 +111,14 @@ fn grade_failure(check: &mut CheckBuilder, failure: &NvmlFailure) {
         }
     };
     check.fault(grade, key, failure.to_string(), advice);
-    // What it would have said of its memory is not known.
+    // The state of the GPU's memory is not known.
     check.doubt(failure.to_string(), advice);
     check.may_lapse();
 }
 
 fn memory(check: &mut CheckBuilder, gpu: &NvmlGpu, policy: &Settings) {
-    // The counts since the driver was loaded start again with each reset. Those for life never do.
+    // The counts since the driver was loaded start again with each reset. The lifetime counts never
+    // do.
     if let Some(total) = gpu.lifetime_uncorrected_errors.or(gpu.uncorrected_errors) {
         const KEY: &str = "uncorrected_errors";
         let new = check

@@ -10,8 +10,8 @@ pub(crate) const THROTTLE: Descriptor = Descriptor {
     title: "No GPU is slowed by heat or by its supply",
     reads: "amdgpu's `gpu_metrics`, the throttle reasons of i915 and xe, and the NVML dump.",
     judges: "Warns while a GPU is slowed by heat, or by a brake that the power supply has pulled. \
-        To be idle or at its power cap is no fault. amdgpu is believed only within 10 °C of a \
-        limit, since sound cards claim heat when they are cool.",
+        Being idle or at its power cap is no fault. amdgpu is believed only within 10 °C of a \
+        limit, since healthy cards also claim heat when they are cool.",
     section: None,
     subjects: Subjects::Each {
         lists: &[DeviceClass::Gpu, DeviceClass::Pci],
@@ -69,7 +69,7 @@ pub(super) fn grade(context: &mut Context, gpu: &Gpu) {
                 claims_heat && (gpu.driver != "amdgpu" || is_near_a_limit(facts, gpu)),
             );
         }
-        _ => return check.skip("only the kernel's log tells"),
+        _ => return check.skip("only the kernel's log reports its throttling"),
     }
     check.finish("not slowed");
 }

@@ -8,7 +8,7 @@ use crate::descriptor::{Descriptor, Subjects};
 pub(crate) const GPU: Descriptor = Descriptor {
     title: "The faults that a run's programs raised on a GPU",
     reads: "The Xids in the kernel's log, and the control group of the process that each names.",
-    judges: "Shows each Xid that NVIDIA lays at a program's door, such as 13, 31 and 43. It is no \
+    judges: "Shows each Xid that NVIDIA attributes to a program, such as 13, 31 and 43. It is no \
         fault of the node. One that names no process is shown on every run that was there.",
     section: None,
     subjects: Subjects::Host,

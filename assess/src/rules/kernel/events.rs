@@ -11,15 +11,17 @@ use crate::history;
 use crate::limits::Limits;
 use crate::logged::{Finding, Logged};
 
-/// Events that begin so close together are one, though the log has several names for the device.
+/// Events that begin this close together count as one, even if the log has several names for the
+/// device.
 const SAME_EVENT_SECONDS: u64 = 10;
-/// A disk's partitions are read, and may fail to be, before it is said to be attached.
+/// The kernel reads a disk's partitions, and may log errors, this long before it logs the
+/// attachment.
 const ATTACHING_SECONDS: u64 = 120;
-/// Firmware and drivers stray while the host boots.
+/// IOMMU faults this soon after boot are ignored, since firmware and drivers cause stray ones.
 const BOOTING_SECONDS: u64 = 60;
 const MAX_NAMED: usize = 4;
 
-/// What the log holds of one kind against one check.
+/// The logged events of one kind that count against one check.
 struct Group<'f> {
     id: CheckId,
     identity: &'f str,
@@ -31,8 +33,8 @@ struct Group<'f> {
     untimed: u64,
 }
 
-/// Comes before every rule.
-pub(crate) fn hand_out(context: &mut Context, policy: &Settings) {
+/// This must run before every rule.
+pub(crate) fn attribute(context: &mut Context, policy: &Settings) {
     let Some(log) = &context.facts.kernel_log else { return };
     let mut groups: Vec<Group> = Vec::new();
     for events in log.events.iter().filter(|it| kinds::of(it.kind()).is_some()) {
@@ -70,7 +72,8 @@ fn place<'f>(
 ) -> Option<(CheckId, &'f str, u64)> {
     let owner = owner::of(context.facts, events);
     let histories = &mut context.state.histories;
-    // What a device's own check has had goes with the device, and does not fall to the host.
+    // Events that a device's own check has counted go with the device, and do not move to the host
+    // when it is gone.
     let name = format!("had {} {} {}", events.kind, events.device, events.code);
     let had_until = histories.peak(
         history::key(CheckId::KernelLog.name(), "", &name),
@@ -86,11 +89,12 @@ fn place<'f>(
     let attached = attached.filter(is_its_disk).max_by_key(|it| it.last_seconds);
     match owner {
         Owner::Nobody => None,
-        // Somebody has pulled a stick out.
+        // The errors are from a removable disk that was unplugged.
         Owner::Host if attached.is_some_and(|it| it.kind() == RemovableDiskAttached) => None,
         Owner::Host => Some((CheckId::KernelLog, "", had_until)),
         Owner::Check(id, identity) => {
-            // A new disk inherits nothing with its name. One that dropped out and came back keeps its past.
+            // A new disk does not inherit the events of its name. One that dropped out and came
+            // back keeps its past.
             let since = attached.map_or(0, |it| it.last_seconds.saturating_sub(ATTACHING_SECONDS));
             let key = history::key(id.name(), identity, &format!("named {}", events.device));
             Some((id, identity, u64::MAX - histories.peak(key, u64::MAX - since, true)))

@@ -6,21 +6,21 @@ use self::Severity::*;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Severity {
-    /// It is only evidence.
+    /// The event is only evidence.
     Noted,
-    /// It warns when it comes as often as corrected errors may not.
+    /// The event warns from `corrected_warn` times in the window.
     Corrected,
-    /// It warns when it repeats.
+    /// The event warns from `repeats_warn` times in the window.
     Repeated,
-    /// It warns for the window.
+    /// The event warns for the length of the window.
     Warning,
-    /// It warns for the window, and fails when it repeats.
+    /// The event warns for the window, and fails from `repeats_fail` times in it.
     Serious,
-    /// It warns until a reboot, or until the log says that it is over.
+    /// The event warns until a reboot, or until the log says that it is over.
     Lasting,
-    /// As `Lasting`, and it fails.
+    /// Like `Lasting`, but the event fails.
     Fatal,
-    /// It fails until it is acknowledged.
+    /// The event fails until it is acknowledged.
     Latched,
 }
 
@@ -42,7 +42,7 @@ const STALL: &str =
 pub(super) const NIC: &str =
     "Update the card's firmware and driver, and check its module and its cooling.";
 
-/// None for what is no fault.
+/// None for a kind that is not a fault.
 pub(super) fn of(kind: KernelEventKind) -> Option<Kind> {
     let (key, noun, severity, advice) = match kind {
         Unspecified | DiskAttached | RemovableDiskAttached => return None,

@@ -63,7 +63,7 @@ const HUNG_TASK_WARNINGS: i64 = 10;
 pub(crate) fn grade(context: &mut Context, policy: &Settings) {
     let (facts, is_guest) = (context.facts, context.is_guest());
     let own = context.logged.findings.iter().filter(|it| it.id == CheckId::KernelLog);
-    let mut remarks = vec!["nothing against the host".to_owned()];
+    let mut remarks = vec!["no fault of the host is logged".to_owned()];
     remarks.extend(own.map(|it| it.summary.clone()).filter(|summary| !summary.is_empty()));
     let mut check = context.host_check(CheckId::KernelLog);
     if let Some(counters) = &facts.kernel_counters {
@@ -108,12 +108,12 @@ fn grade_counters(
     check.note_some("tainted", counters.tainted);
     for (bit, key, cause) in TAINTS.into_iter().filter(|_| counters.tainted.is_some()) {
         check.rule_out(&[key]);
-        // A guest that was paused has had one too.
+        // Pausing a guest also causes a soft lockup.
         if counters.tainted() & bit != 0 && !(is_guest && bit == SOFT_LOCKUP_TAINT) {
             check.fault(Grade::Warn, key, format!("the kernel has had {cause}"), advice);
         }
     }
-    // An operator may have set any number, so only what it is seen to lose counts.
+    // An operator may have set any number, so only an observed decrease counts.
     if let Some(left @ 0..=HUNG_TASK_WARNINGS) = counters.hung_task_warnings {
         let used = HUNG_TASK_WARNINGS.abs_diff(left);
         let seen = check.boot_counter("hung_tasks", used, policy.window).seen;

@@ -47,7 +47,7 @@ pub(super) fn of<'f>(facts: &'f Facts, events: &KernelEvents) -> Owner<'f> {
         },
         FilesystemError | FilesystemUnrepaired | FilesystemStopped => {
             let filesystem = facts.filesystems.iter().find(|it| it.block_device == *name);
-            // It keeps a count of its errors for itself, which a repair clears.
+            // The filesystem keeps its own count of errors, which a repair clears.
             let has_count =
                 filesystem.is_some_and(|it| it.errors.as_ref().is_some_and(|it| it.count() > 0));
             let own = check(CheckId::DiskFilesystem, filesystem.map(|it| &it.mount_point));
@@ -77,7 +77,7 @@ pub(super) fn of<'f>(facts: &'f Facts, events: &KernelEvents) -> Owner<'f> {
             _ => counted(PciErrors::fatal),
         }
         .or_else(|| check(CheckId::PciAer, aer().map(|it| &it.address))),
-        // Its link is measured.
+        // `net.link` measures the member's link itself.
         BondMemberDown => link().filter(|it| it.bond.is_some()).map(|_| Owner::Nobody),
         GpuThrottled => check(CheckId::GpuThrottle, gpu()),
         _ => check(CheckId::GpuErrors, gpu())
@@ -97,7 +97,7 @@ fn is_disk(disk: &Disk, name: &str) -> bool {
             .is_some_and(|(controller, _)| disk.name.strip_prefix("nvme") == Some(controller))
 }
 
-/// Whether `name` is a disk's own, or that of one of its partitions.
+/// Whether `name` names `disk` or one of its partitions.
 pub(super) fn is_part_of(name: &str, disk: &str) -> bool {
     let Some(rest) = name.strip_prefix(disk) else { return false };
     let number = if disk.ends_with(|char: char| char.is_ascii_digit()) {

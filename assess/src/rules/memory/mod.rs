@@ -109,7 +109,8 @@ fn available(mut check: CheckBuilder, ram: &Ram, policy: &Settings) {
 fn size(mut check: CheckBuilder, ram: &Ram, is_guest: bool, policy: &Settings) {
     let Some(total) = ram.total_bytes else { return check.unknown(ram.unread.as_ref()) };
     check.measure("total_bytes", total);
-    // A hypervisor lends and takes memory while its guest runs, so there each boot's first look counts.
+    // A hypervisor lends and takes memory while its guest runs, so in a guest only each boot's
+    // first reading counts.
     let is_lent = is_guest && !check.steps("total_since_boot").is_empty();
     let most = check.peak_ever("total", if is_lent { 0 } else { total });
     let held = if is_guest { check.peak_since_boot("total_since_boot", total) } else { total };

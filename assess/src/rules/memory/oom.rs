@@ -32,7 +32,7 @@ pub(super) fn grade(context: &mut Context, policy: &Settings) {
         };
     };
     let growth = check.boot_counter("kills", kills, policy.oom_window);
-    // With cgroup v1 the kernel keeps no such count, so it is made from the signs.
+    // With cgroup v1 the kernel keeps no such count, so it is estimated from `OwnLimits`.
     let limit_ooms = paging.limit_ooms.unwrap_or_else(|| {
         let so_far = check.steps("container_limit_hits").last().map_or(0, |step| step.value);
         so_far.saturating_add(has_killed_at_a_limit.into())
@@ -63,10 +63,7 @@ pub(super) fn grade(context: &mut Context, policy: &Settings) {
     match kills {
         0 => check.finish("no OOM kill since boot"),
         _ => check.finish(listed([
-            format!(
-                "{} since boot, none of them recent and the host's own",
-                count(kills, "OOM kill")
-            ),
+            format!("{} since boot, but the host has not run out lately", count(kills, "OOM kill")),
             match &*paging.limited_group {
                 "" => String::new(),
                 group => format!("and {group} has run into its own limit"),
@@ -78,8 +75,8 @@ pub(super) fn grade(context: &mut Context, policy: &Settings) {
 /// The kills that did not come together with a container hitting its own limit.
 fn unexplained(kills: &[HistoryStep], limit_hits: &[HistoryStep], window: Span) -> u64 {
     let together = window.0 / STEPS_PER_WINDOW.unsigned_abs();
-    // A first step that is newer than that of the kills is no first look. It is a hit that has left
-    // the window before the kill that followed it.
+    // If the first hit is newer than the first step of the kills, it is not the initial reading. It
+    // is a real hit, which left the window before the kill that followed it.
     let is_first_a_hit =
         limit_hits.first().zip(kills.first()).is_some_and(|(hit, kill)| hit.at_unix > kill.at_unix);
     let is_explained = |kill: &HistoryStep| {

@@ -34,7 +34,7 @@ pub(super) fn grade(context: &mut Context) {
         let mut check = context.check(CheckId::PciDevice, &device.address, &device.address);
         let attachment = match device.class {
             _ if device.removable || is_guest => Attachment::Detachable,
-            // `disk.smart` and `net.link` miss these, unless the host never had a use of them.
+            // `disk.smart` and `net.link` report these as gone, unless the host never used them.
             class
                 if (class == NVME || class >> 8 == NETWORK)
                     && !device.driver.is_empty()

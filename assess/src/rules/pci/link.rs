@@ -36,7 +36,8 @@ pub(super) fn grade(context: &mut Context) {
     }
 }
 
-/// Storage, Ethernet and InfiniBand. A tunnel, as through Thunderbolt, shows a made-up speed.
+/// Whether a device should always run at full speed, as storage, Ethernet and InfiniBand do. A
+/// tunnel, as through Thunderbolt, shows a made-up speed.
 fn keeps_its_speed(facts: &Facts, link: &PciLink) -> bool {
     let device = facts.pci_devices.iter().find(|device| device.address == link.address);
     device.is_some_and(|it| !it.removable && matches!(it.class, 0x0100..=0x0200 | 0x0207))
@@ -47,7 +48,7 @@ fn grade_link(mut check: CheckBuilder, link: &PciLink, facts: &Facts) {
     let cpu = facts.cpu.clone().unwrap_or_default();
     let is_guest = cpu.hypervisor;
     if is_guest && cpu.arm {
-        return check.skip("the hypervisor makes this link up");
+        return check.skip("the hypervisor emulates this link");
     }
     if is_obstacle(link.unread.as_ref(), Obstacle::Asleep) {
         return check.asleep("the device is asleep");

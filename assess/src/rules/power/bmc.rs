@@ -26,16 +26,16 @@ const SENSOR_SPECIFIC: u32 = 0x6f;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
-    /// It holds until the BMC clears it.
+    /// A condition that holds until the BMC clears it.
     State,
-    /// It happens, and the BMC may clear it at once.
+    /// A one-off event, which the BMC may clear at once.
     Incident,
     Fatal,
 }
 
 /// The sensor types and offsets are those of tables 42-2 and 42-3 of IPMI 2.0.
 fn meaning(event: &BmcEvent) -> Option<(Class, &'static str)> {
-    // The critical and the non-recoverable limits, on the way out.
+    // These offsets mean that a reading has crossed a critical or a non-recoverable limit.
     let is_beyond = event.event_type == THRESHOLD && [2, 4, 9, 11].contains(&event.offset);
     Some(match (event.event_type, event.sensor_type, event.offset) {
         (_, 0x01, _) if is_beyond => (Class::State, "a critical temperature"),
@@ -119,7 +119,7 @@ pub(super) fn grade(context: &mut Context, policy: &Settings) {
     check.finish(format!("no fault in {}", count(log.entries.into(), "event")));
 }
 
-/// A sensor of redundancy ends one state by entering another. `all` has the newest last.
+/// A redundancy sensor ends one state by entering another. `all` has the newest last.
 fn is_over(event: &BmcEvent, all: &[BmcEvent]) -> bool {
     let is_entered = |it: &&BmcEvent| {
         (it.sensor, it.event_type, it.deasserted) == (event.sensor, REDUNDANCY, false)

@@ -28,7 +28,8 @@ pub(crate) const SUPPLY: Descriptor = Descriptor {
 settings! {
     /// power.supply, power.cpu and bmc.log
     [power]
-    /// A busy CPU is held slow below this share of its top speed, if that is below its base speed too.
+    /// A busy CPU is held slow below this share of its top speed, if that is below its base speed
+    /// too.
     slow_cpu_warn: Percent = 45,
     window: Span = "24h",
 }
@@ -53,7 +54,7 @@ fn grade_monitor(mut check: CheckBuilder, monitor: &PowerMonitor, now: u64, poli
     let believed: Vec<_> = believed.collect();
     check.measure("alarms", believed.len() as u64);
     if monitor.chip == "rpi_volt" {
-        // To the hour, so that what is remembered seldom changes.
+        // The time is rounded up to the hour, so that the saved state seldom changes.
         let seen = check.peak_since_boot(
             "weak",
             if believed.is_empty() { 0 } else { now / 3600 * 3600 + 3600 },

@@ -59,7 +59,8 @@ impl Thresholds {
             None => max.or(usual),
         };
         let (warn, fail) = match &*sensor.chip {
-            // They throttle at `crit`. Their `max` is a fan's target, a constant or a default.
+            // These devices throttle at `crit`. Their `max` is a fan's target, a constant or a
+            // default.
             "coretemp" | "k10temp" | "zenpower" | "spd5118" => (critical.or(usual), None),
             "jc42" => (max.or(critical).or(usual), None),
             // The firmware regulates to `crit`. On the oldest cards, which have only the edge's

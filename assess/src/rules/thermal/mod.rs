@@ -122,7 +122,8 @@ fn grade_sensor(
 ) {
     check.belongs_to(device_at(facts, &sensor.device));
     check.note("chip", &*sensor.chip);
-    // Such a sensor may answer only while its device is in use, as a wireless card's does.
+    // A board's or another device's sensor may answer only while its device is in use, as a
+    // wireless card's does.
     if matches!(sensor.kind(), SensorKind::Board | SensorKind::Other) {
         check.may_lapse();
     }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::settings::{Limit, is_named};
 
-/// No sensor that is believed reads more.
+/// No plausible reading is higher.
 const MAX_CELSIUS: u64 = 150;
 
 /// A level that is not given stays as it was.

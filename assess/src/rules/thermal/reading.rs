@@ -11,7 +11,7 @@ const COPIES_OF_THE_CPU: [&str; 5] = ["PECI", "TSI", "AMD TSI", "SMBUSMASTER", "
 
 pub(crate) enum Reading {
     Measured(f64),
-    /// Another sensor speaks for this one, for the reason given.
+    /// Another sensor is judged in place of this one, for the reason given.
     Repeated(f64, &'static str),
     /// The input measures nothing, for the reason given.
     Unused(&'static str),
