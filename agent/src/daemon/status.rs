@@ -63,7 +63,8 @@ pub(super) fn answer_probes(state_dir: &StateDir, liveness: Liveness) {
     let listener = match UnixListener::bind(&path) {
         Ok(listener) => listener,
         Err(error) => {
-            return tracing::info!(%error, "cannot listen on {}, so `status` will fail", path.display());
+            let path = path.display();
+            return tracing::info!(%error, "cannot listen on {path}, so `status` will fail");
         }
     };
     tokio::spawn(async move {
