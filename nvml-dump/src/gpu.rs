@@ -1,4 +1,4 @@
-//! The questions that each GPU is asked.
+//! Reads one GPU's values from NVML.
 
 use std::sync::mpsc::Sender;
 use std::time::Duration;
@@ -13,7 +13,8 @@ const CORRECTED: u32 = 0;
 const UNCORRECTED: u32 = 1;
 const VOLATILE: u32 = 0;
 const AGGREGATE: u32 = 1;
-/// By the hardware, by heat in two ways, and by the power brake.
+/// The clock events that are slowdowns: hardware, software thermal, hardware thermal and power
+/// brake.
 const SLOWDOWNS: u64 = 0x8 | 0x20 | 0x40 | 0x80;
 const MOMENT: Duration = Duration::from_millis(50);
 const MAX_LINKS: u32 = 36;
@@ -23,13 +24,14 @@ const RECOVERY_ACTION_FIELD: u32 = 230;
 /// NVLink 5 has these fields in the place of the two counters.
 const LINK_RECOVERIES_FIELD: u32 = 215;
 const LINK_ERRORS_FIELD: u32 = 219;
-/// The GPU, its driver or this user has no such value: a bad argument, no support, no permission,
-/// not found, no data, a vGPU's ECC, another version, deprecated.
+/// These error codes mean that the GPU, its driver or this user has no such value: a bad argument,
+/// no support, no permission, not found, no data, a vGPU's ECC, another version, deprecated.
 const ABSENT: [u32; 9] = [2, 3, 4, 6, FUNCTION_NOT_FOUND, 21, 22, 25, 26];
-/// A lost GPU, and one that needs a reset. They explain any other error.
+/// The codes of a lost GPU and of one that needs a reset. They take precedence over any other
+/// error.
 const DECISIVE: [u32; 2] = [15, 16];
 
-/// Sends what it knows as it goes, since any call may be the last.
+/// Sends a partial result after each step, since any call may hang.
 pub fn read(library: &Library, index: u32, progress: &Sender<NvmlGpu>) {
     let mut gpu = NvmlGpu::default();
     match library.device(index) {
@@ -52,10 +54,12 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn ask<T>(&mut self, question: impl FnOnce(&Library, Device) -> Result<T>) -> Option<T> {
         let note = |error: Error| {
-            let is_news = |known: &NvmlFailure| {
+            let takes_precedence = |known: &NvmlFailure| {
                 DECISIVE.contains(&error.code) && !DECISIVE.contains(&known.code())
             };
-            if !ABSENT.contains(&error.code) && self.gpu.failure.as_ref().is_none_or(is_news) {
+            if !ABSENT.contains(&error.code)
+                && self.gpu.failure.as_ref().is_none_or(takes_precedence)
+            {
                 self.gpu.failure = Some(error.into());
             }
         };

@@ -22,7 +22,7 @@ impl From<Error> for NvmlFailure {
 pub type Result<T> = std::result::Result<T, Error>;
 
 pub const FUNCTION_NOT_FOUND: u32 = 13;
-/// Longer than any name, UUID or serial number.
+/// No name, UUID or serial number is longer.
 const TEXT_BYTES: usize = 96;
 
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ struct FabricInfo {
     health: c_uint,
 }
 
-/// One thread's way to the library.
+/// One thread's handle on the library.
 #[derive(Clone)]
 pub struct Library {
     library: &'static libloading::Library,
@@ -88,7 +88,7 @@ macro_rules! call {
 }
 
 impl Library {
-    /// It is never unloaded, since a thread may hang in it.
+    /// The library is never unloaded, since a thread may hang in it.
     pub fn load(path: &OsStr) -> std::result::Result<Self, libloading::Error> {
         // SAFETY: NVML's initialisers ask nothing of the program that loads it.
         let library = unsafe { libloading::Library::new(path) }?;
@@ -157,7 +157,7 @@ impl Library {
         self.value("nvmlDeviceGetUtilizationRates", device)
     }
 
-    /// The function got a new name in release 535, and the old one is to go.
+    /// The function got a new name in release 535, and the old one is deprecated.
     pub fn clock_events(&self, device: Device) -> Result<u64> {
         match self.value("nvmlDeviceGetCurrentClocksEventReasons", device) {
             Err(Error { code: FUNCTION_NOT_FOUND, .. }) => {

@@ -40,7 +40,7 @@ struct Args {
     /// How long each GPU may take to answer. The library's start gets three times as long
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = time)]
     timeout: Duration,
-    /// Keep running, and dump again after each such pause. For hosts with no timer
+    /// Keep running, and dump again at this interval. For hosts with no timer
     #[arg(long, value_name = "TIME", value_parser = time)]
     every: Option<Duration>,
     /// Dump once, for the process that was given --every
@@ -66,7 +66,7 @@ fn main() -> ExitCode {
     })
 }
 
-/// Each dump is a process, so that nothing of the library stays between them.
+/// Runs each dump in a new process, so that the library is not kept open between dumps.
 fn repeat(pause: Duration) -> anyhow::Result<ExitCode> {
     let mut children: Vec<Child> = Vec::new();
     loop {
@@ -82,7 +82,8 @@ fn dump(args: &Args) -> anyhow::Result<ExitCode> {
     let save = |nvml: &Nvml| nvml.save(&args.out, args.every).with_context(cannot_write);
     let earlier = || Nvml::saved_in(&args.out).unwrap_or_default();
     if !claim(&args.out).with_context(cannot_write)? {
-        // A process that hangs in the driver cannot be ended. What it found holds while it is there.
+        // A process that hangs in the driver cannot be killed. While it is there, its report of the
+        // hang is kept fresh.
         let earlier = earlier();
         if failures(&earlier).any(|failure| failure.code.is_none()) {
             save(&earlier)?;
@@ -92,7 +93,7 @@ fn dump(args: &Args) -> anyhow::Result<ExitCode> {
     }
     if nvidia_gpus_sleep(&Root::open(None)?) {
         save(&Nvml { asleep: true, ..Nvml::default() })?;
-        println!("asleep, and left so");
+        println!("every GPU is asleep, so none was read");
         return Ok(ExitCode::SUCCESS);
     }
     let nvml = match Library::load(&args.library) {
@@ -109,7 +110,8 @@ fn dump(args: &Args) -> anyhow::Result<ExitCode> {
     Ok(if failures(&nvml).next().is_none() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Whether no other dump is at work here. The lock lasts until this process's last thread ends.
+/// Locks the directory, and returns false if another dump holds it. The lock lasts until this
+/// process's last thread ends.
 fn claim(directory: &Path) -> std::io::Result<bool> {
     create_readable(directory)?;
     // Whoever can open the file can lock it, so others must not.

@@ -8,9 +8,10 @@ use nodewell_proto::{Nvml, NvmlFailure, NvmlGpu};
 use crate::gpu;
 use crate::library::Library;
 
-/// Without persistence mode, the start wakes every GPU, and takes seconds for each.
+/// The start gets this many timeouts. Without persistence mode it wakes every GPU, and takes
+/// seconds for each.
 const START_TIMEOUTS: u32 = 3;
-/// Once one call hangs, others mostly wait for its lock, and get only this part of the time.
+/// Once one call hangs, others mostly wait for its lock, so their timeout is divided by this.
 const AFTER_A_HANG: u32 = 10;
 
 /// `timeout` is for each GPU.
