@@ -63,7 +63,7 @@ impl Stream {
             kind if kind.is_file() => Kind::File,
             kind if kind.is_fifo() || kind.is_socket() => Kind::Pipe,
             kind if kind.is_char_device() && metadata.rdev() == makedev(1, 11) => Kind::Device,
-            _ => return Err(io::Error::other("it is not a file, a pipe or /dev/kmsg")),
+            _ => return Err(io::Error::other("it is not a file or a pipe, and not /dev/kmsg")),
         };
         Ok(Self {
             file: Arc::new(file),

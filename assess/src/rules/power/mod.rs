@@ -28,8 +28,7 @@ pub(crate) const SUPPLY: Descriptor = Descriptor {
 settings! {
     /// power.supply, power.cpu and bmc.log
     [power]
-    /// A busy CPU is held slow below this share of its top speed, if that is below its base speed
-    /// too.
+    /// A busy CPU warns below this share of its top speed, if it is below its base speed too.
     slow_cpu_warn: Percent = 45,
     window: Span = "24h",
 }
