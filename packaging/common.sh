@@ -34,7 +34,7 @@ choose_part() {
   esac
 }
 
-# Sets where the files go, and refuses what would not work.
+# Sets the install paths, and refuses a place that would not work.
 choose_place() {
   DESTDIR=${DESTDIR:-} PREFIX=${PREFIX:-/usr/local}
   UNITDIR=${UNITDIR:-$PREFIX/lib/systemd/system}

@@ -26,13 +26,13 @@ umask 022
 
 put() { install -D -m 644 "$1" "$2"; }
 put_if_there() { [ ! -f "$1" ] || put "$1" "$2"; }
-# The sources name the paths of the Debian packages.
+# The source files have the paths of the Debian packages, so this rewrites them for PREFIX.
 put_for_prefix() {
   mkdir -p "${2%/*}"
   sed -e "s|/usr/bin/nodewell|$PREFIX/bin/nodewell|" -e "s|/usr/share/|$PREFIX/share/|" "$1" >"$2"
 }
 
-# A running program keeps its old file, and no one sees half of the new one.
+# The rename is atomic, and a running program keeps its old file.
 put_program() {
   install -D -m 755 "$from/$1" "$to/bin/.$1.new"
   mv -f "$to/bin/.$1.new" "$to/bin/$1"
@@ -62,7 +62,7 @@ systemd-sysusers "$to/lib/sysusers.d/$name.conf"
 systemd-tmpfiles --create "$to/lib/tmpfiles.d/$name.conf"
 if systemd_is_running; then systemctl daemon-reload; fi
 for unit in $enabled_units; do
-  # An upgrade leaves off what the operator has switched off.
+  # An upgrade does not enable a unit that the operator has disabled.
   if $is_first; then systemctl enable --quiet "$unit"; fi
   if ! systemd_is_running; then
     continue

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Deleting what a part has stored. uninstall.sh and the Debian packages share this.
+# Deletes what the agent or the aggregator has stored. uninstall.sh and the Debian packages share this.
 
 # purge nodewell|nodewell-agent ROOT: its state, its files in /etc/nodewell, and its users.
 purge() {
@@ -16,7 +16,7 @@ purge() {
       ;;
   esac
   if [ -d "$2/var/lib/$1" ]; then find "$2/var/lib/$1/" -xdev -mindepth 1 -delete; fi
-  # One may be a mount point, and the other may hold the other part's files.
+  # The first may be a mount point, and the second may hold the other program's files.
   rmdir "$2/var/lib/$1" "$2/etc/nodewell" 2>/dev/null || true
   [ -z "$2" ] || return 0
   if [ -d /run/systemd/system ]; then systemctl reset-failed "$1.*" "$helper.*" || true; fi

@@ -28,7 +28,7 @@ done
 [ "$1" != agent ] || rm -f "$DESTDIR$UNITDIR-generators/$name-generator" "$to/bin/nodewell-nvml-dump"
 if systemd_is_running; then
   systemctl daemon-reload
-  # Its data must not go from under it.
+  # A service that is still running must keep its data.
   if systemctl is-active --quiet "$name.service"; then die "$name.service is not under $PREFIX; set PREFIX"; fi
 fi
 

@@ -37,7 +37,7 @@ start_load() {
   set +m
 }
 
-# Each PCI device that renders or computes, but for the adapters of BMCs.
+# Lists each PCI device that renders or computes, except the display adapters of BMCs.
 list_gpus() {
   local device
   for device in "${NODEWELL_AGENT_ROOT:-}"/sys/bus/pci/devices/*; do
@@ -83,12 +83,12 @@ trap 'die interrupted' "${signals[@]}"
 loads=$(mktemp -d)
 made+=("$loads")
 
-# If the host crashes, this is what the next report is held against.
+# If the host crashes, before.json is the baseline for the next report.
 rm -f burn-in.html burn-in.json
 nodewell-agent report --format json --policy "$policy" --output before.json || (($? < 3)) || exit 3
 sync before.json
 
-# The loads start before the watch, and end just after it. The CPUs' load gives way to the others.
+# The loads start before the report, and end just after it. The CPU load has a low priority.
 runtime=$((seconds + 2))
 start_load stress-ng nice stress-ng --cpu 0 --vm 1 --vm-bytes "${MEMORY:-85%}" --verify --abort \
   --timeout "$runtime"

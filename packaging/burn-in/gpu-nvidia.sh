@@ -16,7 +16,7 @@ while :; do
 done &
 trap 'kill $!' EXIT
 
-# gpu_burn tells of wrong results only in its last line.
+# gpu_burn reports wrong results only in its last line.
 cd "$(dirname "$(realpath "$program")")"
 verdict=$(CUDA_VISIBLE_DEVICES=$uuid "$program" "$GPU_SECONDS" | tee -a /dev/stderr | tail -n 1)
 [[ $verdict == *": OK" ]]

@@ -1,4 +1,4 @@
-# Holds each host to the hardware that was ordered. One that falls short, or warns, drops out
+# Checks that each host has the hardware that was ordered. One that falls short, or warns, drops out
 # of the play.
 #
 #   ansible-playbook ansible.yaml -i INVENTORY -e agent=STATIC-AGENT -e expect=runner.toml

@@ -1,5 +1,5 @@
 #cloud-config
-# Holds a new host to the hardware that was ordered. If it falls short or warns, `cloud-init status`
+# Checks that a new host has the hardware that was ordered. On a warning or worse, `cloud-init status`
 # says `error`, no later command runs, and /var/log/cloud-init-output.log says what was found.
 write_files:
   - path: /etc/nodewell/agent.expect.toml

@@ -3,7 +3,7 @@
 # none, a drop-in that was always there would keep the agent from starting.
 set -eu
 
-# Some containers link that name to their console.
+# Some containers link /dev/kmsg to their console.
 [ "$(stat -L -c %t:%T /dev/kmsg 2>/dev/null)" = 1:b ] || exit 0
 (true </dev/kmsg) 2>/dev/null || exit 0
 mkdir -p "$1/nodewell-agent.service.d"

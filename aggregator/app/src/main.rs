@@ -15,7 +15,7 @@ mod wiring;
 
 use std::process::ExitCode;
 
-/// Each snapshot is a thousand small allocations. With glibc's, they were half of a fleet's cost.
+/// Each snapshot is a thousand small allocations, which with glibc's allocator are half of a fleet's cost.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -48,6 +48,6 @@ fn run() -> anyhow::Result<ExitCode> {
 
 #[expect(deprecated, reason = "ring is the one provider that builds with only a C compiler")]
 fn install_tls_provider() {
-    // An error only means that it is installed already.
+    // An error only means that a provider is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();
 }

@@ -1,8 +1,8 @@
-//! Times and strangers' text, as both a terminal and a page show them.
+//! Times and untrusted text, as both a terminal and a page show them.
 
 use jiff::Timestamp;
 
-/// Text from a stranger, without the characters that would steer a terminal.
+/// Strips control characters and bidirectional overrides from untrusted text.
 pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| is_printable(c)).collect()
 }

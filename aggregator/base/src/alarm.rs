@@ -22,38 +22,38 @@ pub enum AlarmKind {
     Kubernetes,
     #[strum(serialize = "fleet.taint_limit")]
     TaintLimit,
-    /// Its subject is a webhook.
+    /// The subject is a webhook.
     #[strum(serialize = "fleet.webhook")]
     Webhook,
     #[strum(serialize = "runs.cluster_token")]
     ClusterToken,
     #[strum(serialize = "runs.database")]
     RunsDatabase,
-    /// Its subject is a repository whose `HEAD` names no branch.
+    /// The subject is a repository whose `HEAD` names no branch.
     #[strum(serialize = "runs.default_branch")]
     DefaultBranch,
     #[strum(serialize = "runs.disk")]
     Disk,
     #[strum(serialize = "runs.executor")]
     Executor,
-    /// Its subject is a repository.
+    /// The subject is a repository.
     #[strum(serialize = "runs.outbox")]
     Outbox,
     #[strum(serialize = "runs.placement")]
     Placement,
-    /// Its subject is a workflow that nodes must pass, and that cannot be run.
+    /// The subject is a workflow that nodes must pass, and that cannot be run.
     #[strum(serialize = "runs.proof")]
     Proof,
-    /// Its subject is a node.
+    /// The subject is a node.
     #[strum(serialize = "runs.quarantine")]
     Quarantine,
-    /// Its subject is a repository.
+    /// The subject is a repository.
     #[strum(serialize = "runs.queue")]
     Queue,
-    /// Its subject is a repository.
+    /// The subject is a repository.
     #[strum(serialize = "runs.repo")]
     Repo,
-    /// Work is held until a person says `nodewell resume`.
+    /// Work is on hold until someone runs `nodewell resume`.
     #[strum(serialize = "runs.restored")]
     Restored,
     #[strum(serialize = "runs.secrets")]
@@ -120,7 +120,7 @@ impl Alarms {
         }
     }
 
-    /// Raises it with `Some`, and clears it with `None`.
+    /// Raises the alarm with `Some`, and clears it with `None`.
     pub fn set(&self, id: impl Into<AlarmId>, message: Option<impl fmt::Display>) {
         match message {
             Some(message) => self.raise(id, message),
@@ -136,7 +136,7 @@ impl Alarms {
         self.0.borrow().contains_key(&id.into())
     }
 
-    /// Oldest first.
+    /// Gives the alarms, oldest first.
     pub fn list(&self) -> Vec<Alarm> {
         let mut alarms: Vec<_> = self.0.borrow().values().cloned().collect();
         alarms.sort_by_key(|alarm| alarm.since);

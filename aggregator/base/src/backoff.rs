@@ -1,4 +1,4 @@
-//! How long to wait before the next try.
+//! Exponential backoff.
 
 use std::time::Duration;
 
@@ -22,12 +22,12 @@ impl Backoff {
         Self(self.0.with_factor(factor))
     }
 
-    /// The wait after so many failures in a row, counted from 1. Pure code uses this one.
+    /// The wait after this many failures in a row, counted from 1. It has no jitter.
     pub fn after(self, failures: u32) -> Duration {
         nth(self.0, failures)
     }
 
-    /// From half of [`Self::after`] up to all of it, so that many clients do not return at once.
+    /// A random wait from half of [`Self::after`] to all of it, so that clients do not retry together.
     pub fn jittered(self, failures: u32) -> Duration {
         // backon's jitter adds up to a whole wait, which would pass the maximum.
         nth(self.0.with_jitter(), failures) / 2

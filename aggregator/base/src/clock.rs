@@ -1,6 +1,6 @@
 //! Time that stays right when the wall clock is stepped.
 //!
-//! What need not outlive the process uses `Instant`. These types are for what is stored.
+//! These types are for times that are stored. Anything else uses `Instant`.
 
 use std::time::{Duration, Instant};
 
@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 /// Two readings of a sound clock may be used out of order by this much.
 const MAX_SKEW: SignedDuration = SignedDuration::from_secs(2);
-/// A step ahead, or a downtime, of up to this much is believed at once.
+/// A jump ahead, or a downtime, of up to this much is trusted at once.
 const MAX_TRUSTED_LEAP: Duration = Duration::from_hours(1);
-/// A larger one is believed once the aggregator has run with it for this long.
+/// A larger jump is trusted once the aggregator has run with it for this long.
 const LEAP_PROBATION: Duration = Duration::from_hours(7 * 24);
 
-/// A wait that a clock which is set back does not prolong beyond its length.
+/// A stored wait. Setting the clock back does not make it last longer than its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wait {
     pub since: Timestamp,
@@ -32,7 +32,7 @@ impl Wait {
         Self { since: now, until: now.checked_add(length).unwrap_or(Timestamp::MAX) }
     }
 
-    /// A wait that seems not to have begun is over: the clock was set back, by who knows how much.
+    /// A wait that seems not to have begun is over, since the clock was set back by an unknown amount.
     pub fn is_over(&self, now: Timestamp) -> bool {
         now >= self.until || self.since.duration_since(now) > MAX_SKEW
     }
@@ -46,9 +46,9 @@ impl Wait {
     }
 }
 
-/// The time by which clean-up measures age. It follows the wall clock, but for a leap ahead.
+/// The clock by which retention measures age. It follows the wall clock, but distrusts a jump ahead.
 ///
-/// Its owner stores it after each use, so that a leap during a downtime is doubted too.
+/// Its owner stores it after each use, so that a jump during a downtime is noticed too.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RetentionClock {
     believed: Option<Timestamp>,
@@ -58,7 +58,7 @@ pub struct RetentionClock {
 }
 
 impl RetentionClock {
-    /// For data that has no stored clock. `last_write` is the newest time in it.
+    /// Starts a clock for data that has no stored one. `last_write` is the newest time in that data.
     pub fn starting_at(last_write: Timestamp) -> Self {
         Self { believed: Some(last_write), ..Self::default() }
     }

@@ -19,7 +19,7 @@ pub fn free(path: &Path) -> io::Result<ByteSize> {
     Ok(ByteSize(facts.blocks_available().saturating_mul(facts.fragment_size())))
 }
 
-/// Out of blocks, or out of inodes.
+/// Whether the filesystem is out of blocks or inodes.
 pub fn is_full(path: &Path) -> bool {
     let has_no_inode = |facts: Statvfs| facts.files() > 0 && facts.files_available() == 0;
     free(path).is_ok_and(|free| free < FULL_BELOW) || filesystem(path).is_ok_and(has_no_inode)
@@ -39,7 +39,7 @@ pub fn size(folder: &Path) -> ByteSize {
                 folders.push(entry.path());
                 bytes += facts.blocks() * 512;
             } else {
-                // Each name of a file stands for its share.
+                // Each hard link counts for its share of the file.
                 bytes += facts.blocks() * 512 / facts.nlink().max(1);
             }
         }
@@ -47,7 +47,7 @@ pub fn size(folder: &Path) -> ByteSize {
     ByteSize(bytes)
 }
 
-/// How long to wait after a look at the disk that took this long.
+/// How long to pause after a scan of the disk that took this long.
 pub fn pause_after(look: Duration) -> Duration {
     (look * IDLE_FACTOR).clamp(FIRST_LOOK, Duration::from_secs(60))
 }

@@ -1,7 +1,7 @@
 //! The one pattern language of refs, paths, artifacts, repositories and nodes.
 //!
 //! `globset` builds an automaton of tens of kilobytes for each pattern, and a stranger's pull may
-//! hold thousands. This matches in time of the pattern's length times the text's, and builds none.
+//! hold thousands. This matcher builds none, and takes O(pattern × text) time.
 
 use std::iter::Peekable;
 use std::ops::RangeInclusive;
@@ -48,17 +48,17 @@ enum Token {
 }
 
 impl Glob {
-    /// For a path: `*` stays in one folder, and `**` crosses folders.
+    /// Parses a pattern for paths: `*` stays in one folder, and `**` crosses folders.
     pub fn of_paths(text: &str) -> Result<Self, PatternError> {
         Self::parse(text, true)
     }
 
-    /// For a name in which `*` crosses `/`.
+    /// Parses a pattern for names, in which `*` crosses `/`.
     pub fn of_names(text: &str) -> Result<Self, PatternError> {
         Self::parse(text, false)
     }
 
-    /// For the full name of a ref.
+    /// Parses a pattern for the full names of refs.
     pub fn of_refs(text: &str) -> Result<Self, PatternError> {
         match text.starts_with("refs/") || text.starts_with('*') {
             true => Self::of_names(text),
@@ -83,7 +83,7 @@ impl Glob {
         self.ends(&self.tokens, text, vec![0]).last() == Some(&text.len())
     }
 
-    /// Every offset at which the tokens can end, if they may begin at any of `starts`. In order.
+    /// Every offset, in order, at which the tokens can end if they may begin at any of `starts`.
     fn ends(&self, tokens: &[Token], text: &str, mut starts: Vec<usize>) -> Vec<usize> {
         for token in tokens {
             let Some(&first) = starts.first() else { break };
@@ -136,7 +136,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    /// In braces, it stops before a `,` or a `}`.
+    /// Parses tokens up to the end, or in braces up to a `,` or a `}`.
     fn sequence(
         &mut self,
         in_braces: bool,

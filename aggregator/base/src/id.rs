@@ -1,4 +1,4 @@
-//! Ids.
+//! Random ids.
 
 /// A random id that is fit for a label, a file name and a URL.
 pub fn random_id(length: usize) -> String {

@@ -32,7 +32,7 @@ pub fn read(state_dir: &Path, name: &str) -> Result<Option<String>, Error> {
     }
 }
 
-/// Only the file's owner can read it.
+/// Writes a key file that only its owner can read.
 pub fn write(state_dir: &Path, name: &str, text: &str) -> Result<(), Error> {
     let (path, line) = (path(state_dir, name), format!("{}\n", text.trim()));
     DirBuilder::new()
@@ -57,7 +57,7 @@ pub fn read_or_make(
     Ok(text.trim().to_owned())
 }
 
-/// So many bytes that nobody can guess, in hex.
+/// This many cryptographically random bytes, in hex.
 pub fn random_hex(bytes: usize) -> String {
     let mut random = vec![0; bytes];
     SystemRandom::new().fill(&mut random).expect("the kernel gives random bytes");

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-/// A task that is silent for longer is stalled. One that waits for a slow disk is well within it.
+/// A task that is silent for longer is stalled. A wait for a slow disk is much shorter.
 pub const MAX_SILENCE: Duration = Duration::from_mins(2);
 
 /// The supervised tasks. Clones share them, and no call waits for one.
@@ -80,7 +80,7 @@ impl Heartbeat {
         self.set(Sign::Beat(Instant::now()));
     }
 
-    /// Dropping the result is a beat.
+    /// Marks the task as idle. Dropping the guard counts as a heartbeat.
     pub fn idle(&self) -> Idle<'_> {
         self.set(Sign::Idle);
         Idle(self)
@@ -92,7 +92,7 @@ impl Heartbeat {
         work.await
     }
 
-    /// The task ends because it was told to.
+    /// Unregisters a task that was told to stop, so that it does not count as dead.
     pub fn retire(self) {
         self.liveness.0.send_if_modified(|tasks| tasks.remove(self.name).is_some());
     }

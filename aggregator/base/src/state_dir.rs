@@ -50,7 +50,7 @@ impl StateDir {
 
 /// Makes the directory if need be, and closes it to other users.
 ///
-/// One that cannot be closed, such as a volume's root that another user owns, gets `folders` made
+/// If its mode cannot be changed, as for a volume's root that another user owns, `folders` are made
 /// private in it. Files directly in a state directory are private by their own mode.
 pub fn make_private(path: &Path, folders: &[&str]) -> Result<(), Error> {
     let create = |path: &Path| {

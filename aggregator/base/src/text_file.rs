@@ -12,7 +12,7 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error("{} is larger than the limit of {} KiB", path.display(), MAX_BYTES / 1024)]
     TooLarge { path: PathBuf },
-    /// It never quotes the line, which may hold a credential.
+    /// The message never quotes the line, which may hold a credential.
     #[error("{}, line {line}: {message}", path.display())]
     Invalid { path: PathBuf, line: usize, message: String },
 }

@@ -25,7 +25,7 @@ pub fn trusting_the_hosts_roots() -> Result<ClientConfig, Error> {
     trusting(rustls_native_certs::load_native_certs().certs).ok_or(Error::NoHostRoots)
 }
 
-/// In DER, for a client on another host that is to trust the same.
+/// This host's root certificates in DER, for a client elsewhere that must trust the same ones.
 pub fn hosts_roots() -> Vec<Vec<u8>> {
     rustls_native_certs::load_native_certs().certs.iter().map(|root| root.to_vec()).collect()
 }

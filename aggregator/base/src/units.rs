@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
-/// As `1y` is read: 365.25 days.
+/// The length of `1y`: 365.25 days.
 pub const YEAR: Duration = Duration::from_hours(365 * 24 + 6);
 const MAX_TIMEOUT: Duration = Duration::from_hours(7 * 24);
 
@@ -62,7 +62,7 @@ pub fn cpu(text: &str) -> Result<Millicores, String> {
     })
 }
 
-/// To a tenth of a second under a minute, and to a second above.
+/// Shows a duration to a tenth of a second under a minute, and to a second above.
 pub fn show_duration(duration: Duration) -> String {
     match duration.as_secs() {
         ..60 => format!("{}s", (duration.as_secs_f64() * 10.0).round() / 10.0),
@@ -70,7 +70,7 @@ pub fn show_duration(duration: Duration) -> String {
     }
 }
 
-/// In whole years from a year up, since a limit may have some days to spare.
+/// Shows a year or more in whole years, since a limit may have some days to spare.
 fn show_bound(bound: Duration) -> String {
     match bound.as_secs() / YEAR.as_secs() {
         0 => humantime::format_duration(bound).to_string(),

@@ -5,7 +5,7 @@ use std::error::Error;
 /// Longer input is no typo of a name, and comparing it would be slow.
 const MAX_TYPO_CHARS: usize = 64;
 
-/// An error's last cause, which for a network error is the one that says something.
+/// An error's innermost cause, which for a network error is the informative one.
 pub fn root_cause(error: &(dyn Error + '_)) -> String {
     std::iter::successors(error.source(), |&cause| cause.source())
         .last()

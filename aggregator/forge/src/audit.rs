@@ -16,7 +16,7 @@ pub struct Usage<'a> {
 
 #[derive(Debug, PartialEq)]
 pub struct Problem {
-    /// If not, it stops only some pulls.
+    /// Whether the problem stops every pull, or only some.
     pub stops_all: bool,
     pub summary: String,
     pub advice: String,
@@ -46,7 +46,7 @@ impl Problem {
     }
 }
 
-/// Sends a body that no route takes. GitHub and Gitea check the token first, so nothing is written.
+/// Tests the right to POST with an invalid body. GitHub and Gitea check the token first, and write nothing.
 pub(crate) async fn may_post(api: &Api, path: &str) -> Result<bool> {
     match api.send(Method::POST, path, json!({ "state": 0, "body": 0 })).await {
         Err(Error::Denied(_)) => Ok(false),

@@ -8,15 +8,15 @@ use crate::{Forge, Landing, Result};
 pub struct SourceBranch {
     pub name: String,
     pub head: String,
-    /// The default branch, or a protected one. Such a branch lives on.
+    /// Whether it is the default branch or a protected one, which is never deleted.
     pub is_permanent: bool,
-    /// The repository or the pull asks for that, and deleting it will not close the pull unmerged.
+    /// Whether deletion is asked for, by the repository or the pull, and will not close the pull unmerged.
     pub is_to_be_deleted: bool,
     /// The short name of the branch that the pull landed on.
     pub base: String,
 }
 
-/// It is safe to repeat.
+/// Retargets stacked pulls and deletes the branch. This is idempotent.
 pub async fn after_landing(forge: &dyn Forge, pull: &str, landing: &Landing) -> Result<()> {
     let branch = optional(forge.source_branch(pull).await)?.flatten();
     let Some(branch) = branch.filter(|it| it.head == landing.head && !it.is_permanent) else {
@@ -26,7 +26,7 @@ pub async fn after_landing(forge: &dyn Forge, pull: &str, landing: &Landing) -> 
     if open.iter().any(|it| it.id != pull && it.own_branch.as_ref() == Some(&branch.name)) {
         return Ok(());
     }
-    // First, since a forge closes a pull whose base is deleted.
+    // Retargeting comes first, since a forge closes a pull whose base is deleted.
     for child in open.iter().filter(|it| it.base_ref == full_ref) {
         forge.retarget(&child.id, &branch.base).await?;
     }

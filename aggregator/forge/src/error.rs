@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-/// It never holds the token.
+/// No message holds the token.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// No answer, a server's error, or an answer that is not the API's. It may pass by itself.
+    /// No answer, a server error, or an answer that is not the API's. A retry may succeed.
     #[error("{0}")]
     Unavailable(String),
     /// Until `wait` is over, each call fails like this without a request.
     #[error("the forge's rate limit is used up")]
     RateLimited { wait: Duration },
-    /// The token is wrong or may not do this. Only the operator can mend that.
+    /// The token is wrong or may not do this. Only the operator can fix that.
     #[error("{0}")]
     Denied(String),
     /// There is no such thing, or the token may not see it.

@@ -15,9 +15,9 @@ use crate::markdown::shortened;
 use crate::writers::Writers;
 use crate::{Comment, Forge, NewPull, Pull, Result, State, Status, User};
 
-/// GitHub reads the one and Gitea the other.
+/// GitHub reads `per_page`, and Gitea reads `limit`.
 pub const LARGE_PAGES: &str = "per_page=100&limit=100";
-/// GitHub's limit. Gitea has none, and shows no more.
+/// GitHub's limit. Gitea has none, but shows no more than this.
 const MAX_DESCRIPTION_CHARS: usize = 140;
 
 #[derive(Debug)]
@@ -109,7 +109,7 @@ impl Hub {
         self.api.get::<RepoJson>(&self.repo).await.map(drop)
     }
 
-    /// `order` is how this forge is asked for the oldest first.
+    /// `order` is the query that makes this forge list the oldest first.
     pub async fn open_pulls(&self, forge: &dyn Forge, order: &str) -> Result<Vec<Pull>> {
         let path = format!("{}/pulls?state=open&{order}&{LARGE_PAGES}", self.repo);
         // Gitea lists a pull that it cannot load as null.
@@ -127,7 +127,7 @@ impl Hub {
         match optional(self.pull(id).await)? {
             Some(pull) if pull.is_open() => self.describe(forge, pull).await.map(Some),
             Some(_) => Ok(None),
-            // A token that has lost its access is told the same.
+            // A token that has lost its access gets a 404 too.
             None => self.check().await.map(|()| None),
         }
     }
@@ -145,7 +145,7 @@ impl Hub {
         let author = pull.user.unwrap_or_default();
         let is_writer = async |user| self.writers.include(user, forge.can_write(user)).await;
         let author_can_write = match (&pull.head.repo, &pull.base.repo) {
-            // GitHub tells no App's permission, but only a writer can have pushed this branch.
+            // GitHub does not report an App's permission, but only a writer can have pushed this branch.
             (Some(head), Some(base)) if head.id == base.id => {
                 author.is_app || is_writer(&author).await?
             }
@@ -167,7 +167,7 @@ impl Hub {
         })
     }
 
-    /// By the user's mode on the repository as a whole.
+    /// Whether the user has write permission on the repository as a whole.
     pub async fn can_write(&self, login: &str) -> Result<bool> {
         Ok(self.permission(login).await?.as_deref().is_some_and(is_write))
     }
@@ -191,7 +191,7 @@ impl Hub {
         self.api.get(&format!("{}/branches/{}", self.repo, escape(name))).await
     }
 
-    /// Each of the two strings is what the token needs for that.
+    /// The two strings name the token's permissions for setting a status and for commenting.
     pub async fn audit_writes(
         &self,
         usage: Usage<'_>,

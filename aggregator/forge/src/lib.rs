@@ -1,6 +1,6 @@
 //! Pulls, comments and commit statuses on GitHub, Gitea/Forgejo and GitLab.
 //!
-//! It knows nothing of runs or git. No call tries again: its error says whether and when to.
+//! This crate knows nothing of runs or git. No call retries: its error says whether and when to.
 
 pub mod audit;
 pub mod clean_up;
@@ -48,10 +48,10 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
     /// Tries the token's rights, and reads the branch's rules. It changes nothing.
     async fn audit(&self, usage: audit::Usage<'_>) -> Result<Vec<audit::Problem>>;
 
-    /// All of them, oldest first, or an error: never a part.
+    /// Gives every open pull, oldest first, or an error. It never gives a partial list.
     async fn open_pulls(&self) -> Result<Vec<Pull>>;
 
-    /// `None` unless it is open.
+    /// Gives `None` unless the pull is open.
     async fn open_pull(&self, id: &str) -> Result<Option<Pull>>;
 
     /// The pull whose merge put the commit on its branch, if one did.
@@ -60,7 +60,7 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
     /// Gives the new pull's id.
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<String>;
 
-    /// Whether it meets its base's rules, which the account itself bypasses. It costs several requests.
+    /// Whether the pull meets its base's rules, which the account itself bypasses. This costs several requests.
     async fn reviews(&self, pull: &Pull, style: Style) -> Result<Reviews>;
 
     /// Whether the pull's base names exactly this status among its required ones.
@@ -69,7 +69,7 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
     /// Asks the forge each time, so that access that was taken away is gone at once.
     async fn can_write(&self, user: &User) -> Result<bool>;
 
-    /// The latest of each context.
+    /// The latest status of each context.
     async fn statuses(&self, commit: &str) -> Result<Vec<Status>>;
 
     async fn set_status(&self, commit: &str, place: &Place, status: &Status) -> Result<()>;
@@ -79,7 +79,7 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
 
     async fn comment(&self, pull: &str, markdown: &str) -> Result<()>;
 
-    /// Marks the pull merged, or closes it where the forge cannot. It is safe to repeat.
+    /// Marks the pull merged, or closes it where the forge cannot. This is idempotent.
     async fn mark_merged(&self, pull: &str, landing: &Landing) -> Result<Marked>;
 
     /// `None` for a pull from a fork.

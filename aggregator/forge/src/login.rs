@@ -30,10 +30,10 @@ pub struct Application {
     pub credentials: Credentials,
 }
 
-/// What must be remembered while the person is away at the forge.
+/// The state of a login while the person is at the forge.
 #[derive(Serialize, Deserialize)]
 pub struct Pending {
-    /// The forge sends it back with the code.
+    /// OAuth's `state`, which the forge sends back with the code.
     pub state: String,
     verifier: String,
     redirect: Url,
@@ -72,7 +72,7 @@ impl Application {
         Ok((url.into(), Pending { state, verifier, redirect }))
     }
 
-    /// The caller has checked the state.
+    /// Exchanges the code for tokens. The caller must have checked `state`.
     pub async fn finish(&self, pending: Pending, code: String) -> Result<Grant> {
         let client = self.client()?.set_redirect_uri(RedirectUrl::from_url(pending.redirect));
         let request = client.exchange_code(AuthorizationCode::new(code));
@@ -80,7 +80,7 @@ impl Application {
         grant(request.request_async(&self.api("")?).await, None)
     }
 
-    /// It is [`Error::Denied`] if the person must log in again. The old grant may stop working.
+    /// Fails with [`Error::Denied`] if the person must log in again. The old grant may stop working.
     pub async fn refresh(&self, old: &Grant) -> Result<Grant> {
         let ended = || Error::Denied("the forge no longer takes the login".to_owned());
         let token = RefreshToken::new(old.refresh_token.clone().ok_or_else(ended)?);
@@ -88,7 +88,7 @@ impl Application {
         grant(client.exchange_refresh_token(&token).request_async(&api).await, Some(old))
     }
 
-    /// It is [`Error::Denied`] if the grant has expired or was revoked, or the account is blocked.
+    /// Fails with [`Error::Denied`] if the grant has expired or was revoked, or the account is blocked.
     pub async fn view(&self, grant: &Grant) -> Result<View> {
         #[derive(Deserialize)]
         struct Account {
@@ -151,7 +151,7 @@ impl View {
     }
 }
 
-/// None of them lets the token write. A GitHub App has permissions in their place.
+/// The OAuth scopes, which only read. A GitHub App has permissions instead.
 pub(crate) fn scopes(kind: Kind) -> &'static [&'static str] {
     match kind {
         Kind::GitHub => &[],

@@ -16,10 +16,10 @@ pub struct Pull {
     /// The short name of its branch, unless that is in a fork.
     pub own_branch: Option<String>,
     pub author: User,
-    /// It may be some minutes old. On a fork that is someone else's, they must be able to write too.
+    /// Cached for some minutes. If someone else owns the fork, they must have write access too.
     pub author_can_write: bool,
     pub is_draft: bool,
-    /// Changes when someone comments. It has no other meaning.
+    /// An opaque value that changes when someone comments.
     pub activity: String,
 }
 
@@ -85,7 +85,7 @@ impl Reviews {
         Self::unmet("a reviewer has asked for changes")
     }
 
-    /// The first that is unmet. `next` costs requests, so it is awaited only if this is met.
+    /// Gives the first unmet result. `next` costs requests, so it is awaited only if `self` is met.
     pub(crate) async fn and(
         self,
         next: impl Future<Output = crate::Result<Self>>,
@@ -96,7 +96,7 @@ impl Reviews {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Comment {
-    /// A later comment has a higher one. Reviews are numbered apart, from when they were begun.
+    /// A later comment has a higher id. Reviews have their own ids, in the order in which they began.
     pub id: u64,
     pub is_review: bool,
     pub author: User,
@@ -104,7 +104,7 @@ pub struct Comment {
     pub created_at: Timestamp,
 }
 
-/// A forge that lacks one of these is given the nearest that passes or fails alike.
+/// A commit status's state. A forge that lacks one gets the nearest that passes or fails alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -139,7 +139,7 @@ pub struct Landing {
     pub head: String,
     /// The commit on the base that holds the pull.
     pub commit: String,
-    /// If not, `head` is now part of the base.
+    /// Whether the pull was squashed. If not, `head` is part of the base.
     pub is_squashed: bool,
 }
 
@@ -148,7 +148,7 @@ pub enum Marked {
     Merged,
     /// The forge shows it as closed, so its readers need to be told that it landed.
     Closed,
-    /// It has commits that did not land, so it stays open.
+    /// The pull has commits that did not land, so it stays open.
     LeftOpen,
     /// An open issue blocks it, so the forge will neither mark it nor close it.
     Blocked,

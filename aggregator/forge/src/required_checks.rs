@@ -2,7 +2,7 @@
 
 use crate::{CONTEXT_PREFIX, Reviews, State, Status};
 
-/// Why a required check is not met, by the statuses that `is_it` picks. `Ok(false)` if there is none.
+/// Judges the statuses that `is_it` picks: an error if one is unmet, else whether there are any.
 pub fn judge(statuses: &[Status], is_it: impl Fn(&str) -> bool) -> Result<bool, Reviews> {
     let matching = || statuses.iter().filter(|status| is_it(&status.context));
     // Gitea's `warning` and `skipped` are read as cancelled, and it lets both pass.

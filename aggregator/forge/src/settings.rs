@@ -26,7 +26,7 @@ pub enum Kind {
 impl Kind {
     pub const ALL: [Self; 4] = [Self::Forgejo, Self::Gitea, Self::GitLab, Self::GitHub];
 
-    /// As the config file has it.
+    /// The forge's name in the config file.
     pub fn name(self) -> &'static str {
         match self {
             Self::GitHub => "github",
@@ -36,7 +36,7 @@ impl Kind {
         }
     }
 
-    /// Asks the host for each forge's own route, with no token. `None` if it has none of them.
+    /// Probes the host for each forge's own route, with no token. Gives `None` if it has none of them.
     pub async fn detect(remote: &str) -> Result<Option<Self>, String> {
         let host = web_address(remote).and_then(|url| url.host_str().map(str::to_owned));
         if host.is_some_and(|host| is_githubs_own(&host)) {
@@ -78,7 +78,7 @@ pub struct Location {
 }
 
 impl Location {
-    /// What is not given is taken from `remote`, the URL that git fetches. An error names the key to mend.
+    /// What is not given is taken from `remote`, the URL that git fetches. An error names the key to fix.
     pub fn new(
         kind: Kind,
         remote: &str,
@@ -136,7 +136,7 @@ impl Location {
         self.api.as_str()
     }
 
-    /// Sends nothing yet.
+    /// Makes a client, without sending a request.
     pub fn connect(&self, token: &SecretString) -> Result<Arc<dyn Forge>, String> {
         Ok(self.client(token)?)
     }
@@ -184,7 +184,7 @@ fn web_address(remote: &str) -> Option<Url> {
     Url::parse(&format!("https://{host}/{}", path.trim_start_matches('/'))).ok()
 }
 
-/// Undoes [`usual_api`]. It has no slash at its end.
+/// The inverse of [`usual_api`]. The result has no trailing slash.
 pub(crate) fn site_of(kind: Kind, api: &Url) -> String {
     let origin = api.origin().ascii_serialization();
     match api.path().rsplit_once("/api/") {

@@ -17,7 +17,7 @@ pub struct Credentials {
 /// One repository, as its administrator.
 #[async_trait::async_trait]
 pub trait Admin: Send + Sync {
-    /// It is an error unless the token is an administrator's.
+    /// Fails unless the token is an administrator's.
     async fn default_branch(&self) -> Result<String>;
 
     /// How the aggregator can get a token of the account with this name.
@@ -32,17 +32,17 @@ pub trait Admin: Send + Sync {
     /// Makes the OAuth application by which people log in.
     async fn register_login(&self, redirect: &str) -> Result<Credentials>;
 
-    /// What is still to do. It changes nothing.
+    /// Gives the changes that are still needed, without making any.
     async fn plan(&self, wanted: &Wanted<'_>) -> Result<Vec<Change>>;
 
     async fn apply(&self, change: &Change) -> Result<()>;
 
-    /// Has the forge send the webhook with this address something now.
+    /// Asks the forge for a test delivery to the webhook with this URL.
     async fn test_webhook(&self, url: &str) -> Result<()>;
 }
 
 pub struct TokenSource {
-    /// What the API would do. It is `None` where it cannot.
+    /// A description of what the API would do, or `None` if it cannot make a token.
     pub by_api: Option<String>,
     pub by_hand: String,
 }
@@ -55,7 +55,7 @@ pub struct NewToken {
 
 pub struct Wanted<'a> {
     pub account: &'a str,
-    /// If not, [`Admin::make_token`] comes first.
+    /// Whether the account has a token. If not, [`Admin::make_token`] runs first.
     pub has_token: bool,
     pub branch: &'a str,
     pub webhook: Option<Webhook<'a>>,
@@ -68,7 +68,7 @@ pub struct Webhook<'a> {
     pub is_secret_new: bool,
 }
 
-/// One with no request is a step for a person.
+/// A change to the repository. One with no request is a step for a person.
 pub struct Change {
     /// An instruction, which a person can also follow.
     pub summary: String,
@@ -137,7 +137,7 @@ pub(crate) fn require_admin(is_admin: bool, role: &str) -> Result<()> {
     is_admin.then_some(()).ok_or_else(refusal)
 }
 
-/// The keys are those under which this forge gives the two.
+/// Reads the client's id and secret from the fields that this forge uses for them.
 pub(crate) fn credentials(made: &Value, [id, secret]: [&str; 2]) -> Result<Credentials> {
     let none = || crate::Error::Rejected("the forge gave the application no secret".to_owned());
     let (id, secret) = made[id].as_str().zip(made[secret].as_str()).ok_or_else(none)?;

@@ -4,12 +4,12 @@ use crate::api::escape;
 use crate::settings::{Kind, Location};
 
 impl Location {
-    /// The same for all repositories on one forge.
+    /// An id that all repositories on one forge share.
     pub fn forge_id(&self) -> &str {
         self.api_url().trim_end_matches('/')
     }
 
-    /// Such as "Gitea at git.example.com".
+    /// A title such as "Gitea at git.example.com".
     pub fn forge_title(&self) -> String {
         let product = match self.kind {
             Kind::GitHub => "GitHub",

@@ -1,4 +1,4 @@
-//! Whether a webhook comes from the forge. Nothing in it is believed beyond that.
+//! Verifies that a webhook comes from the forge. Its payload is trusted for nothing else.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -46,7 +46,7 @@ impl<'a> Delivery<'a> {
         Self { headers, body, project }
     }
 
-    /// Whether it says that a pull or its reviews changed. No signature covers that.
+    /// Whether the event header says that a pull or its reviews changed. No signature covers it.
     pub fn is_about_a_pull(&self) -> bool {
         let names = ["x-github-event", "x-gitea-event", "x-forgejo-event", "x-gitlab-event"];
         let mut events = names.into_iter().filter_map(|name| self.header(name));
@@ -63,7 +63,7 @@ impl Verifier {
         Self { kind: location.kind, project: location.project.clone(), secret }
     }
 
-    /// Whether it is signed with our secret, and may be about our repository.
+    /// Whether the delivery is signed with our secret, and may be about our repository.
     pub fn accepts(&self, delivery: &Delivery<'_>) -> bool {
         if delivery.project.as_ref().is_some_and(|it| !it.eq_ignore_ascii_case(&self.project)) {
             return false;

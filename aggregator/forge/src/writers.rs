@@ -1,4 +1,4 @@
-//! Remembers who may write, so that listing pulls does not cost a request for each author.
+//! Caches who may write, so that listing pulls does not cost a request for each author.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -38,7 +38,7 @@ smartDump:
   nodeSelector: {kubernetes.io/os: linux}
   priorityClassName: system-node-critical
 
-# Reads the kernel's log for the agents, and writes at each new event too. It is privileged likewise.
+# Reads the kernel's log for the agents, and also writes at each new event. It is privileged too.
 kernelLogDump:
   enabled: false
   every: 1m
@@ -48,7 +48,7 @@ kernelLogDump:
   nodeSelector: {kubernetes.io/os: linux}
   priorityClassName: system-node-critical
 
-# Reads the BMC's event log and pstore for the agents. It is privileged likewise.
+# Reads the BMC's event log and pstore for the agents. It is privileged too.
 platformDump:
   enabled: false
   every: 5m
@@ -78,7 +78,7 @@ aggregator:
   credentialsSecret: ""
   # More variables, as in a container's `env`.
   env: []
-  # Holds nothing but runs, and so is never this release's namespace.
+  # The namespace of the runs. It holds nothing else, so it must not be this release's namespace.
   runsNamespace: nodewell-runs
   createRunsNamespace: true
   # Grants the role that [fleet.kubernetes] needs.
@@ -86,7 +86,7 @@ aggregator:
   storage:
     size: 100Gi
     className: ""
-    # A claim of your own, in place of those two.
+    # An existing PersistentVolumeClaim to use, instead of `size` and `className`.
     existingClaim: ""
   serviceType: ClusterIP
   resources:

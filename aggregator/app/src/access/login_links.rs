@@ -12,7 +12,7 @@ use super::tokens::Role;
 use crate::api::login::LoginLink;
 
 const LIFETIME: Duration = Duration::from_hours(1);
-/// This holds for each role. The oldest link gives way.
+/// The limit for each role. Beyond it, the oldest link is dropped.
 const MAX_UNUSED: usize = 100;
 
 #[derive(Default)]

@@ -15,9 +15,9 @@ use jiff::Timestamp;
 use super::people::PersonId;
 use super::tokens::Role;
 
-/// This holds for each role, so that a reader cannot push the operator out.
+/// The limit for each role, so that readers cannot evict the operator's login.
 const MAX_LOGINS: usize = 1_000;
-/// Likewise for each person. The digest of a person's login starts with their id.
+/// The limit for each person. The digest of a person's login starts with their id.
 const MAX_LOGINS_OF_A_PERSON: usize = 20;
 
 pub struct Logins {
@@ -49,7 +49,7 @@ impl Logins {
         self.lock().get(digest).is_some_and(|login| now < login.expires)
     }
 
-    /// A disk that is full must not lock the operator out, so the login holds even unsaved.
+    /// A full disk must not lock the operator out, so a login that cannot be saved still works.
     pub fn add(&self, digest: &str, login: Login, now: Timestamp) {
         let saved = self.evict(login.role, digest, now).and_then(|()| {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;

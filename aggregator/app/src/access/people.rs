@@ -22,12 +22,12 @@ use serde::{Deserialize, Serialize};
 use crate::api::viewer::{Right, Viewer};
 use crate::api::{ApiError, ApiResult};
 
-/// What the forge said is believed for this long, for reading.
+/// How long a person's rights are cached for requests that only read.
 const MEMORY: Duration = Duration::from_mins(1);
 const REQUESTS_AT_ONCE: usize = 8;
 const ID_DIGITS: usize = 32;
 
-/// It stays the same when the account is renamed.
+/// A person's id, which survives a rename of their account.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct PersonId(String);
 
@@ -39,7 +39,7 @@ pub struct LoginForge {
 
 pub struct People {
     folder: PathBuf,
-    /// One request at a time asks for a person, since a refresh token may work only once.
+    /// Each person has a lock, since a refresh token may work only once.
     known: Mutex<HashMap<PersonId, Arc<tokio::sync::Mutex<Known>>>>,
 }
 
@@ -107,7 +107,7 @@ impl People {
         Ok(id)
     }
 
-    /// `None` if the forge no longer knows them. For a change, it is asked anew.
+    /// Gives `None` if the forge has ended their login. A change bypasses the cache.
     pub async fn viewer(
         &self,
         id: &PersonId,
@@ -193,7 +193,7 @@ async fn rights(view: &View, forge: &LoginForge) -> ApiResult<BTreeMap<String, R
     Ok(answers.into_iter().flatten().collect())
 }
 
-/// The error may name a repository that the person must not know of.
+/// The forge's error is only logged, since it may name a repository that is hidden from the person.
 fn unanswered(error: Error) -> ApiError {
     tracing::warn!("cannot ask the forge what a person may do: {error}");
     let why = "the forge does not say what you may do; try again in a moment";

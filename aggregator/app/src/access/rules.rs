@@ -57,7 +57,7 @@ impl Access {
         session: Option<&Session>,
     ) -> ApiResult<Caller> {
         let forbidden = |reason| Err(ApiError::new(StatusCode::FORBIDDEN, reason));
-        // A browser sends a password by itself, even for another site's request. So it only reads.
+        // Browsers attach Basic auth to other sites' requests too, so it only grants reading.
         let password = || {
             let basic = headers.typed_get::<Authorization<Basic>>().filter(|_| is_read)?;
             self.tokens.role_of(basic.password()).map(Caller::from)

@@ -1,4 +1,4 @@
-//! A browser's login: a cookie that reads, and a proof that lets it change things.
+//! A browser's login: a cookie that lets it read, and a proof (a CSRF token) that lets it write.
 //!
 //! A browser sends a cookie by itself, and to every port of a host. So a change also needs the
 //! proof, which only a page of this origin holds and can send. A login is known by a digest of its
@@ -22,7 +22,7 @@ const LIFETIME_DAYS: u16 = 14;
 const TOKEN_PREFIX: &str = "nwp1-";
 const PROOF_HEADER: &str = "x-nodewell-proof";
 
-/// It is an extension of each request that has a good cookie.
+/// A request extension, which is set when the request has a valid cookie.
 #[derive(Clone)]
 pub struct Session {
     pub caller: Caller,
@@ -55,7 +55,7 @@ pub struct NewSession {
 }
 
 pub struct Sessions {
-    /// It differs between aggregators, since those on one host share a browser's cookies.
+    /// The name differs between aggregators, since those on one host share a browser's cookies.
     cookie_name: String,
     tokens: Tokens,
     logins: Logins,
@@ -67,7 +67,7 @@ impl Sessions {
         Self { cookie_name, tokens, logins: Logins::open(state_dir.join("logins")) }
     }
 
-    /// It waits for the disk.
+    /// Blocks on the disk.
     pub fn open(&self, caller: &Caller, is_https: bool, now: Timestamp) -> NewSession {
         let secret = self.add(caller, "login", now);
         let proof = self.tokens.sign(caller.role, &format!("proof {secret}"));
@@ -76,12 +76,12 @@ impl Sessions {
         NewSession { set_cookie: cookie.to_string(), proof }
     }
 
-    /// It waits for the disk.
+    /// Blocks on the disk.
     pub fn close(&self, session: &Session) -> io::Result<()> {
         self.logins.remove(&session.digest)
     }
 
-    /// Makes a person a bearer token, which is one more of their logins. It waits for the disk.
+    /// Makes a bearer token, which counts as one of the person's logins. Blocks on the disk.
     pub fn make_token(&self, person: PersonId, now: Timestamp) -> String {
         format!("{TOKEN_PREFIX}{}", self.add(&person.into(), "token", now))
     }
@@ -95,7 +95,7 @@ impl Sessions {
         !self.logins.of(person).is_empty()
     }
 
-    /// It waits for the disk.
+    /// Blocks on the disk.
     pub fn close_all(&self, person: &PersonId) -> io::Result<()> {
         self.logins.of(person).iter().try_for_each(|digest| self.logins.remove(digest))
     }
@@ -143,7 +143,7 @@ impl Sessions {
         format!("{id}{}", self.tokens.sign(caller.role, &format!("{purpose} {secret}")))
     }
 
-    /// It is `Lax`, so that a link from a chat or a forge opens a page.
+    /// The cookie is `SameSite=Lax`, so that a link from a chat or a forge opens a page.
     fn cookie<'a>(&'a self, value: &'a str) -> CookieBuilder<'a> {
         Cookie::build((&self.cookie_name, value)).path("/").http_only(true).same_site(SameSite::Lax)
     }

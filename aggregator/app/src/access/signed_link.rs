@@ -4,7 +4,7 @@ use axum::extract::Request;
 use axum::http::Method;
 use nodewell_ci::LinkKey;
 
-/// An extension of a request that only its link let in. The page then shows that run alone.
+/// A request extension, set when only a signed link authorizes it. The page then shows that run alone.
 #[derive(Clone)]
 pub struct SignedLink {
     /// What each URL on the page must have in its query.

@@ -9,7 +9,7 @@ use subtle::ConstantTimeEq;
 pub enum Role {
     Reader,
     Operator,
-    /// They have logged in with a forge, which says what they may do.
+    /// Someone who logged in with a forge, which decides what they may do.
     Person,
 }
 

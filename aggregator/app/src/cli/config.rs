@@ -19,12 +19,12 @@ use crate::settings::{conflicts, repos, secrets, serve};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check a config file as `serve` would, with the variables that are set, and exit 1 on a mistake
+    /// Check a config file as `serve` would, with the current environment, and exit 1 on a mistake
     Check { file: PathBuf },
 }
 
 impl Command {
-    /// `serve` is that command's line, which brings in its variables.
+    /// `serve` is clap's definition of that command, with its environment variables.
     pub async fn execute(self, serve: clap::Command) -> anyhow::Result<ExitCode> {
         let Self::Check { file } = self;
         if let Err(error) = check(serve, &file).await {
@@ -44,7 +44,7 @@ pub fn load(serve: clap::Command, file: &Path) -> anyhow::Result<(serve::Flags, 
     let (mut flags, tables) = Given::of(&matches).load_serve(&flags)?;
     let in_file = || file.display().to_string();
     conflicts::check_trust(&flags, &tables).with_context(in_file)?;
-    // The service may have this flag, so a file that relies on it is not wrong.
+    // The service may be started with --pulls, so a file that relies on that is valid.
     flags.runs.pulls = true;
     conflicts::check(&flags, &tables).with_context(in_file)?;
     Ok((flags, tables))

@@ -71,7 +71,7 @@ pub async fn log_out(flags: &ClientFlags) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Only a person at a terminal gets a link, since a pipe or a file is somebody's log.
+/// Prints a login link only to a terminal, since a pipe or a file may end up in a log.
 pub fn announce(url: &str, access: &Access) -> io::Result<()> {
     output::line(format_args!("dashboard: {url}"))?;
     // A container's runtime logs the terminal of its first process, which is often an init.

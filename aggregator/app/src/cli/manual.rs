@@ -25,7 +25,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Program {
-    /// For nodewell-agent, and not for this program
+    /// Generate this for nodewell-agent instead
     #[arg(long)]
     agent: bool,
 }
@@ -37,7 +37,7 @@ impl Program {
 }
 
 impl Command {
-    /// `own` is this program's command line.
+    /// `own` is clap's definition of this program.
     pub fn execute(self, own: clap::Command) -> anyhow::Result<ExitCode> {
         match self {
             Self::Completions { shell, program } => {

@@ -41,7 +41,7 @@ pub enum Command {
     Serve(Box<serve::Flags>),
     /// Set a repository up on its forge and in the config file, given an administrator's token once
     ///
-    /// Exits 0 if all is set up and proven, and 1 if steps remain for you.
+    /// Exits 0 if everything is set up and verified, and 1 if steps remain for you.
     Connect(Box<connect::Args>),
     /// Print a link that logs a browser in to the dashboard, once, or log in as yourself
     Login(Box<login::Args>),
@@ -51,7 +51,7 @@ pub enum Command {
     Runs(Box<runs::Command>),
     #[command(flatten)]
     Fleet(Box<fleet::Command>),
-    /// Check the disk, the cluster credential and each repository, and say how to mend each fault
+    /// Check the disk, the cluster credential and each repository, and say how to fix each problem
     ///
     /// Exits 0 if all passes, 1 if something warns, and 2 if something fails.
     Doctor(Box<doctor::Args>),

@@ -31,7 +31,7 @@ const ASSETS: [(&str, &str, &str); 6] = [
     ("refresh.js", SCRIPT, include_str!("assets/refresh.js")),
 ];
 
-/// It is in each asset's URL, so that a browser can keep them until an upgrade.
+/// A hash in each asset's URL, so that a browser can cache the assets until an upgrade.
 pub static VERSION: LazyLock<String> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
     ASSETS.hash(&mut hasher);

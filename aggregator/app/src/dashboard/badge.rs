@@ -14,7 +14,7 @@ use crate::api::viewer::Viewer;
 use crate::api::{ApiError, ApiResult, Query};
 
 pub const PATH: &str = "/badge.svg";
-/// A workflow that none of so many pushes has run no longer counts.
+/// How many of the newest pushes are searched for a result.
 const PUSHES: usize = 20;
 
 #[derive(Deserialize)]
@@ -58,7 +58,7 @@ pub async fn image(
     Ok(([(header::CONTENT_TYPE, "image/svg+xml"), policy], image.into_string()))
 }
 
-/// By the newest push that has a result. One that goes on, or was cancelled, has none yet.
+/// The result of the newest push that has one. A running or cancelled push has none.
 fn is_green(newest_first: &[Run]) -> Option<bool> {
     newest_first.chunk_by(|one, other| one.pipeline == other.pipeline).find_map(|push| {
         let is_red = push.iter().any(|run| matches!(run.status, Status::Failure | Status::Error));

@@ -43,7 +43,7 @@ pub struct Limit {
 }
 
 impl Unit {
-    /// Evidence has its unit in its key.
+    /// The key of a check's evidence names its unit.
     pub fn of_key(key: &str) -> Self {
         match key {
             _ if key.ends_with("celsius") => Self::Celsius,

@@ -1,4 +1,4 @@
-//! What is around every page: who is looking, the navigation, the banners and the policy.
+//! The frame of every page: the visitor, the navigation, the banners and the content security policy.
 
 use std::convert::Infallible;
 
@@ -20,11 +20,11 @@ use crate::text::printable;
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; \
     frame-ancestors 'none'";
-/// The script sends it when it asks for a page that it already shows.
+/// The script sends this header when it refreshes a page.
 const REFRESH_HEADER: &str = "x-nodewell-refresh";
 const MAX_BANNERS: usize = 5;
 
-/// A person gets only the last three.
+/// Someone who logged in with a forge gets only the last three tabs.
 const TABS: [(&str, &str); 5] = [
     ("Fleet", "/"),
     ("Parts", "/parts"),
@@ -81,7 +81,7 @@ impl Frame {
         !self.is_guest() && !self.sources.ci.viewer.is_person()
     }
 
-    /// A URL of the page's own run, which a guest may then follow too.
+    /// Signs a URL of the page's own run, so that a guest can follow it too.
     pub fn signed(&self, url: &str) -> String {
         self.signature.as_ref().map_or_else(|| url.to_owned(), |query| url::append(url, query))
     }
@@ -101,7 +101,7 @@ impl Frame {
         }
     }
 
-    /// A control of those who may write to the repository, or to any with `None`.
+    /// A control for those who may write to `repo`, or with `None` to any repository.
     pub fn writers_control(&self, repo: Option<&str>, label: &str, control: Markup) -> Markup {
         let ci = &self.sources.ci;
         let any = || ci.repo_names().iter().any(|repo| ci.may_write(repo));
@@ -217,7 +217,7 @@ pub fn document(title: &str, body: Markup) -> Response {
     ([(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY)], page).into_response()
 }
 
-/// Whether a browser asks, for a page to show.
+/// Whether the request is a browser's, and asks for HTML.
 pub fn wants_page(headers: &HeaderMap) -> bool {
     headers.get(header::ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"))
 }

@@ -65,7 +65,7 @@ pub fn logged_in(proof: &str, next: &str) -> Response {
 }
 
 fn form(forges: &[(String, String)], next: &str, problem: Option<&str>) -> Response {
-    // POST, so that even with no script the token goes into no URL.
+    // The method is POST, so that the token goes into no URL even without JavaScript.
     let body = html! {
         main.login {
             p.brand { (brand()) }
@@ -92,7 +92,7 @@ fn form(forges: &[(String, String)], next: &str, problem: Option<&str>) -> Respo
     document("Log in", body)
 }
 
-/// A link to the login page must not be able to send its user on to another site.
+/// Allows only a local path, so that the login page is no open redirect.
 fn own_page(next: &str) -> &str {
     let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }

@@ -53,7 +53,7 @@ pub fn routes(fleet: Fleet, ci: CiBridge, dashboard_url: watch::Receiver<String>
         .with_state(Sources { fleet, ci, dashboard_url })
 }
 
-/// Whether anyone may ask for this path. These hold nothing of the fleet.
+/// Whether the path needs no login. These paths reveal nothing about the fleet.
 pub fn is_open(path: &str) -> bool {
     path == "/login" || path.starts_with("/assets/")
 }

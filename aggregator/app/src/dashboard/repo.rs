@@ -67,7 +67,7 @@ pub async fn page(frame: Frame, Path(name): Path<String>) -> PageResult {
     frame.show(Page { tab: "/repos", title: name.clone(), refresh_seconds: 10, content })
 }
 
-/// One for each workflow, in which a matrix counts by its slowest cell.
+/// One chart for each workflow. A matrix counts by its slowest cell.
 fn trends(newest_first: &[Run]) -> Vec<Chart> {
     let mut by_workflow = BTreeMap::<_, Vec<_>>::new();
     let same = |one: &Run, other: &Run| {

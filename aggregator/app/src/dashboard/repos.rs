@@ -46,7 +46,7 @@ pub async fn last_push(
     }
 }
 
-/// A repository or a branch, by its name and its link.
+/// The row of a repository or a branch.
 pub fn row((name, link): (&str, &str), beside: Option<&str>, push: Option<&Pipeline>) -> Markup {
     let run = push.and_then(|push| push.runs.first());
     html! {

@@ -18,7 +18,7 @@ use crate::bridge::CiBridge;
 use crate::text::{elapsed, printable};
 
 const PAGE_SIZE: usize = 50;
-/// The filters offer what this many of the newest runs have.
+/// The filters offer the values that this many of the newest runs have.
 const RUNS_FOR_CHOICES: usize = 300;
 
 /// A form sends an empty value for "any".

@@ -5,7 +5,7 @@ use maud::{Markup, Render, html};
 
 use crate::text::{ago, printable};
 
-/// A grade, state or status: a shape and a word, so that colour never tells it alone.
+/// A grade, state or status as a shape and a word, so that it never depends on colour alone.
 pub fn badge(word: &str) -> Markup {
     html! { span class={ "badge mark " (word) } { (word) } }
 }
@@ -34,7 +34,7 @@ pub fn pairs<'a>(values: impl IntoIterator<Item = (&'a String, &'a String)>) -> 
     html! { @for (name, value) in values { code { (printable(&format!("{name}={value}"))) } " " } }
 }
 
-/// A sentence of the product's, in which backticks mark a command.
+/// Renders one of nodewell's messages, in which backticks mark code.
 pub fn prose(text: &str) -> Markup {
     let text = printable(text);
     let is_paired = text.matches('`').count().is_multiple_of(2);
@@ -47,13 +47,13 @@ pub fn prose(text: &str) -> Markup {
     }
 }
 
-/// With a capital first letter.
+/// Capitalises the first letter.
 pub fn sentence(text: &str) -> String {
     let mut chars = text.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
 
-/// With a comma between the thousands.
+/// Puts a comma between the thousands.
 pub fn number(value: usize) -> String {
     match value {
         ..1_000 => value.to_string(),
@@ -70,7 +70,7 @@ pub fn empty(title: &str, how: &str) -> Markup {
     html! { div.empty { h2 { (title) } p { (prose(how)) } } }
 }
 
-/// A bar that is filled to a share. It is SVG, since the policy allows no inline style.
+/// A bar that is filled to `percent`. It is SVG, since the page allows no inline style.
 pub fn meter(percent: f64, grade: &str) -> Markup {
     html! {
         svg class={ "meter " (grade) } aria-hidden="true" {

@@ -132,10 +132,10 @@ impl ConfigFile {
     }
 }
 
-/// Gives the keys of `[pod]`, `[egress]` and the sizes that ask something of a cluster.
+/// Gives the keys of `[pod]`, `[egress]` and `[sizes]` that are set and need a cluster.
 fn cluster_keys(file: &toml::Table) -> Vec<String> {
     let asks = |(key, value): &(&String, &toml::Value)| match value {
-        // These only say what a cluster calls things.
+        // These keys only give a cluster's names for things, so they do no harm elsewhere.
         _ if matches!(key.as_str(), "node_label" | "gpu_resources") => false,
         toml::Value::Boolean(flag) => *flag,
         toml::Value::Array(list) => !list.is_empty(),

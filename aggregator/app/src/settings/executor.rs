@@ -28,7 +28,7 @@ const NO_CLUSTER_ADVICE: &str = "Runs are Kubernetes Jobs, so pass --kubeconfig 
 /// The flags that `serve` and `run` share.
 #[derive(Clone, clap::Args)]
 pub struct ExecutorFlags {
-    /// Where steps run. No other is ever chosen for you
+    /// Where steps run. nodewell never falls back to another executor
     #[arg(long, value_enum, default_value = "kubernetes")]
     pub executor: ExecutorKind,
     #[command(flatten)]
@@ -36,13 +36,13 @@ pub struct ExecutorFlags {
     /// This aggregator's name in a workflow's `runners` [default: the host's name]
     #[arg(long)]
     pub name: Option<String>,
-    /// The image of a workflow that names none
+    /// The container image for a workflow that names none
     #[arg(long, value_name = "IMAGE")]
     pub default_image: Option<String>,
-    /// The image of the helper with which pods reach the config file's [store] themselves
+    /// The image of nodewell-transfer, which lets pods reach the config file's [store] directly
     #[arg(long, value_name = "IMAGE")]
     pub transfer_image: Option<String>,
-    /// How long a container may take to start, with scheduling and pulling
+    /// How long a container may take to start, including scheduling and the image pull
     #[arg(long, default_value = "10m", value_name = "TIME", value_parser = Duration::parse)]
     pub start_timeout: Duration,
     /// The most output to keep of one attempt

@@ -16,7 +16,7 @@ use super::values::Value;
 #[derive(Default)]
 pub struct Given(BTreeSet<String>);
 
-/// A field has the name of its key, and that is also clap's id for it.
+/// Copies the file's keys into the flags. Each field, its key and its clap id share one name.
 macro_rules! fill {
     ($given:expr, $file:expr => $flags:expr; $($key:ident),+) => {$(
         match &$file.$key {

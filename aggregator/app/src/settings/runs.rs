@@ -21,11 +21,11 @@ pub struct Flags {
     pub repos: Vec<String>,
     #[command(flatten)]
     pub executor: ExecutorFlags,
-    /// Run pulls too, and offer the merge queue
+    /// Also run pull requests, and turn on the merge queue
     #[arg(long)]
     pub pulls: bool,
-    /// Run strangers' pulls where nothing contains them: on the shell, or on a cluster that does
-    /// not enforce NetworkPolicies
+    /// Run strangers' pulls even without isolation: on the shell executor, or on a cluster that
+    /// does not enforce NetworkPolicies
     #[arg(long)]
     pub trust_pulls: bool,
     /// How many runs may go on at once
@@ -34,7 +34,7 @@ pub struct Flags {
     /// How often to look for new commits
     #[arg(long, default_value = "15s", value_name = "TIME", value_parser = Duration::parse)]
     pub poll: Duration,
-    /// How often to try again after an error that is not the code's
+    /// How many times to retry a run after an error of the node or the infrastructure
     #[arg(long, default_value = "2", value_name = "N", value_parser = Retries::parse)]
     pub retries: Retries,
     /// How long started runs may take to finish after SIGTERM
@@ -49,7 +49,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// Those of the config file, and those of the command line.
+    /// The repositories of the config file and of the command line.
     pub fn repos(&self, tables: &Tables) -> anyhow::Result<Vec<Repo>> {
         let mut repos = repos::from_tables(&tables.repo)?;
         for given in &self.repos {
@@ -58,7 +58,7 @@ impl Flags {
         Ok(repos)
     }
 
-    /// `None` with no repository, when no executor is needed.
+    /// Gives `None` if there is no repository, since no executor is then needed.
     pub async fn settings(
         &self,
         tables: &Tables,

@@ -6,8 +6,8 @@ use anyhow::Context;
 use nodewell_base::atomic_file::{self, Access};
 use nodewell_base::state_dir::default_path;
 
-/// In the state directory: where commands on this host reach the aggregator. It is locked while
-/// that is true, so that no command sends the operator's token to whoever has the port next.
+/// The file in the state directory that holds the aggregator's URL. It is locked while the aggregator
+/// runs, so that no command sends the operator's token to whoever has the port next.
 pub const URL_FILE: &str = "url";
 
 #[derive(clap::Args, Clone)]

@@ -10,7 +10,7 @@ use super::values::{DiskFloor, Value};
 
 #[derive(Clone, clap::Args)]
 pub struct StorageFlags {
-    /// The most that all caches may take. The least recently used give way
+    /// The most that all caches may take. The least recently used are evicted first
     #[arg(long, default_value = "10GiB", value_name = "SIZE", value_parser = units::size)]
     pub cache_max: ByteSize,
     /// The most that one cache may take, compressed
@@ -19,13 +19,13 @@ pub struct StorageFlags {
     /// Start pulls and batches with no cache
     #[arg(long)]
     pub cold_pulls: bool,
-    /// Evict caches, and save none, while the state directory's disk has less free. 0 never does
+    /// Evict caches, and save none, while the state directory's disk has less than this free. 0 turns that off
     #[arg(long, default_value = "5GiB", value_name = "SIZE", value_parser = DiskFloor::parse)]
     pub disk_floor: DiskFloor,
-    /// The most that all logs and artifacts may take. Those of the oldest runs give way
+    /// The most that all logs and artifacts may take. Those of the oldest runs are removed first
     #[arg(long, default_value = "20GiB", value_name = "SIZE", value_parser = units::size)]
     pub results_max: ByteSize,
-    /// Fetch no more of a repository once its mirror is larger
+    /// Stop fetching a repository once its mirror is larger than this
     #[arg(long, default_value = "20GiB", value_name = "SIZE", value_parser = units::size)]
     pub mirror_max: ByteSize,
     /// The most that a run's checkout may take on this host, or its folder on the shell executor

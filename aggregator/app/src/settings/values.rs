@@ -21,7 +21,7 @@ pub trait Value: Clone {
 #[derive(Clone, Copy)]
 pub struct Retries(pub u32);
 
-/// Unlike other sizes, it may be zero.
+/// A size that, unlike the others, may be zero.
 #[derive(Clone, Copy)]
 pub struct DiskFloor(pub ByteSize);
 
@@ -92,7 +92,7 @@ impl Value for DiskFloor {
 }
 
 impl Value for Origin {
-    /// The error does not quote it, since a URL may hold a password.
+    /// The error does not quote the text, since a URL may hold a password.
     fn parse(text: &str) -> Result<Self, String> {
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         url.map(|url| (url.origin().ascii_serialization(), url))

@@ -1,4 +1,4 @@
-//! What the fleet knows, in the words of `ci`. Neither imports the other.
+//! Converts what `fleet` knows into the types of `ci`. Neither crate imports the other.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,12 +19,12 @@ use nodewell_workflow::DiskKind;
 use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
-/// However many runs ask, the fleet is walked no more often.
+/// How long a snapshot of the fleet's fitness is cached.
 const FRESH_FOR: Duration = Duration::from_millis(100);
 
 pub struct FleetNodes {
     fleet: Fleet,
-    /// With the fleet's count of drains and proofs, since no run may slip in after one.
+    /// The cached snapshot. A drain or a proof changes the count in it, which invalidates it at once.
     latest: Mutex<Option<(Instant, u64, Arc<Fitness>)>>,
 }
 
@@ -145,7 +145,7 @@ fn proof_order(asked: &ProofSettings, record: &ProofRecord, problems: &[&Check])
     }
 }
 
-/// For `nodewell run`, which has no fleet. A host that cannot be read has nothing.
+/// This host's fitness, for `nodewell run`. A host that cannot be read seems to have no hardware.
 pub fn of_this_host() -> NodeFitness {
     let monitor = Monitor::start(&MonitorArgs::default(), Duration::from_hours(1));
     let first =

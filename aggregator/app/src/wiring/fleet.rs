@@ -14,7 +14,7 @@ use super::own_host::OwnHost;
 use crate::settings::serve::FleetFlags;
 use crate::settings::tables::Tables;
 
-/// A descriptor for each of the most nodes, and some to spare.
+/// Enough file descriptors for the largest fleet, with some to spare.
 const DESCRIPTORS: u64 = 65_536;
 /// After a restart, a whole fleet connects within seconds.
 const BACKLOG: u32 = 4_096;
@@ -33,7 +33,7 @@ impl Service {
         alarms: Alarms,
         liveness: &Liveness,
     ) -> anyhow::Result<Self> {
-        // systemd and most shells start a process with room for only 1,024.
+        // systemd and most shells start a process with a limit of 1,024 open files.
         let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
         setrlimit(Resource::RLIMIT_NOFILE, soft.max(DESCRIPTORS).min(hard), hard)?;
 

@@ -1,4 +1,4 @@
-//! `nodewell serve`: starts the parts, joins them, and follows signals.
+//! `nodewell serve`: starts the parts, connects them, and handles signals.
 
 pub mod fitness;
 mod fleet;

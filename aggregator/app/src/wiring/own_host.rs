@@ -62,7 +62,7 @@ impl OwnHost {
         Ok(Some(own))
     }
 
-    /// It reads its own policy and profile again.
+    /// Makes the agent reload its policy and its profile.
     pub fn reload(&self) {
         self.reloads.notify_one();
     }

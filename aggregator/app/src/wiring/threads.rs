@@ -5,7 +5,7 @@ use std::io;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// Dropping it ends their tasks.
+/// The runtime of the runs. Dropping it ends their tasks.
 pub struct Threads(Option<Runtime>);
 
 impl Threads {

@@ -13,7 +13,7 @@ use rustls::pki_types::pem::PemObject;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// It keeps only the line's number: the parser's own message quotes lines that may hold a token.
+    /// Only the line's number is kept, since the parser's message quotes lines that may hold a token.
     #[error("it is not a valid kubeconfig{}", .line.map(|it| format!(" at line {it}")).unwrap_or_default())]
     Invalid { line: Option<u64> },
     #[error(transparent)]
@@ -24,7 +24,7 @@ pub enum Error {
     NoCurrentContext,
     #[error("its certificate authority is not in PEM")]
     Authority,
-    /// It names where the URL is, and not the URL, which may hold a password.
+    /// The message names the URL's source and not the URL, which may hold a password.
     #[error("the proxy in {origin} {why}")]
     Proxy { origin: &'static str, why: &'static str },
     #[error(transparent)]
@@ -51,7 +51,7 @@ pub fn select(file: &Kubeconfig, context: Option<&str>) -> Result<(Context, Clus
     }
 }
 
-/// With no file, it is the service account of the pod that we run in.
+/// With no file, this loads the service account of the pod that the process runs in.
 ///
 /// Kube's own loader refuses a `NO_PROXY` that ends with a comma, and reads it unlike kubectl.
 pub fn load(files: &[PathBuf], context: Option<&str>) -> Result<Config, Error> {

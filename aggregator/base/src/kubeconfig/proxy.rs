@@ -7,7 +7,7 @@ use hyper_util::client::proxy::matcher::Matcher;
 
 use super::Error;
 
-/// The kubeconfig's `proxy-url` always holds. `HTTPS_PROXY` yields to `NO_PROXY`, and to loopback.
+/// The kubeconfig's `proxy-url` always applies. `HTTPS_PROXY` does not apply to `NO_PROXY` or loopback.
 pub fn choose(
     server: &Uri,
     named: Option<String>,
@@ -29,7 +29,7 @@ fn is_loopback(server: &Uri) -> bool {
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
-/// The matcher is that of the forges' client. It knows no ports, and its `*` covers no address.
+/// Uses reqwest's matcher, and adds what that lacks: ports, and a `*` that covers IP addresses too.
 fn is_exempt(server: &Uri, no_proxy: &str) -> bool {
     let port = format!(":{}", server.port_u16().unwrap_or(443));
     let entries = no_proxy.split(',').map(str::trim);

@@ -21,7 +21,7 @@ use crate::state_dir::close_to_others;
 const MARK_NEW: i32 = i32::from_be_bytes(*b"nwNW");
 const MARK_BACKUP: i32 = i32::from_be_bytes(*b"nwBK");
 
-/// The step to one format. One that was released never changes.
+/// The step to one format. A released migration never changes.
 pub struct Migration {
     /// The `user_version` that it leaves.
     pub version: u32,
@@ -86,13 +86,13 @@ pub fn open(path: &Path, migrations: &[Migration]) -> Result<Opened, Error> {
     open_or_make(path, migrations).map_err(|cause| Error { path: path.to_owned(), cause })
 }
 
-/// A further connection to a database that is open. It waits for no write.
+/// Opens a read-only connection to a database that is open. Writes do not block it.
 pub fn open_to_read(path: &Path) -> Result<Connection, Error> {
     Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
         .map_err(|error| Error { path: path.to_owned(), cause: error.into() })
 }
 
-/// The caller has acted on the [`Origin`]. It calls this in the transaction that records how.
+/// Clears the [`Origin`]. Call this in the transaction that acts on it.
 pub fn mark_in_use(db: &Connection) -> rusqlite::Result<()> {
     db.pragma_update(None, "application_id", 0)
 }

@@ -14,7 +14,7 @@ use crate::markdown::one_line;
 use crate::{Error, Result};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
-/// What GitHub asks for when it names no time.
+/// The seconds to wait when a rate limit names no time, as GitHub recommends.
 const USUAL_WAIT: u64 = 60;
 const MAX_WAIT_SECONDS: u64 = 3_600;
 
@@ -86,7 +86,7 @@ impl Answer {
         self.header("etag")
     }
 
-    /// Some of Gitea's lists have this and no `Link`.
+    /// The length of the whole list. Some of Gitea's lists have this header and no `Link`.
     pub fn total(&self) -> Option<usize> {
         self.header("x-total-count")?.parse().ok()
     }
@@ -97,7 +97,7 @@ impl Answer {
         Some(url.split_once('?')?.1)
     }
 
-    /// `token` is left out of the message, should the other side repeat it.
+    /// `token` is masked in the message, in case the server echoes it.
     pub fn error(&self, token: &str) -> Option<Error> {
         if self.status.is_success() {
             return None;
@@ -124,7 +124,7 @@ impl Answer {
         })
     }
 
-    /// By the forge's clock, which may differ from ours.
+    /// How long the rate limit lasts, measured by the forge's clock, which may differ from ours.
     fn wait(&self) -> Duration {
         let time = |text| DateTimeParser::new().parse_timestamp(text).ok();
         let now = self.header("date").and_then(time).unwrap_or_else(Timestamp::now).as_second();

@@ -39,7 +39,7 @@ struct Memory {
     silent_until: Option<Instant>,
     /// GraphQL has a limit of its own.
     no_graphql_until: Option<Instant>,
-    /// GitHub does not count a request that is answered "not modified".
+    /// The ETag cache. GitHub's rate limit does not count a request that is answered with 304.
     answers: HashMap<Url, Answer>,
 }
 
@@ -74,7 +74,7 @@ impl Api {
             .redirect(reqwest::redirect::Policy::none())
             .timeout(TIME_LIMIT);
         let client = match root.scheme() {
-            // A host with no trusted roots must still be able to speak in the clear.
+            // Plain HTTP needs no root certificates, and the host may have none.
             "http" => client.tls_certs_only([]),
             _ => client.tls_backend_preconfigured(
                 tls::trusting_the_hosts_roots().map_err(|error| error.to_string())?,
@@ -90,7 +90,7 @@ impl Api {
         })
     }
 
-    /// The same API by HTTP's basic scheme. With no password, the token stands for one.
+    /// The same API with Basic auth. With no password, the token is used as one.
     pub fn as_user(&self, name: &str, password: Option<&str>) -> Result<Self> {
         let login = format!("{name}:{}", password.unwrap_or(self.token.expose_secret()));
         Self::with_scheme(self.root.clone(), "Basic", &BASE64_STANDARD.encode(login).into())
@@ -112,7 +112,7 @@ impl Api {
         self.exchange(Method::GET, self.url(path)?, None).await?.json()
     }
 
-    /// For a change whose answer does not matter. A null is no body.
+    /// Sends a change whose answer does not matter. A null `body` sends none.
     pub async fn send(&self, method: Method, path: &str, body: Value) -> Result<()> {
         self.write(method, path, body).await.map(drop)
     }
@@ -149,12 +149,12 @@ impl Api {
         Ok(Answer::receive(sending, &method, &url).await?.into_response())
     }
 
-    /// Every page.
+    /// Reads every page of a list.
     pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         Ok(self.pages(path).await?.into_iter().flatten().collect())
     }
 
-    /// For those of Gitea's lists that have pages and do not say so.
+    /// Reads pages until one is empty, for those of Gitea's lists that have no paging headers.
     pub async fn list_until_empty<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let mut all = Vec::new();
         for number in 1..=MAX_PAGES {
@@ -165,8 +165,8 @@ impl Api {
         Err(Error::Unavailable(format!("{path} has more than {MAX_PAGES} pages")))
     }
 
-    /// For a list that things leave. When one leaves between two requests, another slips onto a page that
-    /// was read already. So several pages are read twice, and the caller drops the doubles.
+    /// Reads a list that may shrink meanwhile, which shifts an item onto a page that was read already.
+    /// So a list of several pages is read twice, and the caller drops the duplicates.
     pub async fn list_changing<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let mut pages = self.pages(path).await?;
         if pages.len() > 1 {
@@ -184,7 +184,7 @@ impl Api {
             let page = answer.json::<Option<Vec<T>>>()?.unwrap_or_default();
             let is_short_of_total = !page.is_empty() && answer.total() > Some(count + page.len());
             if page.len() >= FULL_PAGE && answer.next_query().is_none() {
-                // It would count as not modified when a page is added after it.
+                // A full last page is not cached, since its ETag would hide a page that is added after it.
                 self.memory().answers.remove(&url);
             }
             count += page.len();
@@ -251,7 +251,7 @@ fn wait_until(time: Option<Instant>) -> Result<()> {
     wait.map_or(Ok(()), |wait| Err(Error::RateLimited { wait }))
 }
 
-/// A list in an answer. Anything else is an empty one.
+/// The items of a JSON array. Any other value has none.
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }

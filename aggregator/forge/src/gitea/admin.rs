@@ -60,7 +60,7 @@ impl Gitea {
             return Ok(Some(Change::new(summary).by(Method::POST, path, rule)));
         };
         let name = rule["rule_name"].as_str().unwrap_or_default();
-        // A rule with a pattern is other branches' too, so it is not made stricter.
+        // A rule with a pattern covers other branches too, so it is not made stricter.
         let lists = allowlists(rule, account, name == branch);
         if lists.as_object().into_iter().flatten().all(|(key, value)| rule[key] == *value) {
             return Ok(None);
@@ -120,11 +120,11 @@ impl Admin for Gitea {
 
     async fn make_token(&self, account: &str) -> Result<NewToken> {
         let api = &self.0.api;
-        // This route takes only the basic scheme.
+        // The route that makes a token takes only Basic auth.
         let by_password = match self.has_account(account).await? {
             true => api.as_user(&self.0.account().await?, None)?,
             false => {
-                // Nobody keeps it. The end is for an instance that asks for every kind of character.
+                // The password is thrown away. Its suffix satisfies any rule about classes of characters.
                 let password = keys::random_hex(24) + "-Aa1";
                 let user = json!({
                     "username": account,

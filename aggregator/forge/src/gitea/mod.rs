@@ -58,7 +58,7 @@ impl Forge for Gitea {
         self.0.create_pull(pull).await
     }
 
-    /// Gitea holds every push to its rule about signatures, so the style need not be judged.
+    /// Gitea enforces its rule about signatures on every push, so the style needs no check here.
     async fn reviews(&self, pull: &Pull, _: Style) -> Result<Reviews> {
         self.judge(pull).await
     }
@@ -109,7 +109,7 @@ impl Forge for Gitea {
             Err(Error::Rejected(_)) if self.0.pull(id).await?.merged == Some(true) => {
                 Ok(Marked::Merged)
             }
-            // Gitea answers 500.
+            // Gitea answers 500 while an open issue blocks the pull.
             Err(_) if self.blocking_issue(id).await?.is_some() => Ok(Marked::Blocked),
             // The repository does not allow manual merges, or not by us.
             Err(Error::Rejected(_)) => self.0.close(id).await.map(|()| Marked::Closed),

@@ -1,4 +1,4 @@
-//! Whether a pull meets the rules that Gitea's own merge would hold it to.
+//! Whether a pull meets the rules that Gitea's own merge would enforce.
 
 use std::collections::BTreeMap;
 
@@ -63,7 +63,7 @@ impl Protection {
 }
 
 impl Gitea {
-    /// Most pulls wait for a review, and those cost no request for their issues.
+    /// Blocking issues are checked last, which saves a request for each pull that lacks a review.
     pub(super) async fn judge(&self, pull: &Pull) -> Result<Reviews> {
         Ok(match self.judge_protection(pull).await? {
             Reviews::Met => self.blocking_issue(&pull.id).await?.map_or(Reviews::Met, |number| {
@@ -87,7 +87,7 @@ impl Gitea {
         })
     }
 
-    /// Gives it as `OWNER/NAME#7`. The route is not found where dependencies are switched off.
+    /// Gives an open blocking issue as `OWNER/NAME#7`. The route gives 404 if dependencies are off.
     pub(super) async fn blocking_issue(&self, pull: &str) -> Result<Option<String>> {
         let path = format!("{}/issues/{}/dependencies", self.0.repo, escape(pull));
         let issues =

@@ -64,7 +64,7 @@ pub async fn code_writers(api: &Api, repo: &str) -> Result<Vec<Team>> {
     Ok(teams)
 }
 
-/// What our token may not see grants nothing. An outage is still an error, and no answer.
+/// A 403 or a 404 counts as no. An outage is still an error.
 async fn is_shown(api: &Api, path: &str) -> Result<bool> {
     match api.get::<IgnoredAny>(path).await {
         Err(Error::NotFound(_) | Error::Denied(_)) => Ok(false),

@@ -1,6 +1,6 @@
 //! Whether a pull has the reviews that GitHub requires.
 //!
-//! `reviewDecision` speaks for a branch's protection. It can be null under a ruleset, so those are judged here.
+//! `reviewDecision` covers a branch's protection. It can be null under a ruleset, so rulesets are judged here.
 
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ const SUMMARY: &str = "query($owner: String!, $name: String!, $number: Int!) {
     reviewThreads(first: 100) { totalCount nodes { isResolved } }
   } }
 }";
-/// GitHub takes the first of these that exists.
+/// Reads the three places of CODEOWNERS. GitHub uses the first that exists.
 const CODE_OWNERS: &str =
     "query($owner: String!, $name: String!, $a: String!, $b: String!, $c: String!) {
   repository(owner: $owner, name: $name) {
@@ -144,7 +144,7 @@ impl Reviewed<'_> {
         })
     }
 
-    /// With the old names of renamed files. `None` if GitHub lists only a part.
+    /// The changed files, with the old names of renamed ones. Gives `None` if GitHub lists only a part.
     async fn changed_files(&self) -> Result<Option<Vec<String>>> {
         let hub = &self.github.hub;
         let files: Vec<Value> =

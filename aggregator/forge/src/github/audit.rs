@@ -24,7 +24,7 @@ impl GitHub {
         let rules = self.rules(branch).await?;
         for rule in &rules {
             needs_signature |= rule.kind == "required_signatures";
-            // No pushed commit meets these.
+            // A direct push never meets these rules, so the account must bypass them.
             if matches!(
                 &*rule.kind,
                 "update" | "pull_request" | "required_status_checks" | "merge_queue"

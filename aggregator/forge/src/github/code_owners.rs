@@ -26,7 +26,7 @@ impl CodeOwners {
     }
 }
 
-/// Whether the patterns pick one of the files. A later `!` takes away, and one with a mistake picks all.
+/// Whether the patterns match any file. A later `!` excludes, and an invalid pattern matches all.
 pub fn select_any(patterns: &[&str], files: &[String]) -> bool {
     let patterns: Vec<_> = patterns
         .iter()

@@ -8,7 +8,7 @@ use crate::api::escape;
 use crate::hub::LARGE_PAGES;
 use crate::{Error, Result, Reviews, Style};
 
-/// A fast-forward by the queue cannot break these, or is the very thing that they keep for it.
+/// The queue's fast-forward cannot break these rules, or they exist to reserve the branch for it.
 const NOT_FOR_THE_QUEUE: [&str; 8] = [
     "branch_name_pattern",
     "copilot_code_review",

@@ -12,7 +12,7 @@ use crate::api::{escape, items};
 use crate::error::optional;
 use crate::setup::{self, Admin, Change, Credentials, NewToken, TokenSource, Wanted};
 
-/// GitLab allows 365.
+/// GitLab lets a token last at most 365 days.
 const TOKEN_DAYS: i32 = 364;
 const NO_ONE: u64 = 0;
 

@@ -9,7 +9,7 @@ use crate::error::optional;
 use crate::{Error, Result};
 
 impl GitLab {
-    /// GitLab checks a request's body before the rights, so these are read and not tried.
+    /// GitLab validates a body before it checks rights, so the rights are read instead of tried.
     pub(super) async fn problems(&self, usage: Usage<'_>) -> Result<Vec<Problem>> {
         let mut problems = Vec::new();
         let token: Value = self.api.get("personal_access_tokens/self").await?;

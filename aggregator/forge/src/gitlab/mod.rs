@@ -50,7 +50,7 @@ struct MergeRequest {
     target_project_id: u64,
     updated_at: String,
     user_notes_count: Option<u64>,
-    /// Its author has ticked "Delete source branch".
+    /// Whether its author has ticked "Delete source branch".
     force_remove_source_branch: Option<bool>,
 }
 
@@ -89,7 +89,7 @@ impl From<Option<Account>> for User {
 }
 
 impl MergeRequest {
-    /// It is `locked` for a moment while GitLab itself merges it.
+    /// The state is `locked` for a moment while GitLab itself merges the request.
     fn is_open(&self) -> bool {
         self.state == "opened"
     }
@@ -184,7 +184,7 @@ impl Forge for GitLab {
         match optional(self.merge_request(id).await)? {
             Some(request) if request.is_open() => self.describe(request).await,
             Some(_) => Ok(None),
-            // A token that has lost its access is told the same.
+            // A token that has lost its access gets a 404 too.
             None => self.check().await.map(|()| None),
         }
     }
@@ -206,7 +206,7 @@ impl Forge for GitLab {
         Ok(made.iid.to_string())
     }
 
-    /// GitLab holds every push to its push rules, so the style need not be judged.
+    /// GitLab enforces its push rules on every push, so the style needs no check here.
     async fn reviews(&self, pull: &Pull, _: Style) -> Result<Reviews> {
         self.judge(pull).await
     }
@@ -252,7 +252,7 @@ impl Forge for GitLab {
         self.api.send(Method::POST, &path, json!({ "body": &inert[1..] })).await
     }
 
-    /// No call marks it merged. GitLab does so itself once the head is part of the base.
+    /// No call marks a merge request merged. GitLab does so itself once the head is part of the base.
     async fn mark_merged(&self, id: &str, landing: &Landing) -> Result<Marked> {
         let request = self.merge_request(id).await?;
         if request.is_open() && request.sha.as_ref() != Some(&landing.head) {

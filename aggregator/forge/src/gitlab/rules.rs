@@ -1,4 +1,4 @@
-//! Whether a merge request meets the rules that GitLab's own merge would hold it to.
+//! Whether a merge request meets the rules that GitLab's own merge would enforce.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use crate::{Error, Pull, Result, Reviews, required_checks};
 const CHECKS: &str = "query($path: ID!, $iid: String!) {
   project(fullPath: $path) { mergeRequest(iid: $iid) { mergeabilityChecks { identifier status } } }
 }";
-/// The queue makes the merge itself, and has its own words for these.
+/// The queue makes the merge itself, so it checks and reports these itself.
 const THE_QUEUES_OWN: [&str; 5] =
     ["COMMITS_STATUS", "CONFLICT", "DRAFT_STATUS", "NEED_REBASE", "NOT_OPEN"];
 
@@ -26,7 +26,7 @@ struct Approvals {
 impl GitLab {
     pub(super) async fn judge(&self, pull: &Pull) -> Result<Reviews> {
         let path = self.pull_path(&pull.id);
-        // The free edition has no check for this.
+        // The free edition has no mergeability check for requested changes.
         let reviewers: Vec<Value> = self.api.list(&format!("{path}/reviewers")).await?;
         if reviewers.iter().any(|reviewer| reviewer["state"] == "requested_changes") {
             return Ok(Reviews::changes_requested());
@@ -71,7 +71,7 @@ impl GitLab {
         if let Some(unmet) = others.find(|it| !matches!(&*it.status, "success" | "skipped")) {
             return Ok(required_checks::unmet(&unmet.name));
         }
-        // The jobs of a fork's pipeline, or of a merged result's, are on no commit of that list.
+        // That list lacks the jobs of a fork's pipeline, and of a merged results pipeline.
         let request: Value = self.api.get(&self.pull_path(&pull.id)).await?;
         let pipeline = &request["head_pipeline"];
         let is_elsewhere =

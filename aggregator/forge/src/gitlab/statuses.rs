@@ -43,7 +43,7 @@ impl From<StatusJson> for Status {
 }
 
 impl GitLab {
-    /// With the jobs of GitLab's own CI.
+    /// The latest status of each name, including the jobs of GitLab's own CI.
     pub(super) async fn latest_statuses(&self, commit: &str) -> Result<Vec<StatusJson>> {
         let path =
             format!("{}/repository/commits/{}/statuses?per_page=100", self.project, escape(commit));
@@ -113,7 +113,7 @@ impl GitLab {
         if self.latest_statuses(commit).await?.iter().any(is_shown) {
             return Ok(());
         }
-        // Once the old one has ended, the next is a new status with its own text.
+        // GitLab takes new text only in a new status, which needs the old one to end.
         post("canceled").await?;
         post(state).await
     }

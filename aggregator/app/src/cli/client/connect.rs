@@ -36,7 +36,7 @@ pub struct ClientFlags {
 }
 
 impl ClientFlags {
-    /// For the aggregator that is running on this state directory.
+    /// The flags that reach the aggregator that is running on this state directory.
     pub fn local(state_dir: StateDirFlag) -> Self {
         let output = FormatFlag { format: Format::Text };
         Self { url: None, token_file: None, ca_file: None, state_dir, output }
@@ -65,7 +65,7 @@ pub struct WithClient<A: clap::Subcommand> {
     pub client: ClientFlags,
 }
 
-/// Gives an HTTP client that sends the token, or else that of the flags, and the aggregator's address.
+/// Gives an HTTP client and the aggregator's address. With no `token`, the flags choose one.
 pub fn connect(flags: &ClientFlags, token: Option<&str>) -> anyhow::Result<(reqwest::Client, Url)> {
     let url = match &flags.url {
         Some(url) => url.clone(),
@@ -85,7 +85,7 @@ pub fn connect(flags: &ClientFlags, token: Option<&str>) -> anyhow::Result<(reqw
         let trust = trust.map_err(|_| anyhow!("{} holds no PEM certificate", file.display()))?;
         http = http.tls_backend_preconfigured(trust);
     } else if url.scheme() == "http" {
-        // Saves reading the host's roots, which it need not even have.
+        // Plain HTTP needs no root certificates, and the host may have none.
         http = http.tls_certs_only([]);
     } else {
         http = http.tls_backend_preconfigured(tls::trusting_the_hosts_roots()?);

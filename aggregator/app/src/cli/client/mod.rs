@@ -67,7 +67,7 @@ impl Client {
     fn call(&self, method: Method, segments: &[&str]) -> Call<'_> {
         let mut url = self.url.clone();
         if let Ok(mut path) = url.path_segments_mut() {
-            // A URL drops these two, which would make the request one for another route.
+            // URL parsing resolves `.` and `..`, which would send the request to another route.
             let kept = segments
                 .iter()
                 .map(|&segment| if matches!(segment, "." | "..") { "…" } else { segment });
@@ -104,7 +104,7 @@ impl Call<'_> {
         Self { request: self.request.timeout(timeout), ..self }
     }
 
-    /// A refusal becomes an error with the aggregator's words.
+    /// An error status becomes an error with the aggregator's message.
     pub async fn send(self) -> anyhow::Result<Response> {
         let origin = self.client.url.origin().ascii_serialization();
         let sending = with_progress("waiting for the aggregator", self.request.send());
@@ -167,7 +167,7 @@ impl Answer {
         }
     }
 
-    /// Reads it, and leaves it to be printed.
+    /// Decodes the answer without consuming it.
     pub fn peek<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
         Ok(T::deserialize(&self.json)?)
     }

@@ -28,10 +28,10 @@ const PACKAGED_STATE_DIR: &str = "/var/lib/nodewell";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The config file to add it to [default: /etc/nodewell/nodewell.toml if that exists, else nodewell.toml]
+    /// The config file to add the repository to [default: /etc/nodewell/nodewell.toml if that exists, else nodewell.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Which forge it is on [default: what its host says]
+    /// The forge that hosts the repository [default: detected by asking its host]
     #[arg(long, value_parser = PossibleValuesParser::new(Kind::ALL.map(Kind::name)).try_map(|name| kind(&name)))]
     forge: Option<Kind>,
     /// Where the forge and developers reach the aggregator [default: the config file's]
@@ -44,9 +44,9 @@ pub struct Options {
 pub struct Config {
     path: PathBuf,
     text: String,
-    /// What is new in the text, in words.
+    /// A description of each change to `text`.
     edits: Vec<String>,
-    /// What `serve` will make of it.
+    /// The settings that `serve` will get from `text`.
     pub flags: serve::Flags,
     pub repo: Repo,
     pub location: Location,
@@ -54,9 +54,9 @@ pub struct Config {
     secret_file: PathBuf,
     pub webhook_secret: SecretString,
     pub is_secret_new: bool,
-    /// The place of its `[[repo]]` among the others.
+    /// The index of the repository's `[[repo]]` table.
     index: usize,
-    /// A repository on this forge names an OAuth application already.
+    /// Whether a repository on this forge already names an OAuth application.
     pub has_login: bool,
 }
 
@@ -73,7 +73,7 @@ fn kind(name: &str) -> anyhow::Result<Kind> {
 }
 
 impl Config {
-    /// It writes nothing that stays. What the file says of the repository already is kept.
+    /// Plans the changes without saving them. The repository's existing keys are kept.
     pub async fn prepare(
         options: &Options,
         serve: clap::Command,
@@ -85,7 +85,7 @@ impl Config {
             Err(error) if error.is_not_found() => String::new(),
             read => read?,
         };
-        // For its error, which names the line and quotes none.
+        // This parser's error names the line without quoting it, which `toml_edit`'s would.
         toml_file::parse::<toml::Table>(&path, &old)?;
         let mut document: DocumentMut = old.parse()?;
         let mut edits = Vec::new();
@@ -191,7 +191,7 @@ impl Config {
         self.path.with_file_name(format!("{}.oauth", host_of(&self.location)))
     }
 
-    /// The config file names it once that is saved.
+    /// Writes the OAuth file. The config file names it after the next [`Self::save`].
     pub fn save_login(&mut self, credentials: &Credentials) -> anyhow::Result<()> {
         let (file, mut keys) = (self.oauth_file(), DocumentMut::new());
         keys["client_id"] = value(&credentials.client_id);
@@ -212,7 +212,7 @@ impl Config {
         if self.edits.is_empty() { Ok(()) } else { self.write(&self.path, &self.text) }
     }
 
-    /// A file goes to the config file's owner, who need not be the one to run this.
+    /// Under root, a new file gets the config file's owner, so that the service can read it.
     fn write(&self, path: &Path, text: &str) -> anyhow::Result<()> {
         let write = || {
             let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -259,7 +259,7 @@ impl Config {
     }
 }
 
-/// As the start of a file's name.
+/// The forge's host and port, in a form that can start a file's name.
 fn host_of(location: &Location) -> String {
     Url::parse(location.api_url()).map(|url| url.authority().replace(':', "-")).unwrap_or_default()
 }
@@ -270,7 +270,7 @@ fn draft(path: &Path, text: &str) -> std::io::Result<Draft> {
     Ok(draft)
 }
 
-/// Gives the repository's table, which may be new, and its place among them.
+/// Gives the index and the table of the repository's `[[repo]]`, which is added if missing.
 fn table_of<'a>(
     document: &'a mut DocumentMut,
     remote: &Remote,

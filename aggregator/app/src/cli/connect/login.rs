@@ -1,4 +1,4 @@
-//! Registers the OAuth application by which developers log in. All else works without it.
+//! Registers the OAuth application by which developers log in. This step is optional.
 
 use nodewell_forge::setup::Admin;
 
@@ -12,7 +12,7 @@ pub struct Registration {
 }
 
 impl Registration {
-    /// `None` if there is one, or if the aggregator has no address to come back to.
+    /// Gives `None` if the forge has an application already, or if there is no callback URL.
     pub async fn plan(config: &Config, admin: &dyn Admin) -> Option<Self> {
         let callback = config.own_url(FORGE_CALLBACK).filter(|_| !config.has_login)?;
         Some(Self { callback, is_possible: admin.can_register_login().await.unwrap_or(false) })

@@ -1,4 +1,4 @@
-//! `nodewell connect`: plans a repository's set-up, asks, carries it out, and proves it.
+//! `nodewell connect`: plans a repository's set-up, asks, carries it out, and verifies it.
 
 mod config;
 mod login;
@@ -44,7 +44,7 @@ pub struct Args {
     yes: bool,
 }
 
-/// What was found, and so what is to do.
+/// The repository's current state, and the changes to make.
 struct Plan {
     config: Config,
     admin: Arc<dyn Admin>,
@@ -62,7 +62,7 @@ enum Token {
 }
 
 impl Args {
-    /// `serve` is that command's line, which brings in its variables.
+    /// `serve` is clap's definition of that command, with its environment variables.
     pub async fn execute(self, serve: clap::Command) -> anyhow::Result<ExitCode> {
         let remote = Remote::try_from(self.repo.clone()).map_err(|why| anyhow!(why))?;
         let config = Config::prepare(&self.options, serve, remote).await?;
@@ -175,7 +175,7 @@ impl Plan {
         if let Some(login) = login {
             login.carry_out(&mut config, &*admin, report).await?;
         }
-        // Only now, so that a run that ends earlier gives the webhook its secret the next time.
+        // The secret is saved last, so that after an early exit the next try sets it on the webhook again.
         config.save()?;
 
         let forge = config.location.connect(&token).map_err(|why| anyhow!(why))?;
@@ -209,7 +209,7 @@ impl Plan {
     }
 }
 
-/// With the name of its account.
+/// Gives the stored token and the name of its account, if the forge accepts the token.
 async fn working_token(
     config: &Config,
     account: &str,
@@ -218,7 +218,7 @@ async fn working_token(
     let forge = config.location.connect(&token).map_err(|why| anyhow!(why))?;
     Ok(match forge.account().await {
         Ok(owner) => Some((token, owner)),
-        // A token of Gitea's need not have the scope to say whose it is.
+        // A Gitea token may lack the scope to read its own account.
         Err(Error::Denied(_)) => match forge.check().await {
             Err(Error::Denied(_)) => None,
             _ => Some((token, account.to_owned())),

@@ -18,7 +18,7 @@ const TRIAL_REF: &str = "refs/nodewell/connect";
 const TITLE: &str = "Add a first nodewell workflow";
 const DESCRIPTION: &str =
     "Change it to fit. Someone with write access lands it with the comment `/nodewell queue`.";
-/// A forge learns of a push some moments later.
+/// A forge notices a push some moments later, so a request that depends on one is retried.
 const TRIES: u32 = 20;
 
 pub struct Repository {
@@ -133,7 +133,7 @@ impl Repository {
             .context("cannot open a pull")
     }
 
-    /// On a commit of its own, since a green status on any real one would claim what no run has shown.
+    /// Sets a status on a throwaway commit, since on a real one it would be a false green.
     pub async fn prove_status(&self, forge: &dyn Forge) -> anyhow::Result<()> {
         let message = format!("Try a status: {}", nodewell_base::random_id(8));
         let commit = self.commit(&self.mirror.empty_tree().await?, &[], &message).await?;

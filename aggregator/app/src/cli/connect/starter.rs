@@ -1,4 +1,4 @@
-//! A first workflow, by the files at the top of a repository.
+//! A first workflow, chosen by the files at the top of a repository.
 
 pub struct Starter {
     pub language: &'static str,
@@ -6,7 +6,7 @@ pub struct Starter {
     pub text: String,
 }
 
-/// The file that tells, the language, its image, and its steps. The first that fits is taken.
+/// A marker file, its language, an image and the steps. The first match wins.
 const KNOWN: [(&str, &str, &str, &[&str]); 8] = [
     ("Cargo.toml", "Rust", "rust:1", &["cargo test"]),
     ("go.mod", "Go", "golang:1", &["go vet ./...", "go test ./..."]),
@@ -37,7 +37,7 @@ pub fn for_files(names: &[String], branch: &str, has_default_image: bool) -> Sta
     let Some((_, language, image, steps)) =
         KNOWN.iter().find(|it| names.iter().any(|name| name == it.0))
     else {
-        // Its name says that it tests nothing, in every status too.
+        // The name `placeholder` shows in every status, so nobody takes it for a test.
         let image = if has_default_image { "" } else { "image: debian:stable-slim\n" };
         let text = format!(
             "on: pull\n{image}steps:\n  - run: echo Replace this workflow with one that runs your tests.\n"

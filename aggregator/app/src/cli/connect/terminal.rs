@@ -1,4 +1,4 @@
-//! What `connect` asks, and what it tells.
+//! The prompts and the output of `connect`.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Read, Write};

@@ -1,4 +1,4 @@
-//! Proves that the forge's webhook arrives, signed: at the running aggregator, or else in its place.
+//! Checks that a signed webhook arrives, at the running aggregator or else at a temporary listener.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -28,7 +28,7 @@ pub fn running_aggregator(config: &Config) -> Option<Client> {
     Client::new(&ClientFlags::local(config.flags.state_dir.clone())).ok()
 }
 
-/// A running aggregator is also made to read the config file again.
+/// A running aggregator is first told to reload its config file.
 pub async fn prove(
     config: &Config,
     admin: &dyn Admin,

@@ -18,7 +18,7 @@ struct Alarms {
     alarms: Vec<Alarm>,
 }
 
-/// Its name is text, since a newer aggregator may have more kinds.
+/// `name` is a string, since a newer aggregator may have more kinds of alarm.
 #[derive(Deserialize)]
 struct Alarm {
     name: String,

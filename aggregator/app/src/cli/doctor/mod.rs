@@ -1,4 +1,4 @@
-//! `nodewell doctor`: checks what `serve` needs, and says how to mend each fault.
+//! `nodewell doctor`: checks what `serve` needs, and says how to fix each problem.
 //! It leaves nothing behind.
 
 mod aggregator;

@@ -1,4 +1,4 @@
-//! Whether each repository and its forge answer to this user, and allow what `serve` will do.
+//! Whether this user can reach each repository and its forge, with the rights that `serve` needs.
 
 use futures_util::future::join_all;
 use nodewell_ci::Repo;

@@ -18,10 +18,10 @@ pub enum Action {
     /// Keep new runs off a node, silence it, and wait until its runs have ended
     Drain {
         name: String,
-        /// Why, for whoever sees it next
+        /// The reason, which is shown with the node
         #[arg(long)]
         reason: String,
-        /// Return at once, although runs are still there
+        /// Return at once, without waiting for the node's runs
         #[arg(long)]
         no_wait: bool,
     },

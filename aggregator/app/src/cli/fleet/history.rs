@@ -13,7 +13,7 @@ const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█']
 
 #[derive(clap::Args)]
 pub struct EventsArgs {
-    /// Only this node's
+    /// Show only this node's events
     node: Option<String>,
     /// How many to show
     #[arg(long, default_value_t = 100)]

@@ -21,7 +21,7 @@ use crate::settings::state_dir::StateDirFlag;
 pub enum Command {
     /// List the nodes, or show, drain, quarantine, approve or remove one
     Nodes(nodes::Args),
-    /// List the groups, and the nodes that lack their policy
+    /// List the groups, and the nodes that do not have their group's policy yet
     Groups(ClientFlags),
     /// Find a drive, a GPU or a NIC by its serial, and show its history
     Parts(parts::Args),
@@ -29,9 +29,9 @@ pub enum Command {
     Token(tokens::Args),
     /// List grade changes and other events, newest first
     Events(history::EventsArgs),
-    /// Show a node's key numbers over time
+    /// Show a node's measurements over time
     Series(history::SeriesArgs),
-    /// Hold back the alerts of a node or a check for a time
+    /// Silence the alerts of a node or a check for a time
     Silence(silences::Args),
     /// Copy the databases and keys to a tar file, even while the aggregator runs
     Backup {

@@ -38,9 +38,9 @@ enum Action {
     Drain(drain::Action),
     #[command(flatten)]
     Placement(placement::Action),
-    /// List the names that are locked out, or that a new key asks for
+    /// List the nodes that are locked out, or whose new key waits for approval
     Waiting,
-    /// Give a name to the new key that asks for it
+    /// Let a node connect with the new key that waits for approval
     Approve {
         name: String,
         /// The start of the key's fingerprint, which the waiting agent logs
@@ -53,16 +53,16 @@ enum Action {
     Allow { name: String },
     /// Drop a node's name, key and history, without locking it out
     Forget { name: String },
-    /// Accept a fault as it is now, so that only its growth alarms
+    /// Accept a fault as it is now. The check passes until the fault grows
     Acknowledge {
         name: String,
         #[command(flatten)]
         which: Which,
-        /// Why it is no cause for alarm
+        /// Why the fault is acceptable
         #[arg(long)]
         reason: String,
     },
-    /// Let an acknowledged fault alarm again
+    /// Undo an acknowledgement, so that the fault counts again
     Unacknowledge {
         name: String,
         #[command(flatten)]
@@ -74,7 +74,7 @@ enum Action {
 struct Which {
     /// A check's id, such as disk.smart
     check: Pattern,
-    /// Its subject or identity, such as nvme0 [default: all]
+    /// The check's subject or identity, such as nvme0 [default: all]
     subject: Option<Pattern>,
 }
 

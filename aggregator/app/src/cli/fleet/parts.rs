@@ -32,7 +32,7 @@ enum Action {
     /// Show where a part has been, its faults and its last reading
     Show {
         serial: String,
-        /// The node that it is or was in, where parts share a serial
+        /// The node that has or had the part, if several parts share the serial
         #[arg(long, value_name = "NAME")]
         node: Option<String>,
     },
@@ -83,7 +83,7 @@ async fn show(client: &Client, query: PartQuery) -> anyhow::Result<()> {
                 nodes.join(", ")
             )
         }
-        // One node may have several, and each is then shown.
+        // One node may have several parts with this serial, and then all are shown.
         _ if client.format == Format::Json => sent.iter().try_for_each(output::json),
         _ => Ok(parts.iter().try_for_each(describe)?),
     }

@@ -9,12 +9,12 @@ use crate::text::printable;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
-    /// List the nodes that runs are kept off or go to last, and why
+    /// List the nodes that get no runs, or get them last, and why
     Placement,
     /// Keep new runs off a node
     Quarantine {
         name: String,
-        /// Why, for whoever sees it next
+        /// The reason, which is shown with the node
         #[arg(long)]
         reason: Option<String>,
         /// For how long, such as 2h [default: until it is released]

@@ -27,7 +27,7 @@ pub enum Action {
         /// For how long, such as 2h or 7d
         #[arg(long = "for", value_name = "TIME")]
         duration: humantime::Duration,
-        /// Why
+        /// The reason, which is shown with the silence
         #[arg(long)]
         reason: String,
     },

@@ -1,4 +1,4 @@
-//! A run's log on stdout. A terminal gets its text and colours, and nothing that would steer it.
+//! A run's log on stdout. A terminal gets its text and colours, and no other control sequence.
 
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
@@ -8,7 +8,7 @@ use anstyle_parse::{Params, Parser, Perform};
 
 use crate::text::is_printable;
 
-/// A pipe or a file gets the very bytes.
+/// A pipe or a file gets the bytes unchanged.
 pub fn log_writer() -> Box<dyn Write + Send> {
     let out = io::stdout();
     if !out.is_terminal() {

@@ -26,7 +26,7 @@ pub struct FormatFlag {
     pub format: Format,
 }
 
-/// A reader that has gone, such as `head`, is no error: the command's exit code must still stand.
+/// Ignores a closed pipe, as after `head`, so that the command keeps its own exit code.
 pub fn line(text: impl Display) -> io::Result<()> {
     match writeln!(anstream::stdout(), "{text}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -38,7 +38,7 @@ pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     Ok(line(serde_json::to_string_pretty(value)?)?)
 }
 
-/// Whether the error only says that the reader of stdout, such as `head`, has had enough.
+/// Whether the error only says that the reader of stdout, such as `head`, closed the pipe.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

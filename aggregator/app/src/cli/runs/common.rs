@@ -6,7 +6,7 @@ use crate::api::runs::Run;
 use crate::cli::output::{self, Cell};
 use crate::text::ago;
 
-/// The server has another working directory.
+/// Makes a relative path absolute, since the server has another working directory.
 pub(super) fn repo_for_server(repo: String) -> String {
     let path = std::fs::canonicalize(&repo).ok().filter(|_| repo.starts_with('.'));
     path.map_or(repo, |path| path.to_string_lossy().into_owned())

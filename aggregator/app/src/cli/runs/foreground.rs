@@ -31,13 +31,13 @@ pub struct Args {
     /// A branch, tag, commit, or the ref of a batch [default: the working tree, or a remote's HEAD]
     #[arg(long)]
     rev: Option<String>,
-    /// A pull, merged with its base
+    /// Run this pull request, merged with its base
     #[arg(long, value_name = "ID", conflicts_with = "rev")]
     pull: Option<String>,
-    /// Only this workflow, and those in its `after`
+    /// Run only this workflow, and those in its `after`
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
-    /// Only this cell of that workflow's matrix
+    /// Run only this cell of that workflow's matrix
     #[arg(long, value_name = "NAME", requires = "workflow")]
     cell: Option<String>,
     /// Open a shell in the sandbox at the step that fails, with no secrets
@@ -59,7 +59,7 @@ impl Args {
         let inputs = self.inputs.into_map()?;
         let repo = repos::find_or_add(&mut repos::from_tables(&tables.repo)?, &self.repo)?;
         let state_dir = self.state_dir.prepare()?;
-        // An id of its own, so that a server on the same directory does not sweep its Job.
+        // The run gets its own instance id, so that a server on the same directory does not sweep its Job.
         let id = nodewell_base::random_id(12);
         let all_results = state_dir.join("foreground");
         let results = all_results.join(&id);

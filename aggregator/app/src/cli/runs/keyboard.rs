@@ -8,7 +8,7 @@ use nodewell_runner::spec::Keyboard;
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::io::StreamReader;
 
-/// A thread of its own reads them, since tokio's stdin would hold up the exit until the next line.
+/// A plain thread reads stdin, since tokio's stdin would delay the exit until the next line.
 static LINES: LazyLock<Mutex<mpsc::Receiver<Vec<u8>>>> = LazyLock::new(|| {
     let (sender, lines) = mpsc::channel(1);
     std::thread::spawn(move || {

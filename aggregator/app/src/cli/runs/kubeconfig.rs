@@ -22,7 +22,7 @@ pub enum Command {
         #[arg(long, default_value = scoped::DEFAULT_NAMESPACE, value_name = "NAME")]
         namespace: String,
     },
-    /// Give that kubeconfig a new token. A running aggregator takes it up by itself
+    /// Give that kubeconfig a new token. A running aggregator needs no restart
     Refresh {
         #[command(flatten)]
         args: Args,
@@ -35,13 +35,13 @@ pub enum Command {
 #[derive(clap::Args)]
 #[group(id = "scoped")]
 pub struct Args {
-    /// The scoped kubeconfig
+    /// The kubeconfig to write, which can only run Jobs
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// An admin's kubeconfig [default: $KUBECONFIG, else ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// Its context [default: its current one]
+    /// The context in the admin's kubeconfig [default: its current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// How long the token should last. The server may grant less
@@ -54,7 +54,7 @@ impl Command {
         let mut renewal = Ok(());
         let (args, expiry) = match self {
             Self::Create { args, namespace } => {
-                // A slip must not cost someone their own kubeconfig.
+                // A wrong --out must not overwrite someone's own kubeconfig.
                 if args.out.metadata().is_ok_and(|file| file.len() > 0) {
                     scoped::namespace_of(&args.out).context("--out would replace another file")?;
                 }

@@ -40,7 +40,7 @@ pub async fn print(client: &Client, id: &str, follow: bool) -> anyhow::Result<Ex
     Ok(exit_code([&run]))
 }
 
-/// Shows what a run that has no log yet waits for.
+/// Waits until the run starts, and shows meanwhile what it waits for.
 async fn wait_for_start(client: &Client, id: &str) -> anyhow::Result<()> {
     let fetch = || client.get(&["runs", id]).read::<Run>();
     let mut run = fetch().await?;

@@ -33,7 +33,7 @@ pub enum Command {
     Remote(remote::Command),
     /// List the newest pipelines, or show one with its runs
     Pipelines(pipelines::Args),
-    /// After a restore, list what is held back and let it go on
+    /// After a restore, list the deploys, merges and statuses that are on hold, and release them
     Resume(resume::Args),
     /// Seal a secret for a repository, or list the secrets
     Secret(secrets::Command),

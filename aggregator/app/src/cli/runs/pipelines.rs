@@ -16,12 +16,12 @@ const POLL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, as the list shows it
+    /// The id of a pipeline to show, as the list prints it
     pipeline: Option<String>,
     /// Wait until it ends, then exit 0 if all its runs passed, 1 for a failure, and 2 otherwise
     #[arg(long, requires = "pipeline")]
     wait: bool,
-    /// Only this repository's, by name or URL
+    /// List only the pipelines of this repository, by name or URL
     #[arg(long, conflicts_with = "pipeline")]
     repo: Option<String>,
     /// How many to list

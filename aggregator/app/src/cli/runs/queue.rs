@@ -14,17 +14,17 @@ pub type Args = WithClient<Action>;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
-    /// Queue pulls, each pinned to its head as it is now
+    /// Queue pull requests, each pinned to its current head
     Add {
         /// A watched repository's name or URL
         repo: String,
-        /// A pull's id. With a commit's full id, it is refused if the pull has moved from there
+        /// A pull's id. With @ and a commit's full id, the pull is refused unless that is its head
         #[arg(required = true, value_name = "ID[@COMMIT]", value_parser = pull_choice)]
         pulls: Vec<PullChoice>,
     },
     /// List the entries, newest first, with those that ended in the last week
     List {
-        /// Only this repository's, by name or URL
+        /// List only the entries of this repository, by name or URL
         #[arg(long)]
         repo: Option<String>,
         /// How many to list

@@ -29,7 +29,7 @@ pub enum Command {
     Logs {
         #[command(flatten)]
         target: Target,
-        /// Go on until the run ends, then exit 0 if it passed, 1 for a failure, and 2 otherwise
+        /// Follow the log until the run ends, then exit 0 if it passed, 1 for a failure, and 2 otherwise
         #[arg(long, short)]
         follow: bool,
     },
@@ -37,15 +37,15 @@ pub enum Command {
     Tests {
         #[command(flatten)]
         target: Target,
-        /// Those of this attempt [default: the last]
+        /// The number of the attempt [default: the last]
         #[arg(long, value_name = "N")]
         attempt: Option<u32>,
     },
-    /// Queue a run that has ended again
+    /// Retry a run that has ended
     Retry {
         #[command(flatten)]
         target: Target,
-        /// Deploy it even though a newer run has replaced it
+        /// Retry a deploy even though a newer run has replaced it
         #[arg(long)]
         force: bool,
     },
@@ -73,7 +73,7 @@ pub enum Command {
         /// Write all of them to stdout, as a tar archive
         #[arg(long, conflicts_with = "path")]
         tar: bool,
-        /// Those of this attempt [default: the last]
+        /// The number of the attempt [default: the last]
         #[arg(long, value_name = "N")]
         attempt: Option<u32>,
     },
@@ -81,7 +81,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// Its id, as `nodewell runs` shows it
+    /// The run's id, as `nodewell runs` shows it
     run: String,
     #[command(flatten)]
     client: ClientFlags,
@@ -89,23 +89,23 @@ pub struct Target {
 
 #[derive(clap::Args, serde::Serialize)]
 pub struct Filter {
-    /// Only this repository's, by name or URL
+    /// List only the runs of this repository, by name or URL
     #[arg(long)]
     repo: Option<String>,
-    /// Only this workflow's
+    /// List only the runs of this workflow
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
-    /// Only those of this branch or tag, or of a ref such as pull/7/head
+    /// List only the runs of this branch or tag, or of a ref such as pull/7/head
     #[arg(long = "ref", value_name = "REF")]
     #[serde(rename = "ref")]
     ref_name: Option<String>,
-    /// Only those with this status
+    /// List only the runs with this status
     #[arg(long)]
     status: Option<String>,
-    /// Only those with an attempt on this node
+    /// List only the runs with an attempt on this node
     #[arg(long, value_name = "NAME")]
     node: Option<String>,
-    /// Only those that match each word: of a branch, #pull, commit, subject, author or YYYY-MM-DD
+    /// List only the runs that match every word, by branch, #pull, commit, subject, author or YYYY-MM-DD
     #[arg(long, value_name = "TEXT")]
     #[serde(rename = "q")]
     search: Option<String>,
@@ -185,7 +185,7 @@ impl Target {
 async fn start(client: &Client, new: &NewRun) -> anyhow::Result<()> {
     let answer = client.post(&["runs"]).body(new).answer().await?;
     let run: Run = answer.peek()?;
-    // One cell must not be taken for all that was started.
+    // A matrix starts several runs, so the whole pipeline is printed.
     if run.cell.is_some() && client.format == Format::Text {
         return Ok(pipelines::print(client.get(&["pipelines", &run.pipeline]).read().await?)?);
     }

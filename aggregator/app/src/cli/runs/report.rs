@@ -1,4 +1,4 @@
-//! The part of `nodewell runs RUN` that tells what the run used, and why it has its cause.
+//! The part of `nodewell runs RUN` that shows what the run used, and the evidence for its cause.
 
 use std::io;
 

@@ -22,7 +22,7 @@ pub fn claim(folder: &Path) -> io::Result<File> {
     Ok(claim)
 }
 
-/// Keeps the newest that fit the limit, without the checkouts of a run that was killed.
+/// Removes the folders that are too old or over the limit, and the checkouts that killed runs left.
 pub fn remove_old(all_results: &Path, limit: ByteSize) {
     let aged = |entry: std::fs::DirEntry| {
         Some((entry.metadata().ok()?.modified().ok()?.elapsed().ok()?, entry.path()))

@@ -8,10 +8,10 @@ use crate::api::runs::Run;
 use crate::api::status::Status;
 use crate::cli::output::Cell;
 
-/// It is 0 only if all have passed.
+/// Gives 0 if all the runs passed, 1 if only failures kept them from it, and 2 otherwise.
 pub fn exit_code<'a>(runs: impl IntoIterator<Item = &'a Run>) -> ExitCode {
     let red: Vec<_> = runs.into_iter().filter(|run| !run.passed).collect();
-    // A run that a failure held back, or cancelled by `fail_fast`, is no error of its own.
+    // A run that a failure blocked, or that `fail_fast` cancelled, counts as that failure.
     let is_explained = |run: &&Run| match run.status {
         Status::Cancelled => {
             red.iter().any(|it| it.status == Status::Failure && it.workflow == run.workflow)

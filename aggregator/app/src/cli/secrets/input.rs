@@ -35,7 +35,7 @@ fn drain_terminal() -> io::Result<Vec<u8>> {
     }
 }
 
-/// `echo` and editors end a line, and that is no part of a token. A key file needs its last one.
+/// Strips the newline that `echo` or an editor adds to one line. A key file keeps its last one.
 fn without_line_end(text: &str) -> &str {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let line = text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n'));

@@ -22,11 +22,11 @@ pub type Command = WithClient<Action>;
 pub enum Action {
     /// Seal the value on stdin into .nodewell/secrets/NAME.age of this checkout
     ///
-    /// It counts once that file is on the default branch.
+    /// The secret takes effect once that file is on the default branch.
     Set(Set),
     /// List the secrets' names and grants, never their values
     List {
-        /// Only those of this repository, by its name or URL
+        /// List only the secrets of this repository, by name or URL
         repo: Option<String>,
     },
     /// Print the public key that owners seal secrets to
@@ -40,13 +40,13 @@ pub struct Set {
     /// A pattern of full ref names whose pushes get it; repeat it for more [default: the default branch alone]
     #[arg(long = "ref", value_name = "GLOB")]
     refs: Vec<String>,
-    /// An aggregator's public key; repeat it for more [default: that of --url or --state-dir]
+    /// An aggregator's public key; repeat it for more [default: the key of the aggregator at --url or --state-dir]
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
     /// The repository's name on the aggregator [default: the last two parts of the URL of `origin`]
     #[arg(long, value_name = "NAME")]
     repo: Option<String>,
-    /// Taken only to be refused, since the usual error would print it.
+    /// Accepted only to be refused, since clap's own error would print the value.
     #[arg(hide = true)]
     value: Option<String>,
 }
@@ -105,7 +105,7 @@ impl Set {
     }
 }
 
-/// From the state directory, which needs no running server, unless a URL is given.
+/// Reads the key from the state directory, which needs no running server, unless a URL is given.
 async fn aggregators_key(flags: &ClientFlags) -> anyhow::Result<PublicKey> {
     if let Some(state_dir) = flags.local_state_dir()? {
         let advice = "pass --url, or the --state-dir of an aggregator that has run";
@@ -114,7 +114,7 @@ async fn aggregators_key(flags: &ClientFlags) -> anyhow::Result<PublicKey> {
     parse_key(&Client::new(flags)?.get(&["secrets", "key"]).read::<KeyAnswer>().await?.key)
 }
 
-/// The error does not quote it, in case it is the private half.
+/// The error does not quote the text, in case it is a private key.
 fn parse_key(text: &str) -> anyhow::Result<PublicKey> {
     let key = text.trim().parse();
     key.map_err(|_| anyhow!("that is no public key; `nodewell secret key` prints one, as age1pq1…"))

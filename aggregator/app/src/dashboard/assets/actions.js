@@ -1,8 +1,8 @@
-// Forms. One with `data-method` calls the API, and one of filters changes the page's query.
+// A form with `data-method` calls the API. Any other is a filter, and changes the page's query.
 
 import { refresh } from "./refresh.js";
 
-/** In local storage, which unlike a cookie is this port's alone. */
+/** The CSRF token's key in local storage, which unlike a cookie is private to this port. */
 const PROOF = "nodewell-proof";
 const TYPING_PAUSE_MS = 200;
 const TOAST_MS = 8000;
@@ -10,7 +10,7 @@ const TOAST_MS = 8000;
 let filterTimer = 0;
 let toastTimer = 0;
 
-/** Takes the proof from the page that a login link opens, and leaves no history of that page. */
+/** Stores the proof from the page that a login link opens, and keeps that page out of the history. */
 export function finishLogin() {
   const { proof, next } = document.querySelector("main")?.dataset ?? {};
   if (!proof) return;
@@ -112,7 +112,7 @@ async function send(form, method) {
       output?.replaceChildren(answer.token);
       output?.removeAttribute("hidden");
     } else if (form.dataset.next) {
-      // Logging out gives no proof, and so wipes the old one.
+      // A logout returns no proof, so this clears the old one.
       if (form.action.endsWith("/session")) localStorage.setItem(PROOF, answer.proof ?? "");
       location.assign(form.dataset.next + (answer.proof ? location.hash : ""));
     } else {

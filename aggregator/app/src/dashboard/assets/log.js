@@ -61,7 +61,7 @@ function goToLinkedLine() {
   if (!id) return;
   wantedLine = id;
   stopFollowing();
-  // The link must go on meaning this attempt's line after a retry.
+  // Pin the attempt, so that the link still leads to this line after a retry.
   const url = new URL(location.href);
   url.searchParams.set("attempt", document.getElementById("log")?.dataset.attempt ?? "");
   history.replaceState(null, "", url);
@@ -102,7 +102,7 @@ async function fill(log) {
       hasMore = portion.has_more;
     }
   } catch {
-    // The page's own refresh says that the aggregator is away, and brings the next try.
+    // The page's own refresh reports that the aggregator is unreachable, and triggers a retry.
   } finally {
     loading.delete(log);
   }

@@ -57,7 +57,7 @@ function update(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  // A log fills itself, and a field or an open dialog is the user's.
+  // A log updates itself, and the user may be typing in a field or a dialog.
   if (old.matches(".log, :is(input, select):focus, :popover-open") || old.isEqualNode(fresh))
     return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {

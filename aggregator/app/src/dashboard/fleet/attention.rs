@@ -12,10 +12,10 @@ use crate::dashboard::url;
 use crate::dashboard::widgets::{badge, count, number, prose, time};
 
 const MAX_ROWS: usize = 8;
-/// With more nodes than this, one fault is one row.
+/// A fault that more nodes than this share becomes one row.
 const MAX_APART: usize = 3;
 
-/// By the node's name.
+/// The quarantines, by node name.
 pub type Quarantined<'a> = BTreeMap<&'a str, &'a Quarantine>;
 
 #[derive(Clone, Copy)]
@@ -35,13 +35,13 @@ impl<'a> Fault<'a> {
         self.check.map_or_else(of_lost, |check| check.advice.clone())
     }
 
-    /// Without the words that name one part.
+    /// The advice, without the words that name one part.
     fn common_advice(self) -> String {
         let worst = self.check.and_then(|check| check.faults.iter().find(|it| !it.acknowledged));
         worst.map_or_else(|| self.advice(), |fault| fault.advice.clone())
     }
 
-    /// Faults that share this are alike, and it sorts the worst first.
+    /// The key that groups like faults, and sorts the worst first.
     fn kind(self) -> (u8, &'a str, String) {
         let rank = match self.status() {
             "fail" => 0,

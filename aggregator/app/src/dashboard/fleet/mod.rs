@@ -18,7 +18,7 @@ use crate::api::runs::{Run, RunFilter};
 use crate::api::selection::{Selection, node_status};
 use crate::api::{ApiError, ApiResult, Paging, Query};
 
-/// Up to here a tile has room for its node's name.
+/// With up to this many nodes, a tile has room for its node's name.
 const MAX_NAMED_TILES: usize = 120;
 const LATEST_RUNS: usize = 3;
 
@@ -100,7 +100,7 @@ fn render(
     frame.show(Page { tab: "/", title, refresh_seconds, content })
 }
 
-/// By name, so that a rack in trouble shows as a patch. The table is the way there by keyboard.
+/// Tiles are in order of name, so a rack in trouble shows as a patch. Keyboard users use the table.
 fn tiles(nodes: &[NodeSummary], is_dense: bool) -> Markup {
     html! {
         section.card #tiles {

@@ -14,7 +14,7 @@ use crate::dashboard::widgets::{badge, choice, count, empty, number, time};
 
 const PAGE_SIZE: usize = 30;
 
-/// With the class that hides it on a narrow screen.
+/// Each column's heading, its sort order, and the class that hides it on a narrow screen.
 const COLUMNS: [(&str, Order, Option<&str>); 7] = [
     ("Node", Order::Name, None),
     ("Grade", Order::Grade, None),

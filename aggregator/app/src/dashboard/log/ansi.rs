@@ -76,7 +76,7 @@ impl Pen {
     }
 }
 
-/// The nearest of the 16 colours, since the page's policy allows classes and no inline style.
+/// The nearest of the 16 colours, since the content security policy allows no inline style.
 fn extended_colour(mut numbers: impl Iterator<Item = u16>) -> Option<u8> {
     let channels = match (numbers.next()?, numbers.next()?) {
         (5, index @ ..16) => return Some(index as u8),
@@ -99,7 +99,7 @@ struct Writer<'a> {
     open: Pen,
     html: &'a mut String,
     start: usize,
-    /// A carriage return came, so the next character starts the line again, as a progress bar means it to.
+    /// After a carriage return, the next character restarts the line, as a progress bar expects.
     has_returned: bool,
 }
 

@@ -16,20 +16,20 @@ use serde::Serialize;
 use self::ansi::Pen;
 use super::widgets::number;
 
-/// A longer line is broken here.
+/// The most that one chunk reads. A longer line is split.
 const CHUNK_BYTES: u64 = 256 << 10;
 const TAIL_BYTES: u64 = 8 << 10;
 const CHUNK_LINES: usize = 10_000;
 /// A browser lays out only the blocks that are in view.
 const BLOCK_LINES: usize = 500;
-/// Of a longer section, the page shows the end.
+/// The page shows only the end of a section that is over either limit.
 const MAX_LINES: u64 = 200_000;
 const MAX_BYTES: u64 = 32 << 20;
 
 /// Where the next chunk starts. To the page's script it is opaque.
 #[derive(Clone, Copy, Default)]
 pub struct Cursor {
-    /// From the section's start.
+    /// The offset in bytes from the section's start.
     offset: u64,
     lines_before: u64,
     pen: Pen,
@@ -42,9 +42,9 @@ pub struct Chunk {
     /// A last line that is still being written. The next chunk has it again.
     unfinished: String,
     pub cursor: String,
-    /// More can be fetched at once.
+    /// Whether another chunk is ready.
     has_more: bool,
-    /// Nothing will follow.
+    /// Whether the section has ended, and all of it was sent.
     pub is_done: bool,
 }
 
@@ -122,7 +122,7 @@ fn is_line_end(byte: &u8) -> bool {
     *byte == b'\n'
 }
 
-/// A chunk's worth of the range.
+/// Reads at most one chunk from the start of the range.
 fn read_from(log: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; (range.end - range.start).min(CHUNK_BYTES) as usize];
     log.read_exact_at(&mut bytes, range.start)?;

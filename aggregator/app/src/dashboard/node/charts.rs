@@ -37,7 +37,7 @@ const MAX_CHARTS: usize = 12;
 const MAX_LINES: usize = 4;
 /// A chart is a few hundred pixels wide.
 const MAX_POINTS: f64 = 240.0;
-/// Lines that all start this far along the time axis are easy to miss.
+/// Lines that all start this late on the time axis are easy to miss, so the page says so.
 const LATE_START: f64 = 0.9;
 
 #[derive(Deserialize)]
@@ -59,7 +59,7 @@ impl Period {
     }
 }
 
-/// Lines with one title and the same limits share a chart, so that no line borrows another's.
+/// Lines share a chart only if they have the same title and the same limits.
 struct Topic<'a> {
     rank: usize,
     title: String,
@@ -77,7 +77,7 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
         let is_it = |it: &&Series| {
             (&*it.name.check, &*it.name.identity) == check.key() && it.name.key == gauge.key
         };
-        // The others are of parts that were in this place before.
+        // Older series belong to parts that were in this slot before.
         let newest = series.iter().filter(is_it).max_by_key(|it| it.points.last().map(|it| it.at));
         let mut points = newest.map(|it| it.points.clone()).unwrap_or_default();
         // History is a minute behind, and the legend must agree with the evidence above it.
@@ -126,7 +126,7 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
     })
 }
 
-/// Its place and title. A check at fault comes first, with any number that has a limit.
+/// The rank and title of a gauge's chart. A faulty check ranks first, and charts any gauge at fault.
 fn topic_of(check: &Check, gauge: &Gauge, facts: &Facts) -> Option<(usize, String)> {
     let usual = TOPICS.iter().position(|(id, key, _)| check.is(*id) && gauge.key.ends_with(key));
     let has_limit = gauge.warn.or(gauge.fail).is_some();
@@ -172,7 +172,7 @@ impl Topic<'_> {
     }
 }
 
-/// The peaks, so that a spike survives. A time with no samples stays a gap.
+/// Downsamples to the peaks, so that a spike survives. A time with no samples stays a gap.
 fn stretches(points: &[Point], start: Timestamp) -> Vec<Vec<(f64, f64)>> {
     let span = Timestamp::now().duration_since(start).as_secs_f64();
     let place =

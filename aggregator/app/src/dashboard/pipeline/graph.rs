@@ -10,7 +10,7 @@ use crate::dashboard::runs::url_of;
 use crate::dashboard::widgets::{count, mark};
 use crate::text::printable;
 
-/// It is SVG, since the policy allows no inline style.
+/// The graph is SVG, since the content security policy allows no inline style.
 pub fn render(pipeline: &Pipeline) -> Markup {
     let workflows = &pipeline.workflows;
     let earlier = |(index, workflow): (usize, &Workflow)| {

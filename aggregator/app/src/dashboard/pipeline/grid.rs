@@ -11,10 +11,10 @@ use crate::dashboard::runs::{took, url_of};
 use crate::dashboard::widgets::{badge, mark};
 use crate::text::printable;
 
-/// A variable with more values goes down too.
+/// A variable with more values than this goes into the rows.
 const MAX_COLUMNS: usize = 8;
 
-/// Of the card of the pipeline's workflow at this place.
+/// The HTML id of the card of the workflow with this index.
 pub fn id(index: usize) -> String {
     format!("matrix-{index}")
 }
@@ -26,7 +26,7 @@ pub fn card(index: usize, workflow: &Workflow, cells: &[&Run]) -> Markup {
         let down: Vec<_> = names.iter().copied().filter(|&name| Some(name) != across).collect();
         (distinct(cells.iter().map(|run| heads(run, &down))), down)
     };
-    // The fullest table, since a variable that only follows another would give a diagonal.
+    // Choose the densest table, since a variable that only follows another would give a diagonal.
     let fits = names.iter().copied().filter(|name| (2..=MAX_COLUMNS).contains(&values(name).len()));
     let across = fits.min_by_key(|&name| {
         let columns = values(name).len();
@@ -68,7 +68,7 @@ fn cell(run: &Run) -> Markup {
     }
 }
 
-/// A word or two on how the run stands.
+/// The run's status or its duration, in a word or two.
 pub fn summary(run: &Run) -> String {
     match (run.status, run.started_at) {
         (Status::Skipped, _) if !run.passed => "blocked".to_owned(),
@@ -88,7 +88,7 @@ fn heads<'a>(run: &'a Run, names: &[&String]) -> Vec<&'a str> {
     names.iter().map(|name| value(run, name)).collect()
 }
 
-/// In the order in which they first come, which is the file's.
+/// Drops duplicates and keeps the order, which is that of the workflow file.
 fn distinct<T: Clone + Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = BTreeSet::new();
     items.filter(|item| seen.insert(item.clone())).collect()

@@ -15,9 +15,9 @@ pub struct Point {
 
 #[derive(Default)]
 pub struct Layout {
-    /// The top left corner of each.
+    /// The top left corner of each box.
     pub boxes: Vec<Point>,
-    /// Each leads from left to right, within a gap or through a column.
+    /// Each line leads from left to right, within a gap or through a column.
     pub lines: Vec<(Point, Point)>,
     pub size: Point,
 }
@@ -37,7 +37,7 @@ pub fn arrange(after: &[Vec<usize>]) -> Layout {
         columns.push(earlier.iter().map(|&it| columns[it] + 1).max().unwrap_or(0));
     }
     let mut layout = Layout { boxes: vec![Point::default(); after.len()], ..Layout::default() };
-    // Where each node's line has got to.
+    // The point that each node's line has reached.
     let mut ends = layout.boxes.clone();
     for (column, x) in (0..=columns.iter().copied().max().unwrap_or(0))
         .zip((0..).step_by((BOX_WIDTH + COLUMN_GAP) as usize))
@@ -81,7 +81,7 @@ impl Slot {
     }
 }
 
-/// A node waits through any chain, so a line beside one says nothing more.
+/// The transitive reduction: an edge that a longer path implies is dropped.
 fn without_shortcuts(after: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let (mut ancestors, mut kept) = (Vec::<BTreeSet<usize>>::new(), Vec::new());
     for direct in after {

@@ -12,7 +12,7 @@ use crate::dashboard::widgets::{count, number, prose, sentence};
 use crate::text::{printable, printable_lines};
 
 const TAIL_LINES: usize = 12;
-/// The others are folded.
+/// How many failed tests start unfolded.
 const TESTS_SHOWN: usize = 3;
 
 pub fn card(
@@ -27,7 +27,7 @@ pub fn card(
     let failed: Vec<_> = (attempt.iter().flat_map(|it| it.steps.iter().enumerate()))
         .filter(|(_, step)| step.number > 0 && step.status != Status::Success)
         .collect();
-    // An earlier one may have had `continue_on_error`, and then the reason does not name it.
+    // An earlier failed step may have had `continue_on_error`, and then the reason does not name it.
     let named = failed.iter().find(|(_, step)| reason.contains(&format!("step {:?}", step.name)));
     // With another failed step, the tests need not be why the run is red.
     let step = named.filter(|_| tests.is_none() || failed.len() > 1);
@@ -55,7 +55,7 @@ pub fn card(
     })
 }
 
-/// An exit status alone does not tell the code from the machine under it.
+/// Blames a failed step on the code only with care, since the node may have caused its exit status.
 fn headline(
     status: Status,
     cause: Cause,

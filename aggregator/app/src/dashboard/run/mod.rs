@@ -63,7 +63,7 @@ struct Context {
     pipeline: Option<Pipeline>,
     tests: Option<Tests>,
     actions: Vec<Action>,
-    /// A repository that is no longer watched has none.
+    /// `None` if the repository is not watched.
     repo: Option<RepoFacts>,
 }
 
@@ -71,7 +71,7 @@ fn render(frame: &Frame, shown: &AttemptView, context: &Context) -> PageResult {
     let Context { hints, pipeline, tests, actions, repo } = context;
     let forge = repo.as_ref().and_then(|repo| repo.location.as_ref());
     let run = &shown.run;
-    // An earlier attempt speaks for itself, and the last one through its run.
+    // An earlier attempt shows its own status, and the last one shows the run's.
     let earlier = shown.attempt().filter(|attempt| attempt.number < run.attempts);
     let (status, cause, reason) = match earlier {
         Some(attempt) => (attempt.status, attempt.cause, &attempt.reason),
@@ -130,7 +130,7 @@ fn buttons(frame: &Frame, run: &Run) -> Markup {
             action("Cancel", "POST", &url("cancel")),
         );
     }
-    // It leads to the new attempt, even from the page of an old one.
+    // The form leads to the new attempt, even from the page of an old one.
     let form = html! { form data-method="POST" action=(url("retry")) data-next=(url_of(run)) { button { "Retry" } } };
     frame.writers_control(Some(&run.repo), "Retry", form)
 }

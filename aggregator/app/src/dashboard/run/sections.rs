@@ -28,7 +28,7 @@ pub struct AttemptView {
     pub attempts: Vec<Attempt>,
     number: u32,
     pub log: Option<File>,
-    /// It is empty unless they are asked for.
+    /// The times of the log's lines. They are loaded only when the page asks for them.
     pub times: LogTimes,
     has_times: bool,
     pub artifacts: ApiResult<Option<PathBuf>>,
@@ -45,7 +45,7 @@ pub struct Section {
 }
 
 impl AttemptView {
-    /// With no `number`, the last attempt.
+    /// Finds the attempt with this `number`, or else the last one.
     pub async fn find(
         ci: &CiBridge,
         id: &str,
@@ -54,14 +54,14 @@ impl AttemptView {
     ) -> ApiResult<Self> {
         let log = ci.log(id).await?.and_then(|path| File::open(path).ok());
         let artifacts = ci.artifacts(id, number).await;
-        // Measured before the steps are read, so that no later step's lines are taken for this one's.
+        // The log is measured before the steps are read, so that a later step's lines are not shown under this one.
         let measure = || log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |it| it.len());
         let length = measure();
         let (run, attempts) = ci.attempts(id).await?;
         let number = number.unwrap_or(run.attempts);
         let sections = match attempts.iter().position(|attempt| attempt.number == number) {
             Some(place) => {
-                // One that has just ended may have written its last lines since.
+                // An attempt that has just ended may have written its last lines since.
                 let length =
                     if attempts[place].status == Status::Running { length } else { measure() };
                 let next = attempts[place + 1..].iter().find_map(|later| later.log_start);
@@ -125,7 +125,7 @@ fn sections_of(attempt: &Attempt, end: u64, log_length: u64) -> Vec<Section> {
     sections
 }
 
-/// A step with no name is called by its script, which then need not be shown twice.
+/// A step with no name has its script as its title, so the script is not shown again.
 fn script(step: &Step) -> Markup {
     html! {
         @if let Some(script) = step.script.as_ref().filter(|script| **script != step.name) {

@@ -98,14 +98,14 @@ impl RepoTable {
         Ok(())
     }
 
-    /// Whether it names an OAuth application on that forge.
+    /// Whether the table names an OAuth application on that forge.
     pub fn has_login_on(&self, forge: &Location) -> bool {
         let remote = Remote::try_from(self.url.clone()).ok().filter(|_| self.oauth_file.is_some());
         let own = remote.and_then(|remote| self.forge_location(&remote).ok()?);
         own.is_some_and(|own| own.forge_id() == forge.forge_id())
     }
 
-    /// Whether its token is in a variable that this process lacks, as any but the service may.
+    /// Whether `token_env` names a variable that is not set here. Often only the service has it.
     pub fn lacks_its_variable(&self) -> bool {
         self.token_env.as_ref().is_some_and(|name| std::env::var_os(name).is_none())
     }

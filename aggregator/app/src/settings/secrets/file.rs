@@ -69,7 +69,7 @@ impl Entry {
     }
 }
 
-/// Serde says "invalid type: integer `1234`, expected a string".
+/// Removes the value that serde quotes, as in "invalid type: integer `1234`, expected a string".
 fn without_values(mut error: text_file::Error) -> String {
     if let text_file::Error::Invalid { message, .. } = &mut error
         && ["invalid type", "invalid value"].iter().any(|start| message.starts_with(start))

@@ -14,7 +14,7 @@ use self::file::SecretsFile;
 
 const KEY_FILE: &str = "secrets.key";
 
-/// Both sources. A file of the operator's that cannot be used is an error now, not at the first run.
+/// Gives both sources of secrets. A bad secrets file is an error here, and not at the first run.
 pub fn sources(operators: Option<&Path>, state_dir: &Path) -> anyhow::Result<Secrets> {
     let file = operators.map(|path| Arc::new(SecretsFile(path.to_owned())) as _);
     let secrets = Secrets { operators: file, key_file: keys::path(state_dir, KEY_FILE) };
