@@ -82,7 +82,7 @@ impl Application {
 
     /// Fails with [`Error::Denied`] if the person must log in again. The old grant may stop working.
     pub async fn refresh(&self, old: &Grant) -> Result<Grant> {
-        let ended = || Error::Denied("the forge no longer takes the login".to_owned());
+        let ended = || Error::Denied("the login has expired on the forge".to_owned());
         let token = RefreshToken::new(old.refresh_token.clone().ok_or_else(ended)?);
         let (client, api) = (self.client()?, self.api("")?);
         grant(client.exchange_refresh_token(&token).request_async(&api).await, Some(old))
@@ -161,7 +161,7 @@ pub(crate) fn scopes(kind: Kind) -> &'static [&'static str] {
 }
 
 fn parse(url: &str) -> Result<Url> {
-    Url::parse(url).map_err(|error| Error::Rejected(format!("{url:?} is no URL: {error}")))
+    Url::parse(url).map_err(|error| Error::Rejected(format!("{url:?} is not a URL: {error}")))
 }
 
 type Answer = std::result::Result<BasicTokenResponse, RequestTokenError<Error, BasicErrorResponse>>;

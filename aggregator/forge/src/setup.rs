@@ -133,7 +133,7 @@ pub(crate) async fn test_webhook(api: &Api, path: &str, url: &str, action: &str)
 }
 
 pub(crate) fn require_admin(is_admin: bool, role: &str) -> Result<()> {
-    let refusal = || crate::Error::Denied(format!("the token must be that of {role}"));
+    let refusal = || crate::Error::Denied(format!("the token must belong to {role}"));
     is_admin.then_some(()).ok_or_else(refusal)
 }
 

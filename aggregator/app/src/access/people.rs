@@ -196,6 +196,6 @@ async fn rights(view: &View, forge: &LoginForge) -> ApiResult<BTreeMap<String, R
 /// The forge's error is only logged, since it may name a repository that is hidden from the person.
 fn unanswered(error: Error) -> ApiError {
     tracing::warn!("cannot ask the forge what a person may do: {error}");
-    let why = "the forge does not say what you may do; try again in a moment";
+    let why = "cannot ask the forge for your permissions; try again in a moment";
     ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why)
 }

@@ -56,7 +56,7 @@ async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
     let verdict =
         |checked: anyhow::Result<()>| match checked.with_context(|| file.display().to_string()) {
             Err(error) if is_denied(&error) => {
-                eprintln!("{error:#}, so that is not checked");
+                eprintln!("{error:#}, so that file is not checked");
                 Ok(())
             }
             checked => checked,

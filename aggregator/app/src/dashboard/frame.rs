@@ -166,7 +166,7 @@ impl Frame {
             }
             @if waiting > 0 {
                 div.banner.mark.unknown { p {
-                    strong { "Names that a new key asks for: " (waiting) ". " }
+                    strong { "Nodes whose new key waits for approval: " (waiting) ". " }
                     code { "nodewell nodes waiting" } " lists them."
                 } }
             }
@@ -240,7 +240,7 @@ impl IntoResponse for ErrorPage {
             main { section.card.empty {
                 h1 { (title) }
                 p { (prose(&sentence(&message))) "." }
-                a.button href="/" { "Go to the first page" }
+                a.button href="/" { "Go to the home page" }
             } }
         };
         (status, document(title, body)).into_response()

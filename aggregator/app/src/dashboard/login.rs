@@ -58,7 +58,7 @@ pub fn logged_in(proof: &str, next: &str) -> Response {
     let body = html! {
         main.login data-proof=(proof) data-next=(own_page(next)) {
             p.brand { (brand()) }
-            div.card.fields { h1 { "You are logged in" } a.button.primary href=(own_page(next)) { "Go on" } }
+            div.card.fields { h1 { "You are logged in" } a.button.primary href=(own_page(next)) { "Continue" } }
         }
     };
     document("Logged in", body)

@@ -40,7 +40,7 @@ pub async fn page(
             div.actions { a.button href=(link("/api/v1/parts.csv", &query, "")) download { "Export as CSV" } }
         }
         @if serial.is_none() { (table(&query, &parts)) }
-        @else if parts.is_empty() { section.card { (empty("No part has this serial", "The search takes a piece of one.")) } }
+        @else if parts.is_empty() { section.card { (empty("No part has this serial", "The search also matches part of a serial.")) } }
         @else { @for part in &parts { (record(part)) } }
         @if let Some(cursor) = &found.next_cursor { div.actions { a.button href=(link("/parts", &query, cursor)) { "Next" } } }
     };

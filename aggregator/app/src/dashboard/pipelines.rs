@@ -29,7 +29,7 @@ pub async fn page(frame: Frame, wanted: ApiResult<Query<Params>>) -> PageResult 
     let (first_page, repos) = (url::with_query("/pipelines", &[("repo", &repo)]), ci.repo_names());
     let content = html! {
         header.heading {
-            div { h1 { "Pipelines" } p.muted { "The runs of each push, pull, batch, tick and start." } }
+            div { h1 { "Pipelines" } p.muted { "The runs of each push, pull, batch, schedule and manual start." } }
             div.actions { (views("/pipelines")) @if ci.has_repos() { (start_button(&frame)) } }
         }
         section.card #pipelines {

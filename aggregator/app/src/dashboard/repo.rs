@@ -104,7 +104,7 @@ fn test_cards(RepoTests { flakiest, slowest }: &RepoTests) -> Markup {
             section.card #tests { (empty("No tests are known", "Name a workflow's JUnit files in `reports: {junit: [junit.xml]}`.")) }
         } @else { div.columns.even #tests {
             section.card #flakiest {
-                header { h2 { "Flakiest tests" } span.muted { "Failures by chance" } }
+                header { h2 { "Flakiest tests" } span.muted { "Flaky failures" } }
                 ul.rows {
                     @if flakiest.is_empty() { li.muted { "No test has passed and failed on the same code." } }
                     @for it in flakiest {

@@ -107,7 +107,7 @@ async fn run(
                     drain_timeout = flags.runs.drain_timeout;
                     dashboard_url.send_replace(url_of(&flags));
                     alarms.clear(AlarmKind::Settings);
-                    tracing::info!("read the settings again");
+                    tracing::info!("the settings were reloaded");
                 }
                 Err(error) => {
                     alarms.raise(AlarmKind::Settings, reload_alarm(&error));

@@ -51,7 +51,7 @@ fn parse(origin: &'static str, url: &str) -> Result<Uri, Error> {
     let url: Uri = with_scheme.parse().map_err(|_| refused("is not a URL"))?;
     let has_login = url.authority().is_some_and(|it| it.as_str().contains('@'));
     match url.scheme_str() {
-        Some("socks5" | "socks5h") if has_login => Err(refused("has a login, which needs HTTP")),
+        Some("socks5" | "socks5h") if has_login => Err(refused("has a login, which only an HTTP proxy takes")),
         Some("http" | "https" | "socks5" | "socks5h") => Ok(url),
         _ => Err(refused("is not one of http, https and socks5")),
     }

@@ -52,7 +52,7 @@ impl Answer {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.body).map_err(|error| {
             Error::Unavailable(format!(
-                "{} did not give what the API should ({}); check `forge` and `api_url`",
+                "{} gave an unexpected answer ({}); check `forge` and `api_url`",
                 self.request,
                 one_line(&error.to_string(), 200)
             ))
@@ -116,7 +116,7 @@ impl Answer {
         Some(match self.status.as_u16() {
             429 => Error::RateLimited { wait: self.wait() },
             403 if is_limit => Error::RateLimited { wait: self.wait() },
-            401 | 403 => Error::Denied(format!("{message}; check the token and what it may do")),
+            401 | 403 => Error::Denied(format!("{message}; check the token and its permissions")),
             404 | 410 => Error::NotFound(message),
             300..=399 => Error::Denied(format!("{message}; check `url`, `api_url` and `project`")),
             408 | 409 | 500.. => Error::Unavailable(message),

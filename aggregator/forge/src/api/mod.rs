@@ -63,7 +63,7 @@ impl Api {
             HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
         if !token.expose_secret().is_empty() {
             let mut value = HeaderValue::try_from(format!("{scheme} {}", token.expose_secret()))
-                .map_err(|_| "the token has characters that no token has")?;
+                .map_err(|_| "the token has characters that an HTTP header cannot hold")?;
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
@@ -204,7 +204,7 @@ impl Api {
 
     fn url(&self, path: &str) -> Result<Url> {
         Url::parse(&format!("{}/{path}", self.root.as_str().trim_end_matches('/')))
-            .map_err(|error| Error::Rejected(format!("{path:?} makes no URL: {error}")))
+            .map_err(|error| Error::Rejected(format!("{path:?} does not make a valid URL: {error}")))
     }
 
     async fn exchange(&self, method: Method, url: Url, body: Option<Value>) -> Result<Answer> {

@@ -14,7 +14,7 @@ impl Gitea {
         let settings = self.0.settings().await?;
         if settings["permissions"]["admin"] != true {
             problems.push(Problem::fatal(
-                "the account is not told who may write, so it can take no command",
+                "the account cannot see who has write access, so it can accept no command",
                 "Make it an administrator of the repository.",
             ));
             return Ok(problems);

@@ -28,7 +28,7 @@ impl Admin for GitHub {
     }
 
     async fn make_token(&self, _: &str) -> Result<NewToken> {
-        Err(Error::Rejected("GitHub's API makes no account and no token".to_owned()))
+        Err(Error::Rejected("GitHub's API cannot create an account or a token".to_owned()))
     }
 
     async fn plan(
@@ -81,7 +81,7 @@ impl Admin for GitHub {
     }
 
     async fn register_login(&self, _: &str) -> Result<Credentials> {
-        Err(Error::Rejected("GitHub's API makes no application".to_owned()))
+        Err(Error::Rejected("GitHub's API cannot create an OAuth application".to_owned()))
     }
 
     async fn apply(&self, change: &Change) -> Result<()> {

@@ -188,7 +188,7 @@ impl Reviewed<'_> {
             return Ok(Reviews::Met);
         };
         let Some(text) = file["text"].as_str().filter(|_| file["isTruncated"] != true) else {
-            return Ok(Reviews::unmet("the queue cannot read CODEOWNERS whole"));
+            return Ok(Reviews::unmet("the queue cannot read all of CODEOWNERS"));
         };
         for owners in CodeOwners::parse(text).of_each(files) {
             if !self.has_approval_of_any(&owners).await? {

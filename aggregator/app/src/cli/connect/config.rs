@@ -69,7 +69,7 @@ fn kind(name: &str) -> anyhow::Result<Kind> {
     Kind::ALL
         .into_iter()
         .find(|kind| kind.name() == name)
-        .with_context(|| format!("{name:?} is no forge"))
+        .with_context(|| format!("{name:?} is not a known forge"))
 }
 
 impl Config {
@@ -91,7 +91,7 @@ impl Config {
         let mut edits = Vec::new();
         if document.get("pulls").and_then(Item::as_bool) != Some(true) {
             document["pulls"] = value(true);
-            edits.push("pulls = true, which holds for all its repositories".to_owned());
+            edits.push("pulls = true, which applies to every repository in the file".to_owned());
         }
         if let Some(Origin(url)) = &options.public_url
             && document.get("public_url").and_then(Item::as_str) != Some(url)

@@ -154,7 +154,7 @@ impl Repository {
         };
         let shown = shown.await;
         self.mirror.delete_remote(TRIAL_REF).await?;
-        ensure!(shown?.contains(&status), "the forge took the status, and does not show it");
+        ensure!(shown?.contains(&status), "the forge accepted the status, but does not show it");
         Ok(())
     }
 

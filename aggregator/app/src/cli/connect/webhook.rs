@@ -53,7 +53,7 @@ pub async fn prove(
     let proof = send_tests(admin, &url, has_arrived).await;
     if proof.is_err() && watched().await?.is_none() {
         bail!(
-            "the running aggregator did not take the new settings; see its log, or start it with this --config"
+            "the running aggregator did not load the new settings; see its log, or start it with this --config"
         );
     }
     proof

@@ -40,7 +40,7 @@ pub async fn check(state_dir: &StateDirFlag) -> Vec<Finding> {
     let alarms = alarms.iter().map(|Alarm { name, summary }| {
         TOPIC.warn(
             format_args!("{name}: {summary}"),
-            "The alarm ends by itself once its cause is mended.",
+            "The alarm ends by itself once its cause is fixed.",
         )
     });
     let unwatched = placement.without_agent.iter().map(|node| {

@@ -42,10 +42,10 @@ async fn kubernetes(flags: &runs::Flags, tables: &Tables, has_repos: bool) -> Ve
         Ok(None) if has_repos => {
             let advice =
                 format_args!("{CREATE} With no cluster, choose --executor docker or shell.");
-            return vec![KUBECONFIG.fail("there is none", advice)];
+            return vec![KUBECONFIG.fail("there is no kubeconfig", advice)];
         }
         Ok(None) => {
-            return vec![KUBECONFIG.skip("there is none, and with no repository none is needed")];
+            return vec![KUBECONFIG.skip("there is no kubeconfig, and no repository needs one")];
         }
         Err(fault) => return vec![KUBECONFIG.fail(fault, CREATE)],
     };
@@ -72,7 +72,7 @@ async fn network(cluster: Cluster, flags: &runs::Flags, tables: &Tables) -> Find
              access run only with --trust-pulls.",
         ),
         found if flags.pulls && !flags.trust_pulls => {
-            topic.warn(found, "Until it is, pulls of people without write access do not run.")
+            topic.warn(found, "Until that is known, pulls of people without write access do not run.")
         }
         found => topic.skip(found),
     }
@@ -95,7 +95,7 @@ async fn rights(cluster: &Cluster) -> Finding {
     match cluster.review_rights().await {
         Err(fault @ Fault { kind: FaultKind::Credential, .. }) => topic.fail(fault, REFRESH),
         Err(fault) => {
-            topic.fail(fault, "Check the kubeconfig's `server`, and the way to it from this host.")
+            topic.fail(fault, "Check the kubeconfig's `server`, and that this host can reach it.")
         }
         Ok(rights) if !rights.missing.is_empty() => {
             topic.fail(format_args!("the credential may not {}", rights.missing.join(", ")), CREATE)

@@ -25,7 +25,7 @@ fn folder(state_dir: &Path, existing: &Path) -> Finding {
     let (topic, shown) = (Topic("state"), state_dir.display());
     if !existing.is_dir() {
         return topic.fail(
-            format_args!("{} is no directory", existing.display()),
+            format_args!("{} is not a directory", existing.display()),
             "Pass another --state-dir.",
         );
     }
@@ -68,6 +68,6 @@ fn secrets(file: &Path, state_dir: &Path) -> Finding {
     let topic = Topic("secrets");
     match sources(Some(file), state_dir) {
         Ok(_) => topic.pass(format_args!("{} is valid", file.display())),
-        Err(error) => topic.fail(error, "Mend the file that --secrets names."),
+        Err(error) => topic.fail(error, "Fix the file that --secrets names."),
     }
 }

@@ -15,7 +15,7 @@ const FORGE: Topic = Topic("forge");
 pub async fn check(repos: anyhow::Result<Vec<Repo>>, runs_pulls: bool) -> Vec<Finding> {
     match repos {
         Err(error) => {
-            vec![TOPIC.fail(error, "Mend the REPO argument, or the [[repo]] in the config file.")]
+            vec![TOPIC.fail(error, "Fix the REPO argument, or the [[repo]] in the config file.")]
         }
         Ok(repos) if repos.is_empty() => {
             vec![TOPIC.skip("none is named here; pass --config or REPO, as to `serve`")]

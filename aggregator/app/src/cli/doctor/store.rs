@@ -15,7 +15,7 @@ pub async fn check(settings: Option<&StoreSettings>, flags: &ExecutorFlags) -> V
         Ok(bucket) => bucket,
         Err(error) => {
             let error = anyhow::Error::from(error);
-            return vec![STORE.fail(error, "Mend [store], or the file that it names.")];
+            return vec![STORE.fail(error, "Fix [store], or the file that it names.")];
         }
     };
     let endpoint = bucket.endpoint();

@@ -126,7 +126,7 @@ impl Args {
                 call.answer().await?.print_list("acknowledged", acknowledged)
             }
             Action::Unacknowledge { name, which: Which { check, subject } } => {
-                let done = format!("{check} on {name} can alarm again");
+                let done = format!("{check} on {name} is no longer acknowledged");
                 let call = client.delete(&["nodes", &name, "acknowledgements"]);
                 call.query(&CheckFilter { check: Some(check), subject }).confirm(&done).await
             }

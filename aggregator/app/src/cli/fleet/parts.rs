@@ -73,7 +73,7 @@ async fn show(client: &Client, query: PartQuery) -> anyhow::Result<()> {
     match (&parts[..], &query.node) {
         ([], Some(node)) => bail!("no part with the serial {serial:?} has been in {node:?}"),
         ([], None) => bail!(
-            "no part has the serial {serial:?}; `nodewell parts --search` takes a piece of one"
+            "no part has the serial {serial:?}; `nodewell parts --search` matches part of a serial"
         ),
         (_, None) if nodes.len() > 1 => {
             nodes.truncate(MAX_NAMED_NODES);

@@ -48,11 +48,11 @@ pub async fn quarantined(client: &Client) -> anyhow::Result<Vec<String>> {
 fn list(Placement { observe_only, nodes, overruled, without_agent }: Placement) -> io::Result<()> {
     if observe_only {
         output::line(
-            "Placement only observes. But for quarantines by hand, this is what it would do.",
+            "Placement only observes, so of these only the manual quarantines are enforced.",
         )?;
     }
     if nodes.is_empty() {
-        output::line("Nothing is held against any node.")?;
+        output::line("No node is barred, and none gets runs last.")?;
     } else {
         let row = |it: &NodePlacement| [&it.node, takes(it.takes), &why(it)].map(Cell::plain);
         output::table(["NODE", "TAKES", "WHY"], nodes.iter().map(row))?;

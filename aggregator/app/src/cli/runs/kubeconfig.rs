@@ -80,7 +80,7 @@ impl Command {
             }
         };
         if expiry + Duration::from_secs(300) < jiff::Timestamp::now() + args.lifetime {
-            eprintln!("The server granted a shorter life than was asked for. Refresh in time.");
+            eprintln!("The server granted a shorter --lifetime. Refresh the token before it expires.");
         }
         output::line(format_args!("{} has a token that expires at {expiry}", args.out.display()))?;
         renewal

@@ -30,7 +30,7 @@ impl Args {
             print_hold(&hold)?;
             eprint!("Let all of this go on? [y/N] ");
             let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-            ensure!(["y", "yes"].contains(&&*answer.trim().to_lowercase()), "it is all still held");
+            ensure!(["y", "yes"].contains(&&*answer.trim().to_lowercase()), "nothing was resumed");
             return client
                 .delete(&["hold"])
                 .answer()

@@ -8,7 +8,7 @@ use crate::api::runs::Run;
 use crate::api::status::Status;
 use crate::cli::output::Cell;
 
-/// Gives 0 if all the runs passed, 1 if only failures kept them from it, and 2 otherwise.
+/// Gives 0 if all the runs passed, 1 if the others failed or were stopped by a failure, and else 2.
 pub fn exit_code<'a>(runs: impl IntoIterator<Item = &'a Run>) -> ExitCode {
     let red: Vec<_> = runs.into_iter().filter(|run| !run.passed).collect();
     // A run that a failure blocked, or that `fail_fast` cancelled, counts as that failure.

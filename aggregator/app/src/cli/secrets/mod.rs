@@ -79,7 +79,7 @@ impl Set {
         );
         Secret::check_grant(name, refs).map_err(|why| anyhow!(why))?;
         let top = git(&["rev-parse", "--show-toplevel"]).map(PathBuf::from);
-        let top = top.context("this is no git checkout; run it in one of the repository")?;
+        let top = top.context("this is not a git checkout; run this in a clone of the repository")?;
         let repo = self.repo.clone().map_or_else(|| repo_name(&top), Ok)?;
         let keys = match self.keys.as_slice() {
             [] => vec![aggregators_key(client).await.context("no --key is given")?],
@@ -117,7 +117,7 @@ async fn aggregators_key(flags: &ClientFlags) -> anyhow::Result<PublicKey> {
 /// The error does not quote the text, in case it is a private key.
 fn parse_key(text: &str) -> anyhow::Result<PublicKey> {
     let key = text.trim().parse();
-    key.map_err(|_| anyhow!("that is no public key; `nodewell secret key` prints one, as age1pq1…"))
+    key.map_err(|_| anyhow!("that is not a public key; `nodewell secret key` prints one, as age1pq1…"))
 }
 
 fn repo_name(top: &Path) -> anyhow::Result<String> {

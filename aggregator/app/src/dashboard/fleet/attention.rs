@@ -82,7 +82,7 @@ pub fn card(nodes: &[NodeSummary], quarantined: &Quarantined) -> Markup {
                             div.where { a href=(url::node(name)) { (name) } small { (time(quarantine.since)) } }
                             div.what {
                                 p { (prose(&quarantine.reason)) }
-                                p.advice { "Release it once it is mended. Until then it gets no ordinary run." }
+                                p.advice { "Release it once it is repaired. Until then it gets no ordinary run." }
                             }
                         }
                     }
@@ -118,7 +118,7 @@ fn row(alike: &[Fault]) -> Markup {
             }
             div.what {
                 p {
-                    @if nodes > 1 { span.muted { "Such as " (node.name) ": " } }
+                    @if nodes > 1 { span.muted { "For example, " (node.name) ": " } }
                     @match check {
                         Some(check) => (prose(&check.summary)),
                         None => { "last heard from " (time(node.last_seen)) },

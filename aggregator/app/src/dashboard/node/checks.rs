@@ -79,7 +79,7 @@ pub fn card(frame: &Frame, node: &NodeDetail) -> Markup {
                 }
             }
             @if !skipped.is_empty() {
-                (group("skip", "Skipped", &format!("{} that this host has no part for", skipped.len()), &skipped))
+                (group("skip", "Skipped", &format!("{} that do not apply to this host", skipped.len()), &skipped))
             }
         }
     }

@@ -22,7 +22,7 @@ pub fn card(node: &str, facts: &Facts) -> Markup {
     html! {
         section.card #hardware {
             header { h2 { "Hardware" } a href=(url::with_query("/parts", &[("node", node)])) { "Parts, past and present" } }
-            @if parts.is_empty() { ul.rows { li.muted { "The agent could read none." } } }
+            @if parts.is_empty() { ul.rows { li.muted { "The agent could not read any hardware." } } }
             dl.facts {
                 @for (kind, name, details) in parts {
                     div {

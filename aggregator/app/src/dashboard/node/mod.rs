@@ -84,7 +84,7 @@ fn silence_button(frame: &Frame, node: &NodeDetail) -> Markup {
     let dialog = Dialog {
         id: "silence",
         label: "Silence",
-        explanation: "Holds this node's alerts back for a time. Its grade stays as it is.",
+        explanation: "Stops this node's alerts for a time. Its grade stays as it is.",
         url: &url::api(&["silences"]),
         fields: html! {
             input type="hidden" name="node" value=(node.summary.name);
@@ -139,7 +139,7 @@ fn notices(frame: &Frame, node: &NodeDetail) -> Markup {
             div class={ "banner mark " (state.name()) } { p {
                 strong { @if *state == State::Lost { "This node is lost." } @else { "This node's agent has stopped." } }
                 @if *state == State::Lost || *awaits_approval { " " (prose(&lost_advice(name, *awaits_approval))) }
-                " All below is from when it was last seen."
+                " Everything below is from when it was last seen."
             } }
         }
         @if let Some(problem) = &policy.problem { div.banner.mark.warn { p { (prose(&sentence(problem))) "." } } }

@@ -55,7 +55,7 @@ pub fn card(
     })
 }
 
-/// Blames a failed step on the code only with care, since the node may have caused its exit status.
+/// A failed step is not called the code's fault, since an exit status alone cannot rule out the node.
 fn headline(
     status: Status,
     cause: Cause,

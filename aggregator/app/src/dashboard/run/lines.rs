@@ -25,7 +25,7 @@ pub async fn lines(
 ) -> ApiResult<Json<Chunk>> {
     let cursor = cursor.map_or(Ok(Cursor::default()), |it| it.parse());
     let cursor =
-        cursor.map_err(|()| ApiError::bad_request("the cursor is not one of this log's"))?;
+        cursor.map_err(|()| ApiError::bad_request("the cursor does not belong to this log"))?;
     let shown = AttemptView::find(&ci, &id, attempt, times).await?;
     let reading = tokio::task::spawn_blocking(move || {
         let extent = shown.sections.get(section).map(|section| &section.extent);

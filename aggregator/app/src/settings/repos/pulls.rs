@@ -47,7 +47,7 @@ impl RepoTable {
         ensure!(!settings.refs.is_empty(), "`pull_refs` needs at least one pattern");
         ensure!(
             self.pull_refs.is_none() || self.forge.is_none(),
-            "`pull_refs` has no effect with a `forge`, which says itself which pulls are open"
+            "`pull_refs` has no effect with a `forge`, since the forge lists the open pulls"
         );
         ensure!(
             self.require_approval != Some(true) || self.forge.is_some(),
