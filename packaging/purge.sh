@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Deletes what the agent or the aggregator has stored. uninstall.sh and the Debian packages share this.
+# Deletes what one program has stored. uninstall.sh and the Debian packages share this.
 
 # purge nodewell|nodewell-agent ROOT: its state, its files in /etc/nodewell, and its users.
 purge() {

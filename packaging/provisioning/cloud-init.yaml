@@ -1,6 +1,7 @@
 #cloud-config
-# Checks that a new host has the hardware that was ordered. On a warning or worse, `cloud-init status`
-# says `error`, no later command runs, and /var/log/cloud-init-output.log says what was found.
+# Checks that a new host has the hardware that was ordered. On a warning or worse,
+# `cloud-init status` says `error`, no later command runs, and /var/log/cloud-init-output.log says
+# what was found.
 write_files:
   - path: /etc/nodewell/agent.expect.toml
     # From `nodewell-agent profile` on a host that is known to be right.

@@ -24,8 +24,8 @@ fn subscriber(
     writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static,
     has_time: bool,
 ) -> impl Subscriber + Send + Sync {
-    // Libraries are filtered out: they repeat the errors that they return, and may log what they send.
-    // A span counts at every level, so that a warning still names its run.
+    // Libraries are filtered out: they repeat the errors that they return, and may log what they
+    // send. A span counts at every level, so that a warning still names its run.
     let ours = filter_fn(move |it| {
         it.target().starts_with("nodewell") && (it.is_span() || *it.level() <= level)
     });

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 /// Two readings of a sound clock may be used out of order by this much.
 const MAX_SKEW: SignedDuration = SignedDuration::from_secs(2);
 /// A jump ahead, or a downtime, of up to this much is trusted at once.
-const MAX_TRUSTED_LEAP: Duration = Duration::from_hours(1);
+const MAX_TRUSTED_JUMP: Duration = Duration::from_hours(1);
 /// A larger jump is trusted once the aggregator has run with it for this long.
-const LEAP_PROBATION: Duration = Duration::from_hours(7 * 24);
+const JUMP_PROBATION: Duration = Duration::from_hours(7 * 24);
 
 /// A stored wait. Setting the clock back does not make it last longer than its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +32,8 @@ impl Wait {
         Self { since: now, until: now.checked_add(length).unwrap_or(Timestamp::MAX) }
     }
 
-    /// A wait that seems not to have begun is over, since the clock was set back by an unknown amount.
+    /// A wait that seems not to have begun is over, since the clock was set back by an unknown
+    /// amount.
     pub fn is_over(&self, now: Timestamp) -> bool {
         now >= self.until || self.since.duration_since(now) > MAX_SKEW
     }
@@ -46,7 +47,8 @@ impl Wait {
     }
 }
 
-/// The clock by which retention measures age. It follows the wall clock, but distrusts a jump ahead.
+/// The clock by which retention measures age. It follows the wall clock, but distrusts a jump
+/// ahead.
 ///
 /// Its owner stores it after each use, so that a jump during a downtime is noticed too.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -58,7 +60,8 @@ pub struct RetentionClock {
 }
 
 impl RetentionClock {
-    /// Starts a clock for data that has no stored one. `last_write` is the newest time in that data.
+    /// Starts a clock for data that has no stored one. `last_write` is the newest time in that
+    /// data.
     pub fn starting_at(last_write: Timestamp) -> Self {
         Self { believed: Some(last_write), ..Self::default() }
     }
@@ -74,10 +77,10 @@ impl RetentionClock {
     pub fn advance(&mut self, wall: Timestamp, elapsed: Duration) -> Timestamp {
         let expected =
             self.believed.and_then(|last| last.checked_add(elapsed).ok()).unwrap_or(wall);
-        let has_leapt =
-            wall > expected && wall.duration_since(expected).unsigned_abs() > MAX_TRUSTED_LEAP;
+        let has_jumped =
+            wall > expected && wall.duration_since(expected).unsigned_abs() > MAX_TRUSTED_JUMP;
         self.doubted_for += elapsed;
-        if has_leapt && self.doubted_for < LEAP_PROBATION {
+        if has_jumped && self.doubted_for < JUMP_PROBATION {
             return *self.believed.insert(expected);
         }
         self.doubted_for = Duration::ZERO;
@@ -114,7 +117,7 @@ mod tests {
     }
 
     #[test]
-    fn a_leap_ahead_is_believed_only_after_a_week() {
+    fn a_jump_ahead_is_trusted_only_after_a_week() {
         let mut clock = RetentionClock::default();
         assert_eq!(clock.advance(day(10), Duration::ZERO), day(10));
         assert_eq!(clock.advance(day(111), DAY), day(11));

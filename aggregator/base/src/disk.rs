@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use nix::sys::statvfs::{Statvfs, statvfs};
 
-const FIRST_LOOK: Duration = Duration::from_secs(2);
+const MIN_PAUSE: Duration = Duration::from_secs(2);
 /// Measuring takes no more than one part in this many of the time.
 const IDLE_FACTOR: u32 = 100;
 const FULL_BELOW: ByteSize = ByteSize::kib(256);
@@ -48,6 +48,6 @@ pub fn size(folder: &Path) -> ByteSize {
 }
 
 /// How long to pause after a scan of the disk that took this long.
-pub fn pause_after(look: Duration) -> Duration {
-    (look * IDLE_FACTOR).clamp(FIRST_LOOK, Duration::from_secs(60))
+pub fn pause_after(scan: Duration) -> Duration {
+    (scan * IDLE_FACTOR).clamp(MIN_PAUSE, Duration::from_secs(60))
 }

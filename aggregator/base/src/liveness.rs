@@ -10,7 +10,7 @@ pub const MAX_SILENCE: Duration = Duration::from_mins(2);
 
 /// The supervised tasks. Clones share them, and no call waits for one.
 #[derive(Clone, Default)]
-pub struct Liveness(watch::Sender<BTreeMap<&'static str, Sign>>);
+pub struct Liveness(watch::Sender<BTreeMap<&'static str, TaskState>>);
 
 /// A task's own handle. Dropping it without [`Heartbeat::retire`] says that the task has died.
 pub struct Heartbeat {
@@ -30,7 +30,7 @@ pub enum Health {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Sign {
+enum TaskState {
     Beat(Instant),
     Idle,
     Dead,
@@ -40,18 +40,18 @@ impl Liveness {
     /// `name` is unique, and is shown to operators.
     pub fn register(&self, name: &'static str) -> Heartbeat {
         self.0.send_modify(|tasks| {
-            tasks.insert(name, Sign::Beat(Instant::now()));
+            tasks.insert(name, TaskState::Beat(Instant::now()));
         });
         Heartbeat { name, liveness: self.clone() }
     }
 
     pub fn health(&self, now: Instant) -> BTreeMap<&'static str, Health> {
-        let health = |sign: &Sign| match sign {
-            Sign::Beat(last) if now > *last + MAX_SILENCE => Health::Stalled,
-            Sign::Beat(_) | Sign::Idle => Health::Alive,
-            Sign::Dead => Health::Dead,
+        let health = |state: &TaskState| match state {
+            TaskState::Beat(last) if now > *last + MAX_SILENCE => Health::Stalled,
+            TaskState::Beat(_) | TaskState::Idle => Health::Alive,
+            TaskState::Dead => Health::Dead,
         };
-        self.0.borrow().iter().map(|(name, sign)| (*name, health(sign))).collect()
+        self.0.borrow().iter().map(|(name, state)| (*name, health(state))).collect()
     }
 
     /// Names each task that is not alive, or is `None` if all are.
@@ -65,8 +65,9 @@ impl Liveness {
     pub async fn death(&self) -> &'static str {
         let mut changes = self.0.subscribe();
         loop {
-            let is_dead =
-                |(name, sign): (&&'static str, &Sign)| (*sign == Sign::Dead).then_some(*name);
+            let is_dead = |(name, state): (&&'static str, &TaskState)| {
+                (*state == TaskState::Dead).then_some(*name)
+            };
             if let Some(name) = changes.borrow_and_update().iter().find_map(is_dead) {
                 return name;
             }
@@ -77,12 +78,12 @@ impl Liveness {
 
 impl Heartbeat {
     pub fn beat(&self) {
-        self.set(Sign::Beat(Instant::now()));
+        self.set(TaskState::Beat(Instant::now()));
     }
 
     /// Marks the task as idle. Dropping the guard counts as a heartbeat.
     pub fn idle(&self) -> Idle<'_> {
-        self.set(Sign::Idle);
+        self.set(TaskState::Idle);
         Idle(self)
     }
 
@@ -97,17 +98,17 @@ impl Heartbeat {
         self.liveness.0.send_if_modified(|tasks| tasks.remove(self.name).is_some());
     }
 
-    fn set(&self, sign: Sign) {
+    fn set(&self, state: TaskState) {
         self.liveness.0.send_if_modified(|tasks| {
-            tasks.entry(self.name).and_modify(|old| *old = sign);
-            sign == Sign::Dead
+            tasks.entry(self.name).and_modify(|old| *old = state);
+            state == TaskState::Dead
         });
     }
 }
 
 impl Drop for Heartbeat {
     fn drop(&mut self) {
-        self.set(Sign::Dead);
+        self.set(TaskState::Dead);
     }
 }
 

@@ -5,7 +5,8 @@ const PROBE_THREAD: &str = "probe";
 
 /// Without this a task would die alone, and leave a process that looks well and does nothing.
 ///
-/// This is a hook, since cargo ignores a profile's `panic = "abort"` for the binaries that tests run.
+/// This is a hook, since cargo ignores a profile's `panic = "abort"` for the binaries that tests
+/// run.
 pub fn abort_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

@@ -15,23 +15,23 @@ pub fn block(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
-/// At most `most` characters, with single spaces for line ends and other control characters.
-pub fn one_line(text: &str, most: usize) -> String {
+/// At most `max` characters, with single spaces for line ends and other control characters.
+pub fn one_line(text: &str, max: usize) -> String {
     let words = text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty());
     let line = words.collect::<Vec<_>>().join(" ");
-    if line.chars().count() <= most {
+    if line.chars().count() <= max {
         return line;
     }
-    line.chars().take(most - 1).chain(['…']).collect()
+    line.chars().take(max - 1).chain(['…']).collect()
 }
 
 /// As [`one_line`], but it leaves out the middle, since a reason ends in its cause.
-pub fn shortened(text: &str, most: usize) -> String {
+pub fn shortened(text: &str, max: usize) -> String {
     let line: Vec<_> = one_line(text, usize::MAX).chars().collect();
-    if line.len() <= most {
+    if line.len() <= max {
         return line.into_iter().collect();
     }
-    let (start, end) = (most / 4, most - most / 4 - 1);
+    let (start, end) = (max / 4, max - max / 4 - 1);
     line[..start].iter().chain(&['…']).chain(&line[line.len() - end..]).collect()
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::{Result, User};
 
-const MEMORY: Duration = Duration::from_mins(5);
+const CACHE_TTL: Duration = Duration::from_mins(5);
 
 #[derive(Debug, Default)]
 pub struct Writers(Mutex<HashMap<i64, (bool, Instant)>>);
@@ -20,7 +20,7 @@ impl Writers {
     ) -> Result<bool> {
         let known = {
             let mut answers = self.answers();
-            answers.retain(|_, (_, asked)| asked.elapsed() < MEMORY);
+            answers.retain(|_, (_, asked)| asked.elapsed() < CACHE_TTL);
             answers.get(&user.id).copied()
         };
         if let Some((can_write, _)) = known {

@@ -23,7 +23,7 @@ use crate::api::viewer::{Right, Viewer};
 use crate::api::{ApiError, ApiResult};
 
 /// How long a person's rights are cached for requests that only read.
-const MEMORY: Duration = Duration::from_mins(1);
+const CACHE_TTL: Duration = Duration::from_mins(1);
 const REQUESTS_AT_ONCE: usize = 8;
 const ID_DIGITS: usize = 32;
 
@@ -95,7 +95,7 @@ impl People {
     /// Anyone may have an account on a forge, so one that can read nothing here is refused.
     pub async fn admit(&self, forge: &LoginForge, grant: Grant) -> ApiResult<PersonId> {
         let location = &forge.application.location;
-        let view = forge.application.view(&grant).await.map_err(unanswered)?;
+        let view = forge.application.view(&grant).await.map_err(forge_unavailable)?;
         let (id, repos) = (PersonId::of(location, &view), rights(&view, forge).await?);
         if repos.is_empty() {
             let why = format!("{} can read none of the repositories here", view.user.login);
@@ -115,7 +115,8 @@ impl People {
         forges: impl FnOnce() -> Vec<LoginForge>,
     ) -> ApiResult<Option<Viewer>> {
         let mut known = self.known(id).lock_owned().await;
-        if let Some((_, viewer)) = known.as_ref().filter(|it| is_read && it.0.elapsed() < MEMORY) {
+        if let Some((_, viewer)) = known.as_ref().filter(|it| is_read && it.0.elapsed() < CACHE_TTL)
+        {
             return Ok(Some(viewer.clone()));
         }
         let Some(mut stored) = self.load(id)? else { return Ok(None) };
@@ -134,7 +135,7 @@ impl People {
         }
         let view = match view {
             Err(Error::Denied(_)) => return Ok(None),
-            view => view.map_err(unanswered)?,
+            view => view.map_err(forge_unavailable)?,
         };
         let viewer = Viewer::Person { repos: rights(&view, &forge).await?, name: view.user.login };
         Ok(Some(known.insert((Instant::now(), viewer)).1.clone()))
@@ -144,7 +145,8 @@ impl People {
     pub fn forget_others(&self, has_login: impl Fn(&PersonId) -> bool) {
         for file in self.folder.read_dir().into_iter().flatten().flatten() {
             let written = file.metadata().and_then(|facts| facts.modified()).ok();
-            let is_new = written.and_then(|at| at.elapsed().ok()).is_some_and(|age| age < MEMORY);
+            let is_new =
+                written.and_then(|at| at.elapsed().ok()).is_some_and(|age| age < CACHE_TTL);
             let id = PersonId::starting(&file.file_name().to_string_lossy());
             id.iter().filter(|id| !is_new && !has_login(id)).for_each(|id| self.forget(id));
         }
@@ -189,12 +191,12 @@ async fn rights(view: &View, forge: &LoginForge) -> ApiResult<BTreeMap<String, R
     };
     let questions: Vec<_> = forge.repos.iter().cloned().map(ask).collect();
     let answers = stream::iter(questions).buffer_unordered(REQUESTS_AT_ONCE);
-    let answers: Vec<_> = answers.try_collect().await.map_err(unanswered)?;
+    let answers: Vec<_> = answers.try_collect().await.map_err(forge_unavailable)?;
     Ok(answers.into_iter().flatten().collect())
 }
 
 /// The forge's error is only logged, since it may name a repository that is hidden from the person.
-fn unanswered(error: Error) -> ApiError {
+fn forge_unavailable(error: Error) -> ApiError {
     tracing::warn!("cannot ask the forge what a person may do: {error}");
     let why = "cannot ask the forge for your permissions; try again in a moment";
     ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why)

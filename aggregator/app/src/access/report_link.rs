@@ -1,7 +1,7 @@
 //! The key in the address of an HTML report.
 //!
-//! A report has an origin of its own, so its requests for styles and scripts carry no cookie. The key
-//! authorizes them. It opens the artifacts of one attempt, for a short time.
+//! A report has an origin of its own, so its requests for styles and scripts carry no cookie. The
+//! key authorizes them. It opens the artifacts of one attempt, for a short time.
 
 use std::time::Duration;
 

@@ -81,7 +81,7 @@ async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
     }
     let executor = &flags.runs.executor;
     let has_repos = !tables.repo.is_empty();
-    if has_repos && executor.cluster.kubeconfig.as_deref().is_some_and(is_for_us) {
+    if has_repos && executor.cluster.kubeconfig.as_deref().is_some_and(may_read) {
         verdict(
             Cluster::find(&executor.cluster.choice())
                 .await
@@ -89,10 +89,10 @@ async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
                 .map_err(|fault| anyhow::anyhow!("{fault}")),
         )?;
     }
-    executor.secrets.as_deref().filter(|path| is_for_us(path)).map_or(Ok(()), secrets::check_file)
+    executor.secrets.as_deref().filter(|path| may_read(path)).map_or(Ok(()), secrets::check_file)
 }
 
-fn is_for_us(path: &Path) -> bool {
+fn may_read(path: &Path) -> bool {
     let is_denied = access(path, AccessFlags::R_OK) == Err(Errno::EACCES);
     if is_denied {
         eprintln!("{} is not checked, since this user may not read it", path.display());

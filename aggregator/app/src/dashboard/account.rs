@@ -10,7 +10,9 @@ use crate::text::printable;
 
 pub async fn page(frame: Frame) -> PageResult {
     let Viewer::Person { name, repos } = &*frame.sources.ci.viewer else {
-        return Err(ApiError::not_found("only someone who logged in with a forge has an account").into());
+        return Err(
+            ApiError::not_found("only someone who logged in with a forge has an account").into()
+        );
     };
     let origin = frame.sources.dashboard_url.borrow().clone();
     let content = html! {

@@ -22,12 +22,12 @@ pub async fn page(frame: Frame) -> PageResult {
     let Queue { entries, paused, .. } = ci.queue(None, &Paging::first(MAX_PAGE_SIZE)).await?;
     let (mut ended, open): (Vec<_>, Vec<_>) = entries.iter().partition(|it| it.state.has_ended());
     ended.sort_by_key(|entry| std::cmp::Reverse(entry.finished_at));
-    let mut lanes = BTreeMap::<_, Vec<_>>::new();
+    let mut queues = BTreeMap::<_, Vec<_>>::new();
     for &entry in open.iter().rev() {
-        lanes.entry((&*entry.repo, &*entry.base_ref)).or_default().push(entry);
+        queues.entry((&*entry.repo, &*entry.base_ref)).or_default().push(entry);
     }
     let mut under_test = Vec::new();
-    for entries in lanes.values() {
+    for entries in queues.values() {
         under_test.push(batches(ci, entries).await?);
     }
     let content = html! {
@@ -40,7 +40,7 @@ pub async fn page(frame: Frame) -> PageResult {
                 (empty("The queue is empty", "`nodewell queue add REPO ID` queues a pull, on an aggregator that was started with `--pulls`."))
             }
         }
-        @for ((&(repo, base_ref), entries), batches) in lanes.iter().zip(under_test) {
+        @for ((&(repo, base_ref), entries), batches) in queues.iter().zip(under_test) {
             @let pause = paused.iter().find(|it| it.repo == repo && it.base_ref == base_ref);
             section.card.lane data-key={ (repo) " " (base_ref) } {
                 header {
@@ -127,7 +127,8 @@ fn add_dialog(frame: &Frame) -> Markup {
     frame.writers_control(None, dialog.label, html! { (dialog) })
 }
 
-/// The button on the page of a pull's run. It queues the commit that the page shows, and no later one.
+/// The button on the page of a pull's run. It queues the commit that the page shows, and no later
+/// one.
 pub fn add_button(frame: &Frame, run: &Run) -> Markup {
     let Some(pull) = run.pull.as_ref().filter(|_| !frame.is_guest()) else { return html! {} };
     let form = html! {

@@ -6,13 +6,14 @@ use anyhow::Context;
 use nodewell_base::atomic_file::{self, Access};
 use nodewell_base::state_dir::default_path;
 
-/// The file in the state directory that holds the aggregator's URL. It is locked while the aggregator
-/// runs, so that no command sends the operator's token to whoever has the port next.
+/// The file in the state directory that holds the aggregator's URL. It is locked while the
+/// aggregator runs, so that no command sends the operator's token to whoever has the port next.
 pub const URL_FILE: &str = "url";
 
 #[derive(clap::Args, Clone)]
 pub struct StateDirFlag {
-    /// Where the aggregator keeps its data [default: $STATE_DIRECTORY, else ~/.local/state/nodewell]
+    /// Where the aggregator keeps its data [default: $STATE_DIRECTORY, else
+    /// ~/.local/state/nodewell]
     #[arg(long, global = true, value_name = "DIR")]
     pub state_dir: Option<PathBuf>,
 }

@@ -20,11 +20,12 @@ use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
 /// How long a snapshot of the fleet's fitness is cached.
-const FRESH_FOR: Duration = Duration::from_millis(100);
+const CACHE_TTL: Duration = Duration::from_millis(100);
 
 pub struct FleetNodes {
     fleet: Fleet,
-    /// The cached snapshot. A drain or a proof changes the count in it, which invalidates it at once.
+    /// The cached snapshot. A drain or a proof changes the count in it, which invalidates it at
+    /// once.
     latest: Mutex<Option<(Instant, u64, Arc<Fitness>)>>,
 }
 
@@ -40,7 +41,7 @@ impl Nodes for FleetNodes {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         let changes = self.fleet.counters().standing_changes;
         if let Some((at, known, fitness)) = &*latest
-            && at.elapsed() < FRESH_FOR
+            && at.elapsed() < CACHE_TTL
             && *known == changes
         {
             return fitness.clone();

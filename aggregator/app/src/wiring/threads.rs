@@ -1,5 +1,5 @@
-//! Runs have threads of their own. An attempt writes its log as the output comes, which on a busy disk
-//! takes seconds, and the API and the agents' streams must go on meanwhile.
+//! Runs have threads of their own. An attempt writes its log as the output comes, which on a busy
+//! disk takes seconds, and the API and the agents' streams must go on meanwhile.
 
 use std::io;
 

@@ -7,7 +7,8 @@ use hyper_util::client::proxy::matcher::Matcher;
 
 use super::Error;
 
-/// The kubeconfig's `proxy-url` always applies. `HTTPS_PROXY` does not apply to `NO_PROXY` or loopback.
+/// The kubeconfig's `proxy-url` always applies. `HTTPS_PROXY` does not apply to `NO_PROXY` or
+/// loopback.
 pub fn choose(
     server: &Uri,
     named: Option<String>,
@@ -51,7 +52,9 @@ fn parse(origin: &'static str, url: &str) -> Result<Uri, Error> {
     let url: Uri = with_scheme.parse().map_err(|_| refused("is not a URL"))?;
     let has_login = url.authority().is_some_and(|it| it.as_str().contains('@'));
     match url.scheme_str() {
-        Some("socks5" | "socks5h") if has_login => Err(refused("has a login, which only an HTTP proxy takes")),
+        Some("socks5" | "socks5h") if has_login => {
+            Err(refused("has a login, which only an HTTP proxy takes"))
+        }
         Some("http" | "https" | "socks5" | "socks5h") => Ok(url),
         _ => Err(refused("is not one of http, https and socks5")),
     }

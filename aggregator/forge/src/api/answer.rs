@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// The seconds to wait when a rate limit names no time, as GitHub recommends.
-const USUAL_WAIT: u64 = 60;
+const DEFAULT_WAIT_SECONDS: u64 = 60;
 const MAX_WAIT_SECONDS: u64 = 3_600;
 
 #[derive(Clone)]
@@ -134,7 +134,8 @@ impl Answer {
             .or(number("x-ratelimit-reset").filter(|_| is_used_up))
             .or(number("ratelimit-reset"));
         let seconds = number("retry-after").or(end.map(|end| end.saturating_sub(now)));
-        let seconds = seconds.map_or(USUAL_WAIT, |seconds| seconds.max(1).cast_unsigned());
+        let seconds =
+            seconds.map_or(DEFAULT_WAIT_SECONDS, |seconds| seconds.max(1).cast_unsigned());
         Duration::from_secs(seconds.min(MAX_WAIT_SECONDS))
     }
 

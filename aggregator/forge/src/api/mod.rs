@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use self::answer::Answer;
 use crate::{Error, Result};
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const FULL_PAGE: usize = 100;
 const MAX_PAGES: usize = 200;
 const CACHE_BYTES: usize = 32 << 20;
@@ -31,14 +31,14 @@ pub struct Api {
     root: Url,
     token: SecretString,
     paces_writes: bool,
-    memory: Mutex<Memory>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Memory {
-    silent_until: Option<Instant>,
+struct State {
+    rate_limited_until: Option<Instant>,
     /// GraphQL has a limit of its own.
-    no_graphql_until: Option<Instant>,
+    graphql_limited_until: Option<Instant>,
     /// The ETag cache. GitHub's rate limit does not count a request that is answered with 304.
     answers: HashMap<Url, Answer>,
 }
@@ -72,7 +72,7 @@ impl Api {
             .user_agent(concat!("nodewell/", env!("CARGO_PKG_VERSION")))
             // A redirect would turn a POST into a GET that seems to succeed.
             .redirect(reqwest::redirect::Policy::none())
-            .timeout(TIME_LIMIT);
+            .timeout(TIMEOUT);
         let client = match root.scheme() {
             // Plain HTTP needs no root certificates, and the host may have none.
             "http" => client.tls_certs_only([]),
@@ -86,7 +86,7 @@ impl Api {
             root,
             token: token.clone(),
             paces_writes: false,
-            memory: Mutex::default(),
+            state: Mutex::default(),
         })
     }
 
@@ -130,12 +130,12 @@ impl Api {
 
     /// Gives the answer's `data`.
     pub async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
-        wait_until(self.memory().no_graphql_until)?;
+        check_rate_limit(self.state().graphql_limited_until)?;
         let url = self.url(if self.is_versioned() { "../graphql" } else { "graphql" })?;
         let body = json!({ "query": query, "variables": variables });
         let data = self.exchange(Method::POST, url, Some(body)).await?.graphql_data();
         if let Err(Error::RateLimited { wait }) = data {
-            self.memory().no_graphql_until = Some(Instant::now() + wait);
+            self.state().graphql_limited_until = Some(Instant::now() + wait);
         }
         data
     }
@@ -165,8 +165,8 @@ impl Api {
         Err(Error::Unavailable(format!("{path} has more than {MAX_PAGES} pages")))
     }
 
-    /// Reads a list that may shrink meanwhile, which shifts an item onto a page that was read already.
-    /// So a list of several pages is read twice, and the caller drops the duplicates.
+    /// Reads a list that may shrink meanwhile, which shifts an item onto a page that was read
+    /// already. So a list of several pages is read twice, and the caller drops the duplicates.
     pub async fn list_changing<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let mut pages = self.pages(path).await?;
         if pages.len() > 1 {
@@ -184,8 +184,9 @@ impl Api {
             let page = answer.json::<Option<Vec<T>>>()?.unwrap_or_default();
             let is_short_of_total = !page.is_empty() && answer.total() > Some(count + page.len());
             if page.len() >= FULL_PAGE && answer.next_query().is_none() {
-                // A full last page is not cached, since its ETag would hide a page that is added after it.
-                self.memory().answers.remove(&url);
+                // A full last page is not cached, since its ETag would hide a page that is added
+                // after it.
+                self.state().answers.remove(&url);
             }
             count += page.len();
             pages.push(page);
@@ -203,16 +204,17 @@ impl Api {
     }
 
     fn url(&self, path: &str) -> Result<Url> {
-        Url::parse(&format!("{}/{path}", self.root.as_str().trim_end_matches('/')))
-            .map_err(|error| Error::Rejected(format!("{path:?} does not make a valid URL: {error}")))
+        Url::parse(&format!("{}/{path}", self.root.as_str().trim_end_matches('/'))).map_err(
+            |error| Error::Rejected(format!("{path:?} does not make a valid URL: {error}")),
+        )
     }
 
     async fn exchange(&self, method: Method, url: Url, body: Option<Value>) -> Result<Answer> {
-        let (silent_until, cached) = {
-            let memory = self.memory();
-            (memory.silent_until, memory.answers.get(&url).filter(|_| body.is_none()).cloned())
+        let (rate_limited_until, cached) = {
+            let state = self.state();
+            (state.rate_limited_until, state.answers.get(&url).filter(|_| body.is_none()).cloned())
         };
-        wait_until(silent_until)?;
+        check_rate_limit(rate_limited_until)?;
         let mut request = self.client.request(method.clone(), url.clone());
         if let Some(body) = &body {
             if !body.is_null() {
@@ -227,12 +229,12 @@ impl Api {
         }
         if let Some(error) = answer.error(self.token.expose_secret()) {
             if let Error::RateLimited { wait } = error {
-                self.memory().silent_until = Some(Instant::now() + wait);
+                self.state().rate_limited_until = Some(Instant::now() + wait);
             }
             return Err(error);
         }
         if body.is_none() && answer.tag().is_some() {
-            let answers = &mut self.memory().answers;
+            let answers = &mut self.state().answers;
             if answers.values().map(Answer::size).sum::<usize>() > CACHE_BYTES {
                 answers.clear();
             }
@@ -241,12 +243,12 @@ impl Api {
         Ok(answer)
     }
 
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn wait_until(time: Option<Instant>) -> Result<()> {
+fn check_rate_limit(time: Option<Instant>) -> Result<()> {
     let wait = time.and_then(|it| it.checked_duration_since(Instant::now()));
     wait.map_or(Ok(()), |wait| Err(Error::RateLimited { wait }))
 }

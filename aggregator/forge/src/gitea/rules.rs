@@ -122,17 +122,17 @@ fn judge(protection: &Protection, mut reviews: Vec<Review>) -> Reviews {
     let reviewer =
         |it: &Review| (it.user.as_ref().map(|it| it.id), it.team.as_ref().map(|it| it.id));
     let latest: BTreeMap<_, _> = reviews.iter().map(|review| (reviewer(review), review)).collect();
-    let standing = |state: &'static str| {
+    let current = |state: &'static str| {
         latest.values().filter(move |it| it.official && !it.dismissed && it.state == state)
     };
-    if protection.block_on_rejected_reviews && standing("REQUEST_CHANGES").count() > 0 {
+    if protection.block_on_rejected_reviews && current("REQUEST_CHANGES").count() > 0 {
         return Reviews::changes_requested();
     }
-    if protection.block_on_official_review_requests && standing("REQUEST_REVIEW").count() > 0 {
+    if protection.block_on_official_review_requests && current("REQUEST_REVIEW").count() > 0 {
         return Reviews::Unmet("a requested review is still open".to_owned());
     }
     let approvals =
-        standing("APPROVED").filter(|it| !(it.stale && protection.ignore_stale_approvals));
+        current("APPROVED").filter(|it| !(it.stale && protection.ignore_stale_approvals));
     Reviews::counted(approvals.count(), protection.required_approvals)
 }
 

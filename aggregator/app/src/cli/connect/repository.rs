@@ -1,4 +1,5 @@
-//! What `connect` does through git: a first commit, the pull with a first workflow, and a trial status.
+//! What `connect` does through git: a first commit, the pull with a first workflow, and a trial
+//! status.
 
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ const TITLE: &str = "Add a first nodewell workflow";
 const DESCRIPTION: &str =
     "Change it to fit. Someone with write access lands it with the comment `/nodewell queue`.";
 /// A forge notices a push some moments later, so a request that depends on one is retried.
-const TRIES: u32 = 20;
+const MAX_TRIES: u32 = 20;
 
 pub struct Repository {
     mirror: Mirror,
@@ -127,7 +128,7 @@ impl Repository {
             title: TITLE,
             description: DESCRIPTION,
         };
-        patiently(async || forge.create_pull(&pull).await)
+        with_retries(async || forge.create_pull(&pull).await)
             .await
             .map(Some)
             .context("cannot open a pull")
@@ -146,7 +147,7 @@ impl Repository {
             url: None,
         };
         let shown = async {
-            patiently(async || {
+            with_retries(async || {
                 forge.set_status(commit.as_str(), &Place::Ref(TRIAL_REF.to_owned()), &status).await
             })
             .await?;
@@ -174,10 +175,10 @@ fn full_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
-async fn patiently<T>(
+async fn with_retries<T>(
     request: impl AsyncFn() -> nodewell_forge::Result<T>,
 ) -> nodewell_forge::Result<T> {
-    for _ in 1..TRIES {
+    for _ in 1..MAX_TRIES {
         match request().await {
             done @ (Ok(_) | Err(nodewell_forge::Error::Denied(_))) => return done,
             Err(_) => tokio::time::sleep(Duration::from_millis(500)).await,

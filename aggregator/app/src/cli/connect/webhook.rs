@@ -21,8 +21,8 @@ use crate::server::{Listener, WEBHOOK_PATH};
 
 /// A test may come before the aggregator has read the new secret, so several are sent.
 const TESTS: u32 = 4;
-const LOOKS_AFTER_A_TEST: u32 = 25;
-const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
+const POLLS_PER_TEST: u32 = 25;
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub fn running_aggregator(config: &Config) -> Option<Client> {
     Client::new(&ClientFlags::local(config.flags.state_dir.clone())).ok()
@@ -53,7 +53,8 @@ pub async fn prove(
     let proof = send_tests(admin, &url, has_arrived).await;
     if proof.is_err() && watched().await?.is_none() {
         bail!(
-            "the running aggregator did not load the new settings; see its log, or start it with this --config"
+            "the running aggregator did not load the new settings; see its log, or start it \
+             with this --config"
         );
     }
     proof
@@ -91,8 +92,8 @@ async fn send_tests(
     for _ in 0..TESTS {
         // GitLab answers with an error when the receiver does.
         sent = admin.test_webhook(url).await;
-        for _ in 0..LOOKS_AFTER_A_TEST {
-            sleep(BETWEEN_LOOKS).await;
+        for _ in 0..POLLS_PER_TEST {
+            sleep(POLL_INTERVAL).await;
             if has_arrived().await? {
                 return Ok(());
             }

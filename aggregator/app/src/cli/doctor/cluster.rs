@@ -71,9 +71,8 @@ async fn network(cluster: Cluster, flags: &runs::Flags, tables: &Tables) -> Find
             "Use a network plugin that enforces them. Until then, pulls of people without write \
              access run only with --trust-pulls.",
         ),
-        found if flags.pulls && !flags.trust_pulls => {
-            topic.warn(found, "Until that is known, pulls of people without write access do not run.")
-        }
+        found if flags.pulls && !flags.trust_pulls => topic
+            .warn(found, "Until that is known, pulls of people without write access do not run."),
         found => topic.skip(found),
     }
 }

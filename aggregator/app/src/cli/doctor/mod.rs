@@ -64,8 +64,8 @@ impl Args {
 fn print(findings: &[Finding]) -> std::io::Result<()> {
     let rows = findings.iter().flat_map(|Finding { topic, grade, summary, advice }| {
         let row = [output::coloured(grade), Cell::plain(topic), Cell::plain(summary)];
-        let mend = ["", "", &format!("→ {advice}")].map(Cell::plain);
-        std::iter::once(row).chain((!advice.is_empty()).then_some(mend))
+        let remedy = ["", "", &format!("→ {advice}")].map(Cell::plain);
+        std::iter::once(row).chain((!advice.is_empty()).then_some(remedy))
     });
     output::table(["GRADE", "TOPIC", "FINDING"], rows)
 }

@@ -18,7 +18,8 @@ pub enum Action {
         /// How long agents can join with it
         #[arg(long, default_value = "24h", value_name = "TIME")]
         expires_in: humantime::Duration,
-        /// Let an agent with this token take over the name of a node that is not online, as a DaemonSet's new pod must
+        /// Let an agent with this token take over the name of a node that is not online, as a
+        /// DaemonSet's new pod must
         #[arg(long)]
         rejoin: bool,
         /// A note that says what the token is for

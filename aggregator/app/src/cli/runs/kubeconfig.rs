@@ -10,7 +10,7 @@ use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice, scoped};
 use crate::cli::output;
 use crate::settings::values::Value;
 
-const RENEWAL_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
+const RENEWAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -80,7 +80,7 @@ impl Command {
             }
         };
         if expiry + Duration::from_secs(300) < jiff::Timestamp::now() + args.lifetime {
-            eprintln!("The server granted a shorter --lifetime. Refresh the token before it expires.");
+            eprintln!("The server granted a shorter --lifetime. Refresh the token in time.");
         }
         output::line(format_args!("{} has a token that expires at {expiry}", args.out.display()))?;
         renewal
@@ -93,7 +93,7 @@ impl Args {
         let mut shell = tokio::process::Command::new("sh");
         shell.args(["-c", command]).stdin(Stdio::null()).kill_on_drop(true);
         shell.envs(self.kubeconfig.iter().map(|file| ("KUBECONFIG", file)));
-        let status = tokio::time::timeout(RENEWAL_TIME_LIMIT, shell.status()).await;
+        let status = tokio::time::timeout(RENEWAL_TIMEOUT, shell.status()).await;
         let status = status.context("it took too long")?.context("cannot run sh")?;
         ensure!(status.success(), "it ended with {status}");
         Ok(())

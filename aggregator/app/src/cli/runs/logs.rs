@@ -61,7 +61,9 @@ async fn wait_for_start(client: &Client, id: &str) -> anyhow::Result<()> {
 
 pub async fn copy_out(call: Call<'_>, mut out: impl Write) -> anyhow::Result<()> {
     let mut response = call.send().await?;
-    while let Some(chunk) = response.chunk().await.context("the connection to the aggregator was lost")? {
+    while let Some(chunk) =
+        response.chunk().await.context("the connection to the aggregator was lost")?
+    {
         out.write_all(&chunk).and_then(|()| out.flush())?;
     }
     Ok(())

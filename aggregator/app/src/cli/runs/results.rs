@@ -10,7 +10,7 @@ use bytesize::ByteSize;
 use nodewell_base::disk;
 use nodewell_base::remove_tree;
 
-const KEPT_FOR: Duration = Duration::from_secs(8 * 86_400);
+const RETENTION: Duration = Duration::from_secs(8 * 86_400);
 /// A folder is made a moment before it is locked.
 const JUST_MADE: Duration = Duration::from_secs(2);
 
@@ -36,7 +36,7 @@ pub fn remove_old(all_results: &Path, limit: ByteSize) {
         if File::open(&folder).is_ok_and(|claim| claim.try_lock().is_ok()) {
             let _ = remove_tree(&folder.join("work"));
             total += disk::size(&folder);
-            if age > KEPT_FOR || total > limit {
+            if age > RETENTION || total > limit {
                 let _ = remove_tree(&folder);
             }
         }

@@ -37,10 +37,12 @@ pub enum Action {
 pub struct Set {
     /// The variable that steps get
     name: String,
-    /// A pattern of full ref names whose pushes get it; repeat it for more [default: the default branch alone]
+    /// A pattern of full ref names whose pushes get it; repeat it for more [default: the default
+    /// branch alone]
     #[arg(long = "ref", value_name = "GLOB")]
     refs: Vec<String>,
-    /// An aggregator's public key; repeat it for more [default: the key of the aggregator at --url or --state-dir]
+    /// An aggregator's public key; repeat it for more [default: the key of the aggregator at --url
+    /// or --state-dir]
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
     /// The repository's name on the aggregator [default: the last two parts of the URL of `origin`]
@@ -79,7 +81,8 @@ impl Set {
         );
         Secret::check_grant(name, refs).map_err(|why| anyhow!(why))?;
         let top = git(&["rev-parse", "--show-toplevel"]).map(PathBuf::from);
-        let top = top.context("this is not a git checkout; run this in a clone of the repository")?;
+        let top =
+            top.context("this is not a git checkout; run this in a clone of the repository")?;
         let repo = self.repo.clone().map_or_else(|| repo_name(&top), Ok)?;
         let keys = match self.keys.as_slice() {
             [] => vec![aggregators_key(client).await.context("no --key is given")?],
@@ -117,7 +120,9 @@ async fn aggregators_key(flags: &ClientFlags) -> anyhow::Result<PublicKey> {
 /// The error does not quote the text, in case it is a private key.
 fn parse_key(text: &str) -> anyhow::Result<PublicKey> {
     let key = text.trim().parse();
-    key.map_err(|_| anyhow!("that is not a public key; `nodewell secret key` prints one, as age1pq1…"))
+    key.map_err(|_| {
+        anyhow!("that is not a public key; `nodewell secret key` prints one, as age1pq1…")
+    })
 }
 
 fn repo_name(top: &Path) -> anyhow::Result<String> {

@@ -10,7 +10,7 @@ const TOAST_MS = 8000;
 let filterTimer = 0;
 let toastTimer = 0;
 
-/** Stores the proof from the page that a login link opens, and keeps that page out of the history. */
+/** Stores the proof from the page that a login link opens, which stays out of the history. */
 export function finishLogin() {
   const { proof, next } = document.querySelector("main")?.dataset ?? {};
   if (!proof) return;
@@ -106,7 +106,7 @@ async function send(form, method) {
         `/login?${new URLSearchParams({ next: location.pathname + location.search })}`,
       );
     } else if (!response.ok) {
-      complain(form, answer.error ?? `the aggregator answered ${response.status}`);
+      showError(form, answer.error ?? `the aggregator answered ${response.status}`);
     } else if (answer.token) {
       const output = form.querySelector("output");
       output?.replaceChildren(answer.token);
@@ -121,7 +121,7 @@ async function send(form, method) {
       await refresh();
     }
   } catch {
-    complain(form, "the aggregator cannot be reached");
+    showError(form, "the aggregator cannot be reached");
   } finally {
     form.ariaBusy = null;
   }
@@ -132,7 +132,7 @@ async function send(form, method) {
  * @param {HTMLFormElement} form
  * @param {string} words
  */
-function complain(form, words) {
+function showError(form, words) {
   const place = form.querySelector("[role=alert]") ?? document.getElementById("toast");
   if (!(place instanceof HTMLElement)) return;
   place.textContent = `${words.charAt(0).toUpperCase()}${words.slice(1)}.`;

@@ -126,7 +126,8 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
     })
 }
 
-/// The rank and title of a gauge's chart. A faulty check ranks first, and charts any gauge at fault.
+/// The rank and title of a gauge's chart. A faulty check ranks first, and charts any gauge at
+/// fault.
 fn topic_of(check: &Check, gauge: &Gauge, facts: &Facts) -> Option<(usize, String)> {
     let usual = TOPICS.iter().position(|(id, key, _)| check.is(*id) && gauge.key.ends_with(key));
     let has_limit = gauge.warn.or(gauge.fail).is_some();
@@ -184,9 +185,9 @@ fn stretches(points: &[Point], start: Timestamp) -> Vec<Vec<(f64, f64)>> {
         let highest = points.iter().map(|point| point.max).fold(f32::MIN, f32::max);
         (place(&points[points.len() - 1]), f64::from(highest))
     };
-    let thinned =
+    let downsampled =
         |points: &[Point]| points.chunk_by(|a, b| column(a) == column(b)).map(peak).collect();
-    points.chunk_by(adjoin).map(thinned).collect()
+    points.chunk_by(adjoin).map(downsampled).collect()
 }
 
 #[cfg(test)]
@@ -194,7 +195,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_spike_survives_thinning_and_an_outage_stays_a_gap() {
+    fn a_spike_survives_downsampling_and_an_outage_stays_a_gap() {
         let start = Timestamp::now() - Duration::from_hours(24);
         let point = |minute: u64| {
             let max = if minute == 31 { 99.0 } else { 40.0 };

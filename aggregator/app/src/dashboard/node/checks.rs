@@ -26,7 +26,7 @@ pub fn faults(frame: &Frame, node: &NodeDetail) -> Markup {
                         h2 { (badge(check.grade().name())) " " (check_title(&check.id, &check.subject)) }
                         (acknowledge_button(frame, &node.summary.name, check, index))
                     }
-                    div.body { p.lead { (prose(&check.summary)) } (grounds(check)) }
+                    div.body { p.lead { (prose(&check.summary)) } (advice_and_evidence(check)) }
                 }
             }
         }
@@ -102,7 +102,7 @@ fn folded(check: &Check) -> Markup {
                 span.title { (check.id) " " span.muted { (check.subject) } }
                 span.muted { (prose(&check.summary)) }
             }
-            div.body { p { (prose(&check.summary)) } (grounds(check)) }
+            div.body { p { (prose(&check.summary)) } (advice_and_evidence(check)) }
         }
     }
 }
@@ -111,7 +111,7 @@ pub fn is_at_fault(check: &Check, key: &str) -> bool {
     check.fault(key).is_some()
 }
 
-fn grounds(check: &Check) -> Markup {
+fn advice_and_evidence(check: &Check) -> Markup {
     let evidence = &check.evidence;
     html! {
         @if !check.advice.is_empty() { p.advice { (prose(&check.advice)) } }
