@@ -108,7 +108,9 @@ impl Answer {
             Some(details) => format!(": {details}"),
             None => String::new(),
         };
-        let words = one_line(&words.replace(token, "***"), 300);
+        // An empty pattern would match between all the characters.
+        let words = if token.is_empty() { words } else { words.replace(token, "***") };
+        let words = one_line(&words, 300);
         let message = format!("{} gave {}{words}", self.request, self.status);
         let is_limit = self.header("retry-after").is_some()
             || self.header("x-ratelimit-remaining") == Some("0")
@@ -181,5 +183,11 @@ mod tests {
     fn a_refusal_is_no_rate_limit_and_does_not_repeat_the_token() {
         let error = answer(403, &[], r#"{"message":"t0ken may not\n"}"#).error("t0ken").unwrap();
         assert!(matches!(&error, Error::Denied(why) if why.contains("*** may not;")), "{error}");
+    }
+
+    #[test]
+    fn a_refusal_of_a_request_with_no_token_keeps_its_words() {
+        let error = answer(403, &[], r#"{"message":"Only signed in user"}"#).error("").unwrap();
+        assert!(error.to_string().contains(": Only signed in user;"), "{error}");
     }
 }
