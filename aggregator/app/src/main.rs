@@ -15,8 +15,8 @@ mod wiring;
 
 use std::process::ExitCode;
 
-/// Each snapshot is a thousand small allocations, which with glibc's allocator are half of a
-/// fleet's cost.
+/// Each snapshot is a thousand small allocations,
+/// which with glibc's allocator are half of a fleet's cost.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,5 +1,5 @@
-//! Replaces a file so that a reader, and a start after a crash, finds all of the old or all of the
-//! new.
+//! Replaces a file so that a reader, and a start after a crash,
+//! finds all of the old or all of the new.
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};

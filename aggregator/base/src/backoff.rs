@@ -27,8 +27,8 @@ impl Backoff {
         nth(self.0, failures)
     }
 
-    /// A random wait from half of [`Self::after`] to all of it, so that clients do not retry
-    /// together.
+    /// A random wait from half of [`Self::after`] to all of it,
+    /// so that clients do not retry together.
     pub fn jittered(self, failures: u32) -> Duration {
         // backon's jitter adds up to a whole wait, which would pass the maximum.
         nth(self.0.with_jitter(), failures) / 2

@@ -32,8 +32,8 @@ impl Wait {
         Self { since: now, until: now.checked_add(length).unwrap_or(Timestamp::MAX) }
     }
 
-    /// A wait that seems not to have begun is over, since the clock was set back by an unknown
-    /// amount.
+    /// A wait that seems not to have begun is over,
+    /// since the clock was set back by an unknown amount.
     pub fn is_over(&self, now: Timestamp) -> bool {
         now >= self.until || self.since.duration_since(now) > MAX_SKEW
     }
@@ -47,8 +47,8 @@ impl Wait {
     }
 }
 
-/// The clock by which retention measures age. It follows the wall clock, but distrusts a jump
-/// ahead.
+/// The clock by which retention measures age.
+/// It follows the wall clock, but distrusts a jump ahead.
 ///
 /// Its owner stores it after each use, so that a jump during a downtime is noticed too.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,8 +60,8 @@ pub struct RetentionClock {
 }
 
 impl RetentionClock {
-    /// Starts a clock for data that has no stored one. `last_write` is the newest time in that
-    /// data.
+    /// Starts a clock for data that has no stored one.
+    /// `last_write` is the newest time in that data.
     pub fn starting_at(last_write: Timestamp) -> Self {
         Self { believed: Some(last_write), ..Self::default() }
     }

@@ -5,8 +5,8 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-/// Removes a tree even if it has read-only folders, as Go's module cache does. Links are not
-/// followed.
+/// Removes a tree even if it has read-only folders, as Go's module cache does.
+/// Links are not followed.
 pub fn remove_tree(root: &Path) -> io::Result<()> {
     match fs::remove_dir_all(root) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),

@@ -46,8 +46,8 @@ impl Problem {
     }
 }
 
-/// Tests the right to POST with an invalid body. GitHub and Gitea check the token first, and write
-/// nothing.
+/// Tests the right to POST with an invalid body.
+/// GitHub and Gitea check the token first, and write nothing.
 pub(crate) async fn may_post(api: &Api, path: &str) -> Result<bool> {
     match api.send(Method::POST, path, json!({ "state": 0, "body": 0 })).await {
         Err(Error::Denied(_)) => Ok(false),

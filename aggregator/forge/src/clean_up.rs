@@ -10,8 +10,8 @@ pub struct SourceBranch {
     pub head: String,
     /// Whether it is the default branch or a protected one, which is never deleted.
     pub is_permanent: bool,
-    /// Whether deletion is asked for, by the repository or the pull, and will not close the pull
-    /// unmerged.
+    /// Whether deletion is asked for, by the repository or the pull,
+    /// and will not close the pull unmerged.
     pub is_to_be_deleted: bool,
     /// The short name of the branch that the pull landed on.
     pub base: String,

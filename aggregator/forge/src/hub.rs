@@ -145,8 +145,8 @@ impl Hub {
         let author = pull.user.unwrap_or_default();
         let is_writer = async |user| self.writers.include(user, forge.can_write(user)).await;
         let author_can_write = match (&pull.head.repo, &pull.base.repo) {
-            // GitHub does not report an App's permission, but only a writer can have pushed this
-            // branch.
+            // GitHub does not report an App's permission,
+            // but only a writer can have pushed this branch.
             (Some(head), Some(base)) if head.id == base.id => {
                 author.is_app || is_writer(&author).await?
             }

@@ -60,8 +60,8 @@ pub trait Forge: Send + Sync + std::fmt::Debug {
     /// Gives the new pull's id.
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<String>;
 
-    /// Whether the pull meets its base's rules, which the account itself bypasses. This costs
-    /// several requests.
+    /// Whether the pull meets its base's rules, which the account itself bypasses.
+    /// This costs several requests.
     async fn reviews(&self, pull: &Pull, style: Style) -> Result<Reviews>;
 
     /// Whether the pull's base names exactly this status among its required ones.

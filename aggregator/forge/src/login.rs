@@ -80,8 +80,8 @@ impl Application {
         grant(request.request_async(&self.api("")?).await, None)
     }
 
-    /// Fails with [`Error::Denied`] if the person must log in again. The old grant may stop
-    /// working.
+    /// Fails with [`Error::Denied`] if the person must log in again.
+    /// The old grant may stop working.
     pub async fn refresh(&self, old: &Grant) -> Result<Grant> {
         let ended = || Error::Denied("the login has expired on the forge".to_owned());
         let token = RefreshToken::new(old.refresh_token.clone().ok_or_else(ended)?);
@@ -89,8 +89,8 @@ impl Application {
         grant(client.exchange_refresh_token(&token).request_async(&api).await, Some(old))
     }
 
-    /// Fails with [`Error::Denied`] if the grant has expired or was revoked, or the account is
-    /// blocked.
+    /// Fails with [`Error::Denied`] if the grant has expired or was revoked,
+    /// or the account is blocked.
     pub async fn view(&self, grant: &Grant) -> Result<View> {
         #[derive(Deserialize)]
         struct Account {

@@ -96,8 +96,8 @@ impl Reviews {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Comment {
-    /// A later comment has a higher id. Reviews have their own ids, in the order in which they
-    /// began.
+    /// A later comment has a higher id.
+    /// Reviews have their own ids, in the order in which they began.
     pub id: u64,
     pub is_review: bool,
     pub author: User,

@@ -36,8 +36,8 @@ impl Kind {
         }
     }
 
-    /// Probes the host for each forge's own route, with no token. Gives `None` if it has none of
-    /// them.
+    /// Probes the host for each forge's own route, with no token.
+    /// Gives `None` if it has none of them.
     pub async fn detect(remote: &str) -> Result<Option<Self>, String> {
         let host = web_address(remote).and_then(|url| url.host_str().map(str::to_owned));
         if host.is_some_and(|host| is_githubs_own(&host)) {
@@ -79,8 +79,8 @@ pub struct Location {
 }
 
 impl Location {
-    /// What is not given is taken from `remote`, the URL that git fetches. An error names the key
-    /// to fix.
+    /// What is not given is taken from `remote`, the URL that git fetches.
+    /// An error names the key to fix.
     pub fn new(
         kind: Kind,
         remote: &str,

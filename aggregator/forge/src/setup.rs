@@ -1,5 +1,5 @@
-//! Setting a repository up with an administrator's token. It plans first, so that a person can
-//! agree.
+//! Setting a repository up with an administrator's token.
+//! It plans first, so that a person can agree.
 
 use reqwest::Method;
 use secrecy::SecretString;

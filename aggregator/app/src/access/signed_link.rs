@@ -4,8 +4,8 @@ use axum::extract::Request;
 use axum::http::Method;
 use nodewell_ci::LinkKey;
 
-/// A request extension, set when only a signed link authorizes it. The page then shows that run
-/// alone.
+/// A request extension, set when only a signed link authorizes it.
+/// The page then shows that run alone.
 #[derive(Clone)]
 pub struct SignedLink {
     /// What each URL on the page must have in its query.

@@ -1,5 +1,5 @@
-//! Line charts as SVG, with their limits drawn in. They stretch to any width, and their text does
-//! not.
+//! Line charts as SVG, with their limits drawn in.
+//! They stretch to any width, and their text does not.
 
 use std::fmt::Write;
 
@@ -32,8 +32,8 @@ pub struct Chart {
 
 pub struct Line {
     pub name: String,
-    /// Stretches with no gap in them. A point is its place on the time axis, from 0 to 1, and its
-    /// value.
+    /// Stretches with no gap in them.
+    /// A point is its place on the time axis, from 0 to 1, and its value.
     pub stretches: Vec<Vec<(f64, f64)>>,
 }
 

@@ -1,5 +1,5 @@
-//! The frame of every page: the visitor, the navigation, the banners and the content security
-//! policy.
+//! The frame of every page: the visitor, the navigation,
+//! the banners and the content security policy.
 
 use std::convert::Infallible;
 

@@ -127,8 +127,8 @@ fn add_dialog(frame: &Frame) -> Markup {
     frame.writers_control(None, dialog.label, html! { (dialog) })
 }
 
-/// The button on the page of a pull's run. It queues the commit that the page shows, and no later
-/// one.
+/// The button on the page of a pull's run.
+/// It queues the commit that the page shows, and no later one.
 pub fn add_button(frame: &Frame, run: &Run) -> Markup {
     let Some(pull) = run.pull.as_ref().filter(|_| !frame.is_guest()) else { return html! {} };
     let form = html! {

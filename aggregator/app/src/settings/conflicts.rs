@@ -41,8 +41,8 @@ pub fn check(flags: &Flags, tables: &Tables) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The rule that `serve` applies once it has loaded its repositories, for a check of the file
-/// alone.
+/// The rule that `serve` applies once it has loaded its repositories,
+/// for a check of the file alone.
 pub fn check_trust(Flags { runs, .. }: &Flags, tables: &Tables) -> anyhow::Result<()> {
     let is_exposed = runs.pulls && runs.executor.executor == ExecutorKind::Shell;
     ensure!(

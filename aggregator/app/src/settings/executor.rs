@@ -70,8 +70,8 @@ pub enum ExecutorKind {
 
 #[derive(Clone, clap::Args)]
 pub struct ClusterFlags {
-    /// The credential for the cluster [default: $KUBECONFIG, else ~/.kube/config, else the pod's
-    /// service account]
+    /// The credential for the cluster
+    /// [default: $KUBECONFIG, else ~/.kube/config, else the pod's service account]
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context [default: its current one]

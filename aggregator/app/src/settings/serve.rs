@@ -23,8 +23,8 @@ pub struct Flags {
     pub fleet: FleetFlags,
     #[command(flatten)]
     pub runs: runs::Flags,
-    /// The state directory comes from a snapshot, so deploy and post nothing until
-    /// `nodewell resume`
+    /// The state directory comes from a snapshot,
+    /// so deploy and post nothing until `nodewell resume`
     #[arg(long)]
     pub restored: bool,
 }

@@ -19,8 +19,8 @@ pub struct StorageFlags {
     /// Start pulls and batches with no cache
     #[arg(long)]
     pub cold_pulls: bool,
-    /// Evict caches, and save none, while the state directory's disk has less than this free. 0
-    /// turns that off
+    /// Evict caches, and save none, while the state directory's disk has less than this free.
+    /// 0 turns that off
     #[arg(long, default_value = "5GiB", value_name = "SIZE", value_parser = DiskFloor::parse)]
     pub disk_floor: DiskFloor,
     /// The most that all logs and artifacts may take. Those of the oldest runs are removed first

@@ -24,8 +24,8 @@ const CACHE_TTL: Duration = Duration::from_millis(100);
 
 pub struct FleetNodes {
     fleet: Fleet,
-    /// The cached snapshot. A drain or a proof changes the count in it, which invalidates it at
-    /// once.
+    /// The cached snapshot. A drain or a proof changes the count in it,
+    /// which invalidates it at once.
     latest: Mutex<Option<(Instant, u64, Arc<Fitness>)>>,
 }
 

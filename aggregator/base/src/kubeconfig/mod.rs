@@ -13,8 +13,8 @@ use rustls::pki_types::pem::PemObject;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// Only the line's number is kept, since the parser's message quotes lines that may hold a
-    /// token.
+    /// Only the line's number is kept,
+    /// since the parser's message quotes lines that may hold a token.
     #[error("it is not a valid kubeconfig{}", .line.map(|it| format!(" at line {it}")).unwrap_or_default())]
     Invalid { line: Option<u64> },
     #[error(transparent)]

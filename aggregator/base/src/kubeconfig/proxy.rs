@@ -7,8 +7,8 @@ use hyper_util::client::proxy::matcher::Matcher;
 
 use super::Error;
 
-/// The kubeconfig's `proxy-url` always applies. `HTTPS_PROXY` does not apply to `NO_PROXY` or
-/// loopback.
+/// The kubeconfig's `proxy-url` always applies.
+/// `HTTPS_PROXY` does not apply to `NO_PROXY` or loopback.
 pub fn choose(
     server: &Uri,
     named: Option<String>,

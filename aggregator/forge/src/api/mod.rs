@@ -184,8 +184,8 @@ impl Api {
             let page = answer.json::<Option<Vec<T>>>()?.unwrap_or_default();
             let is_short_of_total = !page.is_empty() && answer.total() > Some(count + page.len());
             if page.len() >= FULL_PAGE && answer.next_query().is_none() {
-                // A full last page is not cached, since its ETag would hide a page that is added
-                // after it.
+                // A full last page is not cached,
+                // since its ETag would hide a page that is added after it.
                 self.state().answers.remove(&url);
             }
             count += page.len();

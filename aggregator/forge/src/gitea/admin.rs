@@ -124,8 +124,8 @@ impl Admin for Gitea {
         let by_password = match self.has_account(account).await? {
             true => api.as_user(&self.0.account().await?, None)?,
             false => {
-                // The password is thrown away. Its suffix satisfies any rule about classes of
-                // characters.
+                // The password is thrown away.
+                // Its suffix satisfies any rule about classes of characters.
                 let password = keys::random_hex(24) + "-Aa1";
                 let user = json!({
                     "username": account,

@@ -1,7 +1,7 @@
 //! Whether a pull has the reviews that GitHub requires.
 //!
-//! `reviewDecision` covers a branch's protection. It can be null under a ruleset, so rulesets are
-//! judged here.
+//! `reviewDecision` covers a branch's protection.
+//! It can be null under a ruleset, so rulesets are judged here.
 
 use serde_json::{Value, json};
 
@@ -145,8 +145,8 @@ impl Reviewed<'_> {
         })
     }
 
-    /// The changed files, with the old names of renamed ones. Gives `None` if GitHub lists only a
-    /// part.
+    /// The changed files, with the old names of renamed ones.
+    /// Gives `None` if GitHub lists only a part.
     async fn changed_files(&self) -> Result<Option<Vec<String>>> {
         let hub = &self.github.hub;
         let files: Vec<Value> =

@@ -10,8 +10,8 @@ impl CodeOwners {
     /// As on GitHub, a line with a mistake is left out.
     pub fn parse(text: &str) -> Self {
         let rule = |line: &str| {
-            // A space in a path is escaped, so another character stands for it until the line is
-            // split.
+            // A space in a path is escaped,
+            // so another character stands for it until the line is split.
             let line = line.trim_start_matches('\u{feff}').replace("\\ ", "\0");
             let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
             let pattern = compile(&words.next()?.replace('\0', " "))?;

@@ -26,8 +26,8 @@ pub struct GitHub {
 
 impl GitHub {
     pub fn new(api: Api, escaped_project: &str, project: &str) -> Self {
-        // Enterprise Server does not limit the rate of writes, unless its administrator turns that
-        // on.
+        // Enterprise Server does not limit the rate of writes,
+        // unless its administrator turns that on.
         let api = if api.is_versioned() { api } else { api.pacing_writes() };
         Self { hub: Hub::new(api, escaped_project), project: project.to_owned() }
     }

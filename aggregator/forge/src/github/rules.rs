@@ -63,8 +63,8 @@ impl GitHub {
         ))
     }
 
-    /// A rule that the account cannot bypass is left to GitHub, which refuses a push that breaks
-    /// it.
+    /// A rule that the account cannot bypass is left to GitHub,
+    /// which refuses a push that breaks it.
     pub(super) async fn judge_other_rules(&self, rules: &[Rule], style: Style) -> Result<Reviews> {
         for rule in rules.iter().filter(|rule| !rule.is_kept(style)) {
             if self.bypasses(rule).await? {

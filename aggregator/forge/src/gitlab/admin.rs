@@ -53,8 +53,8 @@ impl GitLab {
         };
         let allows_anyone =
             |key: &str| items(&rule[key]).iter().any(|it| it["access_level"] != NO_ONE);
-        // The free edition's API changes a protection only by lifting it, so that is left to a
-        // person.
+        // The free edition's API changes a protection only by lifting it,
+        // so that is left to a person.
         Ok((allows_anyone("merge_access_levels") || !allows_anyone("push_access_levels"))
             .then_some(change))
     }

@@ -252,8 +252,8 @@ impl Forge for GitLab {
         self.api.send(Method::POST, &path, json!({ "body": &inert[1..] })).await
     }
 
-    /// No call marks a merge request merged. GitLab does so itself once the head is part of the
-    /// base.
+    /// No call marks a merge request merged.
+    /// GitLab does so itself once the head is part of the base.
     async fn mark_merged(&self, id: &str, landing: &Landing) -> Result<Marked> {
         let request = self.merge_request(id).await?;
         if request.is_open() && request.sha.as_ref() != Some(&landing.head) {

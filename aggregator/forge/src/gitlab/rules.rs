@@ -62,8 +62,8 @@ impl GitLab {
         Ok(verdict)
     }
 
-    /// "Pipelines must succeed" would wait for the queue's own status, so only the others count
-    /// here.
+    /// "Pipelines must succeed" would wait for the queue's own status,
+    /// so only the others count here.
     async fn judge_pipeline(&self, pull: &Pull) -> Result<Reviews> {
         let statuses = self.latest_statuses(&pull.head).await?;
         let mut others = statuses

@@ -1,5 +1,5 @@
-//! Commit statuses on GitLab, which files each under a ref and never changes an unfinished one's
-//! text.
+//! Commit statuses on GitLab,
+//! which files each under a ref and never changes an unfinished one's text.
 
 use std::collections::BTreeMap;
 

@@ -23,8 +23,8 @@ pub struct ClientFlags {
     /// The aggregator's address [default: the one in the state directory]
     #[arg(long, global = true, value_parser = http_url)]
     url: Option<Url>,
-    /// A file with the operator's token, or the read-only one [default: the one in the state
-    /// directory]
+    /// A file with the operator's token, or the read-only one
+    /// [default: the one in the state directory]
     #[arg(long, global = true, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Trust only these PEM certificates for an https --url

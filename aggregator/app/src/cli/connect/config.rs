@@ -28,8 +28,8 @@ const PACKAGED_STATE_DIR: &str = "/var/lib/nodewell";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The config file to add the repository to [default: /etc/nodewell/nodewell.toml if that
-    /// exists, else nodewell.toml]
+    /// The config file to add the repository to
+    /// [default: /etc/nodewell/nodewell.toml if that exists, else nodewell.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The forge that hosts the repository [default: detected by asking its host]

@@ -175,8 +175,8 @@ impl Plan {
         if let Some(login) = login {
             login.carry_out(&mut config, &*admin, report).await?;
         }
-        // The secret is saved last, so that after an early exit the next try sets it on the webhook
-        // again.
+        // The secret is saved last,
+        // so that after an early exit the next try sets it on the webhook again.
         config.save()?;
 
         let forge = config.location.connect(&token).map_err(|why| anyhow!(why))?;

@@ -1,5 +1,5 @@
-//! What `connect` does through git: a first commit, the pull with a first workflow, and a trial
-//! status.
+//! What `connect` does through git: a first commit, the pull with a first workflow,
+//! and a trial status.
 
 use std::time::Duration;
 

@@ -65,8 +65,8 @@ impl Args {
         Ok(self.exit_code(&nodes))
     }
 
-    /// Gives the selected nodes both raw and decoded, since a newer aggregator may send more
-    /// fields.
+    /// Gives the selected nodes both raw and decoded,
+    /// since a newer aggregator may send more fields.
     async fn chosen(&self, client: &Client) -> anyhow::Result<(Vec<Value>, Vec<NodeSummary>)> {
         let sent: Vec<Value> = client.list_all("nodes", &()).await?.take("nodes")?;
         let parsed = sent.iter().map(NodeSummary::deserialize).collect::<Result<Vec<_>, _>>()?;

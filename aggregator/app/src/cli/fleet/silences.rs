@@ -18,8 +18,8 @@ pub enum Action {
         /// The node, or a glob such as 'rack3-*' [default: every node]
         #[arg(required_unless_present = "check")]
         node: Option<Pattern>,
-        /// A check's id, such as disk.smart, a family, such as disk, or a glob [default: the whole
-        /// node]
+        /// A check's id, such as disk.smart, a family, such as disk, or a glob
+        /// [default: the whole node]
         #[arg(long)]
         check: Option<Pattern>,
         /// The check's subject or identity, such as nvme0, or a glob

@@ -59,8 +59,8 @@ impl Args {
         let inputs = self.inputs.into_map()?;
         let repo = repos::find_or_add(&mut repos::from_tables(&tables.repo)?, &self.repo)?;
         let state_dir = self.state_dir.prepare()?;
-        // The run gets its own instance id, so that a server on the same directory does not sweep
-        // its Job.
+        // The run gets its own instance id,
+        // so that a server on the same directory does not sweep its Job.
         let id = nodewell_base::random_id(12);
         let all_results = state_dir.join("foreground");
         let results = all_results.join(&id);

@@ -29,8 +29,8 @@ pub enum Command {
     Logs {
         #[command(flatten)]
         target: Target,
-        /// Follow the log until the run ends, then exit 0 if it passed, 1 for a failure, and 2
-        /// otherwise
+        /// Follow the log until the run ends, then exit 0 if it passed, 1 for a failure,
+        /// and 2 otherwise
         #[arg(long, short)]
         follow: bool,
     },
@@ -106,8 +106,8 @@ pub struct Filter {
     /// List only the runs with an attempt on this node
     #[arg(long, value_name = "NAME")]
     node: Option<String>,
-    /// List only the runs that match every word, by branch, #pull, commit, subject, author or
-    /// YYYY-MM-DD
+    /// List only the runs that match every word, by branch, #pull, commit, subject,
+    /// author or YYYY-MM-DD
     #[arg(long, value_name = "TEXT")]
     #[serde(rename = "q")]
     search: Option<String>,

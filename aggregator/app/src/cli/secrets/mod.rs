@@ -37,12 +37,12 @@ pub enum Action {
 pub struct Set {
     /// The variable that steps get
     name: String,
-    /// A pattern of full ref names whose pushes get it; repeat it for more [default: the default
-    /// branch alone]
+    /// A pattern of full ref names whose pushes get it; repeat it for more
+    /// [default: the default branch alone]
     #[arg(long = "ref", value_name = "GLOB")]
     refs: Vec<String>,
-    /// An aggregator's public key; repeat it for more [default: the key of the aggregator at --url
-    /// or --state-dir]
+    /// An aggregator's public key; repeat it for more
+    /// [default: the key of the aggregator at --url or --state-dir]
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
     /// The repository's name on the aggregator [default: the last two parts of the URL of `origin`]

@@ -1,5 +1,5 @@
-// Fills the sections of a log that are unfolded, follows them as they grow, and finds a linked
-// line.
+// Fills the sections of a log that are unfolded, follows them as they grow,
+// and finds a linked line.
 
 /**
  * @typedef {object} Portion

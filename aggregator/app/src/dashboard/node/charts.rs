@@ -126,8 +126,8 @@ pub fn card(node: &NodeDetail, series: &[Series], period: &Period) -> ApiResult<
     })
 }
 
-/// The rank and title of a gauge's chart. A faulty check ranks first, and charts any gauge at
-/// fault.
+/// The rank and title of a gauge's chart.
+/// A faulty check ranks first, and charts any gauge at fault.
 fn topic_of(check: &Check, gauge: &Gauge, facts: &Facts) -> Option<(usize, String)> {
     let usual = TOPICS.iter().position(|(id, key, _)| check.is(*id) && gauge.key.ends_with(key));
     let has_limit = gauge.warn.or(gauge.fail).is_some();

@@ -27,8 +27,8 @@ pub fn card(
     let failed: Vec<_> = (attempt.iter().flat_map(|it| it.steps.iter().enumerate()))
         .filter(|(_, step)| step.number > 0 && step.status != Status::Success)
         .collect();
-    // An earlier failed step may have had `continue_on_error`, and then the reason does not name
-    // it.
+    // An earlier failed step may have had `continue_on_error`,
+    // and then the reason does not name it.
     let named = failed.iter().find(|(_, step)| reason.contains(&format!("step {:?}", step.name)));
     // With another failed step, the tests need not be why the run is red.
     let step = named.filter(|_| tests.is_none() || failed.len() > 1);
@@ -56,8 +56,8 @@ pub fn card(
     })
 }
 
-/// A failed step is not called the code's fault, since an exit status alone cannot rule out the
-/// node.
+/// A failed step is not called the code's fault,
+/// since an exit status alone cannot rule out the node.
 fn headline(
     status: Status,
     cause: Cause,

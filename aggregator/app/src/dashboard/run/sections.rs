@@ -54,8 +54,8 @@ impl AttemptView {
     ) -> ApiResult<Self> {
         let log = ci.log(id).await?.and_then(|path| File::open(path).ok());
         let artifacts = ci.artifacts(id, number).await;
-        // The log is measured before the steps are read, so that a later step's lines are not shown
-        // under this one.
+        // The log is measured before the steps are read,
+        // so that a later step's lines are not shown under this one.
         let measure = || log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |it| it.len());
         let length = measure();
         let (run, attempts) = ci.attempts(id).await?;
