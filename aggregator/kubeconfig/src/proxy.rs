@@ -7,7 +7,8 @@ use hyper_util::client::proxy::matcher::Matcher;
 
 use super::Error;
 
-/// The kubeconfig's `proxy-url` always holds. `HTTPS_PROXY` yields to `NO_PROXY`, and to loopback.
+/// The kubeconfig's `proxy-url` always applies.
+/// `HTTPS_PROXY` does not apply to `NO_PROXY` or loopback.
 pub fn choose(
     server: &Uri,
     named: Option<String>,
@@ -29,7 +30,7 @@ fn is_loopback(server: &Uri) -> bool {
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
-/// The matcher is that of the forges' client. It knows no ports, and its `*` covers no address.
+/// Uses reqwest's matcher, and adds what that lacks: ports, and a `*` that covers IP addresses too.
 fn is_exempt(server: &Uri, no_proxy: &str) -> bool {
     let port = format!(":{}", server.port_u16().unwrap_or(443));
     let entries = no_proxy.split(',').map(str::trim);
@@ -51,7 +52,9 @@ fn parse(origin: &'static str, url: &str) -> Result<Uri, Error> {
     let url: Uri = with_scheme.parse().map_err(|_| refused("is not a URL"))?;
     let has_login = url.authority().is_some_and(|it| it.as_str().contains('@'));
     match url.scheme_str() {
-        Some("socks5" | "socks5h") if has_login => Err(refused("has a login, which needs HTTP")),
+        Some("socks5" | "socks5h") if has_login => {
+            Err(refused("has a login, which only an HTTP proxy takes"))
+        }
         Some("http" | "https" | "socks5" | "socks5h") => Ok(url),
         _ => Err(refused("is not one of http, https and socks5")),
     }

@@ -19,12 +19,12 @@ use crate::settings::{conflicts, repos, secrets, serve};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check a config file as `serve` would, with the variables that are set, and exit 1 on a mistake
+    /// Check a config file as `serve` would, with the current environment, and exit 1 on a mistake
     Check { file: PathBuf },
 }
 
 impl Command {
-    /// `serve` is that command's line, which brings in its variables.
+    /// `serve` is clap's definition of that command, with its environment variables.
     pub async fn execute(self, serve: clap::Command) -> anyhow::Result<ExitCode> {
         let Self::Check { file } = self;
         if let Err(error) = check(serve, &file).await {
@@ -44,7 +44,7 @@ pub fn load(serve: clap::Command, file: &Path) -> anyhow::Result<(serve::Flags, 
     let (mut flags, tables) = Given::of(&matches).load_serve(&flags)?;
     let in_file = || file.display().to_string();
     conflicts::check_trust(&flags, &tables).with_context(in_file)?;
-    // The service may have this flag, so a file that relies on it is not wrong.
+    // The service may be started with --pulls, so a file that relies on that is valid.
     flags.runs.pulls = true;
     conflicts::check(&flags, &tables).with_context(in_file)?;
     Ok((flags, tables))
@@ -56,7 +56,7 @@ async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
     let verdict =
         |checked: anyhow::Result<()>| match checked.with_context(|| file.display().to_string()) {
             Err(error) if is_denied(&error) => {
-                eprintln!("{error:#}, so that is not checked");
+                eprintln!("{error:#}, so that file is not checked");
                 Ok(())
             }
             checked => checked,
@@ -81,7 +81,7 @@ async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
     }
     let executor = &flags.runs.executor;
     let has_repos = !tables.repo.is_empty();
-    if has_repos && executor.cluster.kubeconfig.as_deref().is_some_and(is_for_us) {
+    if has_repos && executor.cluster.kubeconfig.as_deref().is_some_and(may_read) {
         verdict(
             Cluster::find(&executor.cluster.choice())
                 .await
@@ -89,10 +89,10 @@ async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
                 .map_err(|fault| anyhow::anyhow!("{fault}")),
         )?;
     }
-    executor.secrets.as_deref().filter(|path| is_for_us(path)).map_or(Ok(()), secrets::check_file)
+    executor.secrets.as_deref().filter(|path| may_read(path)).map_or(Ok(()), secrets::check_file)
 }
 
-fn is_for_us(path: &Path) -> bool {
+fn may_read(path: &Path) -> bool {
     let is_denied = access(path, AccessFlags::R_OK) == Err(Errno::EACCES);
     if is_denied {
         eprintln!("{} is not checked, since this user may not read it", path.display());

@@ -67,7 +67,7 @@ pub async fn page(frame: Frame, Path(name): Path<String>) -> PageResult {
     frame.show(Page { tab: "/repos", title: name.clone(), refresh_seconds: 10, content })
 }
 
-/// One for each workflow, in which a matrix counts by its slowest cell.
+/// One chart for each workflow. A matrix counts by its slowest cell.
 fn trends(newest_first: &[Run]) -> Vec<Chart> {
     let mut by_workflow = BTreeMap::<_, Vec<_>>::new();
     let same = |one: &Run, other: &Run| {
@@ -104,7 +104,7 @@ fn test_cards(RepoTests { flakiest, slowest }: &RepoTests) -> Markup {
             section.card #tests { (empty("No tests are known", "Name a workflow's JUnit files in `reports: {junit: [junit.xml]}`.")) }
         } @else { div.columns.even #tests {
             section.card #flakiest {
-                header { h2 { "Flakiest tests" } span.muted { "Failures by chance" } }
+                header { h2 { "Flakiest tests" } span.muted { "Flaky failures" } }
                 ul.rows {
                     @if flakiest.is_empty() { li.muted { "No test has passed and failed on the same code." } }
                     @for it in flakiest {

@@ -1,11 +1,11 @@
-//! Runs have threads of their own. An attempt writes its log as the output comes, which on a busy disk
-//! takes seconds, and the API and the agents' streams must go on meanwhile.
+//! Runs have threads of their own. An attempt writes its log as the output comes, which on a busy
+//! disk takes seconds, and the API and the agents' streams must go on meanwhile.
 
 use std::io;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// Dropping it ends their tasks.
+/// The runtime of the runs. Dropping it ends their tasks.
 pub struct Threads(Option<Runtime>);
 
 impl Threads {

@@ -14,8 +14,8 @@ use crate::markdown::one_line;
 use crate::{Error, Result};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
-/// What GitHub asks for when it names no time.
-const USUAL_WAIT: u64 = 60;
+/// The seconds to wait when a rate limit names no time, as GitHub recommends.
+const DEFAULT_WAIT_SECONDS: u64 = 60;
 const MAX_WAIT_SECONDS: u64 = 3_600;
 
 #[derive(Clone)]
@@ -52,7 +52,7 @@ impl Answer {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.body).map_err(|error| {
             Error::Unavailable(format!(
-                "{} did not give what the API should ({}); check `forge` and `api_url`",
+                "{} gave an unexpected answer ({}); check `forge` and `api_url`",
                 self.request,
                 one_line(&error.to_string(), 200)
             ))
@@ -86,7 +86,7 @@ impl Answer {
         self.header("etag")
     }
 
-    /// Some of Gitea's lists have this and no `Link`.
+    /// The length of the whole list. Some of Gitea's lists have this header and no `Link`.
     pub fn total(&self) -> Option<usize> {
         self.header("x-total-count")?.parse().ok()
     }
@@ -97,7 +97,7 @@ impl Answer {
         Some(url.split_once('?')?.1)
     }
 
-    /// `token` is left out of the message, should the other side repeat it.
+    /// `token` is masked in the message, in case the server echoes it.
     pub fn error(&self, token: &str) -> Option<Error> {
         if self.status.is_success() {
             return None;
@@ -108,7 +108,9 @@ impl Answer {
             Some(details) => format!(": {details}"),
             None => String::new(),
         };
-        let words = one_line(&words.replace(token, "***"), 300);
+        // An empty pattern would match between all the characters.
+        let words = if token.is_empty() { words } else { words.replace(token, "***") };
+        let words = one_line(&words, 300);
         let message = format!("{} gave {}{words}", self.request, self.status);
         let is_limit = self.header("retry-after").is_some()
             || self.header("x-ratelimit-remaining") == Some("0")
@@ -116,7 +118,7 @@ impl Answer {
         Some(match self.status.as_u16() {
             429 => Error::RateLimited { wait: self.wait() },
             403 if is_limit => Error::RateLimited { wait: self.wait() },
-            401 | 403 => Error::Denied(format!("{message}; check the token and what it may do")),
+            401 | 403 => Error::Denied(format!("{message}; check the token and its permissions")),
             404 | 410 => Error::NotFound(message),
             300..=399 => Error::Denied(format!("{message}; check `url`, `api_url` and `project`")),
             408 | 409 | 500.. => Error::Unavailable(message),
@@ -124,7 +126,7 @@ impl Answer {
         })
     }
 
-    /// By the forge's clock, which may differ from ours.
+    /// How long the rate limit lasts, measured by the forge's clock, which may differ from ours.
     fn wait(&self) -> Duration {
         let time = |text| DateTimeParser::new().parse_timestamp(text).ok();
         let now = self.header("date").and_then(time).unwrap_or_else(Timestamp::now).as_second();
@@ -134,7 +136,8 @@ impl Answer {
             .or(number("x-ratelimit-reset").filter(|_| is_used_up))
             .or(number("ratelimit-reset"));
         let seconds = number("retry-after").or(end.map(|end| end.saturating_sub(now)));
-        let seconds = seconds.map_or(USUAL_WAIT, |seconds| seconds.max(1).cast_unsigned());
+        let seconds =
+            seconds.map_or(DEFAULT_WAIT_SECONDS, |seconds| seconds.max(1).cast_unsigned());
         Duration::from_secs(seconds.min(MAX_WAIT_SECONDS))
     }
 
@@ -180,5 +183,11 @@ mod tests {
     fn a_refusal_is_no_rate_limit_and_does_not_repeat_the_token() {
         let error = answer(403, &[], r#"{"message":"t0ken may not\n"}"#).error("t0ken").unwrap();
         assert!(matches!(&error, Error::Denied(why) if why.contains("*** may not;")), "{error}");
+    }
+
+    #[test]
+    fn a_refusal_of_a_request_with_no_token_keeps_its_words() {
+        let error = answer(403, &[], r#"{"message":"Only signed in user"}"#).error("").unwrap();
+        assert!(error.to_string().contains(": Only signed in user;"), "{error}");
     }
 }

@@ -1,4 +1,4 @@
-//! Whether a pull meets the rules that Gitea's own merge would hold it to.
+//! Whether a pull meets the rules that Gitea's own merge would enforce.
 
 use std::collections::BTreeMap;
 
@@ -63,7 +63,7 @@ impl Protection {
 }
 
 impl Gitea {
-    /// Most pulls wait for a review, and those cost no request for their issues.
+    /// Blocking issues are checked last, which saves a request for each pull that lacks a review.
     pub(super) async fn judge(&self, pull: &Pull) -> Result<Reviews> {
         Ok(match self.judge_protection(pull).await? {
             Reviews::Met => self.blocking_issue(&pull.id).await?.map_or(Reviews::Met, |number| {
@@ -87,7 +87,7 @@ impl Gitea {
         })
     }
 
-    /// Gives it as `OWNER/NAME#7`. The route is not found where dependencies are switched off.
+    /// Gives an open blocking issue as `OWNER/NAME#7`. The route gives 404 if dependencies are off.
     pub(super) async fn blocking_issue(&self, pull: &str) -> Result<Option<String>> {
         let path = format!("{}/issues/{}/dependencies", self.0.repo, escape(pull));
         let issues =
@@ -122,17 +122,17 @@ fn judge(protection: &Protection, mut reviews: Vec<Review>) -> Reviews {
     let reviewer =
         |it: &Review| (it.user.as_ref().map(|it| it.id), it.team.as_ref().map(|it| it.id));
     let latest: BTreeMap<_, _> = reviews.iter().map(|review| (reviewer(review), review)).collect();
-    let standing = |state: &'static str| {
+    let current = |state: &'static str| {
         latest.values().filter(move |it| it.official && !it.dismissed && it.state == state)
     };
-    if protection.block_on_rejected_reviews && standing("REQUEST_CHANGES").count() > 0 {
+    if protection.block_on_rejected_reviews && current("REQUEST_CHANGES").count() > 0 {
         return Reviews::changes_requested();
     }
-    if protection.block_on_official_review_requests && standing("REQUEST_REVIEW").count() > 0 {
+    if protection.block_on_official_review_requests && current("REQUEST_REVIEW").count() > 0 {
         return Reviews::Unmet("a requested review is still open".to_owned());
     }
     let approvals =
-        standing("APPROVED").filter(|it| !(it.stale && protection.ignore_stale_approvals));
+        current("APPROVED").filter(|it| !(it.stale && protection.ignore_stale_approvals));
     Reviews::counted(approvals.count(), protection.required_approvals)
 }
 

@@ -10,7 +10,8 @@ impl CodeOwners {
     /// As on GitHub, a line with a mistake is left out.
     pub fn parse(text: &str) -> Self {
         let rule = |line: &str| {
-            // A space in a path is escaped, so another character stands for it until the line is split.
+            // A space in a path is escaped,
+            // so another character stands for it until the line is split.
             let line = line.trim_start_matches('\u{feff}').replace("\\ ", "\0");
             let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
             let pattern = compile(&words.next()?.replace('\0', " "))?;
@@ -26,7 +27,7 @@ impl CodeOwners {
     }
 }
 
-/// Whether the patterns pick one of the files. A later `!` takes away, and one with a mistake picks all.
+/// Whether the patterns match any file. A later `!` excludes, and an invalid pattern matches all.
 pub fn select_any(patterns: &[&str], files: &[String]) -> bool {
     let patterns: Vec<_> = patterns
         .iter()

@@ -8,7 +8,7 @@ use crate::api::escape;
 use crate::hub::LARGE_PAGES;
 use crate::{Error, Result, Reviews, Style};
 
-/// A fast-forward by the queue cannot break these, or is the very thing that they keep for it.
+/// The queue's fast-forward cannot break these rules, or they exist to reserve the branch for it.
 const NOT_FOR_THE_QUEUE: [&str; 8] = [
     "branch_name_pattern",
     "copilot_code_review",
@@ -63,7 +63,8 @@ impl GitHub {
         ))
     }
 
-    /// A rule that the account cannot bypass is left to GitHub, which refuses a push that breaks it.
+    /// A rule that the account cannot bypass is left to GitHub,
+    /// which refuses a push that breaks it.
     pub(super) async fn judge_other_rules(&self, rules: &[Rule], style: Style) -> Result<Reviews> {
         for rule in rules.iter().filter(|rule| !rule.is_kept(style)) {
             if self.bypasses(rule).await? {

@@ -12,7 +12,7 @@ use crate::api::{escape, items};
 use crate::error::optional;
 use crate::setup::{self, Admin, Change, Credentials, NewToken, TokenSource, Wanted};
 
-/// GitLab allows 365.
+/// GitLab lets a token last at most 365 days.
 const TOKEN_DAYS: i32 = 364;
 const NO_ONE: u64 = 0;
 
@@ -53,7 +53,8 @@ impl GitLab {
         };
         let allows_anyone =
             |key: &str| items(&rule[key]).iter().any(|it| it["access_level"] != NO_ONE);
-        // The free edition's API changes a protection only by lifting it, so that is left to a person.
+        // The free edition's API changes a protection only by lifting it,
+        // so that is left to a person.
         Ok((allows_anyone("merge_access_levels") || !allows_anyone("push_access_levels"))
             .then_some(change))
     }

@@ -1,4 +1,5 @@
-//! What `connect` does through git: a first commit, the pull with a first workflow, and a trial status.
+//! What `connect` does through git: a first commit, the pull with a first workflow,
+//! and a trial status.
 
 use std::time::Duration;
 
@@ -18,8 +19,8 @@ const TRIAL_REF: &str = "refs/nodewell/connect";
 const TITLE: &str = "Add a first nodewell workflow";
 const DESCRIPTION: &str =
     "Change it to fit. Someone with write access lands it with the comment `/nodewell queue`.";
-/// A forge learns of a push some moments later.
-const TRIES: u32 = 20;
+/// A forge notices a push some moments later, so a request that depends on one is retried.
+const MAX_TRIES: u32 = 20;
 
 pub struct Repository {
     mirror: Mirror,
@@ -127,13 +128,13 @@ impl Repository {
             title: TITLE,
             description: DESCRIPTION,
         };
-        patiently(async || forge.create_pull(&pull).await)
+        with_retries(async || forge.create_pull(&pull).await)
             .await
             .map(Some)
             .context("cannot open a pull")
     }
 
-    /// On a commit of its own, since a green status on any real one would claim what no run has shown.
+    /// Sets a status on a throwaway commit, since on a real one it would be a false green.
     pub async fn prove_status(&self, forge: &dyn Forge) -> anyhow::Result<()> {
         let message = format!("Try a status: {}", nodewell_base::random_id(8));
         let commit = self.commit(&self.mirror.empty_tree().await?, &[], &message).await?;
@@ -146,7 +147,7 @@ impl Repository {
             url: None,
         };
         let shown = async {
-            patiently(async || {
+            with_retries(async || {
                 forge.set_status(commit.as_str(), &Place::Ref(TRIAL_REF.to_owned()), &status).await
             })
             .await?;
@@ -154,7 +155,7 @@ impl Repository {
         };
         let shown = shown.await;
         self.mirror.delete_remote(TRIAL_REF).await?;
-        ensure!(shown?.contains(&status), "the forge took the status, and does not show it");
+        ensure!(shown?.contains(&status), "the forge accepted the status, but does not show it");
         Ok(())
     }
 
@@ -174,10 +175,10 @@ fn full_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
-async fn patiently<T>(
+async fn with_retries<T>(
     request: impl AsyncFn() -> nodewell_forge::Result<T>,
 ) -> nodewell_forge::Result<T> {
-    for _ in 1..TRIES {
+    for _ in 1..MAX_TRIES {
         match request().await {
             done @ (Ok(_) | Err(nodewell_forge::Error::Denied(_))) => return done,
             Err(_) => tokio::time::sleep(Duration::from_millis(500)).await,

@@ -18,7 +18,7 @@ struct Alarms {
     alarms: Vec<Alarm>,
 }
 
-/// Its name is text, since a newer aggregator may have more kinds.
+/// `name` is a string, since a newer aggregator may have more kinds of alarm.
 #[derive(Deserialize)]
 struct Alarm {
     name: String,
@@ -40,7 +40,7 @@ pub async fn check(state_dir: &StateDirFlag) -> Vec<Finding> {
     let alarms = alarms.iter().map(|Alarm { name, summary }| {
         TOPIC.warn(
             format_args!("{name}: {summary}"),
-            "The alarm ends by itself once its cause is mended.",
+            "The alarm ends by itself once its cause is fixed.",
         )
     });
     let unwatched = placement.without_agent.iter().map(|node| {

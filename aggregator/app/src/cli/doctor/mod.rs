@@ -1,4 +1,4 @@
-//! `nodewell doctor`: checks what `serve` needs, and says how to mend each fault.
+//! `nodewell doctor`: checks what `serve` needs, and says how to fix each problem.
 //! It leaves nothing behind.
 
 mod aggregator;
@@ -64,8 +64,8 @@ impl Args {
 fn print(findings: &[Finding]) -> std::io::Result<()> {
     let rows = findings.iter().flat_map(|Finding { topic, grade, summary, advice }| {
         let row = [output::coloured(grade), Cell::plain(topic), Cell::plain(summary)];
-        let mend = ["", "", &format!("→ {advice}")].map(Cell::plain);
-        std::iter::once(row).chain((!advice.is_empty()).then_some(mend))
+        let remedy = ["", "", &format!("→ {advice}")].map(Cell::plain);
+        std::iter::once(row).chain((!advice.is_empty()).then_some(remedy))
     });
     output::table(["GRADE", "TOPIC", "FINDING"], rows)
 }

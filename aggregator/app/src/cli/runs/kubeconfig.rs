@@ -10,7 +10,7 @@ use nodewell_runner::executor::kubernetes::{Cluster, ClusterChoice, scoped};
 use crate::cli::output;
 use crate::settings::values::Value;
 
-const RENEWAL_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
+const RENEWAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -22,7 +22,7 @@ pub enum Command {
         #[arg(long, default_value = scoped::DEFAULT_NAMESPACE, value_name = "NAME")]
         namespace: String,
     },
-    /// Give that kubeconfig a new token. A running aggregator takes it up by itself
+    /// Give that kubeconfig a new token. A running aggregator needs no restart
     Refresh {
         #[command(flatten)]
         args: Args,
@@ -35,13 +35,13 @@ pub enum Command {
 #[derive(clap::Args)]
 #[group(id = "scoped")]
 pub struct Args {
-    /// The scoped kubeconfig
+    /// The kubeconfig to write, which can only run Jobs
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// An admin's kubeconfig [default: $KUBECONFIG, else ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// Its context [default: its current one]
+    /// The context in the admin's kubeconfig [default: its current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// How long the token should last. The server may grant less
@@ -54,7 +54,7 @@ impl Command {
         let mut renewal = Ok(());
         let (args, expiry) = match self {
             Self::Create { args, namespace } => {
-                // A slip must not cost someone their own kubeconfig.
+                // A wrong --out must not overwrite someone's own kubeconfig.
                 if args.out.metadata().is_ok_and(|file| file.len() > 0) {
                     scoped::namespace_of(&args.out).context("--out would replace another file")?;
                 }
@@ -80,7 +80,7 @@ impl Command {
             }
         };
         if expiry + Duration::from_secs(300) < jiff::Timestamp::now() + args.lifetime {
-            eprintln!("The server granted a shorter life than was asked for. Refresh in time.");
+            eprintln!("The server granted a shorter --lifetime. Refresh the token in time.");
         }
         output::line(format_args!("{} has a token that expires at {expiry}", args.out.display()))?;
         renewal
@@ -93,7 +93,7 @@ impl Args {
         let mut shell = tokio::process::Command::new("sh");
         shell.args(["-c", command]).stdin(Stdio::null()).kill_on_drop(true);
         shell.envs(self.kubeconfig.iter().map(|file| ("KUBECONFIG", file)));
-        let status = tokio::time::timeout(RENEWAL_TIME_LIMIT, shell.status()).await;
+        let status = tokio::time::timeout(RENEWAL_TIMEOUT, shell.status()).await;
         let status = status.context("it took too long")?.context("cannot run sh")?;
         ensure!(status.success(), "it ended with {status}");
         Ok(())

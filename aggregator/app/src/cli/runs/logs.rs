@@ -40,7 +40,7 @@ pub async fn print(client: &Client, id: &str, follow: bool) -> anyhow::Result<Ex
     Ok(exit_code([&run]))
 }
 
-/// Shows what a run that has no log yet waits for.
+/// Waits until the run starts, and shows meanwhile what it waits for.
 async fn wait_for_start(client: &Client, id: &str) -> anyhow::Result<()> {
     let fetch = || client.get(&["runs", id]).read::<Run>();
     let mut run = fetch().await?;
@@ -61,7 +61,9 @@ async fn wait_for_start(client: &Client, id: &str) -> anyhow::Result<()> {
 
 pub async fn copy_out(call: Call<'_>, mut out: impl Write) -> anyhow::Result<()> {
     let mut response = call.send().await?;
-    while let Some(chunk) = response.chunk().await.context("the aggregator went away")? {
+    while let Some(chunk) =
+        response.chunk().await.context("the connection to the aggregator was lost")?
+    {
         out.write_all(&chunk).and_then(|()| out.flush())?;
     }
     Ok(())

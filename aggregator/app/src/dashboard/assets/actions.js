@@ -1,8 +1,8 @@
-// Forms. One with `data-method` calls the API, and one of filters changes the page's query.
+// A form with `data-method` calls the API. Any other is a filter, and changes the page's query.
 
 import { refresh } from "./refresh.js";
 
-/** In local storage, which unlike a cookie is this port's alone. */
+/** The CSRF token's key in local storage, which unlike a cookie is private to this port. */
 const PROOF = "nodewell-proof";
 const TYPING_PAUSE_MS = 200;
 const TOAST_MS = 8000;
@@ -10,7 +10,7 @@ const TOAST_MS = 8000;
 let filterTimer = 0;
 let toastTimer = 0;
 
-/** Takes the proof from the page that a login link opens, and leaves no history of that page. */
+/** Stores the proof from the page that a login link opens, which stays out of the history. */
 export function finishLogin() {
   const { proof, next } = document.querySelector("main")?.dataset ?? {};
   if (!proof) return;
@@ -106,13 +106,13 @@ async function send(form, method) {
         `/login?${new URLSearchParams({ next: location.pathname + location.search })}`,
       );
     } else if (!response.ok) {
-      complain(form, answer.error ?? `the aggregator answered ${response.status}`);
+      showError(form, answer.error ?? `the aggregator answered ${response.status}`);
     } else if (answer.token) {
       const output = form.querySelector("output");
       output?.replaceChildren(answer.token);
       output?.removeAttribute("hidden");
     } else if (form.dataset.next) {
-      // Logging out gives no proof, and so wipes the old one.
+      // A logout returns no proof, so this clears the old one.
       if (form.action.endsWith("/session")) localStorage.setItem(PROOF, answer.proof ?? "");
       location.assign(form.dataset.next + (answer.proof ? location.hash : ""));
     } else {
@@ -121,7 +121,7 @@ async function send(form, method) {
       await refresh();
     }
   } catch {
-    complain(form, "the aggregator cannot be reached");
+    showError(form, "the aggregator cannot be reached");
   } finally {
     form.ariaBusy = null;
   }
@@ -132,7 +132,7 @@ async function send(form, method) {
  * @param {HTMLFormElement} form
  * @param {string} words
  */
-function complain(form, words) {
+function showError(form, words) {
   const place = form.querySelector("[role=alert]") ?? document.getElementById("toast");
   if (!(place instanceof HTMLElement)) return;
   place.textContent = `${words.charAt(0).toUpperCase()}${words.slice(1)}.`;
