@@ -49,7 +49,7 @@ fn an_agent_with_a_bad_token_exits_with_the_reason() {
             .exits(3)
             .says(reason);
     };
-    refused(&another.token_file, "its CA is another");
+    refused(&another.token_file, "its CA differs");
     refused(&aggregator.new_token(&["--expires-in", "1ms"]), "the token expired at");
     refused(
         Path::new("/nonexistent/token"),

@@ -112,7 +112,7 @@ fn a_token_that_is_no_administrators_and_settings_that_serve_would_refuse_change
     let site = Site::new(Brand::GitHub);
     site.forge.world().lacks_access = false;
     fs::write(site.rig.path("admin"), TOKEN).unwrap();
-    site.connect(&["--yes"]).exits(3).says("must be that of an administrator");
+    site.connect(&["--yes"]).exits(3).says("must belong to an administrator");
     let config = fs::read_to_string(site.rig.path("nodewell.toml")).unwrap();
     fs::write(site.rig.path("nodewell.toml"), config.replace("trust_pulls = true", "")).unwrap();
     site.connect(&["--yes"])

@@ -91,7 +91,7 @@ fn a_status_that_the_forge_keeps_refusing_is_an_alarm_and_is_given_up_only_after
     server.daemon.stop(Signal::SIGKILL);
     database.execute("UPDATE outbox SET failures = 159", []).unwrap();
     let mut server = hosted.rig.serve(&[]);
-    server.daemon.wait_for_line("gave up a message that the forge has refused for a day");
+    server.daemon.wait_for_line("gave up on a message that the forge has refused for a day");
     wait_until("the outbox to be empty", || {
         !database.prepare("SELECT 1 FROM outbox").unwrap().exists([]).unwrap()
     });
@@ -113,7 +113,7 @@ fn a_status_is_given_up_after_30_days_and_not_before() {
     open_database(&hosted).execute_batch(ageing).unwrap();
 
     let mut server = hosted.rig.serve(&[]);
-    server.daemon.wait_for_line("gave up 1 statuses and comments");
+    server.daemon.wait_for_line("gave up on 1 statuses and comments");
     hosted.forge.world().trouble = None;
     hosted.forge.wait_for_status(&next, PUSH, "Passed");
 }

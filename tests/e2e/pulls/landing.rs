@@ -171,7 +171,7 @@ fn nothing_lands_on_a_base_whose_tests_we_cannot_see() {
     queue(&server, &["1"]);
     server.entry_says("1", "main requires no workflow");
     rig.repo.workflow("far", &format!("runners: [west]\n{CI}")).commit();
-    server.entry_says("1", "far is for the aggregator west");
+    server.entry_says("1", "far runs on the aggregator west");
     assert_eq!(server.runs_of_event("batch").len(), 0);
 }
 

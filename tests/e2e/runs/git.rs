@@ -24,7 +24,7 @@ fn a_damaged_mirror_heals_whichever_object_is_damaged() {
         let file = mirror.join("objects").join(&id[..2]).join(&id[2..]);
         fs::remove_file(&file).unwrap();
         fs::write(file, "").unwrap();
-        rig.run(&[]).exits(0).says("is damaged, and is made anew");
+        rig.run(&[]).exits(0).says("is damaged, and is fetched again");
     }
 }
 

@@ -144,7 +144,7 @@ fn what_cannot_be_sealed_is_refused_and_not_printed() {
         (&["KEY=hunter22", &state], "", "goes to stdin"),
         (&["../KEY", &state], "hunter22", "not a variable's name"),
         (&["KEY", "--ref", "main", &state], "hunter22", "refs/heads/main"),
-        (&["KEY", "--key", "AGE-SECRET-KEY-hunter22"], "hunter22", "no public key"),
+        (&["KEY", "--key", "AGE-SECRET-KEY-hunter22"], "hunter22", "not a public key"),
         (&["KEY", &state], "\n", "is empty"),
         (&["KEY", &state], "hunter22\0", "base64"),
         (&["KEY", &state], &long, "over 100 KiB"),
@@ -154,7 +154,9 @@ fn what_cannot_be_sealed_is_refused_and_not_printed() {
     assert!(!rig.repo.path.join(".nodewell/secrets").exists());
     let mut elsewhere = nodewell();
     elsewhere.args(["secret", "set", "KEY", &state]).current_dir(rig.path("state"));
-    finish(elsewhere.env("GIT_CEILING_DIRECTORIES", rig.path(""))).exits(3).says("no git checkout");
+    finish(elsewhere.env("GIT_CEILING_DIRECTORIES", rig.path("")))
+        .exits(3)
+        .says("not a git checkout");
 }
 
 #[test]

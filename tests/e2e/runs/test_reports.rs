@@ -82,7 +82,7 @@ fn a_report_that_is_broken_too_large_or_stale_is_named_and_changes_no_result() {
     assert_eq!([&found["passed"], &found["failed"]], [2, 1]);
     assert_eq!(found["problems"].as_array().unwrap().len(), 4, "{}", found["problems"]);
     for words in [
-        "out/cut.xml was not read: it ends in the middle",
+        "out/cut.xml was not read: it is truncated",
         "out/huge.xml was not read: with it, the run's reports are larger than 64",
         "out/many.xml was not read: with it, the run has more than 100000 tests",
         "kept/good.xml was not read: it came from the cache",

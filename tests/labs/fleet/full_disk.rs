@@ -42,7 +42,7 @@ fn caches_give_way_under_the_floor_and_one_that_does_not_fit_fails_no_run() {
 
     disk.fill();
     let why = server.daemon.wait_for_line(r#"evicted the cache of "ci" of acme/app"#);
-    assert!(why.contains("less free than --disk-floor, 4.0 MiB"), "{why}");
+    assert!(why.contains("less free space than --disk-floor, 4.0 MiB"), "{why}");
     wait_until("the alarm", || server.text("/api/v1/alarms").contains("runs.disk"));
     disk.free();
     wait_until("its end", || !server.text("/api/v1/alarms").contains("runs.disk"));

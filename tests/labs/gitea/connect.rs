@@ -89,7 +89,7 @@ fn an_existing_account_and_protection_are_kept_and_what_the_token_may_not_do_is_
         .says("make a token of the existing account existing-ci with the scopes");
     connect(&project, &project.writer.token, &args)
         .exits(3)
-        .says("must be that of an administrator");
+        .says("must belong to an administrator");
 
     let done = connect(&project, &project.root.token, &args).exits(0);
     assert!(!done.stdout.contains("open a pull"), "{}", done.stdout);

@@ -21,7 +21,7 @@ fn each_missing_right_and_each_rule_that_stops_the_queue_is_named() {
     };
     doctor(&bot.token).exits(0).says("the token can do what doctor/app needs");
     doctor(&reader.token).exits(2).says("cannot set a status");
-    doctor(&writer.token).exits(2).says("can take no command");
+    doctor(&writer.token).exits(2).says("can accept no command");
     doctor(&project.add_token(bot, &["read:repository", "write:issue"]))
         .exits(2)
         .says("the queue cannot push")

@@ -68,7 +68,7 @@ fn the_check_of_the_network_gives_way_when_there_is_no_room_for_it() {
     let rig = Rig::with_workflow(Namespace::without_quota(), QUICK);
     rig.backend.set_quota("pods=1");
     let mut server = rig.serve(&["--retries=0", "--start-timeout=40s"]);
-    server.daemon.wait_for_line("could not be checked: it takes room for two pods");
+    server.daemon.wait_for_line("could not be checked: the check needs room for two pods");
     server.ends_as(&server.run_id("ci", ""), "success");
 }
 

@@ -54,7 +54,7 @@ steps:
 "#;
     rig.repo.workflow("ci", yaml).commit();
     let run = rig.run(&[]).exits(1).says("artifacts kept: 7 ").says("no artifact matches **HEAD");
-    run.says("`artifacts` names what is not there: dist;");
+    run.says("`artifacts` names a path that does not exist: dist;");
 }
 
 pub fn an_artifact_with_a_secret_is_not_kept_unless_it_is_embedded(rig: &Rig<impl Backend>) {

@@ -54,6 +54,7 @@ pub fn a_secret_arrives_unchanged_in_its_steps_alone_and_never_shows(rig: &Rig<i
     let secrets = [("ODD", odd), ("LARGE", &large), ("TOKEN", token), ("PIN", "42")];
     let yaml = r#"
 secrets: [ODD, LARGE, MISSING]
+stop: echo "stop=${ODD:-none}"
 steps:
   - run: |
       printf %s "$ODD" | cmp - odd; printf %s "$LARGE" | cmp - large
@@ -71,6 +72,7 @@ steps:
     let run = run.says("<***\n> <***\n> token=none missing=unset").says("| {\n| ***\n| }\n");
     let run = run.says("split <***>").says("url <***> odd=none").says("last=nonenone");
     let run = run.says("==> MISSING is not granted\n").says("PIN is too short to hide");
+    let run = run.says("stop=none");
     let encoded = (0..3).map(|skip| BASE64_STANDARD.encode(&token[skip..skip + 9]));
     for part in encoded.chain(["tok3n", "`id`", "wide0", "second line"].map(String::from)) {
         assert!(!run.stdout.contains(&part), "{part} shows in {}", run.stdout);

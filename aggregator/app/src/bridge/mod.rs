@@ -271,12 +271,12 @@ impl CiBridge {
 /// Nodes.
 impl CiBridge {
     pub async fn placement(&self) -> Placement {
-        self.handles.nodes.standings().into()
+        self.handles.nodes.placement_summary().into()
     }
 
     /// A name that no agent has, and that no run has landed on, gives none.
     pub async fn node_placement(&self, node: &str) -> Option<NodePlacement> {
-        self.handles.nodes.standing(node).map(Into::into)
+        self.handles.nodes.schedulability(node).map(Into::into)
     }
 
     pub async fn quarantine(

@@ -142,7 +142,7 @@ fn proof_order(asked: &ProofSettings, record: &ProofRecord, problems: &[&Check])
         is_owed: record.owed.is_some(),
         due_at: record.due_at(asked.every, problems),
         passed_at: record.passed_at,
-        set_back_at: record.setbacks.map(|(_, last)| last),
+        last_failure_at: record.setbacks.map(|(_, last)| last),
     }
 }
 

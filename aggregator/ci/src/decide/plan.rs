@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use nodewell_git::{Refs, Sha};
 use nodewell_workflow::{
-    Cell, Env, Event, InputError, Job, Mistake, Occasion, Step, Superseded, Trigger, WorkflowFile,
+    Cell, Env, Event, EventContext, InputError, Job, Mistake, Step, Superseded, Trigger,
+    WorkflowFile,
 };
 
 use super::pipelines::{InitialState, Plan, PlannedRun};
@@ -221,7 +222,7 @@ pub fn jobs(
     revision: &Revision,
     inputs: &Env,
 ) -> Vec<(Cell, Result<Job, Mistake>)> {
-    file.jobs(&Occasion {
+    file.jobs(&EventContext {
         event: revision.event,
         repo: revision.repo.to_string(),
         full_ref: revision.full_ref.to_string(),

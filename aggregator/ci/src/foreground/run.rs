@@ -75,7 +75,7 @@ async fn run_pipeline(
             job: planned[index].job.clone().ok_or_else(|| Fault::code("its file has an error")),
             supplies: Supplies::of(&pipeline, run),
             repo: request.repo,
-            is_developers: request.repo.remote.is_working_copy(),
+            is_local_run: request.repo.remote.is_working_copy(),
             settings: request.settings,
             files,
             checkouts,

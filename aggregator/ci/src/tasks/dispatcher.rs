@@ -165,7 +165,7 @@ fn start(
         it.pass
             .archive
             .as_ref()
-            .is_some_and(|it| !artifacts::is_at_hand(&files.archive(it), bucket))
+            .is_some_and(|it| !artifacts::is_available(&files.archive(it), bucket))
     };
     let mut gone: Vec<_> =
         supplies.inputs.iter().filter(is_gone).map(|it| it.workflow.clone()).collect();

@@ -176,7 +176,7 @@ impl Attempt<'_> {
             job,
             supplies,
             repo,
-            is_developers: false,
+            is_local_run: false,
             settings,
             files,
             checkouts: &self.handles.checkouts,

@@ -23,7 +23,7 @@ pub struct Execution<'a> {
     pub supplies: Supplies,
     pub repo: &'a Repo,
     /// The repository is a developer's working copy.
-    pub is_developers: bool,
+    pub is_local_run: bool,
     pub settings: &'a RunSettings,
     pub files: &'a Files,
     pub checkouts: &'a Checkouts,
@@ -62,7 +62,7 @@ impl Execution<'_> {
             revision: &for_runner(run),
             job: &job,
             default_image: settings.default_image.as_deref(),
-            is_developers: self.is_developers,
+            is_local_run: self.is_local_run,
             is_from_stranger: run.rules.is_from_stranger,
             checkouts: self.checkouts,
             mirror: &mirror,

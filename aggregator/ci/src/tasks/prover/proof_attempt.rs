@@ -81,7 +81,7 @@ impl ProofAttempt {
             job: Ok(job.clone()),
             supplies: Default::default(),
             repo,
-            is_developers: false,
+            is_local_run: false,
             settings: &self.settings.runs,
             files,
             checkouts,
