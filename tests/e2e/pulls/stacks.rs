@@ -57,6 +57,25 @@ fn a_pull_whose_squash_was_reverted_lands_whole_again() {
 }
 
 #[test]
+fn a_cherry_picked_squash_hides_no_other_change_from_a_later_merge() {
+    let rig = rig(CI);
+    let old = rig.repo.git(&["rev-parse", "main"]);
+    rig.repo.write("feature", "kept").commit();
+    rig.repo.pull("1", &[("fix", "")]);
+    let server = serve_and_look(&rig);
+    queue(&server, &["1"]);
+    server.entry_ends_as("1", "landed");
+    let squash = rig.repo.git(&["rev-parse", "main"]);
+    rig.repo.pull_with("2", |tree| drop(tree.git(&["reset", "--quiet", "--hard", &squash])));
+    // Now main is like a release branch, which has the fix and lacks the feature.
+    rig.repo.git(&["reset", "--quiet", "--hard", &old]);
+    rig.repo.git(&["cherry-pick", &squash]);
+    queue(&server, &["2"]);
+    server.entry_ends_as("2", "landed");
+    assert_eq!(rig.repo.git(&["show", "main:feature"]), "kept");
+}
+
+#[test]
 fn a_union_merge_is_no_conflict() {
     let rig = rig(CI);
     rig.repo.write(".gitattributes", "NEWS merge=union\n").write("NEWS", "old\n").commit();

@@ -1,7 +1,7 @@
 //! The messages of the commits that the queue lands.
 
 use nodewell_forge::markdown::one_line;
-use nodewell_git::{Authored, squash_trailer};
+use nodewell_git::{Authored, Sha, squash_trailer};
 
 use super::branch_state::Candidate;
 use crate::decide::plan;
@@ -13,7 +13,7 @@ const MAX_CO_AUTHORS: usize = 40;
 const CO_AUTHOR: &str = "Co-authored-by:";
 
 /// Uses the pull's title and description, or the commits' messages if the forge gives none.
-pub fn squash(pull: &Candidate, commits: &[Authored]) -> String {
+pub fn squash(pull: &Candidate, onto: &Sha, commits: &[Authored]) -> String {
     let body = match (pull.description.trim(), commits) {
         ("", [only]) => match only.message.split_once('\n') {
             Some((_, body)) => body.to_owned(),
@@ -29,7 +29,7 @@ pub fn squash(pull: &Candidate, commits: &[Authored]) -> String {
     let lines: Vec<_> = body.lines().filter(|line| co_author(line).is_none()).collect();
     let body = lines.join("\n");
     let mut trailers = co_authors(pull, commits);
-    trailers.push(squash_trailer(&pull.head));
+    trailers.push(squash_trailer(&pull.head, onto));
     let subject = format!("{} ({})", subject(pull, commits), pull.label);
     let parts =
         [&subject, body[..body.floor_char_boundary(MAX_BODY_BYTES)].trim(), &trailers.join("\n")];
@@ -89,8 +89,8 @@ mod tests {
             author: Author { name: name.into(), email: format!("{name}@example.com") },
             message: message.into(),
         };
-        let message = squash(&pull, &commits.iter().map(commit).collect::<Vec<_>>());
-        message.strip_suffix(&squash_trailer(&pull.head)).unwrap().to_owned()
+        let message = squash(&pull, &pull.head, &commits.iter().map(commit).collect::<Vec<_>>());
+        message.strip_suffix(&squash_trailer(&pull.head, &pull.head)).unwrap().to_owned()
     }
 
     #[test]

@@ -113,7 +113,7 @@ async fn add(
     }
     let commits = mirror.commits_between(tip, head).await?;
     let commit = if is_squashed {
-        let message = commit_message::squash(candidate, &commits);
+        let message = commit_message::squash(candidate, tip, &commits);
         let author = commits.first().map(|commit| &commit.author);
         mirror
             .commit_as(committer, NewCommit { author, ..new_commit(&tree, &[tip], &message) })
