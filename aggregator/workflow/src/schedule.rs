@@ -128,7 +128,7 @@ fn field(
         let (range, step) = item.split_once('/').map_or((item, None), |(a, b)| (a, Some(b)));
         let (first, last) = match range.split_once('-') {
             _ if range == "*" => (low, high),
-            Some((first, last)) if last.eq_ignore_ascii_case("sun") => {
+            Some((first, last)) if last.eq_ignore_ascii_case("sun") && number(first)? > 0 => {
                 (number(first)?, number(last)? + 7)
             }
             Some((first, last)) => (number(first)?, number(last)?),
@@ -179,6 +179,7 @@ mod tests {
         for (cron, expected) in [
             ("*/25 3 * * *", "26-01-01T03:25 26-01-01T03:50 26-01-02T03:00"),
             ("0 0 * * FRI-sun", "26-01-02T00:00 26-01-03T00:00 26-01-04T00:00"),
+            ("0 0 * * SUN-SUN", "26-01-04T00:00 26-01-11T00:00 26-01-18T00:00"),
             ("0 0 13 * 7", "26-01-04T00:00 26-01-11T00:00 26-01-13T00:00"),
             ("5 4 29 feb *", "28-02-29T04:05 32-02-29T04:05 36-02-29T04:05"),
             ("@monthly", "26-02-01T00:00 26-03-01T00:00 26-04-01T00:00"),
