@@ -87,6 +87,23 @@ fn a_pull_enters_no_batch_until_its_preflight_has_passed() {
 }
 
 #[test]
+fn two_preflights_that_each_fail_once_eject_nothing() {
+    let rig = rig(CI);
+    let [one, two] = ["one", "two"].map(|name| rig.path(name).display().to_string());
+    // The second fails only after the first has had its second try.
+    let first = format!("mkdir {one} && exit 1; touch {one}/again");
+    let second = format!("until test -e {one}/again; do sleep 0.1; done; ! mkdir {two}");
+    for (name, script) in [("one", first), ("two", second)] {
+        rig.repo.workflow(name, &format!("on: pull\nqueue: first\nsteps: [{{run: '{script}'}}]"));
+    }
+    rig.repo.commit();
+    rig.repo.pull("1", &[("a", "")]);
+    let server = serve(&rig);
+    queue(&server, &["1"]);
+    server.entry_ends_as("1", "landed");
+}
+
+#[test]
 fn a_preflight_that_began_an_irreversible_step_is_not_run_again() {
     let rig = rig(CI);
     let preview = "on: pull\nqueue: first\nsteps: [{run: 'false', finish: true}]";

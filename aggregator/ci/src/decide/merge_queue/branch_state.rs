@@ -52,8 +52,9 @@ pub struct Candidate {
     pub description: String,
     /// Why it cannot enter a batch.
     pub held: Option<String>,
-    /// A failure of a pre-flight that is yet to be confirmed.
-    pub preflight_failure: Option<Failure>,
+    /// The first failure of each pre-flight, which is yet to be confirmed.
+    #[serde(rename = "preflight_failure", deserialize_with = "any_number")]
+    pub preflight_failures: Vec<Failure>,
     #[serde(rename = "setback")]
     pub backoff: RetryBackoff,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -142,7 +143,7 @@ impl Candidate {
         head: Sha,
         title: Option<String>,
     ) -> Self {
-        let (description, held, preflight_failure, backoff, refusal) = Default::default();
+        let (description, held, preflight_failures, backoff, refusal) = Default::default();
         Self {
             entry,
             pull,
@@ -151,7 +152,7 @@ impl Candidate {
             title,
             description,
             held,
-            preflight_failure,
+            preflight_failures,
             backoff,
             refusal,
         }
@@ -223,6 +224,20 @@ impl BranchState {
     }
 }
 
+/// Format 1 stored one failure or none.
+fn any_number<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<Failure>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        List(Vec<Failure>),
+        Single(Option<Failure>),
+    }
+    Ok(match Stored::deserialize(from)? {
+        Stored::List(all) => all,
+        Stored::Single(only) => Vec::from_iter(only),
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -232,7 +247,7 @@ mod tests {
         let (sha, time) = ("a".repeat(40), "2026-01-01T00:00:00Z");
         let failure = serde_json::json!({"workflow": "ci", "reason": "why", "attempt": ["r1", 2]});
         let backoff = serde_json::json!({"count": 3, "last": "why", "until": time});
-        let stored = serde_json::json!({
+        let mut stored = serde_json::json!({
             "candidates": [{
                 "entry": "e1", "pull": "7", "label": "#7", "head": sha, "title": "Add it",
                 "held": "why", "preflight_failure": failure, "setback": backoff,
@@ -249,6 +264,7 @@ mod tests {
             "barred": "why", "gathers_until": time,
         });
         let queue: BranchState = serde_json::from_value(stored.clone()).unwrap();
+        stored["candidates"][0]["preflight_failure"] = serde_json::json!([failure]);
         assert_eq!(serde_json::json!(queue), stored);
     }
 }

@@ -261,19 +261,24 @@ impl Step<'_> {
         };
         let why = match outcome {
             Outcome::Passed => {
-                (candidate.preflight_failure, candidate.backoff) = (None, RetryBackoff::default());
+                candidate.preflight_failures.clear();
+                candidate.backoff = RetryBackoff::default();
                 return Ok(None);
             }
             Outcome::Pending(what) => format!("it waits for the pre-flight {what}"),
             Outcome::Failed(Failure { workflow, .. }) if self.queue.red.is_some() => {
-                candidate.preflight_failure = None;
+                candidate.preflight_failures.clear();
                 format!("the pre-flight {workflow} failed, and runs again once the base is green")
             }
             Outcome::Failed(failure) => {
-                let first = candidate.preflight_failure.get_or_insert_with(|| failure.clone());
-                if failure.attempt.is_none() || first.attempt != failure.attempt {
+                let earlier = &mut candidate.preflight_failures;
+                let first = earlier.iter().find(|it| it.workflow == failure.workflow);
+                if failure.attempt.is_none()
+                    || first.is_some_and(|it| it.attempt != failure.attempt)
+                {
                     return Err(Ejection::Preflight(failure.clone()).into());
                 }
+                earlier.extend(first.is_none().then(|| failure.clone()));
                 self.actions.push(Action::TestPull(candidate.clone()));
                 format!("the pre-flight {} failed, and runs once more", failure.workflow)
             }
