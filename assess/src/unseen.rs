@@ -105,7 +105,7 @@ fn class_of(id: CheckId) -> DeviceClass {
 /// Keeps the faults of a subject that has vanished, since vanishing is not healing.
 fn grade_faulty(context: &mut Context, earlier: &Check, gone: &[String], replaced: &[String]) {
     let key = faults::key(earlier);
-    let Ok(id) = earlier.id.parse() else { return context.state.faults.forget(&key) };
+    let Ok(id) = earlier.id.parse() else { return grade_custom(context, earlier) };
     let device = earlier.device.clone().unwrap_or_default();
     let is_unlisted =
         descriptor(id).may_be_unlisted(context.facts, &earlier.subject, &earlier.identity);
@@ -131,4 +131,14 @@ fn grade_faulty(context: &mut Context, earlier: &Check, gone: &[String], replace
         device
     }));
     check.vanished();
+}
+
+/// A custom check ends when its file is removed. It may yet be in a file that cannot be read.
+fn grade_custom(context: &mut Context, earlier: &Check) {
+    let files = &context.facts.custom_files;
+    if files.iter().any(|file| file.unread.is_some() && file.checks.is_empty()) {
+        context.custom_check(&earlier.id, &earlier.subject).vanished();
+    } else {
+        context.state.faults.forget(&faults::key(earlier));
+    }
 }

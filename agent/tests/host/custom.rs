@@ -47,6 +47,20 @@ fn an_acknowledgement_covers_this_fault_and_not_the_next() {
 }
 
 #[test]
+fn a_fault_stays_while_the_directory_cannot_be_listed() {
+    let host = Host::bare();
+    let mut watch = host.watch();
+    host.write(FILE, file("fail"));
+    watch.sample();
+    let directory = host.path("run/nodewell/checks");
+    std::fs::remove_dir_all(&directory).unwrap();
+    std::os::unix::fs::symlink("checks", &directory).unwrap();
+    watch.settled().is("custom.nfs", "/data", Fail, "alices server");
+    std::fs::remove_file(&directory).unwrap();
+    watch.settled().has_no_alarm();
+}
+
+#[test]
 fn a_stale_or_spoiled_file_warns_and_keeps_its_faults() {
     for (written, then) in [("pass", Warn), ("fail", Fail)] {
         let host = Host::bare();

@@ -117,6 +117,12 @@ fn the_bmcs_old_and_cleared_events_are_no_fault() {
     watch.after(9.0 * DAY).is("bmc.log", "", Fail, "uncorrected memory error");
     host.age("run/nodewell/platform/dump.json", Duration::from_hours(1));
     watch.sample().is("bmc.log", "", Fail, "overdue");
+    // As after `ipmitool sel clear`.
+    let cleared = Platform { bmc: Some(BmcLog::default()), ..Platform::default() };
+    cleared.save(&host.path("run/nodewell/platform"), None).unwrap();
+    let failed = watch.settled().is("bmc.log", "", Fail, "its record is gone").clone();
+    watch.acknowledge(&failed);
+    watch.sample().has_no_alarm();
 }
 
 #[test]

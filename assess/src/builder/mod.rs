@@ -26,6 +26,8 @@ pub(crate) struct CheckBuilder<'s, 'a> {
     is_measured: bool,
     /// The faults that were looked for and not found, whatever else could not be read.
     ruled_out: Vec<&'static str>,
+    /// A fault that only an acknowledgement ends.
+    lasting: Option<&'static str>,
     lapse: Lapse,
     /// A sentence that identifies the device. It is appended to any advice to replace it.
     label: String,
@@ -69,6 +71,7 @@ impl<'a> Context<'a> {
             doubt: None,
             is_measured: false,
             ruled_out: Vec::new(),
+            lasting: None,
             lapse: Lapse::Warns,
             label: String::new(),
         }
@@ -221,6 +224,11 @@ impl CheckBuilder<'_, '_> {
     /// a doubt. This is implied for a key that is in the evidence.
     pub fn rule_out(&mut self, keys: &[&'static str]) {
         self.ruled_out.extend(keys);
+    }
+
+    /// Keeps this fault until it is acknowledged, even if its source forgets it.
+    pub fn hold_until_acknowledged(&mut self, key: &'static str) {
+        self.lasting = Some(key);
     }
 
     /// Says what could not be read. Earlier faults stay, and the check cannot pass.

@@ -170,6 +170,9 @@ impl CheckBuilder<'_, '_> {
                 _ if fault.latched && fault.boot_id != self.context.state.histories.boot_id => {
                     "before a reboot, which does not mend it".to_owned()
                 }
+                _ if self.lasting == Some(&*fault.key) => {
+                    "its record is gone, which does not mend it".to_owned()
+                }
                 _ if self.has_looked_for(&fault.key) => continue,
                 _ if self.is_log_read_for(&fault.key) == Some(false) => {
                     "the kernel's log is not read now".to_owned()

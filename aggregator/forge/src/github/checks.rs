@@ -40,7 +40,6 @@ impl GitHub {
             if required.is_empty() { Vec::new() } else { self.hub.statuses(&pull.head).await? };
         for check in required {
             let verdict = match required_checks::judge(&statuses, |context| context == check.name) {
-                Ok(true) if check.app.is_none() => Reviews::Met,
                 Ok(has_status) => self.check_run(&pull.head, &check, has_status).await?,
                 Err(unmet) => unmet,
             };
@@ -52,6 +51,7 @@ impl GitHub {
     }
 
     /// Most Apps, such as Actions, report check runs. A status does not say which App set it.
+    /// If a status and a check run have the same name, both must pass.
     async fn check_run(
         &self,
         head: &str,

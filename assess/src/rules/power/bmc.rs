@@ -19,6 +19,7 @@ pub(crate) const LOG: Descriptor = Descriptor {
 };
 
 const START: &str = "Start `nodewell-platform-dump.timer` again, or acknowledge this.";
+const FATAL: &str = "fatal_events";
 const MAX_NAMED: usize = 6;
 const THRESHOLD: u32 = 0x01;
 const REDUNDANCY: u32 = 0x0b;
@@ -63,6 +64,7 @@ fn meaning(event: &BmcEvent) -> Option<(Class, &'static str)> {
 pub(super) fn grade(context: &mut Context, policy: &Settings) {
     let (facts, now) = (context.facts, context.now as i64);
     let mut check = context.host_check(CheckId::BmcLog);
+    check.hold_until_acknowledged(FATAL);
     let Some(platform) = &facts.platform else {
         if check.peak_ever("dumped", 0) > 0 {
             check.doubt("its dump is gone", START);
@@ -93,7 +95,7 @@ pub(super) fn grade(context: &mut Context, policy: &Settings) {
     };
     let found: Vec<_> =
         log.events.iter().filter_map(|it| Some((it, meaning(it)?))).filter(counts).collect();
-    for (grade, key) in [(Grade::Fail, "fatal_events"), (Grade::Warn, "events")] {
+    for (grade, key) in [(Grade::Fail, FATAL), (Grade::Warn, "events")] {
         let own = || {
             found
                 .iter()
