@@ -49,13 +49,26 @@ pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
 /// Writes a file so that a reader sees all of it or what was there before.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
     let write = || -> io::Result<()> {
-        // A device, a pipe or a link, such as /dev/stdout, must not be replaced.
-        if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        if is_special(path) {
             return fs::write(path, bytes);
         }
         atomic_file::replace(path, bytes, Access::Umask)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Fails if `write_atomically` could not make this file.
+pub(crate) fn check_writable(path: &Path) -> anyhow::Result<()> {
+    if !is_special(path) {
+        atomic_file::draft(path, Access::Umask)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+/// A device, a pipe or a link, such as /dev/stdout, must not be replaced.
+fn is_special(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file())
 }
 
 #[cfg(test)]

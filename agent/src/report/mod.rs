@@ -20,7 +20,6 @@ use clap::ValueEnum;
 use nodewell_assess::Assessor;
 use nodewell_assess::burn_in::BurnIn;
 use nodewell_assess::summary::Summary;
-use nodewell_base::atomic_file::{self, Access};
 use nodewell_base::units;
 use nodewell_collector::Collector;
 use nodewell_proto::{Check, Facts, Grade, Verdict};
@@ -29,7 +28,7 @@ use self::loads::{Meter, Programs};
 use self::model::{Report, SCHEMA};
 use self::watch::Watcher;
 use crate::monitor::{Monitor, MonitorArgs, ONE_SHOT_LOG_TIMEOUT, open_root, unix_seconds};
-use crate::output::{COULD_NOT_RUN, print, terminal_width, write_atomically};
+use crate::output::{COULD_NOT_RUN, check_writable, print, terminal_width, write_atomically};
 
 #[derive(clap::Args)]
 pub(crate) struct ReportArgs {
@@ -93,6 +92,8 @@ enum FailOn {
 pub(crate) fn run(args: &ReportArgs) -> anyhow::Result<ExitCode> {
     let formats = args.save.iter().map(|path| format_to_save(path));
     let formats = formats.collect::<anyhow::Result<Vec<_>>>().context("--save")?;
+    // A mistake must show before a long watch.
+    args.save.iter().chain(&args.output).try_for_each(|path| check_writable(path))?;
     let report = make_report(args)?;
     let render = |format, width| {
         anyhow::Ok(match format {
@@ -123,17 +124,13 @@ pub(crate) fn run(args: &ReportArgs) -> anyhow::Result<ExitCode> {
     Ok(status.into())
 }
 
-/// Also checks that the file's directory is writable, so that a mistake shows before a long watch.
 fn format_to_save(path: &Path) -> anyhow::Result<Format> {
-    let format = match path.extension().and_then(|extension| extension.to_str()) {
+    Ok(match path.extension().and_then(|extension| extension.to_str()) {
         Some("html") => Format::Html,
         Some("json") => Format::Json,
         Some("txt") => Format::Text,
         _ => bail!("{} must end in .html, .json or .txt", path.display()),
-    };
-    atomic_file::draft(path, Access::Umask)
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(format)
+    })
 }
 
 fn make_report(args: &ReportArgs) -> anyhow::Result<Report> {

@@ -102,5 +102,6 @@ fn a_devices_text_stays_text_in_html() {
 fn a_file_that_cannot_be_saved_is_refused_before_the_watch() {
     let host = Host::bare();
     host.run("report --for 1h --save report.pdf").exits(3).says(".html, .json");
+    host.run("report --for 1h --output nowhere/report").exits(3).says("cannot write nowhere");
     host.run("report --for 1h --save nowhere/report.html").exits(3).says("cannot write nowhere");
 }

@@ -1,6 +1,6 @@
 //! Rewrites each kind of file that can hold a serial number or a host's name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nodewell_proto::{Facts, KernelLog, Nvml, Platform};
 
@@ -15,7 +15,7 @@ const HOST_NAME: &str = "anonymous";
 pub(super) fn anonymize(entries: &mut BTreeMap<String, Entry>, facts: &Facts) {
     let name = facts.host.as_ref().map_or("", |host| &host.name);
     let mut aliases = Aliases { serials: Vec::new(), host: name.split('.').next().unwrap_or(name) };
-    for (path, entry) in entries {
+    for (path, entry) in entries.iter_mut() {
         if let Entry::File { bytes, .. } = entry
             && !bytes.is_empty()
         {
@@ -29,6 +29,41 @@ pub(super) fn anonymize(entries: &mut BTreeMap<String, Entry>, facts: &Facts) {
             });
         }
     }
+    rename(entries, &aliases);
+}
+
+/// A volume's name can hold the host's, and a USB adapter is named after its MAC address.
+fn rename(entries: &mut BTreeMap<String, Entry>, aliases: &Aliases) {
+    let names = entries.keys().flat_map(|path| path.split(['/', '.']));
+    let adapters: BTreeSet<_> = names.filter(|it| is_named_by_mac(it)).map(str::to_owned).collect();
+    let without_macs = |text: String| {
+        (1..).zip(&adapters).fold(text, |text, (number, name)| {
+            text.replace(name, &format!("{}{number:012}", &name[..3]))
+        })
+    };
+    let renamed = |(path, entry): (String, Entry)| {
+        // These paths must stay those of the mount table. The kernel's and our own name no host.
+        let is_fixed = ["sys/", "proc/", "run/nodewell", "nodewell-snapshot"]
+            .iter()
+            .any(|top| path.trim_start_matches('/').starts_with(top));
+        let anonymous =
+            |text: String| without_macs(if is_fixed { text } else { aliases.without_host(&text) });
+        let entry = match entry {
+            Entry::Link(target) => Entry::Link(anonymous(target)),
+            Entry::File { bytes, modified } => {
+                let text = String::from_utf8(bytes).map(without_macs);
+                Entry::File { bytes: text.map_or_else(|it| it.into_bytes(), Into::into), modified }
+            }
+            Entry::Directory => Entry::Directory,
+        };
+        (anonymous(path), entry)
+    };
+    *entries = std::mem::take(entries).into_iter().map(renamed).collect();
+}
+
+fn is_named_by_mac(name: &str) -> bool {
+    let address = ["enx", "wlx", "wwx"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    address.is_some_and(|it| it.len() == 12 && it.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 struct Aliases<'a> {
@@ -70,8 +105,10 @@ impl Aliases<'_> {
                 None => bytes.to_vec(),
             },
             // The other mounts name file servers and users, and are not graded.
-            "mountinfo" => self.without_host(&lines(|line| mounts::is_local(line) == Some(true))),
-            "swaps" => self.without_host(&text),
+            "mountinfo" => {
+                self.without_host(&lines(|line| mounts::is_local(line) == Some(true))).into()
+            }
+            "swaps" => self.without_host(&text).into(),
             "cpuinfo" => lines(|line| !line.starts_with("Serial")).into(),
             "information" => lines(|line| !line.starts_with("GPU UUID")).into(),
             _ => bytes.to_vec(),
@@ -121,14 +158,14 @@ impl Aliases<'_> {
     }
 
     /// Installers name volume groups after the host, and device-mapper doubles each dash.
-    fn without_host(&self, text: &str) -> Vec<u8> {
+    fn without_host(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for name in [self.host.replace('-', "--"), self.host.to_owned()] {
             if !name.is_empty() {
                 text = replace_word(&text, &name);
             }
         }
-        text.into()
+        text
     }
 }
 
