@@ -134,7 +134,6 @@ spec:
         kubernetes.io/os: linux
       tolerations:
         []
-      # Started runs get 14 minutes to finish.
       terminationGracePeriodSeconds: 900
       containers:
         - name: aggregator

@@ -82,7 +82,7 @@ pub fn default_path(program: &str) -> Result<PathBuf, Error> {
         .ok_or(Error::NoHome)
 }
 
-pub(crate) fn close_to_others(path: &Path) -> io::Result<()> {
+pub fn close_to_others(path: &Path) -> io::Result<()> {
     let mode = fs::metadata(path)?.permissions().mode();
     if mode & GROUP_AND_OTHERS == 0 {
         return Ok(());

@@ -89,6 +89,8 @@ aggregator:
     # An existing PersistentVolumeClaim to use, instead of `size` and `className`.
     existingClaim: ""
   serviceType: ClusterIP
+  # Keep this above `drain_timeout`, for which started runs may go on after a stop.
+  terminationGracePeriodSeconds: 900
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 2Gi}

@@ -24,6 +24,14 @@ fn each_fault_of_the_host_and_the_repositories_comes_with_its_remedy() {
     doctor(&rig, &["acme/none"]).exits(2).says("there is no repository at");
     doctor(&rig, &["--disk-floor=900TiB"]).exits(1).says("under the floor").says("cache clear");
     doctor(&rig, &["--secrets=none.toml"]).exits(2).says("none.toml");
+    doctor(&rig, &["acme/app", "--executor=shell", "--pulls"]).exits(2).says("--trust-pulls");
+    doctor(&rig, &["--tls-cert=none.pem"]).exits(2).says("none.pem");
+    let proof =
+        "[[group]]\nname = 'a'\nnodes = ['*']\nproof = { repo = 'acme/ap', workflow = 'ci' }";
+    fs::write(rig.path("proof.toml"), proof).unwrap();
+    doctor(&rig, &["acme/app", "--executor=shell", "--config=proof.toml"])
+        .exits(2)
+        .says("acme/ap\"");
 
     let server = rig.serve(&[]);
     doctor(&rig, &shell).exits(0).says("it is running");

@@ -43,7 +43,9 @@ pub fn load(serve: clap::Command, file: &Path) -> anyhow::Result<(serve::Flags, 
     flags.config.config = Some(file.to_owned());
     let (mut flags, tables) = Given::of(&matches).load_serve(&flags)?;
     let in_file = || file.display().to_string();
-    conflicts::check_trust(&flags, &tables).with_context(in_file)?;
+    if !tables.repo.is_empty() {
+        flags.runs.check_trust().with_context(in_file)?;
+    }
     // The service may be started with --pulls, so a file that relies on that is valid.
     flags.runs.pulls = true;
     conflicts::check(&flags, &tables).with_context(in_file)?;
@@ -78,6 +80,11 @@ async fn check(serve: clap::Command, file: &Path) -> anyhow::Result<()> {
             Ok(repo) => verdict(repos::try_signing_key(&repo[0]).await)?,
             Err(error) => verdict(Err(error))?,
         }
+    }
+    if let Ok(repos) = repos::from_tables(&tables.repo)
+        && let Err(error) = conflicts::check_proofs(&tables, &repos)
+    {
+        eprintln!("{error}, so `serve` starts only if its command line names that repository");
     }
     let executor = &flags.runs.executor;
     let has_repos = !tables.repo.is_empty();

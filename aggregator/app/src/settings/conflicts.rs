@@ -1,6 +1,7 @@
 //! A setting that `serve` cannot act on is refused, since its author counts on it.
 
 use anyhow::ensure;
+use nodewell_ci::Repo;
 
 use super::executor::ExecutorKind;
 use super::serve::Flags;
@@ -41,24 +42,11 @@ pub fn check(flags: &Flags, tables: &Tables) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The rule that `serve` applies once it has loaded its repositories,
-/// for a check of the file alone.
-pub fn check_trust(Flags { runs, .. }: &Flags, tables: &Tables) -> anyhow::Result<()> {
-    let is_exposed = runs.pulls && runs.executor.executor == ExecutorKind::Shell;
-    ensure!(
-        !is_exposed || runs.trust_pulls || tables.repo.is_empty(),
-        "with the shell executor, `pulls` needs `trust_pulls`, since a pull could read every secret"
-    );
-    Ok(())
-}
-
 /// A node would wait for ever for a proof that nothing can run.
-pub fn check_proofs(tables: &Tables, runs: Option<&nodewell_ci::Settings>) -> anyhow::Result<()> {
+pub fn check_proofs(tables: &Tables, repos: &[Repo]) -> anyhow::Result<()> {
     for proof in tables.fleet.groups.iter().filter_map(|group| group.proof.as_ref()) {
-        let is_watched =
-            runs.is_some_and(|it| it.repos.iter().any(|repo| *repo.name == proof.repo));
         ensure!(
-            is_watched,
+            repos.iter().any(|repo| *repo.name == proof.repo),
             "the `proof` of a [[group]] is in {:?}, which is not the name of a watched repository",
             proof.repo
         );

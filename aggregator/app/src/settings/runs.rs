@@ -58,6 +58,17 @@ impl Flags {
         Ok(repos)
     }
 
+    /// This applies if any repository is watched.
+    pub fn check_trust(&self) -> anyhow::Result<()> {
+        let is_exposed = self.pulls && self.executor.executor == ExecutorKind::Shell;
+        anyhow::ensure!(
+            !is_exposed || self.trust_pulls,
+            "with the shell executor, `pulls` needs `trust_pulls` (--trust-pulls), since anyone who \
+             can open a pull could read this aggregator's keys and secrets"
+        );
+        Ok(())
+    }
+
     /// Gives `None` if there is no repository, since no executor is then needed.
     pub async fn settings(
         &self,
@@ -71,8 +82,7 @@ impl Flags {
         for repo in &repos {
             repos::try_signing_key(repo).await?;
         }
-        let is_exposed = self.pulls && self.executor.executor == ExecutorKind::Shell;
-        anyhow::ensure!(!is_exposed || self.trust_pulls, "{UNTRUSTED_PULLS}");
+        self.check_trust()?;
         let runs =
             self.executor.settings(tables, instance_id(state_dir)?, state_dir, state_dir).await?;
         runs.executor.watch_isolation(runs.default_image.as_deref());
@@ -93,6 +103,3 @@ impl Flags {
         }))
     }
 }
-
-const UNTRUSTED_PULLS: &str = "with --executor shell, anyone who can open a pull could read this \
-    aggregator's keys and secrets. Choose another executor, or pass --trust-pulls";

@@ -56,7 +56,7 @@ async fn run(
     let claim = StateDir::claim(flags.state_dir.prepare()?, "`nodewell serve`")?;
     let state_dir = claim.path();
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
-    conflicts::check_proofs(&tables, run_settings.as_ref())?;
+    conflicts::check_proofs(&tables, run_settings.as_ref().map_or(&[], |it| &it.repos))?;
     let server = Server::bind(state_dir, &flags.http).await?;
     let alarms = Alarms::default();
     let fleet =
@@ -139,7 +139,7 @@ async fn reload(
     conflicts::check(&flags, &tables)?;
     at_start.check_unchanged(&flags)?;
     let run_settings = flags.runs.settings(&tables, state_dir).await?;
-    conflicts::check_proofs(&tables, run_settings.as_ref())?;
+    conflicts::check_proofs(&tables, run_settings.as_ref().map_or(&[], |it| &it.repos))?;
     fleet.reload(&tables)?;
     runs.reload(run_settings);
     Ok(flags)

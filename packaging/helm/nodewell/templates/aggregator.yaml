@@ -53,8 +53,7 @@ spec:
       serviceAccountName: {{ $name }}
       nodeSelector: {{- toYaml $aggregator.nodeSelector | nindent 8 }}
       tolerations: {{- toYaml $aggregator.tolerations | nindent 8 }}
-      # Started runs get 14 minutes to finish.
-      terminationGracePeriodSeconds: 900
+      terminationGracePeriodSeconds: {{ $aggregator.terminationGracePeriodSeconds }}
       containers:
         - name: aggregator
           {{- include "nodewell.image" (list $ "nodewell") | nindent 10 }}

@@ -6,16 +6,17 @@ mod cluster;
 mod finding;
 mod host;
 mod repos;
+mod settings;
 mod store;
 
 use std::process::ExitCode;
 
 use nodewell_proto::Grade;
 
-use self::finding::{Finding, Topic};
+use self::finding::Finding;
 use crate::cli::output::{self, Cell, Format, FormatFlag, with_progress};
 use crate::settings::layers::Given;
-use crate::settings::{conflicts, serve};
+use crate::settings::serve;
 
 #[derive(clap::Args)]
 #[group(id = "doctor")]
@@ -29,12 +30,10 @@ pub struct Args {
 impl Args {
     pub async fn execute(self, given: &Given) -> anyhow::Result<ExitCode> {
         let (flags, tables) = &given.load_serve(&self.serve)?;
-        let conflict = conflicts::check(flags, tables).err();
-        let conflict = conflict
-            .map(|error| Topic("settings").fail(error, "Remove it, or change what it depends on."));
         let serve::Flags { state_dir, runs, .. } = flags;
         let (path, repos, executor) = (state_dir.path()?, runs.repos(tables), &runs.executor);
         let has_repos = !repos.as_ref().is_ok_and(Vec::is_empty);
+        let refused = settings::check(flags, tables, repos.as_deref().ok());
         let checking = async {
             tokio::join!(
                 cluster::check(runs, tables, has_repos),
@@ -45,7 +44,7 @@ impl Args {
         };
         let (cluster, repos, aggregator, store) = with_progress("checking", checking).await;
         let findings = [host::check(&path, executor), cluster, store, repos, aggregator];
-        let findings: Vec<_> = conflict.into_iter().chain(findings.into_iter().flatten()).collect();
+        let findings: Vec<_> = refused.into_iter().chain(findings.into_iter().flatten()).collect();
         let grade = findings.iter().map(|finding| finding.grade).fold(Grade::Pass, Grade::max);
         match self.output.format {
             Format::Json => {

@@ -70,29 +70,39 @@ pub fn card(nodes: &[NodeSummary], quarantined: &Quarantined) -> Markup {
         (alike.iter().all(|it| it.node.silenced), alike[0].kind().0, Reverse(alike.len()))
     });
     let (first, rest) = rows.split_at(rows.len().min(MAX_ROWS));
+    let folded = rest.len() + quarantined.len().saturating_sub(MAX_ROWS);
     html! {
         @if !rows.is_empty() || !quarantined.is_empty() {
             section.card #attention {
                 header { h2 { "Needs attention" } }
                 ul.faults {
                     @for alike in first { (row(alike)) }
-                    @for (name, quarantine) in quarantined.iter().take(MAX_ROWS) {
-                        li {
-                            (badge("quarantined"))
-                            div.where { a href=(url::node(name)) { (name) } small { (time(quarantine.since)) } }
-                            div.what {
-                                p { (prose(&quarantine.reason)) }
-                                p.advice { "Release it once it is repaired. Until then it gets no ordinary run." }
+                    @for (name, it) in quarantined.iter().take(MAX_ROWS) { (quarantine_row(name, it)) }
+                }
+                @if folded > 0 {
+                    details.more {
+                        summary { (number(folded)) " more" }
+                        ul.faults {
+                            @for alike in rest.iter().take(10 * MAX_ROWS) { (row(alike)) }
+                            @for (name, it) in quarantined.iter().skip(MAX_ROWS).take(10 * MAX_ROWS) {
+                                (quarantine_row(name, it))
                             }
                         }
                     }
                 }
-                @if !rest.is_empty() {
-                    details.more {
-                        summary { (number(rest.len())) " more" }
-                        ul.faults { @for alike in rest.iter().take(10 * MAX_ROWS) { (row(alike)) } }
-                    }
-                }
+            }
+        }
+    }
+}
+
+fn quarantine_row(name: &str, quarantine: &Quarantine) -> Markup {
+    html! {
+        li {
+            (badge("quarantined"))
+            div.where { a href=(url::node(name)) { (name) } small { (time(quarantine.since)) } }
+            div.what {
+                p { (prose(&quarantine.reason)) }
+                p.advice { "Release it once it is repaired. Until then it gets no ordinary run." }
             }
         }
     }

@@ -12,6 +12,7 @@ use crate::model::fitness::ProofOrder;
 use crate::model::repository::Repository;
 use crate::model::revision::Revision;
 use crate::model::run::Run;
+use crate::model::state::State;
 use crate::settings::{Repo, Settings};
 use crate::store::Database;
 
@@ -54,9 +55,13 @@ pub async fn plan(
     };
     let (key, id, mut repository) =
         (plan.revision.key(), plan.runs[0].id.clone(), Repository::default());
-    for input in [Input::Planned(plan), Input::Start { run: id, sandbox: String::new() }] {
-        pipelines::handle(&mut repository, &key, input, Timestamp::now())?;
+    pipelines::handle(&mut repository, &key, Input::Planned(plan), Timestamp::now())?;
+    let planned = &repository.refs[&key].pipelines[0].runs[0];
+    if let State::Ended(_) = planned.state {
+        return Err(format!("it does not run: {}", planned.reason().unwrap_or_default()).into());
     }
+    let start = Input::Start { run: id, sandbox: String::new() };
+    pipelines::handle(&mut repository, &key, start, Timestamp::now())?;
     let run = repository.refs[&key].pipelines[0].runs[0].clone();
     Ok(Some(Planned { version: keys::sha256_hex(serde_json::to_vec(&job)?), repo, run, job }))
 }
