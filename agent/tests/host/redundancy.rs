@@ -263,3 +263,15 @@ fn a_port_keeps_its_makers_address_in_a_bond_and_has_none_once_that_was_changed(
     assert_eq!(addresses, ["3c:fd:fe:00:00:00", "3c:fd:fe:00:00:01", ""]);
     host.anonymous_copy(&["3c:fd:fe"]);
 }
+
+#[test]
+fn an_anonymous_snapshot_has_no_mac_address_or_host_name_in_a_path() {
+    let host = Host::bare();
+    host.write("proc/sys/kernel/hostname", "alices-box\n");
+    host.add_nic("enx3cfdfe00aabb", "0000:01:00.0", "r8152");
+    host.write("srv/alices-box/file", "");
+    host.write("proc/self/mountinfo", "30 1 8:1 / /srv/alices-box rw - ext4 /dev/sda1 rw\n");
+    let count =
+        |host: &Host| host.run("report --format json").json()["checks"].as_array().unwrap().len();
+    assert_eq!(count(&host.anonymous_copy(&["3cfdfe00aabb", "alices"])), count(&host));
+}

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use nodewell_forge::audit::Usage;
 use nodewell_forge::{Error, Forge, Place, Reviews, State, Style};
-use nodewell_tests::forges::{ADMIN, BOT, Brand, StandIn, Trouble, WRITER, World};
+use nodewell_tests::forges::{ADMIN, BOT, Brand, StandIn, StatusRecord, Trouble, WRITER, World};
 use serde_json::json;
 
 use super::api::{status, with_client};
@@ -69,6 +69,19 @@ fn another_services_required_check_must_pass_on_github() {
                 stand_in.world().required_check = Some(check);
                 let reviews = forge.reviews(&pull, SQUASH).await.unwrap();
                 assert_eq!(reviews == Reviews::Met, is_met, "{check:?} {reviews:?}");
+            }
+            stand_in.world().statuses.push(StatusRecord {
+                commit: pull.head.clone(),
+                context: "scan / all".into(),
+                state: "success".into(),
+                description: String::new(),
+                url: None,
+                branch: None,
+            });
+            for (check_run, is_met) in [(None, true), (Some("failure"), false)] {
+                stand_in.world().required_check = Some(("scan / all", check_run));
+                let reviews = forge.reviews(&pull, SQUASH).await.unwrap();
+                assert_eq!(reviews == Reviews::Met, is_met, "a status and {check_run:?}");
             }
         });
     }
