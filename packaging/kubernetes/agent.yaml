@@ -9,7 +9,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: agent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   hard: {pods: 100k}
   scopeSelector:
@@ -24,7 +24,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: agent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     matchLabels:
@@ -39,7 +39,7 @@ spec:
         app.kubernetes.io/name: nodewell
         app.kubernetes.io/instance: "nodewell"
         app.kubernetes.io/component: agent
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
     spec:
       enableServiceLinks: false
       securityContext:
@@ -56,7 +56,7 @@ spec:
       priorityClassName: "system-node-critical"
       containers:
         - name: agent
-          image: "nodewell-agent:0.1.0"
+          image: "nodewell-agent:0.2.0"
           imagePullPolicy: Never
           securityContext:
             allowPrivilegeEscalation: false

@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: aggregator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     pod-security.kubernetes.io/enforce: baseline
 ---
 apiVersion: v1
@@ -20,7 +20,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: aggregator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # A Secret, since the URL of a repository or a webhook may hold a credential.
 apiVersion: v1
@@ -32,7 +32,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: aggregator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 stringData:
   nodewell.toml: ""
 ---
@@ -46,7 +46,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: aggregator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, deletecollection]}
@@ -65,7 +65,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: aggregator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodewell}
 subjects: [{"kind":"ServiceAccount","name":"nodewell","namespace":"nodewell-system"}]
 ---
@@ -78,7 +78,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: aggregator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   type: ClusterIP
   selector:
@@ -100,7 +100,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: aggregator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 1
   serviceName: nodewell
@@ -117,7 +117,7 @@ spec:
         app.kubernetes.io/name: nodewell
         app.kubernetes.io/instance: "nodewell"
         app.kubernetes.io/component: aggregator
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
       annotations:
         nodewell.io/settings: "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
     spec:
@@ -137,7 +137,7 @@ spec:
       terminationGracePeriodSeconds: 900
       containers:
         - name: aggregator
-          image: "nodewell:0.1.0"
+          image: "nodewell:0.2.0"
           imagePullPolicy: Never
           securityContext:
             allowPrivilegeEscalation: false
@@ -146,7 +146,7 @@ spec:
           args: [serve, --config=/etc/nodewell/nodewell.toml, "--namespace=nodewell-runs"]
           env:
             # Only used with a [store].
-            - {name: NODEWELL_TRANSFER_IMAGE, value: "nodewell-transfer:0.1.0"}
+            - {name: NODEWELL_TRANSFER_IMAGE, value: "nodewell-transfer:0.2.0"}
           ports:
             - {name: http, containerPort: 7700}
             - {name: agents, containerPort: 7701}

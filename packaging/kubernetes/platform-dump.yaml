@@ -9,7 +9,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: platform-dump
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -27,7 +27,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: platform-dump
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   hard: {pods: 100k}
   scopeSelector:
@@ -42,7 +42,7 @@ metadata:
     app.kubernetes.io/name: nodewell
     app.kubernetes.io/instance: "nodewell"
     app.kubernetes.io/component: platform-dump
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     matchLabels:
@@ -57,7 +57,7 @@ spec:
         app.kubernetes.io/name: nodewell
         app.kubernetes.io/instance: "nodewell"
         app.kubernetes.io/component: platform-dump
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
     spec:
       enableServiceLinks: false
       automountServiceAccountToken: false
@@ -69,7 +69,7 @@ spec:
       terminationGracePeriodSeconds: 1
       containers:
         - name: platform-dump
-          image: "nodewell-agent:0.1.0"
+          image: "nodewell-agent:0.2.0"
           imagePullPolicy: Never
           args: [platform-dump, --root=/host, --every=5m]
           securityContext:

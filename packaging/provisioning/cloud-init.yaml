@@ -14,7 +14,7 @@ runcmd:
   # These lines become one script.
   - set -e
   - agent=/usr/local/sbin/nodewell-gate
-  - curl -fsS --retry 5 -o $agent https://files.example.com/nodewell-agent-static-0.1.0-linux-amd64
+  - curl -fsS --retry 5 -o $agent https://files.example.com/nodewell-agent-static-0.2.0-linux-amd64
   - echo "CHECKSUM-FROM-SHA256SUMS  $agent" | sha256sum --check
   - chmod 755 $agent
   - $agent report --expect /etc/nodewell/agent.expect.toml

@@ -42,8 +42,7 @@ fn they_install_and_purge() {
 
 #[test]
 fn the_last_release_is_upgraded_and_rolled_back() {
-    // Until a release raises the version, apt orders the two builds by their commits' ids.
-    const INSTALL: &str = "apt-get install -y --allow-downgrades";
+    const INSTALL: &str = "apt-get install -y";
     let host = Host::boot(&[]);
     host.run(&format!("{INSTALL} /mnt/built/released/*.deb"));
     host.join_own_fleet();
@@ -79,7 +78,7 @@ fn the_last_release_is_upgraded_and_rolled_back() {
     host.run("systemctl stop nodewell nodewell-agent; md5sum /var/lib/nodewell/*.sqlite > sums");
     // As the manual says, the spool goes, since its format may be newer too.
     host.run("rm /var/lib/nodewell-agent/spool");
-    host.attempt(&format!("{INSTALL} /mnt/built/released/*.deb"));
+    host.attempt(&format!("{INSTALL} --allow-downgrades /mnt/built/released/*.deb"));
     host.wait_for_journal("nodewell", "run the newer nodewell, or restore a backup");
     host.run(
         "systemctl stop nodewell
