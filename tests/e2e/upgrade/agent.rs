@@ -9,7 +9,7 @@ use nodewell_tests::{Daemon, agent, finish, wait_for};
 use serde_json::Value;
 use tempfile::TempDir;
 
-fn snapshot() -> TempDir {
+pub fn snapshot() -> TempDir {
     let root = TempDir::new().unwrap();
     unpack("snapshot.tar.gz", root.path());
     root
