@@ -14,4 +14,5 @@ pub mod proof;
 pub mod report;
 pub mod series;
 pub mod silence;
+pub mod stay_update;
 pub mod token;

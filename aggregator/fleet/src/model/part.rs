@@ -9,11 +9,6 @@ use jiff::{SignedDuration, Timestamp};
 use nodewell_proto::{Grade, Value};
 use serde::{Deserialize, Serialize};
 
-use super::input::clipped;
-use super::part_observation::PartObservation;
-
-const MAX_FAULTS: usize = 50;
-const MAX_READINGS: usize = 100;
 /// Two agents may both see a part that is moved, for as long as one takes to look again.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(1);
 
@@ -131,87 +126,6 @@ impl Description {
 }
 
 impl Stay {
-    /// `replaced` is the part that had its place.
-    pub(crate) fn begin(
-        node: &str,
-        seen: &PartObservation,
-        at: Timestamp,
-        replaced: Option<&Self>,
-    ) -> Self {
-        let open = replaced.into_iter().flat_map(Self::open_faults);
-        Self {
-            node: node.to_owned(),
-            description: seen.description(),
-            identity: clipped(seen.identity),
-            first_seen: at,
-            last_seen: at,
-            removed: None,
-            faults: Vec::new(),
-            reading: BTreeMap::new(),
-            read_at: None,
-            inherited: open.map(|fault| [fault.check.clone(), fault.key.clone()]).collect(),
-        }
-    }
-
-    pub(crate) fn see(&mut self, seen: &PartObservation, at: Timestamp) {
-        (self.description, self.identity) = (seen.description(), clipped(seen.identity));
-        self.last_seen = self.last_seen.max(at);
-        if seen.is_read {
-            self.read_at = Some(at);
-            for (key, value) in seen.readings() {
-                if self.reading.len() < MAX_READINGS || self.reading.contains_key(key) {
-                    let value =
-                        value.as_text().map_or_else(|| value.clone(), |it| clipped(it).into());
-                    self.reading.insert(clipped(key), value);
-                }
-            }
-        }
-        self.follow_faults(seen, at);
-    }
-
-    fn follow_faults(&mut self, seen: &PartObservation, at: Timestamp) {
-        let is_held = |name: &[String; 2]| {
-            seen.faults().any(|(check, fault)| fault.latched && *name == [check, &fault.key])
-        };
-        self.inherited.retain(is_held);
-        let is_own =
-            |check: &str, key: &str| self.inherited.iter().all(|name| *name != [check, key]);
-        let own: Vec<_> =
-            seen.faults().filter(|(check, fault)| is_own(check, &fault.key)).collect();
-        for known in self.faults.iter_mut().filter(|known| known.ended.is_none()) {
-            if own.iter().all(|(check, fault)| (*check, &fault.key) != (&known.check, &known.key)) {
-                known.ended = Some(at);
-            }
-        }
-        for (check, fault) in own {
-            let (grade, summary) = (fault.grade(), clipped(&fault.summary));
-            let mut open = self.faults.iter_mut().filter(|known| known.ended.is_none());
-            match open.find(|known| known.check == check && known.key == fault.key) {
-                Some(known) if grade >= known.grade => {
-                    (known.grade, known.summary) = (grade, summary)
-                }
-                Some(_) => {}
-                None => {
-                    let (check, key) = (clipped(check), clipped(&fault.key));
-                    self.faults.push(PartFault {
-                        check,
-                        key,
-                        grade,
-                        summary,
-                        since: at,
-                        ended: None,
-                    });
-                }
-            }
-        }
-        // A sensor that warns every day must not push out the one failure.
-        while self.faults.len() > MAX_FAULTS {
-            let weight =
-                |&index: &usize| (self.faults[index].ended.is_none(), self.faults[index].grade);
-            self.faults.remove((0..self.faults.len()).min_by_key(weight).unwrap_or(0));
-        }
-    }
-
     pub fn open_faults(&self) -> impl Iterator<Item = &PartFault> {
         self.faults.iter().filter(|fault| fault.ended.is_none())
     }

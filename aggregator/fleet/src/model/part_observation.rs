@@ -6,11 +6,9 @@ use nodewell_assess::parts::is_for_work;
 use nodewell_proto::{Check, CheckId, DeviceClass, DiskProtocol, Facts, Fault, Snapshot, Value};
 
 use super::input::clipped;
-use super::part::{Description, PartKind, Stay};
+use super::part::{Description, PartKind};
 
 const MAX_PARTS: usize = 1_024;
-/// A network card's driver can take this long to load after a boot.
-const BOOT_SECONDS: u64 = 600;
 /// The record has these already, or they tell of the agent and not of the part.
 const NOT_READINGS: [&str; 8] =
     ["model", "serial", "firmware", "size_bytes", "slot", "replace", "age_seconds", "stale"];
@@ -22,7 +20,7 @@ pub struct PartObservation<'a> {
     pub identity: &'a str,
     /// Its health was measured in this sample.
     pub is_read: bool,
-    name: &'a str,
+    pub name: &'a str,
     model: &'a str,
     firmware: &'a str,
     size_bytes: Option<u64>,
@@ -32,7 +30,7 @@ pub struct PartObservation<'a> {
 }
 
 impl PartKind {
-    fn class(self) -> DeviceClass {
+    pub(super) fn class(self) -> DeviceClass {
         match self {
             Self::Drive => DeviceClass::Disk,
             Self::Gpu => DeviceClass::Gpu,
@@ -172,30 +170,4 @@ fn nics(facts: &Facts) -> impl Iterator<Item = PartObservation<'_>> {
             )
         }
     })
-}
-
-/// Whether a part whose serial the snapshot lacks may be in the node all the same.
-pub fn may_be_hidden(stay: &Stay, snapshot: &Snapshot, seen: &[PartObservation]) -> bool {
-    let (Some(facts), Description { kind, name, .. }) = (&snapshot.facts, &stay.description) else {
-        return true;
-    };
-    // A drive's identity is its serial, so one that no longer tells that is known by its name.
-    let is_in_its_place = |other: &&PartObservation| {
-        other.kind == *kind
-            && (other.identity == stay.identity || (*kind == PartKind::Drive && other.name == name))
-    };
-    if let Some(other) = seen.iter().find(is_in_its_place) {
-        return other.serial.is_empty();
-    }
-    // The agent misses what is gone, and says nothing of what it has reason to wait for.
-    let is_missed =
-        snapshot.checks.iter().any(|it| it.identity == stay.identity && !it.faults.is_empty());
-    let is_booting = facts.uptime_seconds.is_some_and(|uptime| uptime < BOOT_SECONDS);
-    let is_given_away = facts
-        .pci_devices
-        .iter()
-        .any(|card| card.passed_through && stay.identity.starts_with(&card.address));
-    facts.unlisted.iter().any(|list| list.class() == kind.class())
-        || is_given_away
-        || (*kind == PartKind::Nic && is_booting && !is_missed)
 }

@@ -10,8 +10,9 @@ use rusqlite::{Connection, Result, params};
 use super::events::{self, NewEvent};
 use crate::model::event::{Event, PartChange};
 use crate::model::part::Stay;
-use crate::model::part_observation::{PartObservation, may_be_hidden};
+use crate::model::part_observation::PartObservation;
 use crate::model::report::Report;
+use crate::model::stay_update::may_be_hidden;
 
 /// So many stays that have ended are kept. Those with no fault go first, and the oldest.
 const KEPT: u32 = 200_000;
