@@ -27,6 +27,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     for file in DescriptorPool::from_file_descriptor_set(descriptors.clone())?.files() {
         if !WIRE_ONLY.contains(&file.name()) {
             builder = with_json(builder, &file);
+            if std::env::var_os("CARGO_FEATURE_JSON_SCHEMA").is_some() {
+                builder = with_json_schema(builder, &file);
+            }
         }
     }
     Ok(builder.compile_fds(descriptors)?)
@@ -39,7 +42,8 @@ fn with_json(mut builder: Builder, file: &FileDescriptor) -> Builder {
     for item in file.enums() {
         let attribute = format!(
             "{derive} #[serde(rename_all = \"snake_case\")] \
-             #[derive(strum::IntoStaticStr, strum::EnumString)] #[strum(serialize_all = \"snake_case\")]"
+             #[derive(strum::IntoStaticStr, strum::EnumString)] \
+             #[strum(serialize_all = \"snake_case\")]"
         );
         builder = builder.enum_attribute(path(item.full_name()), attribute);
     }
@@ -60,6 +64,30 @@ fn with_json(mut builder: Builder, file: &FileDescriptor) -> Builder {
                 _ => continue,
             };
             builder = builder.field_attribute(path(field.full_name()), attribute);
+        }
+    }
+    builder
+}
+
+/// The API describes checks field by field, and of the facts only their enums.
+fn with_json_schema(mut builder: Builder, file: &FileDescriptor) -> Builder {
+    let derive = "#[derive(schemars::JsonSchema)]";
+    for item in file.enums() {
+        builder = builder.enum_attribute(format!(".{}", item.full_name()), derive);
+    }
+    if file.name() != "nodewell/v1/check.proto" {
+        return builder;
+    }
+    for message in file.messages().filter(|message| message.name() != "Value") {
+        builder = builder.message_attribute(format!(".{}", message.full_name()), derive);
+        for field in message.fields() {
+            let written_as = match field.kind() {
+                Kind::Enum(item) => item.name().to_owned(),
+                _ if field.name() == "evidence" => "crate::schema::Evidence".to_owned(),
+                _ => continue,
+            };
+            let attribute = format!("#[schemars(with = \"{written_as}\")]");
+            builder = builder.field_attribute(format!(".{}", field.full_name()), attribute);
         }
     }
     builder

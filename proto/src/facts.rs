@@ -1,4 +1,4 @@
-//! What every user of facts must read alike.
+//! Helpers for facts, so that every crate reads them in the same way.
 
 use crate::{DiskKind, Gpu, GpuRole};
 

@@ -1,4 +1,4 @@
-//! Faults, and how far an acknowledgement of one reaches.
+//! Faults, and what an acknowledgement of one covers.
 
 use crate::{Acknowledgement, Check, Fault, GaugeKind, Value};
 

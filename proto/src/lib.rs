@@ -7,6 +7,8 @@ mod fault;
 pub mod fleet;
 mod json;
 mod nvml;
+#[cfg(feature = "json-schema")]
+pub mod schema;
 mod upgrade;
 
 pub use check::{MAX_EXACT_INTEGER, Verdict};

@@ -1,4 +1,4 @@
-//! What every reader of NVML's dump must take alike.
+//! Helpers for NVML's dump, so that every crate reads it in the same way.
 
 use std::fmt;
 

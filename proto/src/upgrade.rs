@@ -9,7 +9,7 @@ use crate::{
     Grade, Remedy, Snapshot, Value,
 };
 
-/// It names the keys that are at fault, with a space between them.
+/// This key of the evidence lists the keys that are at fault, with a space between them.
 const FAULTS_KEY: &str = "faults";
 
 impl Snapshot {
@@ -98,7 +98,7 @@ impl Check {
 }
 
 impl Acknowledgement {
-    /// Fills in the faults of one that release 0.1 stored.
+    /// Fills in the faults of an acknowledgement that release 0.1 stored.
     pub fn upgrade(&mut self) {
         if !self.faults.is_empty() {
             return;

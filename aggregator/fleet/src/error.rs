@@ -16,7 +16,7 @@ pub enum Error {
     /// A token or certificate is not accepted.
     #[error("{0}")]
     Distrusted(String),
-    /// The change is in force, and would not outlive a restart.
+    /// The change is in force, but a restart would lose it.
     #[error("the change is not on disk yet: {0}")]
     NotSaved(String),
     #[error("cannot use {}", path.display())]

@@ -17,6 +17,8 @@ mod model;
 mod nodes;
 mod outliers;
 mod rate_limiter;
+#[cfg(feature = "json-schema")]
+pub mod schema;
 mod settings;
 mod start;
 mod state;

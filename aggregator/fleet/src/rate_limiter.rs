@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// Costs are times, and real time pays them off.
+/// A leaky bucket: each action costs a duration, and the total drains in real time.
 pub struct RateLimiter {
     paid_off_at: Instant,
     burst: Duration,

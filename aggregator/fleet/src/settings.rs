@@ -32,7 +32,7 @@ pub struct Settings {
     /// Start although `fleet.sqlite` or the CA is gone from a state directory that was in use.
     pub accept_loss: bool,
     pub(crate) kubernetes: Option<KubernetesSettings>,
-    /// They stand at the top of the file, and not in `[fleet]`.
+    /// Groups stand at the top level of the file, and not in `[fleet]`.
     #[serde(skip)]
     pub groups: Vec<GroupSettings>,
 }
@@ -68,7 +68,7 @@ fn a_week() -> Duration {
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct KubernetesSettings {
-    /// With none, the pod's service account. It is never the kubeconfig that runs use.
+    /// The default is the pod's service account, and never the kubeconfig that runs use.
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
     pub taint: bool,

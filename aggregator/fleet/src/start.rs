@@ -124,7 +124,7 @@ fn open_stored(state_dir: &Path, accepts_loss: bool) -> Result<(Store, Loaded, A
     Ok((store, loaded, authority))
 }
 
-/// The cause of such an alarm may be something that is no longer even configured.
+/// Clears the restored alarms that nothing raised again. Their cause may have left the config.
 async fn clear_leftovers(alarms: Alarms, grace: Duration) {
     tokio::time::sleep(grace).await;
     alarms.clear_if(|alarm| !alarm.is_confirmed);

@@ -12,7 +12,7 @@ use crate::Patch;
 /// A step costs about three bytes, so a shorter run of equal bytes is cheaper to send again.
 const MIN_RUN: usize = 4;
 /// Text can happen to parse as nested messages, to any depth.
-const DEEPEST: u32 = 8;
+const MAX_DEPTH: u32 = 8;
 
 impl Patch {
     pub fn between(old: &[u8], new: &[u8]) -> Self {
@@ -69,7 +69,7 @@ impl Differ<'_> {
         if self.old[old.clone()] == self.new[new.clone()] {
             return self.keep(old.start, new.start, old.len());
         }
-        while depth < DEEPEST
+        while depth < MAX_DEPTH
             && let Some(was) = Field::first(self.old, &old)
             && let Some(is) = Field::first(self.new, &new)
         {

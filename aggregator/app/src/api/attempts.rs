@@ -8,37 +8,42 @@ use strum::AsRefStr;
 use super::status::{Cause, Status};
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Attempt {
     pub number: u32,
     pub status: Status,
     pub cause: Option<Cause>,
     pub reason: Option<String>,
     pub node: Option<String>,
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::schema::Time>"))]
     pub started_at: Option<Timestamp>,
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::schema::Time>"))]
     pub finished_at: Option<Timestamp>,
-    /// This is why the attempt has its `cause`.
+    /// Why the attempt has its `cause`.
     pub evidence: Vec<Remark>,
-    /// These explain its placement.
+    /// Why the attempt was placed on its node.
     pub notes: Vec<String>,
-    /// It begins at this byte of the run's log.
+    /// The byte offset at which the attempt begins in the run's log.
     pub log_start: Option<u64>,
     pub steps: Vec<Step>,
     pub usage: Usage,
     pub samples: Vec<Sample>,
     pub size: Option<Size>,
     pub workload: Option<Workload>,
-    /// A node with no agent has none.
+    /// Null if the node has no agent.
     pub node_state: Option<NodeState>,
 }
 
 /// A piece of evidence, or a hint.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Remark {
     pub kind: String,
     pub summary: String,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Step {
     /// Steps count from 1, and `stop` is 0.
     pub number: usize,
@@ -46,18 +51,24 @@ pub struct Step {
     pub status: Status,
     pub exit_code: Option<u8>,
     pub script: Option<String>,
-    /// This line of the script failed. They count from 1.
+    /// The line of the script that failed, counted from 1.
     pub failed_line: Option<u32>,
     pub failed_command: Option<String>,
+    #[cfg_attr(test, schemars(with = "nodewell_fleet::schema::Time"))]
     pub started_at: Timestamp,
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::schema::Time>"))]
     pub finished_at: Option<Timestamp>,
+    /// The byte offset at which the step begins in the run's log.
     pub log_start: u64,
+    /// The byte offset at which the step ends in the run's log.
     pub log_end: Option<u64>,
     pub usage: Usage,
+    /// Null if the node has no agent.
     pub node_state: Option<NodeState>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Usage {
     pub cpu_seconds: Option<f64>,
     pub throttled_percent: Option<f64>,
@@ -69,9 +80,11 @@ pub struct Usage {
     pub oom_kills: Option<u64>,
 }
 
-/// It covers the time since the sample before.
+/// What the attempt used since the sample before.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Sample {
+    #[cfg_attr(test, schemars(with = "nodewell_fleet::schema::Time"))]
     pub at: Timestamp,
     pub cpu_cores: Option<f64>,
     pub working_set_bytes: Option<u64>,
@@ -79,6 +92,7 @@ pub struct Sample {
 
 /// What the workflow, or the operator's size, asked for.
 #[derive(Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Size {
     pub cpu_cores: Option<f64>,
     pub memory_bytes: Option<u64>,
@@ -87,6 +101,7 @@ pub struct Size {
 
 /// The whole pod with its services, as the node's agent last saw it.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Workload {
     pub pod_uid: Option<String>,
     pub container_id: Option<String>,
@@ -99,8 +114,11 @@ pub struct Workload {
 
 /// The worst that was seen of a node over some time.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NodeState {
+    #[cfg_attr(test, schemars(with = "nodewell_fleet::State"))]
     pub state: Presence,
+    #[cfg_attr(test, schemars(with = "Grade"))]
     pub grade: String,
     pub problems: Vec<Problem>,
     pub cpu_pressure_percent: Option<f64>,
@@ -121,6 +139,7 @@ pub enum Presence {
 
 /// A check that warns or fails.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Problem {
     pub check: String,
     pub subject: String,

@@ -10,18 +10,22 @@ use serde::{Deserialize, Serialize};
 use super::refs::full_names;
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Cache {
     pub repo: String,
     pub workflow: String,
     #[serde(rename = "ref")]
     pub full_ref: String,
-    /// The shell executor has none.
+    /// Null with the shell executor.
     pub image: Option<String>,
     pub with_secrets: bool,
+    #[cfg_attr(test, schemars(with = "String"))]
     pub sha: Sha,
+    #[cfg_attr(test, schemars(with = "nodewell_fleet::schema::Time"))]
     pub saved_at: Timestamp,
     pub unpacked_bytes: u64,
     pub size_bytes: u64,
+    #[cfg_attr(test, schemars(with = "nodewell_fleet::schema::Time"))]
     pub used_at: Timestamp,
     pub in_use: bool,
 }
@@ -45,8 +49,9 @@ impl From<Listed> for Cache {
     }
 }
 
-/// Which caches. An unknown key is refused, since a typo would otherwise clear them all.
+/// Picks caches. An unknown key is refused, since a typo would otherwise clear them all.
 #[derive(clap::Args, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct CacheFilter {
     /// Only those of this repository, by its name or URL
@@ -61,6 +66,7 @@ pub struct CacheFilter {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Cleared {
     pub removed: usize,
     pub freed_bytes: u64,

@@ -4,14 +4,21 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use nodewell_fleet::Error;
+use serde::Serialize;
 
 pub type ApiResult<T> = Result<T, ApiError>;
 
-/// Answered as `{"error": "…"}`.
+/// The client gets the status, and the message as an [`ErrorBody`].
 #[derive(Debug)]
 pub struct ApiError {
     pub status: StatusCode,
     pub message: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Error"))]
+pub struct ErrorBody {
+    error: String,
 }
 
 impl ApiError {
@@ -36,7 +43,7 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.status, Json(serde_json::json!({ "error": self.message }))).into_response()
+        (self.status, Json(ErrorBody { error: self.message })).into_response()
     }
 }
 

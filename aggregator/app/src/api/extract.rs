@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::Json;
+use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
@@ -34,7 +35,23 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     }
 }
 
-/// Whoever takes the length of time checks its range.
+/// A body of JSON that may be left out, which gives the default.
+pub struct OptionalBody<T>(pub T);
+
+impl<T: DeserializeOwned + Default, S: Send + Sync> FromRequest<S> for OptionalBody<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> ApiResult<Self> {
+        let body = Bytes::from_request(request, state).await;
+        let body = body.map_err(|it| ApiError::new(it.status(), it.body_text()))?;
+        match body.is_empty() {
+            true => Ok(Self(T::default())),
+            false => serde_json::from_slice(&body).map(Self).map_err(ApiError::bad_request),
+        }
+    }
+}
+
+/// The caller checks the range.
 pub fn duration(field: &str, text: &str) -> ApiResult<Duration> {
     humantime::parse_duration(text).map_err(|error| {
         ApiError::bad_request(format!("{field}: expected a time such as 2h: {error}"))

@@ -80,7 +80,7 @@ fn is_due(disk: &DiskSummary) -> bool {
 }
 
 impl Drive<'_> {
-    /// When to replace it, in words.
+    /// When to replace the drive, in words.
     pub fn outlook(&self) -> String {
         match (self.disk.grade, self.disk.endurance_days_left) {
             (Grade::Fail, _) if self.disk.replace => "replace now".to_owned(),

@@ -1,15 +1,17 @@
 //! The messages of the HTTP API, which the server, the dashboard and the commands share.
 //!
-//! Their JSON is a public interface, which `openapi.yaml` describes.
+//! Their JSON is a public interface, which a test writes into `openapi.yaml`. The doc comments of
+//! the messages and of their fields become its descriptions.
 
+pub mod answer;
 pub mod attempts;
 pub mod caches;
-mod error;
+pub mod error;
 mod extract;
 pub mod fleet;
 pub mod inventory;
 pub mod login;
-mod paging;
+pub mod paging;
 pub mod parts;
 pub mod pipelines;
 pub mod placement;
@@ -24,5 +26,5 @@ pub mod tests;
 pub mod viewer;
 
 pub use self::error::{ApiError, ApiResult};
-pub use self::extract::{Body, Query, duration};
-pub use self::paging::{Listing, MAX_PAGE_SIZE, Page, Paging};
+pub use self::extract::{Body, OptionalBody, Query, duration};
+pub use self::paging::{MAX_PAGE_SIZE, Page, Paging};

@@ -1,14 +1,17 @@
 //! Lists come a page at a time.
 
-use std::collections::BTreeMap;
-
-use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use serde::{Deserialize, Serialize};
+use nodewell_fleet::{Enrolment, NodeSummary, Part, Silence, StoredEvent, TokenSummary};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
 
+use super::caches::Cache;
 use super::error::{ApiError, ApiResult};
 use super::extract::Query;
+use super::pipelines::Pipeline;
+use super::runs::Run;
+use super::secrets::Grant;
 
 const DEFAULT_PAGE_SIZE: usize = 100;
 pub const MAX_PAGE_SIZE: usize = 10_000;
@@ -21,29 +24,53 @@ pub struct Paging {
 
 pub struct Page<T> {
     pub items: Vec<T>,
-    /// The last page has none.
+    /// `None` on the last page.
     pub next_cursor: Option<String>,
 }
 
-/// A page as the API answers it.
-#[derive(Serialize)]
-pub struct Listing<T> {
-    /// It has one entry, whose key is the list's name.
-    #[serde(flatten)]
-    items: BTreeMap<&'static str, Vec<T>>,
-    next_cursor: Option<String>,
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct PageQuery {
+    /// The most items that the page may hold.
+    #[cfg_attr(test, schemars(range(min = 1, max = MAX_PAGE_SIZE)))]
+    #[cfg_attr(test, schemars(extend("default" = DEFAULT_PAGE_SIZE)))]
+    limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+/// An item of a list that has pages.
+pub trait Item {
+    /// The key of the items in a page's JSON.
+    const LIST: &str;
+}
+
+macro_rules! lists {
+    ($($item:ty: $list:literal,)+) => {$(
+        impl Item for $item {
+            const LIST: &str = $list;
+        }
+    )+};
+}
+
+lists! {
+    Cache: "caches",
+    Enrolment: "enrolments",
+    Grant: "secrets",
+    NodeSummary: "nodes",
+    Part: "parts",
+    Pipeline: "pipelines",
+    Run: "runs",
+    Silence: "silences",
+    StoredEvent: "events",
+    TokenSummary: "tokens",
 }
 
 impl<S: Sync> FromRequestParts<S> for Paging {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
-        #[derive(Deserialize)]
-        struct Asked {
-            limit: Option<usize>,
-            cursor: Option<String>,
-        }
-        let Query(Asked { limit, cursor }) = Query::from_request_parts(parts, state).await?;
+        let Query(PageQuery { limit, cursor }) = Query::from_request_parts(parts, state).await?;
         match limit.unwrap_or(DEFAULT_PAGE_SIZE) {
             limit @ 1..=MAX_PAGE_SIZE => Ok(Self::new(limit, cursor)),
             _ => Err(ApiError::bad_request(format!("limit must be 1 to {MAX_PAGE_SIZE}"))),
@@ -88,7 +115,7 @@ impl Paging {
         Ok(self.cut(all, id))
     }
 
-    /// This serves a whole list whose items have no id.
+    /// Pages a whole list whose items have no id.
     pub fn cut_by_position<T>(&self, all: Vec<T>) -> ApiResult<Page<T>> {
         let page =
             self.cut_whole((1_usize..).zip(all).collect(), |(place, _)| place.to_string())?;
@@ -97,9 +124,33 @@ impl Paging {
     }
 }
 
-impl<T> Page<T> {
-    pub fn named(self, name: &'static str) -> Json<Listing<T>> {
-        Json(Listing { items: [(name, self.items)].into(), next_cursor: self.next_cursor })
+impl<T: Item + Serialize> Serialize for Page<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut page = serializer.serialize_map(Some(2))?;
+        page.serialize_entry(T::LIST, &self.items)?;
+        page.serialize_entry("next_cursor", &self.next_cursor)?;
+        page.end()
+    }
+}
+
+#[cfg(test)]
+impl<T: Item + schemars::JsonSchema> schemars::JsonSchema for Page<T> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        format!("{}Page", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "type": "object",
+            "required": [T::LIST, "next_cursor"],
+            "properties": {
+                (T::LIST): generator.subschema_for::<Vec<T>>(),
+                "next_cursor": {
+                    "type": ["string", "null"],
+                    "description": "Null on the last page.",
+                },
+            },
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! Which parts to list, and the table that a warranty claim needs. The page and the command share both.
+//! Which parts to list, and the table that a warranty claim needs. The page and the command share
+//! both.
 
 use nodewell_fleet::{Part, PartFault, PartFilter, Stay};
 use serde::{Deserialize, Serialize};
@@ -12,11 +13,13 @@ pub const CSV_HEADER: &str = "serial,board_serial,kind,model,firmware,size_bytes
 
 /// An empty value picks every part, since that is what a form sends for "any".
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct PartQuery {
     /// Only parts with each of these words in their serial, model, firmware, slot or node
     #[arg(long, value_name = "WORDS")]
     pub search: Option<String>,
+    /// Only parts with this serial, or whose board has it
     #[arg(skip)]
     pub serial: Option<String>,
     /// Only parts that are or were in this node
@@ -24,9 +27,11 @@ pub struct PartQuery {
     pub node: Option<String>,
     /// Only parts of this kind
     #[arg(long, value_parser = KINDS)]
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::PartKind>"))]
     pub kind: Option<String>,
     /// Only parts in this state
     #[arg(long, value_parser = STATES)]
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::PartState>"))]
     pub state: Option<String>,
     /// Only parts that have or had a fault
     #[arg(long)]
@@ -34,7 +39,7 @@ pub struct PartQuery {
 }
 
 impl PartQuery {
-    /// With `other`'s choice wherever this makes none.
+    /// Fills each option that is not set from `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
             search: self.search.or(other.search),
@@ -70,12 +75,12 @@ impl PartQuery {
     }
 }
 
-/// Its faults in every node, oldest first.
+/// The part's faults in every node, oldest first.
 pub fn faults(part: &Part) -> impl DoubleEndedIterator<Item = (&Stay, &PartFault)> {
     part.stays.iter().flat_map(|stay| stay.faults.iter().map(move |fault| (stay, fault)))
 }
 
-/// The worst fault that it has, or had when it was removed.
+/// The worst fault that the part has, or had when it was removed.
 pub fn worst_fault(part: &Part) -> &str {
     let open = part.stays.last().into_iter().flat_map(Stay::open_faults);
     open.max_by_key(|fault| fault.grade).map_or("", |fault| &fault.summary)
@@ -112,7 +117,7 @@ pub fn csv_row(part: &Part) -> String {
     fields.map(|field| csv_field(&field)).join(",") + "\r\n"
 }
 
-/// A drive names itself, and a spreadsheet must not take that name for a formula.
+/// A drive reports its own model, and a spreadsheet must not take that text for a formula.
 fn csv_field(text: &str) -> String {
     let text = crate::text::printable(text);
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };

@@ -4,18 +4,21 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Placement {
-    /// Only `needs` and the operator's own quarantines are applied. The rest is what would be.
+    /// Only `needs` and the operator's own quarantines are applied. The other rules are only shown.
     pub observe_only: bool,
-    /// These are the nodes that anything is held against.
+    /// The nodes that placement bars or avoids.
     pub nodes: Vec<NodePlacement>,
-    /// These rules would exclude too much of the fleet.
+    /// The rules that are not applied, since they would exclude too much of the fleet.
     pub overruled: Vec<String>,
     /// Runs have lately landed on these nodes, which have no agent of their name.
     pub without_agent: Vec<String>,
 }
 
+/// Which runs a node gets, and why.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Standing"))]
 pub struct NodePlacement {
     pub node: String,
     pub takes: Takes,
@@ -23,7 +26,9 @@ pub struct NodePlacement {
     pub quarantine: Option<Quarantine>,
 }
 
+/// Which runs a node gets.
 #[derive(Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Takes {
     All,
@@ -35,15 +40,20 @@ pub enum Takes {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Quarantine {
     pub by: QuarantinedBy,
     pub reason: String,
+    #[cfg_attr(test, schemars(with = "nodewell_fleet::schema::Time"))]
     pub since: Timestamp,
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::schema::Time>"))]
     pub until: Option<Timestamp>,
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::schema::Time>"))]
     pub next_probation: Option<Timestamp>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum QuarantinedBy {
     Operator,
@@ -51,9 +61,11 @@ pub enum QuarantinedBy {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct NewQuarantine {
     pub reason: Option<String>,
-    /// Such as `2h`. Without it, the quarantine lasts until the node is released.
+    /// Without a duration, the quarantine lasts until the node is released.
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::schema::Span>"))]
     pub duration: Option<String>,
 }

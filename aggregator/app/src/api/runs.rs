@@ -11,49 +11,60 @@ use super::attempts::{Attempt, Remark};
 use super::status::{Cause, Status};
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Run {
     pub id: String,
     pub pipeline: String,
     pub repo: String,
     pub workflow: String,
-    /// This is the name of its cell, if its workflow has a matrix.
+    /// The name of the run's cell, if its workflow has a matrix.
     pub cell: Option<String>,
+    /// The values of the run's cell.
     #[serde(default)]
     pub matrix: BTreeMap<String, String>,
-    /// A start by hand was given these.
+    /// The inputs that a start by hand was given.
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,
     pub event: Event,
     #[serde(rename = "ref")]
     pub full_ref: String,
     pub pull: Option<String>,
+    /// The commit that is tested.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub sha: Sha,
+    #[cfg_attr(test, schemars(with = "String"))]
     pub head_sha: Sha,
-    /// These two are of `head_sha`. A run that the first release recorded has neither.
+    /// The subject of `head_sha`. Null in a run that release 0.1 recorded.
     pub subject: Option<String>,
+    /// The author of `head_sha`, as `NAME <ADDRESS>`. Null in a run that release 0.1 recorded.
     pub author: Option<String>,
-    /// A pull comes from this branch.
+    /// The branch that a pull comes from.
     pub head_branch: Option<String>,
-    /// A batch has these pulls.
+    /// The pulls of a batch.
     #[serde(default)]
     pub pulls: Vec<String>,
-    /// A pull or a batch was merged onto this branch, at `base_sha`.
+    /// The branch that a pull or a batch was merged onto, at `base_sha`.
     pub base_ref: Option<String>,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub base_sha: Option<Sha>,
     pub status: Status,
-    /// A run that was skipped because another did not pass has not passed either.
+    /// The run succeeded, or was skipped with no need to run. A run that was skipped because
+    /// another did not pass has not passed either.
     pub passed: bool,
     pub cause: Option<Cause>,
     pub reason: Option<String>,
     pub node: Option<String>,
     pub attempts: u32,
+    #[cfg_attr(test, schemars(with = "nodewell_fleet::schema::Time"))]
     pub created_at: Timestamp,
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::schema::Time>"))]
     pub started_at: Option<Timestamp>,
+    #[cfg_attr(test, schemars(with = "Option<nodewell_fleet::schema::Time>"))]
     pub finished_at: Option<Timestamp>,
 }
 
 impl Run {
-    /// Without the address.
+    /// The author, without the email address.
     pub fn author_name(&self) -> Option<&str> {
         self.author.as_deref().map(|it| it.rsplit_once(" <").map_or(it, |(name, _)| name))
     }
@@ -68,6 +79,7 @@ impl Run {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, AsRefStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Trigger"))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Event {
@@ -79,43 +91,49 @@ pub enum Event {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RunDetail {
     #[serde(flatten)]
     pub run: Run,
-    /// This is why the run has its `cause`.
+    /// Why the run has its `cause`.
     pub evidence: Vec<Remark>,
     pub hints: Vec<Remark>,
     pub attempt_history: Vec<Attempt>,
-    /// The oldest comes first.
+    /// What people did to the run, oldest first.
     #[serde(default)]
     pub actions: Vec<Action>,
 }
 
 /// What a person did to a run.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Action {
-    /// `start`, `retry` or `cancel`.
+    #[cfg_attr(test, schemars(extend("enum" = ["start", "retry", "cancel"])))]
     pub action: String,
     pub by: String,
+    #[cfg_attr(test, schemars(with = "nodewell_fleet::schema::Time"))]
     pub at: Timestamp,
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RunFilter {
-    /// This is a name or a URL.
+    /// A repository's name or URL.
     pub repo: Option<String>,
-    /// This is a full name or a short one.
+    /// A ref's name, in full or short. A branch wins over a tag.
     #[serde(rename = "ref")]
     pub ref_name: Option<String>,
     pub workflow: Option<String>,
     pub status: Option<Status>,
-    /// A run matches if any of its attempts was there.
+    /// Only runs that had an attempt on this node.
     pub node: Option<String>,
-    /// A run must match each of its words.
+    /// Words that must each match: a branch, #pull, commit, subject, author, workflow or YYYY-MM-
+    /// DD.
     pub q: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct NewRun {
     pub repo: String,
@@ -127,24 +145,28 @@ pub struct NewRun {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RetryOptions {
-    /// A deploy may follow the newer one that has replaced it.
+    /// Deploy even though a newer run has replaced this one.
     #[serde(default)]
     pub force: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AttemptChoice {
-    /// With none, it is the last.
+    /// The number of an attempt. The default is the last.
     pub attempt: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ArtifactList {
     pub artifacts: Vec<Artifact>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Artifact {
     pub path: String,
     pub size_bytes: u64,

@@ -12,7 +12,8 @@ pub const NODE_STATUSES: [&str; 6] = ["fail", "lost", "warn", "unknown", "pass",
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Selection {
-    /// Only nodes with each of these words in their name, groups, hardware, serials, agent's version or faults
+    /// Only nodes with each of these words in their name, groups, hardware, serials, agent's
+    /// version or faults
     #[arg(long, value_name = "WORDS")]
     pub search: Option<String>,
     /// Only nodes with this grade or state
@@ -68,7 +69,7 @@ fn given(value: &Option<String>) -> Option<&str> {
 }
 
 impl Selection {
-    /// With `other`'s choice wherever this makes none.
+    /// Fills each option that is not set from `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
             search: self.search.or(other.search),
@@ -90,7 +91,7 @@ impl Selection {
             .any(|it| given(it).is_some())
     }
 
-    /// `items` come by name, which then settles ties.
+    /// `items` come sorted by name, and the stable sort keeps that order for ties.
     pub fn apply<T>(&self, items: &mut Vec<T>, node: impl Fn(&T) -> &NodeSummary) {
         items.retain(|item| self.picks(node(item)));
         items.sort_by(|a, b| self.sort.compare(node(a), node(b)));

@@ -6,6 +6,7 @@ use strum::{AsRefStr, EnumString, VariantArray, VariantNames};
 #[derive(
     Clone, Copy, PartialEq, Serialize, Deserialize, AsRefStr, EnumString, VariantArray, VariantNames,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Status {
@@ -25,6 +26,7 @@ impl Status {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, AsRefStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Cause {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::AsRefStr;
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Test {
     pub suite: String,
     pub name: String,
@@ -12,13 +13,14 @@ pub struct Test {
     pub seconds: Option<f64>,
     pub file: Option<String>,
     pub line: Option<u32>,
-    /// What its history says of a failure.
+    /// What the test's history says of a failure.
     pub label: Option<Label>,
-    /// This is why it has its `label`.
+    /// Why the test has its `label`.
     pub evidence: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum TestStatus {
     Passed,
@@ -27,6 +29,7 @@ pub enum TestStatus {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, AsRefStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "TestLabel"))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Label {
@@ -39,18 +42,20 @@ pub enum Label {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Tests {
     pub passed: usize,
     pub failed: usize,
     pub skipped: usize,
-    /// Each names a report that was not read, and says why.
+    /// Each problem names a report that was not read, and says why.
     pub problems: Vec<String>,
     pub tests: Vec<Test>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TestFilter {
-    /// With none, it is the last.
+    /// The number of an attempt. The default is the last.
     pub attempt: Option<u32>,
     pub status: Option<TestStatus>,
 }

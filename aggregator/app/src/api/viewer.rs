@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// It is an extension of each request that has a token or a login.
+/// Whose token or login a request has.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "role", rename_all = "lowercase")]
 pub enum Viewer {
     Operator,
     Reader,
-    /// They have logged in with a forge, and see only these repositories.
+    /// Someone who has logged in with a forge, and who sees only these repositories.
     Person {
         name: String,
         repos: BTreeMap<String, Right>,
@@ -18,6 +19,7 @@ pub enum Viewer {
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Right {
     Read,

@@ -34,7 +34,8 @@ use crate::api::{ApiError, ApiResult, Page, Paging};
 pub struct CiBridge {
     pub handles: Handles,
     pub state_dir: Arc<Path>,
-    /// Runs, pipelines, the queue and repositories are given only as far as they may see them.
+    /// The bridge gives only the runs, pipelines, queue entries and repositories that this viewer
+    /// may see.
     pub viewer: Arc<Viewer>,
 }
 
@@ -84,7 +85,7 @@ impl CiBridge {
         Ok(all(self.handles.repos.grants(repo).await?))
     }
 
-    /// Gives whether a watched repository's secret signed it.
+    /// Gives whether a watched repository's secret signed the delivery.
     pub async fn take_webhook(&self, delivery: &Delivery<'_>) -> bool {
         self.handles.repos.take_webhook(delivery)
     }
@@ -102,7 +103,7 @@ impl CiBridge {
         Ok(self.find(id).await?.into())
     }
 
-    /// Its file may not exist yet. `None` if it is gone.
+    /// The path of the log, whose file may not exist yet. `None` if the log is gone.
     pub async fn log(&self, id: &str) -> ApiResult<Option<PathBuf>> {
         Ok(match self.handles.results.log(&self.find(id).await?) {
             Stored::At(path) => Some(path),
@@ -116,7 +117,8 @@ impl CiBridge {
             Stored::At(path) => Ok(Some(path)),
             Stored::None => Ok(None),
             Stored::Gone => Err(ApiError::not_found(
-                "the artifacts are gone: they were removed to stay within --results-max, or lost in a restore",
+                "the artifacts are gone: they were removed to stay within --results-max, \
+                 or lost in a restore",
             )),
         }
     }
@@ -274,7 +276,7 @@ impl CiBridge {
         self.handles.nodes.standings().into()
     }
 
-    /// A name that no agent has, and that no run has landed on, gives none.
+    /// `None` for a name that no agent has, and that no run has landed on.
     pub async fn node_placement(&self, node: &str) -> Option<NodePlacement> {
         self.handles.nodes.standing(node).map(Into::into)
     }
@@ -294,7 +296,7 @@ impl CiBridge {
 
     pub async fn proof_log(&self, node: &str) -> ApiResult<Vec<u8>> {
         let unasked =
-            || ApiError::not_found(format!("no [[group]] asks a proof of a node {node:?}"));
+            || ApiError::not_found(format!("no [[group]] requires a proof from the node {node:?}"));
         match tokio::fs::read(self.handles.nodes.proof_log(node).ok_or_else(unasked)?).await {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
                 Err(ApiError::not_found(format!("{node} has not begun its proof")))
@@ -303,7 +305,7 @@ impl CiBridge {
         }
     }
 
-    /// The ids of the runs that are there now.
+    /// The ids of the runs that are on the node now.
     pub fn runs_on(&self, node: &str) -> Vec<String> {
         self.handles.nodes.runs_on(node).iter().map(ToString::to_string).collect()
     }

@@ -12,7 +12,7 @@ use crate::api::tests::Test;
 use crate::api::{ApiError, ApiResult};
 
 pub struct RepoFacts {
-    /// It has no credential.
+    /// The URL, without any credential.
     pub clone_url: String,
     pub location: Option<Location>,
     pub has_public_badge: bool,
@@ -29,7 +29,7 @@ pub struct FlakyTest {
 
 pub struct RepoTests {
     pub flakiest: Vec<FlakyTest>,
-    /// Each comes with its workflow.
+    /// Each test comes with its workflow.
     pub slowest: Vec<(String, Test)>,
 }
 
@@ -45,7 +45,8 @@ impl CiBridge {
         found.into_iter().flatten().next().ok_or_else(no_such_repo)
     }
 
-    /// Each repository that is on a forge, whoever asks, with its OAuth application if it names one.
+    /// Each repository that is on a forge, whoever asks, with its OAuth application if it names
+    /// one.
     pub fn on_forges(&self) -> Vec<(String, Location, Option<Credentials>)> {
         let repos = self
             .handles
@@ -54,14 +55,15 @@ impl CiBridge {
         repos.into_iter().flatten().collect()
     }
 
-    /// Their full names: the default one, and then the last to be pushed.
+    /// The full names of the default branch, and then of those that were pushed last.
     pub fn branches(&self, repo: &str, limit: usize) -> ApiResult<Vec<String>> {
         self.repo_facts(repo)?;
         let branches = self.handles.overview.branches(&repo.into(), limit)?;
         Ok(branches.iter().map(ToString::to_string).collect())
     }
 
-    /// The runs of the latest pushes to a branch, or to the default one. The newest push comes first.
+    /// The runs of the latest pushes to a branch, or to the default one. The newest push comes
+    /// first.
     pub fn pushed_runs(
         &self,
         repo: &str,

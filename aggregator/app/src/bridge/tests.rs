@@ -6,10 +6,10 @@ use crate::api::tests::{TestFilter, Tests};
 use crate::api::{ApiError, ApiResult};
 
 const LIST_IS_GONE: &str =
-    "the list of its tests is no longer kept, so these are only the first that failed";
+    "the full list of tests is no longer kept, so these are only the first that failed";
 
 impl CiBridge {
-    /// With only the first tests that failed, so it is quick. `None` if the attempt has no report.
+    /// Lists only the first tests that failed, so it is quick. `None` if the attempt has no report.
     pub async fn test_summary(&self, id: &str, attempt: u32) -> ApiResult<Option<Tests>> {
         Ok(self.handles.results.test_summary(&self.find(id).await?.id, attempt)?.map(Into::into))
     }

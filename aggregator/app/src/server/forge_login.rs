@@ -29,7 +29,7 @@ struct Choice {
     next: String,
 }
 
-/// The browser keeps it, so a stranger's request costs the aggregator no memory.
+/// A cookie holds this, so an anonymous request costs the aggregator no memory.
 #[derive(Serialize, Deserialize)]
 struct Visit {
     forge: String,
@@ -41,7 +41,7 @@ struct Visit {
 struct Answer {
     #[serde(default)]
     state: String,
-    /// There is none if the person said no.
+    /// Absent if the person declined.
     code: Option<String>,
 }
 

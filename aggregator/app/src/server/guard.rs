@@ -1,4 +1,4 @@
-//! Every route is behind this.
+//! Authenticates each request, and adds the security headers to its answer.
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ pub async fn guard(
     }
     let mut response = match verdict {
         _ if is_open => next.run(request).await,
-        // It knows which repositories have a public one.
+        // The badge's handler knows which repositories have a public badge.
         Err(_) if request.uri().path() == dashboard::BADGE_PATH => next.run(request).await,
         Err(ApiError { status: StatusCode::UNAUTHORIZED, .. })
             if request.method() == Method::GET && dashboard::wants_page(request.headers()) =>
@@ -53,7 +53,7 @@ pub async fn guard(
             dashboard::login::redirect(request.uri())
         }
         Err(refusal) => {
-            // A browser would ask for a password and remember it, which no logging out could end.
+            // With Basic, a browser would ask for a password and keep it, even after a logout.
             let offers_password = is_read && !request.headers().contains_key("sec-fetch-mode");
             let challenge = if offers_password { "Basic realm=\"nodewell\"" } else { "Bearer" };
             ([(header::WWW_AUTHENTICATE, challenge)], refusal).into_response()
@@ -72,7 +72,7 @@ pub async fn guard(
     response
 }
 
-fn is_open(path: &str) -> bool {
+pub fn is_open(path: &str) -> bool {
     OPEN.contains(&path)
         || path.starts_with(reports::PREFIX)
         || session::is_open(path)

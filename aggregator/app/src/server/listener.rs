@@ -28,7 +28,7 @@ use crate::settings::state_dir::URL_FILE;
 
 /// For a TLS handshake, for a request's headers, and for an idle connection.
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// Leaves descriptors for the agents.
+/// The limit leaves file descriptors for the agents.
 const MAX_CONNECTIONS: usize = 1_024;
 
 pub struct Server {

@@ -6,8 +6,13 @@ mod forge_login;
 mod guard;
 mod listener;
 mod metrics;
+#[cfg(test)]
+mod openapi;
+#[cfg(test)]
+mod operation;
 mod reports;
 mod rights;
+mod route;
 mod routes;
 mod session;
 mod state;

@@ -16,7 +16,7 @@ use crate::api::runs::AttemptChoice;
 use crate::api::{ApiError, Query};
 use crate::dashboard::{self, ErrorPage};
 
-/// The key that follows it lets a request in.
+/// The signed key that follows this prefix authorises a request.
 pub const PREFIX: &str = "/reports/";
 
 #[derive(Deserialize)]
@@ -55,15 +55,17 @@ async fn show(
     }
     let choice = AttemptChoice { attempt: Some(link.attempt) };
     let kind = mime_guess::from_path(&path).first_or_text_plain().to_string();
-    let mut response =
-        results::one_artifact(State(ci), Path((link.run, path)), Query(choice)).await?;
+    let mut response = results::one_artifact(State(ci), Path((link.run, path)), Query(choice))
+        .await?
+        .into_response();
     response.headers_mut().remove(header::CONTENT_DISPOSITION);
 
     // A proxy may have changed the host.
     let host = headers.get(header::HOST).and_then(|it| Authority::try_from(it.as_bytes()).ok());
     let hosts = host.iter().map(Authority::to_string).chain([dashboard_url.borrow().clone()]);
     let own: String = hosts.map(|host| format!("{host}{PREFIX}{key}/ ")).collect();
-    // Without `allow-same-origin` it has no cookie and no storage of ours, and it loads only itself.
+    // Without `allow-same-origin`, a report gets none of our cookies or storage. It may load only
+    // its own files.
     let policy = format!(
         "sandbox allow-scripts; default-src {own}'unsafe-inline' 'unsafe-eval' data: blob:; \
          form-action 'none'; frame-ancestors 'none'"

@@ -67,13 +67,14 @@ async fn check(ci: &CiBridge, path: &str, is_read: bool) -> ApiResult<()> {
             if is_read { Ok(()) } else { ci.require_write(&run.repo) }
         }
         ["pipelines", id] if is_read => ci.pipeline(id).await.map(drop),
-        // These ask the bridge as the viewer.
+        // The handlers of these routes call the bridge as the viewer, which limits them.
         ["runs" | "queue"] => Ok(()),
         ["pipelines" | "badge.svg"] | ["repos", ..] if is_read => Ok(()),
         ["" | "me" | "account" | "version" | "openapi.yaml"] if is_read => Ok(()),
         _ => Err(ApiError::new(
             StatusCode::FORBIDDEN,
-            "a login with the forge opens only repositories; this needs one of the aggregator's tokens",
+            "a login with the forge opens only repositories; \
+             this needs one of the aggregator's tokens",
         )),
     }
 }

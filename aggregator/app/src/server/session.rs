@@ -42,13 +42,13 @@ async fn log_in(
     credentials: ApiResult<Body<Credentials>>,
 ) -> ApiResult<impl IntoResponse> {
     refuse_other_sites(&headers)?;
-    // The parser's own words could quote the token.
+    // The parser's own error could quote the token.
     let Body(Credentials { token }) =
         credentials.map_err(|_| ApiError::bad_request(r#"expected {"token": "…"} as JSON"#))?;
     let role = access.tokens.role_of(&token).ok_or_else(|| {
         ApiError::new(StatusCode::FORBIDDEN, "the token is not one of this aggregator's")
     })?;
-    // The origin tells even when a proxy ends the TLS.
+    // The origin shows the scheme even when a proxy terminates TLS.
     let is_https =
         headers.get(header::ORIGIN).is_some_and(|it| it.as_bytes().starts_with(b"https:"));
     let new = replace(access, current, role.into(), is_https).await?;
@@ -86,7 +86,7 @@ async fn log_out(
     Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, access.sessions.removal_cookie())]))
 }
 
-/// The browser forgets its old cookie, and so could never log that one out.
+/// Opens a login and ends the current one, whose cookie the browser is about to lose.
 pub async fn replace(
     access: Arc<Access>,
     current: Current,
@@ -95,7 +95,7 @@ pub async fn replace(
 ) -> ApiResult<NewSession> {
     let opener = access.clone();
     let opening = move || opener.sessions.open(&caller, is_https, Timestamp::now());
-    // The new one comes first, since a person's tokens go with their last login.
+    // The new login is opened first, since a person's tokens are dropped with their last login.
     let new = tokio::task::spawn_blocking(opening).await.map_err(ApiError::internal)?;
     end(access, current).await.map(|()| new)
 }
@@ -113,7 +113,7 @@ async fn end(access: Arc<Access>, current: Current) -> ApiResult<()> {
     closing.await.map_err(ApiError::internal)?.map_err(ApiError::internal)
 }
 
-/// Only a browser's login makes one, so that no token can renew itself.
+/// Only a browser's login can make a token, so that no token can renew itself.
 async fn make_token(
     State(access): State<Arc<Access>>,
     current: Current,

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use axum::extract::{FromRef, FromRequestParts};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::routing::MethodRouter;
 use nodewell_fleet::Fleet;
 use tokio::sync::watch;
 
@@ -14,9 +13,6 @@ use crate::access::Access;
 use crate::api::viewer::Viewer;
 use crate::api::{ApiError, ApiResult};
 use crate::bridge::CiBridge;
-
-/// Paths and their handlers. Unlike a router, this can be listed and held to `openapi.yaml`.
-pub type Routes = Vec<(&'static str, MethodRouter<AppState>)>;
 
 #[derive(Clone)]
 pub struct AppState {
@@ -28,7 +24,7 @@ pub struct AppState {
     pub dashboard_url: watch::Receiver<String>,
 }
 
-/// The bridge, as whoever sent the request may use it.
+/// The bridge, limited to what the request's viewer may see and do.
 pub struct Scoped(pub CiBridge);
 
 impl FromRequestParts<AppState> for Scoped {

@@ -66,6 +66,6 @@ fn acceptor(chain_path: &Path, key_path: &Path) -> anyhow::Result<TlsAcceptor> {
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key)
-        .with_context(|| format!("the key in {key_name} is not that of {chain_name}"))?;
+        .with_context(|| format!("the key in {key_name} does not match {chain_name}"))?;
     Ok(TlsAcceptor::from(Arc::new(config)))
 }

@@ -20,11 +20,11 @@ use crate::store::Store;
 /// Slack takes one message a second. What happens meanwhile shares the next post.
 const MIN_WAIT: Duration = Duration::from_secs(1);
 const BACKOFF: Backoff = Backoff::new(MIN_WAIT, Duration::from_mins(1));
-/// How long a post may take. It grows, since a slow receiver gets each post that was cut off again.
+/// The timeout of a post. It grows, since each post that times out reaches a slow receiver twice.
 const TIMEOUT: Backoff = Backoff::new(Duration::from_mins(2), Duration::from_hours(1));
 const FAILURES_BEFORE_ALARM: u32 = 3;
 const WAIT_BEFORE_ALARM: Duration = Duration::from_mins(1);
-/// A receiver that was down for longer is not told what is older.
+/// Older alerts are not sent, even to a receiver that was down for longer.
 const MAX_AGE: Duration = Duration::from_hours(24 * 7);
 
 struct Delivery {
@@ -163,7 +163,7 @@ impl Delivery {
                 };
                 let (id, host) = (waiting[0], self.webhook.host());
                 tracing::error!(
-                    "gave up event {id}, since {host} takes others and to it {failure}"
+                    "gave up event {id}: {host} takes later events but not this one ({failure})"
                 );
                 Some(cursor)
             }

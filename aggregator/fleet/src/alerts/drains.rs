@@ -1,4 +1,5 @@
-//! Draining a node for a repair. Here that is a silence with no end, and a mark that placement reads.
+//! Draining a node for a repair. Here that is a silence with no end, and a mark that placement
+//! reads.
 
 use nodewell_base::keys;
 
@@ -23,7 +24,7 @@ impl Fleet {
             let drain = &mut registry.edit_node(name)?.record.drain;
             let since = drain.as_ref().map_or_else(now, |drain| drain.since);
             *drain = Some(Drain { reason: reason.clone(), since });
-            registry.counters.standing_changes += 1;
+            registry.counters.schedulability_changes += 1;
             registry.record(Event::note(name, &format!("drained: {reason}")));
             let silences = &mut registry.edit_ledger().silences;
             silences.retain(|silence| !silence.is_drain_of(name));
@@ -41,15 +42,15 @@ impl Fleet {
         .await
     }
 
-    /// What is still wrong with the node is told again.
+    /// Each fault that the node still has raises a reminder.
     pub async fn undrain(&self, name: &str) -> Result<()> {
         self.commit(|registry| {
             if registry.edit_node(name)?.record.drain.take().is_none() {
                 return Err(Error::Conflict(format!("{name} is not drained")));
             }
-            registry.counters.standing_changes += 1;
+            registry.counters.schedulability_changes += 1;
             registry.record(Event::note(name, "undrained"));
-            registry.demand_proof(name, ProofCause::Repair);
+            registry.require_proof(name, ProofCause::Repair);
             registry.end_silences(|silence| silence.is_drain_of(name));
             Ok(())
         })

@@ -9,7 +9,7 @@ use crate::settings::{Severity, WebhookSettings};
 /// What `checks` calls a node that is lost, and an alarm of the aggregator. Both count as failures.
 pub const LOST: &str = "node.lost";
 pub const ALARM: &str = "aggregator.alarm";
-/// Likewise, a workflow that goes red.
+/// What `checks` calls a workflow that goes red, which also counts as a failure.
 pub const RED: &str = "workflow.red";
 
 /// An empty list takes all.
@@ -21,7 +21,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// A typo would lose alerts and tell nobody, so it gives the mistake.
+    /// Refuses an unknown group or check, since a typo would silently lose alerts.
     pub fn new(settings: &WebhookSettings, known_groups: &[&str]) -> Result<Self, String> {
         let WebhookSettings { groups, grades, checks, .. } = settings.clone();
         if let Some(unknown) = groups.iter().find(|group| !known_groups.contains(&group.as_str())) {
@@ -42,7 +42,7 @@ impl Filter {
         }
     }
 
-    /// It tells two webhooks at one URL apart, and is empty for one that takes all.
+    /// Tells two webhooks at one URL apart. Empty for a filter that takes all.
     pub fn fingerprint(&self) -> String {
         let grades = self.grades.iter().map(|severity| severity.grade().name());
         let checks = self.checks.iter().map(Pattern::as_str);
@@ -61,7 +61,7 @@ impl Filter {
             && (self.checks.is_empty() || self.checks.iter().any(|it| it.matches_check(check)))
     }
 
-    /// Whoever heard a fault begin also hears it end.
+    /// A webhook that takes a fault's start also takes its end.
     pub fn takes_event(&self, event: &Event) -> bool {
         let takes = |check, grade| self.takes(&event.groups, check, grade);
         match &event.kind {

@@ -65,7 +65,7 @@ enum Topic<'a> {
     Workflow(&'a WorkflowChange),
 }
 
-/// Where it happened. An alarm has none of this.
+/// The node that an alert is about. For an alarm, each field is empty.
 #[derive(Clone, Copy)]
 struct Place<'a> {
     node: &'a str,

@@ -108,7 +108,8 @@ impl Fleet {
             }
             let reports: Vec<_> =
                 nodes.iter().filter_map(|(_, node)| node.report.clone()).collect();
-            // An outlier's check exists only while it warns, and planned work is silenced before that.
+            // An outlier's check exists only while it warns, and planned work is silenced before
+            // that.
             let is_known = super::fleet_checks().any(|id| filter.matches(id, "", ""))
                 || nodes
                     .iter()
@@ -149,7 +150,8 @@ impl Registry {
             if node.presence.state == State::Lost && is_uncovered(None) {
                 remind(None, "still lost", &lost_advice(name, node.awaits_approval()));
             }
-            // Of a lost node too: it comes back with the same grades, and so with no event for them.
+            // This covers a lost node too, which comes back with the same grades and so with no
+            // event.
             for check in node.problems().filter(|check| is_uncovered(Some(check))) {
                 let (title, grade) = (check_title(&check.id, &check.subject), check.grade());
                 remind(

@@ -18,7 +18,7 @@ pub struct Webhook {
     pub id: WebhookId,
     pub format: Format,
     pub filter: Filter,
-    /// It may hold a secret, so only its host is ever shown.
+    /// The URL may hold a secret, so only its host is ever shown.
     url: Url,
     client: Client,
 }

@@ -1,4 +1,4 @@
-//! Which key may speak for which name.
+//! Which key may report under which name.
 
 mod tokens;
 
@@ -26,6 +26,7 @@ const MAX_CLAIMS: usize = 4;
 
 /// A name that waits for an operator.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Enrolment {
     pub node: String,
     pub removed: bool,
@@ -82,7 +83,7 @@ impl Fleet {
                 let message = format!("{name} is online with its old key; stop or remove it first");
                 return Err(Error::Conflict(message));
             }
-            registry.demand_proof(name, ProofCause::Reinstall);
+            registry.require_proof(name, ProofCause::Reinstall);
             registry.give_name(name, claim, "approved")
         })
         .await
@@ -129,10 +130,12 @@ impl Registry {
         let claim = Claim { key, address: origin.address, token: token.id.clone(), asked: now() };
         let Some(node) = self.nodes.get_mut(name) else {
             if self.nodes.len() >= MAX_NODES {
-                return Err(Error::Conflict(format!("the fleet has its most nodes, {MAX_NODES}")));
+                return Err(Error::Conflict(format!(
+                    "the fleet is at its limit of {MAX_NODES} nodes"
+                )));
             }
             self.add_node(name);
-            self.demand_proof(name, ProofCause::Enrolment);
+            self.require_proof(name, ProofCause::Enrolment);
             return self.give_name(name, claim, "enrolled");
         };
         let is_known_key = node.record.key.as_ref() == Some(&claim.key);

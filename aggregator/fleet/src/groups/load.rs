@@ -41,7 +41,7 @@ const RESERVED_LABELS: [&str; 15] = [
 
 pub fn load(all: &[GroupSettings]) -> Result<Vec<Group>> {
     if all.len() > MAX_GROUPS {
-        return Err(Error::Invalid(format!("there may be at most {MAX_GROUPS} of [[group]]")));
+        return Err(Error::Invalid(format!("there may be at most {MAX_GROUPS} [[group]] tables")));
     }
     let group = |(index, settings): (usize, &GroupSettings)| match all[..index]
         .iter()

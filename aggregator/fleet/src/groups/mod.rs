@@ -12,20 +12,23 @@ use crate::state::handle::Fleet;
 use crate::state::registry::Registry;
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema), schemars(rename = "Group"))]
 pub struct GroupSummary {
     pub name: String,
     pub patterns: Vec<String>,
     pub labels: Labels,
-    /// The digest of each file.
+    /// The digest of the group's policy.
     pub policy: Option<String>,
+    /// The digest of the group's profile.
     pub expect: Option<String>,
-    /// How many are in it.
+    /// How many nodes are in the group.
     pub nodes: usize,
-    /// Those that should have one of its files, and do not.
+    /// The nodes that should have one of the group's files, and do not.
     pub behind: Vec<Behind>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Behind {
     pub node: String,
     pub state: PolicyState,
@@ -85,6 +88,6 @@ impl Registry {
         for name in unasked {
             self.edit_proof(&name, "no group asks for it", |proof| *proof = ProofRecord::default());
         }
-        changed.iter().for_each(|name| self.name_if_too_old(name));
+        changed.iter().for_each(|name| self.warn_if_too_old(name));
     }
 }

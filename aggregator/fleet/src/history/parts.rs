@@ -26,11 +26,11 @@ pub struct PartFilter {
     pub node: Option<String>,
     pub kind: Option<PartKind>,
     pub state: Option<PartState>,
-    /// It has or had a fault.
+    /// The part has or had a fault.
     pub faulty: bool,
 }
 
-/// The place of a part in the list: its serial, and how many of that serial come before it.
+/// A part's position in the list: its serial, and how many parts with that serial come before it.
 #[derive(Clone, PartialEq, PartialOrd)]
 pub struct PartCursor {
     serial: String,
@@ -117,7 +117,7 @@ impl Fleet {
 }
 
 impl PartFilter {
-    /// One that each part that it picks has in some stay.
+    /// A word that every picked part has in some stay, by which the query is narrowed.
     fn rarest_word(&self) -> String {
         let words = self.search.iter().flat_map(|search| search.split_whitespace());
         let word =

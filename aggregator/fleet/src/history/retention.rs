@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use crate::state::handle::Fleet;
 
 const PERIOD: Duration = Duration::from_secs(5);
-/// So each node's turn comes every 15 minutes.
+/// At one round each `PERIOD`, each node's turn comes every 15 minutes.
 const ROUNDS: usize = 180;
 
 pub async fn keep_applying(fleet: Fleet) {

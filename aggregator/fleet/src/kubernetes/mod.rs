@@ -1,4 +1,5 @@
-//! Publishes each node's grade and hardware on its Kubernetes Node. `plan` decides, and this applies.
+//! Publishes each node's grade and hardware on its Kubernetes Node. `plan` decides, and this
+//! applies.
 
 mod plan;
 #[cfg(test)]
@@ -25,7 +26,7 @@ use crate::state::handle::Fleet;
 
 const PERIOD: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
-/// An API server's restart is no alarm.
+/// A restart of the API server must not raise the alarm.
 const FAILURES_BEFORE_ALARM: u32 = 3;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 /// The watch goes unread while changes are made, so a round is kept short.

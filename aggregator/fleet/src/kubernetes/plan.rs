@@ -1,7 +1,7 @@
 //! What to change on each Kubernetes Node. Pure.
 //!
 //! An annotation records the labels and the taint that nodewell wrote. Where the Node differs from
-//! that record a person has been at work, and it is left as it is.
+//! that record, a person has changed it, and the change is left alone.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ type Labels = BTreeMap<String, String>;
 /// What matters of a Node.
 pub struct ClusterNode {
     version: Option<String>,
-    /// Those with our prefix.
+    /// The labels that have our prefix.
     labels: Labels,
     taints: Vec<Taint>,
     written: Written,
@@ -155,7 +155,8 @@ impl ClusterNode {
         }
         let record = (written != Written::default()).then(|| json!(written).to_string());
         let mut patch = json!({ "metadata": {
-            "resourceVersion": self.version, "labels": labels, "annotations": { ANNOTATION: record },
+            "resourceVersion": self.version, "labels": labels,
+            "annotations": { ANNOTATION: record },
         }});
         if taint != self.written.taint {
             let others = self.taints.iter().filter(|taint| **taint != our_taint()).cloned();
@@ -198,7 +199,7 @@ fn our_taint() -> Taint {
     Taint { key: TAINT.into(), effect: "NoSchedule".into(), ..Taint::default() }
 }
 
-/// Without the summaries, whose numbers would mean a write at every sample.
+/// Leaves out the summaries, whose numbers would cause a write at every sample.
 fn problems_of(node: &NodeSummary) -> String {
     let problems = node.problems.iter();
     let named = problems

@@ -10,15 +10,22 @@ use tokio::time::Instant;
 use super::event::check_title;
 use super::input;
 
-/// A fault can be missing for a while without being mended: just after a restart, say.
+/// A fault can be absent for a while without being fixed: just after a restart, say.
 const MENDED_AFTER: Duration = Duration::from_hours(24);
 
+/// A fault that an operator has accepted. Only what goes beyond it alarms again.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(
+    feature = "json-schema",
+    derive(schemars::JsonSchema),
+    schemars(rename = "Acknowledged")
+)]
 pub struct AcknowledgedFault {
     #[serde(flatten)]
     pub fault: Acknowledgement,
     pub subject: String,
     pub reason: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub at: Timestamp,
     #[serde(skip)]
     faultless_since: Option<Instant>,

@@ -11,29 +11,33 @@ use super::part::Description;
 use super::presence::State;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Event {
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub at: Timestamp,
-    /// `None` for the aggregator itself.
+    /// Null for an event about the aggregator itself.
     pub node: Option<String>,
     #[serde(flatten)]
     pub kind: EventKind,
     pub summary: String,
     #[serde(default)]
     pub advice: String,
-    /// It would have raised an alert, but for a silence.
+    /// A silence kept the event from raising an alert.
     #[serde(default)]
     pub silenced: bool,
-    /// Of an alert: its node's groups and their labels, at that time.
+    /// The node's groups at the time. Only an alert has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<String>,
+    /// The labels of those groups.
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum EventKind {
-    /// `from` is `None` for a check that is new, and `to` for one that is gone.
+    /// A check's grade changed. `from` is null for a new check, and `to` for one that is gone.
     Grade {
         check: String,
         subject: String,
@@ -41,33 +45,26 @@ pub enum EventKind {
         from: Option<Grade>,
         to: Option<Grade>,
     },
-    State {
-        from: State,
-        to: State,
-    },
-    /// `dropped` is `None` if the agent could not count them.
-    Gap {
-        dropped: Option<u64>,
-    },
-    /// About the aggregator itself.
+    /// A node's state changed.
+    State { from: State, to: State },
+    /// An agent lost events. `dropped` is null if it could not count them.
+    Gap { dropped: Option<u64> },
+    /// An alarm of the aggregator began or ended.
     Alarm {
-        /// It is text, since history may hold an alarm that this release no longer has.
+        // Not an `AlarmId`, since history may hold an alarm that this release does not know.
         name: String,
         firing: bool,
     },
     /// A silence ended, and what it covered is still wrong.
     Reminder {
-        /// Both are `None` for a node that is still lost.
+        /// Absent, like `grade`, for a node that is still lost.
         #[serde(skip_serializing_if = "Option::is_none")]
         check: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         grade: Option<Grade>,
     },
     /// A drive, a GPU or a NIC came or went.
-    Part {
-        serial: String,
-        change: PartChange,
-    },
+    Part { serial: String, change: PartChange },
     /// A workflow on a default branch, or on a schedule, went red or recovered.
     Workflow(WorkflowChange),
     /// An enrolment, or something that an operator did.
@@ -75,11 +72,12 @@ pub enum EventKind {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct WorkflowChange {
     pub repo: String,
     pub workflow: String,
     pub branch: String,
-    /// `push` or `schedule`.
+    #[cfg_attr(feature = "json-schema", schemars(extend("enum" = ["push", "schedule"])))]
     pub event: String,
     pub sha: String,
     pub run: String,
@@ -88,6 +86,7 @@ pub struct WorkflowChange {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum PartChange {
@@ -96,6 +95,7 @@ pub enum PartChange {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema), schemars(rename = "Event"))]
 pub struct StoredEvent {
     pub id: String,
     #[serde(flatten)]
@@ -188,7 +188,8 @@ pub fn check_title(id: &str, subject: &str) -> String {
 pub fn lost_advice(node: &str, awaits_approval: bool) -> String {
     match awaits_approval {
         true => format!(
-            "It waits for approval of a new key. If you reinstalled it, run `nodewell nodes approve {node}`."
+            "It waits for approval of a new key. If you reinstalled it, \
+             run `nodewell nodes approve {node}`."
         ),
         false => "Check the host, its network and its nodewell-agent service.".to_owned(),
     }

@@ -21,7 +21,7 @@ pub struct Group {
     pub labels: Labels,
 }
 
-/// Each thing comes from the first of the node's groups that has it.
+/// Each file, proof and label comes from the first of the node's groups that has it.
 #[derive(Default)]
 pub struct Membership {
     pub groups: Vec<String>,
@@ -33,10 +33,12 @@ pub struct Membership {
 
 /// What a node's checks are graded by, as its agent last said.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct PolicySummary {
     pub state: PolicyState,
-    /// The groups' files that are in force.
+    /// The group's policy that is in force.
     pub policy: Option<FileVersion>,
+    /// The group's profile that is in force.
     pub expect: Option<FileVersion>,
     pub own_policy: bool,
     pub own_expect: bool,
@@ -48,19 +50,21 @@ pub struct PolicySummary {
 
 /// Whether a node has what its groups give it now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum PolicyState {
     #[default]
     InForce,
-    /// Its agent has not reported since.
+    /// The node's agent has not reported since the files changed.
     Pending,
     Refused,
-    /// Its agent is too old to take them.
+    /// The node's agent is too old to take a group's files.
     Unsupported,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct FileVersion {
     pub group: String,
     /// The start of the text's SHA-256.
@@ -150,7 +154,7 @@ impl PolicySummary {
         }
     }
 
-    /// Why that is not all that the operator asked for.
+    /// Why the files in force are not those that the operator asked for.
     pub fn shortfall(&self) -> Option<&str> {
         let pending = (self.state == PolicyState::Pending)
             .then_some("its groups' files have yet to reach it");

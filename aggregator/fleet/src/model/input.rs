@@ -1,4 +1,4 @@
-//! Times and texts, held to what is stored.
+//! Limits times and texts to what can be stored.
 
 use std::time::Duration;
 

@@ -14,7 +14,7 @@ use super::token::Token;
 pub struct Ledger {
     pub tokens: Vec<Token>,
     pub silences: Vec<Silence>,
-    /// Those whose start has an event.
+    /// The alarms whose start was recorded as an event.
     pub alarms: Vec<Alarm>,
     /// The id of the last event that each webhook was sent.
     pub delivered: BTreeMap<WebhookId, i64>,

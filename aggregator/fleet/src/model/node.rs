@@ -38,7 +38,7 @@ pub struct Record {
     pub removed: bool,
     pub ephemeral: bool,
     pub agent_version: String,
-    /// A copy of the presence's, made when saving.
+    /// A copy of `Presence::state`, made when the record is saved.
     pub state: State,
     pub last_seen: Timestamp,
     /// No later event from the agent can have happened before this.
@@ -53,8 +53,10 @@ pub struct Record {
 
 /// The operator has taken the node out of service.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Drain {
     pub reason: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub since: Timestamp,
 }
 
@@ -74,23 +76,25 @@ pub struct Node {
 
 /// A new key that asks for a known name.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Claim {
-    /// Its SHA-256 fingerprint.
+    /// The key's SHA-256 fingerprint.
     pub key: String,
     pub address: IpAddr,
-    /// The id of the token that it showed.
+    /// The id of the join token that came with the key.
     pub token: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub asked: Timestamp,
 }
 
-/// A node's hold on its session.
+/// The registry's handle on a node's session.
 pub struct Link {
-    /// Shared with the session alone, and so tells one session from the next.
+    /// Only the session shares this, so it tells one session from the next.
     pub ticket: Arc<()>,
     pub instance: u64,
     /// Until then, the agent is surely still there.
     pub fresh_until: Instant,
-    /// Whether it was written to since it last spoke, to see if its host still knows of it.
+    /// Whether a probe was sent since the agent's last message.
     pub is_probed: bool,
     pub commands: mpsc::UnboundedSender<Command>,
 }
@@ -145,7 +149,7 @@ impl Node {
         self.report.iter().flat_map(|report| &report.problems).chain(self.fleet_checks())
     }
 
-    /// Those that the aggregator makes.
+    /// The checks that the aggregator makes itself.
     pub fn fleet_checks(&self) -> impl Iterator<Item = &Check> {
         self.record.outliers.iter().chain(&self.record.proof.problem)
     }
@@ -154,7 +158,7 @@ impl Node {
         self.claims.iter().filter(|claim| claim.asked + CLAIM_LIFETIME > now())
     }
 
-    /// It is away, and a new key asks for its name, as after a reinstall.
+    /// Whether the node is away while a new key asks for its name, as after a reinstall.
     pub fn awaits_approval(&self) -> bool {
         self.presence.state != State::Online && self.live_claims().next().is_some()
     }

@@ -24,6 +24,7 @@ const OVERLAP: SignedDuration = SignedDuration::from_mins(1);
     strum::Display,
     strum::EnumString,
 )]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum PartKind {
@@ -34,62 +35,75 @@ pub enum PartKind {
 
 /// What is printed on a part, and where it sits. What is not known is empty.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Description {
     pub kind: PartKind,
-    /// Of a NIC, the address that its maker gave the port. Of NVIDIA's GPUs, the UUID.
+    /// For a NIC, the address that its maker gave the port. For an NVIDIA GPU, the UUID.
     pub serial: String,
-    /// The number on the board of such a GPU.
+    /// The number on the board of an NVIDIA GPU.
     pub board_serial: String,
     pub model: String,
     pub firmware: String,
     pub size_bytes: Option<u64>,
-    /// The kernel's name for it.
+    /// The kernel's name for the part.
     pub name: String,
-    /// Its bay, its slot or its PCI address.
+    /// The part's bay, slot or PCI address.
     pub slot: String,
 }
 
-/// One time in one node.
+/// The time that a part spent in one node.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Stay {
     pub node: String,
     #[serde(flatten)]
     pub description: Description,
-    /// As its checks have it.
+    /// The `identity` that the part's checks have.
     pub identity: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub first_seen: Timestamp,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub last_seen: Timestamp,
-    /// When its node first reported without it.
+    /// When the node first reported without the part.
+    #[cfg_attr(feature = "json-schema", schemars(with = "Option<crate::schema::Time>"))]
     pub removed: Option<Timestamp>,
     /// Oldest first.
     pub faults: Vec<PartFault>,
     /// The last value of each thing that was measured.
+    #[cfg_attr(feature = "json-schema", schemars(with = "nodewell_proto::schema::Evidence"))]
     pub reading: BTreeMap<String, Value>,
+    #[cfg_attr(feature = "json-schema", schemars(with = "Option<crate::schema::Time>"))]
     pub read_at: Option<Timestamp>,
-    /// The faults of the part that it replaced, which its node still shows in that place.
+    /// The check and key of each fault that the part before this one left in its place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) inherited: Vec<[String; 2]>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct PartFault {
     pub check: String,
     pub key: String,
-    /// The worst that it reached, and what was last said of it at that grade.
+    /// The worst grade that the fault reached.
     pub grade: Grade,
+    /// The last summary at that grade.
     pub summary: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub since: Timestamp,
+    #[cfg_attr(feature = "json-schema", schemars(with = "Option<crate::schema::Time>"))]
     pub ended: Option<Timestamp>,
 }
 
+/// A drive, GPU or NIC, described as in its last stay.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Part {
-    /// As in its last stay.
     #[serde(flatten)]
     pub description: Description,
     pub node: String,
     pub state: PartState,
-    /// The worst of the faults that it has, or had when it was removed. `Unknown` if it was never read.
+    /// The worst of the faults that the part has, or had when it was removed. `unknown` if it was
+    /// never read.
     pub grade: Grade,
     /// Oldest first.
     pub stays: Vec<Stay>,
@@ -98,6 +112,7 @@ pub struct Part {
 #[derive(
     Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString,
 )]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum PartState {
@@ -130,7 +145,7 @@ impl Stay {
         self.faults.iter().filter(|fault| fault.ended.is_none())
     }
 
-    /// What a search finds it by, in lower case.
+    /// The text that a search matches, in lower case.
     pub(crate) fn words(&self) -> String {
         let Description { serial, board_serial, model, firmware, name, slot, .. } =
             &self.description;
@@ -142,7 +157,7 @@ impl Stay {
 
 impl Part {
     /// Takes the stays of one serial. Those that overlap are of different parts that share it.
-    /// `is_online` tells of a node whose open stays surely still last.
+    /// The open stays of a node that `is_online` have surely not ended.
     pub(crate) fn all_of(mut stays: Vec<Stay>, is_online: impl Fn(&str) -> bool) -> Vec<Self> {
         stays.sort_by_key(|stay| stay.first_seen);
         let mut lives: Vec<Vec<Stay>> = Vec::new();

@@ -9,16 +9,16 @@ use super::input::clipped;
 use super::part::{Description, PartKind};
 
 const MAX_PARTS: usize = 1_024;
-/// The record has these already, or they tell of the agent and not of the part.
+/// The description has these keys already, or they describe the agent and not the part.
 const NOT_READINGS: [&str; 8] =
     ["model", "serial", "firmware", "size_bytes", "slot", "replace", "age_seconds", "stale"];
 
-/// Its serial is empty where the node does not show one.
+/// One part in one snapshot. `serial` is empty where the node does not show one.
 pub struct PartObservation<'a> {
     pub kind: PartKind,
     pub serial: &'a str,
     pub identity: &'a str,
-    /// Its health was measured in this sample.
+    /// The part's health was measured in this sample.
     pub is_read: bool,
     pub name: &'a str,
     model: &'a str,
@@ -99,12 +99,13 @@ impl<'a> PartObservation<'a> {
         }
     }
 
-    /// Each with the id of its check.
+    /// The part's faults, each with the id of its check.
     pub fn faults(&self) -> impl Iterator<Item = (&'a str, &'a Fault)> {
         self.checks.iter().flat_map(|check| check.faults.iter().map(|fault| (&*check.id, fault)))
     }
 
-    /// The evidence of its own checks. Its sensors would all have the same keys.
+    /// The evidence of the part's own checks. Its sensors are left out, since their keys would
+    /// collide.
     pub fn readings(&self) -> impl Iterator<Item = (&'a String, &'a Value)> {
         let own = self.checks.iter().filter(|check| {
             check.identity == self.identity
@@ -114,7 +115,7 @@ impl<'a> PartObservation<'a> {
     }
 }
 
-/// It leaves out the numbers, which change with each sample.
+/// The hash leaves out the readings, which change with each sample.
 impl Hash for PartObservation<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.serial, self.identity, self.name, self.firmware, self.is_read).hash(state);

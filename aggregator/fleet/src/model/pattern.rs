@@ -3,8 +3,9 @@
 use nodewell_base::glob::Glob;
 use serde::{Deserialize, Serialize};
 
-/// It always matches its own text, since a device's name may hold a `[` or a `*`.
+/// A name or a glob.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema), schemars(inline))]
 #[serde(from = "String", into = "String")]
 pub struct Pattern {
     text: String,
@@ -12,6 +13,7 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// A pattern always matches its own text, since a device's name may hold a `[` or a `*`.
     pub fn matches(&self, name: &str) -> bool {
         self.text == name || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
     }

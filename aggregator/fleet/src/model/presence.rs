@@ -8,7 +8,8 @@ use tokio::time::Instant;
 use crate::settings::Settings;
 
 const RECONNECT_GRACE: Duration = Duration::from_secs(15);
-/// For every node to find an aggregator that was away. Agents try at least every 10 s.
+/// Time for every node to reconnect to an aggregator that was away. Agents retry at least every 10
+/// s.
 const RESTART_GRACE: Duration = Duration::from_secs(60);
 const SILENT_INTERVALS: u32 = 3;
 
@@ -24,6 +25,7 @@ const SILENT_INTERVALS: u32 = 3;
     strum::Display,
     strum::IntoStaticStr,
 )]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum State {
@@ -45,8 +47,8 @@ impl State {
 pub struct Presence {
     pub state: State,
     deadline: Instant,
-    /// It has yet to report since it enrolled, or since the aggregator was away.
-    pub is_excused: bool,
+    /// The node has yet to report since it enrolled, or since the aggregator was away.
+    pub is_awaited: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -60,24 +62,24 @@ pub enum Overdue {
 impl Presence {
     /// A new node may be one of thousands that join at once, as after a restart.
     pub fn enrolled(now: Instant) -> Self {
-        Self { state: State::Online, deadline: now + RESTART_GRACE, is_excused: true }
+        Self { state: State::Online, deadline: now + RESTART_GRACE, is_awaited: true }
     }
 
     pub fn heard(interval: Duration, now: Instant) -> Self {
         Self {
             state: State::Online,
             deadline: now + SILENT_INTERVALS * interval,
-            is_excused: false,
+            is_awaited: false,
         }
     }
 
     pub fn left(ephemeral: bool, settings: &Settings, now: Instant) -> Self {
         let grace = if ephemeral { settings.ephemeral_expiry } else { settings.left_grace };
-        Self { state: State::Left, deadline: now + grace, is_excused: false }
+        Self { state: State::Left, deadline: now + grace, is_awaited: false }
     }
 
     pub fn lost(now: Instant) -> Self {
-        Self { state: State::Lost, deadline: now, is_excused: false }
+        Self { state: State::Lost, deadline: now, is_awaited: false }
     }
 
     /// A node as an aggregator finds it at its start, last seen `absent` ago.
@@ -95,25 +97,25 @@ impl Presence {
         Self {
             state,
             deadline: now + grace_left.saturating_sub(absent).max(RESTART_GRACE),
-            is_excused: true,
+            is_awaited: true,
         }
     }
 
     pub fn stream_broke(&mut self, now: Instant) {
         if self.state == State::Online {
-            (self.deadline, self.is_excused) = (now + RECONNECT_GRACE, false);
+            (self.deadline, self.is_awaited) = (now + RECONNECT_GRACE, false);
         }
     }
 
-    /// It was the aggregator that did not listen.
-    pub fn excuse(&mut self, now: Instant) {
+    /// Gives the node more time, since the aggregator itself was not listening.
+    pub fn extend_grace(&mut self, now: Instant) {
         self.deadline = self.deadline.max(now + RESTART_GRACE);
-        self.is_excused = true;
+        self.is_awaited = true;
     }
 
     /// Others are still coming back from the same absence, so this node may be in the queue.
     pub fn wait_for_the_rest(&mut self, now: Instant) {
-        if self.is_excused {
+        if self.is_awaited {
             self.deadline = self.deadline.max(now + RECONNECT_GRACE);
         }
     }

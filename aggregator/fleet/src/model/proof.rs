@@ -1,4 +1,5 @@
-//! Whether a node has shown that it can do work. Another crate runs the workflow, and this keeps the score.
+//! Whether a node has shown that it can do work. `ci` runs the workflow, and this records the
+//! results.
 
 use std::time::Duration;
 
@@ -20,10 +21,10 @@ const AGAIN_IF_SLOW: Duration = Duration::from_hours(1);
 pub struct ProofRecord {
     /// The node takes no work until it has passed.
     pub owed: Option<PendingProof>,
-    /// When it last passed, or the operator let it off.
+    /// When the node last passed, or the operator waived the proof.
     pub passed_at: Option<Timestamp>,
     /// When the first and the last try since then ended. None of them passed.
-    pub setbacks: Option<(Timestamp, Timestamp)>,
+    pub failed_tries: Option<(Timestamp, Timestamp)>,
     /// Which workflow it last passed with the node to itself, and in how many seconds.
     pub time: Option<(String, f64)>,
     pub problem: Option<Check>,
@@ -36,6 +37,7 @@ pub struct PendingProof {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ProofCause {
@@ -46,20 +48,24 @@ pub enum ProofCause {
 
 /// How one try ended.
 pub enum ProofOutcome {
-    /// `workflow` tells one version of it from another. It has no time if a run shared the node.
+    /// `workflow` identifies the workflow's version. There are no `seconds` if a run shared the
+    /// node.
     Passed {
         workflow: String,
         seconds: Option<f64>,
     },
     Failed(String),
-    /// It says nothing of the node.
+    /// The proof could not be run, which says nothing of the node.
     NotRun(String),
 }
 
-/// As the API shows it.
+/// Where a node stands with its proof.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct ProofSummary {
+    /// Why the node owes a proof. While it owes one, it takes no run.
     pub owed: Option<ProofCause>,
+    #[cfg_attr(feature = "json-schema", schemars(with = "Option<crate::schema::Time>"))]
     pub passed_at: Option<Timestamp>,
     pub seconds: Option<f64>,
 }
@@ -76,27 +82,27 @@ impl ProofSummary {
 }
 
 impl ProofRecord {
-    /// When the next one is due by the schedule. A slow one may have been bad luck, so it is soon repeated.
+    /// When the next proof is due. A slow proof may have been bad luck, so it is soon repeated.
     pub fn due_at(&self, every: Duration, problems: &[&Check]) -> Timestamp {
         let is_slow = problems.iter().any(|check| check.id == outliers::SPEED);
         let wait = if is_slow { every.min(AGAIN_IF_SLOW) } else { every };
         self.passed_at
-            .filter(|_| self.owed.is_none() && self.setbacks.is_none())
+            .filter(|_| self.owed.is_none() && self.failed_tries.is_none())
             .map_or(Timestamp::MIN, |at| at + wait)
     }
 
     /// The next try is due at once.
     pub(crate) fn owe(&mut self, cause: ProofCause, now: Timestamp) {
-        (self.owed, self.setbacks) = (Some(PendingProof { cause, since: now }), None);
+        (self.owed, self.failed_tries) = (Some(PendingProof { cause, since: now }), None);
     }
 
-    pub(crate) fn let_off(&mut self, now: Timestamp) {
+    pub(crate) fn mark_passed(&mut self, now: Timestamp) {
         *self = Self { passed_at: Some(now), time: self.time.take(), ..Self::default() };
     }
 
     pub(crate) fn take(&mut self, node: &str, outcome: ProofOutcome, now: Timestamp) {
-        let first = self.setbacks.map_or(now, |(first, _)| first);
-        self.setbacks = Some((first, now));
+        let first = self.failed_tries.map_or(now, |(first, _)| first);
+        self.failed_tries = Some((first, now));
         let problem = |grade: Grade, summary: String, advice: String| Check {
             id: PROOF_CHECK.into(),
             grade: grade.into(),
@@ -106,7 +112,7 @@ impl ProofRecord {
         };
         match outcome {
             ProofOutcome::Passed { workflow, seconds } => {
-                self.let_off(now);
+                self.mark_passed(now);
                 self.time = seconds.map(|seconds| (workflow, seconds)).or(self.time.take());
             }
             ProofOutcome::Failed(reason) => {
@@ -115,7 +121,7 @@ impl ProofRecord {
                 self.problem =
                     Some(problem(Grade::Fail, format!("it failed its proof: {reason}"), advice));
             }
-            // That is no sign that a failure is over.
+            // A proof that was not run does not clear a failure.
             ProofOutcome::NotRun(_)
                 if self.problem.as_ref().is_some_and(|it| it.grade() == Grade::Fail) => {}
             ProofOutcome::NotRun(reason) if self.owed.is_some() || now >= first + MAX_STUCK => {
@@ -133,7 +139,7 @@ impl ProofRecord {
 
     pub(crate) fn summary(&self) -> ProofSummary {
         ProofSummary {
-            owed: self.owed.map(|debt| debt.cause),
+            owed: self.owed.map(|pending| pending.cause),
             passed_at: self.passed_at,
             seconds: self.time.as_ref().map(|(_, seconds)| *seconds),
         }

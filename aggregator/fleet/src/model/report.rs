@@ -17,7 +17,7 @@ const MAX_OVERRIDDEN: usize = 200;
 /// beside it.
 pub struct Report {
     compressed: Box<[u8]>,
-    /// Only a node on which runs are watched has this.
+    /// A cache, which is filled only for a node on which runs are watched.
     decoded: OnceLock<Arc<Snapshot>>,
     pub verdict: Verdict,
     /// The checks that warn or fail.
@@ -31,25 +31,27 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Hardware {
     pub cpu_model: String,
     pub cpu_threads: Option<u32>,
     pub memory_bytes: Option<u64>,
     pub kernel: String,
-    /// As `uname -m` has it. An older agent does not tell.
+    /// What `uname -m` prints. Empty if the agent is too old to send it.
     #[serde(default)]
     pub arch: String,
-    /// Those that can render or compute.
+    /// The GPUs that can render or compute.
     pub gpus: Vec<GpuSummary>,
     pub disks: Vec<DiskSummary>,
-    /// Of the machine and each of its parts.
+    /// The serial numbers of the machine and of its parts.
     #[serde(default)]
     pub serials: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct GpuSummary {
-    /// As its checks have it.
+    /// The `identity` that the GPU's checks have.
     #[serde(skip)]
     pub identity: String,
     pub model: String,
@@ -59,20 +61,21 @@ pub struct GpuSummary {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct DiskSummary {
     pub name: String,
     pub model: String,
     #[serde(default)]
     pub serial: String,
-    /// Its bay, where the kernel knows it.
+    /// The disk's bay, where the kernel knows it.
     #[serde(default)]
     pub slot: String,
     #[serde(deserialize_with = "disk_kind")]
     pub kind: Option<DiskKind>,
     pub size_bytes: Option<u64>,
-    /// Of its `disk.smart` check.
+    /// The grade of the disk's `disk.smart` check.
     pub grade: Grade,
-    /// That check advises a new drive. One that is only hot, say, needs none.
+    /// The `disk.smart` check advises a new drive. A drive that is only hot, say, needs none.
     pub replace: bool,
     pub percentage_used: Option<u32>,
     pub endurance_days_left: Option<u64>,
@@ -120,13 +123,13 @@ impl Report {
         self.decoded.get_or_init(|| Arc::new(self.decode())).clone()
     }
 
-    /// It is slow, so call it with the registry unlocked.
+    /// Decoding is slow, so call this with the registry unlocked.
     pub fn decode(&self) -> Snapshot {
         Snapshot::read(self.encoded().as_slice()).expect("it was decoded when it arrived")
     }
 }
 
-/// It is in every list of nodes, and an agent could make it large.
+/// The status is in every list of nodes, and an agent could make it large.
 fn bounded(mut status: PolicyStatus) -> PolicyStatus {
     status.overridden.truncate(MAX_OVERRIDDEN);
     let files =

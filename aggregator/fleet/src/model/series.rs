@@ -17,19 +17,21 @@ const BUCKET: Duration = Duration::from_mins(1);
 const MAX_IN_A_BUCKET: usize = 2_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct SeriesName {
     pub check: String,
     pub identity: String,
-    /// The latest one.
+    /// The check's latest subject.
     pub subject: String,
     /// The key in the check's evidence.
     pub key: String,
-    /// That of the part which it measures. A new part in the same place starts a new series.
+    /// The serial of the part that is measured. A new part in the same place starts a new series.
     #[serde(default)]
     pub serial: String,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Series {
     #[serde(flatten)]
     pub name: SeriesName,
@@ -38,9 +40,11 @@ pub struct Series {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Point {
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub at: Timestamp,
-    /// The length of the time that it sums up.
+    /// The length of the time that the point sums up.
     pub seconds: u32,
     pub min: f32,
     pub mean: f32,
@@ -74,7 +78,7 @@ pub struct Bucket {
 #[derive(Clone, Default)]
 pub struct Accumulator {
     spreads: HashMap<u64, Spread>,
-    /// The names of those that have left the samples. The rest are named by the last sample.
+    /// The names of the series that the last sample lacks. That sample names the others.
     vanished: HashMap<u64, SeriesName>,
     due: Option<Instant>,
 }
@@ -94,7 +98,8 @@ impl Spread {
 }
 
 impl Accumulator {
-    /// Gives a bucket at the first sample, and then once a minute. `earlier` gives the sample before.
+    /// Gives a bucket at the first sample, and then once a minute. `earlier` gives the sample
+    /// before.
     pub fn add(
         &mut self,
         checks: &[Check],
@@ -117,7 +122,7 @@ impl Accumulator {
                 self.vanished.remove(&hash);
             }
         }
-        // The last words of a drive that has died are the ones that matter.
+        // The last readings of a drive that has died matter most, so its series keep their names.
         if present + self.vanished.len() < self.spreads.len() {
             let (earlier, kept) =
                 (earlier(), readings(checks, parts).map(|it| it.hash()).collect::<HashSet<_>>());
@@ -130,17 +135,18 @@ impl Accumulator {
         if self.due.is_some_and(|due| now < due) {
             return None;
         }
-        // A little early, or a sample that is due just then would often slip to the next bucket.
+        // The bucket ends a little early, or a sample that is due just then would often slip to the
+        // next.
         self.due = Some(now + BUCKET - Duration::from_millis(500));
-        Some(self.empty(checks, parts))
+        Some(self.flush(checks, parts))
     }
 
     pub fn is_empty(&self) -> bool {
         self.spreads.is_empty()
     }
 
-    /// Takes all that it holds. The checks and parts are those of the last sample.
-    pub fn empty(&mut self, checks: &[Check], parts: &[PartObservation]) -> Bucket {
+    /// Ends the bucket. The checks and parts are those of the last sample.
+    pub fn flush(&mut self, checks: &[Check], parts: &[PartObservation]) -> Bucket {
         let names = readings(checks, parts)
             .map(|it| (it.hash(), it.name()))
             .chain(std::mem::take(&mut self.vanished));

@@ -10,24 +10,29 @@ use super::pattern::Pattern;
 
 /// Picks checks. With neither part it picks all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct CheckFilter {
     /// A check's id, or the part before its dot.
     pub check: Option<Pattern>,
-    /// A subject or an identity.
+    /// A check's subject or identity.
     pub subject: Option<Pattern>,
 }
 
+/// Holds back the alerts of a node or a check for a time.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Silence {
     pub id: String,
-    /// `None` for every node.
+    /// Null for every node.
     pub node: Option<Pattern>,
     #[serde(flatten)]
     pub filter: CheckFilter,
     pub reason: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub since: Timestamp,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub until: Timestamp,
-    /// It lasts until its node is undrained, whatever `until` says.
+    /// The silence lasts until its node is undrained, whatever `until` says.
     #[serde(default)]
     pub drain: bool,
 }

@@ -102,7 +102,7 @@ pub fn may_be_hidden(stay: &Stay, snapshot: &Snapshot, seen: &[PartObservation])
     let (Some(facts), Description { kind, name, .. }) = (&snapshot.facts, &stay.description) else {
         return true;
     };
-    // A drive's identity is its serial, so one that no longer tells that is known by its name.
+    // A drive's identity is its serial, so a drive that stops showing one is matched by name.
     let is_in_its_place = |other: &&PartObservation| {
         other.kind == *kind
             && (other.identity == stay.identity || (*kind == PartKind::Drive && other.name == name))
@@ -110,7 +110,8 @@ pub fn may_be_hidden(stay: &Stay, snapshot: &Snapshot, seen: &[PartObservation])
     if let Some(other) = seen.iter().find(is_in_its_place) {
         return other.serial.is_empty();
     }
-    // The agent misses what is gone, and says nothing of what it has reason to wait for.
+    // The agent reports a fault for a device that is gone, and none for one that it still waits
+    // for.
     let is_missed =
         snapshot.checks.iter().any(|it| it.identity == stay.identity && !it.faults.is_empty());
     let is_booting = facts.uptime_seconds.is_some_and(|uptime| uptime < BOOT_SECONDS);

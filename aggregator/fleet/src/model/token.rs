@@ -14,16 +14,20 @@ pub struct Token {
     pub revoked: bool,
 }
 
+/// A join token, without its secret.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema), schemars(rename = "Token"))]
 pub struct TokenSummary {
     pub id: String,
     pub note: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub created: Timestamp,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub expires: Timestamp,
-    /// It may take over the name of a node that is not online.
+    /// The token may take over the name of a node that is not online.
     pub rejoin: bool,
     pub revoked: bool,
-    /// How many of today's nodes enrolled with it.
+    /// How many of the current nodes enrolled with the token.
     pub nodes: usize,
 }
 

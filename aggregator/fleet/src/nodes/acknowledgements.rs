@@ -1,4 +1,4 @@
-//! Accepting a fault, and ending that.
+//! Adding and removing acknowledgements.
 
 use nodewell_proto::Check;
 use tokio::time::Instant;
@@ -32,12 +32,12 @@ impl Fleet {
             }
             let acknowledged = &mut node.record.acknowledged;
             acknowledged.retain(|old| new.iter().all(|new| new.key() != old.key()));
-            // A proof is let off once, and the next one counts again.
+            // Acknowledging a proof waives only that proof, and the next one counts again.
             let is_proof = |known: &AcknowledgedFault| known.fault.check_id == PROOF_CHECK;
             acknowledged.extend(new.iter().filter(|known| !is_proof(known)).cloned());
             node.send_acknowledgements();
             if new.iter().any(is_proof) {
-                registry.edit_proof(name, "acknowledged", |proof| proof.let_off(now()));
+                registry.edit_proof(name, "acknowledged", |proof| proof.mark_passed(now()));
             }
             for known in &new {
                 registry.record(Event::note(
@@ -75,7 +75,8 @@ impl Fleet {
 }
 
 impl Registry {
-    /// Drops the acknowledgements of faults that were mended, so that a return of one alarms.
+    /// Drops the acknowledgements of faults that were fixed, so that such a fault alarms if it
+    /// returns.
     pub fn retire_acknowledgements(&mut self, name: &str, checks: &[Check], now: Instant) {
         let Some(node) = self.nodes.get_mut(name) else { return };
         let mended: Vec<_> =

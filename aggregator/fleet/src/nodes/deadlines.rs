@@ -15,25 +15,25 @@ const TICK: Duration = Duration::from_millis(500);
 const STALL: Duration = Duration::from_secs(2);
 
 pub async fn watch(fleet: Fleet, heartbeat: Heartbeat) {
-    let (mut last_tick, mut excused) = (Instant::now(), 0);
+    let (mut last_tick, mut awaited) = (Instant::now(), 0);
     while fleet.stop.run_until_cancelled(sleep(TICK)).await.is_some() {
         heartbeat.beat();
         let mut registry = fleet.registry();
         let now = Instant::now();
         if now - std::mem::replace(&mut last_tick, now) > STALL {
-            registry.nodes.values_mut().for_each(|node| node.presence.excuse(now));
+            registry.nodes.values_mut().for_each(|node| node.presence.extend_grace(now));
         }
-        let still_excused = registry.nodes.values().filter(|node| node.presence.is_excused).count();
-        if still_excused < std::mem::replace(&mut excused, still_excused) {
+        let still_awaited = registry.nodes.values().filter(|node| node.presence.is_awaited).count();
+        if still_awaited < std::mem::replace(&mut awaited, still_awaited) {
             registry.nodes.values_mut().for_each(|node| node.presence.wait_for_the_rest(now));
         }
-        registry.judge_absences(now);
+        registry.apply_deadlines(now);
     }
     heartbeat.retire();
 }
 
 impl Registry {
-    fn judge_absences(&mut self, now: Instant) {
+    fn apply_deadlines(&mut self, now: Instant) {
         let watched = self.nodes.iter().filter(|(_, node)| !node.record.removed);
         let overdue: Vec<_> = watched
             .filter_map(|(name, node)| {

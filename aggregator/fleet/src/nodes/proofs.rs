@@ -1,4 +1,4 @@
-//! Taking the outcome of a node's proof.
+//! Recording the outcome of a node's proof.
 
 use jiff::Timestamp;
 
@@ -8,13 +8,18 @@ use crate::model::proof::ProofOutcome;
 use crate::state::handle::Fleet;
 
 impl Fleet {
-    /// A try that began before the node's repair says nothing of it.
+    /// A try that began before the node's repair is ignored.
     pub fn record_proof(&self, name: &str, began: Timestamp, outcome: ProofOutcome) {
         let mut registry = self.registry();
         let Some(node) = registry.nodes.get(name).filter(|it| it.membership.proof.is_some()) else {
             return;
         };
-        if node.record.proof.owed.is_some_and(|debt| began < debt.since && debt.since <= now()) {
+        if node
+            .record
+            .proof
+            .owed
+            .is_some_and(|pending| began < pending.since && pending.since <= now())
+        {
             return;
         }
         let news = match &outcome {
@@ -25,7 +30,7 @@ impl Fleet {
             ProofOutcome::NotRun(reason) => node
                 .record
                 .proof
-                .setbacks
+                .failed_tries
                 .is_none()
                 .then(|| format!("its proof could not be run: {reason}")),
             ProofOutcome::Failed(_) => None,
@@ -51,7 +56,8 @@ mod tests {
     #[tokio::test]
     async fn the_node_whose_proof_takes_longer_than_its_twins_warns() {
         let dir = tempfile::TempDir::new().unwrap();
-        let group = serde_json::json!({ "name": "all", "nodes": ["*"], "proof": { "repo": "a", "workflow": "b" } });
+        let proof = serde_json::json!({ "repo": "a", "workflow": "b" });
+        let group = serde_json::json!({ "name": "all", "nodes": ["*"], "proof": proof });
         let groups = vec![serde_json::from_value(group).unwrap()];
         let settings = Settings { groups, outlier_delay: Duration::ZERO, ..Settings::default() };
         let (alerts, alarms, liveness) = Default::default();

@@ -9,7 +9,7 @@ use crate::model::presence::State;
 use crate::model::report::Report;
 use crate::state::handle::Fleet;
 
-/// It holds the checks as they are stored, since a whole fleet's would not fit in memory.
+/// Holds the checks compressed, since a whole fleet's would not fit in memory when decoded.
 pub struct Readings {
     pub node: NodeSummary,
     report: Option<Arc<Report>>,
@@ -17,7 +17,7 @@ pub struct Readings {
 }
 
 impl Readings {
-    /// There are none unless the node is online. It is slow.
+    /// Decodes the checks, which is slow. There are none unless the node is online.
     pub fn checks(&self) -> Vec<Check> {
         let Some(report) = &self.report else { return Vec::new() };
         let mut checks = report.decode().checks;

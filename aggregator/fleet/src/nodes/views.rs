@@ -21,22 +21,25 @@ use crate::settings::ProofSettings;
 use crate::state::handle::Fleet;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema), schemars(rename = "Node"))]
 pub struct NodeSummary {
     pub name: String,
-    /// `Unknown` unless the node is online.
+    /// `unknown` unless the node is online.
     pub grade: Grade,
+    /// How many checks could not be read.
     pub unknown: u32,
     pub state: State,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub last_seen: Timestamp,
-    /// The grade when it was last seen.
+    /// The grade when the node was last seen.
     pub last_grade: Grade,
-    /// Whether it has a stream. An online node may be between two.
+    /// Whether the agent has a stream open. An online node may be between two streams.
     pub connected: bool,
     pub ephemeral: bool,
     /// A silence covers the whole node.
     pub silenced: bool,
     pub agent_version: String,
-    /// It is away, and a new key asks for its name.
+    /// The node is away, and a new key asks for its name.
     #[serde(default)]
     pub awaits_approval: bool,
     pub drain: Option<Drain>,
@@ -46,14 +49,15 @@ pub struct NodeSummary {
     pub labels: Labels,
     #[serde(default)]
     pub policy: PolicySummary,
-    /// `None` unless a group of it names one.
+    /// Null unless one of the node's groups names a proof.
     pub proof: Option<ProofSummary>,
-    /// The checks that warned or failed when it was last seen, worst first.
+    /// The checks that warned or failed when the node was last seen, worst first.
     pub problems: Vec<Check>,
     pub hardware: Hardware,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct NodeDetail {
     #[serde(flatten)]
     pub summary: NodeSummary,
@@ -61,21 +65,26 @@ pub struct NodeDetail {
     pub stale: bool,
     /// Worst first.
     pub checks: Vec<Check>,
+    /// What the agent measured. This is informational, and its fields may change.
+    #[cfg_attr(
+        feature = "json-schema",
+        schemars(with = "serde_json::Map<String, serde_json::Value>")
+    )]
     pub facts: Facts,
     pub acknowledged: Vec<AcknowledgedFault>,
     pub silences: Vec<Silence>,
 }
 
-/// Nothing in it is copied or decoded, since there may be thousands.
+/// A borrowed view, which copies and decodes nothing, since there may be thousands of nodes.
 pub struct NodeView<'a> {
     pub name: &'a str,
     pub state: State,
-    /// The aggregator grades it itself.
+    /// The aggregator's own agent grades this node.
     pub is_own_host: bool,
     pub awaits_approval: bool,
     pub drain: Option<&'a Drain>,
     pub proof: Option<(&'a ProofSettings, &'a ProofRecord)>,
-    /// The checks that warned or failed when it was last seen.
+    /// The checks that warned or failed when the node was last seen.
     pub problems: Vec<&'a Check>,
     pub hardware: Option<&'a Hardware>,
 }
@@ -174,7 +183,7 @@ impl Fleet {
         }
     }
 
-    /// The fleet is locked meanwhile.
+    /// Calls `read` for each node, with the registry locked.
     pub fn survey<T>(&self, mut read: impl FnMut(NodeView<'_>) -> T) -> Vec<T> {
         let registry = self.registry();
         // A drain holds while the node is locked out, and a proof is owed before its first report.

@@ -80,7 +80,7 @@ impl Fleet {
     ) -> Result<T> {
         let (result, saved) = {
             let mut registry = self.registry();
-            // So that an alarm that came before this change has the earlier event.
+            // Alarms are recorded first, so that one from before this change has the earlier event.
             registry.record_alarms(self.alarms.list());
             (change(&mut registry)?, registry.unsaved.waiter())
         };

@@ -24,12 +24,12 @@ use crate::model::report::Report;
 use crate::model::series::{Accumulator, Bucket};
 use crate::rate_limiter::RateLimiter;
 use crate::settings::Settings;
-use crate::store::{Batch, Loaded, NewEvent, Survey};
+use crate::store::{Batch, Loaded, NewEvent, StayUpdate};
 
 /// The aggregator's own events that may wait for a full disk. The oldest go first.
 const MAX_UNSAVED_EVENTS: usize = 50_000;
-/// Each holds a snapshot or two.
-const MAX_UNSAVED_SURVEYS: usize = 5_000;
+/// Each update holds a snapshot or two, so their number is limited.
+const MAX_UNSAVED_STAY_UPDATES: usize = 5_000;
 
 pub struct Registry {
     pub settings: Settings,
@@ -53,8 +53,8 @@ pub struct Counters {
     pub message_bytes: u64,
     pub refusals: u64,
     pub webhook_failures: u64,
-    /// Of drains and proofs. Whoever keeps a copy of those sees by this that it is out of date.
-    pub standing_changes: u64,
+    /// Changes to drains and proofs. A cache of those compares this to see that it is stale.
+    pub schedulability_changes: u64,
 }
 
 pub type Waiter = oneshot::Sender<Result<(), String>>;
@@ -65,9 +65,9 @@ pub struct Unsaved {
     pub records: BTreeSet<String>,
     pub snapshots: BTreeSet<String>,
     pub buckets: Vec<(String, Bucket)>,
-    pub surveys: Vec<Survey>,
+    pub stay_updates: Vec<StayUpdate>,
     last_minutes: Vec<(String, Accumulator, Arc<Report>)>,
-    last_surveys: Vec<Survey>,
+    last_stay_updates: Vec<StayUpdate>,
     pub ledger: bool,
     pub clock: bool,
     events: Vec<NewEvent>,
@@ -75,7 +75,7 @@ pub struct Unsaved {
 }
 
 impl Unsaved {
-    /// Hears how the save of all that is unsaved now went.
+    /// Gives a channel for the result of the next save.
     pub fn waiter(&mut self) -> oneshot::Receiver<Result<(), String>> {
         let (waiter, heard) = oneshot::channel();
         self.waiters.push(waiter);
@@ -98,16 +98,17 @@ impl Registry {
             RetentionClock::starting_at(last_seen.unwrap_or_else(now))
         });
         let nodes: BTreeMap<_, _> = loaded.nodes.into_iter().map(restore).collect();
-        // Nor did it keep parts, and a node that is lost will not report them.
-        let unsurveyed = nodes.iter().filter(|_| !loaded.has_parts);
-        let surveys = unsurveyed.filter_map(|(name, node)| last_survey(name, node)).collect();
+        // The first release stored no parts either, and a lost node will not report them.
+        let without_stays = nodes.iter().filter(|_| !loaded.has_parts);
+        let stay_updates =
+            without_stays.filter_map(|(name, node)| last_stay_update(name, node)).collect();
         Self {
             clock,
             nodes,
             settings,
             groups: Vec::new(),
             ledger: loaded.ledger,
-            unsaved: Unsaved { surveys, ..Unsaved::default() },
+            unsaved: Unsaved { stay_updates, ..Unsaved::default() },
             last_event_id: loaded.last_event_id,
             save_error: None,
             counters: Counters::default(),
@@ -144,11 +145,11 @@ impl Registry {
 
     /// Drops the node, its drain and its history. Its parts keep theirs.
     pub fn forget_node(&mut self, name: &str) {
-        let Unsaved { surveys, last_surveys, .. } = &mut self.unsaved;
-        last_surveys.extend(surveys.extract_if(.., |survey| survey.node == name));
+        let Unsaved { stay_updates, last_stay_updates, .. } = &mut self.unsaved;
+        last_stay_updates.extend(stay_updates.extract_if(.., |update| update.node == name));
         if let Some(mut node) = self.nodes.remove(name) {
             node.close_stream(Status::unauthenticated("this node was forgotten"));
-            last_surveys.extend(last_survey(name, &node));
+            last_stay_updates.extend(last_stay_update(name, &node));
             if node.record.drain.is_some() {
                 self.edit_ledger().silences.retain(|silence| !silence.is_drain_of(name));
             }
@@ -172,10 +173,10 @@ impl Registry {
         if to == State::Lost {
             event.advice = lost_advice(name, node.awaits_approval());
         }
-        // What it said last may be all that is ever known of why it went.
+        // The last snapshot may be the only evidence of why the node went away, so it is saved.
         if let Some(report) = node.report.clone().filter(|_| from == State::Online) {
             self.unsaved.snapshots.insert(name.to_owned());
-            self.unsaved.surveys.extend(last_survey(name, node));
+            self.unsaved.stay_updates.extend(last_stay_update(name, node));
             if !node.series.is_empty() {
                 self.unsaved.last_minutes.push((
                     name.to_owned(),
@@ -188,13 +189,13 @@ impl Registry {
     }
 
     /// If a group of the node names a proof, the node takes no work until it has passed that.
-    pub fn demand_proof(&mut self, name: &str, cause: ProofCause) {
+    pub fn require_proof(&mut self, name: &str, cause: ProofCause) {
         if self.nodes.get(name).is_some_and(|node| node.membership.proof.is_some()) {
             self.edit_proof(name, "", |proof| proof.owe(cause, now()));
         }
     }
 
-    /// Records an event if its check changes. `why_over` is for one that ends.
+    /// Records an event if the proof's check changes. `why_over` is the summary if the check ends.
     pub fn edit_proof(
         &mut self,
         name: &str,
@@ -211,12 +212,12 @@ impl Registry {
             }
             _ => None,
         };
-        self.counters.standing_changes += 1;
+        self.counters.schedulability_changes += 1;
         event.into_iter().for_each(|event| self.record(event));
     }
 
-    /// Says so if the node's agent cannot take its groups' files, and is left as it is.
-    pub fn name_if_too_old(&mut self, name: &str) {
+    /// Logs a warning and records an event if the node's agent cannot take its groups' files.
+    pub fn warn_if_too_old(&mut self, name: &str) {
         let policy = self.nodes.get(name).map(Node::policy).unwrap_or_default();
         if let (PolicyState::Unsupported, Some(problem)) = (policy.state, &policy.problem) {
             tracing::warn!("node {name} keeps {}: {problem}", policy.in_words());
@@ -242,7 +243,7 @@ impl Registry {
 
     /// Records an event for each alarm that has begun or ended since the last call.
     pub fn record_alarms(&mut self, mut raised: Vec<Alarm>) {
-        // This one cannot be stored, so webhooks are told of it without an event.
+        // The database's own alarm cannot be stored, so webhooks are told of it without an event.
         raised.retain(|alarm| alarm.id.kind != AlarmKind::FleetDatabase);
         let missing_from = |list: &[Alarm], from: &[Alarm], firing| {
             let ids: BTreeSet<_> = from.iter().map(|alarm| &alarm.id).collect();
@@ -273,16 +274,16 @@ impl Registry {
             events: unsaved.events,
             buckets: unsaved.buckets,
             last_minutes: unsaved.last_minutes,
-            surveys: unsaved.surveys,
-            last_surveys: unsaved.last_surveys,
+            stay_updates: unsaved.stay_updates,
+            last_stay_updates: unsaved.last_stay_updates,
             ledger: unsaved.ledger.then(|| self.ledger.clone()),
             clock: unsaved.clock.then(|| self.clock.clone()),
         };
         (batch, unsaved.waiters)
     }
 
-    /// Keeps a failed batch for the next try. Agents hold their own events until they are confirmed,
-    /// and series can do without a minute.
+    /// Keeps a failed batch for the next try. Agents hold their own events until they are
+    /// confirmed, and series can do without a minute.
     pub fn put_back(&mut self, batch: Batch) {
         let unsaved = &mut self.unsaved;
         unsaved.forgotten.extend(batch.forgotten);
@@ -294,17 +295,18 @@ impl Registry {
         events.retain(|new| new.origin.is_none());
         events.drain(..events.len().saturating_sub(MAX_UNSAVED_EVENTS));
         unsaved.events.splice(..0, events);
-        for (failed, queue) in
-            [(batch.surveys, &mut unsaved.surveys), (batch.last_surveys, &mut unsaved.last_surveys)]
-        {
+        for (failed, queue) in [
+            (batch.stay_updates, &mut unsaved.stay_updates),
+            (batch.last_stay_updates, &mut unsaved.last_stay_updates),
+        ] {
             queue.splice(..0, failed);
-            queue.drain(..queue.len().saturating_sub(MAX_UNSAVED_SURVEYS));
+            queue.drain(..queue.len().saturating_sub(MAX_UNSAVED_STAY_UPDATES));
         }
     }
 }
 
-fn last_survey(name: &str, node: &Node) -> Option<Survey> {
-    Some(Survey {
+fn last_stay_update(name: &str, node: &Node) -> Option<StayUpdate> {
+    Some(StayUpdate {
         node: name.to_owned(),
         at: node.record.last_seen,
         report: node.report.clone()?,

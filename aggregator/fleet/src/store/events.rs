@@ -87,7 +87,8 @@ pub fn prune(db: &Connection, node: &str, now: Timestamp) -> Result<()> {
     db.prepare_cached(
         "DELETE FROM events WHERE node = ?1 AND id < max(
              coalesce((SELECT id FROM events WHERE node = ?1 AND at >= ?2 ORDER BY id LIMIT 1), ?4),
-             coalesce((SELECT id FROM events WHERE node = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3), 0))",
+             coalesce((SELECT id FROM events WHERE node = ?1 ORDER BY id DESC
+                       LIMIT 1 OFFSET ?3), 0))",
     )?
     .execute(params![node, now.as_second() - KEPT_SECONDS, KEPT_FOR_A_NODE - 1, i64::MAX])
     .map(drop)

@@ -15,7 +15,7 @@ use nodewell_base::sqlite::{self, Json, Migration, Opened, Origin};
 use rusqlite::{Connection, OptionalExtension, params};
 
 pub use self::events::{EventQuery, NewEvent};
-pub use self::parts::Survey;
+pub use self::parts::StayUpdate;
 use crate::error::Result;
 use crate::model::event::{Event, StoredEvent};
 use crate::model::input::now;
@@ -35,7 +35,7 @@ const MIGRATIONS: [Migration; 2] = [
 
 pub struct Store {
     writer: Mutex<Connection>,
-    /// Its own connection, so that a long query never delays an event.
+    /// Reads have their own connection, so that a long query never delays an event.
     reader: Mutex<Connection>,
 }
 
@@ -58,9 +58,9 @@ pub struct Batch {
     pub buckets: Vec<(String, Bucket)>,
     /// The unfinished minute of each node that went away, with its last snapshot.
     pub last_minutes: Vec<(String, Accumulator, Arc<Report>)>,
-    pub surveys: Vec<Survey>,
-    /// The last ones of the nodes that are forgotten.
-    pub last_surveys: Vec<Survey>,
+    pub stay_updates: Vec<StayUpdate>,
+    /// The last updates of the nodes that are forgotten.
+    pub last_stay_updates: Vec<StayUpdate>,
     pub ledger: Option<Ledger>,
     pub clock: Option<RetentionClock>,
 }
@@ -106,7 +106,7 @@ impl Store {
     pub fn write(&self, batch: &Batch) -> rusqlite::Result<i64> {
         let mut connection = self.writer();
         let db = connection.transaction()?;
-        batch.last_surveys.iter().try_for_each(|survey| parts::update(&db, survey))?;
+        batch.last_stay_updates.iter().try_for_each(|update| parts::update(&db, update))?;
         for name in &batch.forgotten {
             parts::end_all(&db, name, now())?;
             db.execute("DELETE FROM nodes WHERE name = ?", [name])?;
@@ -131,10 +131,10 @@ impl Store {
             series::insert(
                 &db,
                 node,
-                &minute.clone().empty(&snapshot.checks, &PartObservation::all(&snapshot)),
+                &minute.clone().flush(&snapshot.checks, &PartObservation::all(&snapshot)),
             )?;
         }
-        batch.surveys.iter().try_for_each(|survey| parts::update(&db, survey))?;
+        batch.stay_updates.iter().try_for_each(|update| parts::update(&db, update))?;
         if let Some(ledger) = &batch.ledger {
             db.execute("INSERT OR REPLACE INTO ledger VALUES (1, ?)", [Json(ledger)])?;
         }
@@ -146,14 +146,14 @@ impl Store {
         Ok(last_event_id)
     }
 
-    /// Holds these nodes' history to its retention.
+    /// Deletes and downsamples these nodes' old history.
     pub fn apply_retention(&self, nodes: &[String], now: Timestamp) -> rusqlite::Result<()> {
         let mut connection = self.writer();
         let db = connection.transaction()?;
         for node in nodes {
             events::prune(&db, node, now)?;
             series::downsample(&db, node, now)?;
-            // Parts outlive their nodes, so their turn is that of the aggregator's own events.
+            // Parts outlive their nodes, so they are pruned with the aggregator's own events.
             if node.is_empty() {
                 parts::prune(&db)?;
             }
@@ -184,7 +184,7 @@ impl Store {
         series::select(&*self.reader().unchecked_transaction()?, node, query)
     }
 
-    /// Moves the log into the database. The next write can then reuse the log's room on disk.
+    /// Moves the WAL into the database. The next write can then reuse the WAL's room on disk.
     pub fn checkpoint(&self) {
         let _ = self.writer().execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
     }

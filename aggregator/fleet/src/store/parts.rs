@@ -14,23 +14,24 @@ use crate::model::part_observation::PartObservation;
 use crate::model::report::Report;
 use crate::model::stay_update::may_be_hidden;
 
-/// So many stays that have ended are kept. Those with no fault go first, and the oldest.
-const KEPT: u32 = 200_000;
+/// How many ended stays are kept. Those with no fault are deleted first, oldest first.
+const MAX_ENDED_STAYS: u32 = 200_000;
 
 /// A node's snapshot, from which its stays are brought up to date.
-pub struct Survey {
+pub struct StayUpdate {
     pub node: String,
     pub at: Timestamp,
     pub report: Arc<Report>,
-    /// The one before, if it showed other parts or faults. It has the last word on what is gone.
+    /// The snapshot before, if it showed other parts or faults. It has the last readings of what is
+    /// gone.
     pub earlier: Option<(Timestamp, Arc<Report>)>,
 }
 
 /// A stay with its row's id, if it has a row.
 type Row = (Option<i64>, Stay);
 
-pub fn update(db: &Connection, survey: &Survey) -> Result<()> {
-    let Survey { node, at, report, earlier } = survey;
+pub fn update(db: &Connection, stay_update: &StayUpdate) -> Result<()> {
+    let StayUpdate { node, at, report, earlier } = stay_update;
     let mut rows: Vec<Row> = db
         .prepare_cached("SELECT id, stay FROM stays WHERE node = ? AND removed IS NULL")?
         .query_map([node], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))?
@@ -116,7 +117,8 @@ fn save(db: &Connection, (id, stay): &Row) -> Result<()> {
 /// The parts of a node that is forgotten keep their records.
 pub fn end_all(db: &Connection, node: &str, at: Timestamp) -> Result<()> {
     db.prepare_cached(
-        "UPDATE stays SET removed = ?2, stay = json_set(stay, '$.removed', ?3) WHERE node = ?1 AND removed IS NULL",
+        "UPDATE stays SET removed = ?2, stay = json_set(stay, '$.removed', ?3)
+         WHERE node = ?1 AND removed IS NULL",
     )?
     .execute(params![node, at.as_second(), at.to_string()])
     .map(drop)
@@ -126,7 +128,8 @@ pub fn end_all(db: &Connection, node: &str, at: Timestamp) -> Result<()> {
 pub fn select(db: &Connection, from: &str, word: &str, limit: u32) -> Result<Vec<Stay>> {
     db.prepare_cached(
         "SELECT stay FROM stays WHERE serial IN (
-             SELECT DISTINCT serial FROM stays WHERE serial >= ? AND instr(words, ?) ORDER BY serial LIMIT ?)
+             SELECT DISTINCT serial FROM stays WHERE serial >= ? AND instr(words, ?)
+             ORDER BY serial LIMIT ?)
          ORDER BY serial, id",
     )?
     .query_map(params![from, word, limit], |row| Ok(row.get::<_, Json<_>>(0)?.0))?
@@ -140,8 +143,9 @@ pub fn is_empty(db: &Connection) -> Result<bool> {
 pub fn prune(db: &Connection) -> Result<()> {
     db.prepare_cached(
         "DELETE FROM stays WHERE id IN (
-             SELECT id FROM stays WHERE removed NOT NULL ORDER BY has_faults DESC, removed DESC LIMIT -1 OFFSET ?)",
+             SELECT id FROM stays WHERE removed NOT NULL
+             ORDER BY has_faults DESC, removed DESC LIMIT -1 OFFSET ?)",
     )?
-    .execute([KEPT])
+    .execute([MAX_ENDED_STAYS])
     .map(drop)
 }

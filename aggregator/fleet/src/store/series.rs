@@ -25,7 +25,7 @@ struct Packed {
     /// For each series its least, mean and greatest value.
     #[prost(float, repeated, tag = "2")]
     values: Vec<f32>,
-    /// And its last, which the first release did not keep.
+    /// For each series its last value, which the first release did not keep.
     #[prost(float, repeated, tag = "3")]
     lasts: Vec<f32>,
 }
@@ -42,7 +42,7 @@ pub fn insert(db: &Connection, node: &str, bucket: &Bucket) -> Result<()> {
     let mut spreads = Vec::new();
     for (name, spread) in &bucket.spreads {
         let in_its_place = known.get(&key(name)).map_or(&[][..], Vec::as_slice);
-        // A serial that is not shown for a time, or only now, is no other part.
+        // A serial that goes missing for a time, or first appears, does not mean another part.
         let same =
             in_its_place.iter().find(|(_, stored)| stored.serial == name.serial).or_else(|| {
                 in_its_place
@@ -91,7 +91,8 @@ pub fn select(db: &Connection, node: &str, query: &SeriesQuery) -> Result<Vec<Se
         wanted.map(|(number, name)| (number, Series { name, points: Vec::new() })).collect();
 
     let mut statement = db.prepare_cached(
-        "SELECT at, seconds, spreads FROM buckets WHERE node = ? AND at + seconds > ? ORDER BY at, rowid",
+        "SELECT at, seconds, spreads FROM buckets WHERE node = ? AND at + seconds > ?
+         ORDER BY at, rowid",
     )?;
     for row in statement.query_map(params![node, query.since.as_second()], |row| row.try_into())? {
         let (at, seconds, packed): (i64, u32, Packed) = row?;
@@ -113,7 +114,8 @@ pub fn downsample(db: &Connection, node: &str, now: Timestamp) -> Result<()> {
         let before = start_of(now.as_second() - i64::from(kept));
         let mut old: Vec<(i64, Packed)> = db
             .prepare_cached(
-                "DELETE FROM buckets WHERE node = ? AND seconds = ? AND at < ? RETURNING at, spreads",
+                "DELETE FROM buckets WHERE node = ? AND seconds = ? AND at < ?
+                 RETURNING at, spreads",
             )?
             .query_map(params![node, width, before], |row| row.try_into())?
             .collect::<Result<_>>()?;

@@ -77,7 +77,8 @@ fn series_are_downsampled_with_age_and_keep_their_extremes() {
     let (_dir, store) = store();
     let start = Timestamp::from_second(1_767_225_600).unwrap();
     for day in 0..DAYS {
-        // The last days have every minute. A drive is swapped on day 10, and runs hot once on day 100.
+        // The last days have every minute. A drive is swapped on day 10, and runs hot once on day
+        // 100.
         let minutes = (0..1_440).step_by(if day < DAYS - 4 { 240 } else { 1 });
         let buckets = minutes.map(|minute| {
             let at = start + Duration::from_mins(day * 1_440 + minute);

@@ -12,7 +12,7 @@ use crate::state::registry::Registry;
 
 /// `None` if the events must wait in the agent's spool.
 pub fn record(registry: &mut Registry, name: &str, events: &[SpooledEvent]) -> Option<()> {
-    // Tries that are bound to fail cost the node nothing, or its backlog would be late.
+    // A try that is bound to fail must not use up the rate limit, which would delay the backlog.
     if registry.save_error.is_some() {
         return None;
     }

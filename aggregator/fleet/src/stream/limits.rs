@@ -33,7 +33,8 @@ impl Fleet {
     }
 }
 
-/// Holds the message to the limits, and gives the new snapshot if it has one. A patch applies to `base`.
+/// Checks the message against the limits, and gives its snapshot if it has one. A patch applies to
+/// `base`.
 pub fn admit(
     message: &mut AgentMessage,
     base: Option<&Report>,
@@ -61,7 +62,8 @@ pub fn admit(
     let checks = encoded.as_deref().map_or(0, Snapshot::count_checks);
     if checks > MAX_CHECKS || message.events.len() > MAX_EVENTS_PER_MESSAGE {
         return Err(Status::resource_exhausted(format!(
-            "too much: at most {MAX_CHECKS} checks and {MAX_EVENTS_PER_MESSAGE} events a message"
+            "an agent may send at most {MAX_CHECKS} checks and {MAX_EVENTS_PER_MESSAGE} events \
+             a message"
         )));
     }
     Ok(encoded)

@@ -35,7 +35,7 @@ pub struct Listener {
 /// The other end of a connection.
 pub struct Peer {
     pub origin: Origin,
-    /// Who it is, or why that is not known.
+    /// Which node the peer is, or why that is not known.
     pub certified: Result<Certified, Uncertified>,
     phase: Mutex<Phase>,
 }

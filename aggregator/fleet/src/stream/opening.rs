@@ -32,7 +32,7 @@ impl Fleet {
         let mut registry = self.registry();
         if !registry.nodes.contains_key(&hello.node) {
             registry.add_node(&hello.node);
-            registry.demand_proof(&hello.node, ProofCause::Enrolment);
+            registry.require_proof(&hello.node, ProofCause::Enrolment);
         }
         drop(registry);
         self.connect(None, hello, incoming.map(Ok).boxed(), Arc::default())
@@ -75,7 +75,7 @@ impl Fleet {
         };
         registry.unsaved.records.insert(hello.node.clone());
         if is_another_agent {
-            registry.name_if_too_old(&hello.node);
+            registry.warn_if_too_old(&hello.node);
         }
         drop(registry);
 

@@ -26,7 +26,7 @@ use crate::model::report::Report;
 use crate::rate_limiter::RateLimiter;
 use crate::state::handle::Fleet;
 use crate::state::registry::Registry;
-use crate::store::Survey;
+use crate::store::StayUpdate;
 
 /// How old the saved snapshot may get while no grade changes.
 const SNAPSHOT_PERIOD: Duration = Duration::from_mins(15);
@@ -66,7 +66,9 @@ impl Session {
                 message = self.incoming.next() => match message? {
                     // Boxed, so that thousands of idle sessions do not each hold room for it.
                     Ok(message) => Box::pin(self.take(message)).await,
-                    Err(status) if status.code() == tonic::Code::OutOfRange => Err(self.refuse(too_large())),
+                    Err(status) if status.code() == tonic::Code::OutOfRange => {
+                        Err(self.refuse(too_large()))
+                    }
                     Err(status) => Err(status),
                 },
             };
@@ -164,7 +166,7 @@ impl Session {
         let policy = (has_new_policy || (earlier.is_none() && !report.policy.refusal.is_empty()))
             .then(|| node.policy());
         let unlike = earlier.clone().filter(|earlier| earlier.parts_digest != report.parts_digest);
-        let survey = (must_save || self.report.is_none()).then(|| Survey {
+        let update = (must_save || self.report.is_none()).then(|| StayUpdate {
             node: self.name.clone(),
             at: input::now(),
             report: report.clone(),
@@ -180,8 +182,8 @@ impl Session {
         }
         registry
             .unsaved
-            .surveys
-            .extend(survey.filter(|it| !parts.is_empty() || it.earlier.is_some()));
+            .stay_updates
+            .extend(update.filter(|it| !parts.is_empty() || it.earlier.is_some()));
         if let Some(policy) = policy {
             let problem = policy.problem.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
             registry.record(Event::note(
@@ -190,7 +192,7 @@ impl Session {
             ));
         }
         if earlier.is_none() && events.is_empty() {
-            // An agent that told its faults to another aggregator has no events for them.
+            // An agent that reported its faults to another aggregator has no events for them.
             for check in &report.problems {
                 registry.record(Event::grade(&self.name, check, None));
             }
@@ -214,7 +216,7 @@ impl Session {
             registry.set_presence(&self.name, left, "it said goodbye");
             registry.unsaved.snapshots.insert(self.name.clone());
         } else if self.report.is_some() {
-            // Not before, or the grade from before its absence would pass for a current one.
+            // This waits for a snapshot, or the grade from before the absence would look current.
             registry.set_presence(
                 &self.name,
                 Presence::heard(self.interval, now),
@@ -224,7 +226,7 @@ impl Session {
         Ok(())
     }
 
-    /// The aggregator decides when, since only its clock counts.
+    /// The aggregator decides when to renew, since only its clock counts.
     fn renew(&mut self, lifetime: Duration) -> Option<Credential> {
         let now = input::now();
         let due = self.certified.as_mut().filter(|old| old.expires < now + lifetime * 2 / 3)?;

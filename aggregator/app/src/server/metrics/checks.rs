@@ -1,4 +1,5 @@
-//! `/metrics/checks`: each node's grades and readings, named as `report --format prometheus` has them.
+//! `/metrics/checks`: each node's grades and readings, named as `report --format prometheus` has
+//! them.
 
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use tokio::task::{JoinError, spawn_blocking};
 
 use crate::api::{ApiError, ApiResult};
 
-/// Of its checks. In a large fleet a node gets its share of the total, if that is less.
+/// In a large fleet a node gets only its share of `MAX_SERIES`, if that is less.
 const MAX_SERIES_OF_A_NODE: usize = 2_000;
 const MAX_SERIES: usize = 1_000_000;
 /// The answer can be large, so it is made a few nodes at a time, as the scraper reads it.
@@ -28,12 +29,14 @@ const DROPPED: Family =
 const FAMILIES: [Family; 7] =
     [INFO, GRADE, UNKNOWN_CHECKS, TIMESTAMP, CHECK_GRADE, CHECK_VALUE, DROPPED];
 
-/// A scrape can ask for a part, and then the limits are that part's alone.
+/// A scrape can ask for a subset, and the limits then apply to that subset alone.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Choice {
     group: Option<String>,
     node: Option<Pattern>,
+    /// A check's id, or the part before its dot.
     check: Option<Pattern>,
 }
 
@@ -112,7 +115,8 @@ impl Scrape {
         }
     }
 
-    /// Those that alarm come first. Runs come and go by the thousand, so theirs are left out.
+    /// Checks that alarm come first. Runs come and go by the thousand, so their checks are left
+    /// out.
     fn checks(&self, readings: &Readings) -> Vec<Check> {
         let mut checks = readings.checks();
         checks.retain(|check| {
@@ -124,7 +128,7 @@ impl Scrape {
     }
 }
 
-/// Those that are worth a history come first.
+/// The numbers in the checks' evidence, gauges first.
 fn numbers(checks: &[Check]) -> impl Iterator<Item = (&Check, &String)> {
     let all = checks.iter().flat_map(|check| check.evidence.keys().map(move |key| (check, key)));
     let numbers = all.filter(|(check, key)| check.number(key).is_some());

@@ -2,34 +2,37 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::routing::get;
 use nodewell_runner::cache::Store;
 use serde::Deserialize;
 
 use crate::api::caches::{Cache, CacheFilter, Cleared};
-use crate::api::{ApiError, ApiResult, Listing, Paging, Query};
+use crate::api::{ApiError, ApiResult, Page, Paging, Query};
 use crate::bridge::CiBridge;
-use crate::server::state::Routes;
+use crate::server::route::{Route, routes};
 
-/// Beside the paging keys, which [`CacheFilter`] by itself would refuse.
+/// Flattening lets the paging keys pass, which [`CacheFilter`] by itself would refuse.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct ListQuery {
     #[serde(flatten)]
     filter: CacheFilter,
 }
 
-pub fn routes() -> Routes {
-    vec![("/api/v1/caches", get(list).delete(clear))]
+pub fn routes() -> Vec<Route> {
+    routes! {
+        GET "/api/v1/caches" => list, "listCaches",
+            "List the caches";
+        DELETE "/api/v1/caches" => clear, "clearCaches",
+            "Remove caches";
+    }
 }
 
 async fn list(
     State(ci): State<CiBridge>,
     paging: Paging,
     Query(query): Query<ListQuery>,
-) -> ApiResult<Json<Listing<Cache>>> {
-    Ok(paging
-        .cut_by_position(on_disk(&ci, query.filter, CacheFilter::list).await?)?
-        .named("caches"))
+) -> ApiResult<Json<Page<Cache>>> {
+    paging.cut_by_position(on_disk(&ci, query.filter, CacheFilter::list).await?).map(Json)
 }
 
 async fn clear(

@@ -1,57 +1,84 @@
 //! The fleet's routes.
 
-use std::collections::BTreeMap;
-
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use axum::routing::{delete, get, post};
-use nodewell_fleet::{CheckFilter, EventQuery, Fleet, NodeDetail, SeriesQuery, Silence};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use nodewell_fleet::{
+    CheckFilter, Enrolment, EventQuery, Fleet, NodeDetail, NodeSummary, SeriesQuery, Silence,
+    StoredEvent, TokenSummary,
+};
+use serde::Deserialize;
 
-use crate::api::fleet::{CreatedToken, NewAcknowledgement, NewSilence, NewToken, SeriesFilter};
-use crate::api::{ApiResult, Body, Paging, Query, duration};
-use crate::server::state::{AppState, Routes};
-
-const DEFAULT_SERIES_SPAN: &str = "1d";
+use crate::api::answer::{Empty, NoContent};
+use crate::api::fleet::{
+    AcknowledgedList, Alarm, AlarmList, CreatedToken, DEFAULT_SERIES_SPAN, GroupList,
+    NewAcknowledgement, NewSilence, NewToken, SeriesFilter, SeriesList,
+};
+use crate::api::{ApiResult, Body, Page, Paging, Query, duration};
+use crate::server::route::{Route, routes};
+use crate::server::state::AppState;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct EventFilter {
     node: Option<String>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct KeyChoice {
+    /// The start of the key's fingerprint.
     #[serde(default)]
     key: String,
 }
 
 type Name = Path<String>;
 
-pub fn routes() -> Routes {
-    vec![
-        ("/api/v1/nodes", get(nodes)),
-        ("/api/v1/nodes/{name}", get(node).delete(forget)),
-        ("/api/v1/nodes/{name}/series", get(series)),
-        ("/api/v1/nodes/{name}/approve", post(approve)),
-        ("/api/v1/nodes/{name}/remove", post(remove)),
-        ("/api/v1/nodes/{name}/allow", post(allow)),
-        ("/api/v1/nodes/{name}/acknowledgements", post(acknowledge).delete(unacknowledge)),
-        ("/api/v1/groups", get(groups)),
-        ("/api/v1/enrolments", get(enrolments)),
-        ("/api/v1/events", get(events)),
-        ("/api/v1/alarms", get(alarms)),
-        ("/api/v1/tokens", get(tokens).post(create_token)),
-        ("/api/v1/tokens/{id}", delete(revoke_token)),
-        ("/api/v1/silences", get(silences).post(silence)),
-        ("/api/v1/silences/{id}", delete(end_silence)),
-    ]
+pub fn routes() -> Vec<Route> {
+    routes! {
+        GET "/api/v1/nodes" => nodes, "listNodes",
+            "List the nodes by name";
+        GET "/api/v1/nodes/{name}" => node, "getNode",
+            "Show a node with its checks and facts";
+        DELETE "/api/v1/nodes/{name}" => forget, "forgetNode",
+            "Drop a node's name, key and history";
+        GET "/api/v1/nodes/{name}/series" => series, "listSeries",
+            "Give a node's key numbers over time";
+        POST "/api/v1/nodes/{name}/approve" => approve, "approveNode",
+            "Give a name to the new key that asks for it";
+        POST "/api/v1/nodes/{name}/remove" => remove, "removeNode",
+            "Lock a node out and keep its history";
+        POST "/api/v1/nodes/{name}/allow" => allow, "allowNode",
+            "Let a removed node in again";
+        POST "/api/v1/nodes/{name}/acknowledgements" => acknowledge, "acknowledge",
+            "Accept a fault as it is now";
+        DELETE "/api/v1/nodes/{name}/acknowledgements" => unacknowledge, "unacknowledge",
+            "Let an acknowledged fault alarm again";
+        GET "/api/v1/groups" => groups, "listGroups",
+            "List the groups, and the nodes that lack their files";
+        GET "/api/v1/enrolments" => enrolments, "listEnrolments",
+            "List the names that are locked out or that a new key asks for";
+        GET "/api/v1/events" => events, "listEvents",
+            "List grade changes and other events, newest first";
+        GET "/api/v1/alarms" => alarms, "listAlarms",
+            "List what is wrong with the aggregator itself";
+        GET "/api/v1/tokens" => tokens, "listTokens",
+            "List the join tokens without their secrets";
+        POST "/api/v1/tokens" => create_token, "createToken",
+            "Make a token that agents join with";
+        DELETE "/api/v1/tokens/{id}" => revoke_token, "revokeToken",
+            "Refuse a join token from now on";
+        GET "/api/v1/silences" => silences, "listSilences",
+            "List the silences in force";
+        POST "/api/v1/silences" => silence, "createSilence",
+            "Hold back the alerts of a node or a check";
+        DELETE "/api/v1/silences/{id}" => end_silence, "endSilence",
+            "End a silence now";
+    }
 }
 
-async fn nodes(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {
+async fn nodes(State(fleet): State<Fleet>, paging: Paging) -> Json<Page<NodeSummary>> {
     let nodes = fleet.nodes_after(paging.cursor().unwrap_or(""), paging.fetch_size());
-    Ok(paging.cut(nodes, |node| node.name.clone()).named("nodes"))
+    Json(paging.cut(nodes, |node| node.name.clone()))
 }
 
 async fn node(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<Json<NodeDetail>> {
@@ -62,58 +89,58 @@ async fn events(
     State(fleet): State<Fleet>,
     paging: Paging,
     Query(EventFilter { node }): Query<EventFilter>,
-) -> ApiResult<Json<impl Serialize>> {
+) -> ApiResult<Json<Page<StoredEvent>>> {
     let before = paging.cursor().map(str::parse).transpose().map_err(|_| Paging::bad_cursor())?;
     let events = fleet.events(EventQuery { node, before, limit: paging.fetch_size() }).await?;
-    Ok(paging.cut(events, |event| event.id.clone()).named("events"))
+    Ok(Json(paging.cut(events, |event| event.id.clone())))
 }
 
 async fn series(
     State(fleet): State<Fleet>,
     Path(name): Name,
     Query(SeriesFilter { check, subject, key, since }): Query<SeriesFilter>,
-) -> ApiResult<Json<impl Serialize>> {
+) -> ApiResult<Json<SeriesList>> {
     let since = since.as_deref().unwrap_or(DEFAULT_SERIES_SPAN);
     let since = match since.parse() {
         Ok(time) => time,
         Err(_) => jiff::Timestamp::now().checked_sub(duration("since", since)?).unwrap_or_default(),
     };
     let query = SeriesQuery { check: CheckFilter { check, subject }, key, since };
-    // Not through `json!`, which would widen each number and so print 41.3 as 41.29999923706055.
-    Ok(Json(BTreeMap::from([("series", fleet.series(&name, query).await?)])))
+    Ok(Json(SeriesList { series: fleet.series(&name, query).await? }))
 }
 
-async fn alarms(State(fleet): State<Fleet>) -> Json<Value> {
-    Json(json!({ "alarms": fleet.alarms().list() }))
+async fn alarms(State(fleet): State<Fleet>) -> Json<AlarmList> {
+    Json(AlarmList { alarms: fleet.alarms().list().into_iter().map(Alarm::from).collect() })
 }
 
-async fn groups(State(fleet): State<Fleet>) -> Json<Value> {
-    Json(json!({ "groups": fleet.groups() }))
+async fn groups(State(fleet): State<Fleet>) -> Json<GroupList> {
+    Json(GroupList { groups: fleet.groups() })
 }
 
-async fn enrolments(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {
-    Ok(paging
-        .cut_whole(fleet.enrolments(), |enrolment| enrolment.node.clone())?
-        .named("enrolments"))
+async fn enrolments(
+    State(fleet): State<Fleet>,
+    paging: Paging,
+) -> ApiResult<Json<Page<Enrolment>>> {
+    paging.cut_whole(fleet.enrolments(), |enrolment| enrolment.node.clone()).map(Json)
 }
 
 async fn approve(
     State(fleet): State<Fleet>,
     Path(name): Name,
     Query(KeyChoice { key }): Query<KeyChoice>,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     done(fleet.approve(&name, &key).await)
 }
 
-async fn remove(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<StatusCode> {
+async fn remove(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<NoContent> {
     done(fleet.remove(&name).await)
 }
 
-async fn allow(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<StatusCode> {
+async fn allow(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<NoContent> {
     done(fleet.allow(&name).await)
 }
 
-async fn forget(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<StatusCode> {
+async fn forget(State(fleet): State<Fleet>, Path(name): Name) -> ApiResult<NoContent> {
     done(fleet.forget(&name).await)
 }
 
@@ -121,22 +148,22 @@ async fn acknowledge(
     State(fleet): State<Fleet>,
     Path(name): Name,
     Body(body): Body<NewAcknowledgement>,
-) -> ApiResult<Json<Value>> {
+) -> ApiResult<Json<AcknowledgedList>> {
     let NewAcknowledgement { check, subject, reason } = body;
     let filter = CheckFilter { check: Some(check), subject };
-    Ok(Json(json!({ "acknowledged": fleet.acknowledge(&name, &filter, &reason).await? })))
+    Ok(Json(AcknowledgedList { acknowledged: fleet.acknowledge(&name, &filter, &reason).await? }))
 }
 
 async fn unacknowledge(
     State(fleet): State<Fleet>,
     Path(name): Name,
     Query(filter): Query<CheckFilter>,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     done(fleet.unacknowledge(&name, &filter).await)
 }
 
-async fn tokens(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {
-    Ok(paging.cut_whole(fleet.tokens(), |token| token.id.clone())?.named("tokens"))
+async fn tokens(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<Page<TokenSummary>>> {
+    paging.cut_whole(fleet.tokens(), |token| token.id.clone()).map(Json)
 }
 
 async fn create_token(
@@ -150,12 +177,12 @@ async fn create_token(
     Ok(Json(CreatedToken { token: token.reveal(), summary, grpc_listen, host }))
 }
 
-async fn revoke_token(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<StatusCode> {
+async fn revoke_token(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<NoContent> {
     done(fleet.revoke_token(&id).await)
 }
 
-async fn silences(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<impl Serialize>> {
-    Ok(paging.cut_whole(fleet.silences(), |silence| silence.id.clone())?.named("silences"))
+async fn silences(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<Page<Silence>>> {
+    paging.cut_whole(fleet.silences(), |silence| silence.id.clone()).map(Json)
 }
 
 async fn silence(
@@ -167,10 +194,10 @@ async fn silence(
     Ok(Json(fleet.silence(node, filter, duration("duration", &length)?, &reason).await?))
 }
 
-async fn end_silence(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<StatusCode> {
+async fn end_silence(State(fleet): State<Fleet>, Path(id): Name) -> ApiResult<NoContent> {
     done(fleet.end_silence(&id).await)
 }
 
-fn done(result: nodewell_fleet::Result<()>) -> ApiResult<StatusCode> {
-    Ok(result.map(|()| StatusCode::NO_CONTENT)?)
+fn done(result: nodewell_fleet::Result<()>) -> ApiResult<NoContent> {
+    Ok(result.map(|()| Empty)?)
 }

@@ -2,18 +2,23 @@
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use axum::routing::{get, post};
 use axum::{Extension, Json};
 use jiff::Timestamp;
 
 use crate::api::login::{LINKS_ROUTE, LoginLink, NewLoginLink};
 use crate::api::viewer::Viewer;
 use crate::api::{ApiError, ApiResult, Query};
-use crate::server::state::{AppState, Routes};
+use crate::server::route::{Route, routes};
+use crate::server::state::AppState;
 use crate::settings::values::{Origin, Value};
 
-pub fn routes() -> Routes {
-    vec![(LINKS_ROUTE, post(issue)), ("/api/v1/me", get(me))]
+pub fn routes() -> Vec<Route> {
+    routes! {
+        POST LINKS_ROUTE => issue, "createLoginLink",
+            "Make a link that logs one browser in, with the rights of the token that asks";
+        GET "/api/v1/me" => me, "getViewer",
+            "Say whose token this is";
+    }
 }
 
 async fn issue(
@@ -21,7 +26,7 @@ async fn issue(
     headers: HeaderMap,
     Query(NewLoginLink { origin }): Query<NewLoginLink>,
 ) -> ApiResult<Json<LoginLink>> {
-    // A login that could make links could outlive its own end.
+    // A login that could make links could renew itself for ever.
     let no_token = || ApiError::new(StatusCode::FORBIDDEN, "a link needs a bearer token");
     let role = access.bearer(&headers)?.ok_or_else(no_token)?.role;
     let origin = match origin {

@@ -5,28 +5,40 @@ use std::time::Instant;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use nodewell_fleet::Fleet;
+use serde::Serialize;
 
+use crate::api::answer::{Prometheus, Raw, Text, Yaml};
 use crate::api::{ApiError, ApiResult, Query};
 use crate::dashboard::{self, ErrorPage};
 use crate::server::metrics;
-use crate::server::state::{AppState, Routes};
+use crate::server::route::{Route, routes};
+use crate::server::state::AppState;
 
-pub const DESCRIPTION: &str = include_str!("../../../openapi.yaml");
-const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+const DESCRIPTION: &str = include_str!("../../../openapi.yaml");
 
-pub fn routes() -> Routes {
-    let description = async || ([(header::CONTENT_TYPE, "application/yaml")], DESCRIPTION);
-    vec![
-        ("/healthz", get(health)),
-        ("/metrics", get(metrics)),
-        ("/metrics/checks", get(check_metrics)),
-        ("/api/v1/version", get(version)),
-        ("/api/v1/openapi.yaml", get(description)),
-    ]
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Version {
+    commit: &'static str,
+    version: &'static str,
+}
+
+pub fn routes() -> Vec<Route> {
+    routes! {
+        GET "/healthz" => health, "getHealth",
+            "Say whether the dispatcher and the writers are alive. A 503 names one that is not.";
+        GET "/metrics" => metrics, "getMetrics",
+            "Give the Prometheus metrics";
+        GET "/metrics/checks" => check_metrics, "getCheckMetrics",
+            "Give each node's grades and readings, for Prometheus";
+        GET "/api/v1/version" => version, "getVersion",
+            "Give the release and the commit";
+        GET "/api/v1/openapi.yaml" => description, "getDescription",
+            "Give this document";
+    }
 }
 
 pub async fn not_found(headers: HeaderMap) -> Response {
@@ -36,29 +48,31 @@ pub async fn not_found(headers: HeaderMap) -> Response {
     ApiError::not_found("there is no such route").into_response()
 }
 
-/// It takes no lock that a task holds while it works, so it answers at once.
-async fn health(State(fleet): State<Fleet>) -> ApiResult<&'static str> {
+/// Takes no lock that a task holds while it works, so the answer never waits.
+async fn health(State(fleet): State<Fleet>) -> ApiResult<Raw<Text>> {
     match fleet.liveness().trouble(Instant::now()) {
-        None => Ok("ok\n"),
+        None => Ok(Raw::new("ok\n")),
         Some(trouble) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, trouble)),
     }
 }
 
-async fn version() -> Json<serde_json::Value> {
-    Json(serde_json::json!({"version": nodewell_base::RELEASE, "commit": nodewell_base::commit!()}))
+async fn version() -> Json<Version> {
+    Json(Version { commit: nodewell_base::commit!(), version: nodewell_base::RELEASE })
 }
 
-async fn metrics(
-    State(AppState { fleet, ci, .. }): State<AppState>,
-) -> ApiResult<impl IntoResponse> {
+async fn description() -> Raw<Yaml> {
+    Raw::new(DESCRIPTION)
+}
+
+async fn metrics(State(AppState { fleet, ci, .. }): State<AppState>) -> ApiResult<Raw<Prometheus>> {
     let text = metrics::encode(fleet, &ci).await.map_err(ApiError::internal)?;
-    Ok(([(header::CONTENT_TYPE, METRICS_TYPE)], text))
+    Ok(Raw::new(text))
 }
 
 async fn check_metrics(
     State(fleet): State<Fleet>,
     Query(choice): Query<metrics::checks::Choice>,
-) -> ApiResult<impl IntoResponse> {
+) -> ApiResult<Raw<Prometheus>> {
     let body = Body::from_stream(metrics::checks::encode(&fleet, choice)?);
-    Ok(([(header::CONTENT_TYPE, METRICS_TYPE)], body))
+    Ok(Raw::new(body))
 }

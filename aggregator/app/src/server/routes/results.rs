@@ -8,34 +8,39 @@ use axum::Json;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
 use axum::http::header;
-use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use nodewell_runner::artifacts;
 use serde::Deserialize;
 use tokio::fs::File;
 use tokio::io::AsyncReadExt;
 
+use crate::api::answer::{Binary, Raw, Text};
 use crate::api::runs::{Artifact, ArtifactList, AttemptChoice};
 use crate::api::{ApiError, ApiResult, Query};
 use crate::bridge::CiBridge;
 use crate::server::artifact_body::artifact_body;
-use crate::server::state::Routes;
+use crate::server::route::{Route, routes};
 
 const CHUNK_SIZE: usize = 64 << 10;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 const LOG_IS_GONE: &str = "==> the log is gone; a backup has no logs\n";
 
-pub fn routes() -> Routes {
-    vec![
-        ("/api/v1/runs/{id}/log", get(log)),
-        ("/api/v1/runs/{id}/artifacts", get(list_artifacts)),
-        ("/api/v1/runs/{id}/artifacts.tar", get(all_artifacts)),
-        ("/api/v1/runs/{id}/artifacts/{*path}", get(one_artifact)),
-    ]
+pub fn routes() -> Vec<Route> {
+    routes! {
+        GET "/api/v1/runs/{id}/log" => log, "getLog",
+            "Give the log of all attempts";
+        GET "/api/v1/runs/{id}/artifacts" => list_artifacts, "listArtifacts",
+            "List a run's artifacts";
+        GET "/api/v1/runs/{id}/artifacts.tar" => all_artifacts, "getArtifacts",
+            "Download all artifacts as a tar archive";
+        GET "/api/v1/runs/{id}/artifacts/{*path}" => one_artifact, "getArtifact",
+            "Download one artifact";
+    }
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct LogOptions {
+    /// Whether the answer goes on until the run ends.
     #[serde(default)]
     follow: bool,
 }
@@ -44,12 +49,11 @@ async fn log(
     State(ci): State<CiBridge>,
     Path(id): Path<String>,
     Query(options): Query<LogOptions>,
-) -> ApiResult<Response> {
-    let headers = [(header::CONTENT_TYPE, "text/plain; charset=utf-8")];
-    let Some(path) = ci.log(&id).await? else { return Ok((headers, LOG_IS_GONE).into_response()) };
+) -> ApiResult<Raw<Text>> {
+    let Some(path) = ci.log(&id).await? else { return Ok(Raw::new(LOG_IS_GONE)) };
     let reader = LogReader { ci, id, path, file: None, follows: options.follow };
     let chunks = futures_util::stream::try_unfold(reader, LogReader::next_chunk);
-    Ok((headers, Body::from_stream(chunks)).into_response())
+    Ok(Raw::new(Body::from_stream(chunks)))
 }
 
 struct LogReader {
@@ -63,7 +67,7 @@ struct LogReader {
 impl LogReader {
     async fn next_chunk(mut self) -> io::Result<Option<(Bytes, Self)>> {
         loop {
-            // The run is asked before the read, since a log is whole before its run ends.
+            // The status is read before the file, since a log is complete before its run ends.
             let goes_on = self.follows && !self.has_ended().await?;
             if self.file.is_none() {
                 self.file = File::open(&self.path).await.ok();
@@ -116,7 +120,7 @@ async fn all_artifacts(
     State(ci): State<CiBridge>,
     Path(id): Path<String>,
     Query(choice): Query<AttemptChoice>,
-) -> ApiResult<Response> {
+) -> ApiResult<Raw<Binary>> {
     Ok(download(artifact_body(&ci, archive(&ci, &id, choice).await?, None).await?))
 }
 
@@ -124,7 +128,7 @@ pub async fn one_artifact(
     State(ci): State<CiBridge>,
     Path((id, path)): Path<(String, String)>,
     Query(choice): Query<AttemptChoice>,
-) -> ApiResult<Response> {
+) -> ApiResult<Raw<Binary>> {
     let archive = archive(&ci, &id, choice).await?;
     let artifact = read_index(archive.clone()).await?.into_iter().find(|it| it.path == path);
     let artifact =
@@ -132,11 +136,8 @@ pub async fn one_artifact(
     Ok(download(artifact_body(&ci, archive, Some(&artifact)).await?))
 }
 
-/// A browser must never show it, since a run wrote it.
-fn download((size, body): (u64, Body)) -> Response {
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream"),
-        (header::CONTENT_DISPOSITION, "attachment"),
-    ];
-    (headers, [(header::CONTENT_LENGTH, size)], body).into_response()
+/// A browser must never render an artifact, since a run wrote it.
+fn download((size, body): (u64, Body)) -> Raw<Binary> {
+    let headers = [(header::CONTENT_DISPOSITION, "attachment")];
+    Raw::new((headers, [(header::CONTENT_LENGTH, size)], body))
 }

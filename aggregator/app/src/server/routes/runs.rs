@@ -2,29 +2,37 @@
 
 use axum::Json;
 use axum::extract::Path;
-use axum::routing::{get, post};
 
 use crate::api::runs::{NewRun, RetryOptions, Run, RunDetail, RunFilter};
 use crate::api::tests::{TestFilter, Tests};
-use crate::api::{ApiResult, Body, Listing, Paging, Query};
-use crate::server::state::{Routes, Scoped};
+use crate::api::{ApiResult, Body, Page, Paging, Query};
+use crate::server::route::{Route, routes};
+use crate::server::state::Scoped;
 
-pub fn routes() -> Routes {
-    vec![
-        ("/api/v1/runs", get(list).post(start)),
-        ("/api/v1/runs/{id}", get(show)),
-        ("/api/v1/runs/{id}/tests", get(tests)),
-        ("/api/v1/runs/{id}/retry", post(retry)),
-        ("/api/v1/runs/{id}/cancel", post(cancel)),
-    ]
+pub fn routes() -> Vec<Route> {
+    routes! {
+        GET "/api/v1/runs" => list, "listRuns",
+            "List the runs, newest first";
+        POST "/api/v1/runs" => start, "startRun",
+            "Start a workflow that has `on: asked`. For a matrix, the answer is the first cell's \
+             run, whose pipeline has the others.";
+        GET "/api/v1/runs/{id}" => show, "getRun",
+            "Show a run with its attempts";
+        GET "/api/v1/runs/{id}/tests" => tests, "listTests",
+            "List the tests in a run's JUnit reports";
+        POST "/api/v1/runs/{id}/retry" => retry, "retryRun",
+            "Queue an ended run again";
+        POST "/api/v1/runs/{id}/cancel" => cancel, "cancelRun",
+            "End a queued or running run";
+    }
 }
 
 async fn list(
     Scoped(ci): Scoped,
     paging: Paging,
     Query(filter): Query<RunFilter>,
-) -> ApiResult<Json<Listing<Run>>> {
-    Ok(ci.runs(filter, &paging).await?.named("runs"))
+) -> ApiResult<Json<Page<Run>>> {
+    ci.runs(filter, &paging).await.map(Json)
 }
 
 async fn show(Scoped(ci): Scoped, Path(id): Path<String>) -> ApiResult<Json<RunDetail>> {
