@@ -9,11 +9,6 @@ use jiff::{SignedDuration, Timestamp};
 use nodewell_proto::{Grade, Value};
 use serde::{Deserialize, Serialize};
 
-use super::input::clipped;
-use super::part_observation::PartObservation;
-
-const MAX_FAULTS: usize = 50;
-const MAX_READINGS: usize = 100;
 /// Two agents may both see a part that is moved, for as long as one takes to look again.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(1);
 
@@ -29,6 +24,7 @@ const OVERLAP: SignedDuration = SignedDuration::from_mins(1);
     strum::Display,
     strum::EnumString,
 )]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum PartKind {
@@ -39,62 +35,75 @@ pub enum PartKind {
 
 /// What is printed on a part, and where it sits. What is not known is empty.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Description {
     pub kind: PartKind,
-    /// Of a NIC, the address that its maker gave the port. Of NVIDIA's GPUs, the UUID.
+    /// For a NIC, the address that its maker gave the port. For an NVIDIA GPU, the UUID.
     pub serial: String,
-    /// The number on the board of such a GPU.
+    /// The number on the board of an NVIDIA GPU.
     pub board_serial: String,
     pub model: String,
     pub firmware: String,
     pub size_bytes: Option<u64>,
-    /// The kernel's name for it.
+    /// The kernel's name for the part.
     pub name: String,
-    /// Its bay, its slot or its PCI address.
+    /// The part's bay, slot or PCI address.
     pub slot: String,
 }
 
-/// One time in one node.
+/// The time that a part spent in one node.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Stay {
     pub node: String,
     #[serde(flatten)]
     pub description: Description,
-    /// As its checks have it.
+    /// The `identity` that the part's checks have.
     pub identity: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub first_seen: Timestamp,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub last_seen: Timestamp,
-    /// When its node first reported without it.
+    /// When the node first reported without the part.
+    #[cfg_attr(feature = "json-schema", schemars(with = "Option<crate::schema::Time>"))]
     pub removed: Option<Timestamp>,
     /// Oldest first.
     pub faults: Vec<PartFault>,
     /// The last value of each thing that was measured.
+    #[cfg_attr(feature = "json-schema", schemars(with = "nodewell_proto::schema::Evidence"))]
     pub reading: BTreeMap<String, Value>,
+    #[cfg_attr(feature = "json-schema", schemars(with = "Option<crate::schema::Time>"))]
     pub read_at: Option<Timestamp>,
-    /// The faults of the part that it replaced, which its node still shows in that place.
+    /// The check and key of each fault that the part before this one left in its place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) inherited: Vec<[String; 2]>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct PartFault {
     pub check: String,
     pub key: String,
-    /// The worst that it reached, and what was last said of it at that grade.
+    /// The worst grade that the fault reached.
     pub grade: Grade,
+    /// The last summary at that grade.
     pub summary: String,
+    #[cfg_attr(feature = "json-schema", schemars(with = "crate::schema::Time"))]
     pub since: Timestamp,
+    #[cfg_attr(feature = "json-schema", schemars(with = "Option<crate::schema::Time>"))]
     pub ended: Option<Timestamp>,
 }
 
+/// A drive, GPU or NIC, described as in its last stay.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 pub struct Part {
-    /// As in its last stay.
     #[serde(flatten)]
     pub description: Description,
     pub node: String,
     pub state: PartState,
-    /// The worst of the faults that it has, or had when it was removed. `Unknown` if it was never read.
+    /// The worst of the faults that the part has, or had when it was removed. `unknown` if it was
+    /// never read.
     pub grade: Grade,
     /// Oldest first.
     pub stays: Vec<Stay>,
@@ -103,6 +112,7 @@ pub struct Part {
 #[derive(
     Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString,
 )]
+#[cfg_attr(feature = "json-schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum PartState {
@@ -131,92 +141,11 @@ impl Description {
 }
 
 impl Stay {
-    /// `replaced` is the part that had its place.
-    pub(crate) fn begin(
-        node: &str,
-        seen: &PartObservation,
-        at: Timestamp,
-        replaced: Option<&Self>,
-    ) -> Self {
-        let open = replaced.into_iter().flat_map(Self::open_faults);
-        Self {
-            node: node.to_owned(),
-            description: seen.description(),
-            identity: clipped(seen.identity),
-            first_seen: at,
-            last_seen: at,
-            removed: None,
-            faults: Vec::new(),
-            reading: BTreeMap::new(),
-            read_at: None,
-            inherited: open.map(|fault| [fault.check.clone(), fault.key.clone()]).collect(),
-        }
-    }
-
-    pub(crate) fn see(&mut self, seen: &PartObservation, at: Timestamp) {
-        (self.description, self.identity) = (seen.description(), clipped(seen.identity));
-        self.last_seen = self.last_seen.max(at);
-        if seen.is_read {
-            self.read_at = Some(at);
-            for (key, value) in seen.readings() {
-                if self.reading.len() < MAX_READINGS || self.reading.contains_key(key) {
-                    let value =
-                        value.as_text().map_or_else(|| value.clone(), |it| clipped(it).into());
-                    self.reading.insert(clipped(key), value);
-                }
-            }
-        }
-        self.follow_faults(seen, at);
-    }
-
-    fn follow_faults(&mut self, seen: &PartObservation, at: Timestamp) {
-        let is_held = |name: &[String; 2]| {
-            seen.faults().any(|(check, fault)| fault.latched && *name == [check, &fault.key])
-        };
-        self.inherited.retain(is_held);
-        let is_own =
-            |check: &str, key: &str| self.inherited.iter().all(|name| *name != [check, key]);
-        let own: Vec<_> =
-            seen.faults().filter(|(check, fault)| is_own(check, &fault.key)).collect();
-        for known in self.faults.iter_mut().filter(|known| known.ended.is_none()) {
-            if own.iter().all(|(check, fault)| (*check, &fault.key) != (&known.check, &known.key)) {
-                known.ended = Some(at);
-            }
-        }
-        for (check, fault) in own {
-            let (grade, summary) = (fault.grade(), clipped(&fault.summary));
-            let mut open = self.faults.iter_mut().filter(|known| known.ended.is_none());
-            match open.find(|known| known.check == check && known.key == fault.key) {
-                Some(known) if grade >= known.grade => {
-                    (known.grade, known.summary) = (grade, summary)
-                }
-                Some(_) => {}
-                None => {
-                    let (check, key) = (clipped(check), clipped(&fault.key));
-                    self.faults.push(PartFault {
-                        check,
-                        key,
-                        grade,
-                        summary,
-                        since: at,
-                        ended: None,
-                    });
-                }
-            }
-        }
-        // A sensor that warns every day must not push out the one failure.
-        while self.faults.len() > MAX_FAULTS {
-            let weight =
-                |&index: &usize| (self.faults[index].ended.is_none(), self.faults[index].grade);
-            self.faults.remove((0..self.faults.len()).min_by_key(weight).unwrap_or(0));
-        }
-    }
-
     pub fn open_faults(&self) -> impl Iterator<Item = &PartFault> {
         self.faults.iter().filter(|fault| fault.ended.is_none())
     }
 
-    /// What a search finds it by, in lower case.
+    /// The text that a search matches, in lower case.
     pub(crate) fn words(&self) -> String {
         let Description { serial, board_serial, model, firmware, name, slot, .. } =
             &self.description;
@@ -228,7 +157,7 @@ impl Stay {
 
 impl Part {
     /// Takes the stays of one serial. Those that overlap are of different parts that share it.
-    /// `is_online` tells of a node whose open stays surely still last.
+    /// The open stays of a node that `is_online` have surely not ended.
     pub(crate) fn all_of(mut stays: Vec<Stay>, is_online: impl Fn(&str) -> bool) -> Vec<Self> {
         stays.sort_by_key(|stay| stay.first_seen);
         let mut lives: Vec<Vec<Stay>> = Vec::new();

@@ -6,23 +6,21 @@ use nodewell_assess::parts::is_for_work;
 use nodewell_proto::{Check, CheckId, DeviceClass, DiskProtocol, Facts, Fault, Snapshot, Value};
 
 use super::input::clipped;
-use super::part::{Description, PartKind, Stay};
+use super::part::{Description, PartKind};
 
 const MAX_PARTS: usize = 1_024;
-/// A network card's driver can take this long to load after a boot.
-const BOOT_SECONDS: u64 = 600;
-/// The record has these already, or they tell of the agent and not of the part.
+/// The description has these keys already, or they describe the agent and not the part.
 const NOT_READINGS: [&str; 8] =
     ["model", "serial", "firmware", "size_bytes", "slot", "replace", "age_seconds", "stale"];
 
-/// Its serial is empty where the node does not show one.
+/// One part in one snapshot. `serial` is empty where the node does not show one.
 pub struct PartObservation<'a> {
     pub kind: PartKind,
     pub serial: &'a str,
     pub identity: &'a str,
-    /// Its health was measured in this sample.
+    /// The part's health was measured in this sample.
     pub is_read: bool,
-    name: &'a str,
+    pub name: &'a str,
     model: &'a str,
     firmware: &'a str,
     size_bytes: Option<u64>,
@@ -32,7 +30,7 @@ pub struct PartObservation<'a> {
 }
 
 impl PartKind {
-    fn class(self) -> DeviceClass {
+    pub(super) fn class(self) -> DeviceClass {
         match self {
             Self::Drive => DeviceClass::Disk,
             Self::Gpu => DeviceClass::Gpu,
@@ -101,12 +99,13 @@ impl<'a> PartObservation<'a> {
         }
     }
 
-    /// Each with the id of its check.
+    /// The part's faults, each with the id of its check.
     pub fn faults(&self) -> impl Iterator<Item = (&'a str, &'a Fault)> {
         self.checks.iter().flat_map(|check| check.faults.iter().map(|fault| (&*check.id, fault)))
     }
 
-    /// The evidence of its own checks. Its sensors would all have the same keys.
+    /// The evidence of the part's own checks. Its sensors are left out, since their keys would
+    /// collide.
     pub fn readings(&self) -> impl Iterator<Item = (&'a String, &'a Value)> {
         let own = self.checks.iter().filter(|check| {
             check.identity == self.identity
@@ -116,7 +115,7 @@ impl<'a> PartObservation<'a> {
     }
 }
 
-/// It leaves out the numbers, which change with each sample.
+/// The hash leaves out the readings, which change with each sample.
 impl Hash for PartObservation<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.serial, self.identity, self.name, self.firmware, self.is_read).hash(state);
@@ -172,30 +171,4 @@ fn nics(facts: &Facts) -> impl Iterator<Item = PartObservation<'_>> {
             )
         }
     })
-}
-
-/// Whether a part whose serial the snapshot lacks may be in the node all the same.
-pub fn may_be_hidden(stay: &Stay, snapshot: &Snapshot, seen: &[PartObservation]) -> bool {
-    let (Some(facts), Description { kind, name, .. }) = (&snapshot.facts, &stay.description) else {
-        return true;
-    };
-    // A drive's identity is its serial, so one that no longer tells that is known by its name.
-    let is_in_its_place = |other: &&PartObservation| {
-        other.kind == *kind
-            && (other.identity == stay.identity || (*kind == PartKind::Drive && other.name == name))
-    };
-    if let Some(other) = seen.iter().find(is_in_its_place) {
-        return other.serial.is_empty();
-    }
-    // The agent misses what is gone, and says nothing of what it has reason to wait for.
-    let is_missed =
-        snapshot.checks.iter().any(|it| it.identity == stay.identity && !it.faults.is_empty());
-    let is_booting = facts.uptime_seconds.is_some_and(|uptime| uptime < BOOT_SECONDS);
-    let is_given_away = facts
-        .pci_devices
-        .iter()
-        .any(|card| card.passed_through && stay.identity.starts_with(&card.address));
-    facts.unlisted.iter().any(|list| list.class() == kind.class())
-        || is_given_away
-        || (*kind == PartKind::Nic && is_booting && !is_missed)
 }
