@@ -126,6 +126,9 @@ fn a_vanished_gpu_still_fails_after_the_agent_lost_its_state() {
     let acknowledge = ["nodes", "acknowledge", "node", "gpu", "--reason", "moved to rack 4"];
     aggregator.cli(&acknowledge).exits(0).says("moved to rack 4");
     wait_until("the fault to be accepted", || aggregator.node("node")["problems"] == json!([]));
+    let misspelt = format!("{}/api/v1/nodes/node/acknowledgements?chek=disk", aggregator.url);
+    let request = aggregator.http.delete(misspelt).bearer_auth(aggregator.token("operator"));
+    assert_eq!(request.send().unwrap().status(), 400);
     aggregator.cli(&["nodes", "unacknowledge", "node", "gpu"]).exits(0);
     aggregator.wait_for_node("node", "grade", "fail");
 }

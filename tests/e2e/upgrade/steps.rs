@@ -117,9 +117,8 @@ fn each_workflow_that_the_release_passed_passes_again_after_its_step() {
     let server = serve_until_landed(&installation);
     let leak = "artifacts: [key]\nsteps: [{run: 'echo $DEPLOY_KEY >key'}]";
     let embedded = step("secrets: [{name: NAME, embed: true}]").replace("NAME", "DEPLOY_KEY");
-    let literal = |open: &str| {
-        format!("env: {{A: \"{open} x }}}}\"}}\nsteps: [{{run: 'test ${{#A}} = 8'}}]")
-    };
+    let literal =
+        |open: &str| format!("env: {{A: \"{open} x }}}}\"}}\nsteps: [{{run: 'test ${{#A}} = 8'}}]");
     let pipe = "steps: [{run: 'yes | head -n 1'}]";
     let cases = [
         ("pipe", pipe.to_owned(), format!("{}\n{pipe}", step("shell: sh"))),
@@ -140,7 +139,8 @@ fn each_workflow_that_the_release_passed_passes_again_after_its_step() {
     let before = push(|case| case.1.clone());
     for (name, ..) in &cases {
         let id = server.run_id(name, &before);
-        let run = wait_for(name, || Some(server.run(&id)).filter(|it| !it["finished_at"].is_null()));
+        let run =
+            wait_for(name, || Some(server.run(&id)).filter(|it| !it["finished_at"].is_null()));
         assert_eq!(run["passed"], false, "{run:#}");
     }
     let after = push(|case| case.2.clone());

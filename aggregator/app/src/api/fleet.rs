@@ -128,3 +128,14 @@ impl From<nodewell_base::alarm::Alarm> for Alarm {
         Self { name: alarm.id.to_string(), since: alarm.since, summary: alarm.message }
     }
 }
+
+// An empty filter picks every acknowledgement, so a misspelt key must be an error.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct AcknowledgementFilter {
+    /// A check's id, or the part before its dot.
+    pub check: Option<Pattern>,
+    /// A check's subject or identity.
+    pub subject: Option<Pattern>,
+}

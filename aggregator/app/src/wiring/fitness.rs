@@ -39,7 +39,7 @@ impl FleetNodes {
 impl Nodes for FleetNodes {
     fn fitness(&self) -> Arc<Fitness> {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        let changes = self.fleet.counters().standing_changes;
+        let changes = self.fleet.counters().schedulability_changes;
         if let Some((at, known, fitness)) = &*latest
             && at.elapsed() < CACHE_TTL
             && *known == changes
@@ -142,7 +142,7 @@ fn proof_order(asked: &ProofSettings, record: &ProofRecord, problems: &[&Check])
         is_owed: record.owed.is_some(),
         due_at: record.due_at(asked.every, problems),
         passed_at: record.passed_at,
-        last_failure_at: record.setbacks.map(|(_, last)| last),
+        last_failure_at: record.failed_tries.map(|(_, last)| last),
     }
 }
 

@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use crate::api::answer::{Empty, NoContent};
 use crate::api::fleet::{
-    AcknowledgedList, Alarm, AlarmList, CreatedToken, DEFAULT_SERIES_SPAN, GroupList,
-    NewAcknowledgement, NewSilence, NewToken, SeriesFilter, SeriesList,
+    AcknowledgedList, AcknowledgementFilter, Alarm, AlarmList, CreatedToken, DEFAULT_SERIES_SPAN,
+    GroupList, NewAcknowledgement, NewSilence, NewToken, SeriesFilter, SeriesList,
 };
 use crate::api::{ApiResult, Body, Page, Paging, Query, duration};
 use crate::server::route::{Route, routes};
@@ -157,9 +157,9 @@ async fn acknowledge(
 async fn unacknowledge(
     State(fleet): State<Fleet>,
     Path(name): Name,
-    Query(filter): Query<CheckFilter>,
+    Query(AcknowledgementFilter { check, subject }): Query<AcknowledgementFilter>,
 ) -> ApiResult<NoContent> {
-    done(fleet.unacknowledge(&name, &filter).await)
+    done(fleet.unacknowledge(&name, &CheckFilter { check, subject }).await)
 }
 
 async fn tokens(State(fleet): State<Fleet>, paging: Paging) -> ApiResult<Json<Page<TokenSummary>>> {
