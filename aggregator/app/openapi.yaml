@@ -1415,7 +1415,7 @@ components:
         evidence:
           $ref: "#/components/schemas/Evidence"
         faults:
-          description: Empty in those that release 0.1 stored.
+          description: Empty in acknowledgements that release 0.1 stored.
           items:
             $ref: "#/components/schemas/Fault"
           type: array
@@ -1513,9 +1513,10 @@ components:
     Attachment:
       description: |-
         What it means when a device is no longer there.
-        - `unspecified`: This check does not miss the device. Another may.
-        - `fitted`: The device is a part of the machine, and is missed.
-        - `assembled`: An operator may stop it, as an array. It is missed if it does not come back after a reboot.
+        - `unspecified`: This check does not report the device's absence. Another check may.
+        - `fitted`: The device is a part of the machine, so its absence is a fault.
+        - `assembled`: An operator may stop the device, as with an array. It is a fault if it does not come back after
+        a reboot.
         - `detachable`: The device is meant to come and go, and takes its faults with it.
       enum:
       - unspecified
@@ -1824,7 +1825,7 @@ components:
         identity:
           type: string
         model:
-          description: The check that stands for the device has these two.
+          description: Only the check that stands for the device sets `model` and `place`.
           type: string
         place:
           description: A new device with the same place is its replacement.
@@ -2175,13 +2176,13 @@ components:
           type: string
         boot_id:
           description: >-
-            Set if the kernel forgets the fault at a reboot. It then names the boot that
-            saw it.
+            The boot that saw the fault. It is set only if the kernel forgets the fault at
+            a reboot.
           type: string
         episode:
           description: >-
-            Goes up when an acknowledged fault is mended, so that the next one is told from
-            it.
+            Goes up when an acknowledged fault ends, so that its return counts as a new
+            fault.
           format: uint32
           minimum: 0
           type: integer
@@ -2263,10 +2264,10 @@ components:
       type: object
     GaugeKind:
       description: |-
-        - `level`: It goes up and down, and high is bad.
-        - `reserve`: It goes up and down, and low is bad.
-        - `counter`: It only grows, over the device's life.
-        - `boot_counter`: It only grows, and starts again at boot.
+        - `level`: The value goes up and down, and high is bad.
+        - `reserve`: The value goes up and down, and low is bad.
+        - `counter`: The value only grows, over the device's life.
+        - `boot_counter`: The value only grows, and starts again at boot.
       enum:
       - level
       - reserve
@@ -2295,8 +2296,10 @@ components:
       type: object
     Grade:
       description: |-
+        The result of a check.
+
         Unknown is zero, so that a grade from a newer agent is never taken for a pass.
-        - `unknown`: It is there, but could not be read.
+        - `unknown`: The subject exists, but could not be read.
         - `skip`: This host has no such thing.
       enum:
       - pass
@@ -3279,7 +3282,7 @@ components:
       type: object
     Remedy:
       description: |-
-        - `other`: Only the advice tells.
+        - `other`: There is no standard remedy. See the advice.
         - `replace`: The device is to be replaced: now, soon, or if its fault is confirmed.
       enum:
       - other

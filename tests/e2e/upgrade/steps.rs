@@ -70,7 +70,7 @@ fn doctor_names_a_setting_that_cannot_act_and_serve_starts_without_it() {
     let setting = format!("{}\nresult_command", step("require_approval = true"));
     edit_config(&installation, |config| config.replace("result_command", &setting));
     finish(&mut installation.serve_command()).exits(3).says("require_approval");
-    doctor(&installation).exits(2).says("require_approval");
+    doctor(&installation).exits(3).says("require_approval");
 
     edit_config(&installation, |config| config.replace(&setting, "result_command"));
     serve_until_landed(&installation);
@@ -189,7 +189,7 @@ fn a_fault_from_before_the_upgrade_ends_when_it_is_acknowledged() {
     let _agent = Daemon::start(&mut run);
     aggregator.wait_for_node("rack-01", "grade", "fail");
 
-    let command = step("nodewell nodes acknowledge NODE CHECK");
+    let command = step("nodewell nodes acknowledge NODE CHECK --reason TEXT");
     let command = command.replace("NODE", "rack-01").replace("CHECK", "disk.smart");
     aggregator.cli(&Vec::from_iter(command.split(' ').skip(1))).exits(0);
     wait_until("the fault's end", || aggregator.node("rack-01")["grade"] != "fail");
@@ -218,8 +218,12 @@ fn a_provisioning_script_follows_the_new_report() {
     assert_eq!(log_grade(report("")), "skip");
 
     let profile = finish(&mut on_the_snapshot(&root, step("profile"))).exits(0).stdout;
+    assert!(profile.contains("min_pcie_gen"), "{profile}");
     fs::write(root.path().join("profile.toml"), profile).unwrap();
-    assert_ne!(report(" --expect profile.toml")["grade"], "fail");
+    let gated = report(" --expect profile.toml");
+    let failed = gated["checks"].as_array().unwrap().iter().filter(|it| it["grade"] == "fail");
+    // One disk of the fixture has no SMART, which every profile requires.
+    assert_eq!(Vec::from_iter(failed.map(|it| &it["id"])), ["expect.require"]);
 
     finish(&mut on_the_snapshot(&root, "snapshot --anonymise copy.tar.gz")).says("--anonymize");
     finish(&mut on_the_snapshot(&root, &format!("snapshot {} copy.tar.gz", step("--anonymize"))))
