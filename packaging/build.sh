@@ -38,13 +38,13 @@ compile() {
 for binary; do
   case $binary in
     aggregator) compile nodewell nodewell dist ;;
-    agent) compile nodewell-agent nodewell-agent dist-agent --features udev ;;
+    agent) compile nodewell-agent nodewell-agent dist-agent --features udev -- -C "link-arg=-T$here/agent.ld" ;;
     nvml) compile nodewell-nvml-dump nodewell-nvml-dump dist-agent ;;
     transfer) compile nodewell-transfer nodewell-transfer dist -- -C target-feature=+crt-static ;;
     static)
       # Packed, its relocations take 4 kB and not 250. The glibc that is linked in must be 2.36 or newer.
       compile nodewell-agent-static nodewell-agent dist-agent -- -C target-feature=+crt-static \
-        -C link-arg=-Wl,-z,pack-relative-relocs
+        -C link-arg=-Wl,-z,pack-relative-relocs -C "link-arg=-T$here/agent.ld"
       ;;
     *) usage ;;
   esac

@@ -79,8 +79,13 @@ impl Policies {
         let mut policy = self.group.policy.clone();
         self.status.overridden = merge(&mut policy, &self.own.policy, "");
         let expect = self.own.expect.as_ref().or(self.group.expect.as_ref());
-        let policy =
-            policy.try_into().expect("each key was read by itself, and none binds another");
+        // Most agents have no policy, and then keep the code that reads one out of memory.
+        let policy = match policy.is_empty() {
+            true => Policy::default(),
+            false => {
+                policy.try_into().expect("each key was read by itself, and none binds another")
+            }
+        };
         (policy, expect.cloned().unwrap_or_default())
     }
 

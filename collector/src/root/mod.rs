@@ -1,23 +1,26 @@
 //! The one way to the host's files. Paths are written as the host sees them, such as `/sys/block`.
 
 mod dir;
+mod open_files;
 mod recorder;
 mod resolve;
 
 use std::fs::File;
 use std::io::{self, Read as _};
+use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use nix::dir::Type;
 use nix::fcntl::OFlag;
 use nix::sys::stat::Mode;
 use nix::sys::statfs::{FsType, PROC_SUPER_MAGIC, SYSFS_MAGIC, fstatfs};
 use nodewell_proto::Obstacle;
+use rustix::fs::{FileType, RawDir};
 
 pub(crate) use self::dir::{Dir, base_name, clean, parent};
+use self::open_files::OpenFiles;
 pub use self::recorder::Entry;
 pub(crate) use self::recorder::Recorder;
 use crate::unread::{Read, failed, garbled, unread};
@@ -30,6 +33,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 pub struct Root {
     base: PathBuf,
     handle: Arc<OwnedFd>,
+    open_files: Arc<OpenFiles>,
     has_kernel_proc: bool,
     has_kernel_sys: bool,
     /// When the snapshot was taken, if this root is an unpacked one.
@@ -46,6 +50,7 @@ impl Root {
         let mut root = Self {
             base,
             handle,
+            open_files: Arc::default(),
             has_kernel_proc: false,
             has_kernel_sys: false,
             taken_at: None,
@@ -107,7 +112,7 @@ impl Root {
     }
 
     pub(crate) fn bytes(&self, path: &str) -> Read<Vec<u8>> {
-        self.head(path, MAX_FILE_BYTES)
+        self.reread(path).map_or_else(|| self.head(path, MAX_FILE_BYTES), Ok)
     }
 
     /// At most the first `limit` bytes.
@@ -149,16 +154,16 @@ impl Root {
 
     /// As `list`, without files and links.
     pub(crate) fn directories(&self, path: &str) -> Read<Vec<String>> {
-        self.list_where(path, |kind| matches!(kind, Some(Type::Directory) | None))
+        self.list_where(path, |kind| matches!(kind, FileType::Directory | FileType::Unknown))
     }
 
-    fn list_where(&self, path: &str, is_wanted: fn(Option<Type>) -> bool) -> Read<Vec<String>> {
+    fn list_where(&self, path: &str, is_wanted: fn(FileType) -> bool) -> Read<Vec<String>> {
         let file = self.open_file(path, OFlag::O_RDONLY | OFlag::O_DIRECTORY);
         let file = file.map_err(|error| failed(path, error))?;
-        let mut directory =
-            nix::dir::Dir::from_fd(file.into()).map_err(|error| failed(path, error))?;
-        let mut names = Vec::new();
-        for entry in directory.iter() {
+        // The C library's reader would cost four more system calls for each directory.
+        let mut buffer = [MaybeUninit::uninit(); 8 << 10];
+        let (mut directory, mut names) = (RawDir::new(file, &mut buffer), Vec::new());
+        while let Some(entry) = directory.next() {
             let entry = entry.map_err(|error| failed(path, error))?;
             let name = entry.file_name();
             if is_wanted(entry.file_type()) && !name.to_bytes().starts_with(b".") {

@@ -12,6 +12,9 @@ use super::Root;
 
 /// The kernel's own limit.
 const MAX_LINKS: usize = 40;
+/// Most paths start with these, and none is a link.
+const SYSFS_DIRECTORIES: [&str; 5] =
+    ["/sys/block", "/sys/bus", "/sys/class", "/sys/dev", "/sys/dev/block"];
 
 impl Root {
     pub(crate) fn open_file(&self, path: &str, flags: OFlag) -> io::Result<File> {
@@ -40,9 +43,11 @@ impl Root {
     fn resolve(&self, path: &str) -> Option<String> {
         let mut resolved = String::new();
         let mut pending: Vec<String> = path.rsplit('/').map(str::to_owned).collect();
-        let mut links = 0;
+        // `real_parts` counts the next pending parts that are known to be no links.
+        let (mut links, mut real_parts) = (0, 0_usize);
         while let Some(part) = pending.pop() {
-            let parent_length = resolved.len();
+            let (parent_length, is_known) = (resolved.len(), real_parts > 0);
+            real_parts = real_parts.saturating_sub(1);
             match part.as_str() {
                 "" | "." => continue,
                 ".." => {
@@ -50,6 +55,9 @@ impl Root {
                     continue;
                 }
                 name => resolved.extend(["/", name]),
+            }
+            if is_known || (self.has_kernel_sys && SYSFS_DIRECTORIES.contains(&&*resolved)) {
+                continue;
             }
             let Ok(target) = readlinkat(&*self.handle, relative(&resolved)) else { continue };
             links += 1;
@@ -62,7 +70,10 @@ impl Root {
             if let Some(recorder) = self.recorder() {
                 recorder.link(&resolved, &inside, target.is_absolute());
             }
+            // The kernel makes each link in sysfs from its target's real path.
+            let is_real = self.has_kernel_sys && resolved.starts_with("/sys/");
             resolved.truncate(if target.is_absolute() { 0 } else { parent_length });
+            real_parts = if is_real { inside.split('/').count() } else { 0 };
             pending.extend(inside.rsplit('/').map(str::to_owned));
         }
         Some(resolved)
@@ -79,6 +90,14 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
+
+    #[test]
+    fn a_link_in_sysfs_leads_where_the_kernel_says() {
+        let root = Root::open(None).unwrap();
+        for path in ["/sys/class/net/lo", "/sys/class/net/lo/subsystem", "/sys/class/net/lo/.."] {
+            assert_eq!(Path::new(&root.canonical(path)), fs::canonicalize(path).unwrap());
+        }
+    }
 
     #[test]
     fn no_link_leads_out_of_the_root() {

@@ -35,8 +35,9 @@ pub(super) fn probes() -> Vec<Probe> {
 /// `MemTotal:       15666184 kB`. It is read by key, so that a missing line costs only its value.
 fn ram(root: &Root) -> Read<Ram> {
     let text = root.text(MEMINFO)?;
+    let lines: Vec<_> = text.lines().collect();
     let bytes = |key: &str| {
-        let line = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
+        let line = lines.iter().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
         line.trim().strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)
     };
     let total = bytes("MemTotal").filter(|total| *total > 0).ok_or_else(|| garbled(MEMINFO))?;

@@ -106,15 +106,15 @@ fn fill(root: &Root, path: &str, pressure: &mut Pressure) -> Read<()> {
     pressure.some.map(drop).ok_or_else(|| garbled(path))
 }
 
+/// `procfs` would build a hash map for each line, in every sample.
 fn stall(line: &str) -> Option<Stall> {
-    let record = procfs::parse_pressure_record(line).ok()?;
-    // The kernel prints two decimals, which a single-precision number only comes close to.
-    let percent = |value: f32| {
-        (0.0..=100.0).contains(&value).then(|| (f64::from(value) * 100.0).round() / 100.0)
+    let mut fields = line.split_ascii_whitespace().skip(1);
+    let mut percent = |key: &str| {
+        let value: f64 = fields.next()?.strip_prefix(key)?.parse().ok()?;
+        (0.0..=100.0).contains(&value).then_some(value)
     };
-    Some(Stall {
-        avg10: percent(record.avg10)?,
-        avg60: percent(record.avg60)?,
-        avg300: percent(record.avg300)?,
-    })
+    let stall =
+        Stall { avg10: percent("avg10=")?, avg60: percent("avg60=")?, avg300: percent("avg300=")? };
+    // A line that was cut short has no total.
+    fields.next()?.starts_with("total=").then_some(stall)
 }

@@ -11,6 +11,7 @@ use nix::sys::stat::fstat;
 use nix::sys::statvfs::fstatvfs;
 use nodewell_proto::{Obstacle, Space};
 use procfs::process::MountInfo;
+use rustix::fs::{AtFlags, StatxFlags, statx};
 
 use crate::sources::{mounts, number_after};
 use crate::unread::{Read, failed, unread};
@@ -86,6 +87,13 @@ fn open(root: &Root, mounts: &[OwnMount]) -> Read<(String, File)> {
 }
 
 fn mount_id(file: &File) -> Option<i32> {
+    // One call tells, unless Linux is older than 5.8 or the filesystem has shut down.
+    let flags = AtFlags::EMPTY_PATH | AtFlags::STATX_DONT_SYNC;
+    if let Ok(found) = statx(file, c"", flags, StatxFlags::MNT_ID)
+        && found.stx_mask & StatxFlags::MNT_ID.bits() != 0
+    {
+        return found.stx_mnt_id.try_into().ok();
+    }
     let info = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", file.as_raw_fd())).ok()?;
     number_after(&info.replace('\t', " "), "mnt_id:")?.try_into().ok()
 }
