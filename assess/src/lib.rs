@@ -77,7 +77,7 @@ impl Assessor {
             acknowledgements: &self.acknowledgements,
             state: &mut self.state,
             logged: Default::default(),
-            checks: Vec::new(),
+            checks: Vec::with_capacity(2 * nodewell_proto::CheckId::ALL.len()),
         };
         catalog::grade(&mut context, &self.policy);
         unseen::grade(&mut context);

@@ -116,6 +116,9 @@ fn join_errors(facts: &mut Facts, source: String, errors: FilesystemErrors) {
 
 /// Appends a qualifier to each name that is not unique, and a number where that is not enough.
 fn make_unique<T>(items: &mut [T], parts: fn(&mut T) -> (&mut String, &String)) {
+    if items.len() < 2 {
+        return;
+    }
     for by_number in [false, true] {
         let mut positions = HashMap::<&str, Vec<usize>>::new();
         for (position, item) in items.iter_mut().enumerate() {

@@ -50,7 +50,8 @@ pub(crate) struct Found {
     pub probes: Vec<Probe>,
 }
 
-type Reader = Box<dyn FnMut(&Root) -> Found + Send>;
+/// It gives `None` if it found just what it found the last time.
+type Reader = Box<dyn FnMut(&Root) -> Option<Found> + Send>;
 
 /// When a parent finds a probe again with the same name and subject, the running one is kept,
 /// with whatever its closure remembers.
@@ -69,7 +70,7 @@ impl Probe {
         subject: impl Into<Fact>,
         mut read: impl FnMut(&Root) -> F + Send + 'static,
     ) -> Self {
-        let read = Box::new(move |root: &Root| read(root).into());
+        let read = Box::new(move |root: &Root| Some(read(root).into()));
         Self { name: name.into(), pace, subject: subject.into(), read }
     }
 
@@ -83,10 +84,21 @@ impl Probe {
         let entry = move |name: String| {
             Self::listing(class, name.clone(), Pace::Inventory, move |root| describe(root, &name))
         };
-        Self::listing(class, String::new(), Pace::Live, move |root| {
-            let names = root.list(directory).optional()?.unwrap_or_default();
-            Ok(names.into_iter().filter(|name| is_wanted(name)).map(entry).collect())
-        })
+        let subject = Unlisted { class: class.into(), ..Unlisted::default() };
+        let (unlisted, mut last) = (subject.clone(), None);
+        let read = Box::new(move |root: &Root| {
+            let earlier = last.take();
+            let mut names = match root.list(directory).optional() {
+                Ok(names) => names.unwrap_or_default(),
+                Err(why) => return Some(Unlisted { unread: Some(why), ..unlisted.clone() }.into()),
+            };
+            names.retain(|name| is_wanted(name));
+            let probes = || Vec::from_iter(names.iter().cloned().map(entry)).into();
+            let found = (earlier.as_ref() != Some(&names)).then(probes);
+            last = Some(names);
+            found
+        });
+        Self { name: String::new(), pace: Pace::Live, subject: subject.into(), read }
     }
 
     /// A probe that finds others. If it cannot, `name` of `class` is reported as unlisted.

@@ -19,6 +19,8 @@ pub(crate) struct Schedule {
     nodes: Vec<Arc<Node>>,
     pool: Pool<Reading>,
     rescan: bool,
+    /// How many facts the last sample had. They are large, so a growing list is costly.
+    fact_count: usize,
 }
 
 struct Node {
@@ -54,7 +56,7 @@ struct Reading {
 impl Schedule {
     pub fn new(root: Root, interval: Duration, probes: Vec<Probe>) -> Self {
         let nodes = probes.into_iter().map(Node::new).collect();
-        Self { root, interval, nodes, pool: Pool::new(), rescan: false }
+        Self { root, interval, nodes, pool: Pool::new(), rescan: false, fact_count: 0 }
     }
 
     pub fn rescan(&mut self) {
@@ -71,8 +73,9 @@ impl Schedule {
         let mut readings = Vec::new();
         find_due(&self.nodes, &round, &mut readings);
         self.pool.run(readings, round.started + timeout);
-        let mut facts = Vec::new();
+        let mut facts = Vec::with_capacity(self.fact_count);
         gather(&self.nodes, &mut facts);
+        self.fact_count = facts.len();
         facts
     }
 }
@@ -99,13 +102,15 @@ impl Job for Reading {
     fn run(self) -> Vec<Self> {
         let Self { node, mut read, round } = self;
         let found = catch_unwind(AssertUnwindSafe(|| read(&round.root))).unwrap_or_else(|_| {
-            Found::from(node.unread(Obstacle::Failed, "a bug in nodewell stopped the read"))
+            Some(Found::from(node.unread(Obstacle::Failed, "a bug in nodewell stopped the read")))
         });
         let mut state = lock(&node.state);
         state.read = Some(read);
         state.read_at = Some(round.started);
-        state.facts = found.facts;
-        state.children = reconcile(&state.children, found.probes);
+        if let Some(Found { facts, probes }) = found {
+            state.facts = facts;
+            state.children = reconcile(&state.children, probes);
+        }
         let mut followers = Vec::new();
         find_due(&state.children, &round, &mut followers);
         followers
