@@ -117,14 +117,15 @@ impl Root {
 
     /// At most the first `limit` bytes.
     pub(crate) fn head(&self, path: &str, limit: u64) -> Read<Vec<u8>> {
-        let file = self.open_file(path, OFlag::O_RDONLY).map_err(|error| failed(path, error))?;
-        let mut bytes = Vec::with_capacity(limit.min(4096) as usize);
-        let result = (&file).take(limit).read_to_end(&mut bytes);
+        let mut file =
+            self.open_file(path, OFlag::O_RDONLY).map_err(|error| failed(path, error))?;
+        let mut bytes = Vec::new();
+        let result = read_to_end(file.by_ref().take(limit), path.starts_with("/sys/"), &mut bytes);
         if let Some(recorder) = self.recorder() {
             let modified = file.metadata().and_then(|metadata| metadata.modified()).ok();
             recorder.file(self.canonical(path), bytes.clone(), modified);
         }
-        result.map(|_| bytes).map_err(|error| failed(path, error))
+        result.map(|()| bytes).map_err(|error| failed(path, error))
     }
 
     pub(crate) fn text(&self, path: &str) -> Read<String> {
@@ -202,4 +203,20 @@ impl Root {
         let file = self.open_file(path, OFlag::O_PATH);
         file.is_ok_and(|file: File| fstatfs(&file).is_ok_and(|fs| fs.filesystem_type() == kind))
     }
+}
+
+/// The kernel writes a small file of /sys in one piece, so no second read need find its end. A file
+/// of /proc can come one line at a time.
+fn read_to_end(mut file: impl io::Read, is_in_sys: bool, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let mut first = [0; 4096];
+    let length = match file.read(&mut first) {
+        Err(error) if error.kind() == io::ErrorKind::Interrupted => None,
+        length => Some(length?),
+    };
+    bytes.extend_from_slice(&first[..length.unwrap_or(0)]);
+    if is_in_sys && length.is_some_and(|length| length < first.len() / 2) {
+        return Ok(());
+    }
+    bytes.reserve(first.len());
+    file.read_to_end(bytes).map(drop)
 }
