@@ -1,5 +1,6 @@
-//! Loads a kubeconfig, with errors that never quote it.
+//! Loads a kubeconfig, with errors that never quote it, and makes its client.
 
+mod client;
 mod proxy;
 
 use std::path::PathBuf;
@@ -10,6 +11,8 @@ use kube::config::{
 };
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+
+pub use self::client::client;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -22,6 +22,6 @@ target=aarch64-unknown-linux-gnu
 folder=$(realpath -m "${CARGO_TARGET_DIR:-target}/arm64")
 RUSTC=/usr/bin/rustc CARGO_PROFILE_DEV_DEBUG=false \
   CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-  CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS="--sysroot $std/usr -C target-feature=+crt-static" \
+  CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS="--sysroot $std/usr -C target-feature=+crt-static -C link-arg=-T$PWD/packaging/agent.ld" \
   cargo build --quiet --locked --package nodewell-agent --target $target --target-dir "$folder"
 LAB_AGENT=$folder/$target/debug/nodewell-agent "$@"

@@ -78,7 +78,7 @@ impl Publisher {
     async fn follow(&mut self, fleet: &Fleet) -> Result<(), AnyError> {
         let KubernetesSettings { kubeconfig, context, .. } = self.settings.clone();
         let client =
-            Client::try_from(kubeconfig::load(kubeconfig.as_slice(), context.as_deref())?)?;
+            kubeconfig::client(kubeconfig::load(kubeconfig.as_slice(), context.as_deref())?)?;
         let mut watch =
             Box::pin(watcher(Api::<Node>::all(client.clone()), watcher::Config::default()));
         let (mut cluster, mut is_whole) = (BTreeMap::new(), false);

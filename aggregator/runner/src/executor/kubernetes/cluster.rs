@@ -179,6 +179,6 @@ fn connect(files: &[PathBuf], context: Option<&str>) -> Result<Connection, Fault
     let cannot_use = |why: String| Fault::infrastructure(format!("cannot use {origin}: {why}"));
     let config = kubeconfig::load(files, context).map_err(|it| cannot_use(it.to_string()))?;
     let client =
-        Client::try_from(config.clone()).map_err(|error| cannot_use(root_cause(&error)))?;
+        kubeconfig::client(config.clone()).map_err(|error| cannot_use(root_cause(&error)))?;
     Ok(Connection { source, config, client })
 }
