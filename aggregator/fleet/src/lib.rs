@@ -16,6 +16,7 @@ mod kubernetes;
 mod model;
 mod nodes;
 mod outliers;
+mod pattern;
 mod rate_limiter;
 #[cfg(feature = "json-schema")]
 pub mod schema;
@@ -37,7 +38,6 @@ pub use self::model::event::{
 pub use self::model::group::{PolicyState, PolicySummary};
 pub use self::model::node::{Claim, Drain};
 pub use self::model::part::{Part, PartFault, PartKind, PartState, Stay};
-pub use self::model::pattern::Pattern;
 pub use self::model::presence::State;
 pub use self::model::proof::{ProofOutcome, ProofRecord, ProofSummary};
 pub use self::model::report::{DiskSummary, GpuSummary, Hardware};
@@ -46,6 +46,7 @@ pub use self::model::silence::{CheckFilter, Silence};
 pub use self::model::token::TokenSummary;
 pub use self::nodes::readings::Readings;
 pub use self::nodes::views::{NodeDetail, NodeSummary, NodeView};
+pub use self::pattern::Pattern;
 pub use self::settings::{AlertSettings, GroupSettings, ProofSettings, Settings};
 pub use self::state::handle::Fleet;
 pub use self::state::registry::Counters;

@@ -9,7 +9,7 @@ use nodewell_proto::Grade;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use crate::model::pattern::Pattern;
+use crate::pattern::Pattern;
 
 /// Far enough for any setting, and near enough that no sum of times overflows.
 pub const MAX_TIME: Duration = Duration::from_hours(24 * 3_660);

@@ -3,7 +3,7 @@
 use nodewell_proto::{CheckId, Grade};
 
 use crate::model::event::{Event, EventKind};
-use crate::model::pattern::Pattern;
+use crate::pattern::Pattern;
 use crate::settings::{Severity, WebhookSettings};
 
 /// What `checks` calls a node that is lost, and an alarm of the aggregator. Both count as failures.

@@ -10,9 +10,9 @@ use crate::error::{Error, Result};
 use crate::model::event::{Event, EventKind, check_title, lost_advice};
 use crate::model::input::{clipped, end_of, now, required_reason};
 use crate::model::node::no_such_node;
-use crate::model::pattern::Pattern;
 use crate::model::presence::State;
 use crate::model::silence::{CheckFilter, Silence};
+use crate::pattern::Pattern;
 use crate::state::handle::{Fleet, off_thread};
 use crate::state::registry::Registry;
 

@@ -8,7 +8,6 @@ pub mod ledger;
 pub mod node;
 pub mod part;
 pub mod part_observation;
-pub mod pattern;
 pub mod presence;
 pub mod proof;
 pub mod report;

@@ -6,7 +6,7 @@ use nodewell_proto::Check;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Event, EventKind};
-use super::pattern::Pattern;
+use crate::pattern::Pattern;
 
 /// Picks checks. With neither part it picks all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
