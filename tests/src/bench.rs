@@ -1,8 +1,9 @@
-//! What the benchmarks share: choosing parts, a process's cost, and the rows of the table.
+//! What the benchmarks share: choosing parts, a process's cost, a long history, and the rows of the table.
 
 use std::fmt::Display;
 use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::time::Duration;
 
 use nix::time::clock_getcpuclockid;
@@ -97,4 +98,29 @@ pub fn percentile(times: &[Duration], percent: usize) -> Duration {
 pub fn milliseconds(time: Duration) -> String {
     let count = time.as_secs_f64() * 1e3;
     format!("{count:.*} ms", if count < 10.0 { 2 } else { 0 })
+}
+
+/// Copies the one run of a stopped aggregator, until there are so many. Run `N` has the id `rN`.
+/// Each copy has a pipeline, a commit and a subject of its own. The last 1,000 fill the history of tests.
+pub fn copy_the_run(state_dir: &Path, runs: usize) {
+    let db = rusqlite::Connection::open(state_dir.join("ci.sqlite")).unwrap();
+    let script = format!(
+        "BEGIN;
+         CREATE TEMP TABLE copies AS WITH RECURSIVE counter(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM counter WHERE n < {runs})
+           SELECT n, lower(hex(randomblob(20))) AS commit_id, iif(n % 10, 'topic-' || (n / 5), 'main') AS branch,
+             'A subject of the usual length, which is number ' || n AS subject,
+             printf('Author %d <author%d@example.com>', n % 200, n % 200) AS author FROM counter;
+         INSERT INTO pipelines SELECT NULL, 'p' || n, repo, n, 'refs/heads/' || branch, 0, created_at FROM copies, pipelines;
+         INSERT INTO runs SELECT NULL, 'r' || n, 'p' || n, n, workflow, cell, job, repo, event, 'refs/heads/' || branch, pull,
+           commit_id, commit_id, base_ref, base_sha, node, attempts, created_at, started_at, finished_at, rules, state, marks,
+           status, stage, json_object('subject', subject, 'author', author),
+           lower(printf(' %s %s %s ci ', branch, subject, author)) FROM copies, runs;
+         INSERT INTO attempts SELECT 'r' || n, number, status, cause, reason, node, started_at, finished_at, NULL FROM copies, attempts;
+         INSERT INTO attempt_reports SELECT 'r' || n, number, trace, report FROM copies, attempt_reports;
+         INSERT INTO tested_attempts SELECT NULL, 'r' || n, attempt, repo, workflow, test_set, 'node-' || (n % 20), hardware,
+           failed, flaked, summary FROM copies, tested_attempts WHERE n > {runs} - 1000;
+         UPDATE repos SET next_number = {runs} + 1;
+         COMMIT;"
+    );
+    db.execute_batch(&script).unwrap();
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 use nodewell_tests::Server;
-use nodewell_tests::bench::{Row, milliseconds, percentile};
+use nodewell_tests::bench::{self, Row, milliseconds, percentile};
 use nodewell_tests::runs::{Rig, ShellBackend};
 
 const RUNS: usize = 100_000;
@@ -20,7 +20,7 @@ fn main() {
     let mut server = rig.serve(&[]);
     server.ends_as(&server.run_id("ci", &green), "success");
     server.daemon.stop(Signal::SIGTERM);
-    copy_the_run(&rig);
+    bench::copy_the_run(&rig.path("state"), RUNS);
 
     let server = rig.serve(&[]);
     let id = server.run_id("ci", &rig.repo.write("junit.xml", &report(200)).commit());
@@ -81,28 +81,4 @@ fn report(failures: usize) -> String {
         )
     };
     format!("<testsuite>{}</testsuite>", (0..TESTS).map(case).collect::<String>())
-}
-
-/// Each copy has a pipeline, a commit and a subject of its own. The last 1,000 fill the tests' history.
-fn copy_the_run(rig: &Rig<ShellBackend>) {
-    let db = rusqlite::Connection::open(rig.path("state/ci.sqlite")).unwrap();
-    let script = format!(
-        "BEGIN;
-         CREATE TEMP TABLE copies AS WITH RECURSIVE counter(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM counter WHERE n < {RUNS})
-           SELECT n, lower(hex(randomblob(20))) AS commit_id, iif(n % 10, 'topic-' || (n / 5), 'main') AS branch,
-             'A subject of the usual length, which is number ' || n AS subject,
-             printf('Author %d <author%d@example.com>', n % 200, n % 200) AS author FROM counter;
-         INSERT INTO pipelines SELECT NULL, 'p' || n, repo, n, 'refs/heads/' || branch, 0, created_at FROM copies, pipelines;
-         INSERT INTO runs SELECT NULL, 'r' || n, 'p' || n, n, workflow, cell, job, repo, event, 'refs/heads/' || branch, pull,
-           commit_id, commit_id, base_ref, base_sha, node, attempts, created_at, started_at, finished_at, rules, state, marks,
-           status, stage, json_object('subject', subject, 'author', author),
-           lower(printf(' %s %s %s ci ', branch, subject, author)) FROM copies, runs;
-         INSERT INTO attempts SELECT 'r' || n, number, status, cause, reason, node, started_at, finished_at, NULL FROM copies, attempts;
-         INSERT INTO attempt_reports SELECT 'r' || n, number, trace, report FROM copies, attempt_reports;
-         INSERT INTO tested_attempts SELECT NULL, 'r' || n, attempt, repo, workflow, test_set, 'node-' || (n % 20), hardware,
-           failed, flaked, summary FROM copies, tested_attempts WHERE n > {RUNS} - 1000;
-         UPDATE repos SET next_number = {RUNS} + 1;
-         COMMIT;"
-    );
-    db.execute_batch(&script).unwrap();
 }

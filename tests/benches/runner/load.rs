@@ -10,7 +10,6 @@ use nodewell_tests::bench::{Row, milliseconds, peak_resident_mib, percentile};
 use nodewell_tests::cluster::Namespace;
 use nodewell_tests::runs::Rig;
 use nodewell_tests::{Server, wait_until};
-use rusqlite::Connection;
 
 const TIME_LIMIT: Duration = Duration::from_mins(20);
 const TIME_BETWEEN_REQUESTS: Duration = Duration::from_millis(100);
@@ -80,13 +79,13 @@ fn paths(run: &str, old: usize) -> Vec<String> {
         "repo=acme/app&status=success",
         "repo=acme/app&status=cancelled",
         "ref=refs/heads/main",
-        "ref=refs/heads/old-7",
+        "ref=refs/heads/topic-7",
         "workflow=other-3",
         "workflow=never",
         "repo=acme/app&workflow=other-3&ref=refs/heads/main",
         "node=node1",
         "node=other-3&status=failure",
-        &format!("cursor=old{}", old / 10),
+        &format!("cursor=r{}", old / 10),
     ];
     let lists = filters.map(|filter| format!("/api/v1/runs?{filter}"));
     let of_one = ["", "/log"].map(|part| format!("/api/v1/runs/{run}{part}"));
@@ -104,32 +103,13 @@ fn passed(server: &Server, queued: usize) -> usize {
         .count()
 }
 
-/// Copies the one run with its attempt, report and log: over 10 workflows, 50 nodes and many refs.
+/// Copies the one run with its attempt, report and log.
 fn copy_the_run(state_dir: &Path, count: usize) {
-    let sql = format!(
-        "BEGIN;
-        CREATE TEMP TABLE copy AS SELECT * FROM runs WHERE FALSE;
-        WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
-            INSERT INTO copy SELECT runs.* FROM runs, numbers;
-        UPDATE copy SET position = rowid + 1, id = 'old' || rowid, sha = printf('%040x', rowid),
-            head_sha = printf('%040x', rowid),
-            workflow = iif(rowid % 10 = 0, workflow, 'other-' || (rowid % 10)),
-            ref = iif(rowid % 3 = 0, ref, 'refs/heads/old-' || (rowid / 30)),
-            node = iif(rowid % 50 = 0, node, 'other-' || (rowid % 50)),
-            status = iif(rowid % 7 = 0, 'failure', status), cause = iif(rowid % 7 = 0, 'code', NULL);
-        INSERT INTO runs SELECT * FROM copy;
-        INSERT INTO attempts
-            SELECT id, 1, status, cause, reason, node, started_at, finished_at FROM copy;
-        INSERT INTO attempt_reports
-            SELECT id, 1, trace, report FROM copy, (SELECT * FROM attempt_reports LIMIT 1);
-        DELETE FROM outbox;
-        COMMIT"
-    );
-    Connection::open(state_dir.join("ci.sqlite")).unwrap().execute_batch(&sql).unwrap();
+    nodewell_tests::bench::copy_the_run(state_dir, count);
     let logs = state_dir.join("logs");
     let log = fs::read(logs.read_dir().unwrap().next().unwrap().unwrap().path()).unwrap();
-    for number in 1..=count {
-        fs::write(logs.join(format!("old{number}.log")), &log).unwrap();
+    for number in 2..=count {
+        fs::write(logs.join(format!("r{number}.log")), &log).unwrap();
     }
     // Or the runs' commits to disk would wait for all of this.
     nix::unistd::syncfs(fs::File::open(logs).unwrap()).unwrap();
